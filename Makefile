@@ -1,0 +1,63 @@
+# make          builds build/structd
+# make run      installs what is missing, builds and starts the server (ARGS="--listen ...")
+# make test     installs what is missing and runs the tests under the sanitizers
+# make lint     clang-format and clang-tidy (FILES="..." for some)
+# make format   rewrites the sources in the project's format
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+JOBS ?= $(shell nproc)
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+# Each flavour of the build has its own flags, and its own folder under build/.
+FLAVOURS := release asan tsan
+release_FLAGS := -O2 -g -flto=auto -fno-plt
+asan_FLAGS := -O1 -g1 -fPIC -fsanitize=address,undefined -fno-sanitize-recover=all
+tsan_FLAGS := -O1 -g1 -fPIC -fsanitize=thread
+
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -Isrc -I. -isystem /usr/include/lua5.1
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+            -Wno-unused-parameter -Wno-missing-field-initializers $(if $(CI),-Werror)
+LIBRARIES := -pthread -Wl,--as-needed -lmicrohttpd -ljansson -lnettle -lgnutls -lpcre2-8 \
+             -llua5.1-cjson -llua5.1 -lhiredis -lm
+
+SOURCES := $(filter-out api/main.c,$(sort $(shell find src api -name '*.c')))
+objects = $(patsubst %.c,build/$(1)/%.o,$(2))
+
+.PHONY: all run lint format clean
+all:
+	@scripts/packages check build
+	@$(MAKE) -j$(JOBS) build/structd
+
+run:
+	@scripts/packages install build
+	@$(MAKE) all
+	@exec build/structd $(ARGS)
+
+build/structd: $(call objects,release,api/main.c $(SOURCES))
+	@echo "  LINK $@"
+	@$(CC) $(release_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ljemalloc $(LIBRARIES)
+
+define compile_rule
+build/$(1)/%.o: %.c
+	@mkdir -p $$(@D)
+	@echo "  CC   $$@"
+	@$$(CC) $$(LANGUAGE) $$(WARNINGS) $$($(1)_FLAGS) $$(CPPFLAGS) $$(CFLAGS) -MMD -MP -c -o $$@ $$<
+endef
+$(foreach flavour,$(FLAVOURS),$(eval $(call compile_rule,$(flavour))))
+
+FILES = $(sort $(shell find src api tests -name node_modules -prune -o -name '*.[ch]' -print))
+
+lint:
+	@clang-format --dry-run --Werror $(FILES)
+	@printf '%s\n' $(filter %.c,$(FILES)) | \
+	    xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics
+
+format:
+	@clang-format -i $(FILES)
+
+clean:
+	rm -rf build
+
+include $(wildcard mk/*.mk)
+-include $(shell find $(addprefix build/,$(FLAVOURS)) -name '*.d' 2>/dev/null)

@@ -1,0 +1,42 @@
+# Every tests/**/*_test.c is a cmocka program, run under ASan and UBSan. One whose name ends in
+# threads_test.c also runs under TSan. `make check T=number` runs those whose path contains a word.
+
+TEST_SOURCES := $(sort $(shell find tests -name node_modules -prune -o -name '*_test.c' -print))
+SUPPORT_SOURCES := $(sort $(shell find tests/support -name '*.c'))
+TEST_PROGRAMS := $(TEST_SOURCES:%.c=build/asan/%) \
+                 $(patsubst %.c,build/tsan/%,$(filter %threads_test.c,$(TEST_SOURCES)))
+# What judges the whole run goes after the rest.
+LAST_TESTS := $(filter build/asan/tests/coverage/%,$(TEST_PROGRAMS))
+CHOSEN_TESTS = $(strip $(foreach program,$(TEST_PROGRAMS), \
+                   $(if $(strip $(foreach word,$(T),$(findstring $(word),$(program)))),$(program))))
+
+# The server is one shared library here, so that a test program links in an instant.
+define test_rules
+build/$(1)/libstructd.so: $(call objects,$(1),$(SOURCES))
+	@$$(CC) $$($(1)_FLAGS) -shared -Wl,-soname,libstructd.so -o $$@ $$^ $$(LIBRARIES)
+
+build/$(1)/libsupport.a: $(call objects,$(1),$(SUPPORT_SOURCES))
+	@rm -f $$@ && $$(AR) qcs $$@ $$^
+
+build/$(1)/structd: build/$(1)/api/main.o | build/$(1)/libstructd.so
+	@$$(CC) $$($(1)_FLAGS) -o $$@ $$^ $$| -Wl,-rpath,$(CURDIR)/build/$(1) $$(LIBRARIES)
+
+build/$(1)/%_test: build/$(1)/%_test.o build/$(1)/libsupport.a | build/$(1)/libstructd.so
+	@$$(CC) $$($(1)_FLAGS) -o $$@ $$^ $$| -Wl,-rpath,$(CURDIR)/build/$(1) \
+	    $$(LIBRARIES) -lcmocka -lyaml
+endef
+$(foreach flavour,asan tsan,$(eval $(call test_rules,$(flavour))))
+
+TEST_SERVER := $(if $(wildcard api/main.c),build/asan/structd)
+
+.PHONY: test check
+test:
+	@scripts/packages install build test
+	@$(MAKE) -j$(JOBS) $(TEST_SERVER) $(TEST_PROGRAMS)
+	@rm -rf build/exercised
+	@scripts/run-tests $(JOBS) $(filter-out $(LAST_TESTS),$(TEST_PROGRAMS)) -- $(LAST_TESTS)
+
+check:
+	@test -n "$(CHOSEN_TESTS)" || { echo "No test's path contains T='$(T)'." >&2; exit 1; }
+	@$(MAKE) -s -j$(JOBS) $(TEST_SERVER) $(CHOSEN_TESTS)
+	@scripts/run-tests $(JOBS) $(CHOSEN_TESTS)

@@ -1,0 +1,26 @@
+// Counted bytes that several threads may share, so that a reply can outlive the lock without
+// copying a large string. A shared blob never changes: blob_edit copies it first.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "base/slice.h"
+
+struct blob {
+    _Atomic uint32_t references;
+    uint32_t len;
+    char data[];
+};
+
+// The bytes are not initialised.
+struct blob *blob_alloc(size_t len);
+struct blob *blob_new(struct slice bytes);
+struct blob *blob_retain(struct blob *blob);
+void blob_release(struct blob *blob);
+// Trades the caller's reference for a blob that it alone holds, zero-extended to at least `len`.
+struct blob *blob_edit(struct blob *blob, size_t len);
+
+static inline struct slice blob_slice(const struct blob *blob) {
+    return (struct slice){blob->data, blob->len};
+}

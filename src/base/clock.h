@@ -1,0 +1,17 @@
+// Time. Whatever decides about data takes a `struct clock`, so that tests can move it.
+#pragma once
+
+#include <stdint.h>
+
+// A deadline is in milliseconds since 1970, and has passed once the time is later than it.
+#define NO_DEADLINE INT64_MAX
+
+struct clock {
+    // Milliseconds since 1970. Called from any thread.
+    int64_t (*now)(const struct clock *clock);
+};
+
+extern const struct clock system_clock;
+
+// Nanoseconds since an arbitrary start, for timers and durations.
+int64_t clock_monotonic_ns(void);

@@ -1,0 +1,78 @@
+// The primitives of everything that is stored: LEB128 integers, little-endian words and
+// length-prefixed bytes. Changing one changes the file format.
+#pragma once
+
+#include <endian.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+#define VARINT_MAX_SIZE 10
+
+// Returns the end of what it wrote.
+static inline char *varint_write(char *at, uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (char)(value | 0x80);
+    *at++ = (char)value;
+    return at;
+}
+
+// For bytes that this process wrote; a decoder reads all others. Returns the end of what it read.
+static inline const char *varint_read(const char *at, uint64_t *value) {
+    uint64_t byte = (uint8_t)*at++;
+    *value = byte & 0x7f;
+    for (unsigned shift = 7; UNLIKELY(byte & 0x80); shift += 7) {
+        byte = (uint8_t)*at++;
+        *value |= (byte & 0x7f) << shift;
+    }
+    return at;
+}
+
+static inline size_t varint_size(uint64_t value) {
+    return (size_t)(70 - __builtin_clzll(value | 1)) / 7;
+}
+
+// Maps integers near zero, of either sign, to small unsigned ones.
+static inline uint64_t zigzag_encode(int64_t value) {
+    return ((uint64_t)value << 1) ^ (uint64_t)(value >> 63);
+}
+
+static inline int64_t zigzag_decode(uint64_t value) {
+    return (int64_t)((value >> 1) ^ -(value & 1));
+}
+
+static inline void encode_unsigned(struct buffer *out, uint64_t value) {
+    char *end = varint_write(buffer_reserve(out, VARINT_MAX_SIZE), value);
+    out->len = (size_t)(end - out->data);
+}
+
+static inline void encode_signed(struct buffer *out, int64_t value) {
+    encode_unsigned(out, zigzag_encode(value));
+}
+
+static inline void encode_bytes(struct buffer *out, struct slice bytes) {
+    encode_unsigned(out, bytes.len);
+    buffer_append(out, bytes);
+}
+
+void encode_word(struct buffer *out, uint64_t value);
+void encode_double(struct buffer *out, double value);
+
+// Reads bytes that may be damaged or hostile. After the first fault `failed` stays set and every
+// read gives zero or nothing, so a caller checks once, at the end.
+struct decoder {
+    struct slice rest;
+    bool failed;
+};
+
+uint64_t decode_unsigned(struct decoder *in);
+int64_t decode_signed(struct decoder *in);
+uint64_t decode_word(struct decoder *in);
+double decode_double(struct decoder *in);
+// These borrow from the input.
+struct slice decode_bytes(struct decoder *in);
+struct slice decode_raw(struct decoder *in, size_t len);
+// A number of items of at least one byte each: safe to allocate for and to loop over.
+size_t decode_count(struct decoder *in);
+// For a caller that finds the decoded values senseless.
+void decoder_fail(struct decoder *in);

@@ -1,0 +1,60 @@
+#include "base/glob.h"
+
+#include <stdint.h>
+
+#include "base/macros.h"
+
+// `*at` is just past the opening bracket. An unclosed class ends with the pattern.
+static bool match_class(struct slice pattern, size_t *at, uint8_t byte) {
+    const uint8_t *chars = (const uint8_t *)pattern.data;
+    size_t i = *at;
+    bool negated = i < pattern.len && chars[i] == '^';
+    bool found = false;
+    for (i += negated; i < pattern.len && chars[i] != ']'; i++) {
+        if (chars[i] == '\\' && i + 1 < pattern.len) {
+            found |= chars[++i] == byte;
+        } else if (i + 2 < pattern.len && chars[i + 1] == '-') {
+            found |= byte >= MIN(chars[i], chars[i + 2]) && byte <= MAX(chars[i], chars[i + 2]);
+            i += 2;
+        } else {
+            found |= chars[i] == byte;
+        }
+    }
+    *at = MIN(i + 1, pattern.len);
+    return found != negated;
+}
+
+// Matches one byte against the element at `*at`, and steps past the element.
+static bool match_element(struct slice pattern, size_t *at, char byte) {
+    char element = pattern.data[(*at)++];
+    if (element == '?')
+        return true;
+    if (element == '[')
+        return match_class(pattern, at, (uint8_t)byte);
+    if (element == '\\' && *at < pattern.len)
+        element = pattern.data[(*at)++];
+    return element == byte;
+}
+
+bool glob_match(struct slice pattern, struct slice text) {
+    // Only the latest star is ever retried: it can absorb whatever an earlier one could.
+    size_t at = 0, after_star = 0, star_end = 0;
+    for (size_t i = 0; i < text.len;) {
+        if (at < pattern.len && pattern.data[at] == '*') {
+            after_star = ++at;
+            star_end = i;
+            if (at == pattern.len)
+                return true;
+        } else if (at < pattern.len && match_element(pattern, &at, text.data[i])) {
+            i++;
+        } else if (after_star) {
+            at = after_star;
+            i = ++star_end;
+        } else {
+            return false;
+        }
+    }
+    while (at < pattern.len && pattern.data[at] == '*')
+        at++;
+    return at == pattern.len;
+}

@@ -1,0 +1,219 @@
+#include "base/number.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/macros.h"
+
+#define LONGEST_DOUBLE_TEXT (5 * KIB)
+#define LONGEST_EXACT_DIGITS 15 // any integer this long is a double
+
+static const uint64_t powers_of_ten[] = {1,
+                                         10,
+                                         100,
+                                         1000,
+                                         10000,
+                                         100000,
+                                         1000000,
+                                         10000000,
+                                         100000000,
+                                         1000000000,
+                                         10000000000,
+                                         100000000000,
+                                         1000000000000,
+                                         10000000000000,
+                                         100000000000000,
+                                         1000000000000000,
+                                         10000000000000000,
+                                         100000000000000000,
+                                         1000000000000000000,
+                                         10000000000000000000U};
+
+bool number_parse_integer(struct slice text, int64_t *value) {
+    bool negative = text.len && text.data[0] == '-';
+    size_t digits = text.len - negative;
+    if (digits == 0 || digits > 19 || (text.data[negative] == '0' && text.len > 1))
+        return false;
+    uint64_t magnitude = 0;
+    for (size_t i = negative; i < text.len; i++) {
+        unsigned digit = (unsigned char)text.data[i] - (unsigned)'0';
+        if (digit > 9)
+            return false;
+        magnitude = magnitude * 10 + digit;
+    }
+    if (magnitude > (uint64_t)INT64_MAX + negative)
+        return false;
+    *value = (int64_t)(negative ? -magnitude : magnitude);
+    return true;
+}
+
+// Digits with at most one point: two exact doubles and one correctly rounded division.
+static bool parse_short_decimal(struct slice text, double *value) {
+    bool negative = text.data[0] == '-';
+    if (text.len - negative > LONGEST_EXACT_DIGITS || !isdigit((uint8_t)text.data[text.len - 1]))
+        return false;
+    uint64_t digits = 0;
+    size_t decimals = 0;
+    for (size_t i = negative; i < text.len; i++) {
+        unsigned digit = (unsigned char)text.data[i] - (unsigned)'0';
+        if (digit <= 9)
+            digits = digits * 10 + digit;
+        else if (text.data[i] == '.' && !decimals)
+            decimals = text.len - i - 1;
+        else
+            return false;
+    }
+    double magnitude = (double)digits / (double)powers_of_ten[decimals];
+    *value = negative ? -magnitude : magnitude;
+    return true;
+}
+
+bool number_parse_double(struct slice text, double *value) {
+    if (text.len == 0 || text.len >= LONGEST_DOUBLE_TEXT)
+        return false;
+    if (parse_short_decimal(text, value))
+        return true;
+    char terminated[LONGEST_DOUBLE_TEXT];
+    *slice_copy_to(terminated, text) = '\0';
+    char *end;
+    errno = 0;
+    *value = strtod(terminated, &end);
+    bool out_of_range = errno == ERANGE && (isinf(*value) || *value == 0);
+    return end == terminated + text.len && !isspace((unsigned char)text.data[0]) && !out_of_range &&
+           !isnan(*value);
+}
+
+static int count_digits(uint64_t value) {
+    int guess = ((64 - __builtin_clzll(value | 1)) * 1233) >> 12; // 1233 / 4096 is log10(2)
+    return guess + ((value | 1) >= powers_of_ten[guess]);
+}
+
+// Writes the last `count` digits of `value`, zero-padded, and returns their end.
+static char *write_digits(char *text, uint64_t value, int count) {
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
+    int left = count;
+    for (; left >= 2; left -= 2, value /= 100)
+        memcpy(text + left - 2, pairs + value % 100 * 2, 2);
+    if (left)
+        text[0] = (char)('0' + value % 10);
+    return text + count;
+}
+
+static struct slice written(const char *text, const char *end) {
+    return (struct slice){text, (size_t)(end - text)};
+}
+
+struct slice number_format_unsigned(uint64_t value, char text[static NUMBER_TEXT_MAX]) {
+    return written(text, write_digits(text, value, count_digits(value)));
+}
+
+struct slice number_format_integer(int64_t value, char text[static NUMBER_TEXT_MAX]) {
+    uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    text[0] = '-';
+    return written(text, write_digits(text + (value < 0), magnitude, count_digits(magnitude)));
+}
+
+// digits * 10^exponent
+struct decimal {
+    uint64_t digits;
+    int exponent;
+};
+
+// For a fraction from 1e-9 to 2^52, where 128 bits hold everything exactly. Scales the interval of
+// reals that round to `value` up to 17 or 18 digits, then drops digits while it holds an integer.
+static struct decimal shortest_by_integers(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    const uint64_t leading_bit = (uint64_t)1 << 52;
+    uint64_t mantissa = (bits & (leading_bit - 1)) | leading_bit;
+    int log2 = (int)(bits >> 52) - 1023;
+    int scale = 16 - ((log2 * 78913) >> 18); // 78913 / 2^18 is log10(2)
+    int shift = 54 - log2 - scale;
+
+    int half = scale / 2; // 5^n is 10^n without its twos
+    unsigned __int128 fives =
+        (powers_of_ten[half] >> half) * (powers_of_ten[scale - half] >> (scale - half));
+    unsigned __int128 exact = fives * mantissa * 4;
+    uint64_t low = (uint64_t)((exact - fives * (mantissa == leading_bit ? 1 : 2)) >> shift);
+    uint64_t high = (uint64_t)((exact + fives * 2 - 1) >> shift);
+
+    int dropped = 0; // the candidates are above `low`, up to and including `high`
+    for (; high / 10000 > low / 10000; dropped += 4, high /= 10000, low /= 10000)
+        ;
+    for (; high / 10 > low / 10; dropped++, high /= 10, low /= 10)
+        ;
+    uint64_t digits = high;
+    if (high - low > 1) {
+        uint64_t nearest = ((uint64_t)(exact >> (shift - 1)) / powers_of_ten[dropped] + 1) / 2;
+        digits = MIN(MAX(nearest, low + 1), high);
+    }
+    return (struct decimal){digits, dropped - scale};
+}
+
+static struct decimal shortest_by_trial(double value) {
+    char text[NUMBER_TEXT_MAX];
+    int decimals = isnormal(value) ? LONGEST_EXACT_DIGITS - 1 : 0;
+    for (;; decimals++) {
+        snprintf(text, sizeof text, "%.*e", MIN(decimals, 16), value);
+        if (strtod(text, NULL) == value)
+            break;
+    }
+    struct decimal decimal = {0, -decimals};
+    const char *next = text;
+    for (; *next != 'e'; next++)
+        if (*next != '.')
+            decimal.digits = decimal.digits * 10 + (uint64_t)(*next - '0');
+    decimal.exponent += (int)strtol(next + 1, NULL, 10);
+    for (; decimal.digits % 10 == 0; decimal.digits /= 10)
+        decimal.exponent++;
+    return decimal;
+}
+
+static char *write_with_point(char *text, uint64_t digits, int count, int decimals) {
+    if (decimals >= count) {
+        *text++ = '0';
+    } else {
+        text = write_digits(text, digits / powers_of_ten[decimals], count - decimals);
+    }
+    if (decimals == 0)
+        return text;
+    *text++ = '.';
+    return write_digits(text, digits, decimals);
+}
+
+// Chooses between plain and scientific notation where Redis does.
+static char *write_decimal(char *text, struct decimal decimal) {
+    int count = count_digits(decimal.digits);
+    int magnitude = decimal.exponent + count - 1;
+    if (decimal.exponent >= 0 && decimal.exponent < 8)
+        return write_digits(write_digits(text, decimal.digits, count), 0, decimal.exponent);
+    if (decimal.exponent < 0 && (decimal.exponent > -7 || abs(magnitude) < 4))
+        return write_with_point(text, decimal.digits, count, -decimal.exponent);
+    text = write_with_point(text, decimal.digits, count, count - 1);
+    *text++ = 'e';
+    *text++ = magnitude < 0 ? '-' : '+';
+    return write_digits(text, (uint64_t)abs(magnitude), count_digits((uint64_t)abs(magnitude)));
+}
+
+struct slice number_format_double(double value, char text[static NUMBER_TEXT_MAX]) {
+    if (UNLIKELY(isnan(value)))
+        return written(text, slice_copy_to(text, SLICE("nan")));
+    text[0] = '-';
+    char *start = text + (signbit(value) != 0);
+    value = fabs(value);
+    if (value <= 0x1p62 && value == (double)(int64_t)value) {
+        uint64_t whole = (uint64_t)(int64_t)value;
+        return written(text, write_digits(start, whole, count_digits(whole)));
+    }
+    if (isinf(value))
+        return written(text, slice_copy_to(start, SLICE("inf")));
+    bool ordinary = value >= 1e-9 && value < 0x1p52;
+    struct decimal decimal = ordinary ? shortest_by_integers(value) : shortest_by_trial(value);
+    return written(text, write_decimal(start, decimal));
+}

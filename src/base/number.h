@@ -1,0 +1,20 @@
+// Numbers to and from text, spelled as Redis spells them.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/slice.h"
+
+// Room for any integer or double.
+#define NUMBER_TEXT_MAX 32
+
+// Accepts only the one spelling that number_format_integer gives: no plus, zeros or spaces.
+bool number_parse_integer(struct slice text, int64_t *value);
+// Accepts what strtod does, infinities included, but not NaN, spaces or a value out of range.
+bool number_parse_double(struct slice text, double *value);
+
+// These write at the start of `text`, without a NUL, and return what they wrote.
+struct slice number_format_integer(int64_t value, char text[static NUMBER_TEXT_MAX]);
+struct slice number_format_unsigned(uint64_t value, char text[static NUMBER_TEXT_MAX]);
+// The shortest text that reads back as the same double. Valid JSON unless "inf", "-inf" or "nan".
+struct slice number_format_double(double value, char text[static NUMBER_TEXT_MAX]);

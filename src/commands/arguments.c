@@ -1,0 +1,57 @@
+#include "commands/arguments.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+bool argument_integer(struct call *call, size_t index, const char *error, int64_t *value) {
+    if (number_parse_integer(call->argv[index], value))
+        return true;
+    call_fail(call, error ? error : ERROR_NOT_INTEGER);
+    return false;
+}
+
+bool argument_between(struct call *call, size_t index, int64_t min, int64_t max, const char *error,
+                      int64_t *value) {
+    if (!argument_integer(call, index, error, value))
+        return false;
+    if (*value >= min && *value <= max)
+        return true;
+    if (error)
+        return call_fail(call, error);
+    reply_error(call->reply,
+                "ERR value is out of range, value must between %" PRId64 " and %" PRId64, min, max);
+    return false;
+}
+
+bool argument_count(struct call *call, size_t index, const char *error, int64_t *value) {
+    return argument_between(call, index, 0, INT64_MAX, error ? error : ERROR_NOT_POSITIVE, value);
+}
+
+bool argument_double(struct call *call, size_t index, const char *error, double *value) {
+    if (number_parse_double(call->argv[index], value))
+        return true;
+    call_fail(call, error ? error : ERROR_NOT_FLOAT);
+    return false;
+}
+
+bool argument_timeout(struct call *call, size_t index, int64_t *milliseconds) {
+    double seconds;
+    *milliseconds = 0;
+    if (!argument_double(call, index, "ERR timeout is not a float or out of range", &seconds))
+        return false;
+    double rounded = ceil(seconds * 1000);
+    if (rounded < 0)
+        return call_fail(call, "ERR timeout is negative");
+    if (rounded >= (double)(INT64_MAX - call->now))
+        return call_fail(call, "ERR timeout is out of range");
+    *milliseconds = (int64_t)rounded;
+    return true;
+}
+
+struct span span_between(int64_t start, int64_t stop, size_t size) {
+    int64_t first = start < 0 ? MAX(start + (int64_t)size, 0) : start;
+    int64_t last = stop < 0 ? stop + (int64_t)size : MIN(stop, (int64_t)size - 1);
+    if (first > last)
+        return (struct span){0};
+    return (struct span){(size_t)first, (size_t)(last - first + 1)};
+}

@@ -1,0 +1,58 @@
+// One run of one command: all that a handler sees.
+//
+// A handler adds exactly one item to the reply. It checks everything before its first change, so a
+// command that fails changes nothing. If it changes a key, its arguments are logged with the time,
+// and replay runs it again at that time. So its changes may depend only on its arguments, the data
+// and `now`; one that uses chance, the order of a hash table or `long double` logs an effect
+// instead.
+#pragma once
+
+#include "base/number.h"
+#include "base/random.h"
+#include "keyspace/key.h"
+#include "keyspace/wait.h"
+#include "protocol/command.h"
+#include "protocol/reply.h"
+
+struct call {
+    const struct command *command;
+    struct slice *argv; // argv[0] is the name; the arity has been checked
+    size_t argc;
+    struct reply *reply;
+    int64_t now;           // milliseconds since 1970, the same for the whole unit
+    struct arena *scratch; // emptied when the command ends
+    struct random *random;
+    struct transaction *transaction;
+    struct dispatch *dispatch;
+    bool logs_itself;
+};
+
+#define ERROR_SYNTAX "ERR syntax error"
+#define ERROR_WRONG_TYPE "WRONGTYPE Operation against a key holding the wrong kind of value"
+#define ERROR_NOT_INTEGER "ERR value is not an integer or out of range"
+#define ERROR_NOT_FLOAT "ERR value is not a valid float"
+#define ERROR_NOT_POSITIVE "ERR value is out of range, must be positive"
+#define ERROR_NO_SUCH_KEY "ERR no such key"
+
+// Replies with the error and returns false.
+bool call_fail(struct call *call, const char *error);
+
+// An absent key opens as an empty value of `type`; TYPE_NONE accepts any type. A key of another
+// type gives NULL, after the error has been replied.
+const struct key *call_read(struct call *call, struct slice name, enum value_type type);
+struct key *call_write(struct call *call, struct slice name, enum value_type type);
+
+// Whether the caller may know of this key. Declared keys have been checked; a command that reaches
+// others asks for each.
+bool call_may_see(const struct call *call, struct slice name);
+
+// Logs this command in place of the one that is running. May be called several times.
+void call_effect(struct call *call, const struct slice *argv, size_t argc);
+#define CALL_EFFECT(call, ...) call_effect(call, SLICE_LIST(__VA_ARGS__))
+
+// For a blocking command that found nothing. The handler still gives its timeout reply, which
+// stands where waiting is not allowed; otherwise the command runs again when a key is ready, or
+// for the last time after `timeout_ms` (0 for never).
+void call_wait(struct call *call, struct wait wait, int64_t timeout_ms);
+// Fixes an argument for those later runs, such as the ID that "$" means now.
+void call_pin_argument(struct call *call, size_t index, struct slice value);

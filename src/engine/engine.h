@@ -1,0 +1,46 @@
+// The embedded engine: runs units against the keyspace. It is all that api/ knows of src/, beside
+// protocol/ and base/.
+#pragma once
+
+#include "base/clock.h"
+#include "base/notice.h"
+#include "keyspace/wait.h"
+#include "protocol/unit.h"
+
+struct engine;
+// What one thread needs to run units. Never shared.
+struct engine_worker;
+
+struct engine_options {
+    const struct clock *clock; // NULL for the system's
+};
+
+struct engine *engine_open(const struct engine_options *options, struct failure *failure);
+// Its workers must have been freed.
+void engine_close(struct engine *engine);
+
+struct engine_worker *engine_worker_new(struct engine *engine);
+void engine_worker_free(struct engine_worker *worker);
+
+// Runs the unit and returns true; or, if it must wait, queues `waiter` and returns false. Run it
+// again when the waiter is woken, and with `may_wait` cleared when its time is up. `waiter` may be
+// NULL for a unit that may not wait.
+bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter);
+// Takes a waiter out of its queues. It is not woken after this.
+void engine_stop_waiting(struct engine_worker *worker, struct waiter *waiter);
+
+// How far the log is committed. Nobody may be shown a reply whose position is beyond it.
+uint64_t engine_committed(const struct engine *engine);
+// Has `advanced` called, on the log's thread, once the log is committed up to `position`. A worker
+// has one such request at a time: a new one replaces it. Returns false, and asks for nothing, if
+// the log is committed that far already.
+bool engine_notify_at(struct engine_worker *worker, uint64_t position, void (*advanced)(void *),
+                      void *context);
+
+struct engine_totals {
+    size_t keys, expiring_keys, waiters;
+    uint64_t expired_keys, commands;
+};
+
+struct engine_totals engine_totals(struct engine *engine);
+uint64_t engine_command_calls(struct engine *engine, const struct command *command);

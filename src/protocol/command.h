@@ -1,0 +1,92 @@
+// The declaration of a command. Locking, permissions, metrics and routing all read it, so nothing
+// else needs to know what a command's arguments mean.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/registry.h"
+#include "base/value_type.h"
+
+struct call;
+
+enum command_flag {
+    COMMAND_WRITES = 1 << 0,
+    COMMAND_GROWS = 1 << 1,     // may need more memory, so a full server refuses it
+    COMMAND_BLOCKS = 1 << 2,    // may wait for a key
+    COMMAND_ALL_KEYS = 1 << 3,  // reaches keys that it does not name, so it locks them all
+    COMMAND_ADMIN = 1 << 4,     // needs the admin role
+    COMMAND_NO_SCRIPT = 1 << 5, // a script may not call it
+    COMMAND_OWN = 1 << 6,       // not in Redis: a route needs it to be atomic
+};
+
+// Which arguments of one call are keys: `count` from `first`, `step` apart, then `extra` if not 0.
+struct key_positions {
+    size_t first, count, step;
+    size_t extra;
+    bool undeclared; // it may reach other keys too
+};
+
+struct key_spec {
+    int8_t first, last, step; // a negative `last` counts from the end
+    int8_t count_at;          // this argument counts the keys that follow it
+    // For what the fields above cannot say. The arity has been checked, and nothing else.
+    struct key_positions (*find)(const struct slice *argv, size_t argc);
+};
+
+// clang-format off
+#define KEYS_NONE {0}
+#define KEYS_ONE {.first = 1, .last = 1, .step = 1}
+#define KEYS_TWO {.first = 1, .last = 2, .step = 1}
+#define KEYS_REST {.first = 1, .last = -1, .step = 1}
+#define KEYS_RANGE(from, to, stride) {.first = (from), .last = (to), .step = (stride)}
+#define KEYS_COUNTED(at) {.count_at = (at)}
+#define KEYS_ONE_AND_COUNTED(at) {.first = 1, .last = 1, .step = 1, .count_at = (at)}
+#define KEYS_FOUND_BY(function) {.find = (function)}
+// clang-format on
+
+struct command {
+    const char *name; // lower case; a subcommand is "object|encoding"
+    void (*run)(struct call *call);
+    int arity; // arguments, the name included; -N means at least N
+    unsigned flags;
+    struct key_spec keys;
+    enum value_type type;   // what it works on, or TYPE_NONE
+    const char *complexity; // "O(log N)"
+};
+
+struct command_group {
+    const struct command *commands;
+    size_t count;
+};
+
+// Ends a file of handlers, and makes the commands in its table known.
+#define REGISTER_COMMANDS(table)                                                                   \
+    static const struct command_group table##_group = {table, COUNT_OF(table)};                    \
+    REGISTRY_ADD(commands, table##_group)
+
+#define COMMAND_MAX 512
+
+// Every command, in order of name.
+size_t command_count(void);
+const struct command *command_at(size_t index);
+size_t command_index(const struct command *command);
+
+// The command that `argv` names, if it has that many arguments. Otherwise NULL, with Redis's error
+// text in `*error`, allocated from `arena`.
+const struct command *command_resolve(const struct slice *argv, size_t argc, struct arena *arena,
+                                      struct slice *error);
+// By its declared name, in either case. NULL if there is none.
+const struct command *command_find(struct slice name);
+
+// A count of keys that is malformed or too large gives none: the handler will refuse it.
+struct key_positions command_keys(const struct command *command, const struct slice *argv,
+                                  size_t argc);
+
+static inline size_t key_positions_total(const struct key_positions *keys) {
+    return keys->count + (keys->extra != 0);
+}
+
+static inline size_t key_positions_at(const struct key_positions *keys, size_t index) {
+    return index < keys->count ? keys->first + index * keys->step : keys->extra;
+}

@@ -1,0 +1,186 @@
+#include "protocol/reply.h"
+
+#include "base/number.h"
+
+// Below this, copying is cheaper than counting references across threads.
+#define SMALLEST_SHARED (4 * KIB)
+
+static void release_shared(struct reply *reply) {
+    struct blob **blobs = (struct blob **)reply->shared.data;
+    for (size_t i = 0; i < reply->shared.len / sizeof *blobs; i++)
+        blob_release(blobs[i]);
+    reply->shared.len = 0;
+}
+
+void reply_free(struct reply *reply) {
+    release_shared(reply);
+    buffer_free(&reply->shared);
+    buffer_free(&reply->items);
+}
+
+void reply_reset(struct reply *reply) {
+    release_shared(reply);
+    buffer_reset(&reply->items);
+}
+
+static void add_fixed(struct reply *reply, unsigned tag, const void *payload, size_t size) {
+    char *item = buffer_reserve(&reply->items, 1 + size);
+    item[0] = (char)tag;
+    memcpy(item + 1, payload, size);
+    reply->items.len += 1 + size;
+}
+
+static void add_word(struct reply *reply, enum reply_kind kind, int64_t payload) {
+    add_fixed(reply, kind, &payload, sizeof payload);
+}
+
+static void add_string(struct reply *reply, enum reply_kind kind, struct slice bytes) {
+    uint32_t len = UNLIKELY(reply_too_large(reply)) ? 0 : (uint32_t)bytes.len;
+    char *item = buffer_reserve(&reply->items, 1 + sizeof len + len);
+    item[0] = (char)kind;
+    memcpy(item + 1, &len, sizeof len);
+    slice_copy_to(item + 1 + sizeof len, (struct slice){bytes.data, len});
+    reply->items.len += 1 + sizeof len + len;
+}
+
+void reply_null(struct reply *reply) {
+    add_word(reply, REPLY_NULL, 0);
+}
+
+void reply_null_array(struct reply *reply) {
+    add_word(reply, REPLY_NULL_ARRAY, 0);
+}
+
+void reply_integer(struct reply *reply, int64_t value) {
+    add_word(reply, REPLY_INTEGER, value);
+}
+
+void reply_boolean(struct reply *reply, bool value) {
+    add_word(reply, REPLY_BOOLEAN, value);
+}
+
+void reply_double(struct reply *reply, double value) {
+    add_fixed(reply, REPLY_DOUBLE, &value, sizeof value);
+}
+
+void reply_bytes(struct reply *reply, struct slice bytes) {
+    add_string(reply, REPLY_BYTES, bytes);
+}
+
+void reply_text(struct reply *reply, const char *text) {
+    reply_bytes(reply, slice_of(text));
+}
+
+void reply_blob(struct reply *reply, struct blob *blob, struct slice part) {
+    if (part.len < SMALLEST_SHARED) {
+        reply_bytes(reply, part);
+        return;
+    }
+    blob_retain(blob);
+    buffer_append(&reply->shared, (struct slice){(const char *)&blob, sizeof blob});
+    add_fixed(reply, REPLY_TAG_SHARED, &part, sizeof part);
+}
+
+void reply_status(struct reply *reply, struct slice text) {
+    add_string(reply, REPLY_STATUS, text);
+}
+
+void reply_ok(struct reply *reply) {
+    reply_status(reply, SLICE("OK"));
+}
+
+void reply_error(struct reply *reply, const char *format, ...) {
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    // An error is one line, even when it quotes a client's words.
+    for (size_t i = 0; i < text.len; i++)
+        if (text.data[i] == '\r' || text.data[i] == '\n')
+            text.data[i] = ' ';
+    add_string(reply, REPLY_ERROR, buffer_slice(&text));
+    buffer_free(&text);
+}
+
+void reply_container(struct reply *reply, enum reply_kind kind, size_t count) {
+    add_word(reply, kind, (int64_t)count);
+}
+
+void reply_array(struct reply *reply, size_t count) {
+    reply_container(reply, REPLY_ARRAY, count);
+}
+
+size_t reply_open(struct reply *reply, enum reply_kind kind) {
+    size_t opened = reply_mark(reply);
+    reply_container(reply, kind, 0);
+    return opened;
+}
+
+void reply_close(struct reply *reply, size_t opened, size_t count) {
+    memcpy(reply->items.data + opened + 1, &count, sizeof count);
+}
+
+int64_t reply_read_integer(struct reply_reader *reader) {
+    struct reply_item item = reply_read(reader);
+    int64_t value = 0;
+    if (item.kind == REPLY_INTEGER || item.kind == REPLY_BOOLEAN)
+        return item.integer;
+    return item.kind == REPLY_BYTES && number_parse_integer(item.bytes, &value) ? value : 0;
+}
+
+double reply_read_double(struct reply_reader *reader) {
+    struct reply_item item = reply_read(reader);
+    double value = 0;
+    if (item.kind == REPLY_DOUBLE)
+        return item.number;
+    if (item.kind == REPLY_INTEGER)
+        return (double)item.integer;
+    return item.kind == REPLY_BYTES && number_parse_double(item.bytes, &value) ? value : 0;
+}
+
+static bool is_string(struct reply_item item) {
+    return item.kind >= REPLY_BYTES && item.kind <= REPLY_ERROR;
+}
+
+struct slice reply_read_bytes(struct reply_reader *reader) {
+    struct reply_item item = reply_read(reader);
+    return is_string(item) ? item.bytes : (struct slice){0};
+}
+
+static size_t children_of(struct reply_item item) {
+    return reply_is_container(item) ? item.count : 0;
+}
+
+size_t reply_read_count(struct reply_reader *reader) {
+    return children_of(reply_read(reader));
+}
+
+void reply_skip(struct reply_reader *reader) {
+    for (size_t left = 1; left; left--)
+        left += reply_read_count(reader);
+}
+
+bool reply_equal(struct reply_reader a, struct reply_reader b) {
+    for (size_t left = 1; left; left--) {
+        struct reply_item ours = reply_read(&a), theirs = reply_read(&b);
+        if (ours.kind != theirs.kind)
+            return false;
+        if (is_string(ours) ? !slice_equal(ours.bytes, theirs.bytes)
+                            : ours.integer != theirs.integer)
+            return false;
+        left += children_of(ours);
+    }
+    return true;
+}
+
+void reply_copy(struct reply *to, struct reply_reader *reader) {
+    for (size_t left = 1; left; left--) {
+        struct reply_item item = reply_read(reader);
+        if (is_string(item))
+            add_string(to, item.kind, item.bytes);
+        else
+            add_word(to, item.kind, item.integer);
+        left += children_of(item);
+    }
+}

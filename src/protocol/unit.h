@@ -1,0 +1,89 @@
+// A unit is plain data that a backend runs atomically: guards, then commands. Every request, from
+// any transport, becomes one.
+#pragma once
+
+#include "protocol/command.h"
+#include "protocol/reply.h"
+
+// What a guard's read must answer for the unit to run.
+enum guard_test {
+    GUARD_NONE,
+    GUARD_EQUAL, // exactly the reply that `expected` points at
+    GUARD_BELOW, // a number below `bound`; a null counts as 0
+    GUARD_ABOVE,
+};
+
+struct step {
+    struct step *next;
+    const struct command *command;
+    struct slice *argv;
+    size_t argc, capacity;
+    enum value_type expects; // unless TYPE_NONE, each of its keys is of this type or absent
+    enum guard_test test;
+    struct reply_reader expected; // in a reply that outlives the unit
+    double bound;
+    void *tag;   // the submitter's, to tell whose step it is
+    size_t mark; // where its answer is in the unit's reply, once it has run
+};
+
+struct steps {
+    struct step *first, *last;
+    size_t count;
+};
+
+enum unit_mode {
+    UNIT_STRICT,      // an error stops it: a REST request or an atomic batch
+    UNIT_TRANSACTION, // an error is that command's answer, and the rest run: MULTI
+    UNIT_PIPELINE,    // the same, and other units may run between its commands
+};
+
+enum unit_outcome {
+    UNIT_DONE,
+    UNIT_STOPPED,      // `culprit` answered an error; the steps before it took effect
+    UNIT_GUARD_FAILED, // `culprit` is the guard
+    UNIT_WRONG_TYPE,   // `culprit` found `found_key`; `applied` steps took effect
+    UNIT_REFUSED,      // nothing ran; the reply is one error that says why
+    UNIT_CANCELLED,
+};
+
+struct unit {
+    struct arena *arena; // holds the steps; the arguments are borrowed and must outlive the unit
+    struct steps guards, steps;
+    enum unit_mode mode;
+    bool may_wait;               // a blocking command waits, instead of timing out at once
+    const struct access *access; // NULL may do anything
+
+    // What came of it.
+    enum unit_outcome outcome;
+    struct reply reply; // one item for each step that ran
+    const struct step *culprit;
+    size_t applied;
+    struct slice found_key;
+    enum value_type found_type;
+    uint64_t position; // the reply may be shown once the log is committed this far
+    int64_t wait_ms;   // while it waits: for how long at most, or 0 for ever
+};
+
+// Adds a command that has been resolved. `argv` is borrowed, and the backend may change it.
+struct step *unit_add_resolved(struct unit *unit, const struct command *command, struct slice *argv,
+                               size_t argc);
+
+// Adds one of our commands by name. More arguments may follow with step_add.
+struct step *unit_add(struct unit *unit, struct steps *steps, const struct slice *argv,
+                      size_t argc);
+void step_add(struct unit *unit, struct step *step, const struct slice *arguments, size_t count);
+
+#define UNIT_ADD(unit, name, ...)                                                                  \
+    unit_add(unit, &(unit)->steps, SLICE_LIST(SLICE(name), __VA_ARGS__))
+#define UNIT_GUARD(unit, name, ...)                                                                \
+    unit_add(unit, &(unit)->guards, SLICE_LIST(SLICE(name), __VA_ARGS__))
+#define STEP_ADD(unit, step, ...) step_add(unit, step, SLICE_LIST(__VA_ARGS__))
+
+// Whether any of its steps has one of these flags.
+bool unit_has_flag(const struct unit *unit, unsigned flags);
+// Forgets the steps and the outcome, and keeps the arena, the access and the reply's memory.
+void unit_reset(struct unit *unit);
+
+static inline struct reply_reader step_reply(const struct unit *unit, const struct step *step) {
+    return reply_reader_at(&unit->reply, step->mark);
+}

@@ -1,0 +1,45 @@
+// The value of a string key, in one of Redis's three encodings. Unlike a collection it is held by
+// value, because a short one has no allocation of its own: it lives in its key's entry.
+#pragma once
+
+#include "base/arena.h"
+#include "base/blob.h"
+#include "base/codec.h"
+
+#define STRING_MAX_LEN (512 * MIB)
+#define STRING_EMBEDDED_MAX_LEN 200
+
+enum string_form {
+    STRING_EMBEDDED, // "embstr": borrowed, and copied into the entry when the key is closed
+    STRING_INTEGER,  // "int"
+    STRING_RAW,      // "raw"
+};
+
+// A zeroed string is empty.
+struct string {
+    enum string_form form;
+    union {
+        struct slice text;
+        int64_t integer;
+        struct blob *blob;
+    };
+};
+
+// Chooses the encoding. Short bytes are borrowed, so they must outlive the command.
+struct string string_from_bytes(struct slice bytes);
+struct string string_from_integer(int64_t value);
+void string_free(struct string *string);
+
+size_t string_len(const struct string *string);
+// Valid until the string changes. What has to be spelled out goes in `scratch`.
+struct slice string_bytes(const struct string *string, struct arena *scratch);
+bool string_to_integer(const struct string *string, int64_t *value);
+// Makes the string raw, unshared and, by adding zeros, at least `len` long. Returns its bytes.
+char *string_edit(struct string *string, size_t len);
+
+const char *string_encoding(const struct string *string);
+// What it occupies outside its entry.
+size_t string_allocated(const struct string *string);
+void string_save(const struct string *string, struct buffer *out);
+// Borrows from the input as string_from_bytes does.
+struct string string_load(struct decoder *in);

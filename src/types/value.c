@@ -1,0 +1,97 @@
+#include "types/value.h"
+
+REGISTRY_DECLARE(value_classes);
+
+struct packing_limits packing_limits = {
+    .hash = {.items = 512, .item_len = 128},
+    .list = {.items = 128, .item_len = 64},
+    .set = {.items = 128, .item_len = 64},
+    .zset = {.items = 128, .item_len = 64},
+};
+
+static const struct value_class *classes[TYPE_COUNT];
+
+__attribute__((constructor)) static void index_classes(void) {
+    REGISTRY_FOREACH (registered, value_classes) {
+        const struct value_class *class = *registered;
+        classes[class->type] = class;
+    }
+}
+
+static bool has_object(const struct value *value) {
+    return value->type > TYPE_STRING && value->object;
+}
+
+void value_free(struct value *value) {
+    if (value->type == TYPE_STRING)
+        string_free(&value->string);
+    else if (has_object(value))
+        classes[value->type]->free(value->object);
+    *value = (struct value){.type = value->type};
+}
+
+bool value_is_empty(const struct value *value) {
+    if (!has_object(value))
+        return value->type != TYPE_STRING;
+    return !classes[value->type]->outlives_items && value_size(value) == 0;
+}
+
+size_t value_size(const struct value *value) {
+    if (value->type == TYPE_STRING)
+        return string_len(&value->string);
+    return has_object(value) ? classes[value->type]->size(value->object) : 0;
+}
+
+size_t value_allocated(const struct value *value) {
+    if (value->type == TYPE_STRING)
+        return string_allocated(&value->string);
+    return has_object(value) ? classes[value->type]->allocated(value->object) : 0;
+}
+
+const char *value_encoding(const struct value *value) {
+    if (value->type == TYPE_STRING)
+        return string_encoding(&value->string);
+    return classes[value->type]->encoding(value->object);
+}
+
+int64_t value_next_deadline(const struct value *value) {
+    if (!has_object(value) || !classes[value->type]->next_deadline)
+        return NO_DEADLINE;
+    return classes[value->type]->next_deadline(value->object);
+}
+
+void value_expire(struct value *value, int64_t now, size_t limit) {
+    value->object = classes[value->type]->expire(value->object, now, limit);
+}
+
+void value_save(const struct value *value, struct buffer *out) {
+    encode_unsigned(out, value->type);
+    if (value->type == TYPE_STRING)
+        string_save(&value->string, out);
+    else
+        classes[value->type]->save(value->object, out);
+}
+
+struct value value_load(struct decoder *in) {
+    uint64_t type = decode_unsigned(in);
+    struct value value = {.type = type < TYPE_COUNT ? (enum value_type)type : TYPE_NONE};
+    if (value.type == TYPE_STRING)
+        value.string = string_load(in);
+    else if (classes[value.type])
+        value.object = classes[value.type]->load(in);
+    if (in->failed || value_is_empty(&value)) {
+        decoder_fail(in);
+        value_free(&value);
+    }
+    return value;
+}
+
+struct value value_copy(const struct value *value, struct arena *scratch) {
+    struct buffer saved = {0};
+    value_save(value, &saved);
+    struct value copy = value_load(&(struct decoder){.rest = buffer_slice(&saved)});
+    if (copy.type == TYPE_STRING && copy.string.form == STRING_EMBEDDED)
+        copy.string.text = arena_copy(scratch, copy.string.text);
+    buffer_free(&saved);
+    return copy;
+}

@@ -1,0 +1,72 @@
+// What a key holds, and what the keyspace needs from every type. Types take no locks and make no
+// replies.
+#pragma once
+
+#include "base/clock.h"
+#include "base/registry.h"
+#include "base/value_type.h"
+#include "types/string.h"
+
+#define COLLECTION_MAX_SIZE UINT32_MAX
+
+// A collection is one pointer, which its functions may change, and NULL while it is empty.
+struct value {
+    enum value_type type;
+    union {
+        struct string string;
+        void *object;
+        struct hash *hash;
+        struct list *list;
+        struct set *set;
+        struct zset *zset;
+        struct stream *stream;
+        struct document *document;
+        struct vector_set *vectors;
+    };
+};
+
+// What each type other than the string provides. `object` is never NULL.
+struct value_class {
+    enum value_type type;
+    bool outlives_items; // the key stays when its size falls to 0, as a stream's does
+    void (*free)(void *object);
+    size_t (*size)(const void *object);      // items, in constant time
+    size_t (*allocated)(const void *object); // bytes; may be estimated from a sample
+    const char *(*encoding)(const void *object);
+    // The saved form is part of the file format. It describes content, so that encodings and their
+    // limits can change freely. `load` trusts nothing: on bad input it fails the decoder, and
+    // returns NULL or something that `free` can take.
+    void (*save)(const void *object, struct buffer *out);
+    void *(*load)(struct decoder *in);
+    // For a type whose items have deadlines: no later than the earliest, in constant time. And
+    // removing up to `limit` that are before `now`; it returns the object, which may have moved.
+    int64_t (*next_deadline)(const void *object);
+    void *(*expire)(void *object, int64_t now, size_t limit);
+};
+
+#define REGISTER_VALUE_CLASS(class) REGISTRY_ADD(value_classes, class)
+
+// How large a collection may be and stay packed in one block. Set at start-up only.
+struct packing_limit {
+    size_t items;
+    size_t item_len;
+};
+
+extern struct packing_limits { struct packing_limit hash, list, set, zset; } packing_limits;
+
+// Leaves an empty value of the same type.
+void value_free(struct value *value);
+// Whether a key that holds it should go.
+bool value_is_empty(const struct value *value);
+// Items, or the bytes of a string.
+size_t value_size(const struct value *value);
+size_t value_allocated(const struct value *value);
+const char *value_encoding(const struct value *value);
+int64_t value_next_deadline(const struct value *value);
+void value_expire(struct value *value, int64_t now, size_t limit);
+
+void value_save(const struct value *value, struct buffer *out);
+// A short string borrows from the input. On bad input it fails the decoder and holds nothing.
+struct value value_load(struct decoder *in);
+// A short string is copied to `scratch`.
+struct value value_copy(const struct value *value, struct arena *scratch);
