@@ -1,0 +1,35 @@
+// Parses JSON into jansson values, within limits and with messages that name the cause. Linking
+// this file gives jansson the counting allocator.
+#pragma once
+
+#include <jansson.h>
+
+#include "base/slice.h"
+
+// A value takes up to 230 bytes however short its text, so a limit on bytes is not enough.
+struct json_limits {
+    size_t values; // containers count, and names do not
+    size_t depth;  // of containers; jansson itself stops at 2,048
+};
+
+struct json_fault {
+    bool too_large;    // over a limit, and otherwise malformed
+    char message[320]; // begins in lower case, and may quote bytes that are not UTF-8
+};
+
+// Any value may be at the top, strings may hold \u0000, a name may not repeat and a UTF-8
+// byte-order mark is skipped. Returns a value to json_decref, or NULL after filling in the fault.
+json_t *json_read(struct slice text, struct json_limits limits, struct json_fault *fault);
+
+static inline struct slice json_string_slice(const json_t *string) {
+    return (struct slice){json_string_value(string), json_string_length(string)};
+}
+
+// The name of the member that an object's iterator is at.
+static inline struct slice json_member_name(void *iterator) {
+    return (struct slice){json_object_iter_key(iterator), json_object_iter_key_len(iterator)};
+}
+
+#define JSON_MEMBERS_FOREACH(iterator, object)                                                     \
+    for (void *(iterator) = json_object_iter((json_t *)(object)); (iterator);                      \
+         (iterator) = json_object_iter_next((json_t *)(object), iterator))

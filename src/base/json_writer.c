@@ -1,0 +1,217 @@
+#include "base/json_writer.h"
+
+#include <math.h>
+
+#include "base/base64.h"
+#include "base/json_reader.h"
+#include "base/utf8.h"
+
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+// Not 0 if one of the eight bytes is a control, a quote, a backslash or beyond ASCII. Subtracting
+// sets the top bit of a byte that is below what is subtracted.
+static inline uint64_t has_special(uint64_t word) {
+    uint64_t control = word - EACH_BYTE(' ');
+    uint64_t quote = (word ^ EACH_BYTE('"')) - EACH_BYTE(1);
+    uint64_t backslash = (word ^ EACH_BYTE('\\')) - EACH_BYTE(1);
+    return (word | control | quote | backslash) & EACH_BYTE(0x80);
+}
+
+static inline bool is_special(uint8_t byte) {
+    return byte < ' ' || byte == '"' || byte == '\\' || byte >= 0x80;
+}
+
+static inline uint64_t copy_word(char *to, const char *from, size_t size) {
+    uint64_t word = 0;
+    memcpy(&word, from, size);
+    memcpy(to, from, size);
+    return word;
+}
+
+// Copies the text, and stops with false at a special byte. The last word overlaps the one before.
+static inline bool copy_plain(char *to, struct slice text) {
+    if (text.len >= 8) {
+        size_t last = text.len - 8;
+        for (size_t i = 0; i < last; i += 8) {
+            if (has_special(copy_word(to + i, text.data + i, 8)))
+                return false;
+        }
+        return !has_special(copy_word(to + last, text.data + last, 8));
+    }
+    if (text.len >= 4) {
+        size_t last = text.len - 4;
+        uint64_t head = copy_word(to, text.data, 4);
+        return !has_special(head << 32 | copy_word(to + last, text.data + last, 4));
+    }
+    for (size_t i = 0; i < text.len; i++) {
+        if (is_special((uint8_t)text.data[i]))
+            return false;
+        to[i] = text.data[i];
+    }
+    return true;
+}
+
+// Writes nothing and fails unless the text is ASCII that needs no escapes.
+static inline bool write_plain(struct json_writer *writer, struct slice text) {
+    char *at = json_writer_begin(writer, text.len + 2);
+    if (UNLIKELY(!copy_plain(at + 1, text)))
+        return false;
+    at[0] = at[text.len + 1] = '"';
+    json_writer_end(writer, at + text.len + 2, true);
+    return true;
+}
+
+static char *write_escape(char *at, uint8_t byte) {
+    static const char letters[0x80] = {['"'] = '"',  ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f',
+                                       ['\n'] = 'n', ['\r'] = 'r',  ['\t'] = 't'};
+    *at++ = '\\';
+    if (letters[byte]) {
+        *at++ = letters[byte];
+        return at;
+    }
+    at = slice_copy_to(at, SLICE("u00"));
+    *at++ = (char)('0' + (byte >> 4));
+    *at++ = "0123456789abcdef"[byte & 0xf];
+    return at;
+}
+
+// Escapes the characters that begin in the first `count` bytes, and takes them off the text.
+static char *escape_piece(char *at, struct slice *text, size_t count) {
+    struct slice rest = *text;
+    const char *stop = rest.data + count;
+    while (rest.data < stop) {
+        uint8_t byte = (uint8_t)rest.data[0];
+        size_t len = 1;
+        if (byte >= 0x80) {
+            len = utf8_character_len(rest);
+            at = slice_copy_to(at, len ? slice_head(rest, len) : SLICE("\xef\xbf\xbd"));
+        } else if (is_special(byte)) {
+            at = write_escape(at, byte);
+        } else if (rest.len >= 8 && !has_special(copy_word(at, rest.data, 8))) {
+            len = 8;
+            at += len;
+        } else {
+            *at++ = (char)byte;
+        }
+        rest = slice_skip(rest, MAX(len, 1));
+    }
+    *text = rest;
+    return at;
+}
+
+// In pieces, so that a large string does not reserve six times its size.
+static void write_escaped(struct json_writer *writer, struct slice text) {
+    json_write_raw(writer, SLICE("\""));
+    while (text.len) {
+        size_t count = MIN(text.len, KIB);
+        char *at = buffer_reserve(writer->out, 6 * count + 8);
+        json_writer_end(writer, escape_piece(at, &text, count), true);
+    }
+    buffer_append_byte(writer->out, '"');
+}
+
+static void write_base64(struct json_writer *writer, struct slice bytes) {
+    json_write_raw(writer, SLICE("\""));
+    base64_append(writer->out, bytes);
+    buffer_append_byte(writer->out, '"');
+}
+
+// Writes nothing and fails if no JSON string can stand for the bytes.
+static inline bool write_user_string(struct json_writer *writer, struct slice bytes) {
+    if (UNLIKELY(writer->base64)) {
+        write_base64(writer, bytes);
+    } else if (!write_plain(writer, bytes)) {
+        if (!utf8_valid(bytes))
+            return false;
+        write_escaped(writer, bytes);
+    }
+    return true;
+}
+
+static void end_name(struct json_writer *writer) {
+    buffer_append_byte(writer->out, ':');
+    writer->needs_comma = false;
+}
+
+bool json_write_name(struct json_writer *writer, struct slice name) {
+    if (!write_user_string(writer, name))
+        return false;
+    end_name(writer);
+    return true;
+}
+
+void json_write_bytes(struct json_writer *writer, struct slice bytes) {
+    if (LIKELY(write_user_string(writer, bytes)))
+        return;
+    json_write_object_start(writer);
+    JSON_WRITE_NAME(writer, "$base64");
+    write_base64(writer, bytes);
+    json_write_object_end(writer);
+}
+
+void json_write_text(struct json_writer *writer, struct slice text) {
+    if (!write_plain(writer, text))
+        write_escaped(writer, text);
+}
+
+void json_write_text_name(struct json_writer *writer, struct slice name) {
+    json_write_text(writer, name);
+    end_name(writer);
+}
+
+void json_write_double(struct json_writer *writer, double value) {
+    if (UNLIKELY(!isfinite(value))) {
+        char text[NUMBER_TEXT_MAX];
+        json_write_text(writer, number_format_double(value, text));
+        return;
+    }
+    char *at = json_writer_begin(writer, NUMBER_TEXT_MAX);
+    json_writer_end(writer, at + number_format_double(value, at).len, true);
+}
+
+static void write_real(struct json_writer *writer, double value) {
+    char digits[NUMBER_TEXT_MAX];
+    struct slice text = number_format_double(value, digits);
+    json_write_raw(writer, text);
+    if (!memchr(text.data, '.', text.len) && !memchr(text.data, 'e', text.len))
+        buffer_append(writer->out, SLICE(".0"));
+}
+
+static void write_object(struct json_writer *writer, const json_t *object) {
+    json_write_object_start(writer);
+    JSON_MEMBERS_FOREACH (member, object) {
+        json_write_text_name(writer, json_member_name(member));
+        json_write_tree(writer, json_object_iter_value(member));
+    }
+    json_write_object_end(writer);
+}
+
+void json_write_tree(struct json_writer *writer, const json_t *tree) {
+    switch (json_typeof(tree)) {
+    case JSON_OBJECT:
+        write_object(writer, tree);
+        break;
+    case JSON_ARRAY:
+        json_write_array_start(writer);
+        for (size_t i = 0, size = json_array_size(tree); i < size; i++)
+            json_write_tree(writer, json_array_get(tree, i));
+        json_write_array_end(writer);
+        break;
+    case JSON_STRING:
+        json_write_text(writer, json_string_slice(tree));
+        break;
+    case JSON_INTEGER:
+        json_write_integer(writer, json_integer_value(tree));
+        break;
+    case JSON_REAL:
+        write_real(writer, json_real_value(tree));
+        break;
+    case JSON_TRUE:
+    case JSON_FALSE:
+        json_write_boolean(writer, json_is_true(tree));
+        break;
+    case JSON_NULL:
+        json_write_null(writer);
+        break;
+    }
+}
