@@ -1,0 +1,73 @@
+// A hash table of pointers to items that hold their own keys, at 8 to 12 bytes an item. It grows
+// and shrinks a few buckets at a time, so no call takes long.
+//
+// Items are aligned to 8 bytes and stay their owner's. `hash` is always digest_keyed of the key;
+// its top 24 bits are not used. A `struct table` may be moved by copying it.
+#pragma once
+
+#include "base/random.h"
+#include "base/slice.h"
+
+typedef struct slice table_key_fn(const void *item);
+typedef void table_visitor(void *context, void *item);
+
+struct table_array {
+    struct table_bucket *buckets;
+    uint32_t count;
+    uint32_t stride; // from a full bucket to the one that takes its overflow
+};
+
+struct table {
+    struct table_array current;
+    struct table_array next; // during a resize
+    uint32_t moved;          // items at positions below this are in `next`
+    size_t size;
+    table_key_fn *key_of;
+};
+
+void table_init(struct table *table, table_key_fn *key_of);
+// Leaves the table empty and usable. `free_item` may be NULL.
+void table_free(struct table *table, void (*free_item)(void *item));
+
+static inline size_t table_size(const struct table *table) {
+    return table->size;
+}
+
+// The bytes of the buckets alone.
+size_t table_allocated(const struct table *table);
+
+void *table_find(const struct table *table, struct slice key, uint64_t hash);
+// No item with the same key may be in the table.
+void table_insert(struct table *table, void *item, uint64_t hash);
+// These two look for the pointer, which must be in the table, and never read through it. They may
+// read the keys of other items.
+void table_replace(struct table *table, const void *old, void *item, uint64_t hash);
+void table_remove(struct table *table, const void *item, uint64_t hash);
+
+// Makes room for `count` items in all, at once.
+void table_reserve(struct table *table, size_t count);
+// Advances a resize by `steps` of a few dozen items each. True while more remains.
+bool table_settle(struct table *table, size_t steps);
+
+// For overlapping the cache misses of several lookups: first the bucket, and later the item.
+void table_prefetch(const struct table *table, uint64_t hash);
+void table_prefetch_item(const struct table *table, uint64_t hash);
+
+// Visits a few items and returns the next cursor, which is below 2^32; 0 starts and ends a walk. An
+// item that is there throughout is visited at least once, and exactly once if nothing changes. The
+// visitor must not insert or remove.
+uint64_t table_scan(const struct table *table, uint64_t cursor, table_visitor *visit,
+                    void *context);
+// Each item is equally likely. NULL if there are none.
+void *table_random(const struct table *table, struct random *random);
+
+// The fastest way over all items. Start it as {table}; nothing may be inserted or removed
+// meanwhile.
+struct table_iterator {
+    const struct table *table;
+    size_t bucket;
+    unsigned slot;
+};
+
+// NULL after the last.
+void *table_next(struct table_iterator *iterator);
