@@ -13,6 +13,7 @@ struct engine_worker;
 
 struct engine_options {
     const struct clock *clock; // NULL for the system's
+    size_t max_reply;          // bytes that a unit's reads may answer; 0 for the default
 };
 
 struct engine *engine_open(const struct engine_options *options, struct failure *failure);

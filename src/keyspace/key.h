@@ -25,6 +25,9 @@ struct key {
     uint64_t hash;
     enum key_space space;
     bool changed, wakes;
+    bool present; // it will exist once it is closed, unless its value is empty
+    bool evicted;
+    bool lapsed; // it was given a deadline that is not in the future
 };
 
 // Neither checks the type of a key that exists. What key_read returned is stale once the same key
@@ -57,3 +60,5 @@ int64_t key_idle_seconds(const struct key *key);
 unsigned key_frequency(const struct key *key);
 // As key_read, but not counted as a use.
 const struct key *key_inspect(struct transaction *transaction, struct slice name);
+// Deletes the key to make room. The caller logs the deletion.
+void key_evict(struct key *key);

@@ -1,0 +1,52 @@
+#include "commands/call.h"
+
+#include "commands/dispatch.h"
+
+bool call_fail(struct call *call, const char *error) {
+    reply_error(call->reply, "%s", error);
+    return false;
+}
+
+static bool has_type(struct call *call, const struct key *key, enum value_type type) {
+    return type == TYPE_NONE || key->value.type == type || call_fail(call, ERROR_WRONG_TYPE);
+}
+
+const struct key *call_read(struct call *call, struct slice name, enum value_type type) {
+    const struct key *key = key_read(call->transaction, SPACE_KEYS, name, type);
+    return has_type(call, key, type) ? key : NULL;
+}
+
+struct key *call_write(struct call *call, struct slice name, enum value_type type) {
+    struct key *key = key_write(call->transaction, SPACE_KEYS, name, type);
+    return has_type(call, key, type) ? key : NULL;
+}
+
+bool call_may_see(const struct call *call, struct slice name) {
+    return access_may_see(call->dispatch->access, name);
+}
+
+void call_effect(struct call *call, const struct slice *argv, size_t argc) {
+    call->logs_itself = true;
+    if (!call->dispatch->logs)
+        return;
+    struct buffer *effects = &call->dispatch->effects;
+    encode_unsigned(effects, argc);
+    for (size_t i = 0; i < argc; i++)
+        encode_bytes(effects, argv[i]);
+}
+
+void call_wait(struct call *call, struct wait wait, int64_t timeout_ms) {
+    struct dispatch *dispatch = call->dispatch;
+    // The handler's list may be on its stack.
+    buffer_reset(&dispatch->wait_keys);
+    buffer_append(&dispatch->wait_keys,
+                  (struct slice){(const char *)wait.keys, wait.key_count * sizeof *wait.keys});
+    wait.keys = (const struct slice *)dispatch->wait_keys.data;
+    dispatch->wants_wait = true;
+    dispatch->wait = wait;
+    dispatch->wait_ms = timeout_ms;
+}
+
+void call_pin_argument(struct call *call, size_t index, struct slice value) {
+    call->argv[index] = arena_copy(call->dispatch->lasting, value);
+}

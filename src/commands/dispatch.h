@@ -1,0 +1,46 @@
+// Runs commands inside a transaction, and gathers their effects for the log. Each thread has one.
+#pragma once
+
+#include "commands/call.h"
+#include "keyspace/transaction.h"
+#include "protocol/access.h"
+
+// A command, and those that its script calls.
+#define DISPATCH_DEPTH 2
+
+struct dispatch {
+    struct transaction transaction;
+    struct arena scratch[DISPATCH_DEPTH];
+
+    // Set for each unit.
+    const struct access *access;
+    struct arena *lasting;      // lives as long as the unit
+    const char *refuses_writes; // if not NULL, the error for any write
+    const char *refuses_growth; // the same for one that may need more memory
+
+    // If `logs`: each effect is a count, then that many length-prefixed arguments.
+    bool logs;
+    struct buffer effects;
+
+    // What the last command asked for with call_wait.
+    bool wants_wait;
+    struct wait wait;
+    struct buffer wait_keys;
+    int64_t wait_ms;
+
+    _Atomic uint64_t calls[COMMAND_MAX]; // by command_index; other threads read them
+};
+
+void dispatch_init(struct dispatch *dispatch, struct keyspace *keyspace);
+void dispatch_free(struct dispatch *dispatch);
+
+// NULL if the command may run now; otherwise the error.
+const char *dispatch_refusal(const struct dispatch *dispatch, const struct command *command,
+                             const struct slice *argv, size_t argc);
+// The transaction must hold the command's keys.
+void dispatch_run(struct dispatch *dispatch, const struct command *command, struct slice *argv,
+                  size_t argc, struct reply *reply);
+// For a script: runs a command, or replies with its refusal, and logs it in place of `outer`. A
+// blocking command does not wait.
+void dispatch_within(struct call *outer, const struct command *command, struct slice *argv,
+                     size_t argc, struct reply *reply);

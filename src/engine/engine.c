@@ -1,0 +1,71 @@
+#include "engine/engine.h"
+
+#include "base/counter.h"
+#include "base/memory.h"
+#include "engine/janitor.h"
+#include "engine/state.h"
+
+#define DEFAULT_MAX_REPLY (1 * GIB)
+
+struct engine *engine_open(const struct engine_options *options, struct failure *failure) {
+    struct engine *engine = memory_alloc(sizeof *engine);
+    *engine = (struct engine){.options = *options, .workers_lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!options->max_reply)
+        engine->options.max_reply = DEFAULT_MAX_REPLY;
+    engine->keyspace = keyspace_new(options->clock ? options->clock : &system_clock);
+    engine->janitor = janitor_start(engine);
+    return engine;
+}
+
+void engine_close(struct engine *engine) {
+    janitor_stop(engine->janitor);
+    keyspace_free(engine->keyspace);
+    memory_free(engine);
+}
+
+struct engine_worker *engine_worker_new(struct engine *engine) {
+    struct engine_worker *worker = memory_alloc_zeroed(sizeof *worker);
+    worker->engine = engine;
+    dispatch_init(&worker->dispatch, engine->keyspace);
+    pthread_mutex_lock(&engine->workers_lock);
+    LIST_INSERT_HEAD(&engine->workers, worker, siblings);
+    pthread_mutex_unlock(&engine->workers_lock);
+    return worker;
+}
+
+void engine_worker_free(struct engine_worker *worker) {
+    struct engine *engine = worker->engine;
+    pthread_mutex_lock(&engine->workers_lock);
+    LIST_REMOVE(worker, siblings);
+    for (size_t i = 0; i < command_count(); i++)
+        engine->retired_calls[i] += counter_read(&worker->dispatch.calls[i]);
+    pthread_mutex_unlock(&engine->workers_lock);
+    dispatch_free(&worker->dispatch);
+    memory_free(worker);
+}
+
+uint64_t engine_command_calls(struct engine *engine, const struct command *command) {
+    size_t index = command_index(command);
+    pthread_mutex_lock(&engine->workers_lock);
+    uint64_t calls = engine->retired_calls[index];
+    const struct engine_worker *worker;
+    LIST_FOREACH (worker, &engine->workers, siblings)
+        calls += counter_read(&worker->dispatch.calls[index]);
+    pthread_mutex_unlock(&engine->workers_lock);
+    return calls;
+}
+
+struct engine_totals engine_totals(struct engine *engine) {
+    struct engine_totals totals = {.waiters = engine->waiters};
+    for (size_t i = 0; i < STRIPE_COUNT; i++) {
+        struct stripe *stripe = &engine->keyspace->stripes[i];
+        pthread_mutex_lock(&stripe->lock);
+        totals.keys += table_size(&stripe->tables[SPACE_KEYS]);
+        totals.expiring_keys += stripe->expiring;
+        totals.expired_keys += stripe->expired;
+        pthread_mutex_unlock(&stripe->lock);
+    }
+    for (size_t i = 0; i < command_count(); i++)
+        totals.commands += engine_command_calls(engine, command_at(i));
+    return totals;
+}

@@ -1,0 +1,199 @@
+// Runs units: admission, locking, guards and types, then the commands.
+#include "engine/state.h"
+
+// How many commands of a pipeline have their keys fetched together.
+#define PREFETCH_RUN 16
+
+static uint64_t stripes_of_step(const struct step *step) {
+    struct key_positions keys = command_keys(step->command, step->argv, step->argc);
+    uint64_t stripes = keys.undeclared ? ALL_STRIPES : 0;
+    for (size_t i = 0; i < key_positions_total(&keys) && stripes != ALL_STRIPES; i++)
+        stripes |= stripes_of(step->argv[key_positions_at(&keys, i)]);
+    return stripes;
+}
+
+static const char *refusal_of(struct engine_worker *worker, const struct step *step) {
+    return dispatch_refusal(&worker->dispatch, step->command, step->argv, step->argc);
+}
+
+static bool end_with(struct unit *unit, enum unit_outcome outcome, const struct step *culprit) {
+    unit->outcome = outcome;
+    unit->culprit = culprit;
+    return false;
+}
+
+// Adds the stripes that these steps need, or refuses the unit.
+static bool admit(struct engine_worker *worker, struct unit *unit, const struct steps *steps,
+                  uint64_t *stripes) {
+    for (struct step *step = steps->first; step; step = step->next) {
+        const char *refusal = refusal_of(worker, step);
+        if (refusal) {
+            reply_error(&unit->reply, "%s", refusal);
+            step->mark = 0;
+            return end_with(unit, UNIT_REFUSED, step);
+        }
+        *stripes |= stripes_of_step(step);
+    }
+    return true;
+}
+
+// Returns false if it answered an error.
+static bool run_step(struct engine_worker *worker, struct unit *unit, struct step *step) {
+    struct reply *reply = &unit->reply;
+    size_t max_reply = worker->engine->options.max_reply;
+    step->mark = reply_mark(reply);
+    // A write's answer is never cut: it may be the only copy of what was popped.
+    reply->limit = step->command->flags & COMMAND_WRITES ? 0 : max_reply;
+    dispatch_run(&worker->dispatch, step->command, step->argv, step->argc, reply);
+    bool too_large = reply_too_large(reply);
+    reply->limit = 0;
+    if (UNLIKELY(too_large)) {
+        reply_rewind(reply, step->mark);
+        reply_error(reply, "TOOLARGE the reply would exceed %zu bytes; read it in parts",
+                    max_reply);
+    }
+    return reply_peek(step_reply(unit, step)).kind != REPLY_ERROR;
+}
+
+static bool types_match(struct engine_worker *worker, struct unit *unit, const struct step *step) {
+    if (step->expects == TYPE_NONE)
+        return true;
+    struct key_positions keys = command_keys(step->command, step->argv, step->argc);
+    for (size_t i = 0; i < key_positions_total(&keys); i++) {
+        struct slice name = step->argv[key_positions_at(&keys, i)];
+        const struct key *key = key_inspect(&worker->dispatch.transaction, name);
+        if (key->exists && key->value.type != step->expects) {
+            unit->found_key = name;
+            unit->found_type = key->value.type;
+            return end_with(unit, UNIT_WRONG_TYPE, step);
+        }
+    }
+    return true;
+}
+
+static bool guard_holds(const struct unit *unit, const struct step *guard) {
+    struct reply_reader answer = step_reply(unit, guard);
+    switch (guard->test) {
+    case GUARD_EQUAL:
+        return reply_equal(answer, guard->expected);
+    case GUARD_BELOW:
+        return reply_read_double(&answer) < guard->bound;
+    case GUARD_ABOVE:
+        return reply_read_double(&answer) > guard->bound;
+    default:
+        return true;
+    }
+}
+
+// All that can stop a unit before its first change.
+static bool preconditions_hold(struct engine_worker *worker, struct unit *unit) {
+    for (struct step *guard = unit->guards.first; guard; guard = guard->next) {
+        if (!types_match(worker, unit, guard))
+            return false;
+        if (!run_step(worker, unit, guard))
+            return end_with(unit, UNIT_STOPPED, guard);
+        if (!guard_holds(unit, guard))
+            return end_with(unit, UNIT_GUARD_FAILED, guard);
+    }
+    for (const struct step *step = unit->steps.first; step; step = step->next)
+        if (!types_match(worker, unit, step))
+            return false;
+    return true;
+}
+
+// Returns true if the unit has to wait.
+static bool run_steps(struct engine_worker *worker, struct unit *unit) {
+    const struct dispatch *dispatch = &worker->dispatch;
+    for (struct step *step = unit->steps.first; step; step = step->next, unit->applied++) {
+        if (dispatch->transaction.writes && !types_match(worker, unit, step))
+            return false;
+        if (!run_step(worker, unit, step) && unit->mode == UNIT_STRICT)
+            return end_with(unit, UNIT_STOPPED, step);
+        if (dispatch->wants_wait && unit->may_wait && !dispatch->transaction.writes)
+            return true;
+    }
+    return false;
+}
+
+static void leave_queues(struct engine_worker *worker, struct waiter *waiter) {
+    wait_leave(&worker->dispatch.transaction, waiter);
+    worker->engine->waiters--;
+}
+
+static bool run_atomically(struct engine_worker *worker, struct unit *unit, struct waiter *waiter) {
+    struct dispatch *dispatch = &worker->dispatch;
+    bool queued = waiter && waiter->links;
+    uint64_t stripes = queued ? waiter->stripes : 0;
+    if (!admit(worker, unit, &unit->guards, &stripes) ||
+        !admit(worker, unit, &unit->steps, &stripes)) {
+        if (queued)
+            engine_stop_waiting(worker, waiter);
+        return true;
+    }
+
+    worker_begin(worker, stripes);
+    bool waits = preconditions_hold(worker, unit) && run_steps(worker, unit) && waiter;
+    if (waits) {
+        wait_join(&dispatch->transaction, waiter, &dispatch->wait);
+        worker->engine->waiters += !queued;
+        unit->wait_ms = dispatch->wait_ms;
+    } else if (queued) {
+        leave_queues(worker, waiter);
+    }
+    unit->position = worker_commit(worker);
+    return !waits;
+}
+
+// Lets the cache misses of the next few commands overlap. Returns the step after them.
+static const struct step *prefetch_run(struct keyspace *keyspace, const struct step *step) {
+    uint64_t hashes[PREFETCH_RUN];
+    size_t count = 0;
+    for (size_t seen = 0; step && seen < PREFETCH_RUN; step = step->next, seen++)
+        if (step->command->keys.first)
+            hashes[count++] = digest_keyed(step->argv[step->command->keys.first]);
+    for (size_t i = 0; count > 1 && i < count; i++)
+        keyspace_prefetch_bucket(keyspace, hashes[i]);
+    for (size_t i = 0; count > 1 && i < count; i++)
+        keyspace_prefetch_entry(keyspace, hashes[i]);
+    return step;
+}
+
+static void run_pipeline(struct engine_worker *worker, struct unit *unit) {
+    const struct step *unfetched = unit->steps.first;
+    for (struct step *step = unit->steps.first; step; step = step->next, unit->applied++) {
+        if (step == unfetched)
+            unfetched = prefetch_run(worker->engine->keyspace, step);
+        const char *refusal = refusal_of(worker, step);
+        if (refusal) {
+            step->mark = reply_mark(&unit->reply);
+            reply_error(&unit->reply, "%s", refusal);
+            continue;
+        }
+        worker_begin(worker, stripes_of_step(step));
+        run_step(worker, unit, step);
+        uint64_t position = worker_commit(worker);
+        unit->position = MAX(unit->position, position);
+    }
+}
+
+bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter) {
+    reply_reset(&unit->reply);
+    unit->outcome = UNIT_DONE;
+    unit->culprit = NULL;
+    unit->applied = 0;
+    unit->position = 0;
+    worker->dispatch.access = unit->access;
+    worker->dispatch.lasting = unit->arena;
+    if (unit->mode != UNIT_PIPELINE)
+        return run_atomically(worker, unit, waiter);
+    run_pipeline(worker, unit);
+    return true;
+}
+
+void engine_stop_waiting(struct engine_worker *worker, struct waiter *waiter) {
+    if (!waiter->links)
+        return;
+    worker_begin(worker, waiter->stripes);
+    leave_queues(worker, waiter);
+    worker_commit(worker);
+}

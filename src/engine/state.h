@@ -1,0 +1,29 @@
+// The engine's state, for its own files.
+#pragma once
+
+#include <sys/queue.h>
+
+#include "commands/dispatch.h"
+#include "engine/engine.h"
+
+struct engine_worker {
+    struct engine *engine;
+    struct dispatch dispatch;
+    LIST_ENTRY(engine_worker) siblings;
+};
+
+struct engine {
+    struct engine_options options;
+    struct keyspace *keyspace;
+    struct janitor *janitor;
+    _Atomic size_t waiters;
+
+    pthread_mutex_t workers_lock;
+    LIST_HEAD(, engine_worker) workers;
+    uint64_t retired_calls[COMMAND_MAX]; // of workers that have been freed
+};
+
+// Every change to the data lies between these two. The first locks the stripes; the second logs
+// the effects, unlocks, and returns the position that must be committed before anyone is told.
+void worker_begin(struct engine_worker *worker, uint64_t stripes);
+uint64_t worker_commit(struct engine_worker *worker);

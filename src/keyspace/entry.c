@@ -1,0 +1,93 @@
+#include "keyspace/entry.h"
+
+#include <assert.h>
+
+#include "base/memory.h"
+
+#define WORD_SIZE sizeof(int64_t)
+
+static_assert(sizeof(struct entry) == 4, "the header is packed");
+static_assert(TYPE_COUNT <= 16 && STRING_EMBEDDED_MAX_LEN <= UINT8_MAX,
+              "the fields are wide enough");
+
+struct slice entry_name(const void *entry) {
+    uint64_t len;
+    const char *name = varint_read(((const struct entry *)entry)->bytes, &len);
+    return (struct slice){name, len};
+}
+
+static bool is_embedded(const struct value *value) {
+    return value->type == TYPE_STRING && value->string.form == STRING_EMBEDDED;
+}
+
+// Returns the end of the entry.
+static const char *unpack(const struct entry *entry, struct value *value, int64_t *deadline) {
+    struct slice name = entry_name(entry);
+    const char *at = name.data + name.len;
+    *value = (struct value){.type = entry->type};
+    if (value->type == TYPE_STRING)
+        value->string.form = entry->string_form;
+    if (is_embedded(value)) {
+        value->string.text = (struct slice){at + 1, (uint8_t)*at};
+        at += 1 + value->string.text.len;
+    } else {
+        memcpy(value->type == TYPE_STRING ? (void *)&value->string.integer : &value->object, at,
+               WORD_SIZE);
+        at += WORD_SIZE;
+    }
+    *deadline = NO_DEADLINE;
+    if (!entry->has_deadline)
+        return at;
+    memcpy(deadline, at, WORD_SIZE);
+    return at + WORD_SIZE;
+}
+
+void entry_unpack(const struct entry *entry, struct key *key) {
+    unpack(entry, &key->value, &key->deadline);
+}
+
+static size_t words_in(const struct entry *entry) {
+    struct value value;
+    int64_t deadline;
+    return howmany((size_t)(unpack(entry, &value, &deadline) - (const char *)entry), WORD_SIZE);
+}
+
+struct entry *entry_pack(const struct key *key) {
+    const struct value *value = &key->value;
+    bool has_deadline = key->deadline != NO_DEADLINE;
+    size_t payload_at = varint_size(key->name.len) + key->name.len;
+    size_t payload_len = is_embedded(value) ? 1 + value->string.text.len : WORD_SIZE;
+    size_t words = howmany(
+        sizeof(struct entry) + payload_at + payload_len + has_deadline * WORD_SIZE, WORD_SIZE);
+
+    struct entry *entry = key->entry;
+    if (!entry || words_in(entry) != words) {
+        entry = memory_alloc(words * WORD_SIZE);
+        *entry = key->entry ? *key->entry : (struct entry){0};
+        slice_copy_to(varint_write(entry->bytes, key->name.len), key->name);
+    }
+    entry->type = value->type;
+    entry->string_form = value->type == TYPE_STRING ? value->string.form : 0;
+    entry->has_deadline = has_deadline;
+
+    char *payload = entry->bytes + payload_at;
+    if (is_embedded(value)) {
+        if (value->string.text.len) // it may lie in this very entry
+            memmove(payload + 1, value->string.text.data, value->string.text.len);
+        *payload = (char)value->string.text.len;
+    } else {
+        memcpy(payload,
+               value->type == TYPE_STRING ? (const void *)&value->string.integer : &value->object,
+               WORD_SIZE);
+    }
+    if (has_deadline)
+        memcpy(payload + payload_len, &key->deadline, WORD_SIZE);
+    return entry;
+}
+
+void entry_free(void *entry) {
+    struct key key;
+    entry_unpack(entry, &key);
+    value_free(&key.value);
+    memory_free(entry);
+}

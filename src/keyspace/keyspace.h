@@ -1,0 +1,74 @@
+// All the keys, split by hash into stripes that each have their own lock.
+//
+// Lock order: stripes in ascending order, all taken at once by a transaction; then anything else.
+#pragma once
+
+#include <pthread.h>
+
+#include "base/digest.h"
+#include "containers/table.h"
+#include "keyspace/key.h"
+
+#define STRIPE_COUNT 64 // so that a set of stripes is one word
+#define ALL_STRIPES UINT64_MAX
+#define STAMPS_PER_STRIPE 256
+
+// Everything in it is guarded by its lock.
+struct stripe {
+    _Alignas(64) pthread_mutex_t lock;
+    int64_t latest_time; // keeps the clock from going back
+    uint64_t latest_stamp;
+    struct table tables[SPACE_COUNT];
+    struct table waits; // of the keys that are waited for
+    size_t expiring;    // visible keys with a deadline
+    uint64_t expired;
+
+    int64_t next_deadline; // no key or item expires before it
+    struct sweep {
+        enum key_space space;
+        uint64_t cursor;
+        int64_t next_deadline; // of what this pass has seen, and what was written meanwhile
+    } sweep;
+
+    // The log position of the last write, by key hash. Finer than the stripe, so that a read seldom
+    // waits for the disk because of another key.
+    uint64_t stamps[STAMPS_PER_STRIPE];
+};
+
+struct keyspace {
+    struct stripe stripes[STRIPE_COUNT];
+    const struct clock *clock;
+    struct reclaimer *reclaimer;
+    bool counts_uses; // entries record how often they are used, and not only when
+
+    // These change only under every lock. An entry of another epoch is shown to `preserve`, with
+    // its stripe locked, before it changes or goes. The key may have expired.
+    bool epoch;
+    void (*preserve)(void *context, const struct key *key);
+    void *preserve_context;
+};
+
+struct keyspace *keyspace_new(const struct clock *clock);
+void keyspace_free(struct keyspace *keyspace);
+
+static inline unsigned stripe_index(uint64_t hash) {
+    return (unsigned)(hash >> 58);
+}
+
+static inline struct stripe *keyspace_stripe(struct keyspace *keyspace, uint64_t hash) {
+    return &keyspace->stripes[stripe_index(hash)];
+}
+
+static inline uint64_t *stripe_stamp(struct stripe *stripe, uint64_t hash) {
+    return &stripe->stamps[(hash >> 50) % STAMPS_PER_STRIPE];
+}
+
+// The set of one stripe that holds this key.
+static inline uint64_t stripes_of(struct slice name) {
+    return UINT64_C(1) << stripe_index(digest_keyed(name));
+}
+
+// Hints that a key is about to be opened: first for its bucket and, a little later, for its entry.
+// No stripe may be held. A stripe that is busy is not waited for.
+void keyspace_prefetch_bucket(struct keyspace *keyspace, uint64_t hash);
+void keyspace_prefetch_entry(struct keyspace *keyspace, uint64_t hash);

@@ -1,0 +1,70 @@
+#include "keyspace/store.h"
+
+#include "base/memory.h"
+#include "keyspace/entry.h"
+#include "keyspace/usage.h"
+#include "keyspace/wait_queue.h"
+
+struct key store_view(struct transaction *transaction, enum key_space space, struct entry *entry) {
+    struct key key = {.name = entry_name(entry),
+                      .exists = true,
+                      .transaction = transaction,
+                      .entry = entry,
+                      .space = space};
+    entry_unpack(entry, &key);
+    return key;
+}
+
+void store_preserve(const struct key *key) {
+    struct keyspace *keyspace = key->transaction->keyspace;
+    if (LIKELY(!key->entry || key->entry->epoch == keyspace->epoch))
+        return;
+    if (keyspace->preserve)
+        keyspace->preserve(keyspace->preserve_context, key);
+    key->entry->epoch = keyspace->epoch;
+}
+
+void store_put(struct key *key) {
+    struct transaction *transaction = key->transaction;
+    struct keyspace *keyspace = transaction->keyspace;
+    struct stripe *stripe = keyspace_stripe(keyspace, key->hash);
+    struct entry *old = key->entry;
+    enum value_type old_type = old ? old->type : TYPE_NONE;
+    if (key->space == SPACE_KEYS)
+        stripe->expiring += (key->deadline != NO_DEADLINE) - (old && old->has_deadline);
+
+    struct entry *entry = key->entry = entry_pack(key);
+    if (!old) {
+        entry->epoch = keyspace->epoch;
+        entry->usage = usage_new(keyspace->counts_uses, transaction->now);
+        table_insert(&stripe->tables[key->space], entry, key->hash);
+    } else if (entry != old) {
+        table_replace(&stripe->tables[key->space], old, entry, key->hash);
+        memory_free(old);
+    }
+
+    int64_t deadline = store_next_deadline(key);
+    if (deadline != NO_DEADLINE) {
+        stripe->next_deadline = MIN(stripe->next_deadline, deadline);
+        stripe->sweep.next_deadline = MIN(stripe->sweep.next_deadline, deadline);
+    }
+    transaction_record(transaction, key, old ? CHANGE_UPDATED : CHANGE_CREATED, key->value.type);
+    if (table_size(&stripe->waits) && key->space == SPACE_KEYS)
+        wait_queue_notify(table_find(&stripe->waits, key->name, key->hash), old_type,
+                          key->value.type, key->wakes);
+}
+
+void store_remove(struct key *key, enum change_kind why) {
+    struct stripe *stripe = keyspace_stripe(key->transaction->keyspace, key->hash);
+    enum value_type type = key->entry->type;
+    transaction_record(key->transaction, key, why, type);
+    if (key->space == SPACE_KEYS) {
+        stripe->expiring -= key->entry->has_deadline;
+        if (table_size(&stripe->waits))
+            wait_queue_notify(table_find(&stripe->waits, key->name, key->hash), type, TYPE_NONE,
+                              false);
+    }
+    table_remove(&stripe->tables[key->space], key->entry, key->hash);
+    memory_free(key->entry);
+    key->entry = NULL;
+}

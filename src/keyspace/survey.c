@@ -1,0 +1,131 @@
+#include "keyspace/survey.h"
+
+#include <assert.h>
+
+#include "keyspace/entry.h"
+#include "keyspace/expiry.h"
+#include "keyspace/reclaimer.h"
+#include "keyspace/wait_queue.h"
+
+// What is learnt of all the keys depends on every write so far.
+static struct stripe *all_stripes(struct transaction *transaction) {
+    assert(transaction->stripes == ALL_STRIPES);
+    struct stripe *stripes = transaction->keyspace->stripes;
+    for (size_t i = 0; i < STRIPE_COUNT; i++)
+        transaction->position = MAX(transaction->position, stripes[i].latest_stamp);
+    return stripes;
+}
+
+struct scan {
+    struct transaction *transaction;
+    key_visitor *visit;
+    void *context;
+    struct slice *partly_expired; // names, visited after the table's scan has returned
+    size_t partly_expired_count;
+};
+
+static void visit_if_live(void *context, void *entry) {
+    struct scan *scan = context;
+    struct transaction *transaction = scan->transaction;
+    struct key key = store_view(transaction, SPACE_KEYS, entry);
+    if (!expiry_is_due(&key, transaction->now)) {
+        scan->visit(scan->context, &key);
+    } else if (key.deadline >= transaction->now) {
+        size_t count = scan->partly_expired_count++;
+        struct slice *names = ARENA_ARRAY(transaction->scratch, struct slice, count + 1);
+        for (size_t i = 0; i < count; i++)
+            names[i] = scan->partly_expired[i];
+        names[count] = arena_copy(transaction->scratch, key.name);
+        scan->partly_expired = names;
+    }
+}
+
+// The stripe is in the cursor's low bits, and the table's own cursor above them.
+uint64_t survey_scan(struct transaction *transaction, uint64_t cursor, key_visitor *visit,
+                     void *context) {
+    assert(transaction->stripes == ALL_STRIPES);
+    struct scan scan = {transaction, visit, context};
+    struct stripe *stripes = transaction->keyspace->stripes;
+    size_t index = cursor % STRIPE_COUNT;
+    uint64_t within =
+        table_scan(&stripes[index].tables[SPACE_KEYS], cursor / STRIPE_COUNT, visit_if_live, &scan);
+    for (size_t i = 0; i < scan.partly_expired_count; i++) {
+        const struct key *key = key_inspect(transaction, scan.partly_expired[i]);
+        if (key->exists)
+            visit(context, key);
+    }
+    transaction->position = MAX(transaction->position, stripes[index].latest_stamp);
+    if (within)
+        return within * STRIPE_COUNT + index;
+    while (++index < STRIPE_COUNT && table_size(&stripes[index].tables[SPACE_KEYS]) == 0)
+        transaction->position = MAX(transaction->position, stripes[index].latest_stamp);
+    return index % STRIPE_COUNT;
+}
+
+size_t survey_count(struct transaction *transaction) {
+    const struct stripe *stripes = all_stripes(transaction);
+    size_t count = 0;
+    for (size_t i = 0; i < STRIPE_COUNT; i++)
+        count += table_size(&stripes[i].tables[SPACE_KEYS]);
+    return count;
+}
+
+size_t survey_count_expiring(struct transaction *transaction) {
+    const struct stripe *stripes = all_stripes(transaction);
+    size_t count = 0;
+    for (size_t i = 0; i < STRIPE_COUNT; i++)
+        count += stripes[i].expiring;
+    return count;
+}
+
+const struct key *survey_random(struct transaction *transaction, struct random *random) {
+    for (size_t count; (count = survey_count(transaction));) {
+        struct stripe *stripe = transaction->keyspace->stripes;
+        for (size_t skip = random_below(random, count);
+             skip >= table_size(&stripe->tables[SPACE_KEYS]); stripe++)
+            skip -= table_size(&stripe->tables[SPACE_KEYS]);
+        struct slice name = arena_copy(
+            transaction->scratch, entry_name(table_random(&stripe->tables[SPACE_KEYS], random)));
+        const struct key *key = key_inspect(transaction, name);
+        if (key->exists)
+            return key;
+        // Opening it to write removes the expired key, so that this loop ends.
+        key_close(key_write(transaction, SPACE_KEYS, name, TYPE_NONE));
+    }
+    return NULL;
+}
+
+static void visit_all(struct table *table, void (*visit)(void *, void *), void *context) {
+    uint64_t cursor = 0;
+    while ((cursor = table_scan(table, cursor, visit, context)))
+        continue;
+}
+
+static void preserve(void *transaction, void *entry) {
+    struct key key = store_view(transaction, SPACE_KEYS, entry);
+    store_preserve(&key);
+}
+
+static void notify_deleted(void *entries, void *queue) {
+    struct slice name = wait_queue_name(queue);
+    const struct entry *entry = table_find(entries, name, digest_keyed(name));
+    if (entry)
+        wait_queue_notify(queue, entry->type, TYPE_NONE, false);
+}
+
+void survey_delete_all(struct transaction *transaction) {
+    struct keyspace *keyspace = transaction->keyspace;
+    if (survey_count(transaction) == 0)
+        return;
+    for (size_t i = 0; i < STRIPE_COUNT; i++) {
+        struct stripe *stripe = &keyspace->stripes[i];
+        struct table *entries = &stripe->tables[SPACE_KEYS];
+        if (keyspace->preserve)
+            visit_all(entries, preserve, transaction);
+        visit_all(&stripe->waits, notify_deleted, entries);
+        reclaim_entries(keyspace->reclaimer, entries);
+        stripe->expiring = 0;
+    }
+    transaction->cleared = true;
+    transaction->writes++;
+}

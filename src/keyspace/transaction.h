@@ -1,0 +1,55 @@
+// One thread's hold on some stripes, and what it has seen and changed under it.
+#pragma once
+
+#include "base/random.h"
+#include "keyspace/keyspace.h"
+
+enum change_kind { CHANGE_CREATED, CHANGE_UPDATED, CHANGE_DELETED, CHANGE_EXPIRED, CHANGE_EVICTED };
+
+struct change {
+    uint64_t hash;
+    enum change_kind kind;
+    enum value_type type;
+    struct slice name; // `data` is NULL unless names are kept and the key is visible
+};
+
+// Zeroed but for `keyspace` and `scratch`, it is ready. It is reused from one hold to the next.
+struct transaction {
+    struct keyspace *keyspace;
+    struct arena *scratch; // holds open keys, so it may be emptied only when none is open
+    bool keeps_changes, keeps_names;
+    struct random random;
+
+    uint64_t stripes;
+    int64_t now;
+    struct key *open;
+    size_t writes;     // changes that replay has to make, which expiry is not
+    uint64_t position; // in the log, of the newest write that it has seen
+    bool cleared;      // every key was deleted; that is not among the changes
+    struct buffer changes;
+    struct arena names;
+};
+
+void transaction_free(struct transaction *transaction);
+
+// Locks the stripes, then reads the clock.
+void transaction_begin(struct transaction *transaction, uint64_t stripes);
+void transaction_close_keys(struct transaction *transaction);
+// Marks what it changed as written at this position of the log. Needs `keeps_changes`.
+void transaction_stamp(struct transaction *transaction, uint64_t position);
+void transaction_end(struct transaction *transaction);
+
+// They last until the next transaction begins.
+static inline const struct change *transaction_changes(const struct transaction *transaction,
+                                                       size_t *count) {
+    *count = transaction->changes.len / sizeof(struct change);
+    return (const struct change *)transaction->changes.data;
+}
+
+static inline bool transaction_holds(const struct transaction *transaction, struct slice name) {
+    return transaction->stripes == ALL_STRIPES || (transaction->stripes & stripes_of(name));
+}
+
+// For the keyspace's own files.
+void transaction_record(struct transaction *transaction, const struct key *key,
+                        enum change_kind kind, enum value_type type);

@@ -1,0 +1,131 @@
+// key ─ queue ─ lane ─ link, link, ...   oldest first
+//             └ lane ─ link, ...
+#include "keyspace/wait.h"
+
+#include <sys/queue.h>
+
+#include "base/memory.h"
+#include "keyspace/transaction.h"
+#include "keyspace/wait_queue.h"
+
+struct wait_link {
+    TAILQ_ENTRY(wait_link) siblings;
+    struct waiter *waiter;
+    struct lane *lane;
+};
+
+struct lane {
+    LIST_ENTRY(lane) siblings;
+    TAILQ_HEAD(, wait_link) links;
+    struct wait_queue *queue;
+    enum value_type type;
+    bool shared;
+    size_t name_len;
+    char name[];
+};
+
+struct wait_queue {
+    LIST_HEAD(, lane) lanes;
+    uint64_t hash;
+    size_t name_len;
+    char name[];
+};
+
+struct slice wait_queue_name(const void *queue) {
+    const struct wait_queue *self = queue;
+    return (struct slice){self->name, self->name_len};
+}
+
+static void wake(struct lane *lane, bool all) {
+    struct wait_link *link;
+    TAILQ_FOREACH (link, &lane->links, siblings) {
+        link->waiter->wake(link->waiter);
+        if (!all)
+            break;
+    }
+}
+
+void wait_queue_notify(struct wait_queue *queue, enum value_type before, enum value_type after,
+                       bool gained) {
+    if (!queue)
+        return;
+    struct lane *lane;
+    LIST_FOREACH (lane, &queue->lanes, siblings) {
+        // A consumer group goes with its key, and its members must hear of that.
+        bool group_gone = lane->name_len && lane->type == before && after != before;
+        if (lane->type == TYPE_NONE || group_gone)
+            wake(lane, true);
+        else if (lane->type == after && (gained || after != before))
+            wake(lane, lane->shared);
+    }
+}
+
+static struct wait_queue *queue_for(struct keyspace *keyspace, struct slice name) {
+    uint64_t hash = digest_keyed(name);
+    struct table *waits = &keyspace_stripe(keyspace, hash)->waits;
+    struct wait_queue *queue = table_find(waits, name, hash);
+    if (queue)
+        return queue;
+    queue = memory_alloc(sizeof *queue + name.len);
+    *queue = (struct wait_queue){.hash = hash, .name_len = name.len};
+    slice_copy_to(queue->name, name);
+    table_insert(waits, queue, hash);
+    return queue;
+}
+
+static struct lane *lane_for(struct wait_queue *queue, const struct wait *wait) {
+    struct lane *lane;
+    LIST_FOREACH (lane, &queue->lanes, siblings)
+        if (lane->type == wait->type && lane->shared == wait->shared &&
+            slice_equal((struct slice){lane->name, lane->name_len}, wait->lane))
+            return lane;
+    lane = memory_alloc(sizeof *lane + wait->lane.len);
+    *lane = (struct lane){
+        .queue = queue, .type = wait->type, .shared = wait->shared, .name_len = wait->lane.len};
+    slice_copy_to(lane->name, wait->lane);
+    TAILQ_INIT(&lane->links);
+    LIST_INSERT_HEAD(&queue->lanes, lane, siblings);
+    return lane;
+}
+
+void wait_join(struct transaction *transaction, struct waiter *waiter, const struct wait *wait) {
+    if (waiter->links)
+        return;
+    waiter->links = memory_alloc(wait->key_count * sizeof *waiter->links);
+    waiter->link_count = wait->key_count;
+    for (size_t i = 0; i < wait->key_count; i++) {
+        struct lane *lane = lane_for(queue_for(transaction->keyspace, wait->keys[i]), wait);
+        waiter->links[i] = (struct wait_link){.waiter = waiter, .lane = lane};
+        TAILQ_INSERT_TAIL(&lane->links, &waiter->links[i], siblings);
+        waiter->stripes |= UINT64_C(1) << stripe_index(lane->queue->hash);
+    }
+}
+
+static void unlink_from_lane(struct transaction *transaction, struct wait_link *link) {
+    struct lane *lane = link->lane;
+    struct wait_queue *queue = lane->queue;
+    bool was_oldest = TAILQ_FIRST(&lane->links) == link;
+    TAILQ_REMOVE(&lane->links, link, siblings);
+    if (!TAILQ_EMPTY(&lane->links)) {
+        if (was_oldest && !lane->shared && lane->type != TYPE_NONE &&
+            key_inspect(transaction, wait_queue_name(queue))->value.type == lane->type)
+            wake(lane, false);
+        return;
+    }
+    LIST_REMOVE(lane, siblings);
+    memory_free(lane);
+    if (LIST_EMPTY(&queue->lanes)) {
+        table_remove(&keyspace_stripe(transaction->keyspace, queue->hash)->waits, queue,
+                     queue->hash);
+        memory_free(queue);
+    }
+}
+
+void wait_leave(struct transaction *transaction, struct waiter *waiter) {
+    for (size_t i = 0; i < waiter->link_count; i++)
+        unlink_from_lane(transaction, &waiter->links[i]);
+    memory_free(waiter->links);
+    waiter->links = NULL;
+    waiter->link_count = 0;
+    waiter->stripes = 0;
+}

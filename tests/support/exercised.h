@@ -1,0 +1,9 @@
+// A record, under build/exercised/, of what the tests have run. The coverage tests read it.
+#pragma once
+
+#include "engine/engine.h"
+
+// Adds a line to build/exercised/KIND.
+void exercised_add(const char *kind, const char *name);
+// Adds the commands that this engine has run, under "commands".
+void exercised_add_commands(struct engine *engine);
