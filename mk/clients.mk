@@ -1,0 +1,25 @@
+# What needs Node: real clients against the real program, and the linters for JavaScript and
+# OpenAPI. `make test-clients T=sdk` runs the tests whose name contains a word.
+
+NODE_TOOLS := node_modules/.package-lock.json
+CLIENT_TESTS = $(wildcard tests/clients/$(if $(T),*$(T))*.test.js)
+
+$(NODE_TOOLS): package.json package-lock.json
+	npm ci --ignore-scripts
+
+# The TypeScript client: its source in build/sdk/src, and JavaScript with types in build/sdk/dist.
+build/sdk/dist/index.js: openapi.yaml $(NODE_TOOLS)
+	@rm -rf build/sdk
+	npx openapi-ts --silent --no-log-file --file scripts/sdk.config.js
+	npx tsc --strict --skipLibCheck --declaration --target es2022 --module nodenext \
+	    --outDir $(@D) build/sdk/src/*.ts
+
+.PHONY: sdk test-clients lint-js
+sdk: build/sdk/dist/index.js
+
+test-clients: all $(NODE_TOOLS)
+	node --test $(CLIENT_TESTS)
+
+lint-js: $(NODE_TOOLS)
+	npx eslint --max-warnings 0
+	REDOCLY_SUPPRESS_UPDATE_NOTICE=true npx redocly lint --format stylish openapi.yaml
