@@ -5,11 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-// Room for the largest finite value, written out in full.
-#define TEXT_MAX (5 * KIB)
-
 bool long_double_parse(struct slice text, long double *value) {
-    char terminated[TEXT_MAX], *end;
+    char terminated[LONG_DOUBLE_TEXT_MAX], *end;
     if (text.len == 0 || text.len >= sizeof terminated || isspace((unsigned char)text.data[0]))
         return false;
     *slice_copy_to(terminated, text) = '\0';

@@ -4,6 +4,9 @@
 
 #include "base/arena.h"
 
+// Room for the largest finite value, written out in full.
+#define LONG_DOUBLE_TEXT_MAX (5 * KIB)
+
 // Accepts what strtold does, infinities included, but not NaN, spaces or a value out of range.
 bool long_double_parse(struct slice text, long double *value);
 // A finite value, rounded to 17 decimals, without an exponent or trailing zeros.

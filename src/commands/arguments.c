@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/long_double.h"
+
 bool argument_integer(struct call *call, size_t index, const char *error, int64_t *value) {
     if (number_parse_integer(call->argv[index], value))
         return true;
@@ -34,6 +36,13 @@ bool argument_double(struct call *call, size_t index, const char *error, double 
     return false;
 }
 
+bool argument_long_double(struct call *call, size_t index, const char *error, long double *value) {
+    if (long_double_parse(call->argv[index], value))
+        return true;
+    call_fail(call, error ? error : ERROR_NOT_FLOAT);
+    return false;
+}
+
 bool argument_timeout(struct call *call, size_t index, int64_t *milliseconds) {
     double seconds;
     *milliseconds = 0;
@@ -48,10 +57,19 @@ bool argument_timeout(struct call *call, size_t index, int64_t *milliseconds) {
     return true;
 }
 
+bool argument_fail_arity(struct call *call) {
+    reply_error(call->reply, "ERR wrong number of arguments for '%s' command", call->command->name);
+    return false;
+}
+
 struct span span_between(int64_t start, int64_t stop, size_t size) {
     int64_t first = start < 0 ? MAX(start + (int64_t)size, 0) : start;
     int64_t last = stop < 0 ? stop + (int64_t)size : MIN(stop, (int64_t)size - 1);
     if (first > last)
         return (struct span){0};
     return (struct span){(size_t)first, (size_t)(last - first + 1)};
+}
+
+struct span span_in_string(int64_t start, int64_t stop, size_t size) {
+    return span_between(start, MAX(stop, -(int64_t)size), size);
 }

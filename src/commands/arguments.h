@@ -10,8 +10,11 @@ bool argument_between(struct call *call, size_t index, int64_t min, int64_t max,
 // Zero or more.
 bool argument_count(struct call *call, size_t index, const char *error, int64_t *value);
 bool argument_double(struct call *call, size_t index, const char *error, double *value);
+bool argument_long_double(struct call *call, size_t index, const char *error, long double *value);
 // A blocking command's timeout, given in seconds.
 bool argument_timeout(struct call *call, size_t index, int64_t *milliseconds);
+// For a number of arguments that the arity allows and the command does not.
+bool argument_fail_arity(struct call *call);
 
 // Whether there is an argument at `index` and it spells `word`, in either case.
 static inline bool argument_is(const struct call *call, size_t index, const char *word) {
@@ -25,3 +28,5 @@ struct span {
 
 // From inclusive bounds, where negative ones count from the end, cut to fit `size` items.
 struct span span_between(int64_t start, int64_t stop, size_t size);
+// The same for the bytes or bits of a string, where a `stop` before the beginning means the first.
+struct span span_in_string(int64_t start, int64_t stop, size_t size);

@@ -40,6 +40,11 @@ struct slice string_bytes(const struct string *string, struct arena *scratch) {
     return spell(string, arena_alloc(scratch, NUMBER_TEXT_MAX));
 }
 
+struct slice string_part(const struct string *string, size_t offset, size_t len,
+                         struct arena *scratch) {
+    return (struct slice){string_bytes(string, scratch).data + offset, len};
+}
+
 bool string_to_integer(const struct string *string, int64_t *value) {
     char digits[NUMBER_TEXT_MAX];
     if (string->form != STRING_INTEGER)
@@ -53,6 +58,10 @@ char *string_edit(struct string *string, size_t len) {
     struct blob *blob = string->form == STRING_RAW ? string->blob : blob_new(spell(string, digits));
     *string = (struct string){.form = STRING_RAW, .blob = blob_edit(blob, len)};
     return string->blob->data;
+}
+
+void string_write(struct string *string, size_t offset, struct slice bytes) {
+    slice_copy_to(string_edit(string, offset + bytes.len) + offset, bytes);
 }
 
 const char *string_encoding(const struct string *string) {

@@ -33,9 +33,14 @@ void string_free(struct string *string);
 size_t string_len(const struct string *string);
 // Valid until the string changes. What has to be spelled out goes in `scratch`.
 struct slice string_bytes(const struct string *string, struct arena *scratch);
+// The same for `len` bytes from `offset`, all of which exist.
+struct slice string_part(const struct string *string, size_t offset, size_t len,
+                         struct arena *scratch);
 bool string_to_integer(const struct string *string, int64_t *value);
 // Makes the string raw, unshared and, by adding zeros, at least `len` long. Returns its bytes.
 char *string_edit(struct string *string, size_t len);
+// Overwrites from `offset`, after adding zeros up to it.
+void string_write(struct string *string, size_t offset, struct slice bytes);
 
 const char *string_encoding(const struct string *string);
 // What it occupies outside its entry.

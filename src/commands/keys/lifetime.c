@@ -1,0 +1,99 @@
+// The deadlines of keys.
+#include "commands/arguments.h"
+#include "commands/expiry.h"
+
+static bool parse_conditions(struct call *call, unsigned *conditions) {
+    *conditions = 0;
+    for (size_t i = 3; i < call->argc; i++) {
+        enum expiry_condition condition = expiry_condition_of(call->argv[i]);
+        if (!condition) {
+            reply_error(call->reply, "ERR Unsupported option %.*s", SLICE_ARGS(call->argv[i]));
+            return false;
+        }
+        *conditions |= condition;
+    }
+    if (*conditions & EXPIRY_IF_NONE && *conditions != EXPIRY_IF_NONE)
+        return call_fail(call,
+                         "ERR NX and XX, GT or LT options at the same time are not compatible");
+    if (*conditions & EXPIRY_IF_LATER && *conditions & EXPIRY_IF_EARLIER)
+        return call_fail(call, "ERR GT and LT options at the same time are not compatible");
+    return true;
+}
+
+static void change_deadline(struct call *call, unsigned conditions, int64_t deadline) {
+    struct key *key = call_write(call, call->argv[1], TYPE_NONE);
+    bool applies = key->exists && expiry_conditions_hold(conditions, key->deadline, deadline);
+    if (applies)
+        key_set_deadline(key, deadline);
+    reply_integer(call->reply, applies);
+}
+
+static void expire(struct call *call, enum expiry_form form) {
+    unsigned conditions;
+    int64_t time, deadline;
+    if (!parse_conditions(call, &conditions) || !argument_integer(call, 2, NULL, &time))
+        return;
+    if (expiry_to_deadline(form, time, call->now, &deadline))
+        change_deadline(call, conditions, deadline);
+    else
+        expiry_fail(call);
+}
+
+static void run_expire(struct call *call) {
+    expire(call, EXPIRY_EX);
+}
+
+static void run_pexpire(struct call *call) {
+    expire(call, EXPIRY_PX);
+}
+
+static void run_expireat(struct call *call) {
+    expire(call, EXPIRY_EXAT);
+}
+
+static void run_pexpireat(struct call *call) {
+    expire(call, EXPIRY_PXAT);
+}
+
+static void run_persist(struct call *call) {
+    change_deadline(call, EXPIRY_IF_ANY, NO_DEADLINE);
+}
+
+static void report(struct call *call, enum expiry_form form) {
+    const struct key *key = key_inspect(call->transaction, call->argv[1]);
+    if (!key->exists)
+        reply_integer(call->reply, -2);
+    else if (key->deadline == NO_DEADLINE)
+        reply_integer(call->reply, -1);
+    else
+        reply_integer(call->reply, expiry_from_deadline(form, key->deadline, call->now));
+}
+
+static void run_ttl(struct call *call) {
+    report(call, EXPIRY_EX);
+}
+
+static void run_pttl(struct call *call) {
+    report(call, EXPIRY_PX);
+}
+
+static void run_expiretime(struct call *call) {
+    report(call, EXPIRY_EXAT);
+}
+
+static void run_pexpiretime(struct call *call) {
+    report(call, EXPIRY_PXAT);
+}
+
+static const struct command lifetime_commands[] = {
+    {"expire", run_expire, -3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)"},
+    {"pexpire", run_pexpire, -3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)"},
+    {"expireat", run_expireat, -3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)"},
+    {"pexpireat", run_pexpireat, -3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)"},
+    {"persist", run_persist, 2, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)"},
+    {"ttl", run_ttl, 2, 0, KEYS_ONE, TYPE_NONE, "O(1)"},
+    {"pttl", run_pttl, 2, 0, KEYS_ONE, TYPE_NONE, "O(1)"},
+    {"expiretime", run_expiretime, 2, 0, KEYS_ONE, TYPE_NONE, "O(1)"},
+    {"pexpiretime", run_pexpiretime, 2, 0, KEYS_ONE, TYPE_NONE, "O(1)"},
+};
+REGISTER_COMMANDS(lifetime_commands);

@@ -1,0 +1,18 @@
+#include "commands/string/access.h"
+
+void reply_string_part(struct call *call, const struct string *string, size_t offset, size_t len) {
+    if (string->form == STRING_RAW)
+        reply_blob(call->reply, string->blob, (struct slice){string->blob->data + offset, len});
+    else
+        reply_bytes(call->reply, string_part(string, offset, len, call->scratch));
+}
+
+void reply_string_of(struct call *call, const struct key *key) {
+    const struct string *string = &key->value.string;
+    if (!key->exists || key->value.type != TYPE_STRING)
+        reply_null(call->reply);
+    else if (string->form == STRING_EMBEDDED)
+        reply_bytes(call->reply, string->text);
+    else
+        reply_string_part(call, string, 0, string_len(string));
+}
