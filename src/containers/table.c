@@ -97,7 +97,7 @@ static uint64_t link_at(const struct table_bucket *bucket, unsigned slot) {
 }
 
 static void *item_at(const struct table_bucket *bucket, unsigned slot) {
-    return (void *)(uintptr_t)(link_at(bucket, slot) & ~(uint64_t)FAR); // NOLINT(*-int-to-ptr)
+    return (void *)(uintptr_t)(link_at(bucket, slot) & ~(uint64_t)FAR);
 }
 
 static void prefetch_items(const struct table_bucket *bucket, unsigned slots) {
@@ -174,8 +174,6 @@ static void vacate(const struct table *table, struct probe hole, unsigned hole_s
     struct probe probe = {hole.array, hole.index};
     while (bucket_of(probe)->overflow) {
         probe_advance(&probe);
-        if (probe.index == hole.index)
-            break;
         struct table_bucket *bucket = bucket_of(probe);
         FOREACH_SLOT(slot, slots_used(bucket)) {
             size_t distance = distance_of(table, probe, slot);
