@@ -13,6 +13,12 @@ struct zset_entry {
     double score;
 };
 
+static inline int zset_entry_compare(const struct zset_entry *a, const struct zset_entry *b) {
+    if (a->score != b->score)
+        return a->score < b->score ? -1 : 1;
+    return slice_compare(a->member, b->member);
+}
+
 void zset_free(struct zset *zset);
 size_t zset_size(const struct zset *zset);
 
@@ -48,7 +54,8 @@ size_t zset_count_below_score(const struct zset *zset, double score, bool or_equ
 // Meaningful when the order of the scores is also that of the members, as when all are equal.
 size_t zset_count_below_member(const struct zset *zset, struct slice member, bool or_equal);
 
-// `rank` is below the size.
+// These take ranks that exist.
+void zset_read(const struct zset *zset, size_t first, size_t count, struct zset_entry *entries);
 struct zset_entry zset_at(const struct zset *zset, size_t rank);
 
 #define ZSET_BATCH 64
@@ -62,11 +69,18 @@ struct zset_reader {
     struct zset_entry batch[ZSET_BATCH];
 };
 
-// Over `count` members from rank `first`, all of which exist; from the last of them if `descending`.
+// Over `count` members from rank `first`, all of which exist; last to first if `descending`.
 void zset_reader_start(struct zset_reader *reader, const struct zset *zset, size_t first,
                        size_t count, bool descending);
+bool zset_reader_refill(struct zset_reader *reader);
+
 // NULL after the last. The entry itself lasts until the next call.
-const struct zset_entry *zset_reader_next(struct zset_reader *reader);
+static inline const struct zset_entry *zset_reader_next(struct zset_reader *reader) {
+    if (reader->taken == reader->filled && !zset_reader_refill(reader))
+        return NULL;
+    size_t index = reader->taken++;
+    return &reader->batch[reader->descending ? reader->filled - 1 - index : index];
+}
 
 typedef void zset_visitor(void *context, struct zset_entry entry);
 
@@ -76,5 +90,6 @@ uint64_t zset_scan(const struct zset *zset, uint64_t cursor, zset_visitor *visit
 
 // Puts entries in a set's order. Cheap if they already are.
 void zset_sort(struct zset_entry *entries, size_t count);
-// A new set of entries that are in order, in linear time. NULL if a member is repeated.
+// A new set of entries that are in order, in linear time. NULL if there are none, or if a member
+// is repeated.
 struct zset *zset_from_sorted(const struct zset_entry *entries, size_t count);

@@ -1,0 +1,389 @@
+#include "containers/rank_tree.h"
+
+#include <assert.h>
+
+#include "base/memory.h"
+
+#define LEAF_SLOTS 63
+#define BRANCH_SLOTS 31
+#define MAX_LEVELS 12 // a node is at least a third full, so 2^32 items need fewer
+#define CACHE_LINE 64
+#define PIVOT_STRIDE 8
+
+struct branch_slot {
+    double score; // of `first`, so that a search seldom leaves the node
+    struct ranked *first;
+    size_t size;
+    struct rank_node *child;
+};
+
+// Only one arm of the union is allocated.
+struct rank_node {
+    uint32_t used;
+    bool is_leaf;
+    union {
+        struct ranked *items[LEAF_SLOTS];
+        struct branch_slot slots[BRANCH_SLOTS];
+    };
+};
+
+#define LEAF_BYTES (offsetof(struct rank_node, items) + LEAF_SLOTS * sizeof(struct ranked *))
+#define BRANCH_BYTES KIB
+static_assert(LEAF_BYTES == 512 && sizeof(struct rank_node) <= BRANCH_BYTES, "size classes");
+
+// The way from the root to a place in a leaf. Level 0 is the leaf.
+struct path {
+    struct rank_node *nodes[MAX_LEVELS];
+    size_t at[MAX_LEVELS];
+};
+
+struct bound {
+    double score;
+    struct slice name;
+    bool or_equal;
+};
+
+// Nodes. Leaves and branches differ only in the width of a slot.
+
+static size_t node_bytes(bool is_leaf) {
+    return is_leaf ? LEAF_BYTES : BRANCH_BYTES;
+}
+
+static size_t capacity(const struct rank_node *node) {
+    return node->is_leaf ? LEAF_SLOTS : BRANCH_SLOTS;
+}
+
+static size_t slot_width(const struct rank_node *node) {
+    return node->is_leaf ? sizeof(struct ranked *) : sizeof(struct branch_slot);
+}
+
+static char *slot_at(struct rank_node *node, size_t index) {
+    return (char *)node + offsetof(struct rank_node, items) + index * slot_width(node);
+}
+
+static struct rank_node *node_new(struct rank_tree *tree, bool is_leaf) {
+    struct rank_node *node = memory_alloc(node_bytes(is_leaf));
+    node->used = 0;
+    node->is_leaf = is_leaf;
+    tree->allocated += node_bytes(is_leaf);
+    return node;
+}
+
+static void node_free(struct rank_tree *tree, struct rank_node *node) {
+    tree->allocated -= node_bytes(node->is_leaf);
+    memory_free(node);
+}
+
+static void insert_slots(struct rank_node *node, size_t at, const void *slots, size_t count) {
+    memmove(slot_at(node, at + count), slot_at(node, at), (node->used - at) * slot_width(node));
+    memcpy(slot_at(node, at), slots, count * slot_width(node));
+    node->used += count;
+}
+
+static void remove_slots(struct rank_node *node, size_t at, size_t count) {
+    node->used -= count;
+    memmove(slot_at(node, at), slot_at(node, at + count), (node->used - at) * slot_width(node));
+}
+
+// Moves slots between neighbours until the left one has `wanted`.
+static void redistribute(struct rank_node *left, struct rank_node *right, size_t wanted) {
+    if (wanted > left->used) {
+        size_t count = wanted - left->used;
+        insert_slots(left, left->used, slot_at(right, 0), count);
+        remove_slots(right, 0, count);
+    } else {
+        insert_slots(right, 0, slot_at(left, wanted), left->used - wanted);
+        left->used = wanted;
+    }
+}
+
+// What a parent knows of a node that is not empty.
+static struct branch_slot summarise(struct rank_node *node) {
+    if (node->is_leaf)
+        return (struct branch_slot){node->items[0]->score, node->items[0], node->used, node};
+    struct branch_slot summary = {node->slots[0].score, node->slots[0].first, 0, node};
+    for (size_t i = 0; i < node->used; i++)
+        summary.size += node->slots[i].size;
+    return summary;
+}
+
+static void even_out(struct rank_node *parent, size_t left_at) {
+    struct branch_slot *pair = &parent->slots[left_at];
+    struct rank_node *left = pair[0].child, *right = pair[1].child;
+    redistribute(left, right, (left->used + right->used) / 2);
+    pair[0] = summarise(left);
+    pair[1] = summarise(right);
+}
+
+// Searching.
+
+static bool is_below(const struct ranked *item, const struct bound *bound) {
+    if (item->score != bound->score)
+        return item->score < bound->score;
+    return slice_compare(ranked_name(item), bound->name) < bound->or_equal;
+}
+
+// The last child that begins below the bound, or else the first.
+static size_t search_branch(const struct rank_node *branch, const struct bound *bound) {
+    const struct branch_slot *slots = branch->slots;
+    size_t low = 0, high = branch->used;
+    for (size_t left = high; left > 1; left -= left / 2)
+        low = slots[low + left / 2].score < bound->score ? low + left / 2 : low;
+    if (LIKELY(low + 1 == high || slots[low + 1].score != bound->score))
+        return low;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        if (slots[middle].score == bound->score && is_below(slots[middle].first, bound))
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// How many of the items that are `stride` apart are below the bound. All are fetched together.
+static size_t count_strides_below(struct ranked *const *items, size_t count, size_t stride,
+                                  const struct bound *bound) {
+    for (size_t i = stride; i <= count; i += stride)
+        __builtin_prefetch(items[i - 1]);
+    size_t low = 0, high = count / stride;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (is_below(items[(middle + 1) * stride - 1], bound))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low * stride;
+}
+
+// Each item is likely a cache miss: two rounds of overlapping ones beat a binary search's six.
+static size_t search_leaf(const struct rank_node *leaf, const struct bound *bound) {
+    size_t below = count_strides_below(leaf->items, leaf->used, PIVOT_STRIDE, bound);
+    size_t rest = MIN(leaf->used - below, PIVOT_STRIDE - 1);
+    return below + count_strides_below(leaf->items + below, rest, 1, bound);
+}
+
+// Fills in the path, except for the place in the leaf.
+static struct rank_node *descend(const struct rank_tree *tree, const struct bound *bound,
+                                 struct path *path) {
+    struct rank_node *node = tree->root;
+    for (unsigned level = tree->height; level > 0; level--) {
+        path->nodes[level] = node;
+        path->at[level] = search_branch(node, bound);
+        node = node->slots[path->at[level]].child;
+        for (size_t offset = 0; level <= 2 && offset < node_bytes(level == 1); offset += CACHE_LINE)
+            __builtin_prefetch((char *)node + offset);
+    }
+    return path->nodes[0] = node;
+}
+
+static void find_bound(const struct rank_tree *tree, struct bound bound, struct path *path) {
+    path->at[0] = search_leaf(descend(tree, &bound, path), &bound);
+}
+
+static void find_item(const struct rank_tree *tree, const struct ranked *item, struct path *path) {
+    struct bound bound = {item->score, ranked_name(item), true};
+    const struct rank_node *leaf = descend(tree, &bound, path);
+    size_t at = 0;
+    while (leaf->items[at] != item)
+        at++;
+    path->at[0] = at;
+}
+
+static void find_rank(const struct rank_tree *tree, size_t rank, struct path *path) {
+    struct rank_node *node = tree->root;
+    for (unsigned level = tree->height; level > 0; level--) {
+        size_t at = 0;
+        for (; rank >= node->slots[at].size; at++)
+            rank -= node->slots[at].size;
+        path->nodes[level] = node;
+        path->at[level] = at;
+        node = node->slots[at].child;
+    }
+    path->nodes[0] = node;
+    path->at[0] = rank;
+}
+
+static size_t rank_of(const struct rank_tree *tree, const struct path *path) {
+    size_t rank = path->at[0];
+    for (unsigned level = 1; level <= tree->height; level++)
+        for (size_t i = 0; i < path->at[level]; i++)
+            rank += path->nodes[level]->slots[i].size;
+    return rank;
+}
+
+size_t rank_tree_rank(const struct rank_tree *tree, const struct ranked *item) {
+    struct path path;
+    find_item(tree, item, &path);
+    return rank_of(tree, &path);
+}
+
+size_t rank_tree_count_below(const struct rank_tree *tree, double score, struct slice name,
+                             bool or_equal) {
+    if (!tree->root)
+        return 0;
+    struct path path;
+    find_bound(tree, (struct bound){score, name, or_equal}, &path);
+    return rank_of(tree, &path);
+}
+
+void rank_tree_read(const struct rank_tree *tree, size_t first, size_t count,
+                    struct ranked **items) {
+    for (size_t done = 0; done < count;) {
+        struct path path;
+        find_rank(tree, first + done, &path);
+        const struct rank_node *leaf = path.nodes[0];
+        for (size_t at = path.at[0]; at < leaf->used && done < count; at++) {
+            items[done++] = leaf->items[at];
+            __builtin_prefetch(leaf->items[at]);
+        }
+    }
+}
+
+// Changing. The leaf changes first; then each parent in turn catches up with its child. No node
+// stays full, so there is always room for one more slot.
+
+static void catch_up(struct branch_slot *slot, ptrdiff_t change) {
+    const struct rank_node *child = slot->child;
+    struct ranked *first = child->is_leaf ? child->items[0] : child->slots[0].first;
+    slot->size += change;
+    if (UNLIKELY(slot->first != first)) {
+        slot->first = first;
+        slot->score = first->score;
+    }
+}
+
+static bool has_room_to_share(const struct rank_node *node) {
+    return node->used < capacity(node) - capacity(node) / 8;
+}
+
+static void relieve(struct rank_tree *tree, struct rank_node *parent, size_t at) {
+    if (at > 0 && has_room_to_share(parent->slots[at - 1].child)) {
+        at--;
+    } else if (at + 1 == parent->used || !has_room_to_share(parent->slots[at + 1].child)) {
+        struct branch_slot empty = {.child = node_new(tree, parent->slots[at].child->is_leaf)};
+        insert_slots(parent, at + 1, &empty, 1);
+    }
+    even_out(parent, at);
+}
+
+void rank_tree_insert(struct rank_tree *tree, struct ranked *item) {
+    if (!tree->root)
+        tree->root = node_new(tree, true);
+    struct path path;
+    find_bound(tree, (struct bound){item->score, ranked_name(item)}, &path);
+    insert_slots(path.nodes[0], path.at[0], &item, 1);
+    tree->size++;
+
+    for (unsigned level = 1; level <= tree->height; level++) {
+        struct rank_node *parent = path.nodes[level], *child = path.nodes[level - 1];
+        if (UNLIKELY(child->used == capacity(child)))
+            relieve(tree, parent, path.at[level]);
+        else
+            catch_up(&parent->slots[path.at[level]], 1);
+    }
+    if (UNLIKELY(tree->root->used == capacity(tree->root))) {
+        struct branch_slot only = {.child = tree->root};
+        tree->root = node_new(tree, false);
+        tree->height++;
+        insert_slots(tree->root, 0, &only, 1);
+        relieve(tree, tree->root, 0);
+    }
+}
+
+static void replenish(struct rank_tree *tree, struct rank_node *parent, size_t at) {
+    size_t left_at = at ? at - 1 : 0;
+    struct rank_node *left = parent->slots[left_at].child;
+    struct rank_node *right = parent->slots[left_at + 1].child;
+    size_t total = left->used + right->used;
+    if (total >= capacity(left) - capacity(left) / 8) {
+        even_out(parent, left_at);
+        return;
+    }
+    redistribute(left, right, total);
+    node_free(tree, right);
+    remove_slots(parent, left_at + 1, 1);
+    parent->slots[left_at] = summarise(left);
+}
+
+// The items are all in the path's leaf.
+static void remove_run(struct rank_tree *tree, const struct path *path, size_t count) {
+    remove_slots(path->nodes[0], path->at[0], count);
+    tree->size -= count;
+    for (unsigned level = 1; level <= tree->height; level++) {
+        struct rank_node *parent = path->nodes[level], *child = path->nodes[level - 1];
+        if (UNLIKELY(child->used < capacity(child) / 3))
+            replenish(tree, parent, path->at[level]);
+        else
+            catch_up(&parent->slots[path->at[level]], -(ptrdiff_t)count);
+    }
+    struct rank_node *root = tree->root;
+    if (root->is_leaf && root->used == 0) {
+        tree->root = NULL;
+        node_free(tree, root);
+    } else if (!root->is_leaf && root->used == 1) {
+        tree->root = root->slots[0].child;
+        tree->height--;
+        node_free(tree, root);
+    }
+}
+
+void rank_tree_remove(struct rank_tree *tree, const struct ranked *item) {
+    struct path path;
+    find_item(tree, item, &path);
+    remove_run(tree, &path, 1);
+}
+
+void rank_tree_remove_ranks(struct rank_tree *tree, size_t first, size_t count) {
+    while (count && tree->root) {
+        struct path path;
+        find_rank(tree, first, &path);
+        size_t run = MIN(count, path.nodes[0]->used - path.at[0]);
+        remove_run(tree, &path, run);
+        count -= run;
+    }
+}
+
+static void free_subtree(struct rank_node *node, void (*release)(void *item)) {
+    for (size_t i = 0; i < node->used; i++) {
+        if (!node->is_leaf)
+            free_subtree(node->slots[i].child, release);
+        else if (release)
+            release(node->items[i]);
+    }
+    memory_free(node);
+}
+
+void rank_tree_clear(struct rank_tree *tree, void (*release)(void *item)) {
+    if (tree->root)
+        free_subtree(tree->root, release);
+    *tree = (struct rank_tree){0};
+}
+
+// Deals `count` slots evenly to new nodes, and returns how many. `summaries` may be `slots`.
+static size_t build_level(struct rank_tree *tree, bool is_leaf, const void *slots, size_t count,
+                          struct branch_slot *summaries) {
+    size_t node_count = howmany(count, (is_leaf ? LEAF_SLOTS : BRANCH_SLOTS) - 3);
+    for (size_t i = 0, dealt = 0; i < node_count; i++) {
+        struct rank_node *node = node_new(tree, is_leaf);
+        insert_slots(node, 0, (const char *)slots + dealt * slot_width(node),
+                     (count - dealt) / (node_count - i));
+        dealt += node->used;
+        summaries[i] = summarise(node);
+    }
+    return node_count;
+}
+
+void rank_tree_build(struct rank_tree *tree, struct ranked *const *items, size_t count) {
+    if (count == 0)
+        return;
+    tree->size = count;
+    struct branch_slot *summaries =
+        memory_alloc(howmany(count, LEAF_SLOTS / 2) * sizeof *summaries);
+    count = build_level(tree, true, items, count, summaries);
+    for (; count > 1; tree->height++)
+        count = build_level(tree, false, summaries, count, summaries);
+    tree->root = summaries[0].child;
+    memory_free(summaries);
+}
