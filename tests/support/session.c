@@ -98,7 +98,7 @@ size_t words_split(struct slice line, struct arena *arena, struct slice **words)
     return count;
 }
 
-static void describe_bytes(struct slice bytes, struct buffer *out) {
+void word_quote(struct slice bytes, struct buffer *out) {
     buffer_append_byte(out, '"');
     for (size_t i = 0; i < bytes.len; i++) {
         uint8_t byte = (uint8_t)bytes.data[i];
@@ -125,7 +125,7 @@ void reply_describe(struct reply_reader *reader, struct buffer *out) {
         }
         buffer_append_byte(out, ']');
     } else if (item.kind == REPLY_BYTES) {
-        describe_bytes(item.bytes, out);
+        word_quote(item.bytes, out);
     } else if (item.kind == REPLY_STATUS || item.kind == REPLY_ERROR) {
         buffer_append_byte(out, item.kind == REPLY_STATUS ? '+' : '-');
         buffer_append(out, item.bytes);

@@ -35,6 +35,8 @@ PRINTF_LIKE(2) struct reply_reader session_ask(struct session *session, const ch
 
 // Splits a line as session_ask does, and returns the number of words.
 size_t words_split(struct slice line, struct arena *arena, struct slice **words);
+// The reverse, for one word.
+void word_quote(struct slice bytes, struct buffer *out);
 
 // A reply on one line: nil  7  1.5 (a double)  "bytes"  +OK  -ERR text  [a, b] (any container)
 void reply_describe(struct reply_reader *reader, struct buffer *out);
