@@ -4,7 +4,6 @@ REGISTRY_DECLARE(value_classes);
 
 struct packing_limits packing_limits = {
     .hash = {.items = 512, .item_len = 128},
-    .list = {.items = 128, .item_len = 64},
     .set = {.items = 128, .item_len = 64},
     .zset = {.items = 128, .item_len = 64},
 };

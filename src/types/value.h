@@ -16,7 +16,7 @@ struct value {
         struct string string;
         void *object;
         struct hash *hash;
-        struct list *list;
+        struct deque *list;
         struct set *set;
         struct zset *zset;
         struct stream *stream;
@@ -52,7 +52,7 @@ struct packing_limit {
     size_t item_len;
 };
 
-extern struct packing_limits { struct packing_limit hash, list, set, zset; } packing_limits;
+extern struct packing_limits { struct packing_limit hash, set, zset; } packing_limits;
 
 // Leaves an empty value of the same type.
 void value_free(struct value *value);

@@ -1,0 +1,194 @@
+// Pushing to and popping from the ends of lists, with or without waiting.
+#include "commands/arguments.h"
+#include "commands/list/access.h"
+#include "commands/multi_pop.h"
+
+static void push(struct call *call, enum deque_end end, bool creates) {
+    struct key *key = call_write(call, call->argv[1], TYPE_LIST);
+    if (!key || !list_has_room(call, key, call->argc - 2))
+        return;
+    if (key->exists || creates) {
+        for (size_t i = 2; i < call->argc; i++)
+            deque_push(&key->value.list, end, call->argv[i]);
+        key_changed(key);
+    }
+    reply_integer(call->reply, (int64_t)deque_size(key->value.list));
+}
+
+static void run_lpush(struct call *call) {
+    push(call, DEQUE_FRONT, true);
+}
+
+static void run_rpush(struct call *call) {
+    push(call, DEQUE_BACK, true);
+}
+
+static void run_lpushx(struct call *call) {
+    push(call, DEQUE_FRONT, false);
+}
+
+static void run_rpushx(struct call *call) {
+    push(call, DEQUE_BACK, false);
+}
+
+// These two reply with what they take from a list that exists.
+static void take_one(struct call *call, struct key *key, enum deque_end end) {
+    reply_bytes(call->reply, deque_at(key->value.list, end, 0));
+    deque_drop(&key->value.list, end, 1);
+    key_changed(key);
+}
+
+static void take_many(struct call *call, struct key *key, enum deque_end end, int64_t wanted) {
+    size_t count = MIN((size_t)wanted, deque_size(key->value.list));
+    reply_list_items(call->reply, key->value.list, end, 0, count);
+    if (count == 0)
+        return;
+    deque_drop(&key->value.list, end, count);
+    key_changed(key);
+}
+
+static void pop(struct call *call, enum deque_end end) {
+    bool counted = call->argc == 3;
+    int64_t count = 0;
+    if (call->argc > 3) {
+        argument_fail_arity(call);
+        return;
+    }
+    if (counted && !argument_count(call, 2, NULL, &count))
+        return;
+    struct key *key = call_write(call, call->argv[1], TYPE_LIST);
+    if (!key)
+        return;
+    if (!key->exists)
+        (counted ? reply_null_array : reply_null)(call->reply);
+    else if (counted)
+        take_many(call, key, end, count);
+    else
+        take_one(call, key, end);
+}
+
+static void run_lpop(struct call *call) {
+    pop(call, DEQUE_FRONT);
+}
+
+static void run_rpop(struct call *call) {
+    pop(call, DEQUE_BACK);
+}
+
+static void wait_for_items(struct call *call, const struct slice *keys, size_t count,
+                           int64_t timeout_ms) {
+    if (call->command->flags & COMMAND_BLOCKS)
+        call_wait(call, (struct wait){.keys = keys, .key_count = count, .type = TYPE_LIST},
+                  timeout_ms);
+}
+
+// Opens the first of the lists that has items, and starts a reply of its name and one more item.
+// NULL if the reply is complete instead.
+static struct key *begin_keyed_pop(struct call *call, const struct multi_pop *pop) {
+    for (size_t i = 0; i < pop->key_count; i++) {
+        struct key *key = call_write(call, pop->keys[i], TYPE_LIST);
+        if (!key)
+            return NULL;
+        if (key->exists) {
+            reply_array(call->reply, 2);
+            reply_bytes(call->reply, key->name);
+            return key;
+        }
+        key_close(key);
+    }
+    reply_null_array(call->reply);
+    wait_for_items(call, pop->keys, pop->key_count, pop->timeout_ms);
+    return NULL;
+}
+
+static void blocking_pop(struct call *call, enum deque_end end) {
+    struct multi_pop pop = {.keys = call->argv + 1, .key_count = call->argc - 2};
+    if (!argument_timeout(call, call->argc - 1, &pop.timeout_ms))
+        return;
+    struct key *key = begin_keyed_pop(call, &pop);
+    if (key)
+        take_one(call, key, end);
+}
+
+static void run_blpop(struct call *call) {
+    blocking_pop(call, DEQUE_FRONT);
+}
+
+static void run_brpop(struct call *call) {
+    blocking_pop(call, DEQUE_BACK);
+}
+
+static void run_lmpop(struct call *call) {
+    struct multi_pop pop;
+    if (!multi_pop_parse(call, "left", "right", &pop))
+        return;
+    struct key *key = begin_keyed_pop(call, &pop);
+    if (key)
+        take_many(call, key, pop.side == 0 ? DEQUE_FRONT : DEQUE_BACK, pop.count);
+}
+
+static void move(struct call *call, enum deque_end from, enum deque_end to) {
+    int64_t timeout_ms = 0;
+    if (call->command->flags & COMMAND_BLOCKS &&
+        !argument_timeout(call, call->argc - 1, &timeout_ms))
+        return;
+    struct key *source = call_write(call, call->argv[1], TYPE_LIST);
+    if (!source)
+        return;
+    if (!source->exists) {
+        reply_null(call->reply);
+        wait_for_items(call, call->argv + 1, 1, timeout_ms);
+        return;
+    }
+    struct key *target = call_write(call, call->argv[2], TYPE_LIST);
+    if (!target || !list_has_room(call, target, 1))
+        return;
+    struct slice item = deque_at(source->value.list, from, 0);
+    if (target == source)
+        item = arena_copy(call->scratch, item);
+    reply_bytes(call->reply, item);
+    if (target != source || from != to) {
+        deque_push(&target->value.list, to, item);
+        deque_drop(&source->value.list, from, 1);
+    }
+    key_changed(target);
+    key_changed(source);
+}
+
+static bool argument_side(struct call *call, size_t index, enum deque_end *end) {
+    *end = argument_is(call, index, "left") ? DEQUE_FRONT : DEQUE_BACK;
+    return *end == DEQUE_FRONT || argument_is(call, index, "right") ||
+           call_fail(call, ERROR_SYNTAX);
+}
+
+static void run_lmove(struct call *call) {
+    enum deque_end from, to;
+    if (argument_side(call, 3, &from) && argument_side(call, 4, &to))
+        move(call, from, to);
+}
+
+static void run_rpoplpush(struct call *call) {
+    move(call, DEQUE_BACK, DEQUE_FRONT);
+}
+
+#define PUSHES (COMMAND_WRITES | COMMAND_GROWS)
+#define WAITS (COMMAND_WRITES | COMMAND_BLOCKS)
+
+static const struct command list_end_commands[] = {
+    {"lpush", run_lpush, -3, PUSHES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
+    {"rpush", run_rpush, -3, PUSHES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
+    {"lpushx", run_lpushx, -3, PUSHES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
+    {"rpushx", run_rpushx, -3, PUSHES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
+    {"lpop", run_lpop, -2, COMMAND_WRITES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
+    {"rpop", run_rpop, -2, COMMAND_WRITES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
+    {"blpop", run_blpop, -3, WAITS, KEYS_RANGE(1, -2, 1), TYPE_LIST, "O(N) for N keys"},
+    {"brpop", run_brpop, -3, WAITS, KEYS_RANGE(1, -2, 1), TYPE_LIST, "O(N) for N keys"},
+    {"lmpop", run_lmpop, -4, COMMAND_WRITES, KEYS_COUNTED(1), TYPE_LIST,
+     "O(N+M) for N keys and M items"},
+    {"blmpop", run_lmpop, -5, WAITS, KEYS_COUNTED(2), TYPE_LIST, "O(N+M) for N keys and M items"},
+    {"lmove", run_lmove, 5, PUSHES, KEYS_TWO, TYPE_LIST, "O(1)"},
+    {"blmove", run_lmove, 6, PUSHES | WAITS, KEYS_TWO, TYPE_LIST, "O(1)"},
+    {"rpoplpush", run_rpoplpush, 3, PUSHES, KEYS_TWO, TYPE_LIST, "O(1)"},
+    {"brpoplpush", run_rpoplpush, 4, PUSHES | WAITS, KEYS_TWO, TYPE_LIST, "O(1)"},
+};
+REGISTER_COMMANDS(list_end_commands);

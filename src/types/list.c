@@ -1,0 +1,53 @@
+// The list is a deque: one packed block ("listpack"), or a directory of them ("quicklist").
+#include "containers/deque.h"
+#include "types/value.h"
+
+static void list_free(void *list) {
+    deque_free(list);
+}
+
+static size_t list_size(const void *list) {
+    return deque_size(list);
+}
+
+static size_t list_allocated(const void *list) {
+    return deque_allocated(list);
+}
+
+static const char *list_encoding(const void *list) {
+    return deque_is_one_block(list) ? "listpack" : "quicklist";
+}
+
+// The count, then the items from left to right.
+static void list_save(const void *list, struct buffer *out) {
+    struct deque_reader reader = deque_reader_at(list, DEQUE_FRONT, 0);
+    encode_unsigned(out, deque_size(list));
+    for (size_t left = deque_size(list); left > 0; left--)
+        encode_bytes(out, deque_read(&reader));
+}
+
+static void *list_load(struct decoder *in) {
+    struct deque *list = NULL;
+    size_t count = decode_count(in);
+    if (count > COLLECTION_MAX_SIZE)
+        decoder_fail(in);
+    for (; count > 0 && !in->failed; count--) {
+        struct slice item = decode_bytes(in);
+        if (item.len > STRING_MAX_LEN)
+            decoder_fail(in);
+        else
+            deque_push(&list, DEQUE_BACK, item);
+    }
+    return list;
+}
+
+static const struct value_class list_class = {
+    .type = TYPE_LIST,
+    .free = list_free,
+    .size = list_size,
+    .allocated = list_allocated,
+    .encoding = list_encoding,
+    .save = list_save,
+    .load = list_load,
+};
+REGISTER_VALUE_CLASS(list_class);
