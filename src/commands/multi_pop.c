@@ -27,3 +27,16 @@ bool multi_pop_parse(struct call *call, const char *side0, const char *side1,
         return call_fail(call, ERROR_SYNTAX);
     return !blocks || argument_timeout(call, 1, &pop->timeout_ms);
 }
+
+struct key *multi_pop_open(struct call *call, const struct multi_pop *pop, enum value_type type) {
+    for (size_t i = 0; i < pop->key_count; i++) {
+        struct key *key = call_write(call, pop->keys[i], type);
+        if (!key || key->exists)
+            return key;
+        key_close(key);
+    }
+    if (call->command->flags & COMMAND_BLOCKS)
+        call_wait(call, (struct wait){pop->keys, pop->key_count, type}, pop->timeout_ms);
+    reply_null_array(call->reply);
+    return NULL;
+}

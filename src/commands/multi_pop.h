@@ -15,3 +15,7 @@ struct multi_pop {
 // Returns false after replying with an error.
 bool multi_pop_parse(struct call *call, const char *side0, const char *side1,
                      struct multi_pop *pop);
+
+// Opens the first of the keys that has items. Otherwise NULL, after replying with an error or a
+// null array; a blocking command then waits.
+struct key *multi_pop_open(struct call *call, const struct multi_pop *pop, enum value_type type);
