@@ -15,7 +15,6 @@
 #include "base/clock.h"
 #include "base/notice.h"
 
-#define MOST_ARGUMENTS 64
 #define START_TIMEOUT_NS 60000000000
 #define POLL_US 2000
 #define OUTPUT_FILE "output.txt"
@@ -73,7 +72,7 @@ void process_close(struct process *process) {
     nftw(process->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-static size_t add_arguments(const char **argv, size_t count, const char *const *arguments) {
+size_t arguments_add(const char **argv, size_t count, const char *const *arguments) {
     for (; arguments && *arguments; arguments++) {
         if (count == MOST_ARGUMENTS - 1)
             notice_fatal("too many arguments for a child process");
@@ -106,7 +105,7 @@ void process_spawn(struct process *process, const char *program, const char *con
         program = path;
     }
     const char *argv[MOST_ARGUMENTS] = {program};
-    add_arguments(argv, 1, arguments);
+    arguments_add(argv, 1, arguments);
     pid_t parent = getpid();
     process->pid = fork();
     if (process->pid < 0)
@@ -156,7 +155,7 @@ void process_output(const struct process *process, struct buffer *output) {
 static void start_server(struct process *process, const char *program, const char *const *defaults,
                          const char *const *arguments) {
     const char *all[MOST_ARGUMENTS];
-    add_arguments(all, add_arguments(all, 0, defaults), arguments);
+    arguments_add(all, arguments_add(all, 0, defaults), arguments);
     process_spawn(process, program, all);
     if (process_await(process, &process->ports[0]))
         return;

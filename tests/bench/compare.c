@@ -1,0 +1,88 @@
+// The two kinds of measurement that most rows use.
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tests/bench/row.h"
+
+#define TURNS 5
+#define DEFAULT_SECONDS 3
+#define WARM_UP_SHARE 0.1
+#define SETTLING_US 500000
+
+static void send_fills(const struct row *row, const struct server *server) {
+    for (size_t i = 0; i < MOST_FILLS && row->fills[i].count; i++)
+        load_fill(server, row->fills[i].count, row->fills[i].pattern);
+}
+
+void row_start_server(const struct row *row, enum server_kind kind, struct server *server) {
+    *server = (struct server){kind, row->durable};
+    server_start(server, NULL);
+    send_fills(row, server);
+}
+
+static struct load *open_load(const struct row *row, const struct server *server) {
+    struct work work =
+        server->kind != STRUCTD && row->peer_work.pattern ? row->peer_work : row->work;
+    bool http = pattern_is_http(row->work.pattern);
+    return load_open(server, work, row->connections ?: http ? 64 : 4, row->depth ?: http ? 1 : 32);
+}
+
+static int compare_cpu(const void *a, const void *b) {
+    double first = ((const struct speed *)a)->cpu_us, second = ((const struct speed *)b)->cpu_us;
+    return (first > second) - (first < second);
+}
+
+void compare_speed(const struct row *row) {
+    double seconds = row->seconds > 0 ? row->seconds : DEFAULT_SECONDS;
+    struct server servers[2];
+    struct load *loads[2];
+    struct speed speeds[2][TURNS];
+    for (size_t side = 0; side < 2; side++) {
+        row_start_server(row, side ? row->peer : STRUCTD, &servers[side]);
+        loads[side] = open_load(row, &servers[side]);
+        load_run(loads[side], seconds * WARM_UP_SHARE, 0);
+    }
+    for (size_t turn = 0; turn < TURNS; turn++)
+        for (size_t side = 0; side < 2; side++)
+            speeds[side][turn] = load_run(loads[side], seconds / TURNS, 0);
+    for (size_t side = 0; side < 2; side++) {
+        load_close(loads[side]);
+        server_close(&servers[side]);
+        qsort(speeds[side], TURNS, sizeof(struct speed), compare_cpu);
+    }
+    struct speed ours = speeds[0][TURNS / 2], theirs = speeds[1][TURNS / 2];
+    struct result result = {server_name(row->peer), "us", ours.cpu_us, theirs.cpu_us};
+    snprintf(result.remark, sizeof result.remark, "%.0f, %.0f op/s; p99 %.2f, %.2f ms",
+             ours.per_second, theirs.per_second, ours.p99_us / 1e3, theirs.p99_us / 1e3);
+    report(row, &result);
+}
+
+static double bytes_per_item(const struct row *row, enum server_kind kind) {
+    struct server server = {kind};
+    server_start(&server, NULL);
+    size_t before = server_resident_bytes(&server);
+    send_fills(row, &server);
+    usleep(SETTLING_US);
+    // A peer would give its free pages back within seconds, so they are not held against it.
+    if (kind != STRUCTD)
+        resp_client_run(&server.admin, SLICE_LIST(SLICE("MEMORY"), SLICE("PURGE")));
+    double grown = (double)server_resident_bytes(&server) - (double)before;
+    server_close(&server);
+    return grown / (double)(row->items ?: row->fills[0].count);
+}
+
+void compare_memory(const struct row *row) {
+    struct result result = {server_name(REDIS), "B", bytes_per_item(row, STRUCTD),
+                            bytes_per_item(row, REDIS)};
+    if (server_installed(VALKEY)) {
+        double valkey = bytes_per_item(row, VALKEY);
+        snprintf(result.remark, sizeof result.remark, "Redis %.1f, Valkey %.1f", result.theirs,
+                 valkey);
+        result.peer = server_name(valkey < result.theirs ? VALKEY : REDIS);
+        result.theirs = MIN(valkey, result.theirs);
+    } else {
+        snprintf(result.remark, sizeof result.remark, "VALKEY_SERVER is not set");
+    }
+    report(row, &result);
+}
