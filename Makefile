@@ -46,6 +46,8 @@ build/$(1)/%.o: %.c
 endef
 $(foreach flavour,$(FLAVOURS),$(eval $(call compile_rule,$(flavour))))
 
+$(foreach flavour,$(FLAVOURS),build/$(flavour)/api/routes/server.o): openapi.yaml
+
 FILES = $(sort $(shell find src api tests -name node_modules -prune -o -name '*.[ch]' -print))
 
 lint:

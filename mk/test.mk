@@ -27,7 +27,7 @@ build/$(1)/%_test: build/$(1)/%_test.o build/$(1)/libsupport.a | build/$(1)/libs
 endef
 $(foreach flavour,asan tsan,$(eval $(call test_rules,$(flavour))))
 
-TEST_SERVER := $(if $(wildcard api/main.c),build/asan/structd)
+TEST_SERVER := build/asan/structd
 
 .PHONY: test check
 test:

@@ -69,6 +69,15 @@ static inline struct slice slice_split(struct slice *rest, char separator) {
     return piece;
 }
 
+// Without the spaces, tabs and line ends at either end.
+static inline struct slice slice_trim(struct slice slice) {
+    while (slice.len && memchr(" \t\r\n", slice.data[0], 4))
+        slice = slice_skip(slice, 1);
+    while (slice.len && memchr(" \t\r\n", slice.data[slice.len - 1], 4))
+        slice.len--;
+    return slice;
+}
+
 // memcpy that accepts an empty slice. Returns the end of the copy.
 static inline char *slice_copy_to(char *destination, struct slice slice) {
     if (slice.len)

@@ -52,7 +52,13 @@ static bool run_step(struct engine_worker *worker, struct unit *unit, struct ste
         reply_error(reply, "TOOLARGE the reply would exceed %zu bytes; read it in parts",
                     max_reply);
     }
-    return reply_peek(step_reply(unit, step)).kind != REPLY_ERROR;
+    struct reply_item answer = reply_peek(step_reply(unit, step));
+    if (answer.kind != REPLY_ERROR)
+        return true;
+    if (!step_falls_back(step, answer.bytes))
+        return false;
+    reply_rewind(reply, step->mark);
+    return run_step(worker, unit, step);
 }
 
 static bool types_match(struct engine_worker *worker, struct unit *unit, const struct step *step) {

@@ -44,6 +44,16 @@ void step_add(struct unit *unit, struct step *step, const struct slice *argument
         step->argv[step->argc++] = arguments[i];
 }
 
+bool step_falls_back(struct step *step, struct slice error) {
+    struct slice cause = SLICE("value is not an integer");
+    if (!step->if_not_integer || !memmem(error.data, error.len, cause.data, cause.len))
+        return false;
+    step->argv[0] = slice_of(step->if_not_integer);
+    step->command = command_find(step->argv[0]);
+    step->if_not_integer = NULL;
+    return true;
+}
+
 bool unit_has_flag(const struct unit *unit, unsigned flags) {
     for (const struct step *step = unit->steps.first; step; step = step->next)
         if (step->command->flags & flags)

@@ -19,6 +19,8 @@ struct step {
     struct slice *argv;
     size_t argc, capacity;
     enum value_type expects; // unless TYPE_NONE, each of its keys is of this type or absent
+    // If set: the command to run instead, with the same arguments, on a value that is no integer.
+    const char *if_not_integer;
     enum guard_test test;
     struct reply_reader expected; // in a reply that outlives the unit
     double bound;
@@ -78,6 +80,9 @@ void step_add(struct unit *unit, struct step *step, const struct slice *argument
 #define UNIT_GUARD(unit, name, ...)                                                                \
     unit_add(unit, &(unit)->guards, SLICE_LIST(SLICE(name), __VA_ARGS__))
 #define STEP_ADD(unit, step, ...) step_add(unit, step, SLICE_LIST(__VA_ARGS__))
+
+// After an error: turns the step into its `if_not_integer`, if that is what the error calls for.
+bool step_falls_back(struct step *step, struct slice error);
 
 // Whether any of its steps has one of these flags.
 bool unit_has_flag(const struct unit *unit, unsigned flags);

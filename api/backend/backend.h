@@ -1,0 +1,50 @@
+// Where units run. Each worker has its own backend, and everything here happens on its thread.
+#pragma once
+
+#include "api/net/loop.h"
+#include "engine/engine.h"
+
+enum job_state {
+    JOB_IDLE,    // not submitted, or finished
+    JOB_PENDING, // will finish soon: it waits for the disk or for the upstream
+    JOB_WAITING, // a blocking command waits for a key, perhaps for long
+};
+
+// A unit on its way through a backend. It may be submitted again once it is idle.
+struct job {
+    struct unit unit;
+    // Called when a job that did not finish at once has finished.
+    void (*done)(struct job *job);
+    // Asked just before a waiting job takes anything. On false it finishes as UNIT_CANCELLED.
+    bool (*is_wanted)(struct job *job);
+    // Finish without waiting for the disk. The submitter must show nothing of the reply until a
+    // later unit of this job, which may be empty, has finished without this.
+    bool provisional;
+
+    // The rest is the backend's, and zero at first.
+    enum job_state state;
+    uint64_t position; // the furthest in the log that any of its units has seen
+    struct backend *backend;
+    struct waiter waiter;
+    struct task woken;
+    struct timer timeout;
+    TAILQ_ENTRY(job) siblings;
+};
+
+struct backend {
+    // Returns true if the job has finished; otherwise `done` is called later, never from in here.
+    bool (*submit)(struct backend *backend, struct job *job);
+    // `done` is not called after this. A job that was pending may have taken effect.
+    void (*cancel)(struct backend *backend, struct job *job);
+    // Its jobs must be idle.
+    void (*free)(struct backend *backend);
+};
+
+static inline bool backend_submit(struct backend *backend, struct job *job) {
+    return backend->submit(backend, job);
+}
+
+static inline void backend_cancel(struct backend *backend, struct job *job) {
+    if (job->state != JOB_IDLE)
+        backend->cancel(backend, job);
+}

@@ -1,0 +1,132 @@
+#include "api/backend/embedded.h"
+
+#include "base/memory.h"
+
+struct embedded {
+    struct backend backend;
+    struct engine *engine;
+    struct engine_worker *worker;
+    struct loop *loop;
+    TAILQ_HEAD(jobs, job) uncommitted; // in order of position
+    struct task committed;
+};
+
+static struct embedded *embedded_of(struct backend *backend) {
+    return CONTAINER_OF(backend, struct embedded, backend);
+}
+
+static void log_advanced(void *context) {
+    struct embedded *embedded = context;
+    loop_post(embedded->loop, &embedded->committed);
+}
+
+static void await_commit(struct embedded *embedded) {
+    const struct job *first = TAILQ_FIRST(&embedded->uncommitted);
+    if (first && !engine_notify_at(embedded->worker, first->position, log_advanced, embedded))
+        log_advanced(embedded);
+}
+
+static void release_committed(struct task *task) {
+    struct embedded *embedded = CONTAINER_OF(task, struct embedded, committed);
+    uint64_t committed = engine_committed(embedded->engine);
+    for (struct job *job;
+         (job = TAILQ_FIRST(&embedded->uncommitted)) && job->position <= committed;) {
+        TAILQ_REMOVE(&embedded->uncommitted, job, siblings);
+        job->state = JOB_IDLE;
+        job->done(job);
+    }
+    await_commit(embedded);
+}
+
+// For a unit that has run. Returns true if its reply may be shown now.
+static bool settle(struct embedded *embedded, struct job *job) {
+    job->position = MAX(job->position, job->unit.position);
+    job->state = JOB_IDLE;
+    if (job->provisional || job->position <= engine_committed(embedded->engine))
+        return true;
+    job->state = JOB_PENDING;
+    // A write belongs at the end. A read that saw one may belong a little before it.
+    struct job *before = TAILQ_LAST(&embedded->uncommitted, jobs);
+    while (before && before->position > job->position)
+        before = TAILQ_PREV(before, jobs, siblings);
+    if (before) {
+        TAILQ_INSERT_AFTER(&embedded->uncommitted, before, job, siblings);
+    } else {
+        TAILQ_INSERT_HEAD(&embedded->uncommitted, job, siblings);
+        await_commit(embedded);
+    }
+    return false;
+}
+
+static void stop_waiting(struct embedded *embedded, struct job *job) {
+    engine_stop_waiting(embedded->worker, &job->waiter);
+    loop_cancel(embedded->loop, &job->woken);
+    loop_stop_timer(embedded->loop, &job->timeout);
+}
+
+static void try_again(struct job *job) {
+    struct embedded *embedded = embedded_of(job->backend);
+    if (job->is_wanted && !job->is_wanted(job))
+        job->unit.outcome = UNIT_CANCELLED;
+    else if (!engine_run(embedded->worker, &job->unit, &job->waiter))
+        return;
+    stop_waiting(embedded, job);
+    if (settle(embedded, job))
+        job->done(job);
+}
+
+static void wake(struct waiter *waiter) {
+    struct job *job = CONTAINER_OF(waiter, struct job, waiter);
+    loop_post(embedded_of(job->backend)->loop, &job->woken);
+}
+
+static void woken(struct task *task) {
+    try_again(CONTAINER_OF(task, struct job, woken));
+}
+
+static void timed_out(struct timer *timer) {
+    struct job *job = CONTAINER_OF(timer, struct job, timeout);
+    job->unit.may_wait = false;
+    try_again(job);
+}
+
+static bool submit(struct backend *backend, struct job *job) {
+    struct embedded *embedded = embedded_of(backend);
+    job->backend = backend;
+    job->waiter.wake = wake;
+    job->woken.run = woken;
+    job->timeout.fire = timed_out;
+    if (engine_run(embedded->worker, &job->unit, &job->waiter))
+        return settle(embedded, job);
+    job->state = JOB_WAITING;
+    if (job->unit.wait_ms)
+        loop_start_timer(embedded->loop, &job->timeout, job->unit.wait_ms);
+    return false;
+}
+
+static void cancel(struct backend *backend, struct job *job) {
+    struct embedded *embedded = embedded_of(backend);
+    if (job->state == JOB_WAITING)
+        stop_waiting(embedded, job);
+    else
+        TAILQ_REMOVE(&embedded->uncommitted, job, siblings);
+    job->state = JOB_IDLE;
+}
+
+static void embedded_free(struct backend *backend) {
+    struct embedded *embedded = embedded_of(backend);
+    engine_worker_free(embedded->worker);
+    loop_cancel(embedded->loop, &embedded->committed);
+    memory_free(embedded);
+}
+
+struct backend *embedded_new(struct engine *engine, struct loop *loop) {
+    struct embedded *embedded = memory_alloc(sizeof *embedded);
+    *embedded = (struct embedded){.backend = {submit, cancel, embedded_free},
+                                  .engine = engine,
+                                  .worker = engine_worker_new(engine),
+                                  .loop = loop,
+                                  .committed = {release_committed}};
+    TAILQ_INIT(&embedded->uncommitted);
+    return &embedded->backend;
+}

@@ -1,0 +1,23 @@
+// The settings, from flags and from the environment.
+#pragma once
+
+#include <stdio.h>
+
+#include "engine/engine.h"
+
+// Its strings are borrowed.
+struct config {
+    const char *listen;
+    size_t threads;
+    bool ephemeral;
+    size_t max_body; // of JSON
+    const char *token;
+    struct engine_options engine;
+};
+
+struct config config_defaults(void);
+
+// Applies the environment, then the flags. Leaves in `argv` what is not a flag, and counts that in
+// `*argc`.
+bool config_parse(struct config *config, int *argc, char **argv, struct failure *failure);
+void config_print_options(FILE *out);

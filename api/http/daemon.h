@@ -1,0 +1,38 @@
+// What http.c and exchange.c share.
+#pragma once
+
+#include <microhttpd.h>
+
+#include "api/worker.h"
+
+struct daemon {
+    struct http *http;
+    struct MHD_Daemon *mhd;
+    struct watch watch;
+    struct task turn;
+    size_t held;    // requests that were handed back unanswered, to be asked again
+    int idle_turns; // in a row, with no event and no progress
+    struct daemon *next;
+};
+
+struct http {
+    struct worker *worker;
+    struct daemon *daemons;
+    struct timer tick;
+    LIST_HEAD(, exchange) active, spare;
+    size_t spare_count;
+};
+
+// Something has happened that the daemon will want to act on.
+void daemon_stir(struct daemon *daemon);
+
+// The library's callbacks. Their first argument is the daemon.
+void *exchange_open(void *daemon, const char *target, struct MHD_Connection *connection);
+enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection, const char *url,
+                                const char *method, const char *version, const char *upload,
+                                size_t *upload_len, void **context);
+void exchange_close(void *daemon, struct MHD_Connection *connection, void **context,
+                    enum MHD_RequestTerminationCode why);
+
+void exchange_wind_down(struct exchange *exchange);
+void exchange_free(struct exchange *exchange);

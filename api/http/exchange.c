@@ -1,0 +1,287 @@
+#include "api/http/exchange.h"
+
+#include <poll.h>
+
+#include "api/http/admission.h"
+#include "api/http/daemon.h"
+#include "base/memory.h"
+
+#define MOST_SPARE 256
+// The library's buffer for each streamed response. With chunked encoding it goes unused.
+#define STREAM_BLOCK 256
+
+static int socket_of(const struct exchange *exchange) {
+    return MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        ->connect_fd;
+}
+
+bool exchange_has_client(struct exchange *exchange) {
+    return poll(&(struct pollfd){socket_of(exchange), POLLRDHUP}, 1, 0) <= 0;
+}
+
+static bool job_is_wanted(struct job *job) {
+    return exchange_has_client(CONTAINER_OF(job, struct exchange, run.job));
+}
+
+static void run_finished(struct run *run) {
+    exchange_answer(CONTAINER_OF(run, struct exchange, run));
+}
+
+static void client_hung_up(struct watch *watch, uint32_t events) {
+    exchange_abandon(CONTAINER_OF(watch, struct exchange, hangup));
+}
+
+static struct exchange *take_spare(struct http *http) {
+    struct exchange *exchange = LIST_FIRST(&http->spare);
+    if (!exchange)
+        return memory_alloc_zeroed(sizeof *exchange);
+    LIST_REMOVE(exchange, siblings);
+    http->spare_count--;
+    struct reply reply = exchange->run.job.unit.reply;
+    memset(exchange, 0, offsetof(struct exchange, arena));
+    exchange->run.job.unit.reply = reply;
+    return exchange;
+}
+
+void *exchange_open(void *daemon, const char *target, struct MHD_Connection *connection) {
+    struct http *http = ((struct daemon *)daemon)->http;
+    struct exchange *exchange = take_spare(http);
+    LIST_INSERT_HEAD(&http->active, exchange, siblings);
+    exchange->daemon = daemon;
+    exchange->connection = connection;
+    exchange->run.finished = run_finished;
+    exchange->run.job.is_wanted = job_is_wanted;
+
+    struct request *request = &exchange->request;
+    request->worker = http->worker;
+    request->unit = &exchange->run.job.unit;
+    request->arena = request->unit->arena = &exchange->arena;
+    request->json.out = &exchange->output;
+    request->query = arena_copy(request->arena, slice_of(target ? target : ""));
+    request->path = slice_split(&request->query, '?');
+    // The library would parse the query next, in this same buffer. We do not use the result, and
+    // 0.9.75 never answers a query with more arguments than its pool has room for.
+    if (target && request->query.len)
+        ((char *)target)[request->path.len + 1] = '\0';
+    return exchange;
+}
+
+static void set_held(struct exchange *exchange, bool held) {
+    exchange->daemon->held += held - exchange->held;
+    exchange->held = held;
+}
+
+// A suspended socket leaves the library's epoll, so a hang-up has to be watched for here.
+static void suspend(struct exchange *exchange) {
+    set_held(exchange, false);
+    exchange->suspended = true;
+    MHD_suspend_connection(exchange->connection);
+    exchange->hangup.fd = socket_of(exchange);
+    exchange->hangup.ready = client_hung_up;
+    loop_watch(exchange->request.worker->loop, &exchange->hangup, EPOLLRDHUP);
+}
+
+// Has the library call us again.
+static void resume(struct exchange *exchange) {
+    if (exchange->suspended)
+        MHD_resume_connection(exchange->connection);
+    if (exchange->suspended || exchange->held)
+        daemon_stir(exchange->daemon);
+    exchange->suspended = false;
+}
+
+void exchange_run(struct exchange *exchange) {
+    if (run_start(&exchange->run, &exchange->request))
+        exchange_answer(exchange);
+}
+
+void exchange_answer(struct exchange *exchange) {
+    request_finish(&exchange->request);
+    buffer_append_byte(&exchange->output, '\n');
+    exchange->phase = EXCHANGE_ANSWERED;
+    resume(exchange);
+}
+
+void exchange_start_stream(struct exchange *exchange) {
+    exchange->phase = EXCHANGE_STREAMING;
+    resume(exchange);
+}
+
+void exchange_flush(struct exchange *exchange) {
+    resume(exchange);
+}
+
+void exchange_end_stream(struct exchange *exchange) {
+    exchange->stream_ended = true;
+    resume(exchange);
+}
+
+static void let_go(struct exchange *exchange) {
+    const struct exchange_owner *owner = exchange->owner;
+    exchange->phase = EXCHANGE_ABANDONED;
+    exchange->owner = NULL;
+    run_cancel(&exchange->run);
+    loop_watch(exchange->request.worker->loop, &exchange->hangup, 0);
+    if (owner && owner->closed)
+        owner->closed(exchange);
+}
+
+void exchange_abandon(struct exchange *exchange) {
+    let_go(exchange);
+    // Without this, one that is blocked on a client that never reads would stay until it timed out.
+    shutdown(socket_of(exchange), SHUT_RDWR);
+    resume(exchange);
+}
+
+void exchange_wind_down(struct exchange *exchange) {
+    if (exchange->owner && exchange->owner->wind_down) {
+        exchange->owner->wind_down(exchange);
+    } else if (exchange->run.job.state == JOB_WAITING) {
+        run_cancel(&exchange->run);
+        request_fail(&exchange->request, PROBLEM_UNAVAILABLE,
+                     "The server is stopping. Nothing was taken; ask again.");
+        exchange_answer(exchange);
+    }
+}
+
+void exchange_close(void *daemon, struct MHD_Connection *connection, void **context,
+                    enum MHD_RequestTerminationCode why) {
+    struct exchange *exchange = *context;
+    if (!exchange)
+        return;
+    *context = NULL;
+    let_go(exchange);
+    set_held(exchange, false);
+    request_release(&exchange->request);
+    LIST_REMOVE(exchange, siblings);
+
+    struct http *http = exchange->daemon->http;
+    if (http->spare_count == MOST_SPARE) {
+        exchange_free(exchange);
+        return;
+    }
+    reply_reset(&exchange->run.job.unit.reply);
+    arena_reset(&exchange->arena);
+    buffer_reset(&exchange->input);
+    buffer_reset(&exchange->output);
+    LIST_INSERT_HEAD(&http->spare, exchange, siblings);
+    http->spare_count++;
+}
+
+void exchange_free(struct exchange *exchange) {
+    reply_free(&exchange->run.job.unit.reply);
+    arena_free(&exchange->arena);
+    buffer_free(&exchange->input);
+    buffer_free(&exchange->output);
+    memory_free(exchange);
+}
+
+static ssize_t read_stream(void *context, uint64_t position, char *block, size_t room) {
+    struct exchange *exchange = context;
+    exchange->daemon->idle_turns = 0;
+    if (!exchange_unsent(exchange)) {
+        buffer_reset(&exchange->output);
+        exchange->sent = 0;
+        if (!exchange->stream_ended && exchange->owner && exchange->owner->drained)
+            exchange->owner->drained(exchange);
+    }
+    if (exchange->phase == EXCHANGE_ABANDONED)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    size_t len = MIN(room, exchange_unsent(exchange));
+    if (len)
+        memcpy(block, exchange->output.data + exchange->sent, len);
+    else if (exchange->stream_ended)
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    else
+        suspend(exchange);
+    exchange->sent += len;
+    return (ssize_t)len;
+}
+
+static struct MHD_Response *make_response(struct exchange *exchange) {
+    const struct request *request = &exchange->request;
+    bool streams = exchange->phase == EXCHANGE_STREAMING;
+    // 0.9.75 sends a stray chunk after the headers of a chunked response to HEAD.
+    if (streams && !request->is_head)
+        return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream,
+                                                 exchange, NULL);
+    struct slice body = request->raw.data ? request->raw : buffer_slice(&exchange->output);
+    return MHD_create_response_from_buffer(streams ? 0 : body.len, (void *)body.data,
+                                           MHD_RESPMEM_PERSISTENT);
+}
+
+static enum MHD_Result respond(struct exchange *exchange) {
+    const struct request *request = &exchange->request;
+    set_held(exchange, false);
+    struct MHD_Response *response = make_response(exchange);
+    if (!response)
+        return MHD_NO;
+    MHD_add_response_header(response, "Content-Type",
+                            request->content_type ? request->content_type : "application/json");
+    MHD_add_response_header(response, "Cache-Control",
+                            request->cache_control ? request->cache_control : "no-store");
+    for (const struct response_header *header = request->response_headers; header;
+         header = header->next)
+        MHD_add_response_header(response, header->name, header->value);
+    enum MHD_Result result = MHD_queue_response(
+        exchange->connection, request->status ? (unsigned)request->status : MHD_HTTP_OK, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static void take_upload(struct exchange *exchange, struct slice upload) {
+    struct request *request = &exchange->request;
+    if (!request->problem && admission_allows_body(exchange, exchange->input.len + upload.len))
+        buffer_append(&exchange->input, upload);
+}
+
+static void start_work(struct exchange *exchange) {
+    struct request *request = &exchange->request;
+    const struct route *route = request->route;
+    exchange->phase = EXCHANGE_WORKING;
+    request->body = buffer_slice(&exchange->input);
+    if (request->worker->stopping)
+        request_fail(request, PROBLEM_UNAVAILABLE, "The server is stopping. Nothing was changed.");
+    if (request->problem || !params_read(request))
+        exchange_answer(exchange);
+    else if (route->serve_events && request_header_has(request, HEADER_ACCEPT, "text/event-stream"))
+        route->serve_events(exchange);
+    else if (route->serve)
+        route->serve(exchange);
+    else
+        exchange_run(exchange);
+}
+
+// The library calls this after the headers, for each piece of the body, and then on every turn
+// until it is given a response or the connection is suspended.
+enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection, const char *url,
+                                const char *method, const char *version, const char *upload,
+                                size_t *upload_len, void **context) {
+    struct exchange *exchange = *context;
+    if (exchange->phase != EXCHANGE_WORKING)
+        exchange->daemon->idle_turns = 0;
+    if (exchange->phase == EXCHANGE_OPENED) {
+        exchange->phase = EXCHANGE_READING;
+        // An answer at this point closes the connection, so it is only for when that is wanted.
+        if (admission_check(exchange, slice_of(method)))
+            return MHD_YES;
+        exchange_answer(exchange);
+    } else if (exchange->phase == EXCHANGE_READING && *upload_len) {
+        take_upload(exchange, (struct slice){upload, *upload_len});
+        *upload_len = 0;
+        return MHD_YES;
+    } else if (exchange->phase == EXCHANGE_READING) {
+        start_work(exchange);
+    }
+
+    if (exchange->phase == EXCHANGE_ABANDONED)
+        return MHD_NO;
+    if (exchange->phase != EXCHANGE_WORKING)
+        return respond(exchange);
+    // Holding costs nothing to undo, where resuming walks every suspended connection.
+    if (exchange->takes_long || exchange->run.job.state == JOB_WAITING)
+        suspend(exchange);
+    else
+        set_held(exchange, true);
+    return MHD_YES;
+}

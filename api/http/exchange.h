@@ -1,0 +1,67 @@
+// One request and its response on an HTTP connection. Most routes never see this: it is for those
+// that `serve` by themselves. All of it happens on the worker's thread.
+#pragma once
+
+#include "api/rest/run.h"
+
+// What a route that has taken over wants to be told. Any may be NULL.
+struct exchange_owner {
+    // Everything written to a streamed response has been taken for sending.
+    void (*drained)(struct exchange *exchange);
+    // The server is stopping: end the response soon.
+    void (*wind_down)(struct exchange *exchange);
+    // The last call: the response is complete, or the client has gone. Let go of everything.
+    void (*closed)(struct exchange *exchange);
+};
+
+enum exchange_phase {
+    EXCHANGE_OPENED,
+    EXCHANGE_READING,
+    EXCHANGE_WORKING,
+    EXCHANGE_ANSWERED,  // the response is ready for the library
+    EXCHANGE_STREAMING, // the same, with its body still to come
+    EXCHANGE_ABANDONED,
+};
+
+struct exchange {
+    struct request request;
+    struct run run;
+    const struct exchange_owner *owner;
+    void *state;     // the owner's
+    bool takes_long; // set by an owner that will not answer within milliseconds
+
+    // The rest is for api/http alone.
+    enum exchange_phase phase;
+    struct daemon *daemon;
+    struct MHD_Connection *connection;
+    struct watch hangup;
+    size_t max_body;
+    size_t sent; // of `output`, while streaming
+    bool held, suspended, stream_ended;
+    LIST_ENTRY(exchange) siblings;
+
+    // These keep their memory from one request to the next.
+    struct arena arena;
+    struct buffer input, output;
+};
+
+// Binds, runs and answers the request as if its route had no `serve`.
+void exchange_run(struct exchange *exchange);
+// Sends the request's response, or its problem.
+void exchange_answer(struct exchange *exchange);
+
+// Sends the request's status and headers now. The body is whatever is added to `output`, each time
+// exchange_flush is called, until exchange_end_stream.
+void exchange_start_stream(struct exchange *exchange);
+void exchange_flush(struct exchange *exchange);
+void exchange_end_stream(struct exchange *exchange);
+// Drops the connection, so that the client can tell that the response is incomplete. The owner's
+// `closed` is called from in here.
+void exchange_abandon(struct exchange *exchange);
+
+static inline size_t exchange_unsent(const struct exchange *exchange) {
+    return exchange->output.len - exchange->sent;
+}
+
+// Asks the socket, so it knows of a hang-up that the loop has yet to report.
+bool exchange_has_client(struct exchange *exchange);

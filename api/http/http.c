@@ -1,0 +1,138 @@
+#include "api/http/http.h"
+
+#include <unistd.h>
+
+#include "api/http/daemon.h"
+#include "api/http/exchange.h"
+#include "base/memory.h"
+
+// A turn that resumes a connection walks all of that daemon's suspended ones, so a worker adds
+// daemons as its connections grow.
+#define CONNECTIONS_PER_DAEMON 256U
+// Holds the request line and the headers. The library clears it for every request.
+#define CONNECTION_POOL (16 * KIB)
+#define IDLE_SECONDS 60U
+#define TICK_MS 1000
+
+// While a request is held the library always asks to run again at once. It has truly nothing to do
+// after this many turns without an event or any progress.
+#define IDLE_TURNS 2
+
+static void take_turn(struct daemon *daemon) {
+    daemon->idle_turns++;
+    MHD_run(daemon->mhd);
+    MHD_UNSIGNED_LONG_LONG timeout;
+    if (MHD_get_timeout(daemon->mhd, &timeout) == MHD_YES && timeout == 0 &&
+        (!daemon->held || daemon->idle_turns < IDLE_TURNS))
+        loop_post(daemon->http->worker->loop, &daemon->turn);
+}
+
+static void turn_posted(struct task *task) {
+    take_turn(CONTAINER_OF(task, struct daemon, turn));
+}
+
+static void daemon_ready(struct watch *watch, uint32_t events) {
+    daemon_stir(CONTAINER_OF(watch, struct daemon, watch));
+}
+
+void daemon_stir(struct daemon *daemon) {
+    daemon->idle_turns = 0;
+    loop_post(daemon->http->worker->loop, &daemon->turn);
+}
+
+// Left to itself, the library would make %2F a separator and end the path at %00.
+static size_t leave_escaped(void *context, struct MHD_Connection *connection, char *text) {
+    return strlen(text);
+}
+
+static struct daemon *daemon_new(struct http *http) {
+    struct daemon *daemon = memory_alloc(sizeof *daemon);
+    *daemon = (struct daemon){.http = http, .turn = {turn_posted}};
+    // clang-format off
+    daemon->mhd = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
+            MHD_USE_SUPPRESS_DATE_NO_CLOCK,
+        0, NULL, NULL, exchange_handle, daemon,
+        MHD_OPTION_URI_LOG_CALLBACK, exchange_open, daemon,
+        MHD_OPTION_NOTIFY_COMPLETED, exchange_close, daemon,
+        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
+        MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_PER_DAEMON,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_POOL,
+        MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
+        MHD_OPTION_END);
+    // clang-format on
+    if (!daemon->mhd) {
+        memory_free(daemon);
+        return NULL;
+    }
+    int epoll = MHD_get_daemon_info(daemon->mhd, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    daemon->watch = (struct watch){epoll, daemon_ready};
+    loop_watch(http->worker->loop, &daemon->watch, EPOLLIN);
+    return daemon;
+}
+
+static bool is_full(const struct daemon *daemon) {
+    return MHD_get_daemon_info(daemon->mhd, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections >=
+           CONNECTIONS_PER_DAEMON;
+}
+
+void http_adopt(struct worker *worker, int fd, const struct address *peer) {
+    struct daemon **link = &worker->http->daemons;
+    while (*link && is_full(*link))
+        link = &(*link)->next;
+    if (!*link)
+        *link = daemon_new(worker->http);
+    if (!*link) {
+        close(fd);
+        return;
+    }
+    // If this fails, the library closes the descriptor.
+    MHD_add_connection((*link)->mhd, fd, (const struct sockaddr *)&peer->socket, peer->len);
+    daemon_stir(*link);
+}
+
+// The library drops idle connections only when it runs.
+static void tick(struct timer *timer) {
+    struct http *http = CONTAINER_OF(timer, struct http, tick);
+    for (struct daemon *daemon = http->daemons; daemon; daemon = daemon->next)
+        daemon_stir(daemon);
+    loop_start_timer(http->worker->loop, timer, TICK_MS);
+}
+
+struct http *http_new(struct worker *worker) {
+    struct http *http = memory_alloc(sizeof *http);
+    *http = (struct http){.worker = worker, .tick = {tick}};
+    tick(&http->tick);
+    return http;
+}
+
+void http_wind_down(struct http *http) {
+    struct exchange *exchange;
+    LIST_FOREACH (exchange, &http->active, siblings)
+        exchange_wind_down(exchange);
+}
+
+bool http_is_idle(const struct http *http) {
+    return LIST_EMPTY(&http->active);
+}
+
+void http_free(struct http *http) {
+    struct loop *loop = http->worker->loop;
+    struct exchange *exchange;
+    // This also resumes them: the library aborts if it is stopped with any suspended.
+    LIST_FOREACH (exchange, &http->active, siblings)
+        exchange_abandon(exchange);
+    for (struct daemon *daemon; (daemon = http->daemons);) {
+        http->daemons = daemon->next;
+        loop_watch(loop, &daemon->watch, 0);
+        MHD_stop_daemon(daemon->mhd);
+        loop_cancel(loop, &daemon->turn);
+        memory_free(daemon);
+    }
+    for (struct exchange *next = LIST_FIRST(&http->spare); (exchange = next);) {
+        next = LIST_NEXT(exchange, siblings);
+        exchange_free(exchange);
+    }
+    loop_stop_timer(loop, &http->tick);
+    memory_free(http);
+}

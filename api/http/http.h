@@ -1,0 +1,14 @@
+// One worker's HTTP connections, on libmicrohttpd daemons that the worker's own loop drives.
+#pragma once
+
+#include "api/listener.h"
+
+struct http *http_new(struct worker *worker);
+// Drops the connections that are left.
+void http_free(struct http *http);
+
+connection_adopter http_adopt;
+
+// Ends the requests that could go on for ever. Those that will finish by themselves go on.
+void http_wind_down(struct http *http);
+bool http_is_idle(const struct http *http);

@@ -1,0 +1,115 @@
+#include "api/listener.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "api/worker.h"
+#include "base/memory.h"
+
+#define ACCEPTS_PER_TURN 32
+#define PAUSE_MS 100
+// Every worker listens, so that one that is busy does not hold up the door; one of them is woken.
+#define DOOR_EVENTS (EPOLLIN | EPOLLEXCLUSIVE)
+
+struct door {
+    struct listener *listener;
+    struct worker *worker;
+    struct watch watch;
+    struct timer pause;
+};
+
+struct listener {
+    struct server *server;
+    struct address address;
+    int fd;
+    connection_adopter *adopt;
+    _Atomic size_t dealt;
+    struct door doors[];
+};
+
+struct arrival {
+    struct task task;
+    connection_adopter *adopt;
+    struct worker *worker;
+    int fd;
+    struct address peer;
+};
+
+static void arrive(struct task *task) {
+    struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
+    if (arrival->worker->stopping)
+        close(arrival->fd);
+    else
+        arrival->adopt(arrival->worker, arrival->fd, &arrival->peer);
+    memory_free(arrival);
+}
+
+static void deal(struct listener *listener, int fd, const struct address *peer) {
+    const struct server *server = listener->server;
+    struct worker *worker = &server->workers[listener->dealt++ % server->worker_count];
+    struct arrival *arrival = memory_alloc(sizeof *arrival);
+    *arrival = (struct arrival){{arrive}, listener->adopt, worker, fd, *peer};
+    loop_post(worker->loop, &arrival->task);
+}
+
+static void accept_some(struct watch *watch, uint32_t events) {
+    struct door *door = CONTAINER_OF(watch, struct door, watch);
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        struct address peer = {.len = sizeof peer.socket};
+        int fd = accept4(watch->fd, (struct sockaddr *)&peer.socket, &peer.len,
+                         SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd >= 0) {
+            deal(door->listener, fd, &peer);
+            continue;
+        }
+        if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+            // The connection stays in the backlog, so the socket would be ready for ever.
+            loop_watch(door->worker->loop, watch, 0);
+            loop_start_timer(door->worker->loop, &door->pause, PAUSE_MS);
+        }
+        return;
+    }
+}
+
+static void open_door(struct timer *pause) {
+    struct door *door = CONTAINER_OF(pause, struct door, pause);
+    loop_watch(door->worker->loop, &door->watch, DOOR_EVENTS);
+}
+
+struct listener *listener_open(struct server *server, const char *text, connection_adopter *adopt,
+                               struct failure *failure) {
+    struct address address;
+    if (!address_parse(text, &address, failure))
+        return NULL;
+    if (!address_is_local(&address) && !auth_is_required(server->auth)) {
+        failure_set(failure,
+                    "other machines can reach %s, so it needs a token. Make one with: "
+                    "export STRUCTD_TOKEN=$(openssl rand -hex 32)",
+                    text);
+        return NULL;
+    }
+    int fd = address_listen(&address, failure);
+    if (fd < 0)
+        return NULL;
+
+    struct listener *listener =
+        memory_alloc(sizeof *listener + server->worker_count * sizeof(struct door));
+    *listener = (struct listener){.server = server, .address = address, .fd = fd, .adopt = adopt};
+    for (size_t i = 0; i < server->worker_count; i++) {
+        listener->doors[i] =
+            (struct door){listener, &server->workers[i], {fd, accept_some}, {open_door}};
+        open_door(&listener->doors[i].pause);
+    }
+    return listener;
+}
+
+void listener_close(struct listener *listener) {
+    if (!listener)
+        return;
+    address_stop_listening(&listener->address, listener->fd);
+    memory_free(listener);
+}
+
+const struct address *listener_address(const struct listener *listener) {
+    return &listener->address;
+}

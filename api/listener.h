@@ -1,0 +1,18 @@
+// A listening socket whose connections are dealt to the workers in turn. Left to race for them,
+// threads end up with very uneven shares.
+#pragma once
+
+#include "api/net/address.h"
+
+struct server;
+struct worker;
+
+// Takes a non-blocking socket, on the worker's own thread.
+typedef void connection_adopter(struct worker *worker, int fd, const struct address *peer);
+
+// Open it before the workers run, and close it after they have stopped. A server with no tokens is
+// refused an address that other machines can reach.
+struct listener *listener_open(struct server *server, const char *address,
+                               connection_adopter *adopt, struct failure *failure);
+void listener_close(struct listener *listener);
+const struct address *listener_address(const struct listener *listener);

@@ -1,0 +1,71 @@
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "api/server.h"
+#include "api/subcommand.h"
+#include "api/version.h"
+
+#define EXIT_USAGE 2
+
+static void print_help(void) {
+    puts("A data-structure server that speaks HTTP and JSON.\n\n"
+         "Usage:\n  structd [FLAG...]\n        serve");
+    subcommand_print_all(stdout);
+    puts("\nFlags, with their defaults:");
+    config_print_options(stdout);
+    puts("  --help, --version\n\n"
+         "Every flag is also an environment variable: --max-body is STRUCTD_MAX_BODY.\n"
+         "STRUCTD_TOKEN sets one token with the admin role.");
+}
+
+static void raise_open_file_limit(void) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+static bool serve(const struct config *config, struct failure *failure) {
+    // Blocked before any thread starts, so that only sigwait sees them.
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    raise_open_file_limit();
+
+    struct server *server = server_start(config, failure);
+    if (!server)
+        return false;
+    notice("version " STRUCTD_VERSION " is listening on %s", server->url);
+    int received;
+    sigwait(&signals, &received);
+    server_stop(server);
+    return true;
+}
+
+int main(int argc, char **argv) {
+    for (int i = 1; i < argc; i++) {
+        bool help = strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0;
+        if (help)
+            print_help();
+        else if (strcmp(argv[i], "--version") == 0)
+            puts("structd " STRUCTD_VERSION);
+        else
+            continue;
+        return EXIT_SUCCESS;
+    }
+
+    struct config config = config_defaults();
+    struct failure failure;
+    int count = argc - 1;
+    if (!config_parse(&config, &count, argv + 1, &failure)) {
+        notice("%s", failure.message);
+        return EXIT_USAGE;
+    }
+    if (count ? subcommand_run(&config, argv + 1, count, &failure) : serve(&config, &failure))
+        return EXIT_SUCCESS;
+    notice("%s", failure.message);
+    return EXIT_FAILURE;
+}

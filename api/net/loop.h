@@ -1,0 +1,46 @@
+// One thread's event loop: descriptors, timers, and tasks that any thread may post. Watches, timers
+// and tasks belong to their callers, who embed them and recover themselves with CONTAINER_OF.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/epoll.h>
+#include <sys/queue.h>
+
+struct watch {
+    int fd;
+    void (*ready)(struct watch *watch, uint32_t events);
+    uint32_t events; // the loop's: what is being watched for, or 0
+};
+
+struct timer {
+    void (*fire)(struct timer *timer);
+    int64_t due_ns;
+    size_t place; // the loop's: 0 unless it is running
+};
+
+struct task {
+    void (*run)(struct task *task);
+    TAILQ_ENTRY(task) siblings;
+    bool queued;
+};
+
+struct loop *loop_new(void);
+// Runs the tasks that are still queued.
+void loop_free(struct loop *loop);
+// Until loop_stop is called from within.
+void loop_run(struct loop *loop);
+void loop_stop(struct loop *loop);
+
+// Starts or changes the watch; with no events, ends it. End it before closing the descriptor.
+void loop_watch(struct loop *loop, struct watch *watch, uint32_t events);
+
+// A timer that is running starts over. Stopping one that is not running does nothing.
+void loop_start_timer(struct loop *loop, struct timer *timer, int64_t milliseconds);
+void loop_stop_timer(struct loop *loop, struct timer *timer);
+
+// From any thread. The task runs once on the loop's, however often it was posted meanwhile. One
+// that posts itself again runs after the descriptors have had their turn.
+void loop_post(struct loop *loop, struct task *task);
+void loop_cancel(struct loop *loop, struct task *task);

@@ -1,0 +1,217 @@
+#include "api/rest/request.h"
+
+#include "base/utf8.h"
+
+// A value costs up to 230 bytes once parsed, so this bounds a body's memory at a few hundred MB.
+#define MAX_BODY_VALUES 2000000
+#define MAX_BODY_DEPTH 256
+
+struct parsed {
+    struct parsed *next;
+    json_t *json;
+};
+
+#define HEADER_NAME(name, text) SLICE_INIT(text),
+static const struct slice header_names[] = {HEADERS(HEADER_NAME)};
+
+enum header header_parse(struct slice name) {
+    enum header header = 0;
+    while (header < HEADER_COUNT &&
+           (name.len != header_names[header].len || !slice_is(name, header_names[header].data)))
+        header++;
+    return header;
+}
+
+const char *header_name(enum header header) {
+    return header_names[header].data;
+}
+
+bool request_header_has(const struct request *request, enum header header, const char *media_type) {
+    struct slice rest = request->headers[header];
+    while (rest.len >= strlen(media_type)) {
+        struct slice item = slice_split(&rest, ',');
+        if (slice_is(slice_trim(slice_split(&item, ';')), media_type))
+            return true;
+    }
+    return false;
+}
+
+bool request_has_raw_body(const struct request *request) {
+    return request_header_has(request, HEADER_CONTENT_TYPE, "application/octet-stream");
+}
+
+bool request_has_body(const struct request *request) {
+    return request->document ||
+           (request->body.len && slice_trim(utf8_skip_mark(request->body)).len);
+}
+
+const json_t *request_read_json(struct request *request, struct slice text, const char *what) {
+    struct json_fault fault;
+    json_t *json = json_read(text, (struct json_limits){MAX_BODY_VALUES, MAX_BODY_DEPTH}, &fault);
+    if (!json) {
+        request_fail(request, fault.too_large ? PROBLEM_TOO_LARGE : PROBLEM_BAD_REQUEST,
+                     "Cannot read the %s as JSON: %s", what, fault.message);
+        return NULL;
+    }
+    struct parsed *parsed = arena_alloc(request->arena, sizeof *parsed);
+    *parsed = (struct parsed){request->parsed, json};
+    request->parsed = parsed;
+    return json;
+}
+
+const json_t *request_document(struct request *request) {
+    if (!request->document)
+        request->document = request_read_json(
+            request, request_has_body(request) ? request->body : SLICE("{}"), "body");
+    return request->document;
+}
+
+void request_release(struct request *request) {
+    for (; request->parsed; request->parsed = request->parsed->next)
+        json_decref(request->parsed->json);
+}
+
+struct step *request_step(struct request *request, const struct slice *argv, size_t argc) {
+    struct step *step = unit_add(request->unit, &request->unit->steps, argv, argc);
+    step->expects = request->route->type;
+    step->tag = request;
+    if (!request->first_step)
+        request->first_step = step;
+    return step;
+}
+
+void request_expire(struct request *request, struct slice key) {
+    request->handles_ttl = true;
+    int64_t ttl = request_integer(request, &param_ttl, 0);
+    int64_t initial = request_integer(request, &param_initial_ttl, 0);
+    if (!ttl && !initial)
+        return;
+    struct step *step =
+        REQUEST_STEP(request, "PEXPIRE", key, arena_integer(request->arena, ttl ? ttl : initial));
+    step->expects = TYPE_NONE;
+    if (initial)
+        STEP_ADD(request->unit, step, SLICE("NX"));
+}
+
+bool request_keeps_ttl(const struct request *request) {
+    return request_flag(request, &param_keep_ttl) || request_argument(request, &param_initial_ttl);
+}
+
+bool request_waits(struct request *request) {
+    if (!request_integer(request, &param_wait, 0) || request->is_head)
+        return false;
+    if (request->in_batch)
+        return request_fail(request, PROBLEM_BAD_REQUEST,
+                            "'wait' cannot be used in a batch. Send that request by itself.");
+    return request->unit->may_wait = true;
+}
+
+void request_again(struct request *request) {
+    request->again = true;
+}
+
+bool request_fail(struct request *request, enum problem problem, const char *format, ...) {
+    if (request->problem)
+        return false;
+    va_list arguments;
+    va_start(arguments, format);
+    request->problem = problem;
+    request->detail = arena_vprintf(request->arena, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+void request_add_header(struct request *request, const char *name, const char *value) {
+    struct response_header *header = arena_alloc(request->arena, sizeof *header);
+    *header = (struct response_header){request->response_headers, name, value};
+    request->response_headers = header;
+}
+
+void request_answer_value(struct request *request, struct slice value) {
+    if (!request->in_batch &&
+        request_header_has(request, HEADER_ACCEPT, "application/octet-stream")) {
+        request->content_type = "application/octet-stream";
+        request->raw = value;
+        request_add_header(request, "X-Content-Type-Options", "nosniff");
+        return;
+    }
+    JSON_WRITE_NAME(&request->json, "value");
+    json_write_bytes(&request->json, value);
+}
+
+static bool has_one_ttl(struct request *request) {
+    bool ttl = request_argument(request, &param_ttl);
+    return !ttl || !request_keeps_ttl(request) ||
+           request_fail(request, PROBLEM_BAD_REQUEST,
+                        "'ttl' cannot go with 'initial_ttl' or 'keep_ttl'. Give one of them.");
+}
+
+bool request_bind(struct request *request) {
+    const struct route *route = request->route;
+    request->first_step = NULL;
+    request->again = request->handles_ttl = false;
+    if (route->bind && has_one_ttl(request))
+        route->bind(request);
+    if (route->flags & ROUTE_WRITES && !request->handles_ttl && !request->problem &&
+        request->key.data)
+        request_expire(request, request->key);
+    return !request->problem;
+}
+
+static void begin_body(struct request *request) {
+    if (request->body_begun)
+        return;
+    request->body_begun = true;
+    request->body_start = request->json.out->len;
+    request->json.needs_comma = false;
+    if (request->route && !(request->route->flags & ROUTE_OWN_REPLY))
+        json_write_object_start(&request->json);
+}
+
+void request_shape(struct request *request) {
+    const struct route *route = request->route;
+    const struct unit *unit = request->unit;
+    begin_body(request);
+    if (unit->outcome != UNIT_DONE && !(route->flags & ROUTE_OWN_ERRORS)) {
+        problem_from_unit(request, unit);
+    } else if (route->shape) {
+        struct reply_reader reply = {0};
+        if (request->first_step)
+            reply = step_reply(unit, request->first_step);
+        route->shape(request, &reply);
+    } else {
+        JSON_WRITE_NAME(&request->json, "ok");
+        json_write_boolean(&request->json, true);
+    }
+}
+
+static void write_problem(struct request *request) {
+    struct json_writer *json = &request->json;
+    json->out->len = request->body_start;
+    json->needs_comma = false;
+    request->status = problem_status(request->problem);
+    request->raw = (struct slice){0};
+    request->cache_control = NULL;
+    json_write_object_start(json);
+    // Upstash's clients understand no other kind of error.
+    if (slice_equal(request->path, SLICE("/redis")) ||
+        slice_starts_with(request->path, SLICE("/redis/"))) {
+        request->content_type = NULL;
+        JSON_WRITE_NAME(json, "error");
+        json_write_text(json, request->detail);
+    } else {
+        request->content_type = "application/problem+json";
+        problem_write_members(json, request->problem, request->detail);
+    }
+    json_write_object_end(json);
+}
+
+void request_finish(struct request *request) {
+    begin_body(request);
+    if (request->problem)
+        write_problem(request);
+    else if (!(request->route->flags & ROUTE_OWN_REPLY))
+        json_write_object_end(&request->json);
+    if (!request->status)
+        request->status = 200;
+}

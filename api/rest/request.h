@@ -1,0 +1,117 @@
+// One REST request and its response, whether it came over HTTP or as an item of a batch.
+#pragma once
+
+#include "api/rest/problem.h"
+#include "api/rest/route.h"
+
+// How much of a client's words an error repeats.
+#define REQUEST_LONGEST_QUOTE 200
+
+// clang-format off
+#define HEADERS(X) \
+    X(ACCEPT, "Accept") \
+    X(AUTHORIZATION, "Authorization") \
+    X(CONTENT_LENGTH, "Content-Length") \
+    X(CONTENT_TYPE, "Content-Type") \
+    X(HOST, "Host") \
+    X(IDEMPOTENCY_KEY, "Idempotency-Key") \
+    X(IF_MATCH, "If-Match") \
+    X(IF_NONE_MATCH, "If-None-Match") \
+    X(LAST_EVENT_ID, "Last-Event-ID") \
+    X(ORIGIN, "Origin") \
+    X(SEC_FETCH_MODE, "Sec-Fetch-Mode") \
+    X(SEC_FETCH_SITE, "Sec-Fetch-Site") \
+    X(TRANSFER_ENCODING, "Transfer-Encoding") \
+    X(UPSTASH_ENCODING, "Upstash-Encoding")
+// clang-format on
+
+#define HEADER_ENUMERATOR(name, text) HEADER_##name,
+enum header { HEADERS(HEADER_ENUMERATOR) HEADER_COUNT };
+
+struct response_header {
+    struct response_header *next;
+    const char *name, *value;
+};
+
+struct request {
+    // Whoever makes the request fills these in, and zeroes the rest. All are borrowed.
+    struct worker *worker;
+    struct arena *arena;
+    struct unit *unit;       // which may hold other requests' steps too
+    struct json_writer json; // the response's body goes at the end of its buffer
+    enum method method;
+    bool is_head;
+    bool in_batch, one_round; // the latter in an atomic batch: request_again is not possible
+    struct slice path, query, body;
+    const json_t *document;             // the body, once parsed
+    struct slice headers[HEADER_COUNT]; // `data` is NULL for one that was not sent
+
+    const struct route *route;
+    size_t route_index;
+    struct slice *captures; // the {segments} of the path, decoded
+    size_t capture_count;
+    struct slice key, member; // the first two
+    struct argument *arguments;
+    struct parsed *parsed; // JSON to free
+    void *state;           // the route's, from the arena
+
+    struct step *first_step;
+    bool handles_ttl; // set by a `bind` that has dealt with `ttl` and `initial_ttl`
+    bool again, body_begun;
+    size_t body_start;
+
+    int status;                // 0 means 200
+    const char *content_type;  // NULL means JSON
+    const char *cache_control; // NULL means no-store
+    struct slice raw; // if `data` is not NULL, the body instead; it must outlive the request
+    struct response_header *response_headers;
+    enum problem problem;
+    struct slice detail;
+};
+
+// For routes.
+
+// Adds a command to the request's unit. More arguments may follow with STEP_ADD.
+struct step *request_step(struct request *request, const struct slice *argv, size_t argc);
+#define REQUEST_STEP(request, name, ...) request_step(request, SLICE_LIST(SLICE(name), __VA_ARGS__))
+
+// Adds the step that gives `key` the request's `ttl` or `initial_ttl`, if it has one. That happens
+// to the path's key after the last step, unless `bind` has called this.
+void request_expire(struct request *request, struct slice key);
+// Whether replacing a whole value should leave the key's deadline alone.
+bool request_keeps_ttl(const struct request *request);
+// Lets the unit wait if the request has a `wait` above 0, and says whether it does.
+bool request_waits(struct request *request);
+// From `shape`: bind and run once more, after other clients have had a turn. The body so far stays.
+void request_again(struct request *request);
+
+// The first failure stands, and replaces whatever has been written. Returns false.
+PRINTF_LIKE(3)
+bool request_fail(struct request *request, enum problem problem, const char *format, ...);
+// Both strings must outlive the request.
+void request_add_header(struct request *request, const char *name, const char *value);
+// Answers "value", or the bare bytes to a client that accepts application/octet-stream.
+void request_answer_value(struct request *request, struct slice value);
+
+// Whether the header names this media type, with any parameters and among any others.
+bool request_header_has(const struct request *request, enum header header, const char *media_type);
+bool request_has_raw_body(const struct request *request);
+// Whether there is more to the body than white space.
+bool request_has_body(const struct request *request);
+// These return JSON that the request owns, or NULL after failing it. `what` names the text.
+const json_t *request_document(struct request *request);
+const json_t *request_read_json(struct request *request, struct slice text, const char *what);
+
+// For whoever drives a request: route_find, params_read, then these.
+
+// HEADER_COUNT for one that we do not read.
+enum header header_parse(struct slice name);
+const char *header_name(enum header header);
+// Returns false if the request has failed.
+bool request_bind(struct request *request);
+// Once the unit has run.
+void request_shape(struct request *request);
+// Completes the status and the body, of a request that failed at any point too.
+void request_finish(struct request *request);
+// Frees what the arena does not hold.
+void request_release(struct request *request);

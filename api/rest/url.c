@@ -1,0 +1,68 @@
+#include "api/rest/url.h"
+
+static int hex_value(char digit) {
+    char lower = (char)(digit | 0x20);
+    if (digit >= '0' && digit <= '9')
+        return digit - '0';
+    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+// `plus` is what a + stands for.
+static bool decode(struct slice *text, char plus, struct arena *arena) {
+    size_t plain = 0;
+    while (plain < text->len && text->data[plain] != '%' && text->data[plain] != '+')
+        plain++;
+    if (plain == text->len)
+        return true;
+    char *decoded = arena_alloc(arena, text->len), *out = decoded;
+    for (size_t i = 0; i < text->len; i++) {
+        if (text->data[i] != '%') {
+            *out++ = text->data[i] == '+' ? plus : text->data[i];
+            continue;
+        }
+        if (text->len - i < 3)
+            return false;
+        int high = hex_value(text->data[++i]);
+        int low = hex_value(text->data[++i]);
+        if (high < 0 || low < 0)
+            return false;
+        *out++ = (char)(high << 4 | low);
+    }
+    *text = (struct slice){decoded, (size_t)(out - decoded)};
+    return true;
+}
+
+static size_t occurrences(struct slice text, char byte) {
+    size_t count = 0;
+    for (size_t i = 0; i < text.len; i++)
+        count += text.data[i] == byte;
+    return count;
+}
+
+size_t url_split_path(struct slice path, struct arena *arena, struct slice **segments) {
+    size_t count = occurrences(path, '/');
+    *segments = ARENA_ARRAY(arena, struct slice, count);
+    struct slice rest = slice_skip(path, 1);
+    for (size_t i = 0; i < count; i++) {
+        (*segments)[i] = slice_split(&rest, '/');
+        if (!decode(&(*segments)[i], '+', arena))
+            return 0;
+    }
+    return count;
+}
+
+bool url_split_query(struct slice query, struct arena *arena, struct url_pair **pairs,
+                     size_t *count) {
+    *pairs = ARENA_ARRAY(arena, struct url_pair, occurrences(query, '&') + 1);
+    *count = 0;
+    while (query.len) {
+        struct url_pair pair = {.value = slice_split(&query, '&')};
+        if (!pair.value.len)
+            continue;
+        pair.name = slice_split(&pair.value, '=');
+        if (!decode(&pair.name, ' ', arena) || !decode(&pair.value, ' ', arena))
+            return false;
+        (*pairs)[(*count)++] = pair;
+    }
+    return true;
+}

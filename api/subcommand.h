@@ -1,0 +1,19 @@
+// What the program does other than serve: `structd NAME OPERAND...`.
+#pragma once
+
+#include "api/config.h"
+#include "base/registry.h"
+
+struct subcommand {
+    const char *name;
+    const char *operands; // for the help: "FILE"
+    int operand_count;
+    const char *help;
+    bool (*run)(const struct config *config, char **operands, struct failure *failure);
+};
+
+#define REGISTER_SUBCOMMAND(subcommand) REGISTRY_ADD(subcommands, subcommand)
+
+// `words` are the name and the operands.
+bool subcommand_run(const struct config *config, char **words, int count, struct failure *failure);
+void subcommand_print_all(FILE *out);

@@ -1,0 +1,57 @@
+#include "api/worker.h"
+
+#include "api/backend/embedded.h"
+#include "api/http/http.h"
+#include "base/thread.h"
+
+#define STOP_CHECK_MS 2
+#define GRACE_MS 2000
+
+static void stop_if_idle(struct timer *timer) {
+    struct worker *worker = CONTAINER_OF(timer, struct worker, stop_check);
+    if (http_is_idle(worker->http) || worker->stop_checks_left-- == 0)
+        loop_stop(worker->loop);
+    else
+        loop_start_timer(worker->loop, timer, STOP_CHECK_MS);
+}
+
+static void begin_stopping(struct task *task) {
+    struct worker *worker = CONTAINER_OF(task, struct worker, stop);
+    worker->stopping = true;
+    http_wind_down(worker->http);
+    stop_if_idle(&worker->stop_check);
+}
+
+void worker_init(struct worker *worker, struct server *server) {
+    *worker = (struct worker){.server = server,
+                              .loop = loop_new(),
+                              .stop = {begin_stopping},
+                              .stop_check = {stop_if_idle},
+                              .stop_checks_left = GRACE_MS / STOP_CHECK_MS};
+    worker->backend = embedded_new(server->engine, worker->loop);
+}
+
+static void *work(void *argument) {
+    struct worker *worker = argument;
+    worker->http = http_new(worker);
+    loop_run(worker->loop);
+    http_free(worker->http);
+    return NULL;
+}
+
+void worker_start(struct worker *worker) {
+    worker->thread = thread_start("worker", work, worker);
+}
+
+void worker_ask_to_stop(struct worker *worker) {
+    loop_post(worker->loop, &worker->stop);
+}
+
+void worker_join(struct worker *worker) {
+    pthread_join(worker->thread, NULL);
+}
+
+void worker_free(struct worker *worker) {
+    worker->backend->free(worker->backend);
+    loop_free(worker->loop);
+}
