@@ -14,6 +14,10 @@ build/sdk/dist/index.js: openapi.yaml $(NODE_TOOLS)
 	npx tsc --strict --skipLibCheck --declaration --target es2022 --module nodenext \
 	    --outDir $(@D) build/sdk/src/*.ts
 
+build/cities.txt: scripts/cities.js $(NODE_TOOLS)
+	@mkdir -p $(@D)
+	node $< >$@
+
 .PHONY: sdk test-clients lint-js
 sdk: build/sdk/dist/index.js
 
