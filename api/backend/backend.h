@@ -27,7 +27,7 @@ struct job {
     struct backend *backend;
     struct waiter waiter;
     struct task woken;
-    struct timer timeout;
+    struct timer timeout, recheck;
     TAILQ_ENTRY(job) siblings;
 };
 

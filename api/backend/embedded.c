@@ -62,13 +62,23 @@ static void stop_waiting(struct embedded *embedded, struct job *job) {
     engine_stop_waiting(embedded->worker, &job->waiter);
     loop_cancel(embedded->loop, &job->woken);
     loop_stop_timer(embedded->loop, &job->timeout);
+    loop_stop_timer(embedded->loop, &job->recheck);
+}
+
+// Returns false if the job has to wait.
+static bool run_job(struct embedded *embedded, struct job *job) {
+    if (engine_run(embedded->worker, &job->unit, &job->waiter))
+        return true;
+    if (job->unit.recheck_ms)
+        loop_start_timer(embedded->loop, &job->recheck, job->unit.recheck_ms);
+    return false;
 }
 
 static void try_again(struct job *job) {
     struct embedded *embedded = embedded_of(job->backend);
     if (job->is_wanted && !job->is_wanted(job))
         job->unit.outcome = UNIT_CANCELLED;
-    else if (!engine_run(embedded->worker, &job->unit, &job->waiter))
+    else if (!run_job(embedded, job))
         return;
     stop_waiting(embedded, job);
     if (settle(embedded, job))
@@ -84,6 +94,10 @@ static void woken(struct task *task) {
     try_again(CONTAINER_OF(task, struct job, woken));
 }
 
+static void recheck(struct timer *timer) {
+    try_again(CONTAINER_OF(timer, struct job, recheck));
+}
+
 static void timed_out(struct timer *timer) {
     struct job *job = CONTAINER_OF(timer, struct job, timeout);
     job->unit.may_wait = false;
@@ -96,7 +110,8 @@ static bool submit(struct backend *backend, struct job *job) {
     job->waiter.wake = wake;
     job->woken.run = woken;
     job->timeout.fire = timed_out;
-    if (engine_run(embedded->worker, &job->unit, &job->waiter))
+    job->recheck.fire = recheck;
+    if (run_job(embedded, job))
         return settle(embedded, job);
     job->state = JOB_WAITING;
     if (job->unit.wait_ms)

@@ -62,6 +62,13 @@ bool argument_fail_arity(struct call *call) {
     return false;
 }
 
+bool argument_fail_subcommand(struct call *call, const char *parent) {
+    reply_error(call->reply,
+                "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try %s HELP.",
+                SLICE_ARGS(call->argv[1]), parent);
+    return false;
+}
+
 struct span span_between(int64_t start, int64_t stop, size_t size) {
     int64_t first = start < 0 ? MAX(start + (int64_t)size, 0) : start;
     int64_t last = stop < 0 ? stop + (int64_t)size : MIN(stop, (int64_t)size - 1);

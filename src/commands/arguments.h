@@ -15,6 +15,8 @@ bool argument_long_double(struct call *call, size_t index, const char *error, lo
 bool argument_timeout(struct call *call, size_t index, int64_t *milliseconds);
 // For a number of arguments that the arity allows and the command does not.
 bool argument_fail_arity(struct call *call);
+// For a subcommand's options. `parent` is in upper case.
+bool argument_fail_subcommand(struct call *call, const char *parent);
 
 // Whether there is an argument at `index` and it spells `word`, in either case.
 static inline bool argument_is(const struct call *call, size_t index, const char *word) {

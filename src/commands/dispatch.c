@@ -13,6 +13,7 @@ void dispatch_free(struct dispatch *dispatch) {
     for (size_t depth = 0; depth < DISPATCH_DEPTH; depth++)
         arena_free(&dispatch->scratch[depth]);
     buffer_free(&dispatch->effects);
+    buffer_free(&dispatch->publications);
     buffer_free(&dispatch->wait_keys);
 }
 

@@ -1,12 +1,17 @@
 // Runs commands inside a transaction, and gathers their effects for the log. Each thread has one.
 #pragma once
 
+#include "channels/hub.h"
 #include "commands/call.h"
 #include "keyspace/transaction.h"
 #include "protocol/access.h"
 
 // A command, and those that its script calls.
 #define DISPATCH_DEPTH 2
+
+struct publication {
+    struct blob *channel, *payload;
+};
 
 struct dispatch {
     struct transaction transaction;
@@ -21,6 +26,9 @@ struct dispatch {
     // If `logs`: each effect is a count, then that many length-prefixed arguments.
     bool logs;
     struct buffer effects;
+
+    struct hub *hub;
+    struct buffer publications; // those of this transaction, for the engine to send
 
     // What the last command asked for with call_wait.
     bool wants_wait;

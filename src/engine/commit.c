@@ -3,10 +3,12 @@
 
 void worker_begin(struct engine_worker *worker, uint64_t stripes) {
     transaction_begin(&worker->dispatch.transaction, stripes);
+    worker->dispatch.transaction.keeps_names = hub_is_watched(worker->engine->hub);
 }
 
 uint64_t worker_commit(struct engine_worker *worker) {
     struct transaction *transaction = &worker->dispatch.transaction;
+    worker_announce(worker);
     transaction_end(transaction);
     arena_reset(transaction->scratch);
     return transaction->position;

@@ -12,6 +12,7 @@ struct engine *engine_open(const struct engine_options *options, struct failure 
     *engine = (struct engine){.options = *options, .workers_lock = PTHREAD_MUTEX_INITIALIZER};
     if (!options->max_reply)
         engine->options.max_reply = DEFAULT_MAX_REPLY;
+    engine->hub = hub_new();
     engine->keyspace = keyspace_new(options->clock ? options->clock : &system_clock);
     engine->janitor = janitor_start(engine);
     return engine;
@@ -20,6 +21,7 @@ struct engine *engine_open(const struct engine_options *options, struct failure 
 void engine_close(struct engine *engine) {
     janitor_stop(engine->janitor);
     keyspace_free(engine->keyspace);
+    hub_free(engine->hub);
     memory_free(engine);
 }
 
@@ -27,6 +29,7 @@ struct engine_worker *engine_worker_new(struct engine *engine) {
     struct engine_worker *worker = memory_alloc_zeroed(sizeof *worker);
     worker->engine = engine;
     dispatch_init(&worker->dispatch, engine->keyspace);
+    worker->dispatch.hub = engine->hub;
     pthread_mutex_lock(&engine->workers_lock);
     LIST_INSERT_HEAD(&engine->workers, worker, siblings);
     pthread_mutex_unlock(&engine->workers_lock);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/notice.h"
+#include "channels/hub.h"
 #include "keyspace/wait.h"
 #include "protocol/unit.h"
 
@@ -29,6 +30,9 @@ void engine_worker_free(struct engine_worker *worker);
 bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter);
 // Takes a waiter out of its queues. It is not woken after this.
 void engine_stop_waiting(struct engine_worker *worker, struct waiter *waiter);
+
+// Where to subscribe to channels and to changes of keys.
+struct hub *engine_hub(const struct engine *engine);
 
 // How far the log is committed. Nobody may be shown a reply whose position is beyond it.
 uint64_t engine_committed(const struct engine *engine);

@@ -111,11 +111,13 @@ static bool preconditions_hold(struct engine_worker *worker, struct unit *unit) 
 static bool run_steps(struct engine_worker *worker, struct unit *unit) {
     const struct dispatch *dispatch = &worker->dispatch;
     for (struct step *step = unit->steps.first; step; step = step->next, unit->applied++) {
-        if (dispatch->transaction.writes && !types_match(worker, unit, step))
+        bool has_written = dispatch->transaction.writes > 0;
+        if (has_written && !types_match(worker, unit, step))
             return false;
         if (!run_step(worker, unit, step) && unit->mode == UNIT_STRICT)
             return end_with(unit, UNIT_STOPPED, step);
-        if (dispatch->wants_wait && unit->may_wait && !dispatch->transaction.writes)
+        // Waiting runs the earlier steps again. The waiting one's own writes bear repeating.
+        if (dispatch->wants_wait && unit->may_wait && !has_written)
             return true;
     }
     return false;
@@ -143,6 +145,7 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
         wait_join(&dispatch->transaction, waiter, &dispatch->wait);
         worker->engine->waiters += !queued;
         unit->wait_ms = dispatch->wait_ms;
+        unit->recheck_ms = dispatch->wait.recheck_ms;
     } else if (queued) {
         leave_queues(worker, waiter);
     }

@@ -15,6 +15,7 @@ struct engine_worker {
 struct engine {
     struct engine_options options;
     struct keyspace *keyspace;
+    struct hub *hub;
     struct janitor *janitor;
     _Atomic size_t waiters;
 
@@ -27,3 +28,6 @@ struct engine {
 // the effects, unlocks, and returns the position that must be committed before anyone is told.
 void worker_begin(struct engine_worker *worker, uint64_t stripes);
 uint64_t worker_commit(struct engine_worker *worker);
+// Part of worker_commit, once the position is known. The stripes are still held, so that the
+// changes to a key are announced in order.
+void worker_announce(struct engine_worker *worker);

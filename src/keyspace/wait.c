@@ -19,7 +19,7 @@ struct lane {
     TAILQ_HEAD(, wait_link) links;
     struct wait_queue *queue;
     enum value_type type;
-    bool shared;
+    bool shared, by_name;
     size_t name_len;
     char name[];
 };
@@ -52,12 +52,28 @@ void wait_queue_notify(struct wait_queue *queue, enum value_type before, enum va
     struct lane *lane;
     LIST_FOREACH (lane, &queue->lanes, siblings) {
         // A consumer group goes with its key, and its members must hear of that.
-        bool group_gone = lane->name_len && lane->type == before && after != before;
+        bool in_group = lane->type == TYPE_STREAM && (!lane->shared || lane->by_name);
+        bool group_gone = in_group && before == TYPE_STREAM && after != before;
         if (lane->type == TYPE_NONE || group_gone)
             wake(lane, true);
-        else if (lane->type == after && (gained || after != before))
+        else if (lane->type == after && !lane->by_name && (gained || after != before))
             wake(lane, lane->shared);
     }
+}
+
+static bool lane_is_named(const struct lane *lane, struct slice name) {
+    return slice_equal((struct slice){lane->name, lane->name_len}, name);
+}
+
+void wait_wake_lane(const struct key *key, struct slice name) {
+    const struct table *waits = &keyspace_stripe(key->transaction->keyspace, key->hash)->waits;
+    struct wait_queue *queue = table_size(waits) ? table_find(waits, key->name, key->hash) : NULL;
+    if (!queue)
+        return;
+    struct lane *lane;
+    LIST_FOREACH (lane, &queue->lanes, siblings)
+        if (lane->by_name && lane_is_named(lane, name))
+            wake(lane, true);
 }
 
 static struct wait_queue *queue_for(struct keyspace *keyspace, struct slice name) {
@@ -77,11 +93,14 @@ static struct lane *lane_for(struct wait_queue *queue, const struct wait *wait) 
     struct lane *lane;
     LIST_FOREACH (lane, &queue->lanes, siblings)
         if (lane->type == wait->type && lane->shared == wait->shared &&
-            slice_equal((struct slice){lane->name, lane->name_len}, wait->lane))
+            lane->by_name == wait->by_name && lane_is_named(lane, wait->lane))
             return lane;
     lane = memory_alloc(sizeof *lane + wait->lane.len);
-    *lane = (struct lane){
-        .queue = queue, .type = wait->type, .shared = wait->shared, .name_len = wait->lane.len};
+    *lane = (struct lane){.queue = queue,
+                          .type = wait->type,
+                          .shared = wait->shared,
+                          .by_name = wait->by_name,
+                          .name_len = wait->lane.len};
     slice_copy_to(lane->name, wait->lane);
     TAILQ_INIT(&lane->links);
     LIST_INSERT_HEAD(&queue->lanes, lane, siblings);

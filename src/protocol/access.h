@@ -15,6 +15,8 @@ struct access {
     uint64_t identity; // stable across restarts, to tell whose idempotency keys are whose
 };
 
+#define ERROR_CHANNEL_DENIED "NOPERM this token's key patterns do not cover the channel"
+
 bool access_may_see(const struct access *access, struct slice name);
 // NULL if the command may run; otherwise an error that begins with NOPERM.
 const char *access_refusal(const struct access *access, const struct command *command,

@@ -37,6 +37,7 @@ struct key_spec {
 // clang-format off
 #define KEYS_NONE {0}
 #define KEYS_ONE {.first = 1, .last = 1, .step = 1}
+#define KEYS_SECOND {.first = 2, .last = 2, .step = 1}
 #define KEYS_TWO {.first = 1, .last = 2, .step = 1}
 #define KEYS_REST {.first = 1, .last = -1, .step = 1}
 #define KEYS_RANGE(from, to, stride) {.first = (from), .last = (to), .step = (stride)}

@@ -111,6 +111,12 @@ void reply_array(struct reply *reply, size_t count) {
     reply_container(reply, REPLY_ARRAY, count);
 }
 
+void reply_lines(struct reply *reply, const char *const *lines, size_t count) {
+    reply_array(reply, count);
+    for (size_t i = 0; i < count; i++)
+        reply_status(reply, slice_of(lines[i]));
+}
+
 size_t reply_open(struct reply *reply, enum reply_kind kind) {
     size_t opened = reply_mark(reply);
     reply_container(reply, kind, 0);

@@ -50,6 +50,8 @@ PRINTF_LIKE(2) void reply_error(struct reply *reply, const char *format, ...);
 // `count` is the number of children, so twice the number of pairs.
 void reply_container(struct reply *reply, enum reply_kind kind, size_t count);
 void reply_array(struct reply *reply, size_t count);
+// An array of statuses, as a HELP subcommand answers.
+void reply_lines(struct reply *reply, const char *const *lines, size_t count);
 // For a container whose count is not known yet: hand the result to reply_close.
 size_t reply_open(struct reply *reply, enum reply_kind kind);
 void reply_close(struct reply *reply, size_t opened, size_t count);

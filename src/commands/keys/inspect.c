@@ -72,9 +72,7 @@ static void run_object_help(struct call *call) {
         "OBJECT IDLETIME <key>: seconds since the key was last used.",
         "OBJECT REFCOUNT <key>: 1, since keys do not share values.",
     };
-    reply_array(call->reply, COUNT_OF(lines));
-    for (size_t i = 0; i < COUNT_OF(lines); i++)
-        reply_status(call->reply, slice_of(lines[i]));
+    reply_lines(call->reply, lines, COUNT_OF(lines));
 }
 
 // SAMPLES is checked and not used: each type keeps its own count or takes its own sample.
@@ -96,8 +94,6 @@ static void run_memory_usage(struct call *call) {
     if (key)
         reply_integer(call->reply, (int64_t)key_allocated(key));
 }
-
-#define KEYS_SECOND KEYS_RANGE(2, 2, 1)
 
 static const struct command inspect_commands[] = {
     {"exists", run_exists, -2, 0, KEYS_REST, TYPE_NONE, "O(N) for N keys"},

@@ -1,0 +1,90 @@
+// Passes messages, and news of changed keys, to subscribers on any thread. Nothing here is stored:
+// a subscriber gets what is sent while it is subscribed, in the order of sending.
+//
+// Locks: stripes, then the hub's, then a subscriber's.
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/blob.h"
+#include "base/buffer.h"
+#include "containers/ordered.h"
+#include "protocol/access.h"
+
+// A subscriber that is further behind than this gets nothing more.
+#define SUBSCRIBER_MAX_BACKLOG (16 * MIB)
+
+enum topic_kind {
+    TOPIC_CHANNEL,  // one channel, by name
+    TOPIC_CHANNELS, // the channels that match a glob
+    TOPIC_KEYS,     // changes to the keys that match a glob
+    TOPIC_KIND_COUNT
+};
+
+// A message on a channel, or a change to a key.
+struct message {
+    struct slice name;    // of the channel or key; `data` is NULL for a change to every key
+    struct blob *payload; // NULL for a change
+    enum value_type type;
+    const char *change; // "created", "updated", "deleted", "expired", "evicted" or "flushed"
+    uint64_t position;  // nobody may be shown it until the log is committed this far
+
+    // The subscription that brought it.
+    enum topic_kind kind;
+    struct slice topic;
+};
+
+// One thread owns it, and makes all the calls that take it.
+struct subscriber {
+    // There is a message where there was none, or it has fallen behind. Called on any thread, with
+    // locks held: it must only pass the word on.
+    void (*wake)(struct subscriber *subscriber);
+    const struct access *access; // it gets only the names that this may see
+
+    // The rest is the hub's.
+    struct hub *hub;
+    struct ordered subscriptions[TOPIC_KIND_COUNT];
+    pthread_mutex_t lock;
+    struct buffer queue;
+    size_t taken, backlog;
+    _Atomic bool fell_behind;
+};
+
+struct hub *hub_new(void);
+// Its subscribers must have stopped.
+void hub_free(struct hub *hub);
+
+// Uses the message's members down to `position`, and borrows them only during the call.
+void hub_send(struct hub *hub, const struct message *message);
+// How many subscriptions a message on this channel would reach.
+size_t hub_count_receivers(struct hub *hub, struct slice channel);
+// Whether anyone subscribes to keys. Takes no lock.
+bool hub_is_watched(const struct hub *hub);
+
+typedef void topic_visitor(void *context, struct slice topic);
+
+// In order of name. The visitor must not call the hub.
+void hub_each_topic(struct hub *hub, enum topic_kind kind, topic_visitor *visit, void *context);
+size_t hub_count_subscribers(struct hub *hub, enum topic_kind kind, struct slice topic);
+
+// Set `wake` and `access` first, and zero the rest.
+void subscriber_start(struct subscriber *subscriber, struct hub *hub);
+// Drops its subscriptions and its queue. It is not woken after this.
+void subscriber_stop(struct subscriber *subscriber);
+
+// These do nothing if that is so already.
+void subscriber_add(struct subscriber *subscriber, enum topic_kind kind, struct slice topic);
+void subscriber_remove(struct subscriber *subscriber, enum topic_kind kind, struct slice topic);
+size_t subscriber_count(const struct subscriber *subscriber);
+// One of its topics, valid until that is removed; `data` is NULL if it has none of this kind.
+struct slice subscriber_any_topic(const struct subscriber *subscriber, enum topic_kind kind);
+
+// The oldest message, which lasts until it is popped; or NULL, and then the next one will wake it.
+const struct message *subscriber_peek(struct subscriber *subscriber);
+void subscriber_pop(struct subscriber *subscriber);
+
+// Whether it has missed a message. It is then good only for stopping.
+static inline bool subscriber_fell_behind(const struct subscriber *subscriber) {
+    return subscriber->fell_behind;
+}

@@ -1,0 +1,88 @@
+// PUBLISH and PUBSUB. Subscribing belongs to a connection, so each transport does that itself.
+#include "base/glob.h"
+#include "commands/arguments.h"
+#include "commands/dispatch.h"
+
+static bool may_see_all(struct call *call, size_t first, size_t end) {
+    for (size_t i = first; i < end; i++)
+        if (!call_may_see(call, call->argv[i]))
+            return call_fail(call, ERROR_CHANNEL_DENIED);
+    return true;
+}
+
+// The message leaves when the unit ends, and has a position in the log to wait for.
+static void run_publish(struct call *call) {
+    if (!may_see_all(call, 1, 2))
+        return;
+    size_t receivers = hub_count_receivers(call->dispatch->hub, call->argv[1]);
+    if (receivers) {
+        struct publication publication = {blob_new(call->argv[1]), blob_new(call->argv[2])};
+        buffer_append(&call->dispatch->publications,
+                      (struct slice){(const char *)&publication, sizeof publication});
+    }
+    reply_integer(call->reply, (int64_t)receivers);
+}
+
+struct listing {
+    struct call *call;
+    size_t count;
+};
+
+static void list_channel(void *context, struct slice channel) {
+    struct listing *listing = context;
+    struct call *call = listing->call;
+    if (call_may_see(call, channel) && (call->argc == 2 || glob_match(call->argv[2], channel))) {
+        reply_bytes(call->reply, channel);
+        listing->count++;
+    }
+}
+
+static void run_pubsub_channels(struct call *call) {
+    if (call->argc > 3) {
+        argument_fail_subcommand(call, "PUBSUB");
+        return;
+    }
+    struct listing listing = {call};
+    size_t opened = reply_open(call->reply, REPLY_ARRAY);
+    hub_each_topic(call->dispatch->hub, TOPIC_CHANNEL, list_channel, &listing);
+    reply_close(call->reply, opened, listing.count);
+}
+
+static void run_pubsub_numsub(struct call *call) {
+    if (!may_see_all(call, 2, call->argc))
+        return;
+    reply_array(call->reply, 2 * (call->argc - 2));
+    for (size_t i = 2; i < call->argc; i++) {
+        size_t count = hub_count_subscribers(call->dispatch->hub, TOPIC_CHANNEL, call->argv[i]);
+        reply_bytes(call->reply, call->argv[i]);
+        reply_integer(call->reply, (int64_t)count);
+    }
+}
+
+static void count_topic(void *count, struct slice topic) {
+    ++*(int64_t *)count;
+}
+
+static void run_pubsub_numpat(struct call *call) {
+    int64_t count = 0;
+    hub_each_topic(call->dispatch->hub, TOPIC_CHANNELS, count_topic, &count);
+    reply_integer(call->reply, count);
+}
+
+static void run_pubsub_help(struct call *call) {
+    static const char *const lines[] = {
+        "PUBSUB CHANNELS [<glob>]: the channels that have subscribers.",
+        "PUBSUB NUMSUB [<channel> ...]: how many subscribe to each by name.",
+        "PUBSUB NUMPAT: how many different globs have subscribers.",
+    };
+    reply_lines(call->reply, lines, COUNT_OF(lines));
+}
+
+static const struct command channel_commands[] = {
+    {"publish", run_publish, 3, COMMAND_WRITES, KEYS_NONE, TYPE_NONE, "O(receivers + globs)"},
+    {"pubsub|channels", run_pubsub_channels, -2, 0, KEYS_NONE, TYPE_NONE, "O(channels)"},
+    {"pubsub|numsub", run_pubsub_numsub, -2, 0, KEYS_NONE, TYPE_NONE, "O(log N) for each channel"},
+    {"pubsub|numpat", run_pubsub_numpat, 2, 0, KEYS_NONE, TYPE_NONE, "O(globs)"},
+    {"pubsub|help", run_pubsub_help, 2, 0, KEYS_NONE, TYPE_NONE, "O(1)"},
+};
+REGISTER_COMMANDS(channel_commands);

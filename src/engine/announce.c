@@ -1,0 +1,44 @@
+// Hands what a transaction changed and published to the hub.
+#include "engine/state.h"
+
+static void announce_changes(struct hub *hub, const struct transaction *transaction) {
+    static const char *const names[] = {
+        [CHANGE_CREATED] = "created", [CHANGE_UPDATED] = "updated", [CHANGE_DELETED] = "deleted",
+        [CHANGE_EXPIRED] = "expired", [CHANGE_EVICTED] = "evicted",
+    };
+    size_t count;
+    const struct change *changes = transaction_changes(transaction, &count);
+    for (size_t i = 0; i < count; i++)
+        if (changes[i].name.data)
+            hub_send(hub, &(struct message){.name = changes[i].name,
+                                            .type = changes[i].type,
+                                            .change = names[changes[i].kind],
+                                            .position = transaction->position});
+    // Last, because it means "read everything again", and that is right after any order of changes.
+    if (transaction->cleared)
+        hub_send(hub, &(struct message){.change = "flushed", .position = transaction->position});
+}
+
+static void announce_publications(struct dispatch *dispatch) {
+    const struct publication *publications = (struct publication *)dispatch->publications.data;
+    for (size_t i = 0; i < dispatch->publications.len / sizeof *publications; i++) {
+        hub_send(dispatch->hub, &(struct message){.name = blob_slice(publications[i].channel),
+                                                  .payload = publications[i].payload,
+                                                  .position = dispatch->transaction.position});
+        blob_release(publications[i].channel);
+        blob_release(publications[i].payload);
+    }
+    buffer_reset(&dispatch->publications);
+}
+
+void worker_announce(struct engine_worker *worker) {
+    struct dispatch *dispatch = &worker->dispatch;
+    if (UNLIKELY(dispatch->transaction.keeps_names))
+        announce_changes(dispatch->hub, &dispatch->transaction);
+    if (UNLIKELY(dispatch->publications.len))
+        announce_publications(dispatch);
+}
+
+struct hub *engine_hub(const struct engine *engine) {
+    return engine->hub;
+}

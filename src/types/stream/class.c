@@ -1,0 +1,192 @@
+// The stream as a value, and its saved form:
+//
+//     stream      last ID, max deleted, max trimmed, entries added, entries, groups
+//     entry       ID, field count or 0 for the previous entry's names, [names], values
+//     group       name, last delivered, entries read, consumers
+//     consumer    name, seen at, active at, pending entries
+//     pending     ID, delivered at, deliveries
+//
+// A list begins with its count, and in a list an ID's milliseconds count from the previous one's.
+#include "base/memory.h"
+#include "types/stream/stream.h"
+
+static void save_id(struct buffer *out, struct stream_id id, struct stream_id previous) {
+    encode_unsigned(out, id.ms - previous.ms);
+    encode_unsigned(out, id.sequence);
+}
+
+static struct stream_id load_id(struct decoder *in, struct stream_id previous) {
+    uint64_t ms = previous.ms + decode_unsigned(in);
+    return (struct stream_id){ms, decode_unsigned(in)};
+}
+
+static int64_t load_at_least(struct decoder *in, int64_t least) {
+    int64_t value = decode_signed(in);
+    if (value < least)
+        decoder_fail(in);
+    return value;
+}
+
+// Packed strings are spelled as encode_bytes spells them.
+static struct slice packed_run(const char *packed, size_t count) {
+    const char *end = packed;
+    while (count--)
+        stream_packed_next(&end);
+    return (struct slice){packed, (size_t)(end - packed)};
+}
+
+static void save_entries(const struct stream_entries *entries, struct buffer *out) {
+    struct stream_cursor cursor;
+    stream_cursor_start(&cursor, entries, STREAM_ID_ZERO, STREAM_ID_MAX, false);
+    encode_unsigned(out, entries->count);
+    struct stream_id previous = STREAM_ID_ZERO;
+    struct slice previous_names = {0};
+    for (struct stream_entry entry; stream_cursor_next(&cursor, &entry); previous = entry.id) {
+        struct slice names = packed_run(entry.names, entry.field_count);
+        bool same_names = slice_equal(names, previous_names);
+        save_id(out, entry.id, previous);
+        encode_unsigned(out, same_names ? 0 : entry.field_count);
+        if (!same_names)
+            buffer_append(out, names);
+        buffer_append(out, packed_run(entry.values, entry.field_count));
+        previous_names = names;
+    }
+}
+
+static void load_entries(struct stream *stream, struct decoder *in) {
+    struct slice *words = NULL;
+    size_t field_count = 0;
+    struct stream_id previous = STREAM_ID_ZERO;
+    for (size_t left = decode_count(in); left && !in->failed; left--) {
+        struct stream_id id = load_id(in, previous);
+        size_t name_count = decode_count(in);
+        if (name_count) {
+            field_count = name_count;
+            words = memory_resize(words, 2 * field_count * sizeof *words);
+        }
+        for (size_t i = 0; i < name_count; i++)
+            words[2 * i] = decode_bytes(in);
+        for (size_t i = 0; i < field_count; i++)
+            words[2 * i + 1] = decode_bytes(in);
+        if (!field_count || !stream_id_less(previous, id) || stream_id_less(stream->last_id, id))
+            decoder_fail(in);
+        else
+            stream_entries_append(&stream->entries, id, words, field_count);
+        previous = id;
+    }
+    memory_free(words);
+}
+
+static void save_consumer(const struct stream_consumer *consumer, struct buffer *out) {
+    encode_bytes(out, consumer->named.name);
+    encode_signed(out, consumer->seen_at);
+    encode_signed(out, consumer->active_at);
+    encode_unsigned(out, consumer->pending.size);
+    struct stream_id previous = STREAM_ID_ZERO;
+    ORDERED_FOREACH (struct stream_pending, pending, &consumer->pending, in_consumer) {
+        save_id(out, pending->id, previous);
+        encode_signed(out, pending->delivered_at);
+        encode_signed(out, pending->deliveries);
+        previous = pending->id;
+    }
+}
+
+static void load_consumer(struct stream_group *group, struct decoder *in) {
+    struct slice name = decode_bytes(in);
+    struct stream_consumer *consumer = stream_consumer_add(group, name, load_at_least(in, 0));
+    if (!consumer) {
+        decoder_fail(in);
+        return;
+    }
+    consumer->active_at = load_at_least(in, STREAM_UNKNOWN);
+    struct stream_id id = STREAM_ID_ZERO;
+    for (size_t left = decode_count(in); left && !in->failed; left--) {
+        id = load_id(in, id);
+        struct stream_pending *pending =
+            stream_pending_add(group, id, consumer, load_at_least(in, 0));
+        if (pending)
+            pending->deliveries = load_at_least(in, 0);
+        else
+            decoder_fail(in);
+    }
+}
+
+static void save_group(const struct stream_group *group, struct buffer *out) {
+    encode_bytes(out, group->named.name);
+    save_id(out, group->last_delivered, STREAM_ID_ZERO);
+    encode_signed(out, group->entries_read);
+    encode_unsigned(out, group->consumers.size);
+    STREAM_CONSUMER_FOREACH (consumer, group)
+        save_consumer(consumer, out);
+}
+
+static void load_group(struct stream *stream, struct decoder *in) {
+    struct stream_group *group = stream_group_add(&stream->groups, decode_bytes(in));
+    if (!group) {
+        decoder_fail(in);
+        return;
+    }
+    group->last_delivered = load_id(in, STREAM_ID_ZERO);
+    group->entries_read = load_at_least(in, STREAM_UNKNOWN);
+    for (size_t left = decode_count(in); left && !in->failed; left--)
+        load_consumer(group, in);
+}
+
+static void class_save(const void *object, struct buffer *out) {
+    const struct stream *stream = object;
+    save_id(out, stream->last_id, STREAM_ID_ZERO);
+    save_id(out, stream->max_deleted, STREAM_ID_ZERO);
+    save_id(out, stream->max_trimmed, STREAM_ID_ZERO);
+    encode_signed(out, stream->entries_added);
+    save_entries(&stream->entries, out);
+    encode_unsigned(out, stream->groups.size);
+    STREAM_GROUP_FOREACH (group, &stream->groups)
+        save_group(group, out);
+}
+
+static void *class_load(struct decoder *in) {
+    struct stream *stream = stream_new();
+    stream->last_id = load_id(in, STREAM_ID_ZERO);
+    stream->max_deleted = load_id(in, STREAM_ID_ZERO);
+    stream->max_trimmed = load_id(in, STREAM_ID_ZERO);
+    stream->entries_added = load_at_least(in, 0);
+    load_entries(stream, in);
+    if (stream->entries_added < (int64_t)stream->entries.count)
+        decoder_fail(in);
+    for (size_t left = decode_count(in); left && !in->failed; left--)
+        load_group(stream, in);
+    return stream;
+}
+
+static void class_free(void *object) {
+    stream_free(object);
+}
+
+static size_t class_size(const void *object) {
+    return ((const struct stream *)object)->entries.count;
+}
+
+static size_t class_allocated(const void *object) {
+    const struct stream *stream = object;
+    size_t bytes = memory_size(stream) + stream->entries.allocated;
+    STREAM_GROUP_FOREACH (group, &stream->groups)
+        bytes += stream_group_allocated(group);
+    return bytes;
+}
+
+static const char *class_encoding(const void *object) {
+    return "stream";
+}
+
+static const struct value_class stream_class = {
+    .type = TYPE_STREAM,
+    .outlives_items = true,
+    .free = class_free,
+    .size = class_size,
+    .allocated = class_allocated,
+    .encoding = class_encoding,
+    .save = class_save,
+    .load = class_load,
+};
+
+REGISTER_VALUE_CLASS(stream_class);

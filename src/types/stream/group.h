@@ -1,0 +1,77 @@
+// A stream's consumer groups. A group remembers how far it has read, and which entries it has
+// delivered to which consumer without an acknowledgement. It knows entries only by their IDs.
+#pragma once
+
+#include "base/stream_id.h"
+#include "containers/ordered.h"
+
+#define STREAM_UNKNOWN (-1)
+
+// What groups and consumers begin with, to be kept in order of name.
+struct stream_named {
+    struct ordered_node node;
+    struct slice name;
+};
+
+struct stream_group {
+    struct stream_named named;
+    struct stream_id last_delivered;
+    int64_t entries_read; // how many entries were ever added up to there, or STREAM_UNKNOWN
+    struct ordered consumers;
+    struct ordered pending, pending_by_age;
+};
+
+struct stream_consumer {
+    struct stream_named named;
+    int64_t seen_at;   // when it last asked
+    int64_t active_at; // when it last got something, or STREAM_UNKNOWN
+    struct ordered pending;
+};
+
+struct stream_pending {
+    struct stream_id id;
+    struct ordered_node in_group, by_age, in_consumer;
+    struct stream_consumer *consumer;
+    int64_t delivered_at;
+    int64_t deliveries;
+};
+
+#define STREAM_GROUP_FOREACH(group, groups)                                                        \
+    ORDERED_FOREACH (struct stream_group, group, groups, named.node)
+#define STREAM_CONSUMER_FOREACH(consumer, group)                                                   \
+    ORDERED_FOREACH (struct stream_consumer, consumer, &(group)->consumers, named.node)
+
+// A find gives NULL for an unknown name, and an add for one that is taken.
+struct stream_group *stream_group_find(const struct ordered *groups, struct slice name);
+struct stream_group *stream_group_add(struct ordered *groups, struct slice name);
+void stream_group_remove(struct ordered *groups, struct stream_group *group);
+size_t stream_group_allocated(const struct stream_group *group);
+
+struct stream_consumer *stream_consumer_find(const struct stream_group *group, struct slice name);
+struct stream_consumer *stream_consumer_add(struct stream_group *group, struct slice name,
+                                            int64_t now);
+// Its pending entries go with it.
+void stream_consumer_remove(struct stream_group *group, struct stream_consumer *consumer);
+
+struct stream_pending *stream_pending_find(const struct stream_group *group, struct stream_id id);
+// The new entry has had no deliveries. NULL if `id` is pending already.
+struct stream_pending *stream_pending_add(struct stream_group *group, struct stream_id id,
+                                          struct stream_consumer *consumer, int64_t delivered_at);
+void stream_pending_assign(struct stream_group *group, struct stream_pending *pending,
+                           struct stream_consumer *consumer, int64_t delivered_at);
+void stream_pending_remove(struct stream_group *group, struct stream_pending *pending);
+
+// In order of ID, from `low`: the entries of `consumer`, or of the whole group if that is NULL.
+struct stream_pending *stream_pending_seek(const struct stream_group *group,
+                                           const struct stream_consumer *consumer,
+                                           struct stream_id low);
+struct stream_pending *stream_pending_next(const struct stream_pending *pending,
+                                           const struct stream_consumer *consumer);
+
+// In order of delivery, and then of ID.
+struct stream_pending *stream_pending_oldest(const struct stream_group *group);
+struct stream_pending *stream_pending_next_oldest(const struct stream_pending *pending);
+
+static inline int64_t stream_pending_idle(const struct stream_pending *pending, int64_t now) {
+    return MAX(now - pending->delivered_at, 0);
+}

@@ -1,0 +1,157 @@
+#include "types/stream/stream.h"
+
+#include "base/memory.h"
+
+struct stream *stream_new(void) {
+    return memory_alloc_zeroed(sizeof(struct stream));
+}
+
+void stream_free(struct stream *stream) {
+    stream_entries_free(&stream->entries);
+    while (stream->groups.last)
+        stream_group_remove(&stream->groups,
+                            CONTAINER_OF(stream->groups.last, struct stream_group, named.node));
+    memory_free(stream);
+}
+
+bool stream_next_id(const struct stream *stream, int64_t now, struct stream_id *id) {
+    *id = (struct stream_id){(uint64_t)now, 0};
+    if (stream->last_id.ms < id->ms)
+        return true;
+    *id = stream->last_id;
+    return stream_id_increment(id);
+}
+
+static int64_t one_more(int64_t count) {
+    return count + (count < INT64_MAX);
+}
+
+void stream_add(struct stream *stream, struct stream_id id, const struct slice *words,
+                size_t field_count) {
+    stream_entries_append(&stream->entries, id, words, field_count);
+    stream->last_id = id;
+    stream->entries_added = one_more(stream->entries_added);
+}
+
+static void raise_to(struct stream_id *highest, struct stream_id id) {
+    if (stream_id_less(*highest, id))
+        *highest = id;
+}
+
+bool stream_delete(struct stream *stream, struct stream_id id) {
+    if (!stream_entries_remove(&stream->entries, id))
+        return false;
+    raise_to(&stream->max_deleted, id);
+    return true;
+}
+
+// The highest ID that every group has read.
+static struct stream_id read_by_all(const struct stream *stream) {
+    struct stream_id lowest = STREAM_ID_MAX;
+    STREAM_GROUP_FOREACH (group, &stream->groups)
+        if (stream_id_less(group->last_delivered, lowest))
+            lowest = group->last_delivered;
+    return lowest;
+}
+
+bool stream_is_awaited(const struct stream *stream, struct stream_id id) {
+    STREAM_GROUP_FOREACH (group, &stream->groups)
+        if (stream_id_less(group->last_delivered, id) || stream_pending_find(group, id))
+            return true;
+    return false;
+}
+
+bool stream_forget(struct stream *stream, struct stream_id id) {
+    bool found = false;
+    STREAM_GROUP_FOREACH (group, &stream->groups) {
+        struct stream_pending *pending = stream_pending_find(group, id);
+        if (pending)
+            stream_pending_remove(group, pending);
+        found |= pending != NULL;
+    }
+    return found;
+}
+
+// Collects the IDs first, because a removal would upset the cursor.
+static size_t trim_one_by_one(struct stream *stream, struct stream_prefix prefix,
+                              enum stream_references references) {
+    struct buffer chosen = {0};
+    size_t count = 0;
+    struct stream_cursor cursor;
+    stream_cursor_start(&cursor, &stream->entries, STREAM_ID_ZERO,
+                        references == STREAM_ACKED ? read_by_all(stream) : STREAM_ID_MAX, false);
+    for (struct stream_entry entry; count < prefix.count && stream_cursor_next(&cursor, &entry);) {
+        if (prefix.bounded && !stream_id_less(entry.id, prefix.below))
+            break;
+        if (references == STREAM_ACKED && stream_is_awaited(stream, entry.id))
+            continue;
+        buffer_append(&chosen, (struct slice){(const char *)&entry.id, sizeof entry.id});
+        count++;
+    }
+    const struct stream_id *ids = (const struct stream_id *)chosen.data;
+    for (size_t i = 0; i < count; i++) {
+        stream_forget(stream, ids[i]);
+        stream_entries_remove(&stream->entries, ids[i]);
+        raise_to(&stream->max_trimmed, ids[i]);
+    }
+    buffer_free(&chosen);
+    return count;
+}
+
+size_t stream_trim(struct stream *stream, struct stream_prefix prefix,
+                   enum stream_references references) {
+    if (references != STREAM_KEEPREF && stream->groups.size)
+        return trim_one_by_one(stream, prefix, references);
+    struct stream_id last = STREAM_ID_ZERO;
+    size_t removed = stream_entries_remove_prefix(&stream->entries, prefix, &last);
+    raise_to(&stream->max_trimmed, last);
+    return removed;
+}
+
+// Counting what a group has read. No entry records its ordinal, so one is known only at the ends
+// of the stream, or by counting on from a known one across a run without deletions.
+
+static bool has_deletion_from(const struct stream *stream, struct stream_id id) {
+    return stream->entries.count && !stream_id_is_zero(stream->max_deleted) &&
+           !stream_id_less(stream->max_deleted, id);
+}
+
+// How many entries were ever added up to `id`.
+static int64_t ordinal_of(const struct stream *stream, struct stream_id id) {
+    int to_last = stream_id_compare(id, stream->last_id);
+    if (!stream->entries_added || (!stream->entries.count && to_last <= 0))
+        return stream->entries_added;
+    if (to_last > 0 || (!stream_id_is_zero(id) && stream_id_less(id, stream->max_deleted)))
+        return STREAM_UNKNOWN;
+    if (to_last == 0)
+        return stream->entries_added;
+    struct stream_id first = stream_entries_first_id(&stream->entries);
+    if (has_deletion_from(stream, first) || stream_id_less(first, id))
+        return STREAM_UNKNOWN;
+    return stream->entries_added - (int64_t)stream->entries.count + stream_id_equal(id, first);
+}
+
+static bool can_count_on(const struct stream *stream, const struct stream_group *group) {
+    return group->entries_read != STREAM_UNKNOWN &&
+           !has_deletion_from(stream, group->last_delivered);
+}
+
+void stream_advance_group(const struct stream *stream, struct stream_group *group,
+                          struct stream_id id) {
+    if (can_count_on(stream, group) &&
+        !stream_id_less(group->last_delivered, stream_entries_first_id(&stream->entries)))
+        group->entries_read = one_more(group->entries_read);
+    else
+        group->entries_read = ordinal_of(stream, id);
+    group->last_delivered = id;
+}
+
+int64_t stream_lag(const struct stream *stream, const struct stream_group *group) {
+    struct stream_id first = stream_entries_first_id(&stream->entries);
+    if (!stream->entries.count ||
+        (stream_id_less(group->last_delivered, first) && !has_deletion_from(stream, first)))
+        return (int64_t)stream->entries.count;
+    int64_t read = can_count_on(stream, group) ? group->entries_read
+                                               : ordinal_of(stream, group->last_delivered);
+    return read == STREAM_UNKNOWN ? STREAM_UNKNOWN : MAX(stream->entries_added - read, 0);
+}
