@@ -77,13 +77,18 @@ void answer_drop_repeats(struct answer *answer, size_t width) {
     answer->item.count = kept;
 }
 
-void answer_blank(struct answer *answer, struct slice name) {
-    for (size_t i = 0; i < answer_count(answer); i++) {
+void answer_drop_member(struct answer *answer, struct slice name) {
+    size_t count = answer_count(answer), kept = 0;
+    for (size_t i = 0; i < count; i++) {
         struct answer *child = &answer->children[i];
-        if (i && is_string(child - 1) && slice_equal(child[-1].item.bytes, name))
-            *child = (struct answer){{.kind = REPLY_NULL}};
-        answer_blank(child, name);
+        answer_drop_member(child, name);
+        if (is_string(child) && slice_equal(child->item.bytes, name))
+            i++;
+        else
+            answer->children[kept++] = *child;
     }
+    if (count)
+        answer->item.count = kept;
 }
 
 static bool nearly_equal(double a, double b) {

@@ -26,8 +26,8 @@ size_t answer_count(const struct answer *answer);
 void answer_sort(struct answer *answer, size_t width);
 // Removes the repeats from what has been sorted.
 void answer_drop_repeats(struct answer *answer, size_t width);
-// Makes a null of whatever follows this name, at any depth.
-void answer_blank(struct answer *answer, struct slice name);
+// Removes this name and whatever follows it, at any depth.
+void answer_drop_member(struct answer *answer, struct slice name);
 
 bool answer_agrees(const struct answer *a, const struct answer *b, struct leeway leeway);
 void answer_describe(const struct answer *answer, struct buffer *out);

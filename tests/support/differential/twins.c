@@ -201,8 +201,12 @@ static void normalise(struct answer *answer, enum comparison comparison) {
         answer_sort(answer, comparison == UNORDERED ? 1 : 2);
     if (comparison == OUTLINE && answer->item.kind != REPLY_ERROR)
         answer->item = (struct reply_item){.kind = answer->item.kind, .bytes = {NULL, 0}};
-    answer_blank(answer, SLICE("radix-tree-keys"));
-    answer_blank(answer, SLICE("radix-tree-nodes"));
+    // What XINFO says of Redis's layout, of idempotent producers and of XNACK.
+    static const char *const own_affairs[] = {
+        "radix-tree-keys", "radix-tree-nodes", "idmp-duration",   "idmp-maxsize", "pids-tracked",
+        "iids-tracked",    "iids-added",       "iids-duplicates", "nacked-count"};
+    for (size_t i = 0; i < COUNT_OF(own_affairs); i++)
+        answer_drop_member(answer, slice_of(own_affairs[i]));
 }
 
 bool twins_agree(struct twins *twins, enum comparison comparison, const struct slice *argv,
