@@ -27,6 +27,7 @@
 // A link is an item's address. Its low bits count strides from home, and stop counting at FAR.
 #define FAR 7u
 #define HOMES_PER_STEP 8
+#define SAMPLED_ITEMS 128
 
 struct table_bucket {
     uint8_t tags[SLOTS]; // 0 in a free slot
@@ -273,6 +274,14 @@ static const struct table_bucket *bucket_numbered(const struct table *table, siz
 
 size_t table_allocated(const struct table *table) {
     return bucket_count(table) * sizeof(struct table_bucket);
+}
+
+size_t table_items_allocated(const struct table *table) {
+    struct table_iterator iterator = {table};
+    size_t sampled = MIN(table->size, SAMPLED_ITEMS), bytes = 0;
+    for (size_t i = 0; i < sampled; i++)
+        bytes += memory_size(table_next(&iterator));
+    return sampled == table->size ? bytes : bytes / SAMPLED_ITEMS * table->size;
 }
 
 void *table_find(const struct table *table, struct slice key, uint64_t hash) {

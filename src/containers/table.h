@@ -35,6 +35,8 @@ static inline size_t table_size(const struct table *table) {
 
 // The bytes of the buckets alone.
 size_t table_allocated(const struct table *table);
+// The bytes of items that are blocks from base/memory.h, estimated from a sample.
+size_t table_items_allocated(const struct table *table);
 
 void *table_find(const struct table *table, struct slice key, uint64_t hash);
 // No item with the same key may be in the table.

@@ -8,6 +8,7 @@
 
 #include "base/number.h"
 #include "base/random.h"
+#include "containers/intset_merge.h"
 #include "types/value.h"
 
 void set_free(struct set *set);
@@ -30,3 +31,10 @@ void set_each(const struct set *set, set_visitor *visit, void *context);
 // Visits a few members and returns the next cursor; 0 starts and ends a walk. A member that exists
 // throughout a walk is visited at least once.
 uint64_t set_scan(const struct set *set, uint64_t cursor, set_visitor *visit, void *context);
+
+// The intersection, union or difference of one or more sets, as a new set. May reorder `sets`.
+struct set *set_merge(const struct set **sets, size_t count, enum merge_rule rule);
+// Visits the same members, unless `visit` is NULL, and returns how many. It may stop after
+// `enough`.
+size_t set_merge_each(const struct set **sets, size_t count, enum merge_rule rule, size_t enough,
+                      set_visitor *visit, void *context);

@@ -1,0 +1,95 @@
+// The set as a value. It is saved as a form, a count and the members:
+//
+//     SAVED_STRINGS    length-prefixed bytes
+//     SAVED_INTEGERS   in ascending order, each as its distance from the last, or from INT64_MIN
+#include "base/memory.h"
+#include "types/set_encoding.h"
+
+enum { SAVED_STRINGS, SAVED_INTEGERS };
+
+static void free_object(void *set) {
+    set_free(set);
+}
+
+static size_t size_of(const void *set) {
+    return set_size(set);
+}
+
+static size_t allocated(const void *set) {
+    switch (set_encoding_of(set)) {
+    case SET_INTEGERS:
+        return intset_allocated(set);
+    case SET_PACKED:
+        return memory_size(set);
+    default:
+        return memory_size(set) + table_allocated(set_table_of(set)) +
+               table_items_allocated(set_table_of(set));
+    }
+}
+
+static const char *encoding(const void *set) {
+    enum set_encoding kind = set_encoding_of(set);
+    return kind == SET_INTEGERS ? "intset" : kind == SET_PACKED ? "listpack" : "hashtable";
+}
+
+static void save_member(void *out, struct slice member) {
+    encode_bytes(out, member);
+}
+
+static void save(const void *set, struct buffer *out) {
+    bool integers = set_encoding_of(set) == SET_INTEGERS;
+    encode_unsigned(out, integers ? SAVED_INTEGERS : SAVED_STRINGS);
+    encode_unsigned(out, set_size(set));
+    if (!integers) {
+        set_each(set, save_member, out);
+        return;
+    }
+    struct intset_reader reader;
+    intset_reader_start(&reader, set, INT64_MIN);
+    for (int64_t value, last = INT64_MIN; intset_reader_next(&reader, &value); last = value)
+        encode_unsigned(out, (uint64_t)value - (uint64_t)last);
+}
+
+static struct intset *load_integers(struct decoder *in, size_t count) {
+    struct intset *integers = NULL;
+    int64_t batch[INTSET_CHUNK_MAX], value = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t gap = decode_unsigned(in);
+        if ((i && !gap) || __builtin_add_overflow(value, gap, &value)) {
+            decoder_fail(in);
+            break;
+        }
+        size_t index = i % INTSET_CHUNK_MAX;
+        batch[index] = value;
+        if (index + 1 == INTSET_CHUNK_MAX || i + 1 == count)
+            intset_append(&integers, batch, index + 1);
+    }
+    return integers;
+}
+
+static void *load(struct decoder *in) {
+    uint64_t form = decode_unsigned(in);
+    size_t count = decode_count(in);
+    if (form == SAVED_INTEGERS)
+        return load_integers(in, count);
+    struct set *set = NULL;
+    if (form != SAVED_STRINGS)
+        decoder_fail(in);
+    else if (count > packing_limits.set.items)
+        set_make_table(&set, count);
+    for (size_t i = 0; i < count && !in->failed; i++)
+        if (!set_add(&set, decode_bytes(in)))
+            decoder_fail(in);
+    return set;
+}
+
+static const struct value_class set_class = {
+    .type = TYPE_SET,
+    .free = free_object,
+    .size = size_of,
+    .allocated = allocated,
+    .encoding = encoding,
+    .save = save,
+    .load = load,
+};
+REGISTER_VALUE_CLASS(set_class);
