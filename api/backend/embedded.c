@@ -53,7 +53,8 @@ static bool settle(struct embedded *embedded, struct job *job) {
         TAILQ_INSERT_AFTER(&embedded->uncommitted, before, job, siblings);
     } else {
         TAILQ_INSERT_HEAD(&embedded->uncommitted, job, siblings);
-        await_commit(embedded);
+        // As a task, so that one sync serves all the requests of this turn.
+        loop_post(embedded->loop, &embedded->committed);
     }
     return false;
 }

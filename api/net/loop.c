@@ -12,7 +12,6 @@
 #include "base/notice.h"
 
 #define EVENT_BATCH 256
-#define NS_PER_MS 1000000
 #define LONGEST_TIMER_MS (INT64_MAX / NS_PER_MS / 2)
 
 struct loop {

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#define NS_PER_MS INT64_C(1000000)
+
 // A deadline is in milliseconds since 1970, and has passed once the time is later than it.
 #define NO_DEADLINE INT64_MAX
 

@@ -31,5 +31,6 @@ bool failure_set(struct failure *failure, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(failure->message, sizeof failure->message, format, arguments);
     va_end(arguments);
+    failure->error = 0;
     return false;
 }

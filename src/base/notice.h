@@ -11,6 +11,7 @@ PRINTF_LIKE(1) _Noreturn void notice_fatal(const char *format, ...);
 // or NULL after filling it in.
 struct failure {
     char message[512];
+    int error; // the errno behind it, or 0
 };
 
 // Returns false, so that a caller can `return failure_set(...)`.

@@ -1,5 +1,37 @@
-// The write path: from a transaction's effects to the log.
+// The write path: from a transaction's effects to the log. A record is the effects (dispatch.h),
+// then the transaction's time as a word.
 #include "engine/state.h"
+
+#define ERROR_LOADING "LOADING the data is still being loaded; try again soon"
+#define ERROR_NO_SPACE                                                                             \
+    "NOSPACE the disk is full, so nothing was changed; writes resume once there is space"
+// A generous bound on what a record adds to each argument.
+#define ARGUMENT_OVERHEAD 16
+
+bool engine_is_ready(const struct engine *engine) {
+    return engine->log || !engine->persistent;
+}
+
+// About how much the unit will log.
+static size_t size_of_writes(const struct unit *unit) {
+    size_t size = 0;
+    for (const struct step *step = unit->steps.first; step; step = step->next)
+        for (size_t i = 0; step->command->flags & COMMAND_WRITES && i < step->argc; i++)
+            size += step->argv[i].len + ARGUMENT_OVERHEAD;
+    return size;
+}
+
+void worker_consult_log(struct engine_worker *worker, const struct unit *unit) {
+    if (!worker->engine->persistent)
+        return;
+    struct log *log = worker->engine->log;
+    worker->refuses_all = log ? NULL : ERROR_LOADING;
+    if (!log)
+        return;
+    size_t size = size_of_writes(unit);
+    bool fits = size ? log_has_room(log, size) : !log_is_full(log);
+    worker->dispatch.refuses_writes = fits ? NULL : ERROR_NO_SPACE;
+}
 
 void worker_begin(struct engine_worker *worker, uint64_t stripes) {
     transaction_begin(&worker->dispatch.transaction, stripes);
@@ -8,6 +40,12 @@ void worker_begin(struct engine_worker *worker, uint64_t stripes) {
 
 uint64_t worker_commit(struct engine_worker *worker) {
     struct transaction *transaction = &worker->dispatch.transaction;
+    struct buffer *effects = &worker->dispatch.effects;
+    if (effects->len) {
+        encode_word(effects, (uint64_t)transaction->now);
+        transaction_stamp(transaction, log_append(worker->engine->log, buffer_slice(effects)));
+        buffer_reset(effects);
+    }
     worker_announce(worker);
     transaction_end(transaction);
     arena_reset(transaction->scratch);
@@ -15,10 +53,12 @@ uint64_t worker_commit(struct engine_worker *worker) {
 }
 
 uint64_t engine_committed(const struct engine *engine) {
-    return UINT64_MAX;
+    const struct log *log = engine->log;
+    return log ? log_committed(log) : engine->persistent ? 0 : UINT64_MAX;
 }
 
 bool engine_notify_at(struct engine_worker *worker, uint64_t position, void (*advanced)(void *),
                       void *context) {
-    return false;
+    struct log *log = worker->engine->log;
+    return log && log_notify_at(log, &worker->watcher, position, advanced, context);
 }

@@ -3,7 +3,7 @@
 #include "base/counter.h"
 #include "base/memory.h"
 #include "engine/janitor.h"
-#include "engine/state.h"
+#include "engine/keeper.h"
 
 #define DEFAULT_MAX_REPLY (1 * GIB)
 
@@ -14,12 +14,18 @@ struct engine *engine_open(const struct engine_options *options, struct failure 
         engine->options.max_reply = DEFAULT_MAX_REPLY;
     engine->hub = hub_new();
     engine->keyspace = keyspace_new(options->clock ? options->clock : &system_clock);
+    engine->persistent = options->durability.folder || options->durability.disk;
     engine->janitor = janitor_start(engine);
+    if (engine->persistent && !keeper_start(engine, failure)) {
+        engine_close(engine);
+        return NULL;
+    }
     return engine;
 }
 
 void engine_close(struct engine *engine) {
     janitor_stop(engine->janitor);
+    keeper_stop(engine);
     keyspace_free(engine->keyspace);
     hub_free(engine->hub);
     memory_free(engine);
@@ -29,6 +35,7 @@ struct engine_worker *engine_worker_new(struct engine *engine) {
     struct engine_worker *worker = memory_alloc_zeroed(sizeof *worker);
     worker->engine = engine;
     dispatch_init(&worker->dispatch, engine->keyspace);
+    worker->dispatch.logs = worker->dispatch.transaction.keeps_changes = engine->persistent;
     worker->dispatch.hub = engine->hub;
     pthread_mutex_lock(&engine->workers_lock);
     LIST_INSERT_HEAD(&engine->workers, worker, siblings);
@@ -38,6 +45,8 @@ struct engine_worker *engine_worker_new(struct engine *engine) {
 
 void engine_worker_free(struct engine_worker *worker) {
     struct engine *engine = worker->engine;
+    if (engine->log)
+        log_forget(engine->log, &worker->watcher);
     pthread_mutex_lock(&engine->workers_lock);
     LIST_REMOVE(worker, siblings);
     for (size_t i = 0; i < command_count(); i++)

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/notice.h"
 #include "channels/hub.h"
+#include "engine/durability.h"
 #include "keyspace/wait.h"
 #include "protocol/unit.h"
 
@@ -15,6 +16,7 @@ struct engine_worker;
 struct engine_options {
     const struct clock *clock; // NULL for the system's
     size_t max_reply;          // bytes that a unit's reads may answer; 0 for the default
+    struct durability_options durability;
 };
 
 struct engine *engine_open(const struct engine_options *options, struct failure *failure);
@@ -38,7 +40,7 @@ struct hub *engine_hub(const struct engine *engine);
 uint64_t engine_committed(const struct engine *engine);
 // Has `advanced` called, on the log's thread, once the log is committed up to `position`. A worker
 // has one such request at a time: a new one replaces it. Returns false, and asks for nothing, if
-// the log is committed that far already.
+// the log is committed that far already. Asking starts a sync, so first run all that is ready.
 bool engine_notify_at(struct engine_worker *worker, uint64_t position, void (*advanced)(void *),
                       void *context);
 

@@ -8,7 +8,6 @@
 #include "engine/state.h"
 #include "keyspace/expiry.h"
 
-#define NS_PER_MS INT64_C(1000000)
 #define RESIZE_STEPS 64
 // It works for a shift, then rests: long while it finds little, and briefly while it finds much.
 #define SHIFT_NS (1 * NS_PER_MS)
@@ -40,6 +39,8 @@ static bool tidy(struct janitor *janitor, size_t index, struct sweep_tally *tota
 
 // Returns how long to rest.
 static int64_t work_a_shift(struct janitor *janitor) {
+    if (!engine_is_ready(janitor->worker->engine)) // the log may yet renew what has expired
+        return LONG_REST_NS;
     int64_t end = clock_monotonic_ns() + SHIFT_NS;
     struct sweep_tally total = {0};
     for (size_t tidy_in_a_row = 0; tidy_in_a_row < STRIPE_COUNT && clock_monotonic_ns() < end;) {

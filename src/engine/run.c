@@ -13,6 +13,8 @@ static uint64_t stripes_of_step(const struct step *step) {
 }
 
 static const char *refusal_of(struct engine_worker *worker, const struct step *step) {
+    if (UNLIKELY(worker->refuses_all))
+        return worker->refuses_all;
     return dispatch_refusal(&worker->dispatch, step->command, step->argv, step->argc);
 }
 
@@ -193,6 +195,7 @@ bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *
     unit->position = 0;
     worker->dispatch.access = unit->access;
     worker->dispatch.lasting = unit->arena;
+    worker_consult_log(worker, unit);
     if (unit->mode != UNIT_PIPELINE)
         return run_atomically(worker, unit, waiter);
     run_pipeline(worker, unit);

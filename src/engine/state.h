@@ -5,10 +5,13 @@
 
 #include "commands/dispatch.h"
 #include "engine/engine.h"
+#include "storage/log.h"
 
 struct engine_worker {
     struct engine *engine;
     struct dispatch dispatch;
+    const char *refuses_all; // if not NULL, the error for any command
+    struct log_watcher watcher;
     LIST_ENTRY(engine_worker) siblings;
 };
 
@@ -17,6 +20,9 @@ struct engine {
     struct keyspace *keyspace;
     struct hub *hub;
     struct janitor *janitor;
+    bool persistent;
+    struct keeper *keeper;   // NULL unless it is persistent
+    struct log *_Atomic log; // and until the data is loaded
     _Atomic size_t waiters;
 
     pthread_mutex_t workers_lock;
@@ -24,6 +30,8 @@ struct engine {
     uint64_t retired_calls[COMMAND_MAX]; // of workers that have been freed
 };
 
+// Sets what the worker refuses because the data is loading or the disk is full. No stripe is held.
+void worker_consult_log(struct engine_worker *worker, const struct unit *unit);
 // Every change to the data lies between these two. The first locks the stripes; the second logs
 // the effects, unlocks, and returns the position that must be committed before anyone is told.
 void worker_begin(struct engine_worker *worker, uint64_t stripes);

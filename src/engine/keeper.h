@@ -1,0 +1,12 @@
+// The thread that keeps the data folder: it recovers the data, opens the log, and from then on
+// takes snapshots, when asked or when the folder has outgrown the data.
+#pragma once
+
+#include "engine/state.h"
+
+// Sets `engine->keeper`, and `engine->log` once the data is loaded. Stop it even if this fails.
+bool keeper_start(struct engine *engine, struct failure *failure);
+// Gives up any recovery or snapshot, and closes the log. No unit may run after this.
+void keeper_stop(struct engine *engine);
+// Asks for a snapshot that nobody waits for.
+void keeper_save_soon(struct keeper *keeper);

@@ -1,0 +1,34 @@
+// Rebuilds the keyspace from a data folder: the newest snapshot, then the log. It changes no file.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "keyspace/keyspace.h"
+#include "storage/log_reader.h"
+
+// Set the first three fields and zero the rest.
+struct recovery {
+    struct keyspace *keyspace; // empty, and not in use
+    struct disk *disk;
+    const _Atomic bool *stop; // makes it give up; may be NULL
+
+    // Any thread may read these.
+    _Atomic uint64_t bytes_read, bytes_in_all;
+    _Atomic int64_t next_notice;
+
+    struct folder_contents contents;
+    uint64_t snapshot_bytes;
+    int64_t snapshot_time, last_write_time;
+    struct log_end end;
+    uint64_t failed_commands; // logged, but answered with an error when replayed
+};
+
+bool recovery_run(struct recovery *recovery, struct failure *failure);
+unsigned recovery_percent(const struct recovery *recovery);
+
+// Its parts.
+bool recovery_load_snapshot(struct recovery *recovery, const struct file *file,
+                            struct failure *failure);
+bool recovery_replay_log(struct recovery *recovery, struct failure *failure);
+// Counts bytes as read, and tells the operator now and then. False if it should give up.
+bool recovery_advance(struct recovery *recovery, uint64_t bytes, struct failure *failure);

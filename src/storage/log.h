@@ -1,0 +1,57 @@
+// The log, with group commit. Any thread appends records to memory; the log's own thread writes all
+// that have gathered as one frame and syncs it.
+//
+// A position counts the bytes appended since the log was opened. Appending wakes nobody: a group
+// starts when someone asks for a position, so a worker that asks once per turn of its loop pays for
+// one sync however many requests it served. What nobody asks for follows within milliseconds.
+#pragma once
+
+#include <sys/queue.h>
+
+#include "storage/log_reader.h"
+
+struct log;
+
+struct log_options {
+    bool sync_every_second; // a record is committed once it is written, and synced later
+    size_t reserve;         // how much space to keep allocated ahead; 0 for the default
+};
+
+// Goes on from where log_read found the end, and drops what lies beyond.
+struct log *log_open(struct disk *disk, struct folder_contents contents, struct log_end end,
+                     struct log_options options, struct failure *failure);
+// Commits and syncs what is left.
+void log_close(struct log *log);
+
+// Whether there is room for a record of about `len` bytes. Ask before making a change, with no lock
+// held: it waits for the disk if the reserve has been outrun.
+bool log_has_room(struct log *log, size_t len);
+// Returns the record's position. One that turns out not to fit is committed when space returns.
+uint64_t log_append(struct log *log, struct slice record);
+uint64_t log_appended(const struct log *log);
+uint64_t log_committed(const struct log *log);
+// Whether writes are being refused for lack of space.
+bool log_is_full(const struct log *log);
+
+// A request to be told of a commit. Zeroed at first, and the log's from then on.
+struct log_watcher {
+    LIST_ENTRY(log_watcher) link;
+    uint64_t position; // 0 while it asks for nothing
+    void (*advanced)(void *context);
+    void *context;
+};
+
+// Has `advanced` called once, on the log's thread, in place of the watcher's last request. Returns
+// false, and asks for nothing, if the log is committed that far already.
+bool log_notify_at(struct log *log, struct log_watcher *watcher, uint64_t position,
+                   void (*advanced)(void *), void *context);
+// After this the watcher is not called, and no call is under way.
+void log_forget(struct log *log, struct log_watcher *watcher);
+
+// Moving to the next file takes three steps, all on one thread. The first makes the file, and
+// returns its generation or 0. The second never waits: records after the position that it returns
+// go to the new file. The third waits until the old file is ended and synced, and is false if the
+// disk is too full for that.
+uint64_t log_prepare_switch(struct log *log, struct failure *failure);
+uint64_t log_switch(struct log *log);
+bool log_await_switch(struct log *log, struct failure *failure);

@@ -1,0 +1,10 @@
+// Cuts a damaged log back to its sound part, at the operator's word. Nothing is destroyed.
+#pragma once
+
+#include "base/buffer.h"
+#include "storage/log_reader.h"
+
+// The damaged file is copied, and each later one renamed, to a name that the server ignores. Those
+// names are added to `kept`, one a line.
+bool log_repair(struct disk *disk, struct folder_contents contents, struct log_end end,
+                struct buffer *kept, struct failure *failure);
