@@ -8,6 +8,12 @@
 
 #define MAX_THREADS 256
 
+static const char *setting_fsync(const char *text, void *every_second) {
+    *(bool *)every_second = slice_is(slice_of(text), "everysec");
+    return *(bool *)every_second || slice_is(slice_of(text), "always") ? NULL
+                                                                       : "always or everysec";
+}
+
 // clang-format off
 #define AT(member) offsetof(struct config, member)
 
@@ -20,6 +26,10 @@ static const struct option {
 } options[] = {
     {"listen", "HOST:PORT", setting_text, AT(listen),
      "where to serve HTTP; also [::1]:7380 or unix:PATH (127.0.0.1:7380)"},
+    {"data", "DIR", setting_text, AT(data), "the folder for the log and snapshots (./data)"},
+    {"fsync", "always|everysec", setting_fsync, AT(engine.durability.sync_every_second),
+     "sync each write before its reply, or all once a second (always)"},
+    {"yes", NULL, setting_switch, AT(confirmed), "let structd repair go ahead"},
     {"ephemeral", NULL, setting_switch, AT(ephemeral), "keep nothing on disk"},
     {"threads", "N", setting_count, AT(threads), "worker threads (the usable CPUs)"},
     {"max-body", "SIZE", setting_size, AT(max_body), "the largest JSON body (16MB)"},
@@ -32,6 +42,7 @@ struct config config_defaults(void) {
     cpu_set_t cpus;
     bool known = sched_getaffinity(0, sizeof cpus, &cpus) == 0;
     return (struct config){.listen = "127.0.0.1:7380",
+                           .data = "data",
                            .threads = known ? (size_t)MIN(CPU_COUNT(&cpus), MAX_THREADS) : 1,
                            .max_body = 16 * MIB};
 }

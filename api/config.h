@@ -9,7 +9,9 @@
 struct config {
     const char *listen;
     size_t threads;
+    const char *data;
     bool ephemeral;
+    bool confirmed;  // --yes
     size_t max_body; // of JSON
     const char *token;
     struct engine_options engine;

@@ -16,12 +16,19 @@ static void server_free(struct server *server) {
     memory_free(server);
 }
 
+static struct engine *open_engine(const struct config *config, struct failure *failure) {
+    struct engine_options options = config->engine;
+    options.durability.folder = config->ephemeral ? NULL : config->data;
+    options.durability.recovers_in_background = true;
+    return engine_open(&options, failure);
+}
+
 static bool open_parts(struct server *server, struct failure *failure) {
     const struct config *config = &server->config;
     server->auth = auth_new(config, failure);
     if (!server->auth)
         return false;
-    server->engine = engine_open(&config->engine, failure);
+    server->engine = open_engine(config, failure);
     if (!server->engine)
         return false;
     server->workers = memory_alloc(config->threads * sizeof *server->workers);
