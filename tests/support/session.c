@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "tests/support/durable.h"
 #include "tests/support/exercised.h"
 
 static int64_t test_clock_now(const struct clock *clock) {
@@ -16,8 +17,12 @@ void test_clock_init(struct test_clock *clock, int64_t now) {
 }
 
 struct session *session_open(struct engine_options options) {
+    return session_open_at(options, TEST_CLOCK_START);
+}
+
+struct session *session_open_at(struct engine_options options, int64_t now) {
     struct session *session = memory_alloc_zeroed(sizeof *session);
-    test_clock_init(&session->clock, TEST_CLOCK_START);
+    test_clock_init(&session->clock, now);
     options.clock = &session->clock.clock;
     struct failure failure;
     session->engine = engine_open(&options, &failure);
@@ -29,9 +34,13 @@ struct session *session_open(struct engine_options options) {
 }
 
 void session_close(struct session *session) {
+    if (session->checked_disk)
+        session_check_recovery(session);
     exercised_add_commands(session->engine);
     engine_worker_free(session->worker);
     engine_close(session->engine);
+    if (session->checked_disk)
+        simulated_disk_free(session->checked_disk);
     reply_free(&session->unit.reply);
     arena_free(&session->arena);
     buffer_free(&session->text);
@@ -143,7 +152,7 @@ struct slice session_describe(struct session *session, struct reply_reader reade
 }
 
 int session_setup(void **state) {
-    *state = session_open((struct engine_options){0});
+    *state = session_open_checked((struct engine_options){0});
     return 0;
 }
 

@@ -22,10 +22,12 @@ struct session {
     struct arena arena;
     struct unit unit;
     struct buffer text;
+    struct disk *checked_disk; // see durable.h
 };
 
 // The session's own clock replaces the one in the options.
 struct session *session_open(struct engine_options options);
+struct session *session_open_at(struct engine_options options, int64_t now);
 void session_close(struct session *session);
 
 // These run one command. The reply is valid until the next.
@@ -46,7 +48,8 @@ struct slice session_describe(struct session *session, struct reply_reader reade
 #define assert_reply(session, line, expected)                                                      \
     assert_slice_is(session_describe(session, session_ask(session, "%s", line)), expected)
 
-// For cmocka: `*state` is a new session that keeps nothing on disk.
+// For cmocka: `*state` is a new session, and the teardown checks that all its data survives a
+// restart, from the log and from a snapshot.
 int session_setup(void **state);
 int session_teardown(void **state);
 #define SESSION_TEST(test) cmocka_unit_test_setup_teardown(test, session_setup, session_teardown)
