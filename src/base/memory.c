@@ -4,9 +4,25 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/macros.h"
 #include "base/notice.h"
+#include "base/slab.h"
+
+// The sanitizers can only watch blocks that come from malloc.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define USES_SLABS false
+#else
+#define USES_SLABS true
+#endif
+
+// jemalloc serves the larger blocks. This has it give freed memory back within a second, even when
+// the server is idle.
+__attribute__((used)) const char *malloc_conf =
+    "background_thread:true,max_background_threads:1,dirty_decay_ms:1000";
 
 // Threads count privately and publish in lumps, so that they do not fight over one cache line.
 #define PUBLISH_AT ((int64_t)(32 * KIB))
@@ -29,11 +45,26 @@ static void *counted(void *block, size_t size) {
     return block;
 }
 
+static bool is_small(size_t size) {
+    return USES_SLABS && size <= SLAB_MAX_SIZE;
+}
+
+static bool is_in_slab(const void *block) {
+    return USES_SLABS && slab_owns(block);
+}
+
 void *memory_alloc(size_t size) {
-    return counted(malloc(MAX(size, 1)), size);
+    size = MAX(size, 1);
+    void *block = is_small(size) ? slab_alloc(size) : NULL;
+    if (!block)
+        return counted(malloc(size), size);
+    count((int64_t)roundup(size, SLAB_STEP));
+    return block;
 }
 
 void *memory_alloc_zeroed(size_t size) {
+    if (is_small(size))
+        return memset(memory_alloc(size), 0, size);
     return counted(calloc(1, MAX(size, 1)), size);
 }
 
@@ -42,19 +73,42 @@ void *memory_alloc_aligned(size_t alignment, size_t size) {
 }
 
 void *memory_resize(void *block, size_t size) {
-    count(-(int64_t)memory_size(block));
-    return counted(realloc(block, MAX(size, 1)), size);
+    if (!block)
+        return memory_alloc(size);
+    size_t held = memory_size(block);
+    if (!is_small(size) && !is_in_slab(block)) {
+        count(-(int64_t)held);
+        return counted(realloc(block, MAX(size, 1)), size);
+    }
+    if (size <= held && held - size < SLAB_STEP)
+        return block;
+    void *moved = memcpy(memory_alloc(size), block, MIN(size, held));
+    memory_free(block);
+    return moved;
 }
 
 void memory_free(void *block) {
     if (!block)
         return;
     count(-(int64_t)memory_size(block));
-    free(block);
+    if (is_in_slab(block))
+        slab_free(block);
+    else
+        free(block);
+}
+
+void memory_discard(void *block) {
+    size_t size = memory_size(block), page = (size_t)getpagesize();
+    size_t before_page = -(uintptr_t)block % page;
+    if (size >= before_page + 2 * page)
+        madvise((char *)block + before_page, (size - before_page) / page * page, MADV_DONTNEED);
+    memory_free(block);
 }
 
 size_t memory_size(const void *block) {
-    return block ? malloc_usable_size((void *)block) : 0;
+    if (!block)
+        return 0;
+    return is_in_slab(block) ? slab_size(block) : malloc_usable_size((void *)block);
 }
 
 size_t memory_used(void) {

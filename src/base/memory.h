@@ -10,6 +10,8 @@ __attribute__((malloc, returns_nonnull)) void *memory_alloc_zeroed(size_t size);
 __attribute__((malloc, returns_nonnull)) void *memory_alloc_aligned(size_t alignment, size_t size);
 __attribute__((returns_nonnull)) void *memory_resize(void *block, size_t size);
 void memory_free(void *block);
+// Frees a block and gives its pages straight back: for one whose size will not be wanted again soon.
+void memory_discard(void *block);
 
 // The bytes that a block really occupies, all of which its owner may use. 0 for NULL.
 size_t memory_size(const void *block);

@@ -245,7 +245,7 @@ static void resize_step(struct table *table) {
         table->moved = (uint32_t)first_position(old, end);
         return;
     }
-    memory_free(old->buckets);
+    memory_discard(old->buckets);
     *table = (struct table){table->next, .size = table->size, .key_of = table->key_of};
 }
 
