@@ -68,29 +68,45 @@ static struct set *merge_integers(const struct set **sets, size_t count, enum me
     return (struct set *)result;
 }
 
-struct set *set_merge(const struct set **sets, size_t count, enum merge_rule rule) {
+// A table's members come out in the order of their hashes, and would crowd a table that had yet to
+// grow. So the result starts with room for the largest table that it draws from.
+static struct set *empty_result(const struct set **sources, size_t count) {
+    size_t largest = 0;
+    for (size_t i = 0; i < count; i++)
+        if (set_encoding_of(sources[i]) == SET_TABLE)
+            largest = MAX(largest, set_size(sources[i]));
     struct set *result = NULL;
+    if (largest > packing_limits.set.items)
+        set_make_table(&result, largest);
+    return result;
+}
+
+// Gives back the room that was not needed.
+static struct set *fit_result(struct set *result) {
+    if (set_encoding_of(result) != SET_TABLE)
+        return result;
+    if (set_size(result) > packing_limits.set.items) {
+        table_settle(set_table_of(result), SIZE_MAX);
+        return result;
+    }
+    struct set *small = NULL;
+    set_each(result, add_member, &small);
+    set_free(result);
+    return small;
+}
+
+struct set *set_merge(const struct set **sets, size_t count, enum merge_rule rule) {
     put_in_order(sets, count, rule);
     if (all_are_integers(sets, count))
         return merge_integers(sets, count, rule);
+    struct set *result = empty_result(sets, rule == MERGE_UNION ? count : 1);
     if (should_filter(sets, count, rule)) {
-        struct filter filter = {sets + 1, count - 1, rule == MERGE_INTERSECTION, add_member,
-                                &result};
-        set_each(sets[0], filter_member, &filter);
-        return result;
+        set_merge_each(sets, count, rule, SIZE_MAX, add_member, &result);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            set_each(sets[i], i == 0 || rule == MERGE_UNION ? add_member : remove_member, &result);
     }
-    // A table comes out in the order of its hashes, which would crowd one that is still small.
-    size_t total = 0, largest = 0;
-    for (size_t i = 0; i < (rule == MERGE_UNION ? count : 1); i++) {
-        total += set_size(sets[i]);
-        if (set_encoding_of(sets[i]) == SET_TABLE)
-            largest = MAX(largest, set_size(sets[i]));
-    }
-    if (largest > packing_limits.set.items)
-        set_make_table(&result, MIN(total, 2 * largest));
-    for (size_t i = 0; i < count; i++)
-        set_each(sets[i], i == 0 || rule == MERGE_UNION ? add_member : remove_member, &result);
-    return result;
+    return fit_result(result);
 }
 
 size_t set_merge_each(const struct set **sets, size_t count, enum merge_rule rule, size_t enough,
