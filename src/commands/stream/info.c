@@ -10,9 +10,9 @@ static void member_integer(struct reply *reply, const char *name, int64_t value)
     reply_integer(reply, value);
 }
 
-static void member_if_known(struct reply *reply, const char *name, int64_t value) {
+static void member_if_known(struct reply *reply, const char *name, bool known, int64_t value) {
     reply_text(reply, name);
-    if (value == STREAM_UNKNOWN)
+    if (!known)
         reply_null(reply);
     else
         reply_integer(reply, value);
@@ -46,8 +46,10 @@ static void open_named(struct reply *reply, const struct stream_named *named, si
 static void members_of_progress(struct reply *reply, const struct stream *stream,
                                 const struct stream_group *group) {
     member_id(reply, "last-delivered-id", group->last_delivered);
-    member_if_known(reply, "entries-read", group->entries_read);
-    member_if_known(reply, "lag", stream_lag(stream, group));
+    member_if_known(reply, "entries-read", group->entries_read != STREAM_UNKNOWN, group->entries_read);
+    int64_t lag;
+    bool known = stream_lag(stream, group, &lag);
+    member_if_known(reply, "lag", known, lag);
 }
 
 // Two members, about the entries of `consumer`, or of the whole group if that is NULL.

@@ -2,11 +2,11 @@
 //
 //     stream      last ID, max deleted, max trimmed, entries added, entries, groups
 //     entry       ID, field count or 0 for the previous entry's names, [names], values
-//     group       name, last delivered, entries read, consumers
-//     consumer    name, seen at, active at, pending entries
-//     pending     ID, delivered at, deliveries
+//     group       name, last delivered, entries read, consumers, pending entries by age
+//     consumer    name, seen at, active at
+//     pending     ID, consumer, delivered at, deliveries
 //
-// A list begins with its count, and in a list an ID's milliseconds count from the previous one's.
+// A list begins with its count, and an entry's milliseconds count from the previous entry's.
 #include "base/memory.h"
 #include "types/stream/stream.h"
 
@@ -81,34 +81,33 @@ static void save_consumer(const struct stream_consumer *consumer, struct buffer 
     encode_bytes(out, consumer->named.name);
     encode_signed(out, consumer->seen_at);
     encode_signed(out, consumer->active_at);
-    encode_unsigned(out, consumer->pending.size);
-    struct stream_id previous = STREAM_ID_ZERO;
-    ORDERED_FOREACH (struct stream_pending, pending, &consumer->pending, in_consumer) {
-        save_id(out, pending->id, previous);
-        encode_signed(out, pending->delivered_at);
-        encode_signed(out, pending->deliveries);
-        previous = pending->id;
-    }
 }
 
 static void load_consumer(struct stream_group *group, struct decoder *in) {
     struct slice name = decode_bytes(in);
     struct stream_consumer *consumer = stream_consumer_add(group, name, load_at_least(in, 0));
-    if (!consumer) {
+    if (consumer)
+        consumer->active_at = load_at_least(in, STREAM_UNKNOWN);
+    else
         decoder_fail(in);
-        return;
-    }
-    consumer->active_at = load_at_least(in, STREAM_UNKNOWN);
-    struct stream_id id = STREAM_ID_ZERO;
-    for (size_t left = decode_count(in); left && !in->failed; left--) {
-        id = load_id(in, id);
-        struct stream_pending *pending =
-            stream_pending_add(group, id, consumer, load_at_least(in, 0));
-        if (pending)
-            pending->deliveries = load_at_least(in, 0);
-        else
-            decoder_fail(in);
-    }
+}
+
+static void save_pending(const struct stream_pending *pending, struct buffer *out) {
+    save_id(out, pending->id, STREAM_ID_ZERO);
+    encode_bytes(out, pending->consumer->named.name);
+    encode_signed(out, pending->delivered_at);
+    encode_signed(out, pending->deliveries);
+}
+
+static void load_pending(struct stream_group *group, struct decoder *in) {
+    struct stream_id id = load_id(in, STREAM_ID_ZERO);
+    struct stream_consumer *consumer = stream_consumer_find(group, decode_bytes(in));
+    struct stream_pending *pending =
+        consumer ? stream_pending_add(group, id, consumer, load_at_least(in, 0)) : NULL;
+    if (pending)
+        pending->deliveries = load_at_least(in, 0);
+    else
+        decoder_fail(in);
 }
 
 static void save_group(const struct stream_group *group, struct buffer *out) {
@@ -118,6 +117,9 @@ static void save_group(const struct stream_group *group, struct buffer *out) {
     encode_unsigned(out, group->consumers.size);
     STREAM_CONSUMER_FOREACH (consumer, group)
         save_consumer(consumer, out);
+    encode_unsigned(out, group->pending.size);
+    ORDERED_FOREACH (struct stream_pending, pending, &group->pending_by_age, by_age)
+        save_pending(pending, out);
 }
 
 static void load_group(struct stream *stream, struct decoder *in) {
@@ -130,6 +132,8 @@ static void load_group(struct stream *stream, struct decoder *in) {
     group->entries_read = load_at_least(in, STREAM_UNKNOWN);
     for (size_t left = decode_count(in); left && !in->failed; left--)
         load_consumer(group, in);
+    for (size_t left = decode_count(in); left && !in->failed; left--)
+        load_pending(group, in);
 }
 
 static void class_save(const void *object, struct buffer *out) {

@@ -77,11 +77,9 @@ static int compare_in_consumer(const void *id, const struct ordered_node *node) 
     return stream_id_compare(*(const struct stream_id *)id, PENDING_OF(node, in_consumer)->id);
 }
 
-static int compare_by_age(const void *key, const struct ordered_node *node) {
-    const struct stream_pending *a = key, *b = PENDING_OF(node, by_age);
-    if (a->delivered_at != b->delivered_at)
-        return a->delivered_at < b->delivered_at ? -1 : 1;
-    return stream_id_compare(a->id, b->id);
+// A delivery goes after the others of its millisecond.
+static int compare_by_age(const void *time, const struct ordered_node *node) {
+    return *(const int64_t *)time < PENDING_OF(node, by_age)->delivered_at ? -1 : 1;
 }
 
 struct stream_pending *stream_pending_find(const struct stream_group *group, struct stream_id id) {
@@ -95,7 +93,7 @@ static void link_delivery(struct stream_group *group, struct stream_pending *pen
     pending->consumer = consumer;
     pending->delivered_at = delivered_at;
     ordered_insert(&consumer->pending, &pending->in_consumer, &pending->id, compare_in_consumer);
-    ordered_insert(&group->pending_by_age, &pending->by_age, pending, compare_by_age);
+    ordered_insert(&group->pending_by_age, &pending->by_age, &delivered_at, compare_by_age);
 }
 
 static void unlink_delivery(struct stream_group *group, struct stream_pending *pending) {

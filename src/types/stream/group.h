@@ -68,7 +68,7 @@ struct stream_pending *stream_pending_seek(const struct stream_group *group,
 struct stream_pending *stream_pending_next(const struct stream_pending *pending,
                                            const struct stream_consumer *consumer);
 
-// In order of delivery, and then of ID.
+// In order of delivery.
 struct stream_pending *stream_pending_oldest(const struct stream_group *group);
 struct stream_pending *stream_pending_next_oldest(const struct stream_pending *pending);
 

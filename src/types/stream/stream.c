@@ -146,12 +146,15 @@ void stream_advance_group(const struct stream *stream, struct stream_group *grou
     group->last_delivered = id;
 }
 
-int64_t stream_lag(const struct stream *stream, const struct stream_group *group) {
+bool stream_lag(const struct stream *stream, const struct stream_group *group, int64_t *lag) {
+    *lag = (int64_t)stream->entries.count;
     struct stream_id first = stream_entries_first_id(&stream->entries);
     if (!stream->entries.count ||
         (stream_id_less(group->last_delivered, first) && !has_deletion_from(stream, first)))
-        return (int64_t)stream->entries.count;
+        return true;
     int64_t read = can_count_on(stream, group) ? group->entries_read
                                                : ordinal_of(stream, group->last_delivered);
-    return read == STREAM_UNKNOWN ? STREAM_UNKNOWN : MAX(stream->entries_added - read, 0);
+    if (read != STREAM_UNKNOWN)
+        *lag = stream->entries_added - read;
+    return read != STREAM_UNKNOWN;
 }

@@ -45,5 +45,5 @@ size_t stream_trim(struct stream *stream, struct stream_prefix prefix,
 // Moves a group on to `id`, the first entry after those that it has read.
 void stream_advance_group(const struct stream *stream, struct stream_group *group,
                           struct stream_id id);
-// How many entries the group has yet to read, or STREAM_UNKNOWN if deletions hide that.
-int64_t stream_lag(const struct stream *stream, const struct stream_group *group);
+// How many entries the group has yet to read, unless deletions hide that.
+bool stream_lag(const struct stream *stream, const struct stream_group *group, int64_t *lag);
