@@ -1,0 +1,20 @@
+// What becomes of the members that a command has chosen: a reply, or a new key.
+#pragma once
+
+#include "commands/arguments.h"
+#include "types/zset.h"
+
+static inline void reply_zset_entry(struct reply *reply, struct zset_entry entry, bool with_score) {
+    reply_bytes(reply, entry.member);
+    if (with_score)
+        reply_double(reply, entry.score);
+}
+
+// Opens the container for `count` calls of reply_zset_entry.
+static inline void reply_zset_entries(struct reply *reply, size_t count, bool with_scores) {
+    reply_container(reply, with_scores ? REPLY_PAIRS : REPLY_ARRAY, count << with_scores);
+}
+
+// Replaces a key of any type with these distinct members, which it sorts, and replies how many.
+void store_zset_entries(struct call *call, struct slice name, struct zset_entry *entries,
+                        size_t count);
