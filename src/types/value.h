@@ -20,7 +20,7 @@ struct value {
         struct set *set;
         struct zset *zset;
         struct stream *stream;
-        struct document *document;
+        struct json_t *document;
         struct vector_set *vectors;
     };
 };

@@ -1,0 +1,70 @@
+// What the JSON commands share. A job is one command's work on one document. A handler goes ahead
+// until something faults; ending the job then takes back its changes and its reply.
+#pragma once
+
+#include "base/json_writer.h"
+#include "commands/arguments.h"
+#include "types/document/edit.h"
+#include "types/document/path.h"
+
+struct json_job {
+    struct call *call;
+    struct key *key; // NULL unless the command writes
+    json_t *root;    // NULL if there is no document
+    struct document_work work;
+    struct document_edit edit;
+    size_t reply_start;
+
+    // What json_job_select found last. A legacy path, one with no $, stands for a single value.
+    struct document_matches matches;
+    struct slice path;
+    bool legacy;
+
+    struct buffer text; // JSON for the reply
+    struct json_writer writer;
+};
+
+// With no document yet.
+void json_job_init(struct json_job *job, struct call *call);
+// Opens the command's first key. If that fails the error has been replied, and the job is over.
+bool json_job_begin(struct json_job *job, struct call *call);
+// Returns whether it kept any change.
+bool json_job_end(struct json_job *job);
+// Takes the reference to `root`, which is the key's own document, a new one, or NULL to delete it.
+void json_store(struct key *key, json_t *root);
+
+// These return false, or NULL, after a fault.
+
+// A path in RedisJSON's dialect. `vacant` is as in document_path_select.
+bool json_job_select(struct json_job *job, struct slice path, bool vacant);
+// For a legacy path that selected nothing.
+bool json_job_fail_no_path(struct json_job *job);
+// The argument, as a new reference.
+json_t *json_job_parse(struct json_job *job, size_t index);
+json_t *json_job_parse_number(struct json_job *job, size_t index);
+// These add to `text`.
+bool json_job_write(struct json_job *job, const json_t *value);
+bool json_job_write_matches(struct json_job *job);
+bool json_job_check_length(struct json_job *job, size_t len);
+// Replies `text`, and empties it.
+void json_job_reply_text(struct json_job *job);
+
+// The argument at `index`, or the legacy path of the root if there is none.
+struct slice json_path_argument(const struct call *call, size_t index);
+// Returns false after replying an error.
+bool json_check_at_most(struct call *call, size_t argc);
+
+// Something to do to each match of one type.
+struct json_action {
+    const char *type; // "number" takes integers too; NULL takes all
+    // Adds one item to the reply, unless it faults.
+    void (*apply)(struct json_job *job, const struct document_node *node, void *context);
+    void *context;
+    bool missing_is_null; // for a legacy path, and otherwise it is an error
+};
+
+// Replies as RedisJSON does: an array with a null for each match of another type; or, for a legacy
+// path, one answer alone: the first of a read and the last of a write.
+void json_job_apply(struct json_job *job, struct slice path, struct json_action action);
+// A whole command, with its path at argument 2.
+void json_command_apply(struct call *call, struct json_action action);

@@ -1,0 +1,110 @@
+// Our own JSON commands, for the routes: JSON Pointer, JSON Patch and strict JSONPath.
+#include "commands/json/job.h"
+#include "types/document/patch.h"
+#include "types/document/pointer.h"
+
+// JSON.GETAT key pointer
+static void get_at(struct json_job *job) {
+    struct document_node *node = document_pointer_find(&job->work, job->root, job->call->argv[2]);
+    if (node && json_job_write(job, node->value))
+        json_job_reply_text(job);
+}
+
+// JSON.SETAT key pointer value: replaces a value, or adds a member or a last element.
+static void set_at(struct json_job *job) {
+    struct document_node *place = document_pointer_place(&job->work, job->root, job->call->argv[2]);
+    if (place && document_put(&job->edit, place, json_job_parse(job, 3)))
+        reply_ok(job->call->reply);
+}
+
+// JSON.DELAT key pointer: 1, or 0 if there was nothing.
+static void delete_at(struct json_job *job) {
+    struct document_node *node = document_pointer_find(&job->work, job->root, job->call->argv[2]);
+    if (job->work.fault == DOCUMENT_MISSING)
+        job->work.fault = DOCUMENT_FINE;
+    reply_integer(job->call->reply, node && document_remove(&job->edit, node));
+}
+
+static json_t *sum_at(struct json_job *job, const struct document_node *place, json_t *by) {
+    if (!place->value)
+        return json_incref(by);
+    if (json_is_number(place->value))
+        return document_calculate(&job->work, place->value, DOCUMENT_ADD, by);
+    document_fail(&job->work, DOCUMENT_CONFLICT, "the %s there is not a number",
+                  document_type_name(place->value));
+    return NULL;
+}
+
+// JSON.INCRAT key pointer number: the sum, as JSON. A vacant place counts as 0.
+static void increment_at(struct json_job *job) {
+    json_t *by = json_job_parse_number(job, 3);
+    struct document_node *place = document_pointer_place(&job->work, job->root, job->call->argv[2]);
+    json_t *sum = by && place ? sum_at(job, place, by) : NULL;
+    if (sum && document_put(&job->edit, place, sum) && json_job_write(job, sum))
+        json_job_reply_text(job);
+    json_decref(by);
+}
+
+// JSON.PATCH key operations
+static void patch(struct json_job *job) {
+    json_t *operations = json_job_parse(job, 2);
+    if (operations && document_patch(&job->edit, operations))
+        reply_ok(job->call->reply);
+    json_decref(operations);
+}
+
+// JSON.QUERY key path: the matches, as one JSON array.
+static void query(struct json_job *job) {
+    struct document_path *path = document_path_parse(&job->work, job->call->argv[2], PATH_STANDARD);
+    if (path && document_pointer_find(&job->work, job->root, SLICE(""))) {
+        job->matches = document_path_select(&job->work, path, job->root, false);
+        json_job_write_matches(job);
+        json_job_reply_text(job);
+    }
+    document_path_free(path);
+}
+
+static void run_job(struct call *call, void (*run)(struct json_job *job)) {
+    struct json_job job;
+    if (!json_job_begin(&job, call))
+        return;
+    run(&job);
+    json_job_end(&job);
+}
+
+static void getat_command(struct call *call) {
+    run_job(call, get_at);
+}
+
+static void setat_command(struct call *call) {
+    run_job(call, set_at);
+}
+
+static void delat_command(struct call *call) {
+    run_job(call, delete_at);
+}
+
+static void incrat_command(struct call *call) {
+    run_job(call, increment_at);
+}
+
+static void patch_command(struct call *call) {
+    run_job(call, patch);
+}
+
+static void query_command(struct call *call) {
+    run_job(call, query);
+}
+
+#define GROWS (COMMAND_OWN | COMMAND_WRITES | COMMAND_GROWS)
+
+static const struct command json_standard_commands[] = {
+    {"json.getat", getat_command, 3, COMMAND_OWN, KEYS_ONE, TYPE_JSON, "O(size returned)"},
+    {"json.setat", setat_command, 4, GROWS, KEYS_ONE, TYPE_JSON, "O(size given)"},
+    {"json.delat", delat_command, 3, COMMAND_OWN | COMMAND_WRITES, KEYS_ONE, TYPE_JSON,
+     "O(size removed)"},
+    {"json.incrat", incrat_command, 4, GROWS, KEYS_ONE, TYPE_JSON, "O(depth)"},
+    {"json.patch", patch_command, 3, GROWS, KEYS_ONE, TYPE_JSON, "O(size of the patch)"},
+    {"json.query", query_command, 3, COMMAND_OWN, KEYS_ONE, TYPE_JSON, "O(path + size returned)"},
+};
+REGISTER_COMMANDS(json_standard_commands);

@@ -1,0 +1,187 @@
+// JSON commands that set and remove values of any type.
+#include "commands/json/job.h"
+#include "types/document/patch.h"
+
+enum condition { ALWAYS, IF_VACANT, IF_FILLED };
+
+typedef bool place_writer(struct document_edit *edit, const struct document_node *place,
+                          json_t *value);
+
+// Writes the argument after the path to each place that the path selects, and counts them.
+static size_t write_places(struct json_job *job, size_t path_at, enum condition condition,
+                           place_writer *write) {
+    json_t *value = json_job_parse(job, path_at + 1);
+    if (value && json_job_select(job, job->call->argv[path_at], true) && !*job->edit.root &&
+        !job->matches.count && condition != IF_FILLED)
+        document_fail(&job->work, DOCUMENT_MISSING, "new objects must be created at the root");
+    size_t written = 0;
+    // Backwards, so that inner places come before those around them, which then have the last word.
+    for (size_t i = job->matches.count; i-- > 0 && !job->work.fault;) {
+        const struct document_node *place = job->matches.nodes[i];
+        if (condition == (place->value ? IF_VACANT : IF_FILLED))
+            continue;
+        write(&job->edit, place, i ? document_copy(&job->work, value) : json_incref(value));
+        written++;
+    }
+    json_decref(value);
+    return written;
+}
+
+static void reply_written(struct json_job *job, size_t written) {
+    if (written)
+        reply_ok(job->call->reply);
+    else
+        reply_null(job->call->reply);
+}
+
+static void set_command(struct call *call) {
+    enum condition condition = argument_is(call, 4, "nx")   ? IF_VACANT
+                               : argument_is(call, 4, "xx") ? IF_FILLED
+                                                            : ALWAYS;
+    struct json_job job;
+    if (call->argc > (condition == ALWAYS ? 4 : 5)) {
+        call_fail(call, ERROR_SYNTAX);
+    } else if (json_job_begin(&job, call)) {
+        reply_written(&job, write_places(&job, 2, condition, document_put));
+        json_job_end(&job);
+    }
+}
+
+static bool merge_place(struct document_edit *edit, const struct document_node *place,
+                        json_t *patch) {
+    bool merged = patch;
+    if (!json_is_null(patch) || !place->up || json_is_array(place->up->value))
+        merged = patch && document_merge(edit, place, patch);
+    else if (place->value)
+        document_strike(edit, place);
+    json_decref(patch);
+    return merged;
+}
+
+static void merge_command(struct call *call) {
+    struct json_job job;
+    if (!json_job_begin(&job, call))
+        return;
+    reply_written(&job, write_places(&job, 2, ALWAYS, merge_place));
+    json_job_end(&job);
+}
+
+// Gives each key of JSON.MSET one root to work on, at the first triple that names it. Returns the
+// root of each triple, or NULL after replying an error.
+static json_t ***open_roots(struct call *call, json_t **roots, size_t count) {
+    json_t ***chosen = ARENA_ARRAY(call->scratch, json_t **, count);
+    json_t *first_triples = json_object();
+    for (size_t i = 0; i < count && chosen; i++) {
+        struct slice name = call->argv[1 + 3 * i];
+        const json_t *first = document_member(first_triples, name);
+        struct key *key = call_write(call, name, TYPE_JSON);
+        if (!key) {
+            chosen = NULL;
+            break;
+        }
+        chosen[i] = &roots[first ? (size_t)json_integer_value(first) : i];
+        if (!first) {
+            roots[i] = json_incref(key->value.document);
+            json_object_setn_new_nocheck(first_triples, name.len ? name.data : "", name.len,
+                                         json_integer((json_int_t)i));
+        }
+        key_close(key);
+    }
+    json_decref(first_triples);
+    return chosen;
+}
+
+static void mset_command(struct call *call) {
+    if (call->argc % 3 != 1) {
+        argument_fail_arity(call);
+        return;
+    }
+    size_t count = call->argc / 3;
+    json_t **roots = memset(ARENA_ARRAY(call->scratch, json_t *, count), 0, count * sizeof *roots);
+    json_t ***chosen = open_roots(call, roots, count);
+    struct json_job job;
+    json_job_init(&job, call);
+    for (size_t i = 0; chosen && i < count && !job.work.fault; i++) {
+        job.edit.root = chosen[i];
+        if (!write_places(&job, 2 + 3 * i, ALWAYS, document_put))
+            json_job_fail_no_path(&job);
+    }
+    bool changed = json_job_end(&job);
+    if (changed)
+        reply_ok(call->reply);
+    for (size_t i = 0; i < count; i++) {
+        if (changed && roots[i]) {
+            struct key *key = call_write(call, call->argv[1 + 3 * i], TYPE_JSON);
+            json_store(key, roots[i]);
+            key_close(key);
+        } else {
+            json_decref(roots[i]);
+        }
+    }
+}
+
+static bool is_inside_struck(const struct document_node *node) {
+    return node->up && (document_is_struck(node->up) || is_inside_struck(node->up));
+}
+
+// What goes with something around it does not count.
+static int64_t strike_matches(struct json_job *job) {
+    struct document_node **nodes = job->matches.nodes;
+    size_t struck = 0;
+    for (size_t i = 0; i < job->matches.count; i++) {
+        if (!document_is_struck(nodes[i])) {
+            document_strike(&job->edit, nodes[i]);
+            nodes[struck++] = nodes[i];
+        }
+    }
+    int64_t outermost = 0;
+    for (size_t i = 0; i < struck && document_spend(&job->work, nodes[i]->depth); i++)
+        outermost += !is_inside_struck(nodes[i]);
+    return outermost;
+}
+
+static void del_command(struct call *call) {
+    struct json_job job;
+    if (!json_check_at_most(call, 3) || !json_job_begin(&job, call))
+        return;
+    json_job_select(&job, json_path_argument(call, 2), false);
+    reply_integer(call->reply, job.matches.count == 1
+                                   ? document_remove(&job.edit, job.matches.nodes[0])
+                                   : strike_matches(&job));
+    json_job_end(&job);
+}
+
+// NULL if it is empty or zero already, or has no such form.
+static json_t *cleared(const json_t *value) {
+    if (document_child_count(value))
+        return json_is_object(value) ? json_object() : json_array();
+    return json_number_value(value) != 0 ? json_integer(0) : NULL;
+}
+
+static void clear_command(struct call *call) {
+    struct json_job job;
+    if (!json_check_at_most(call, 3) || !json_job_begin(&job, call))
+        return;
+    json_job_select(&job, json_path_argument(call, 2), false);
+    int64_t count = 0;
+    for (size_t i = 0; i < job.matches.count && !job.work.fault; i++) {
+        json_t *empty = cleared(job.matches.nodes[i]->value);
+        count += empty && document_put(&job.edit, job.matches.nodes[i], empty);
+    }
+    reply_integer(call->reply, count);
+    json_job_end(&job);
+}
+
+#define GROWS (COMMAND_WRITES | COMMAND_GROWS)
+
+static const struct command json_write_commands[] = {
+    {"json.set", set_command, -4, GROWS, KEYS_ONE, TYPE_JSON, "O(path + size given)"},
+    {"json.mset", mset_command, -4, GROWS, KEYS_RANGE(1, -3, 3), TYPE_JSON,
+     "O(paths + size given)"},
+    {"json.merge", merge_command, 4, GROWS, KEYS_ONE, TYPE_JSON, "O(path + size of the patch)"},
+    {"json.del", del_command, -2, COMMAND_WRITES, KEYS_ONE, TYPE_JSON, "O(path + size removed)"},
+    {"json.forget", del_command, -2, COMMAND_WRITES, KEYS_ONE, TYPE_JSON, "O(path + size removed)"},
+    {"json.clear", clear_command, -2, COMMAND_WRITES, KEYS_ONE, TYPE_JSON,
+     "O(path + size removed)"},
+};
+REGISTER_COMMANDS(json_write_commands);

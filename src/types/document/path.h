@@ -1,0 +1,28 @@
+// JSONPath, RFC 9535.
+#pragma once
+
+#include "types/document/tree.h"
+
+enum path_dialect {
+    PATH_STANDARD,
+    // Also what RedisJSON takes: no leading $, names like $.first-name and $.0, $.[0], and =~.
+    PATH_REDIS,
+};
+
+struct document_path;
+
+struct document_matches {
+    struct document_node **nodes; // in the work's arena
+    size_t count;
+};
+
+// The path borrows from the text and from the work's arena. NULL after a fault.
+struct document_path *document_path_parse(struct document_work *work, struct slice text,
+                                          enum path_dialect dialect);
+void document_path_free(struct document_path *path);
+
+// What the path selects, in order; nothing after a fault. With `vacant`, a path that ends in one
+// name also selects that place in each object that lacks it, and "$" selects a NULL root.
+struct document_matches document_path_select(struct document_work *work,
+                                             const struct document_path *path, json_t *root,
+                                             bool vacant);

@@ -1,0 +1,72 @@
+// A JSON document is a tree of jansson values. No container is in two places. Scalars never change,
+// so a document may share one among its own places, but never with another document.
+#pragma once
+
+#include "base/arena.h"
+#include "base/json_reader.h"
+
+// Everything that walks a tree recurses, and relies on this.
+#define DOCUMENT_MAX_DEPTH 128
+// In one text that a client sends.
+#define DOCUMENT_MAX_VALUES 2000000
+
+// Work is counted in steps and not in time, so that replay decides as the first run did.
+#define DOCUMENT_MAX_STEPS ((size_t)64 << 20)
+// What keeping one match or copying one value costs, which bounds the memory of a command.
+#define DOCUMENT_STEPS_TO_KEEP 32
+#define DOCUMENT_BYTES_PER_STEP 4
+
+enum document_fault {
+    DOCUMENT_FINE,
+    DOCUMENT_MALFORMED, // the request is wrong, whatever the document holds
+    DOCUMENT_MISSING,   // there is no such place
+    DOCUMENT_CONFLICT,  // what is there does not allow it
+    DOCUMENT_TOO_LARGE,
+};
+
+// One command's allowance, and the first thing that went wrong. Start with `{.arena = ...}`.
+struct document_work {
+    struct arena *arena;
+    size_t steps;
+    enum document_fault fault;
+    const char *message;
+};
+
+// A place in a document, and what it holds.
+struct document_node {
+    json_t *value;            // NULL if the place is vacant
+    struct document_node *up; // NULL for the root
+    union {
+        struct slice name; // in an object
+        size_t index;      // in an array
+    };
+    unsigned depth; // the containers around it
+};
+
+// Returns false.
+PRINTF_LIKE(3)
+bool document_fail(struct document_work *work, enum document_fault fault, const char *format, ...);
+bool document_fail_too_costly(struct document_work *work);
+
+static inline bool document_spend(struct document_work *work, size_t steps) {
+    work->steps += steps;
+    return LIKELY(work->steps <= DOCUMENT_MAX_STEPS) || document_fail_too_costly(work);
+}
+
+// NULL after a fault.
+json_t *document_parse(struct document_work *work, struct slice text);
+// As RedisJSON names it: "integer" and "number" differ.
+const char *document_type_name(const json_t *value);
+// The members or elements of a container; 0 for a scalar.
+size_t document_child_count(const json_t *value);
+// Numbers compare by value and objects in any order. False too when the allowance runs out.
+bool document_equal(struct document_work *work, const json_t *a, const json_t *b);
+// Exact, also between an integer and a real.
+int document_compare_numbers(const json_t *a, const json_t *b);
+
+enum document_operator { DOCUMENT_ADD, DOCUMENT_MULTIPLY };
+
+// A new number: an integer if both are. NULL after a fault, which overflow and rounding an integer
+// are.
+json_t *document_calculate(struct document_work *work, const json_t *a,
+                           enum document_operator operation, const json_t *b);
