@@ -2,9 +2,15 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "containers/sparse_bitmap.h"
+
+// A string is sparse only from this length, and only while that makes it this many times smaller.
+// With less to gain, plain bytes are the better bargain: they are quicker to count and combine.
+#define SPARSE_MIN_LEN (64 * KIB)
+#define SPARSE_MIN_GAIN 16
 
 // The first number of a saved string.
-enum saved_form { SAVED_BYTES = 0 };
+enum saved_form { SAVED_BYTES = 0, SAVED_SPARSE = 1 };
 
 struct string string_from_integer(int64_t value) {
     return (struct string){.form = STRING_INTEGER, .integer = value};
@@ -22,69 +28,135 @@ struct string string_from_bytes(struct slice bytes) {
 void string_free(struct string *string) {
     if (string->form == STRING_RAW)
         blob_release(string->blob);
+    else if (string->form == STRING_SPARSE)
+        sparse_bitmap_free(string->sparse);
     *string = (struct string){0};
 }
 
+// For any form but the sparse one.
 static struct slice spell(const struct string *string, char digits[static NUMBER_TEXT_MAX]) {
     if (string->form == STRING_INTEGER)
         return number_format_integer(string->integer, digits);
-    return string->form == STRING_RAW ? blob_slice(string->blob) : string->text;
+    if (string->form == STRING_RAW)
+        return blob_slice(string->blob);
+    return string->text.len ? string->text : SLICE("");
 }
 
 size_t string_len(const struct string *string) {
     char digits[NUMBER_TEXT_MAX];
-    return spell(string, digits).len;
+    return string->form == STRING_SPARSE ? sparse_bitmap_len(string->sparse)
+                                         : spell(string, digits).len;
 }
 
 struct slice string_bytes(const struct string *string, struct arena *scratch) {
+    if (string->form == STRING_SPARSE)
+        return string_part(string, 0, string_len(string), scratch);
     return spell(string, arena_alloc(scratch, NUMBER_TEXT_MAX));
 }
 
 struct slice string_part(const struct string *string, size_t offset, size_t len,
                          struct arena *scratch) {
-    return (struct slice){string_bytes(string, scratch).data + offset, len};
+    if (string->form != STRING_SPARSE)
+        return (struct slice){spell(string, arena_alloc(scratch, NUMBER_TEXT_MAX)).data + offset,
+                              len};
+    char *bytes = arena_alloc(scratch, len);
+    sparse_bitmap_read(string->sparse, offset, len, bytes);
+    return (struct slice){bytes, len};
+}
+
+void string_read(const struct string *string, size_t offset, size_t len, char *out) {
+    char digits[NUMBER_TEXT_MAX];
+    size_t size = string_len(string), present = offset < size ? MIN(len, size - offset) : 0;
+    if (present && string->form == STRING_SPARSE)
+        sparse_bitmap_read(string->sparse, offset, present, out);
+    else if (present)
+        memcpy(out, spell(string, digits).data + offset, present);
+    if (present < len)
+        memset(out + present, 0, len - present);
 }
 
 bool string_to_integer(const struct string *string, int64_t *value) {
     char digits[NUMBER_TEXT_MAX];
     if (string->form != STRING_INTEGER)
-        return number_parse_integer(spell(string, digits), value);
+        return string->form != STRING_SPARSE && number_parse_integer(spell(string, digits), value);
     *value = string->integer;
     return true;
 }
 
 char *string_edit(struct string *string, size_t len) {
-    char digits[NUMBER_TEXT_MAX];
-    struct blob *blob = string->form == STRING_RAW ? string->blob : blob_new(spell(string, digits));
-    *string = (struct string){.form = STRING_RAW, .blob = blob_edit(blob, len)};
+    if (string->form != STRING_RAW) {
+        struct blob *blob = blob_alloc(MAX(len, string_len(string)));
+        string_read(string, 0, blob->len, blob->data);
+        string_free(string);
+        *string = (struct string){.form = STRING_RAW, .blob = blob};
+    }
+    string->blob = blob_edit(string->blob, len);
     return string->blob->data;
 }
 
+static void make_sparse(struct string *string) {
+    char digits[NUMBER_TEXT_MAX];
+    struct slice bytes = spell(string, digits);
+    struct sparse_bitmap *sparse = sparse_bitmap_new(bytes.len);
+    sparse_bitmap_write(sparse, 0, bytes);
+    string_free(string);
+    *string = (struct string){.form = STRING_SPARSE, .sparse = sparse};
+}
+
 void string_write(struct string *string, size_t offset, struct slice bytes) {
-    slice_copy_to(string_edit(string, offset + bytes.len) + offset, bytes);
+    size_t end = offset + bytes.len;
+    // Twice the least gain, so that it does not turn straight back.
+    if (string->form != STRING_SPARSE && end >= SPARSE_MIN_LEN &&
+        string_len(string) + bytes.len <= end / SPARSE_MIN_GAIN / 2)
+        make_sparse(string);
+    if (string->form != STRING_SPARSE) {
+        slice_copy_to(string_edit(string, end) + offset, bytes);
+        return;
+    }
+    sparse_bitmap_extend(string->sparse, end);
+    sparse_bitmap_write(string->sparse, offset, bytes);
+    if (string_allocated(string) > string_len(string) / SPARSE_MIN_GAIN)
+        string_edit(string, 0);
 }
 
 const char *string_encoding(const struct string *string) {
-    static const char *const names[] = {
-        [STRING_EMBEDDED] = "embstr", [STRING_INTEGER] = "int", [STRING_RAW] = "raw"};
+    static const char *const names[] = {[STRING_EMBEDDED] = "embstr",
+                                        [STRING_INTEGER] = "int",
+                                        [STRING_RAW] = "raw",
+                                        [STRING_SPARSE] = "sparse"};
     return names[string->form];
 }
 
 size_t string_allocated(const struct string *string) {
+    if (string->form == STRING_SPARSE)
+        return sparse_bitmap_allocated(string->sparse);
     return string->form == STRING_RAW ? memory_size(string->blob) : 0;
 }
 
 void string_save(const struct string *string, struct buffer *out) {
     char digits[NUMBER_TEXT_MAX];
-    encode_unsigned(out, SAVED_BYTES);
-    encode_bytes(out, spell(string, digits));
+    encode_unsigned(out, string->form == STRING_SPARSE ? SAVED_SPARSE : SAVED_BYTES);
+    if (string->form == STRING_SPARSE)
+        sparse_bitmap_save(string->sparse, out);
+    else
+        encode_bytes(out, spell(string, digits));
+}
+
+static struct string load_sparse(struct decoder *in) {
+    struct string string = {.form = STRING_SPARSE, .sparse = sparse_bitmap_load(in)};
+    if (!string.sparse)
+        return (struct string){0};
+    if (string_len(&string) < SPARSE_MIN_LEN)
+        string_edit(&string, 0);
+    return string;
 }
 
 struct string string_load(struct decoder *in) {
-    if (decode_unsigned(in) != SAVED_BYTES)
-        decoder_fail(in);
+    uint64_t form = decode_unsigned(in);
+    if (form == SAVED_SPARSE)
+        return load_sparse(in);
     struct slice bytes = decode_bytes(in);
-    if (bytes.len > STRING_MAX_LEN)
+    if (form != SAVED_BYTES || bytes.len > STRING_MAX_LEN)
         decoder_fail(in);
     return in->failed ? (struct string){0} : string_from_bytes(bytes);
 }

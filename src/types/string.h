@@ -1,5 +1,5 @@
-// The value of a string key, in one of Redis's three encodings. Unlike a collection it is held by
-// value, because a short one has no allocation of its own: it lives in its key's entry.
+// The value of a string key, in one of Redis's three encodings or compressed. Unlike a collection
+// it is held by value, because a short one has no allocation of its own: it lives in its key's entry.
 #pragma once
 
 #include "base/arena.h"
@@ -13,6 +13,7 @@ enum string_form {
     STRING_EMBEDDED, // "embstr": borrowed, and copied into the entry when the key is closed
     STRING_INTEGER,  // "int"
     STRING_RAW,      // "raw"
+    STRING_SPARSE,   // "sparse": after a write far beyond its end, until it has filled up
 };
 
 // A zeroed string is empty.
@@ -22,6 +23,7 @@ struct string {
         struct slice text;
         int64_t integer;
         struct blob *blob;
+        struct sparse_bitmap *sparse;
     };
 };
 
@@ -36,10 +38,12 @@ struct slice string_bytes(const struct string *string, struct arena *scratch);
 // The same for `len` bytes from `offset`, all of which exist.
 struct slice string_part(const struct string *string, size_t offset, size_t len,
                          struct arena *scratch);
+// Copies `len` bytes from `offset`. Those beyond the end are zeros.
+void string_read(const struct string *string, size_t offset, size_t len, char *out);
 bool string_to_integer(const struct string *string, int64_t *value);
 // Makes the string raw, unshared and, by adding zeros, at least `len` long. Returns its bytes.
 char *string_edit(struct string *string, size_t len);
-// Overwrites from `offset`, after adding zeros up to it.
+// Overwrites from `offset`, after adding zeros up to it. It must end within STRING_MAX_LEN.
 void string_write(struct string *string, size_t offset, struct slice bytes);
 
 const char *string_encoding(const struct string *string);
