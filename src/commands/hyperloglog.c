@@ -1,0 +1,125 @@
+// Counting distinct members. Unlike Redis's, this PFCOUNT is a pure read: it trusts a count that a
+// sketch has cached, and never stores one.
+#include "types/hyperloglog.h"
+
+#include "commands/string/access.h"
+
+#define ERROR_CORRUPT "INVALIDOBJ Corrupted HLL object detected"
+
+// An absent key is an empty sketch. False, after replying, if the string is no sketch.
+static bool sketch_of(struct call *call, const struct key *key, struct slice *sketch) {
+    *sketch = hll_empty();
+    if (!key->exists)
+        return true;
+    const struct string *string = &key->value.string;
+    char header[HLL_HEADER_LEN];
+    string_read(string, 0, sizeof header, header);
+    if (!hll_has_header(header, string_len(string)))
+        return call_fail(call, "WRONGTYPE Key is not a valid HyperLogLog string value.");
+    if (string_len(string) > HLL_MAX_LEN)
+        return call_fail(call, ERROR_CORRUPT);
+    *sketch = string_bytes(string, call->scratch);
+    return true;
+}
+
+static void store_sketch(struct call *call, struct key *key, struct slice sketch) {
+    struct string string = string_from_bytes(sketch);
+    if (string.form == STRING_EMBEDDED)
+        string.text = arena_copy(call->scratch, sketch);
+    store_string(key, string);
+}
+
+static void add_to_dense(struct call *call, struct key *key, struct slice sketch) {
+    char *edited = NULL;
+    for (size_t i = 2; i < call->argc; i++) {
+        struct hll_mark mark = hll_mark_of(call->argv[i]);
+        if (hll_dense_has(sketch, mark))
+            continue;
+        if (!edited) {
+            sketch.data = edited = string_edit(&key->value.string, 0);
+            key_changed(key);
+        }
+        hll_dense_add(edited, mark);
+    }
+    reply_integer(call->reply, edited != NULL);
+}
+
+static void add_to_sparse(struct call *call, struct key *key, struct slice sketch) {
+    size_t count = call->argc - 2;
+    struct hll_mark *marks = ARENA_ARRAY(call->scratch, struct hll_mark, count);
+    for (size_t i = 0; i < count; i++)
+        marks[i] = hll_mark_of(call->argv[2 + i]);
+    struct buffer changed = {0};
+    if (!hll_sparse_add(sketch, marks, count, &changed)) {
+        call_fail(call, ERROR_CORRUPT);
+    } else if (changed.len || !key->exists) {
+        store_sketch(call, key, changed.len ? buffer_slice(&changed) : sketch);
+        reply_integer(call->reply, 1);
+    } else {
+        reply_integer(call->reply, 0);
+    }
+    buffer_free(&changed);
+}
+
+static void run_pfadd(struct call *call) {
+    struct key *key = call_write(call, call->argv[1], TYPE_STRING);
+    struct slice sketch;
+    if (!key || !sketch_of(call, key, &sketch))
+        return;
+    if (hll_is_dense(sketch))
+        add_to_dense(call, key, sketch);
+    else
+        add_to_sparse(call, key, sketch);
+}
+
+static bool read_sketch(struct call *call, size_t index, struct slice *sketch) {
+    const struct key *key = call_read(call, call->argv[index], TYPE_STRING);
+    return key && sketch_of(call, key, sketch);
+}
+
+static bool unite(struct call *call, struct hll_union *all) {
+    *all = (struct hll_union){0};
+    for (size_t i = 1; i < call->argc; i++) {
+        struct slice sketch;
+        if (!read_sketch(call, i, &sketch))
+            return false;
+        if (!hll_union_add(all, sketch))
+            return call_fail(call, ERROR_CORRUPT);
+    }
+    return true;
+}
+
+static void run_pfcount(struct call *call) {
+    struct hll_union all;
+    struct slice sketch;
+    int64_t count;
+    if (call->argc > 2) {
+        if (unite(call, &all))
+            reply_integer(call->reply, hll_union_count(&all));
+    } else if (read_sketch(call, 1, &sketch)) {
+        if (hll_count(sketch, &count))
+            reply_integer(call->reply, count);
+        else
+            call_fail(call, ERROR_CORRUPT);
+    }
+}
+
+static void run_pfmerge(struct call *call) {
+    struct hll_union all;
+    if (!unite(call, &all))
+        return;
+    struct buffer merged = {0};
+    hll_union_save(&all, &merged);
+    store_sketch(call, call_write(call, call->argv[1], TYPE_NONE), buffer_slice(&merged));
+    buffer_free(&merged);
+    reply_ok(call->reply);
+}
+
+static const struct command hyperloglog_commands[] = {
+    {"pfadd", run_pfadd, -2, COMMAND_WRITES | COMMAND_GROWS, KEYS_ONE, TYPE_STRING,
+     "O(1) for each member"},
+    {"pfcount", run_pfcount, -2, 0, KEYS_REST, TYPE_STRING, "O(N) for N keys"},
+    {"pfmerge", run_pfmerge, -2, COMMAND_WRITES | COMMAND_GROWS, KEYS_REST, TYPE_STRING,
+     "O(N) for N keys"},
+};
+REGISTER_COMMANDS(hyperloglog_commands);
