@@ -75,30 +75,14 @@ static void run_rpop(struct call *call) {
     pop(call, DEQUE_BACK);
 }
 
-static void wait_for_items(struct call *call, const struct slice *keys, size_t count,
-                           int64_t timeout_ms) {
-    if (call->command->flags & COMMAND_BLOCKS)
-        call_wait(call, (struct wait){.keys = keys, .key_count = count, .type = TYPE_LIST},
-                  timeout_ms);
-}
-
-// Opens the first of the lists that has items, and starts a reply of its name and one more item.
-// NULL if the reply is complete instead.
+// As multi_pop_open, and starts a reply of the list's name and one more item.
 static struct key *begin_keyed_pop(struct call *call, const struct multi_pop *pop) {
-    for (size_t i = 0; i < pop->key_count; i++) {
-        struct key *key = call_write(call, pop->keys[i], TYPE_LIST);
-        if (!key)
-            return NULL;
-        if (key->exists) {
-            reply_array(call->reply, 2);
-            reply_bytes(call->reply, key->name);
-            return key;
-        }
-        key_close(key);
+    struct key *key = multi_pop_open(call, pop, TYPE_LIST);
+    if (key) {
+        reply_array(call->reply, 2);
+        reply_bytes(call->reply, key->name);
     }
-    reply_null_array(call->reply);
-    wait_for_items(call, pop->keys, pop->key_count, pop->timeout_ms);
-    return NULL;
+    return key;
 }
 
 static void blocking_pop(struct call *call, enum deque_end end) {
@@ -128,16 +112,17 @@ static void run_lmpop(struct call *call) {
 }
 
 static void move(struct call *call, enum deque_end from, enum deque_end to) {
+    bool blocks = call->command->flags & COMMAND_BLOCKS;
     int64_t timeout_ms = 0;
-    if (call->command->flags & COMMAND_BLOCKS &&
-        !argument_timeout(call, call->argc - 1, &timeout_ms))
+    if (blocks && !argument_timeout(call, call->argc - 1, &timeout_ms))
         return;
     struct key *source = call_write(call, call->argv[1], TYPE_LIST);
     if (!source)
         return;
     if (!source->exists) {
         reply_null(call->reply);
-        wait_for_items(call, call->argv + 1, 1, timeout_ms);
+        if (blocks)
+            call_wait(call, (struct wait){call->argv + 1, 1, TYPE_LIST}, timeout_ms);
         return;
     }
     struct key *target = call_write(call, call->argv[2], TYPE_LIST);
