@@ -20,7 +20,7 @@ uint64_t decode_unsigned(struct decoder *in) {
     for (size_t i = 0; i < in->rest.len && i < VARINT_MAX_SIZE; i++) {
         uint64_t byte = (uint8_t)in->rest.data[i];
         value |= (byte & 0x7f) << (7 * i);
-        if (byte < 0x80) {
+        if (byte < (i + 1 < VARINT_MAX_SIZE ? 0x80 : 2)) { // the tenth byte holds only bit 63
             in->rest = slice_skip(in->rest, i + 1);
             return value;
         }
