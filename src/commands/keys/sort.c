@@ -1,5 +1,4 @@
 // SORT and SORT_RO. Text is ordered by its bytes, whatever the locale.
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "commands/arguments.h"
@@ -156,21 +155,12 @@ static void gather(struct sort *sort, const struct value *value, struct span spa
     }
 }
 
-// As strtod reads it: nothing at all is 0, and spaces may come first.
-static bool parse_weight(struct slice text, double *number) {
-    if (text.len == 0)
-        return true;
-    while (text.len && isspace((unsigned char)*text.data))
-        text = slice_skip(text, 1);
-    return number_parse_double(text, number);
-}
-
 static bool weigh(struct sort *sort) {
     for (struct item *item = sort->items; item < sort->items + sort->count; item++) {
         item->text = item->element;
         if (sort->by && !look_up(sort, *sort->by, item->element, &item->text))
             return false;
-        if (!sort->alpha && !parse_weight(item->text, &item->number))
+        if (!sort->alpha && item->text.data && !number_parse_double(item->text, &item->number))
             return call_fail(sort->call, "ERR One or more scores can't be converted into double");
     }
     return true;
