@@ -1,5 +1,6 @@
 // The value of a string key, in one of Redis's three encodings or compressed. Unlike a collection
-// it is held by value, because a short one has no allocation of its own: it lives in its key's entry.
+// it is held by value, because a short one has no allocation of its own: it lives in its key's
+// entry.
 #pragma once
 
 #include "base/arena.h"
