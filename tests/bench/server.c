@@ -97,9 +97,12 @@ void server_start(struct server *server, const char *const *arguments) {
     launch(server, arguments);
 }
 
-void server_restart(struct server *server, int signal, const char *const *arguments) {
+void server_halt(struct server *server, int signal) {
     resp_client_close(&server->admin);
     process_stop(&server->process, signal);
+}
+
+void server_resume(struct server *server, const char *const *arguments) {
     launch(server, arguments);
 }
 

@@ -27,8 +27,9 @@ void cores_move_to(enum core core);
 
 // Set `kind` and `durable` first. `arguments` may be NULL.
 void server_start(struct server *server, const char *const *arguments);
-// Stops it with the signal, and starts it again in the same folder.
-void server_restart(struct server *server, int signal, const char *const *arguments);
+// These stop it with the signal, and start it again in the same folder.
+void server_halt(struct server *server, int signal);
+void server_resume(struct server *server, const char *const *arguments);
 void server_close(struct server *server);
 
 const struct port *server_resp_port(const struct server *server);
