@@ -9,7 +9,7 @@ static void a_thousand_bits_among_four_billion_stay_small_through_every_command(
     for (uint64_t i = 1; i <= 1000; i++)
         session_ask(session, "SETBIT k %" PRIu64 " 1", i * 4294967);
     assert_reply(session, "OBJECT ENCODING k", "\"sparse\"");
-    assert_in_range(memory_used() - before, 1, 50000);
+    assert_in_range(reply_peek(session_ask(session, "MEMORY USAGE k")).integer, 1, 50000);
     assert_in_range(reply_peek(session_ask(session, "DUMP k")).bytes.len, 1, 10000);
 
     assert_reply(session, "STRLEN k", "536870876");
