@@ -55,7 +55,7 @@ static bool read_query(struct request *request, const struct url_pair *pairs, si
         struct argument argument;
         if (!param || !param_from_text(request, param, pairs[i].value, &argument))
             return false;
-        if (param->kind != PARAM_LIST) {
+        if (!param_is_list(param)) {
             if (!add_argument(request, &argument))
                 return false;
             continue;

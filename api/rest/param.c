@@ -40,6 +40,7 @@ static const char *describe(struct arena *arena, const struct param *param) {
                                             "a string, a number, a boolean, an object or an array",
                                         [PARAM_LIST] = "an array",
                                         [PARAM_TEXT] = "a string",
+                                        [PARAM_TEXTS] = "an array of strings",
                                         [PARAM_NUMBER] = "a finite number",
                                         [PARAM_SCORE] = "a number, \"inf\" or \"-inf\"",
                                         [PARAM_BOOLEAN] = "true or false",
@@ -125,6 +126,7 @@ bool param_from_text(struct request *request, const struct param *param, struct 
     case PARAM_LIST:
         return param_decode_name(request, param, &argument->text);
     case PARAM_TEXT:
+    case PARAM_TEXTS:
         return true;
     case PARAM_BOOLEAN: {
         bool known = parse_choice(text.data ? text : SLICE("true"), // a bare name in a query
@@ -173,10 +175,13 @@ static bool list_from_json(struct request *request, const json_t *array,
                            struct argument *argument) {
     argument->count = json_array_size(array);
     argument->items = ARENA_ARRAY(request->arena, struct slice, argument->count);
-    for (size_t i = 0; i < argument->count; i++)
-        if (!bytes_from_json(request, argument->param, json_array_get(array, i),
-                             &argument->items[i]))
+    for (size_t i = 0; i < argument->count; i++) {
+        const json_t *item = json_array_get(array, i);
+        if (argument->param->kind == PARAM_TEXTS && json_is_string(item))
+            argument->items[i] = json_string_slice(item);
+        else if (!bytes_from_json(request, argument->param, item, &argument->items[i]))
             return false;
+    }
     return true;
 }
 
@@ -190,9 +195,9 @@ bool param_from_json(struct request *request, const struct param *param, const j
         return bytes_from_json(request, param, json, &argument->text);
     if (kind == PARAM_TREE)
         return true;
-    if (kind == PARAM_LIST && json_is_array(json))
+    if (param_is_list(param) && json_is_array(json))
         return list_from_json(request, json, argument);
-    if (kind != PARAM_LIST && json_is_string(json))
+    if (!param_is_list(param) && json_is_string(json))
         return param_from_text(request, param, json_string_slice(json), argument);
     if (kind == PARAM_BOOLEAN && json_is_boolean(json)) {
         argument->integer = json_is_true(json);

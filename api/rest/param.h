@@ -11,6 +11,7 @@ enum param_kind {
     PARAM_BYTES,   // a user's name or value: a string, {"$base64"}, or other JSON as its text
     PARAM_LIST,    // of those: an array, or a name that the query repeats
     PARAM_TEXT,    // a string that is never in base64: a cursor, an ID, an expression
+    PARAM_TEXTS,   // a list of those
     PARAM_INTEGER, // from `min` to `max`, if either is set
     PARAM_NUMBER,  // finite
     PARAM_SCORE,   // a number, "inf" or "-inf"
@@ -26,6 +27,10 @@ struct param {
     int64_t min, max;
     const char *const *choices;
 };
+
+static inline bool param_is_list(const struct param *param) {
+    return param->kind == PARAM_LIST || param->kind == PARAM_TEXTS;
+}
 
 #define PARAMS(...) ((const struct param *const[]){__VA_ARGS__, NULL})
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})

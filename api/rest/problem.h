@@ -25,6 +25,7 @@ struct request;
     X(INTERNAL,            500, "internal",            "Internal error") \
     X(NOT_IMPLEMENTED,     501, "not_implemented",     "The upstream cannot do this") \
     X(UNAVAILABLE,         503, "unavailable",         "Unavailable") \
+    X(TOO_SLOW,            503, "too_slow",            "The client did not keep up") \
     X(LOADING,             503, "loading",             "The data is still loading") \
     X(OUT_OF_MEMORY,       507, "out_of_memory",       "Memory is full") \
     X(DISK_FULL,           507, "disk_full",           "The disk is full")

@@ -55,7 +55,8 @@ static bool run_step(struct engine_worker *worker, struct unit *unit, struct ste
                     max_reply);
     }
     struct reply_item answer = reply_peek(step_reply(unit, step));
-    if (answer.kind != REPLY_ERROR)
+    if (answer.kind != REPLY_ERROR ||
+        (step->tolerates && slice_starts_with(answer.bytes, slice_of(step->tolerates))))
         return true;
     if (!step_falls_back(step, answer.bytes))
         return false;

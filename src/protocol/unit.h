@@ -21,6 +21,7 @@ struct step {
     enum value_type expects; // unless TYPE_NONE, each of its keys is of this type or absent
     // If set: the command to run instead, with the same arguments, on a value that is no integer.
     const char *if_not_integer;
+    const char *tolerates; // if set: an error that begins so is an answer, and stops nothing
     enum guard_test test;
     struct reply_reader expected; // in a reply that outlives the unit
     double bound;

@@ -92,7 +92,9 @@ static size_t trim_one_by_one(struct stream *stream, struct stream_prefix prefix
     for (size_t i = 0; i < count; i++) {
         stream_forget(stream, ids[i]);
         stream_entries_remove(&stream->entries, ids[i]);
-        raise_to(&stream->max_trimmed, ids[i]);
+        if (!stream->entries.count ||
+            stream_id_less(ids[i], stream_entries_first_id(&stream->entries)))
+            raise_to(&stream->max_trimmed, ids[i]);
     }
     buffer_free(&chosen);
     return count;

@@ -11,7 +11,7 @@ struct stream {
     struct ordered groups;
     struct stream_id last_id;     // new entries go above it
     struct stream_id max_deleted; // the highest that was deleted by its ID
-    struct stream_id max_trimmed; // the highest that a trim removed
+    struct stream_id max_trimmed; // the highest that a trim took off the front
     int64_t entries_added;
 };
 
