@@ -26,6 +26,8 @@ static const struct option {
 } options[] = {
     {"listen", "HOST:PORT", setting_text, AT(listen),
      "where to serve HTTP; also [::1]:7380 or unix:PATH (127.0.0.1:7380)"},
+    {"resp-listen", "HOST:PORT", setting_text, AT(resp_listen),
+     "where to serve Redis's wire protocol too (nowhere)"},
     {"data", "DIR", setting_text, AT(data), "the folder for the log and snapshots (./data)"},
     {"fsync", "always|everysec", setting_fsync, AT(engine.durability.sync_every_second),
      "sync each write before its reply, or all once a second (always)"},

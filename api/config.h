@@ -8,6 +8,7 @@
 // Its strings are borrowed.
 struct config {
     const char *listen;
+    const char *resp_listen; // or NULL
     size_t threads;
     const char *data;
     bool ephemeral;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "api/listener.h"
 #include "api/server.h"
 #include "api/subcommand.h"
 #include "api/version.h"
@@ -38,7 +39,11 @@ static bool serve(const struct config *config, struct failure *failure) {
     struct server *server = server_start(config, failure);
     if (!server)
         return false;
-    notice("version " STRUCTD_VERSION " is listening on %s", server->url);
+    char resp_address[ADDRESS_TEXT_MAX] = "";
+    if (server->resp_listener)
+        address_format(listener_address(server->resp_listener), resp_address);
+    notice("version " STRUCTD_VERSION " is listening on %s%s%s", server->url,
+           *resp_address ? " and, for Redis clients, on " : "", resp_address);
     int received;
     sigwait(&signals, &received);
     server_stop(server);

@@ -2,6 +2,7 @@
 
 #include "api/http/http.h"
 #include "api/listener.h"
+#include "api/redis/resp.h"
 #include "api/worker.h"
 #include "base/memory.h"
 
@@ -10,6 +11,8 @@ static void server_free(struct server *server) {
         worker_free(&server->workers[i]);
     memory_free(server->workers);
     listener_close(server->http_listener);
+    listener_close(server->resp_listener);
+    resp_free(server->resp);
     if (server->engine)
         engine_close(server->engine);
     auth_free(server->auth);
@@ -35,7 +38,11 @@ static bool open_parts(struct server *server, struct failure *failure) {
     while (server->worker_count < config->threads)
         worker_init(&server->workers[server->worker_count++], server);
     server->http_listener = listener_open(server, config->listen, http_adopt, failure);
-    return server->http_listener != NULL;
+    if (!server->http_listener || !config->resp_listen)
+        return server->http_listener != NULL;
+    server->resp = resp_new();
+    server->resp_listener = listener_open(server, config->resp_listen, resp_adopt, failure);
+    return server->resp_listener != NULL;
 }
 
 struct server *server_start(const struct config *config, struct failure *failure) {

@@ -13,6 +13,8 @@ struct server {
     struct worker *workers;
     size_t worker_count;
     struct listener *http_listener;
+    struct listener *resp_listener; // or NULL
+    struct resp *resp;
     char url[ADDRESS_TEXT_MAX + 16];
     int64_t started_ns;
 };

@@ -2,6 +2,7 @@
 
 #include "api/backend/embedded.h"
 #include "api/http/http.h"
+#include "api/redis/resp.h"
 #include "base/thread.h"
 
 #define STOP_CHECK_MS 2
@@ -9,7 +10,7 @@
 
 static void stop_if_idle(struct timer *timer) {
     struct worker *worker = CONTAINER_OF(timer, struct worker, stop_check);
-    if (http_is_idle(worker->http) || worker->stop_checks_left-- == 0)
+    if ((http_is_idle(worker->http) && resp_is_idle(worker)) || worker->stop_checks_left-- == 0)
         loop_stop(worker->loop);
     else
         loop_start_timer(worker->loop, timer, STOP_CHECK_MS);
@@ -19,6 +20,7 @@ static void begin_stopping(struct task *task) {
     struct worker *worker = CONTAINER_OF(task, struct worker, stop);
     worker->stopping = true;
     http_wind_down(worker->http);
+    resp_wind_down(worker);
     stop_if_idle(&worker->stop_check);
 }
 
@@ -36,6 +38,7 @@ static void *work(void *argument) {
     worker->http = http_new(worker);
     loop_run(worker->loop);
     http_free(worker->http);
+    resp_close_all(worker);
     return NULL;
 }
 

@@ -12,6 +12,7 @@ struct worker {
     struct loop *loop;
     struct backend *backend;
     struct http *http;
+    LIST_HEAD(, resp_connection) resp_connections;
     bool stopping;
 
     pthread_t thread;

@@ -38,6 +38,9 @@ struct backend {
     void (*cancel)(struct backend *backend, struct job *job);
     // Its jobs must be idle.
     void (*free)(struct backend *backend);
+    // As engine_watch and engine_stop_waiting. NULL in a backend that cannot do it.
+    bool (*watch)(struct backend *backend, struct slice key, struct waiter *waiter);
+    void (*unwatch)(struct backend *backend, struct waiter *waiter);
 };
 
 static inline bool backend_submit(struct backend *backend, struct job *job) {

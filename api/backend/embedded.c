@@ -129,6 +129,14 @@ static void cancel(struct backend *backend, struct job *job) {
     job->state = JOB_IDLE;
 }
 
+static bool watch(struct backend *backend, struct slice key, struct waiter *waiter) {
+    return engine_watch(embedded_of(backend)->worker, key, waiter);
+}
+
+static void unwatch(struct backend *backend, struct waiter *waiter) {
+    engine_stop_waiting(embedded_of(backend)->worker, waiter);
+}
+
 static void embedded_free(struct backend *backend) {
     struct embedded *embedded = embedded_of(backend);
     engine_worker_free(embedded->worker);
@@ -138,7 +146,7 @@ static void embedded_free(struct backend *backend) {
 
 struct backend *embedded_new(struct engine *engine, struct loop *loop) {
     struct embedded *embedded = memory_alloc(sizeof *embedded);
-    *embedded = (struct embedded){.backend = {submit, cancel, embedded_free},
+    *embedded = (struct embedded){.backend = {submit, cancel, embedded_free, watch, unwatch},
                                   .engine = engine,
                                   .worker = engine_worker_new(engine),
                                   .loop = loop,

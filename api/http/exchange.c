@@ -1,7 +1,5 @@
 #include "api/http/exchange.h"
 
-#include <poll.h>
-
 #include "api/http/admission.h"
 #include "api/http/daemon.h"
 #include "base/memory.h"
@@ -16,7 +14,7 @@ static int socket_of(const struct exchange *exchange) {
 }
 
 bool exchange_has_client(struct exchange *exchange) {
-    return poll(&(struct pollfd){socket_of(exchange), POLLRDHUP}, 1, 0) <= 0;
+    return socket_has_peer(socket_of(exchange));
 }
 
 static bool job_is_wanted(struct job *job) {

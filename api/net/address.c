@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -119,4 +120,8 @@ void address_stop_listening(const struct address *address, int fd) {
     if (unix_path(address))
         unlink(unix_path(address));
     close(fd);
+}
+
+bool socket_has_peer(int fd) {
+    return poll(&(struct pollfd){fd, POLLRDHUP}, 1, 0) <= 0;
 }

@@ -24,3 +24,6 @@ int address_port(const struct address *address);
 int address_listen(struct address *address, struct failure *failure);
 // Closes the socket, and removes its file if it has one.
 void address_stop_listening(const struct address *address, int fd);
+
+// Whether the other end of a connected socket is still there, even if it has left input unread.
+bool socket_has_peer(int fd);

@@ -60,6 +60,10 @@ void resp_write_null(struct buffer *out, enum resp_version version) {
     buffer_append(out, version == RESP3 ? SLICE("_\r\n") : SLICE("$-1\r\n"));
 }
 
+void resp_write_null_array(struct buffer *out, enum resp_version version) {
+    buffer_append(out, version == RESP3 ? SLICE("_\r\n") : SLICE("*-1\r\n"));
+}
+
 void resp_write_status(struct buffer *out, struct slice text) {
     write_line(out, '+', text);
 }
@@ -123,7 +127,7 @@ static void write_items(struct buffer *out, struct reply_reader *reader, size_t 
             resp_write_null(out, version);
             break;
         case REPLY_NULL_ARRAY:
-            buffer_append(out, version == RESP3 ? SLICE("_\r\n") : SLICE("*-1\r\n"));
+            resp_write_null_array(out, version);
             break;
         case REPLY_BOOLEAN:
             if (version == RESP3)

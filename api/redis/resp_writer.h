@@ -14,5 +14,6 @@ void resp_write_array(struct buffer *out, size_t count);
 void resp_write_bytes(struct buffer *out, struct slice bytes);
 void resp_write_integer(struct buffer *out, int64_t value);
 void resp_write_null(struct buffer *out, enum resp_version version);
+void resp_write_null_array(struct buffer *out, enum resp_version version);
 void resp_write_status(struct buffer *out, struct slice text);
 void resp_write_error(struct buffer *out, struct slice text);

@@ -45,6 +45,7 @@ static bool run_step(struct engine_worker *worker, struct unit *unit, struct ste
     size_t max_reply = worker->engine->options.max_reply;
     step->mark = reply_mark(reply);
     // A write's answer is never cut: it may be the only copy of what was popped.
+    reply->shared_len = 0;
     reply->limit = step->command->flags & COMMAND_WRITES ? 0 : max_reply;
     dispatch_run(&worker->dispatch, step->command, step->argv, step->argc, reply);
     bool too_large = reply_too_large(reply);
@@ -96,6 +97,8 @@ static bool guard_holds(const struct unit *unit, const struct step *guard) {
 
 // All that can stop a unit before its first change.
 static bool preconditions_hold(struct engine_worker *worker, struct unit *unit) {
+    if (unit->veto && *unit->veto)
+        return end_with(unit, UNIT_GUARD_FAILED, unit->guards.first);
     for (struct step *guard = unit->guards.first; guard; guard = guard->next) {
         if (!types_match(worker, unit, guard))
             return false;
@@ -201,6 +204,16 @@ bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *
         return run_atomically(worker, unit, waiter);
     run_pipeline(worker, unit);
     return true;
+}
+
+bool engine_watch(struct engine_worker *worker, struct slice key, struct waiter *waiter) {
+    struct transaction *transaction = &worker->dispatch.transaction;
+    worker_begin(worker, stripes_of(key));
+    bool exists = key_inspect(transaction, key)->exists;
+    wait_join(transaction, waiter, &(struct wait){&key, 1, TYPE_NONE});
+    worker->engine->waiters++;
+    worker_commit(worker);
+    return exists;
 }
 
 void engine_stop_waiting(struct engine_worker *worker, struct waiter *waiter) {

@@ -111,25 +111,34 @@ static struct slice unknown_command(const struct slice *argv, size_t argc, struc
                         argc > 1 ? ", with args beginning with: " : "", words.data);
 }
 
+struct slice command_unknown_subcommand(struct slice parent, struct slice child,
+                                        struct arena *arena) {
+    char capitals[LONGEST_NAME];
+    for (size_t i = 0; i < parent.len; i++)
+        capitals[i] = (char)toupper(parent.data[i]);
+    return arena_printf(arena, "ERR unknown subcommand '%.*s'. Try %.*s HELP.",
+                        SLICE_ARGS(slice_head(child, LONGEST_ECHO)), (int)parent.len, capitals);
+}
+
 static const struct command *find_subcommand(struct slice parent, struct slice child,
                                              struct arena *arena, struct slice *error) {
     child = slice_head(child, LONGEST_ECHO);
     char name[LONGEST_NAME + 1 + LONGEST_ECHO];
     char *end = slice_copy_to(slice_copy_to(slice_copy_to(name, parent), SLICE("|")), child);
     const struct command *command = command_find((struct slice){name, (size_t)(end - name)});
-    if (!command) {
-        for (size_t i = 0; i < parent.len; i++)
-            name[i] = (char)toupper(name[i]);
-        *error = arena_printf(arena, "ERR unknown subcommand '%.*s'. Try %.*s HELP.",
-                              SLICE_ARGS(child), (int)parent.len, name);
-    }
+    if (!command)
+        *error = command_unknown_subcommand(parent, child, arena);
     return command;
+}
+
+struct slice command_wrong_arity(struct slice name, struct arena *arena) {
+    return arena_printf(arena, "ERR wrong number of arguments for '%.*s' command",
+                        SLICE_ARGS(name));
 }
 
 static const struct command *wrong_arity(struct slice name, struct arena *arena,
                                          struct slice *error) {
-    *error =
-        arena_printf(arena, "ERR wrong number of arguments for '%.*s' command", SLICE_ARGS(name));
+    *error = command_wrong_arity(name, arena);
     return NULL;
 }
 
@@ -147,7 +156,7 @@ const struct command *command_resolve(const struct slice *argv, size_t argc, str
         command = find_subcommand(slot->name, argv[1], arena, error);
     if (!command)
         return NULL;
-    if (command->arity > 0 ? argc != (size_t)command->arity : argc < (size_t)-command->arity)
+    if (!command_arity_allows(command->arity, argc))
         return wrong_arity(slice_of(command->name), arena, error);
     return command;
 }

@@ -77,6 +77,15 @@ size_t command_index(const struct command *command);
 // text in `*error`, allocated from `arena`.
 const struct command *command_resolve(const struct slice *argv, size_t argc, struct arena *arena,
                                       struct slice *error);
+// The parts of that, for other tables of commands.
+struct slice command_unknown_subcommand(struct slice parent, struct slice child,
+                                        struct arena *arena);
+struct slice command_wrong_arity(struct slice name, struct arena *arena);
+
+static inline bool command_arity_allows(int arity, size_t argc) {
+    return arity > 0 ? argc == (size_t)arity : argc >= (size_t)-arity;
+}
+
 // By its declared name, in either case. NULL if there is none.
 const struct command *command_find(struct slice name);
 

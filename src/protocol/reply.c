@@ -76,6 +76,7 @@ void reply_blob(struct reply *reply, struct blob *blob, struct slice part) {
         reply_bytes(reply, part);
         return;
     }
+    reply->shared_len += part.len;
     blob_retain(blob);
     buffer_append(&reply->shared, (struct slice){(const char *)&blob, sizeof blob});
     add_fixed(reply, REPLY_TAG_SHARED, &part, sizeof part);

@@ -28,7 +28,8 @@ enum reply_kind {
 struct reply {
     struct buffer items;
     struct buffer shared; // the blobs that items point into
-    size_t limit;         // if not 0, strings are dropped once `items` is longer
+    size_t shared_len;    // of the strings in them, since the limit was set
+    size_t limit;         // if not 0, strings are dropped once `items` and those are longer
 };
 
 void reply_free(struct reply *reply);
@@ -67,7 +68,7 @@ static inline void reply_rewind(struct reply *reply, size_t mark) {
 
 // A handler whose output the data does not bound stops at this. The engine then answers an error.
 static inline bool reply_too_large(const struct reply *reply) {
-    return reply->limit && reply->items.len > reply->limit;
+    return reply->limit && reply->items.len + reply->shared_len > reply->limit;
 }
 
 // Reading. Slices are valid until the reply next changes.

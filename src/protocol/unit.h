@@ -55,6 +55,7 @@ struct unit {
     enum unit_mode mode;
     bool may_wait;               // a blocking command waits, instead of timing out at once
     const struct access *access; // NULL may do anything
+    const _Atomic bool *veto;    // if it is true once the keys are locked, the first guard fails
 
     // What came of it.
     enum unit_outcome outcome;

@@ -26,6 +26,7 @@ void resp_client_close(struct resp_client *client) {
         close(client->fd);
     buffer_free(&client->output);
     buffer_free(&client->input);
+    buffer_free(&client->text);
     reply_free(&client->reply);
     *client = (struct resp_client){.fd = -1};
 }

@@ -10,7 +10,8 @@ struct resp_client {
     struct buffer output, input;
     size_t consumed; // of `input`
     struct reply reply;
-    bool pushed; // the last reply was a RESP3 push, which reads as an array
+    struct buffer text; // for a description of it
+    bool pushed;        // the last reply was a RESP3 push, which reads as an array
 };
 
 void resp_client_connect(struct resp_client *client, const struct port *port);

@@ -1,0 +1,153 @@
+// COMMAND: what the server can do, read from the declarations of commands and verbs.
+#include "api/redis/resp_verb.h"
+
+#define FIELDS_OF_ENTRY 10
+
+// A verb is shown as a command that has no keys.
+static struct command declaration_at(size_t index) {
+    if (index < command_count())
+        return *command_at(index);
+    const struct verb *verb = verb_at(index - command_count());
+    unsigned admin = verb->flags & VERB_ADMIN ? COMMAND_ADMIN : 0;
+    return (struct command){verb->name, NULL, verb->arity, COMMAND_NO_SCRIPT | admin};
+}
+
+static size_t declaration_count(void) {
+    return command_count() + verb_count();
+}
+
+static struct slice first_word(const char *name) {
+    return (struct slice){name, strcspn(name, "|")};
+}
+
+static void reply_flags(struct reply *reply, const struct command *command) {
+    bool has_keys = command->keys.first || command->keys.count_at || command->keys.find;
+    const char *flags[] = {
+        command->flags & COMMAND_WRITES ? "write"
+        : has_keys                      ? "readonly"
+                                        : NULL,
+        command->flags & COMMAND_GROWS ? "denyoom" : NULL,
+        command->flags & COMMAND_ADMIN ? "admin" : NULL,
+        command->flags & COMMAND_NO_SCRIPT ? "noscript" : NULL,
+        command->flags & COMMAND_BLOCKS ? "blocking" : NULL,
+        command->keys.count_at || command->keys.find ? "movablekeys" : NULL,
+    };
+    size_t opened = reply_open(reply, REPLY_SET), count = 0;
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        if (flags[i]) {
+            reply_status(reply, slice_of(flags[i]));
+            count++;
+        }
+    }
+    reply_close(reply, opened, count);
+}
+
+// All but the last field, which lists the subcommands.
+static void begin_entry(struct reply *reply, struct slice name, const struct command *command) {
+    reply_array(reply, FIELDS_OF_ENTRY);
+    reply_bytes(reply, name);
+    reply_integer(reply, command->arity);
+    reply_flags(reply, command);
+    reply_integer(reply, command->keys.first);
+    reply_integer(reply, command->keys.last);
+    reply_integer(reply, command->keys.step);
+    for (int i = 0; i < 3; i++) // access categories, tips and key specifications
+        reply_container(reply, REPLY_SET, 0);
+}
+
+// Adds the entry of a command, with its subcommands, or a null.
+static void reply_entry(struct reply *reply, struct slice name) {
+    size_t opened = 0, children = 0;
+    bool found = false;
+    for (size_t i = 0; i < declaration_count(); i++) {
+        struct command command = declaration_at(i);
+        struct slice parent = first_word(command.name);
+        if (parent.len != name.len || strncasecmp(parent.data, name.data, name.len) != 0)
+            continue;
+        bool is_child = command.name[parent.len];
+        if (!found) {
+            begin_entry(reply, parent, is_child ? &(struct command){.arity = -2} : &command);
+            opened = reply_open(reply, REPLY_ARRAY);
+            found = true;
+        }
+        if (is_child) {
+            begin_entry(reply, slice_of(command.name), &command);
+            reply_array(reply, 0);
+            children++;
+        }
+    }
+    if (found)
+        reply_close(reply, opened, children);
+    else
+        reply_null(reply);
+}
+
+// Counts the commands without their subcommands, and adds their entries unless `reply` is NULL.
+static size_t list_entries(struct reply *reply) {
+    size_t count = 0;
+    struct slice previous = {0};
+    for (size_t i = 0; i < declaration_count(); i++) {
+        struct slice name = first_word(declaration_at(i).name);
+        if (slice_equal(name, previous))
+            continue;
+        if (reply)
+            reply_entry(reply, name);
+        previous = name;
+        count++;
+    }
+    return count;
+}
+
+static void run_command(struct verb_call *call) {
+    reply_array(call->reply, list_entries(NULL));
+    list_entries(call->reply);
+}
+
+static void run_command_count(struct verb_call *call) {
+    reply_integer(call->reply, (int64_t)list_entries(NULL));
+}
+
+static void run_command_info(struct verb_call *call) {
+    if (call->argc == 2) {
+        run_command(call);
+    } else if (call->argc > 2 + COMMAND_MAX) {
+        reply_error(call->reply, "ERR at most %d commands may be named", COMMAND_MAX);
+    } else {
+        reply_array(call->reply, call->argc - 2);
+        for (size_t i = 2; i < call->argc; i++)
+            reply_entry(call->reply, call->argv[i]);
+    }
+}
+
+static void run_command_list(struct verb_call *call) {
+    reply_array(call->reply, declaration_count());
+    for (size_t i = 0; i < declaration_count(); i++)
+        reply_text(call->reply, declaration_at(i).name);
+}
+
+static void run_command_getkeys(struct verb_call *call) {
+    const struct slice *argv = call->argv + 2;
+    struct slice error;
+    const struct command *command = command_resolve(argv, call->argc - 2, call->arena, &error);
+    if (!command) {
+        reply_error(call->reply, "%.*s", SLICE_ARGS(error));
+        return;
+    }
+    struct key_positions keys = command_keys(command, argv, call->argc - 2);
+    if (!key_positions_total(&keys)) {
+        reply_error(call->reply, "ERR The command has no key arguments");
+        return;
+    }
+    reply_array(call->reply, key_positions_total(&keys));
+    for (size_t i = 0; i < key_positions_total(&keys); i++)
+        reply_bytes(call->reply, argv[key_positions_at(&keys, i)]);
+}
+
+static const struct verb catalogue_verbs[] = {
+    {"command", run_command, -1},
+    {"command|count", run_command_count, 2},
+    {"command|info", run_command_info, -2},
+    {"command|list", run_command_list, 2},
+    {"command|getkeys", run_command_getkeys, -3},
+};
+REGISTER_VERBS(catalogue_verbs);

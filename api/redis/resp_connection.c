@@ -1,0 +1,282 @@
+// The life of a connection: reading, taking turns, waiting for the log, and writing.
+#include "api/redis/resp_connection.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <unistd.h>
+
+#include "api/redis/resp.h"
+#include "base/memory.h"
+
+#define SMALLEST_READ (16 * KIB)
+#define LARGEST_READ MIB
+#define MOST_INPUT_BEFORE_AUTH (256 * KIB)
+// With this much unsent, a client's commands wait. They are still read, because many clients send a
+// whole pipeline before they read any reply.
+#define OUTPUT_HIGH_WATER (48 * KIB)
+#define DISPATCHES_PER_TURN 256
+#define KEEPALIVE_SECONDS 300
+
+static size_t unsent(const struct resp_connection *connection) {
+    return connection->output.len - connection->sent;
+}
+
+static bool is_busy(const struct resp_connection *connection) {
+    return connection->job.state != JOB_IDLE;
+}
+
+static void close_connection(struct resp_connection *connection) {
+    struct worker *worker = connection->worker;
+    struct resp *resp = worker->server->resp;
+    pthread_mutex_lock(&resp->lock);
+    TAILQ_REMOVE(&resp->connections, connection, of_server);
+    resp->count--;
+    pthread_mutex_unlock(&resp->lock);
+    LIST_REMOVE(connection, of_worker);
+
+    backend_cancel(worker->backend, &connection->job);
+    resp_transaction_end(connection);
+    loop_cancel(worker->loop, &connection->turn);
+    loop_watch(worker->loop, &connection->socket, 0);
+    close(connection->socket.fd);
+
+    for (size_t i = 0; i < LABEL_COUNT; i++)
+        buffer_free(&connection->labels[i]);
+    arena_free(&connection->transaction.arena);
+    arena_free(&connection->arena);
+    resp_parser_free(&connection->parser);
+    reply_free(&connection->job.unit.reply);
+    reply_free(&connection->answers);
+    buffer_free(&connection->input);
+    buffer_free(&connection->output);
+    memory_free(connection);
+}
+
+void resp_hang_up(struct resp_connection *connection, const char *why) {
+    resp_write_error(&connection->output,
+                     arena_printf(&connection->arena, "ERR Protocol error: %s", why));
+    connection->closing = true;
+}
+
+static void finish_job(struct resp_connection *connection) {
+    connection->unconfirmed = connection->job.provisional;
+    if (connection->finish)
+        connection->finish(connection);
+    unit_reset(&connection->job.unit);
+}
+
+void resp_submit(struct resp_connection *connection, void (*finish)(struct resp_connection *)) {
+    struct job *job = &connection->job;
+    connection->finish = finish;
+    job->provisional = finish != NULL;
+    if (backend_submit(connection->worker->backend, job))
+        finish_job(connection);
+}
+
+void resp_take_answers(struct resp_connection *connection, size_t mark, size_t count) {
+    struct reply spare = connection->answers;
+    connection->answers = connection->job.unit.reply;
+    connection->job.unit.reply = spare;
+    connection->unrendered = reply_reader_at(&connection->answers, mark);
+    connection->unrendered_count = count;
+}
+
+static void render_answers(struct resp_connection *connection) {
+    do
+        resp_write(&connection->output, &connection->unrendered, connection->version);
+    while (--connection->unrendered_count && unsent(connection) < OUTPUT_HIGH_WATER);
+    if (!connection->unrendered_count)
+        reply_reset(&connection->answers);
+}
+
+// Returns true if it stopped with more that it could do, given room for the output.
+static bool produce(struct resp_connection *connection) {
+    for (size_t left = DISPATCHES_PER_TURN; !is_busy(connection); left--) {
+        if (!left || unsent(connection) >= OUTPUT_HIGH_WATER)
+            return true;
+        if (connection->unrendered_count) {
+            render_answers(connection);
+            continue;
+        }
+        enum resp_progress progress = connection->closing ? NEEDS_INPUT : resp_dispatch(connection);
+        if (progress == NEEDS_INPUT)
+            connection->closing |= connection->input_ended;
+        if (progress != PROGRESSED)
+            return progress == NEEDS_FLUSH;
+    }
+    return false;
+}
+
+// Returns false if the client has gone.
+static bool send_output(struct resp_connection *connection) {
+    struct buffer *output = &connection->output;
+    ssize_t sent = send(connection->socket.fd, output->data + connection->sent, unsent(connection),
+                        MSG_NOSIGNAL);
+    if (sent < 0)
+        return errno == EAGAIN || errno == EINTR;
+    connection->sent += (size_t)sent;
+    if (!unsent(connection)) {
+        buffer_reset(output);
+        connection->sent = 0;
+    } else if (connection->sent > unsent(connection)) {
+        buffer_consume(output, connection->sent);
+        connection->sent = 0;
+    }
+    return true;
+}
+
+// `reading` is false when input has arrived that cannot be taken yet. Until then the socket stays
+// watched, which saves two system calls for each wait.
+static void watch_socket(struct resp_connection *connection, bool reading) {
+    uint32_t events = EPOLLERR;
+    if (reading && !connection->input_ended)
+        events |= EPOLLIN;
+    if (connection->job.state == JOB_WAITING && !(events & EPOLLIN))
+        events |= EPOLLRDHUP;
+    if (unsent(connection) && !connection->unconfirmed)
+        events |= EPOLLOUT;
+    loop_watch(connection->worker->loop, &connection->socket, events);
+}
+
+static void advance(struct resp_connection *connection) {
+    bool more = produce(connection);
+    if (connection->unconfirmed && !is_busy(connection))
+        resp_submit(connection, NULL);
+    bool gone = unsent(connection) && !connection->unconfirmed && !send_output(connection);
+    bool done = connection->closing && !more && !is_busy(connection) && !unsent(connection);
+    if (gone || done) {
+        close_connection(connection);
+        return;
+    }
+    if (more && !is_busy(connection) && unsent(connection) < OUTPUT_HIGH_WATER)
+        loop_post(connection->worker->loop, &connection->turn);
+    watch_socket(connection, true);
+}
+
+// Returns false if the connection must go at once.
+static bool receive(struct resp_connection *connection) {
+    struct buffer *input = &connection->input;
+    if (connection->closing)
+        connection->parsed = input->len;
+    size_t backlog = input->len - connection->parsed;
+    if (backlog > (connection->authenticated ? RESP_MOST_INPUT : MOST_INPUT_BEFORE_AUTH))
+        return false;
+    if (connection->parsed >= backlog) {
+        buffer_consume(input, connection->parsed);
+        connection->parsed = 0;
+    }
+    char *room = buffer_reserve(input, SMALLEST_READ);
+    ssize_t got =
+        recv(connection->socket.fd, room, MIN(input->capacity - input->len, LARGEST_READ), 0);
+    if (got < 0)
+        return errno == EAGAIN || errno == EINTR;
+    input->len += (size_t)got;
+    connection->input_ended = got == 0;
+    return true;
+}
+
+static bool has_client(struct job *job) {
+    return socket_has_peer(CONTAINER_OF(job, struct resp_connection, job)->socket.fd);
+}
+
+static void socket_ready(struct watch *watch, uint32_t events) {
+    struct resp_connection *connection = CONTAINER_OF(watch, struct resp_connection, socket);
+    // A Unix socket hangs up while its last commands are still unread.
+    bool readable = events & EPOLLIN && !is_busy(connection);
+    bool gone = !readable && events & (EPOLLERR | EPOLLHUP | EPOLLRDHUP);
+    if (!gone && is_busy(connection)) {
+        // The job borrows from the input, which must stay where it is.
+        gone = events & EPOLLOUT && !connection->unconfirmed && !send_output(connection);
+        if (!gone)
+            watch_socket(connection, false);
+    } else if (!gone) {
+        gone = readable && !receive(connection);
+        if (!gone)
+            advance(connection);
+    }
+    if (gone)
+        close_connection(connection);
+}
+
+static void take_turn(struct task *task) {
+    advance(CONTAINER_OF(task, struct resp_connection, turn));
+}
+
+static void job_done(struct job *job) {
+    struct resp_connection *connection = CONTAINER_OF(job, struct resp_connection, job);
+    if (job->unit.outcome == UNIT_CANCELLED) {
+        close_connection(connection);
+        return;
+    }
+    finish_job(connection);
+    // What has just been committed goes out before further commands can hold it back again.
+    if (!connection->unconfirmed && unsent(connection) && !send_output(connection))
+        close_connection(connection);
+    else
+        advance(connection);
+}
+
+static void tune_socket(int fd) {
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){KEEPALIVE_SECONDS}, sizeof(int));
+}
+
+void resp_adopt(struct worker *worker, int fd, const struct address *peer) {
+    struct resp_connection *connection = memory_alloc(sizeof *connection);
+    *connection = (struct resp_connection){
+        .worker = worker,
+        .socket = {fd, socket_ready},
+        .turn = {take_turn},
+        .job = {.unit.arena = &connection->arena, .done = job_done, .is_wanted = has_client},
+        .authenticated = !auth_is_required(worker->server->auth),
+        .transaction.queued.arena = &connection->transaction.arena,
+        .peer = *peer,
+        .connected_ns = clock_monotonic_ns(),
+        .version = RESP2};
+    LIST_INSERT_HEAD(&worker->resp_connections, connection, of_worker);
+    struct resp *resp = worker->server->resp;
+    pthread_mutex_lock(&resp->lock);
+    TAILQ_INSERT_TAIL(&resp->connections, connection, of_server);
+    resp->count++;
+    connection->id = ++resp->accepted;
+    pthread_mutex_unlock(&resp->lock);
+    tune_socket(fd);
+    watch_socket(connection, true);
+}
+
+void resp_wind_down(struct worker *worker) {
+    struct resp_connection *connection;
+    LIST_FOREACH (connection, &worker->resp_connections, of_worker) {
+        connection->closing = true;
+        if (connection->job.state == JOB_WAITING) {
+            backend_cancel(worker->backend, &connection->job);
+            unit_reset(&connection->job.unit);
+        }
+        loop_post(worker->loop, &connection->turn);
+    }
+}
+
+bool resp_is_idle(const struct worker *worker) {
+    return LIST_EMPTY(&worker->resp_connections);
+}
+
+void resp_close_all(struct worker *worker) {
+    for (struct resp_connection *connection = LIST_FIRST(&worker->resp_connections), *next;
+         connection; connection = next) {
+        next = LIST_NEXT(connection, of_worker);
+        close_connection(connection);
+    }
+}
+
+struct resp *resp_new(void) {
+    struct resp *resp = memory_alloc(sizeof *resp);
+    *resp = (struct resp){.lock = PTHREAD_MUTEX_INITIALIZER};
+    TAILQ_INIT(&resp->connections);
+    return resp;
+}
+
+void resp_free(struct resp *resp) {
+    memory_free(resp);
+}

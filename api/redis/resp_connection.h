@@ -1,0 +1,95 @@
+// One client of the RESP listener. For api/redis/resp_*.c only.
+//
+//     socket ─ input ─ parser ─ job ─ answers ─ output ─ socket
+//
+// A run of ordinary commands becomes one pipeline unit. Units do not wait for the disk: the output
+// does, once for all that it holds.
+#pragma once
+
+#include "api/redis/resp_parser.h"
+#include "api/redis/resp_writer.h"
+#include "api/worker.h"
+
+// Of one command, of a transaction, and of commands that wait their turn.
+#define RESP_MOST_INPUT GIB
+#define RESP_LONGEST_ARGUMENT (512 * MIB)
+
+struct resp {
+    pthread_mutex_t lock; // guards the rest, and changes to what CLIENT LIST shows of a connection
+    TAILQ_HEAD(, resp_connection) connections;
+    size_t count;
+    uint64_t accepted;
+};
+
+struct resp_transaction {
+    bool open;    // since MULTI
+    bool spoiled; // a command could not be queued
+    struct arena arena;
+    size_t bytes;
+    struct unit queued; // its guards stand for the watched keys
+    struct watched_key *watched;
+    _Atomic bool watched_key_changed;
+};
+
+enum resp_label { LABEL_NAME, LABEL_LIBRARY, LABEL_LIBRARY_VERSION, LABEL_COUNT };
+
+struct resp_connection {
+    struct worker *worker;
+    struct watch socket;
+    struct task turn; // goes on with a backlog after others have been served
+    LIST_ENTRY(resp_connection) of_worker;
+
+    struct buffer input;
+    size_t parsed;
+    struct resp_parser parser;
+    struct arena arena;
+
+    struct job job;
+    void (*finish)(struct resp_connection *connection); // takes the job's outcome
+
+    struct reply answers;
+    struct reply_reader unrendered;
+    size_t unrendered_count;
+    struct buffer output;
+    size_t sent;
+    bool unconfirmed; // the output may tell of writes that the log has not committed
+    bool input_ended;
+    bool closing; // no more commands are taken
+
+    bool authenticated;
+    struct resp_transaction transaction;
+
+    // What CLIENT LIST shows.
+    TAILQ_ENTRY(resp_connection) of_server;
+    uint64_t id;
+    struct address peer;
+    int64_t connected_ns;
+    enum resp_version version;
+    struct buffer labels[LABEL_COUNT];
+};
+
+static inline const struct access *resp_access(const struct resp_connection *connection) {
+    return connection->job.unit.access;
+}
+
+enum resp_progress {
+    PROGRESSED,
+    NEEDS_INPUT,
+    NEEDS_FLUSH, // the next command may wait for long, and must not hold back the replies before it
+};
+
+// Begins whatever is next in the input.
+enum resp_progress resp_dispatch(struct resp_connection *connection);
+// Runs the job's unit. `finish` is called now or later, and the unit is reset after it. With no
+// `finish`, the unit is empty and waits for the log.
+void resp_submit(struct resp_connection *connection, void (*finish)(struct resp_connection *));
+// For a `finish`: `count` items of the unit's reply, from the mark on, are to be sent.
+void resp_take_answers(struct resp_connection *connection, size_t mark, size_t count);
+// Says why, and hangs up once that has been sent.
+void resp_hang_up(struct resp_connection *connection, const char *why);
+
+// Queues a command of an open transaction.
+void resp_transaction_add(struct resp_connection *connection, const struct command *command,
+                          const struct resp_command *words);
+// Forgets the queue and the watched keys.
+void resp_transaction_end(struct resp_connection *connection);
