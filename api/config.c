@@ -46,7 +46,8 @@ struct config config_defaults(void) {
     return (struct config){.listen = "127.0.0.1:7380",
                            .data = "data",
                            .threads = known ? (size_t)MIN(CPU_COUNT(&cpus), MAX_THREADS) : 1,
-                           .max_body = 16 * MIB};
+                           .max_body = 16 * MIB,
+                           .engine.max_reply = ENGINE_DEFAULT_MAX_REPLY};
 }
 
 // `source` is the flag or the variable, as the user spelled it.

@@ -99,21 +99,13 @@ static bool authenticate(struct request *request) {
                         token.len ? "That token is not known." : "This server needs a token.");
 }
 
-static bool has_role(struct request *request) {
-    const struct access *access = request->unit->access;
-    enum role role = request->route->role;
-    return !access || access->role >= role ||
-           request_fail(request, PROBLEM_FORBIDDEN, "This needs a token with the %s role.",
-                        role == ROLE_ADMIN ? "admin" : "write");
-}
-
 static void admit(struct request *request) {
     bool needs_token = auth_is_required(request->worker->server->auth);
     if ((!needs_token && !has_local_host(request)) || !is_from_this_site(request))
         return;
     bool found = route_find(request);
     if ((!needs_token || authenticate(request)) && found)
-        has_role(request);
+        request_has_role(request);
 }
 
 bool admission_allows_body(struct exchange *exchange, size_t len) {
@@ -136,6 +128,12 @@ bool admission_check(struct exchange *exchange, struct slice method) {
     bool raw =
         request->route && request->route->flags & ROUTE_RAW_BODY && request_has_raw_body(request);
     exchange->max_body = raw ? MAX_RAW_BODY : request->worker->server->config.max_body;
+    request->streams_body =
+        request->route && request->route->flags & ROUTE_LINES &&
+        (request_header_has(request, HEADER_CONTENT_TYPE, "application/x-ndjson") ||
+         request_header_has(request, HEADER_CONTENT_TYPE, "application/jsonl"));
+    if (request->streams_body)
+        exchange->max_body = SIZE_MAX;
     struct slice length = request->headers[HEADER_CONTENT_LENGTH];
     size_t len = length.data ? strtoull(length.data, NULL, 10) : 0;
     if (!request->problem && admission_allows_body(exchange, len))

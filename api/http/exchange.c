@@ -74,6 +74,8 @@ static void suspend(struct exchange *exchange) {
     set_held(exchange, false);
     exchange->suspended = true;
     MHD_suspend_connection(exchange->connection);
+    if (!exchange->body_complete) // the rest of the body may be waiting to be read
+        return;
     exchange->hangup.fd = socket_of(exchange);
     exchange->hangup.ready = client_hung_up;
     loop_watch(exchange->request.worker->loop, &exchange->hangup, EPOLLRDHUP);
@@ -98,6 +100,12 @@ void exchange_answer(struct exchange *exchange) {
     buffer_append_byte(&exchange->output, '\n');
     exchange->phase = EXCHANGE_ANSWERED;
     resume(exchange);
+}
+
+void exchange_want_body(struct exchange *exchange, bool wanted) {
+    exchange->body_paused = !wanted;
+    if (wanted)
+        resume(exchange);
 }
 
 void exchange_start_stream(struct exchange *exchange) {
@@ -229,8 +237,14 @@ static enum MHD_Result respond(struct exchange *exchange) {
 
 static void take_upload(struct exchange *exchange, struct slice upload) {
     struct request *request = &exchange->request;
-    if (!request->problem && admission_allows_body(exchange, exchange->input.len + upload.len))
-        buffer_append(&exchange->input, upload);
+    if (request->problem || !admission_allows_body(exchange, exchange->input.len + upload.len))
+        return;
+    buffer_append(&exchange->input, upload);
+    if (exchange->phase != EXCHANGE_WORKING)
+        return;
+    exchange->owner->body_arrived(exchange);
+    if (exchange->body_paused && !exchange->suspended)
+        suspend(exchange);
 }
 
 static void start_work(struct exchange *exchange) {
@@ -256,20 +270,27 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
                                 const char *method, const char *version, const char *upload,
                                 size_t *upload_len, void **context) {
     struct exchange *exchange = *context;
-    if (exchange->phase != EXCHANGE_WORKING)
+    if (exchange->phase != EXCHANGE_WORKING || !exchange->body_complete)
         exchange->daemon->idle_turns = 0;
     if (exchange->phase == EXCHANGE_OPENED) {
         exchange->phase = EXCHANGE_READING;
         // An answer at this point closes the connection, so it is only for when that is wanted.
-        if (admission_check(exchange, slice_of(method)))
+        if (admission_check(exchange, slice_of(method))) {
+            if (exchange->request.streams_body)
+                start_work(exchange);
             return MHD_YES;
+        }
         exchange_answer(exchange);
-    } else if (exchange->phase == EXCHANGE_READING && *upload_len) {
+    } else if (*upload_len && exchange->phase != EXCHANGE_ABANDONED) {
         take_upload(exchange, (struct slice){upload, *upload_len});
         *upload_len = 0;
         return MHD_YES;
-    } else if (exchange->phase == EXCHANGE_READING) {
-        start_work(exchange);
+    } else if (!exchange->body_complete) {
+        exchange->body_complete = true;
+        if (exchange->phase == EXCHANGE_READING)
+            start_work(exchange);
+        else if (exchange->phase == EXCHANGE_WORKING)
+            exchange->owner->body_arrived(exchange);
     }
 
     if (exchange->phase == EXCHANGE_ABANDONED)

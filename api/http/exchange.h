@@ -6,6 +6,8 @@
 
 // What a route that has taken over wants to be told. Any may be NULL.
 struct exchange_owner {
+    // For a streamed body: `input` has more, or `body_complete` has been set.
+    void (*body_arrived)(struct exchange *exchange);
     // Everything written to a streamed response has been taken for sending.
     void (*drained)(struct exchange *exchange);
     // The server is stopping: end the response soon.
@@ -29,6 +31,7 @@ struct exchange {
     const struct exchange_owner *owner;
     void *state;     // the owner's
     bool takes_long; // set by an owner that will not answer within milliseconds
+    bool body_complete;
 
     // The rest is for api/http alone.
     enum exchange_phase phase;
@@ -37,7 +40,7 @@ struct exchange {
     struct watch hangup;
     size_t max_body;
     size_t sent; // of `output`, while streaming
-    bool held, suspended, stream_ended;
+    bool held, suspended, body_paused, stream_ended;
     LIST_ENTRY(exchange) siblings;
 
     // These keep their memory from one request to the next.
@@ -49,6 +52,9 @@ struct exchange {
 void exchange_run(struct exchange *exchange);
 // Sends the request's response, or its problem.
 void exchange_answer(struct exchange *exchange);
+
+// Stops or goes on reading a streamed body.
+void exchange_want_body(struct exchange *exchange, bool wanted);
 
 // Sends the request's status and headers now. The body is whatever is added to `output`, each time
 // exchange_flush is called, until exchange_end_stream.

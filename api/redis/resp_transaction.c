@@ -83,7 +83,7 @@ static void run_exec(struct verb_call *call) {
         unit->mode = UNIT_TRANSACTION;
         unit->guards = transaction->queued.guards;
         unit->steps = transaction->queued.steps;
-        unit->veto = &transaction->watched_key_changed;
+        unit->disturbed = &transaction->watched_key_changed;
         resp_submit(call->connection, finish_exec);
     }
 }

@@ -1,6 +1,6 @@
 #include "api/rest/problem.h"
 
-#include "api/rest/request.h"
+#include "api/rest/condition.h"
 
 #define PROBLEM_ROW(name, status, code, title) [PROBLEM_##name] = {status, code, title},
 
@@ -54,6 +54,17 @@ int problem_status(enum problem problem) {
     return problems[problem].status;
 }
 
+const char *problem_code(enum problem problem) {
+    return problems[problem].code;
+}
+
+enum problem problem_from_code(struct slice code) {
+    for (size_t i = PROBLEM_NONE + 1; i < COUNT_OF(problems); i++)
+        if (slice_equal(code, slice_of(problems[i].code)))
+            return (enum problem)i;
+    return PROBLEM_INTERNAL;
+}
+
 void problem_write_members(struct json_writer *json, enum problem problem, struct slice detail) {
     JSON_WRITE_NAME(json, "status");
     json_write_integer(json, problems[problem].status);
@@ -97,6 +108,14 @@ void problem_from_unit(struct request *request, const struct unit *unit) {
     case UNIT_GUARD_FAILED:
         request_fail(request, PROBLEM_PRECONDITION_FAILED,
                      "The condition does not hold, so nothing was changed.");
+        break;
+    case UNIT_VETOED:
+        conditions_fail(request, reply_peek(reply_reader_at(&unit->reply, 0)).bytes);
+        break;
+    case UNIT_MEMO_DIFFERS:
+        request_fail(request, PROBLEM_KEY_REUSED,
+                     "This Idempotency-Key was used for a different request in the last 24 hours. "
+                     "Give each request its own.");
         break;
     case UNIT_CANCELLED:
         request_fail(request, PROBLEM_UNAVAILABLE, "The client closed its side while it waited.");

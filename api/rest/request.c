@@ -1,5 +1,6 @@
 #include "api/rest/request.h"
 
+#include "api/rest/precondition.h"
 #include "base/utf8.h"
 
 // A value costs up to 230 bytes once parsed, so this bounds a body's memory at a few hundred MB.
@@ -54,8 +55,9 @@ const json_t *request_read_json(struct request *request, struct slice text, cons
         return NULL;
     }
     struct parsed *parsed = arena_alloc(request->arena, sizeof *parsed);
-    *parsed = (struct parsed){request->parsed, json};
-    request->parsed = parsed;
+    struct request *owner = request->batch ? request->batch : request;
+    *parsed = (struct parsed){owner->parsed, json};
+    owner->parsed = parsed;
     return json;
 }
 
@@ -121,6 +123,14 @@ bool request_fail(struct request *request, enum problem problem, const char *for
     return false;
 }
 
+void request_fail_for_item(struct request *batch, const struct request *item, enum problem problem,
+                           struct slice detail, size_t applied) {
+    batch->problem_members =
+        arena_printf(batch->arena, "\"index\":%zu,\"applied\":%zu", item->index, applied);
+    request_fail(batch, problem, "%s[%zu]: %.*s", item->is_condition ? "if" : "requests",
+                 item->index, SLICE_ARGS(detail));
+}
+
 void request_add_header(struct request *request, const char *name, const char *value) {
     struct response_header *header = arena_alloc(request->arena, sizeof *header);
     *header = (struct response_header){request->response_headers, name, value};
@@ -146,15 +156,34 @@ static bool has_one_ttl(struct request *request) {
                         "'ttl' cannot go with 'initial_ttl' or 'keep_ttl'. Give one of them.");
 }
 
+bool request_has_role(struct request *request) {
+    const struct access *access = request->unit->access;
+    enum role role = request->route->role;
+    return !access || access->role >= role ||
+           request_fail(request, PROBLEM_FORBIDDEN, "This needs a token with the %s role.",
+                        role == ROLE_ADMIN ? "admin" : "write");
+}
+
+static bool has_write(const struct request *request) {
+    for (const struct step *step = request->first_step; step; step = step->next)
+        if (step->command->flags & COMMAND_WRITES)
+            return true;
+    return false;
+}
+
 bool request_bind(struct request *request) {
     const struct route *route = request->route;
     request->first_step = NULL;
+    request->conditions = request->last_condition = NULL;
     request->again = request->handles_ttl = false;
     if (route->bind && has_one_ttl(request))
         route->bind(request);
     if (route->flags & ROUTE_WRITES && !request->handles_ttl && !request->problem &&
         request->key.data)
         request_expire(request, request->key);
+    if (!request->problem && precondition_is_given(request) &&
+        (request->method != GET || has_write(request)))
+        precondition_add(request);
     return !request->problem;
 }
 
@@ -172,7 +201,8 @@ void request_shape(struct request *request) {
     const struct route *route = request->route;
     const struct unit *unit = request->unit;
     begin_body(request);
-    if (unit->outcome != UNIT_DONE && !(route->flags & ROUTE_OWN_ERRORS)) {
+    bool ran = unit->outcome != UNIT_VETOED && unit->outcome != UNIT_MEMO_DIFFERS;
+    if (unit->outcome != UNIT_DONE && !(ran && route->flags & ROUTE_OWN_ERRORS)) {
         problem_from_unit(request, unit);
     } else if (route->shape) {
         struct reply_reader reply = {0};
@@ -202,6 +232,8 @@ static void write_problem(struct request *request) {
     } else {
         request->content_type = "application/problem+json";
         problem_write_members(json, request->problem, request->detail);
+        if (request->problem_members.len)
+            json_write_raw(json, request->problem_members);
     }
     json_write_object_end(json);
 }

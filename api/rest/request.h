@@ -42,6 +42,10 @@ struct request {
     enum method method;
     bool is_head;
     bool in_batch, one_round; // the latter in an atomic batch: request_again is not possible
+    bool is_condition;        // an item of a batch's `if`
+    struct request *batch;    // the atomic batch that it is an item of
+    size_t index;             // there
+    bool streams_body;        // `body` stays empty: the route takes it from the exchange
     struct slice path, query, body;
     const json_t *document;             // the body, once parsed
     struct slice headers[HEADER_COUNT]; // `data` is NULL for one that was not sent
@@ -56,7 +60,9 @@ struct request {
     void *state;           // the route's, from the arena
 
     struct step *first_step;
-    bool handles_ttl; // set by a `bind` that has dealt with `ttl` and `initial_ttl`
+    struct condition *conditions, *last_condition;
+    size_t memo_item, memo_round; // which part of what an Idempotency-Key covers comes next
+    bool handles_ttl;             // set by a `bind` that has dealt with `ttl` and `initial_ttl`
     bool again, body_begun;
     size_t body_start;
 
@@ -67,6 +73,7 @@ struct request {
     struct response_header *response_headers;
     enum problem problem;
     struct slice detail;
+    struct slice problem_members; // more of them, as JSON without spaces
 };
 
 // For routes.
@@ -88,6 +95,9 @@ void request_again(struct request *request);
 // The first failure stands, and replaces whatever has been written. Returns false.
 PRINTF_LIKE(3)
 bool request_fail(struct request *request, enum problem problem, const char *format, ...);
+// Fails an atomic batch because of one item, after `applied` others have taken effect.
+void request_fail_for_item(struct request *batch, const struct request *item, enum problem problem,
+                           struct slice detail, size_t applied);
 // Both strings must outlive the request.
 void request_add_header(struct request *request, const char *name, const char *value);
 // Answers "value", or the bare bytes to a client that accepts application/octet-stream.
@@ -107,7 +117,8 @@ const json_t *request_read_json(struct request *request, struct slice text, cons
 // HEADER_COUNT for one that we do not read.
 enum header header_parse(struct slice name);
 const char *header_name(enum header header);
-// Returns false if the request has failed.
+// These two return false if the request has failed.
+bool request_has_role(struct request *request);
 bool request_bind(struct request *request);
 // Once the unit has run.
 void request_shape(struct request *request);

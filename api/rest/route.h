@@ -21,6 +21,8 @@ enum route_flag {
     ROUTE_PUBLIC = 1 << 6,     // needs no token
     ROUTE_NO_BATCH = 1 << 7,
     ROUTE_NO_ATOMIC = 1 << 8, // cannot do its work in one round, so not in an atomic batch
+    ROUTE_MAY_WRITE = 1 << 9, // whatever commands it binds, an Idempotency-Key applies
+    ROUTE_LINES = 1 << 10,    // `serve` gets a body of JSON Lines as it arrives
 };
 
 struct route {

@@ -1,53 +1,147 @@
 #include "api/rest/run.h"
 
+#include "api/rest/condition.h"
+#include "api/rest/idempotency.h"
 #include "api/worker.h"
 
-// Returns true if that was the last round.
-static bool end_round(struct run *run) {
-    struct request *request = run->request;
-    request_shape(request);
-    if (!request->again || request->problem)
-        return true;
-    run->between_rounds = true;
-    loop_post(request->worker->loop, &run->next_round);
+// Only a condition on something that differs at each read, such as a random sample, gets this far.
+#define MOST_ATTEMPTS 10000
+
+// Each stage names the next in `run->stage`, or NULL at the end. It returns false if it has left
+// the run to be continued later.
+static run_stage bind_round, ask_conditions, judge_conditions, shape_round;
+
+static bool submit(struct run *run, bool provisional, run_stage *next) {
+    const struct unit *unit = &run->job.unit;
+    run->stage = next;
+    run->job.provisional = provisional;
+    bool has_work = unit->steps.count || unit->memo.key.data || run->job.position;
+    return !has_work || backend_submit(run->request->worker->backend, &run->job);
+}
+
+static bool give_others_a_turn(struct run *run, run_stage *next) {
+    run->stage = next;
+    run->yielding = true;
+    loop_post(run->request->worker->loop, &run->resumption);
     return false;
 }
 
-static bool start_round(struct run *run) {
+static bool bind_round(struct run *run) {
+    struct request *request = run->request;
+    unit_reset(request->unit);
+    run->stage = NULL;
+    if (!request_bind(request) ||
+        (request->headers[HEADER_IDEMPOTENCY_KEY].data && !idempotency_attach(request)))
+        return true;
+    if (!request->conditions)
+        return submit(run, run->provisional, shape_round);
+    run->plan = memcpy(ARENA_NEW(request->arena, struct unit), request->unit, sizeof *run->plan);
+    return ask_conditions(run);
+}
+
+static bool ask_conditions(struct run *run) {
+    unit_reset(run->request->unit);
+    conditions_ask(run->request);
+    return submit(run, true, judge_conditions);
+}
+
+static bool judge_conditions(struct run *run) {
     struct request *request = run->request;
     struct unit *unit = request->unit;
-    unit_reset(unit);
-    if (!request_bind(request))
+    if (unit->outcome != UNIT_DONE && unit->outcome != UNIT_WRONG_TYPE) {
+        problem_from_unit(request, unit);
+        run->stage = NULL;
         return true;
-    bool has_work = unit->steps.count || unit->guards.count || run->job.position;
-    return (!has_work || backend_submit(request->worker->backend, &run->job)) && end_round(run);
+    }
+    struct slice veto = conditions_judge(request);
+    struct steps reads = unit->steps;
+    struct reply spare = run->judged;
+    run->judged = unit->reply;
+    *unit = *run->plan;
+    unit->reply = spare;
+    reply_reset(&unit->reply);
+
+    // A veto still goes to the backend: it may have run this request before, when the condition
+    // held.
+    unit->veto = veto;
+    if (!veto.data && reads.count) {
+        for (struct step *read = reads.first; read; read = read->next)
+            read->expected = reply_reader_at(&run->judged, read->mark);
+        reads.last->next = unit->guards.first;
+        unit->guards =
+            (struct steps){reads.first, unit->guards.last ? unit->guards.last : reads.last,
+                           reads.count + unit->guards.count};
+    }
+    run->stage = shape_round;
+    run->job.provisional = run->provisional;
+    return backend_submit(request->worker->backend, &run->job);
+}
+
+static bool judgement_is_stale(const struct run *run) {
+    const struct unit *unit = &run->job.unit;
+    return run->request->conditions && unit->outcome != UNIT_REFUSED &&
+           steps_place_of(&unit->guards, unit->culprit) &&
+           !steps_place_of(&run->plan->guards, unit->culprit);
+}
+
+static bool shape_round(struct run *run) {
+    struct request *request = run->request;
+    run->stage = NULL;
+    if (judgement_is_stale(run)) {
+        if (++run->attempts < MOST_ATTEMPTS)
+            return give_others_a_turn(run, ask_conditions);
+        request_fail(request, PROBLEM_UNAVAILABLE,
+                     "A condition read something different each of %d times. Nothing was changed.",
+                     MOST_ATTEMPTS);
+        return true;
+    }
+    request_shape(request);
+    return request->again && !request->problem ? give_others_a_turn(run, bind_round) : true;
+}
+
+static bool proceed(struct run *run) {
+    while (run->stage)
+        if (!run->stage(run))
+            return false;
+    if (run->plan)
+        reply_free(&run->judged);
+    return true;
 }
 
 static void job_done(struct job *job) {
     struct run *run = CONTAINER_OF(job, struct run, job);
-    if (end_round(run))
+    if (proceed(run))
         run->finished(run);
 }
 
-static void next_round(struct task *task) {
-    struct run *run = CONTAINER_OF(task, struct run, next_round);
-    run->between_rounds = false;
-    if (start_round(run))
-        run->finished(run);
+static void resume(struct task *task) {
+    struct run *run = CONTAINER_OF(task, struct run, resumption);
+    run->yielding = false;
+    job_done(&run->job);
 }
 
 bool run_start(struct run *run, struct request *request) {
     run->request = request;
+    run->stage = bind_round;
+    run->plan = NULL;
+    run->attempts = 0;
     run->job.done = job_done;
-    run->next_round.run = next_round;
-    return start_round(run);
+    run->resumption.run = resume;
+    return proceed(run);
+}
+
+bool run_await_commit(struct run *run) {
+    unit_reset(&run->job.unit);
+    return submit(run, false, NULL);
 }
 
 void run_cancel(struct run *run) {
     if (!run->request)
         return;
     backend_cancel(run->request->worker->backend, &run->job);
-    if (run->between_rounds)
-        loop_cancel(run->request->worker->loop, &run->next_round);
-    run->between_rounds = false;
+    if (run->yielding)
+        loop_cancel(run->request->worker->loop, &run->resumption);
+    run->yielding = false;
+    if (run->plan)
+        reply_free(&run->judged);
 }

@@ -1,20 +1,35 @@
-// Takes a request whose parameters have been read through the backend: bind, submit and shape, for
-// as many rounds as it needs.
+// Takes a request whose parameters have been read through the backend: bind, check its conditions,
+// submit and shape, for as many rounds as it needs.
 #pragma once
 
 #include "api/backend/backend.h"
 #include "api/rest/request.h"
 
+struct run;
+typedef bool run_stage(struct run *run);
+
 struct run {
     struct job job; // the request's unit is this job's
-    struct request *request;
     // Called when a run that did not finish at once has finished.
     void (*finished)(struct run *run);
-    struct task next_round;
-    bool between_rounds;
+    // Finish without waiting for the disk. Nothing may be shown before run_await_commit.
+    bool provisional;
+
+    // The rest is run.c's.
+    struct request *request;
+    run_stage *stage;
+    struct task resumption;
+    bool yielding;
+    struct unit *plan;   // the request's own unit, while its conditions are read
+    struct reply judged; // what they read
+    size_t attempts;
 };
 
-// Returns true if the request has been shaped or has failed; otherwise `finished` is called later.
+// These return true if they have finished; otherwise `finished` is called later.
+// When this one has, the request has been shaped or has failed.
 bool run_start(struct run *run, struct request *request);
+// Waits until all that the provisional runs saw or wrote is committed. The last request must still
+// be there.
+bool run_await_commit(struct run *run);
 // `finished` is not called after this.
 void run_cancel(struct run *run);

@@ -5,13 +5,11 @@
 #include "engine/janitor.h"
 #include "engine/keeper.h"
 
-#define DEFAULT_MAX_REPLY (1 * GIB)
-
 struct engine *engine_open(const struct engine_options *options, struct failure *failure) {
     struct engine *engine = memory_alloc(sizeof *engine);
     *engine = (struct engine){.options = *options, .workers_lock = PTHREAD_MUTEX_INITIALIZER};
     if (!options->max_reply)
-        engine->options.max_reply = DEFAULT_MAX_REPLY;
+        engine->options.max_reply = ENGINE_DEFAULT_MAX_REPLY;
     engine->hub = hub_new();
     engine->keyspace = keyspace_new(options->clock ? options->clock : &system_clock);
     engine->persistent = options->durability.folder || options->durability.disk;

@@ -13,6 +13,8 @@ struct engine;
 // What one thread needs to run units. Never shared.
 struct engine_worker;
 
+#define ENGINE_DEFAULT_MAX_REPLY (1 * GIB)
+
 struct engine_options {
     const struct clock *clock; // NULL for the system's
     size_t max_reply;          // bytes that a unit's reads may answer; 0 for the default

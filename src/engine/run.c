@@ -1,4 +1,5 @@
 // Runs units: admission, locking, guards and types, then the commands.
+#include "engine/memo.h"
 #include "engine/state.h"
 
 // How many commands of a pipeline have their keys fetched together.
@@ -83,13 +84,17 @@ static bool types_match(struct engine_worker *worker, struct unit *unit, const s
 
 static bool guard_holds(const struct unit *unit, const struct step *guard) {
     struct reply_reader answer = step_reply(unit, guard);
+    struct reply_item item = reply_peek(answer);
+    double number;
     switch (guard->test) {
     case GUARD_EQUAL:
         return reply_equal(answer, guard->expected);
+    case GUARD_PRESENT:
+        return item.kind == REPLY_BYTES || item.kind == REPLY_DOUBLE;
     case GUARD_BELOW:
-        return reply_read_double(&answer) < guard->bound;
+        return reply_item_number(item, &number) && number < guard->bound;
     case GUARD_ABOVE:
-        return reply_read_double(&answer) > guard->bound;
+        return reply_item_number(item, &number) && number > guard->bound;
     default:
         return true;
     }
@@ -97,12 +102,16 @@ static bool guard_holds(const struct unit *unit, const struct step *guard) {
 
 // All that can stop a unit before its first change.
 static bool preconditions_hold(struct engine_worker *worker, struct unit *unit) {
-    if (unit->veto && *unit->veto)
+    if (unit->disturbed && *unit->disturbed)
         return end_with(unit, UNIT_GUARD_FAILED, unit->guards.first);
+    if (unit->veto.data) {
+        reply_bytes(&unit->reply, unit->veto);
+        return end_with(unit, UNIT_VETOED, NULL);
+    }
     for (struct step *guard = unit->guards.first; guard; guard = guard->next) {
         if (!types_match(worker, unit, guard))
             return false;
-        if (!run_step(worker, unit, guard))
+        if (!run_step(worker, unit, guard) && guard->test != GUARD_EQUAL)
             return end_with(unit, UNIT_STOPPED, guard);
         if (!guard_holds(unit, guard))
             return end_with(unit, UNIT_GUARD_FAILED, guard);
@@ -129,6 +138,16 @@ static bool run_steps(struct engine_worker *worker, struct unit *unit) {
     return false;
 }
 
+// The same, and at most once if it has a memo.
+static bool run_unit(struct engine_worker *worker, struct unit *unit) {
+    if (unit->memo.key.data && memo_recall(&worker->dispatch, unit))
+        return false;
+    bool waits = preconditions_hold(worker, unit) && run_steps(worker, unit);
+    if (unit->memo.key.data && !waits)
+        memo_keep(&worker->dispatch, unit);
+    return waits;
+}
+
 static void leave_queues(struct engine_worker *worker, struct waiter *waiter) {
     wait_leave(&worker->dispatch.transaction, waiter);
     worker->engine->waiters--;
@@ -145,8 +164,10 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
         return true;
     }
 
+    if (unit->memo.key.data)
+        stripes |= stripes_of(unit->memo.key);
     worker_begin(worker, stripes);
-    bool waits = preconditions_hold(worker, unit) && run_steps(worker, unit) && waiter;
+    bool waits = run_unit(worker, unit) && waiter;
     if (waits) {
         wait_join(&dispatch->transaction, waiter, &dispatch->wait);
         worker->engine->waiters += !queued;

@@ -18,6 +18,7 @@ enum command_flag {
     COMMAND_ADMIN = 1 << 4,     // needs the admin role
     COMMAND_NO_SCRIPT = 1 << 5, // a script may not call it
     COMMAND_OWN = 1 << 6,       // not in Redis: a route needs it to be atomic
+    COMMAND_INTERNAL = 1 << 7,  // only the engine and its log may name it: see command_find
 };
 
 // Which arguments of one call are keys: `count` from `first`, `step` apart, then `extra` if not 0.

@@ -136,14 +136,16 @@ int64_t reply_read_integer(struct reply_reader *reader) {
     return item.kind == REPLY_BYTES && number_parse_integer(item.bytes, &value) ? value : 0;
 }
 
+bool reply_item_number(struct reply_item item, double *number) {
+    if (item.kind == REPLY_BYTES)
+        return number_parse_double(item.bytes, number);
+    *number = item.kind == REPLY_DOUBLE ? item.number : (double)item.integer;
+    return item.kind <= REPLY_DOUBLE;
+}
+
 double reply_read_double(struct reply_reader *reader) {
-    struct reply_item item = reply_read(reader);
-    double value = 0;
-    if (item.kind == REPLY_DOUBLE)
-        return item.number;
-    if (item.kind == REPLY_INTEGER)
-        return (double)item.integer;
-    return item.kind == REPLY_BYTES && number_parse_double(item.bytes, &value) ? value : 0;
+    double value;
+    return reply_item_number(reply_read(reader), &value) ? value : 0;
 }
 
 static bool is_string(struct reply_item item) {
@@ -188,6 +190,31 @@ void reply_copy(struct reply *to, struct reply_reader *reader) {
             add_string(to, item.kind, item.bytes);
         else
             add_word(to, item.kind, item.integer);
+        left += children_of(item);
+    }
+}
+
+void reply_save(struct reply_reader reader, struct buffer *out) {
+    for (size_t left = 1; left; left--) {
+        struct reply_item item = reply_read(&reader);
+        encode_unsigned(out, item.kind);
+        if (is_string(item))
+            encode_bytes(out, item.bytes);
+        else
+            encode_signed(out, item.integer);
+        left += children_of(item);
+    }
+}
+
+void reply_load(struct reply *reply, struct decoder *in) {
+    for (size_t left = 1; left && !in->failed; left--) {
+        struct reply_item item = {.kind = (enum reply_kind)decode_unsigned(in)};
+        if (is_string(item)) {
+            add_string(reply, item.kind, decode_bytes(in));
+            continue;
+        }
+        item.integer = decode_signed(in);
+        add_word(reply, item.kind, item.integer);
         left += children_of(item);
     }
 }

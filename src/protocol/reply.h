@@ -5,8 +5,9 @@
 #include <stdint.h>
 
 #include "base/blob.h"
-#include "base/buffer.h"
+#include "base/codec.h"
 
+// These numbers are stored in files.
 enum reply_kind {
     REPLY_NULL,
     REPLY_NULL_ARRAY, // a null that RESP2 spells as an array
@@ -129,6 +130,9 @@ static inline bool reply_is_container(struct reply_item item) {
     return item.kind >= REPLY_ARRAY;
 }
 
+// A number in any of its forms, and a null as 0. False for anything else.
+bool reply_item_number(struct reply_item item, double *number);
+
 // These take an item in its own form or in RESP2's, and a null as zero or nothing.
 int64_t reply_read_integer(struct reply_reader *reader);
 double reply_read_double(struct reply_reader *reader);
@@ -140,3 +144,6 @@ void reply_skip(struct reply_reader *reader);
 bool reply_equal(struct reply_reader a, struct reply_reader b);
 // `reader` must not be reading `to`.
 void reply_copy(struct reply *to, struct reply_reader *reader);
+// For storing. reply_load adds what reply_save wrote.
+void reply_save(struct reply_reader reader, struct buffer *out);
+void reply_load(struct reply *reply, struct decoder *in);

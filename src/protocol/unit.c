@@ -54,6 +54,14 @@ bool step_falls_back(struct step *step, struct slice error) {
     return true;
 }
 
+size_t steps_place_of(const struct steps *steps, const struct step *step) {
+    size_t place = 1;
+    for (const struct step *other = steps->first; step && other; other = other->next, place++)
+        if (other == step)
+            return place;
+    return 0;
+}
+
 bool unit_has_flag(const struct unit *unit, unsigned flags) {
     for (const struct step *step = unit->steps.first; step; step = step->next)
         if (step->command->flags & flags)

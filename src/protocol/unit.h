@@ -8,8 +8,9 @@
 // What a guard's read must answer for the unit to run.
 enum guard_test {
     GUARD_NONE,
-    GUARD_EQUAL, // exactly the reply that `expected` points at
-    GUARD_BELOW, // a number below `bound`; a null counts as 0
+    GUARD_EQUAL,   // exactly the reply that `expected` points at
+    GUARD_PRESENT, // any string or double
+    GUARD_BELOW,   // a number below `bound`; a null counts as 0
     GUARD_ABOVE,
 };
 
@@ -40,13 +41,23 @@ enum unit_mode {
     UNIT_PIPELINE,    // the same, and other units may run between its commands
 };
 
+// These numbers are stored in files.
 enum unit_outcome {
     UNIT_DONE,
     UNIT_STOPPED,      // `culprit` answered an error; the steps before it took effect
     UNIT_GUARD_FAILED, // `culprit` is the guard
     UNIT_WRONG_TYPE,   // `culprit` found `found_key`; `applied` steps took effect
     UNIT_REFUSED,      // nothing ran; the reply is one error that says why
+    UNIT_VETOED,       // nothing ran; the reply is the veto, as a string
+    UNIT_MEMO_DIFFERS, // nothing ran; the memo's record has another fingerprint
     UNIT_CANCELLED,
+};
+
+// Makes a unit run at most once in 24 hours: a repeat gets the first outcome and reply.
+struct memo {
+    struct slice key; // `data` is NULL for none
+    uint64_t fingerprint;
+    bool takes; // it is not recorded if it changes nothing and its first answer is empty
 };
 
 struct unit {
@@ -55,7 +66,9 @@ struct unit {
     enum unit_mode mode;
     bool may_wait;               // a blocking command waits, instead of timing out at once
     const struct access *access; // NULL may do anything
-    const _Atomic bool *veto;    // if it is true once the keys are locked, the first guard fails
+    const _Atomic bool *disturbed; // if it is true once the keys are locked, the first guard fails
+    struct memo memo;
+    struct slice veto; // if `data` is not NULL, why it must not run; a memo can still recall it
 
     // What came of it.
     enum unit_outcome outcome;
@@ -86,6 +99,9 @@ void step_add(struct unit *unit, struct step *step, const struct slice *argument
 
 // After an error: turns the step into its `if_not_integer`, if that is what the error calls for.
 bool step_falls_back(struct step *step, struct slice error);
+
+// From 1, or 0 if the step is not among them.
+size_t steps_place_of(const struct steps *steps, const struct step *step);
 
 // Whether any of its steps has one of these flags.
 bool unit_has_flag(const struct unit *unit, unsigned flags);

@@ -1,0 +1,85 @@
+#include "api/batch/atomic.h"
+
+#include "api/batch/expectation.h"
+#include "api/batch/item.h"
+
+struct atomic {
+    struct request *items;
+    size_t count;
+};
+
+static void set_up(struct request *item, struct request *batch, size_t index) {
+    *item = (struct request){.arena = batch->arena,
+                             .unit = batch->unit,
+                             .batch = batch,
+                             .index = index,
+                             .one_round = true};
+}
+
+static void fail_with(struct request *batch, const struct request *item, size_t applied) {
+    request_fail_for_item(batch, item, item->problem, item->detail, applied);
+}
+
+void atomic_bind(struct request *batch, const json_t *items, const json_t *conditions) {
+    for (size_t i = 0; i < json_array_size(conditions) && !batch->problem; i++) {
+        struct request *item = ARENA_NEW(batch->arena, struct request);
+        set_up(item, batch, i);
+        if (!expectation_add(item, json_array_get(conditions, i)))
+            fail_with(batch, item, 0);
+    }
+
+    struct atomic *atomic = batch->state = ARENA_NEW(batch->arena, struct atomic);
+    atomic->count = json_array_size(items);
+    atomic->items = ARENA_ARRAY(batch->arena, struct request, atomic->count);
+    struct unit *unit = batch->unit;
+    for (size_t i = 0; i < atomic->count && !batch->problem; i++) {
+        struct request *item = &atomic->items[i];
+        struct step *last_step = unit->steps.last, *last_guard = unit->guards.last;
+        set_up(item, batch, i);
+        if (!item_read(item, batch, json_array_get(items, i), NULL) || !request_bind(item))
+            fail_with(batch, item, 0);
+        for (struct step *step = last_step ? last_step->next : unit->steps.first; step;
+             step = step->next)
+            step->tag = item;
+        for (struct step *step = last_guard ? last_guard->next : unit->guards.first; step;
+             step = step->next)
+            step->tag = item;
+    }
+    unit->mode = UNIT_STRICT;
+}
+
+static void report_stop(struct request *batch) {
+    const struct unit *unit = batch->unit;
+    // A step that was refused before anything ran may be a condition's.
+    if (!steps_place_of(&unit->steps, unit->culprit) && unit->outcome != UNIT_GUARD_FAILED) {
+        problem_from_unit(batch, unit);
+        return;
+    }
+    struct request *item = unit->culprit->tag;
+    problem_from_unit(item, unit);
+    bool began = unit->applied > 0 || unit->outcome == UNIT_STOPPED;
+    if (began && problem_status(item->problem) != problem_status(PROBLEM_CONFLICT))
+        item->problem = PROBLEM_CONFLICT;
+    fail_with(batch, item, began ? item->index : 0);
+}
+
+void atomic_shape(struct request *batch) {
+    if (batch->unit->outcome != UNIT_DONE) {
+        report_stop(batch);
+        return;
+    }
+    const struct atomic *atomic = batch->state;
+    struct buffer body = {0};
+    size_t failed = 0;
+    JSON_WRITE_NAME(&batch->json, "responses");
+    json_write_array_start(&batch->json);
+    for (struct request *item = atomic->items; item < atomic->items + atomic->count; item++) {
+        item->json.out = &body;
+        request_shape(item);
+        failed += item_respond(item, &batch->json);
+    }
+    json_write_array_end(&batch->json);
+    JSON_WRITE_NAME(&batch->json, "failed");
+    json_write_integer(&batch->json, (int64_t)failed);
+    buffer_free(&body);
+}

@@ -1,0 +1,14 @@
+// An item of a batch: {"method","path","headers","body"} made into a request of its own, which the
+// ordinary routes then serve.
+#pragma once
+
+#include "api/rest/request.h"
+
+// Reads the item as far as its parameters, or fails it. The caller has set its arena, its unit and
+// where its body goes. `extra` lists other members that the object may have, or is NULL.
+bool item_read(struct request *item, const struct request *batch, const json_t *json,
+               const char *const *extra);
+
+// For an item that has been shaped or has failed, and whose body has a buffer to itself: adds
+// {"status","body"} to `responses`, and returns whether it failed.
+bool item_respond(struct request *item, struct json_writer *responses);

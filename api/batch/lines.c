@@ -1,0 +1,100 @@
+#include "api/batch/item.h"
+#include "api/batch/plain.h"
+#include "api/batch/sequence.h"
+#include "api/worker.h"
+#include "base/utf8.h"
+
+// Beyond these, failures are only counted, so that memory does not grow with the body.
+#define MOST_ERRORS_LISTED 1000
+
+struct lines {
+    struct sequence sequence;
+    size_t taken;    // bytes of the exchange's input that earlier lines used
+    size_t searched; // bytes after those that are known to hold no line end
+    size_t number;   // of the last line taken, from 1
+    bool too_long;   // the start of this line has been dropped
+};
+
+static struct lines *lines_of(struct sequence *sequence) {
+    return CONTAINER_OF(sequence, struct lines, sequence);
+}
+
+// Returns false, after making room, if the next line has not arrived whole.
+static bool take_line(struct lines *lines, struct slice *line) {
+    struct exchange *exchange = lines->sequence.exchange;
+    struct slice rest = slice_skip(buffer_slice(&exchange->input), lines->taken);
+    const char *end = memchr(rest.data + lines->searched, '\n', rest.len - lines->searched);
+    *line = end ? (struct slice){rest.data, (size_t)(end - rest.data)} : rest;
+    lines->too_long |= line->len > exchange->request.worker->server->config.max_body;
+    if (end || (exchange->body_complete && (rest.len || lines->too_long))) {
+        lines->taken += line->len + (end != NULL);
+        lines->searched = 0;
+        lines->number++;
+        return true;
+    }
+    buffer_consume(&exchange->input, lines->too_long ? exchange->input.len : lines->taken);
+    lines->taken = 0;
+    lines->searched = exchange->input.len;
+    return false;
+}
+
+static enum source_state next(struct sequence *sequence, struct request *item) {
+    struct lines *lines = lines_of(sequence);
+    const struct request *batch = &sequence->exchange->request;
+    struct slice line;
+    do {
+        if (!take_line(lines, &line))
+            return sequence->exchange->body_complete ? SOURCE_ENDED : SOURCE_STARVED;
+    } while (!lines->too_long && !slice_trim(utf8_skip_mark(line)).len);
+
+    if (lines->too_long) {
+        lines->too_long = false;
+        request_fail(item, PROBLEM_TOO_LARGE, "The line is longer than --max-body, %zu bytes.",
+                     batch->worker->server->config.max_body);
+        return SOURCE_READY;
+    }
+    const json_t *json = request_read_json(item, line, "line");
+    if (json)
+        item_read(item, batch, json, NULL);
+    return SOURCE_READY;
+}
+
+// The errors are written as they happen, and the totals are put in front of them at the end.
+static void begin(struct sequence *sequence) {
+    struct json_writer *json = &sequence->exchange->request.json;
+    JSON_WRITE_NAME(json, "errors");
+    json_write_array_start(json);
+}
+
+static bool report(struct sequence *sequence, struct request *item) {
+    if (!item->problem || sequence->failed >= MOST_ERRORS_LISTED)
+        return item->problem;
+    struct json_writer *json = &sequence->exchange->request.json;
+    json_write_opening(json, SLICE("{\"line\":"));
+    json_write_integer(json, (int64_t)lines_of(sequence)->number);
+    JSON_WRITE_NAME(json, "status");
+    json_write_integer(json, problem_status(item->problem));
+    JSON_WRITE_NAME(json, "detail");
+    json_write_text(json, item->detail);
+    json_write_object_end(json);
+    return true;
+}
+
+static void end(struct sequence *sequence) {
+    struct request *batch = &sequence->exchange->request;
+    struct buffer *out = batch->json.out;
+    json_write_array_end(&batch->json);
+    struct slice errors = arena_copy(batch->arena, slice_skip(buffer_slice(out), strlen("{")));
+    out->len = 0;
+    buffer_printf(out, "{\"succeeded\":%zu,\"failed\":%zu,", sequence->count - sequence->failed,
+                  sequence->failed);
+    buffer_append(out, errors);
+}
+
+void lines_serve(struct exchange *exchange) {
+    static const struct source source = {begin, next, report, end};
+    struct lines *lines = ARENA_NEW(&exchange->arena, struct lines);
+    lines->sequence.source = &source;
+    lines->sequence.exchange = exchange;
+    sequence_start(&lines->sequence);
+}

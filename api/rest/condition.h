@@ -1,0 +1,31 @@
+// Something that must hold for a request to take effect.
+//
+// A backend knows only guards, so a condition goes in two units. The first reads, and the answers
+// are judged here. The second has the same reads as guards, so it runs only if the judgement still
+// stands; if not, both are done again. Contention therefore delays a request and never fails it.
+#pragma once
+
+#include "api/rest/request.h"
+
+struct condition {
+    // Adds the reads to the unit's steps.
+    void (*ask)(struct condition *condition, struct unit *unit);
+    // Fails `verdict` unless it holds. It may give a read a looser test than GUARD_EQUAL.
+    void (*judge)(struct condition *condition, const struct unit *unit, struct request *verdict);
+    struct request *request; // whose it is
+
+    // Set by whoever asks.
+    struct step *reads;
+    size_t read_count;
+    struct condition *next;
+};
+
+// For an item of an atomic batch, adds it to the batch's.
+void condition_add(struct condition *condition);
+
+// Adds the reads of all the request's conditions to its unit, which must be empty.
+void conditions_ask(struct request *request);
+// Once that unit has run. Returns a veto that says why one does not hold, or else nothing.
+struct slice conditions_judge(struct request *request);
+// Fails the request as a veto says, even one that was made before a restart.
+void conditions_fail(struct request *request, struct slice veto);

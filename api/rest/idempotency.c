@@ -1,0 +1,61 @@
+#include "api/rest/idempotency.h"
+
+#include <inttypes.h>
+
+#include "base/digest.h"
+
+#define LONGEST_KEY 255
+
+static uint64_t fingerprint(const struct request *request) {
+    struct slice parts[] = {slice_of(method_name(request->method)),
+                            request->path,
+                            request->query,
+                            request->body,
+                            request->headers[HEADER_IF_MATCH],
+                            request->headers[HEADER_IF_NONE_MATCH]};
+    uint64_t digest = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        digest = digest_stable(parts[i], digest);
+    if (request->in_batch && request->document) { // an item's body has no text of its own
+        struct buffer text = {0};
+        json_write_tree(&(struct json_writer){.out = &text}, request->document);
+        digest = digest_stable(buffer_slice(&text), digest);
+        buffer_free(&text);
+    }
+    return digest;
+}
+
+// A record holds the commands' answers, which only a route that binds the same commands can shape.
+static uint64_t with_commands(uint64_t digest, const struct unit *unit) {
+    for (const struct step *step = unit->steps.first; step; step = step->next)
+        digest = digest_stable(slice_of(step->command->name), digest);
+    return digest;
+}
+
+static bool may_write(const struct request *request) {
+    const struct access *access = request->unit->access;
+    return (!access || access->role >= ROLE_WRITE) &&
+           (request->memo_item || request->method == DELETE ||
+            request->route->flags & ROUTE_MAY_WRITE ||
+            unit_has_flag(request->unit, COMMAND_WRITES));
+}
+
+bool idempotency_attach(struct request *request) {
+    struct slice key = request->headers[HEADER_IDEMPOTENCY_KEY];
+    if (!key.len || key.len > LONGEST_KEY || memchr(key.data, '\0', key.len))
+        return request_fail(request, PROBLEM_BAD_REQUEST,
+                            "An Idempotency-Key is 1 to %d bytes of text, such as a UUID.",
+                            LONGEST_KEY);
+    if (!may_write(request))
+        return true;
+    struct unit *unit = request->unit;
+    unit->memo = (struct memo){
+        .key = arena_printf(request->arena, "%" PRIx64 " %zu %zu %.*s",
+                            unit->access ? unit->access->identity : 0, request->memo_item,
+                            request->memo_round++, SLICE_ARGS(key)),
+        .fingerprint = with_commands(fingerprint(request), unit),
+        .takes = unit_has_flag(unit, COMMAND_WRITES) && !(request->route->flags & ROUTE_MAY_WRITE)};
+    if (unit->mode == UNIT_PIPELINE) // one record stands for all of it
+        unit->mode = UNIT_TRANSACTION;
+    return true;
+}

@@ -1,0 +1,55 @@
+#include "api/rest/subject.h"
+
+// How to ask whether a member exists, by the route's type and the end of its path. Any other path
+// names its key.
+static const struct member_kind {
+    enum value_type type;
+    const char *path_end;
+    const char *command;
+    size_t repeats; // of the member, as an argument
+} member_kinds[] = {
+    {TYPE_HASH, "/{field}", "HEXISTS", 1},      {TYPE_LIST, "/{index}", "LINDEX", 1},
+    {TYPE_SET, "/{member}", "SISMEMBER", 1},    {TYPE_ZSET, "/{member}", "ZSCORE", 1},
+    {TYPE_STREAM, "/{id}", "XRANGE", 2},        {TYPE_STREAM, "/{group}", "XPENDING", 1},
+    {TYPE_VECTOR, "/{member}", "VISMEMBER", 1},
+};
+
+static const struct member_kind *member_kind_of(const struct route *route) {
+    for (size_t i = 0; i < COUNT_OF(member_kinds); i++)
+        if (member_kinds[i].type == route->type &&
+            strcmp(strrchr(route->path, '/'), member_kinds[i].path_end) == 0)
+            return &member_kinds[i];
+    return NULL;
+}
+
+bool subject_is_named(const struct request *request) {
+    return strstr(request->route->path, "/{key}") != NULL;
+}
+
+void subject_ask_existence(const struct request *request, struct unit *unit) {
+    const struct member_kind *kind = member_kind_of(request->route);
+    struct step *read = unit_add(
+        unit, &unit->steps, SLICE_LIST(slice_of(kind ? kind->command : "EXISTS"), request->key));
+    for (size_t i = 0; kind && i < kind->repeats; i++)
+        STEP_ADD(unit, read, request->member);
+    read->expects = request->route->type;
+}
+
+bool subject_exists(struct step *read, const struct unit *unit) {
+    struct reply_item answer = reply_peek(step_reply(unit, read));
+    if (answer.kind == REPLY_BYTES || answer.kind == REPLY_DOUBLE) {
+        read->test = GUARD_PRESENT;
+        return true;
+    }
+    if (reply_is_container(answer))
+        return answer.count > 0;
+    return answer.kind != REPLY_ERROR && answer.integer != 0;
+}
+
+void subject_ask_content(const struct request *request, struct unit *unit) {
+    enum value_type type = request->route->type;
+    if (type == TYPE_HASH && member_kind_of(request->route))
+        UNIT_ADD(unit, "HGET", request->key, request->member);
+    if (type == TYPE_STRING || type == TYPE_NONE)
+        UNIT_ADD(unit, "GET", request->key);
+}

@@ -1,0 +1,13 @@
+// The thing that a request's path names (a key, or one of its members), and how to ask about it.
+#pragma once
+
+#include "api/rest/request.h"
+
+bool subject_is_named(const struct request *request);
+
+// Adds one read, which subject_exists interprets. That may loosen the read's test as a guard.
+void subject_ask_existence(const struct request *request, struct unit *unit);
+bool subject_exists(struct step *read, const struct unit *unit);
+
+// Adds reads, perhaps none. Each that answers a string gives content that a client may have seen.
+void subject_ask_content(const struct request *request, struct unit *unit);
