@@ -22,7 +22,9 @@ static bool replay_command(struct replay *replay, struct decoder *in, struct fai
     if (in->failed || !argc)
         return failure_set(failure, "a record is malformed");
     struct slice error;
-    const struct command *command = command_resolve(argv, argc, &replay->arena, &error);
+    const struct command *command = command_find(argv[0]);
+    if (!command || !(command->flags & COMMAND_INTERNAL) || argc != (size_t)command->arity)
+        command = command_resolve(argv, argc, &replay->arena, &error);
     if (!command)
         return failure_set(failure, "%.*s; was it written by a newer structd?", SLICE_ARGS(error));
 

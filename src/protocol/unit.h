@@ -64,8 +64,8 @@ struct unit {
     struct arena *arena; // holds the steps; the arguments are borrowed and must outlive the unit
     struct steps guards, steps;
     enum unit_mode mode;
-    bool may_wait;               // a blocking command waits, instead of timing out at once
-    const struct access *access; // NULL may do anything
+    bool may_wait;                 // a blocking command waits, instead of timing out at once
+    const struct access *access;   // NULL may do anything
     const _Atomic bool *disturbed; // if it is true once the keys are locked, the first guard fails
     struct memo memo;
     struct slice veto; // if `data` is not NULL, why it must not run; a memo can still recall it
