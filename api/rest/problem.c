@@ -28,6 +28,8 @@ static const struct {
     {"UNAVAILABLE", PROBLEM_UNAVAILABLE},
     {"UNSUPPORTED", PROBLEM_NOT_IMPLEMENTED},
     {"TOOLARGE", PROBLEM_TOO_LARGE},
+    {"NOTFOUND", PROBLEM_NOT_FOUND},
+    {"CONFLICT", PROBLEM_CONFLICT},
     {"NOGROUP", PROBLEM_NOT_FOUND,
      "The stream has no such group. PUT /stream/{key}/groups/{group} creates it."},
     {"ERR The ID specified in XADD is equal", PROBLEM_CONFLICT,

@@ -40,11 +40,22 @@ static bool admit(struct engine_worker *worker, struct unit *unit, const struct 
     return true;
 }
 
+// Returns false if the step is not to run.
+static bool feed(struct unit *unit, struct step *step) {
+    int64_t value = reply_peek(step_reply(unit, step->fed_by)).integer;
+    step->argv[step->argc - 1] = arena_integer(unit->arena, value);
+    return value >= 0;
+}
+
 // Returns false if it answered an error.
 static bool run_step(struct engine_worker *worker, struct unit *unit, struct step *step) {
     struct reply *reply = &unit->reply;
     size_t max_reply = worker->engine->options.max_reply;
     step->mark = reply_mark(reply);
+    if (UNLIKELY(step->fed_by) && !feed(unit, step)) {
+        reply_null(reply);
+        return true;
+    }
     // A write's answer is never cut: it may be the only copy of what was popped.
     reply->shared_len = 0;
     reply->limit = step->command->flags & COMMAND_WRITES ? 0 : max_reply;
@@ -57,6 +68,12 @@ static bool run_step(struct engine_worker *worker, struct unit *unit, struct ste
                     max_reply);
     }
     struct reply_item answer = reply_peek(step_reply(unit, step));
+    if (UNLIKELY(step->error_unless_positive) && answer.kind == REPLY_INTEGER &&
+        answer.integer < 1) {
+        reply_rewind(reply, step->mark);
+        reply_error(reply, "%s", step->error_unless_positive);
+        return false;
+    }
     if (answer.kind != REPLY_ERROR ||
         (step->tolerates && slice_starts_with(answer.bytes, slice_of(step->tolerates))))
         return true;

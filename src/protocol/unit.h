@@ -23,6 +23,11 @@ struct step {
     // If set: the command to run instead, with the same arguments, on a value that is no integer.
     const char *if_not_integer;
     const char *tolerates; // if set: an error that begins so is an answer, and stops nothing
+    // If set: the error that takes the place of an integer answer below 1.
+    const char *error_unless_positive;
+    // If set: an earlier step, whose integer answer is this one's last argument. If that is
+    // negative, this step does not run, and answers null.
+    const struct step *fed_by;
     enum guard_test test;
     struct reply_reader expected; // in a reply that outlives the unit
     double bound;
