@@ -36,6 +36,10 @@ static const struct option {
     {"threads", "N", setting_count, AT(threads), "worker threads (the usable CPUs)"},
     {"max-body", "SIZE", setting_size, AT(max_body), "the largest JSON body (16MB)"},
     {"max-reply", "SIZE", setting_size, AT(engine.max_reply), "the largest reply to a read (1GB)"},
+    {"script-time-ms", "N", setting_count, AT(engine.script_milliseconds),
+     "how long a Lua script may run, in milliseconds (5000)"},
+    {"script-memory", "SIZE", setting_size, AT(engine.script_bytes),
+     "how much a Lua script may hold, write and reply (256MB)"},
     {"token", "TOKEN", setting_text, AT(token), NULL},
 };
 // clang-format on

@@ -28,6 +28,7 @@ struct dispatch {
     struct buffer effects;
 
     struct hub *hub;
+    struct interpreter *interpreter;
     struct buffer publications; // those of this transaction, for the engine to send
 
     // What the last command asked for with call_wait.

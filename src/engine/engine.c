@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "engine/janitor.h"
 #include "engine/keeper.h"
+#include "script/interpreter.h"
 
 struct engine *engine_open(const struct engine_options *options, struct failure *failure) {
     struct engine *engine = memory_alloc(sizeof *engine);
@@ -35,6 +36,8 @@ struct engine_worker *engine_worker_new(struct engine *engine) {
     dispatch_init(&worker->dispatch, engine->keyspace);
     worker->dispatch.logs = worker->dispatch.transaction.keeps_changes = engine->persistent;
     worker->dispatch.hub = engine->hub;
+    worker->dispatch.interpreter =
+        interpreter_new(engine->options.script_milliseconds, engine->options.script_bytes);
     pthread_mutex_lock(&engine->workers_lock);
     LIST_INSERT_HEAD(&engine->workers, worker, siblings);
     pthread_mutex_unlock(&engine->workers_lock);
@@ -50,6 +53,7 @@ void engine_worker_free(struct engine_worker *worker) {
     for (size_t i = 0; i < command_count(); i++)
         engine->retired_calls[i] += counter_read(&worker->dispatch.calls[i]);
     pthread_mutex_unlock(&engine->workers_lock);
+    interpreter_free(worker->dispatch.interpreter);
     dispatch_free(&worker->dispatch);
     memory_free(worker);
 }

@@ -18,6 +18,7 @@ struct engine_worker;
 struct engine_options {
     const struct clock *clock; // NULL for the system's
     size_t max_reply;          // bytes that a unit's reads may answer; 0 for the default
+    size_t script_milliseconds, script_bytes; // for each Lua script; 0 for the defaults
     struct durability_options durability;
 };
 

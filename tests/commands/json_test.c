@@ -177,7 +177,7 @@ static void pointers_name_one_place(void **state) {
     expect("JSON.SETAT k /x/y 0", "-NOTFOUND there is nothing at `/x`");
     expect("JSON.INCRAT k /~0 5", "5");
     expect("JSON.INCRAT k /~0 0.5", "5.5");
-    expect("JSON.INCRAT k /s 1", "-CONFLICT the string there is not a number");
+    expect("JSON.INCRAT k /s 1", "-CONFLICT the value is not a number; its type is string");
     expect("JSON.DELAT k /s", "1");
     expect("JSON.DELAT k /s/t", "0");
     expect("JSON.GETAT k ", "{`a/b`:[0,2],`~`:5.5}");

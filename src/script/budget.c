@@ -1,0 +1,109 @@
+#include "script/budget.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "base/memory.h"
+
+// How often the clock is read. One instruction on a large string or table can take a long time, so
+// a script that has one is watched more closely.
+#define INSTRUCTIONS_PER_CHECK 256
+#define INSTRUCTIONS_PER_CLOSE_CHECK 16
+#define ALLOCATIONS_PER_CHECK 256
+#define LARGE_BLOCK (512 * KIB)
+
+static void on_instructions(lua_State *lua, lua_Debug *unused) {
+    budget_check(lua);
+}
+
+static void check_every(struct budget *budget, int instructions) {
+    lua_sethook(budget->lua, on_instructions, LUA_MASKCOUNT, instructions);
+}
+
+static bool stop(struct budget *budget, enum script_stop why) {
+    if (!budget->stop)
+        budget->stop = why;
+    check_every(budget, 1);
+    return false;
+}
+
+bool budget_holds(struct budget *budget) {
+    return (!budget->stop && clock_monotonic_ns() <= budget->deadline_ns) ||
+           stop(budget, SCRIPT_OUT_OF_TIME);
+}
+
+static bool has_room(struct budget *budget, size_t bytes) {
+    return (bytes <= budget->ceiling &&
+            budget->held + budget->outside <= budget->ceiling - bytes) ||
+           stop(budget, SCRIPT_OUT_OF_MEMORY);
+}
+
+static bool may_grow(struct budget *budget, size_t bytes) {
+    if (budget->stop || !has_room(budget, bytes))
+        return false;
+    if (UNLIKELY(bytes >= LARGE_BLOCK) && !budget->watched_closely) {
+        budget->watched_closely = true;
+        check_every(budget, INSTRUCTIONS_PER_CLOSE_CHECK);
+    }
+    bool due = ++budget->ticks % ALLOCATIONS_PER_CHECK == 0 || bytes >= LARGE_BLOCK;
+    return !due || budget_holds(budget);
+}
+
+static void *allocate(void *context, void *block, size_t old_size, size_t size) {
+    struct budget *budget = context;
+    if (size > old_size && !may_grow(budget, size - old_size))
+        return NULL;
+    budget->held += size - old_size;
+    if (size)
+        return block ? memory_resize(block, size) : memory_alloc(size);
+    memory_free(block);
+    return NULL;
+}
+
+lua_State *budget_open(struct budget *budget) {
+    *budget = (struct budget){.ceiling = SIZE_MAX, .deadline_ns = INT64_MAX};
+    budget->lua = lua_newstate(allocate, budget);
+    check_every(budget, INSTRUCTIONS_PER_CHECK);
+    return budget->lua;
+}
+
+void budget_start(struct budget *budget, size_t milliseconds, size_t bytes) {
+    budget->ceiling = budget->held + MIN(bytes, SIZE_MAX / 4);
+    budget->deadline_ns = clock_monotonic_ns() + (int64_t)MIN(milliseconds, INT32_MAX) * 1000000;
+}
+
+void budget_end(struct budget *budget) {
+    if (budget->watched_closely)
+        check_every(budget, INSTRUCTIONS_PER_CHECK);
+    *budget = (struct budget){
+        .lua = budget->lua, .held = budget->held, .ceiling = SIZE_MAX, .deadline_ns = INT64_MAX};
+}
+
+struct budget *budget_of(lua_State *lua) {
+    void *budget;
+    lua_getallocf(lua, &budget);
+    return budget;
+}
+
+// Unwinds through a failed allocation. Any other error would call xpcall's handler, and inside a
+// hook that handler would run with no hook of its own.
+static _Noreturn void unwind(lua_State *lua) {
+    lua_newuserdata(lua, 1);
+    abort();
+}
+
+void budget_check(lua_State *lua) {
+    if (!budget_holds(budget_of(lua)))
+        unwind(lua);
+}
+
+void budget_require(lua_State *lua, size_t bytes) {
+    if (!has_room(budget_of(lua), bytes))
+        unwind(lua);
+}
+
+void budget_charge(lua_State *lua, size_t bytes) {
+    budget_require(lua, bytes);
+    budget_of(lua)->outside += bytes;
+}

@@ -1,0 +1,112 @@
+// EVAL and its kin, and SCRIPT.
+#include "commands/arguments.h"
+#include "commands/dispatch.h"
+#include "script/interpreter.h"
+
+#define LONGEST_ECHO 128
+
+static struct key_positions keys_with_flags(const struct slice *argv, size_t argc, unsigned flags) {
+    static const struct command counted = {.keys = KEYS_COUNTED(2)};
+    struct key_positions keys = command_keys(&counted, argv, argc);
+    keys.undeclared = !(flags & SCRIPT_KEY_LOCKING);
+    return keys;
+}
+
+static struct key_positions keys_of_text(const struct slice *argv, size_t argc) {
+    unsigned flags;
+    script_parse_flags(argv[1], &flags, &(struct slice){0});
+    return keys_with_flags(argv, argc, flags);
+}
+
+// An unknown script locks everything, since it may have been loaded by the time the command runs.
+static struct key_positions keys_of_name(const struct slice *argv, size_t argc) {
+    struct script script;
+    return keys_with_flags(argv, argc, script_store_find(argv[1], &script) ? script.flags : 0);
+}
+
+static bool read_text(struct call *call, size_t index, struct script *script) {
+    *script = (struct script){.text = call->argv[index].len ? call->argv[index] : SLICE("")};
+    struct slice word;
+    const char *error = script_parse_flags(script->text, &script->flags, &word);
+    if (error)
+        reply_error(call->reply, "%s: %.*s", error, SLICE_ARGS(slice_head(word, LONGEST_ECHO)));
+    else
+        script_name(script->text, script->name);
+    return !error;
+}
+
+static bool read_key_count(struct call *call, size_t *key_count) {
+    int64_t count;
+    if (!argument_integer(call, 2, NULL, &count))
+        return false;
+    *key_count = (size_t)count;
+    if (count < 0)
+        return call_fail(call, "ERR Number of keys can't be negative");
+    return *key_count <= call->argc - 3 ||
+           call_fail(call, "ERR Number of keys can't be greater than number of args");
+}
+
+// Returns whether it compiled.
+static bool run(struct call *call, struct script script, size_t key_count) {
+    if (!(call->command->flags & COMMAND_WRITES))
+        script.flags |= SCRIPT_NO_WRITES;
+    return interpreter_run(call->dispatch->interpreter, call, &script, key_count);
+}
+
+static void eval_command(struct call *call) {
+    struct script script;
+    size_t key_count;
+    if (read_key_count(call, &key_count) && read_text(call, 1, &script) &&
+        run(call, script, key_count))
+        script_store_add(&script, false);
+}
+
+static void evalsha_command(struct call *call) {
+    struct script script;
+    size_t key_count;
+    if (!read_key_count(call, &key_count))
+        return;
+    if (script_store_find(call->argv[1], &script))
+        run(call, script, key_count);
+    else
+        call_fail(call, ERROR_NO_SCRIPT);
+}
+
+static void load_command(struct call *call) {
+    struct script script;
+    if (!read_text(call, 2, &script) ||
+        !interpreter_compile(call->dispatch->interpreter, call, &script))
+        return;
+    script_store_add(&script, true);
+    reply_text(call->reply, script.name);
+}
+
+static void exists_command(struct call *call) {
+    reply_array(call->reply, call->argc - 2);
+    for (size_t i = 2; i < call->argc; i++)
+        reply_integer(call->reply, script_store_find(call->argv[i], &(struct script){0}));
+}
+
+static void flush_command(struct call *call) {
+    bool has_mode = argument_is(call, 2, "sync") || argument_is(call, 2, "async");
+    if (call->argc > (has_mode ? 3 : 2)) {
+        call_fail(call, "ERR SCRIPT FLUSH only support SYNC|ASYNC option");
+        return;
+    }
+    script_store_clear();
+    reply_ok(call->reply);
+}
+
+#define READS COMMAND_NO_SCRIPT
+#define WRITES (COMMAND_NO_SCRIPT | COMMAND_WRITES)
+
+static const struct command script_commands[] = {
+    {"eval", eval_command, -3, WRITES, KEYS_FOUND_BY(keys_of_text), TYPE_NONE, "O(script)"},
+    {"eval_ro", eval_command, -3, READS, KEYS_FOUND_BY(keys_of_text), TYPE_NONE, "O(script)"},
+    {"evalsha", evalsha_command, -3, WRITES, KEYS_FOUND_BY(keys_of_name), TYPE_NONE, "O(script)"},
+    {"evalsha_ro", evalsha_command, -3, READS, KEYS_FOUND_BY(keys_of_name), TYPE_NONE, "O(script)"},
+    {"script|load", load_command, 3, READS, KEYS_NONE, TYPE_NONE, "O(length)"},
+    {"script|exists", exists_command, -3, READS, KEYS_NONE, TYPE_NONE, "O(names)"},
+    {"script|flush", flush_command, -2, READS | COMMAND_ADMIN, KEYS_NONE, TYPE_NONE, "O(scripts)"},
+};
+REGISTER_COMMANDS(script_commands);

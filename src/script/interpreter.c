@@ -1,0 +1,211 @@
+#include "script/interpreter.h"
+
+#include "base/memory.h"
+#include "script/budget.h"
+#include "script/convert.h"
+#include "script/redis_api.h"
+#include "script/sandbox.h"
+
+#define DEFAULT_MILLISECONDS 5000
+#define DEFAULT_BYTES (256 * MIB)
+// A state that holds more than this between scripts, as compiled code or as garbage, is replaced.
+#define MOST_BYTES_KEPT (16 * MIB)
+#define BYTES_PER_READ (4 * KIB)
+#define FIRST_KEY 3
+
+// What stays at the bottom of the stack.
+enum { SLOT_ERROR_HANDLER = 1, SLOT_ENTRY };
+// The upvalues of the entry function.
+#define ENVIRONMENT lua_upvalueindex(1)
+#define COMPILED lua_upvalueindex(2) // functions by the names of their scripts
+#define KEYS_NAME lua_upvalueindex(3)
+#define ARGV_NAME lua_upvalueindex(4)
+
+struct interpreter {
+    size_t milliseconds;
+    size_t bytes;
+    lua_State *lua; // NULL until it is needed
+    struct budget budget;
+    struct redis_api api;
+    struct random random;
+
+    // The job in hand.
+    struct script script;
+    bool runs, compiled;
+    struct slice unread; // of its code
+    int error_line;      // or 0
+};
+
+static struct interpreter *interpreter_of(lua_State *lua) {
+    return CONTAINER_OF(budget_of(lua), struct interpreter, budget);
+}
+
+// In pieces, because compiling some code takes quadratic time.
+static const char *read_code(lua_State *lua, void *context, size_t *len) {
+    struct interpreter *interpreter = context;
+    budget_check(lua);
+    struct slice piece = slice_head(interpreter->unread, BYTES_PER_READ);
+    interpreter->unread = slice_skip(interpreter->unread, piece.len);
+    *len = piece.len;
+    return piece.data;
+}
+
+// Pushes the function, or replies an error.
+static bool compile(struct interpreter *interpreter) {
+    lua_State *lua = interpreter->lua;
+    struct script *script = &interpreter->script;
+    struct call *call = interpreter->api.call;
+    if (!script->text.data && !script_store_fetch(script))
+        return call_fail(call, ERROR_NO_SCRIPT);
+    interpreter->unread = script_code(script->text);
+    if (slice_starts_with(interpreter->unread, slice_head(SLICE(LUA_SIGNATURE), 1)))
+        return call_fail(call, "ERR Error compiling script (new function): bytecode is refused");
+    if (lua_load(lua, read_code, interpreter, "@user_script")) {
+        reply_error(call->reply, "ERR Error compiling script (new function): %s",
+                    lua_tostring(lua, -1));
+        return false;
+    }
+    lua_pushvalue(lua, ENVIRONMENT);
+    lua_setfenv(lua, -2);
+    lua_pushvalue(lua, -1);
+    lua_setfield(lua, COMPILED, script->name);
+    return true;
+}
+
+static void set_global_list(lua_State *lua, int name, const struct slice *items, size_t count) {
+    lua_pushvalue(lua, name);
+    lua_createtable(lua, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        script_push_slice(lua, items[i]);
+        lua_rawseti(lua, -2, (int)i + 1);
+    }
+    lua_rawset(lua, LUA_GLOBALSINDEX);
+}
+
+// All that can fail happens in here, under one lua_pcall.
+static int entry(lua_State *lua) {
+    struct interpreter *interpreter = interpreter_of(lua);
+    struct redis_api *api = &interpreter->api;
+    lua_getfield(lua, COMPILED, interpreter->script.name);
+    interpreter->compiled = lua_isfunction(lua, -1) || compile(interpreter);
+    if (!interpreter->compiled || !interpreter->runs)
+        return 0;
+    set_global_list(lua, KEYS_NAME, api->keys, api->key_count);
+    set_global_list(lua, ARGV_NAME, api->keys + api->key_count,
+                    api->call->argc - FIRST_KEY - api->key_count);
+    lua_call(lua, 0, 1);
+    convert_from_lua(lua, api->call->reply, api->resp3);
+    return 0;
+}
+
+// Turns whatever was thrown into the text of an error, and notes where the script was.
+static int handle_error(lua_State *lua) {
+    lua_Debug frame = {.currentline = -1};
+    for (int level = 1; frame.currentline < 0 && lua_getstack(lua, level, &frame); level++)
+        lua_getinfo(lua, "l", &frame);
+    interpreter_of(lua)->error_line = MAX(frame.currentline, 0);
+    if (!convert_field(lua, "err", LUA_TSTRING))
+        lua_pushfstring(lua, "ERR %s",
+                        lua_isstring(lua, 1) ? lua_tostring(lua, 1)
+                        : lua_isnil(lua, 1)  ? "nil"
+                                             : "unknown error");
+    return 1;
+}
+
+static void open_state(struct interpreter *interpreter) {
+    lua_State *lua = interpreter->lua = budget_open(&interpreter->budget);
+    lua_pushcfunction(lua, handle_error);
+    redis_api_open(lua, &interpreter->api);
+    sandbox_open(lua, &interpreter->random);
+    lua_newtable(lua);
+    lua_pushliteral(lua, "KEYS");
+    lua_pushliteral(lua, "ARGV");
+    lua_pushcclosure(lua, entry, 4);
+}
+
+static void close_state(struct interpreter *interpreter) {
+    if (interpreter->lua)
+        lua_close(interpreter->lua);
+    interpreter->lua = NULL;
+}
+
+static void reply_failure(const struct interpreter *interpreter, struct reply *reply) {
+    const char *name = interpreter->script.name;
+    if (interpreter->budget.stop == SCRIPT_OUT_OF_TIME)
+        reply_error(reply,
+                    "ERR The script was stopped at its time limit of %zu ms; what it had written "
+                    "stays. script: %s",
+                    interpreter->milliseconds, name);
+    else if (interpreter->budget.stop)
+        reply_error(reply,
+                    "ERR The script was stopped at its memory limit of %zu bytes; what it had "
+                    "written stays. script: %s",
+                    interpreter->bytes, name);
+    else if (interpreter->error_line)
+        reply_error(reply, "%s script: %s, on @user_script:%d.", lua_tostring(interpreter->lua, -1),
+                    name, interpreter->error_line);
+    else
+        reply_error(reply, "%s script: %s", lua_tostring(interpreter->lua, -1), name);
+}
+
+static bool enter(struct interpreter *interpreter, struct call *call, const struct script *script) {
+    if (!interpreter->lua)
+        open_state(interpreter);
+    lua_State *lua = interpreter->lua;
+    interpreter->api.call = call;
+    interpreter->script = *script;
+    interpreter->compiled = false;
+    interpreter->error_line = 0;
+    size_t start = reply_mark(call->reply);
+
+    budget_start(&interpreter->budget, interpreter->milliseconds, interpreter->bytes);
+    lua_pushvalue(lua, SLOT_ENTRY);
+    if (lua_pcall(lua, 0, 0, SLOT_ERROR_HANDLER) || interpreter->budget.stop) {
+        reply_rewind(call->reply, start);
+        reply_failure(interpreter, call->reply);
+        interpreter->compiled &= interpreter->runs;
+    }
+    lua_settop(lua, SLOT_ENTRY);
+    bool spoiled = interpreter->budget.stop || interpreter->budget.held > MOST_BYTES_KEPT;
+    budget_end(&interpreter->budget);
+
+    if (spoiled)
+        close_state(interpreter);
+    if (interpreter->script.holder)
+        blob_release(interpreter->script.holder);
+    reply_reset(&interpreter->api.reply);
+    return interpreter->compiled;
+}
+
+bool interpreter_compile(struct interpreter *interpreter, struct call *call,
+                         const struct script *script) {
+    interpreter->runs = false;
+    return enter(interpreter, call, script);
+}
+
+bool interpreter_run(struct interpreter *interpreter, struct call *call,
+                     const struct script *script, size_t key_count) {
+    struct redis_api *api = &interpreter->api;
+    *api = (struct redis_api){.keys = call->argv + FIRST_KEY,
+                              .key_count = key_count,
+                              .flags = script->flags,
+                              .arena = api->arena,
+                              .reply = api->reply};
+    interpreter->random.state = random_next(call->random);
+    interpreter->runs = true;
+    return enter(interpreter, call, script);
+}
+
+struct interpreter *interpreter_new(size_t milliseconds, size_t bytes) {
+    struct interpreter *interpreter = memory_alloc_zeroed(sizeof *interpreter);
+    interpreter->milliseconds = milliseconds ? milliseconds : DEFAULT_MILLISECONDS;
+    interpreter->bytes = bytes ? bytes : DEFAULT_BYTES;
+    return interpreter;
+}
+
+void interpreter_free(struct interpreter *interpreter) {
+    close_state(interpreter);
+    arena_free(&interpreter->api.arena);
+    reply_free(&interpreter->api.reply);
+    memory_free(interpreter);
+}

@@ -1,0 +1,38 @@
+// A script's text, and the process's store of those that clients have sent. The store belongs to no
+// engine, because a command's keys are found, from the script's flags, before any engine sees it.
+#pragma once
+
+#include "base/arena.h"
+#include "base/blob.h"
+
+#define SCRIPT_NAME_LEN 40
+
+enum script_flag {
+    SCRIPT_NO_WRITES = 1 << 0,
+    SCRIPT_KEY_LOCKING = 1 << 1, // it locks only the keys that it declares
+};
+
+struct script {
+    char name[SCRIPT_NAME_LEN + 1]; // the SHA-1 of the exact text, in lower-case hexadecimal
+    unsigned flags;
+    struct slice text;
+    struct blob *holder; // of the text, if that came from the store
+};
+
+void script_name(struct slice text, char name[static SCRIPT_NAME_LEN + 1]);
+// Reads a first line like "#!lua flags=a,b". Returns NULL, or Redis's error, which is followed by
+// the word at fault.
+const char *script_parse_flags(struct slice text, unsigned *flags, struct slice *word);
+// The text without that line, but with its line break.
+struct slice script_code(struct slice text);
+
+// These may be called from any thread. A name may be in either case.
+
+// The store is bounded. When it is full, the least recently used of the scripts that only EVAL sent
+// go first, and then those that were `loaded` on purpose.
+void script_store_add(const struct script *script, bool loaded);
+// Fills in the name and the flags.
+bool script_store_find(struct slice name, struct script *script);
+// Fills in the text too. Release the holder afterwards.
+bool script_store_fetch(struct script *script);
+void script_store_clear(void);
