@@ -1,5 +1,5 @@
-// Each hot loop is written once, in portable C, and compiled again for each instruction set that
-// helps it. NEON, which every arm64 has, needs no second copy.
+// Each hot loop has a portable form, which on arm64 compiles to NEON. On x86-64 the processor is
+// asked at each call whether it can run a wider one.
 #include "base/bits.h"
 
 #include <string.h>
@@ -7,14 +7,13 @@
 #include "base/macros.h"
 
 #define LOOP static inline __attribute__((always_inline))
-#define BLOCK_WORDS (BITS_BLOCK / sizeof(uint64_t))
 
 typedef uint64_t word __attribute__((aligned(1), may_alias));
 typedef uint64_t lanes __attribute__((vector_size(32), aligned(1), may_alias));
 
 LOOP uint64_t count_loop(const char *bytes, size_t len) {
     uint64_t count = 0;
-    size_t words = len / BITS_BLOCK * BLOCK_WORDS, at = words * sizeof(word);
+    size_t words = len / sizeof(word), at = words * sizeof(word);
     for (size_t i = 0; i < words; i++)
         count += (uint64_t)__builtin_popcountll(((const word *)bytes)[i]);
     for (; at < len; at++)
@@ -49,23 +48,31 @@ LOOP void combine_loop(enum bits_operator with, lanes *out, const lanes *a, cons
 }
 
 #ifdef __x86_64__
+#include <immintrin.h>
+
 #define FOR_AVX2 __attribute__((target("avx2,popcnt")))
-#define FOR_AVX512 __attribute__((target("avx512vpopcntdq,popcnt")))
-#define HAS_AVX2 __builtin_cpu_supports("avx2")
-#define HAS_AVX512 __builtin_cpu_supports("avx512vpopcntdq")
-#else
-#define FOR_AVX2
-#define FOR_AVX512
-#define HAS_AVX2 false
-#define HAS_AVX512 false
-#endif
+#define FOR_AVX512 __attribute__((target("avx512f,avx512vpopcntdq,popcnt")))
 
 FOR_AVX512 static uint64_t count_avx512(const char *bytes, size_t len) {
-    return count_loop(bytes, len);
+    __m512i counts = _mm512_setzero_si512();
+    for (; len >= sizeof counts; len -= sizeof counts, bytes += sizeof counts)
+        counts += _mm512_popcnt_epi64(_mm512_loadu_si512(bytes));
+    return (uint64_t)_mm512_reduce_add_epi64(counts) + count_loop(bytes, len);
 }
 
+// Looks up each half of each byte in a table that fits a register (Mula, Kurz and Lemire, 2018).
 FOR_AVX2 static uint64_t count_avx2(const char *bytes, size_t len) {
-    return count_loop(bytes, len);
+    const __m256i table =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+    const __m256i half = _mm256_set1_epi8(0x0f), zero = _mm256_setzero_si256();
+    __m256i counts = zero;
+    for (; len >= sizeof counts; len -= sizeof counts, bytes += sizeof counts) {
+        __m256i bits = _mm256_loadu_si256((const __m256i_u *)bytes);
+        __m256i low = _mm256_shuffle_epi8(table, bits & half);
+        __m256i high = _mm256_shuffle_epi8(table, _mm256_srli_epi16(bits, 4) & half);
+        counts += _mm256_sad_epu8(_mm256_add_epi8(low, high), zero);
+    }
+    return (uint64_t)(counts[0] + counts[1] + counts[2] + counts[3]) + count_loop(bytes, len);
 }
 
 FOR_AVX2 static size_t skip_avx2(const char *bytes, size_t len, uint64_t filler) {
@@ -77,11 +84,17 @@ FOR_AVX2 static void combine_avx2(enum bits_operator with, lanes *out, const lan
     combine_loop(with, out, a, b, count);
 }
 
+#define WIDEST(name) (__builtin_cpu_supports("avx2") ? name##_avx2 : name##_loop)
+// A short run is not worth waking the 512-bit units for.
+#define WIDEST_COUNT(len)                                                                          \
+    ((len) >= KIB && __builtin_cpu_supports("avx512vpopcntdq") ? count_avx512 : WIDEST(count))
+#else
+#define WIDEST(name) name##_loop
+#define WIDEST_COUNT(len) count_loop
+#endif
+
 void bits_combine(enum bits_operator with, char *out, const char *a, const char *b, size_t len) {
-    if (HAS_AVX2)
-        combine_avx2(with, (lanes *)out, (const lanes *)a, (const lanes *)b, len / sizeof(lanes));
-    else
-        combine_loop(with, (lanes *)out, (const lanes *)a, (const lanes *)b, len / sizeof(lanes));
+    WIDEST(combine)(with, (lanes *)out, (const lanes *)a, (const lanes *)b, len / sizeof(lanes));
 }
 
 // Within its byte, a bit and those after it; and a bit and those before it.
@@ -111,9 +124,7 @@ uint64_t bits_count(const char *bytes, uint64_t from, uint64_t to) {
         return 0;
     const char *first = bytes + from / 8, *last = bytes + (to - 1) / 8;
     size_t len = (size_t)(last - first + 1);
-    uint64_t count = HAS_AVX512 ? count_avx512(first, len)
-                     : HAS_AVX2 ? count_avx2(first, len)
-                                : count_loop(first, len);
+    uint64_t count = WIDEST_COUNT(len)(first, len);
     return count - (uint64_t)__builtin_popcount((uint8_t)*first & ~mask_from(from)) -
            (uint64_t)__builtin_popcount((uint8_t)*last & ~mask_through(to - 1));
 }
@@ -126,8 +137,7 @@ uint64_t bits_find(const char *bytes, bool bit, uint64_t from, uint64_t to) {
     uint8_t found = ((uint8_t)bytes[at] ^ filler) & mask_from(from);
     if (!found) {
         at++;
-        at += HAS_AVX2 ? skip_avx2(bytes + at, end - at, filler)
-                       : skip_loop(bytes + at, end - at, filler);
+        at += WIDEST(skip)(bytes + at, end - at, filler);
         while (at + sizeof(word) <= end && *(const word *)(bytes + at) == filler)
             at += sizeof(word);
         while (at < end && (uint8_t)bytes[at] == (uint8_t)filler)

@@ -57,9 +57,9 @@ void deque_free(struct deque *deque) {
 }
 
 size_t deque_allocated(const struct deque *deque) {
-    if (!deque || deque_is_one_block(deque))
+    size_t count = deque ? block_count(deque) : 0, sampled = MIN(count, SAMPLED_BLOCKS), bytes = 0;
+    if (count <= 1)
         return memory_size(deque);
-    size_t count = block_count(deque), sampled = MIN(count, SAMPLED_BLOCKS), bytes = 0;
     for (size_t i = 0; i < sampled; i++)
         bytes += memory_size(block_at(deque, (2 * i + 1) * count / (2 * sampled)));
     return memory_size(deque) + bytes * count / sampled;
@@ -169,20 +169,17 @@ static struct deque *settle(struct directory *directory, size_t from, size_t to)
 }
 
 // Notes that the block at one end has gained `change` items, and may have moved.
-static void update_end(struct deque **deque, struct directory *directory, enum deque_end end,
+static void update_end(struct deque **deque, bool lone, enum deque_end end,
                        struct deque_block *block, int64_t change) {
-    if (!directory) {
+    if (lone) {
         *deque = &block->head;
         return;
     }
+    struct directory *directory = (struct directory *)*deque;
     directory->head.size += change;
     directory->slots[block_from(*deque, end, 0)].block = block;
     if (end == DEQUE_FRONT)
         directory->slots->position -= change;
-}
-
-static struct directory *directory_if_any(struct deque *deque) {
-    return deque_is_one_block(deque) ? NULL : (struct directory *)deque;
 }
 
 static void push_new_block(struct deque **deque, enum deque_end end, struct slice item) {
@@ -200,14 +197,14 @@ static void push_new_block(struct deque **deque, enum deque_end end, struct slic
 void deque_push(struct deque **deque, enum deque_end end, struct slice item) {
     if (!*deque)
         *deque = &deque_block_new(deque_item_size(item))->head;
-    struct directory *directory = directory_if_any(*deque);
+    bool lone = deque_is_one_block(*deque);
     struct deque_block *block = block_at(*deque, block_from(*deque, end, 0));
     if (!deque_block_fits(block, deque_item_size(item))) {
         push_new_block(deque, end, item);
         return;
     }
     size_t offset = end == DEQUE_FRONT ? 0 : deque_block_items(block).len;
-    update_end(deque, directory, end, deque_block_insert(block, offset, item), 1);
+    update_end(deque, lone, end, deque_block_insert(block, offset, item), 1);
 }
 
 // Settles the `count` blocks nearest to `end`, which have lost `removed` items.
@@ -227,18 +224,18 @@ static void drop_from_block(struct deque_block *block, enum deque_end end, size_
 }
 
 void deque_drop(struct deque **deque, enum deque_end end, size_t count) {
-    if (count == deque_size(*deque)) {
+    if (!*deque || count == (*deque)->size) {
         deque_free(*deque);
         *deque = NULL;
         return;
     }
-    struct directory *directory = directory_if_any(*deque);
+    bool lone = deque_is_one_block(*deque);
     struct deque_block *block = block_at(*deque, block_from(*deque, end, 0));
-    if (!directory || count < block->head.size) {
+    if (lone || count < block->head.size) {
         drop_from_block(block, end, count);
-        if (!directory && block->head.capacity > MAX(SMALL_BLOCK, 4 * deque_block_items(block).len))
+        if (lone && block->head.capacity > MAX(SMALL_BLOCK, 4 * deque_block_items(block).len))
             block = deque_block_trim(block);
-        update_end(deque, directory, end, block, -(int64_t)count);
+        update_end(deque, lone, end, block, -(int64_t)count);
         return;
     }
     size_t touched = 0;
@@ -248,7 +245,7 @@ void deque_drop(struct deque **deque, enum deque_end end, size_t count) {
         drop_from_block(block, end, dropped);
         left -= dropped;
     }
-    *deque = settle_end(directory, end, touched, count);
+    *deque = settle_end(directory_of(*deque), end, touched, count);
 }
 
 // Puts an item at `offset` in a block, where `place` is. A full block is split around it.
@@ -268,7 +265,7 @@ static struct deque *put(struct directory *directory, struct place place, size_t
 }
 
 void deque_insert(struct deque **deque, size_t index, struct slice item) {
-    if (index == deque_size(*deque)) {
+    if (!*deque || index == (*deque)->size) {
         deque_push(deque, DEQUE_BACK, item);
         return;
     }

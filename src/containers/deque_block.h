@@ -54,7 +54,7 @@ static inline bool deque_block_fits(const struct deque_block *block, size_t len)
     return block->head.size == 0 || block->end - block->start + len <= DEQUE_BLOCK_LIMIT;
 }
 
-struct deque_block *deque_block_new(size_t capacity);
+__attribute__((returns_nonnull)) struct deque_block *deque_block_new(size_t capacity);
 // Gives back its free room, if that is more than an eighth of it.
 struct deque_block *deque_block_trim(struct deque_block *block);
 

@@ -288,21 +288,23 @@ void hll_union_save(const struct hll_union *all, struct buffer *out) {
 // for HyperLogLog sketches" (2017). Its sigma corrects for empty registers, and tau for full ones.
 
 static double sigma(double x) {
-    double sum = x, previous = -1;
-    for (int exponent = 0; sum != previous; exponent++) {
+    double sum = x, previous = -1, weight = 1;
+    while (sum != previous) {
         previous = sum;
         x *= x;
-        sum += ldexp(x, exponent);
+        sum += x * weight;
+        weight *= 2;
     }
     return sum;
 }
 
 static double tau(double x) {
-    double sum = 1 - x, previous = x == 0 ? sum : -1;
-    for (int exponent = -1; sum != previous; exponent--) {
+    double sum = 1 - x, previous = -1, weight = 1;
+    while (x > 0 && sum != previous) {
         previous = sum;
         x = sqrt(x);
-        sum -= ldexp((1 - x) * (1 - x), exponent);
+        weight /= 2;
+        sum -= (1 - x) * (1 - x) * weight;
     }
     return x == 0 ? 0 : sum / 3;
 }

@@ -6,12 +6,12 @@
 // [start [stop [BYTE | BIT]]]
 struct bounds {
     int64_t start, stop;
-    size_t unit; // in bits
+    bool in_bits;
 };
 
 static bool parse_unit(struct call *call, size_t index, struct bounds *bounds) {
-    bounds->unit = argument_is(call, index, "bit") ? 1 : 8;
-    return index >= call->argc || bounds->unit == 1 || argument_is(call, index, "byte") ||
+    bounds->in_bits = argument_is(call, index, "bit");
+    return index >= call->argc || bounds->in_bits || argument_is(call, index, "byte") ||
            call_fail(call, ERROR_SYNTAX);
 }
 
@@ -20,9 +20,9 @@ static bool parse_bound(struct call *call, size_t index, int64_t *bound) {
 }
 
 static struct span bits_within(struct bounds bounds, const struct string *string) {
-    struct span span =
-        span_in_string(bounds.start, bounds.stop, 8 * string_len(string) / bounds.unit);
-    return (struct span){span.first * bounds.unit, span.count * bounds.unit};
+    size_t unit = bounds.in_bits ? 1 : 8;
+    struct span span = span_in_string(bounds.start, bounds.stop, 8 * string_len(string) / unit);
+    return (struct span){span.first * unit, span.count * unit};
 }
 
 static void run_bitcount(struct call *call) {

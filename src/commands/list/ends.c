@@ -172,8 +172,8 @@ static const struct command list_end_commands[] = {
      "O(N+M) for N keys and M items"},
     {"blmpop", run_lmpop, -5, WAITS, KEYS_COUNTED(2), TYPE_LIST, "O(N+M) for N keys and M items"},
     {"lmove", run_lmove, 5, PUSHES, KEYS_TWO, TYPE_LIST, "O(1)"},
-    {"blmove", run_lmove, 6, PUSHES | WAITS, KEYS_TWO, TYPE_LIST, "O(1)"},
+    {"blmove", run_lmove, 6, WAITS | COMMAND_GROWS, KEYS_TWO, TYPE_LIST, "O(1)"},
     {"rpoplpush", run_rpoplpush, 3, PUSHES, KEYS_TWO, TYPE_LIST, "O(1)"},
-    {"brpoplpush", run_rpoplpush, 4, PUSHES | WAITS, KEYS_TWO, TYPE_LIST, "O(1)"},
+    {"brpoplpush", run_rpoplpush, 4, WAITS | COMMAND_GROWS, KEYS_TWO, TYPE_LIST, "O(1)"},
 };
 REGISTER_COMMANDS(list_end_commands);
