@@ -6,6 +6,7 @@
 struct blob *blob_alloc(size_t len) {
     struct blob *blob = memory_alloc(sizeof *blob + len);
     atomic_init(&blob->references, 1);
+    atomic_init(&blob->sketch_count, 0);
     blob->len = (uint32_t)len;
     return blob;
 }
@@ -32,6 +33,7 @@ struct blob *blob_edit(struct blob *blob, size_t len) {
         blob_release(blob);
         blob = copy;
     }
+    atomic_store_explicit(&blob->sketch_count, 0, memory_order_relaxed);
     if (len <= blob->len)
         return blob;
     // Spare room in proportion keeps a run of appends linear.

@@ -10,6 +10,7 @@
 struct blob {
     _Atomic uint32_t references;
     uint32_t len;
+    _Atomic int64_t sketch_count; // what PFCOUNT made of these bytes, or 0; blob_edit forgets it
     char data[];
 };
 

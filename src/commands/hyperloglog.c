@@ -1,5 +1,5 @@
-// Counting distinct members. Unlike Redis's, this PFCOUNT is a pure read: it trusts a count that a
-// sketch has cached, and never stores one.
+// Counting distinct members. Unlike Redis's, this PFCOUNT is a pure read: it remembers its answer
+// beside the sketch's bytes and not within them, so it needs no log record.
 #include "types/hyperloglog.h"
 
 #include "commands/string/access.h"
@@ -72,16 +72,12 @@ static void run_pfadd(struct call *call) {
         add_to_sparse(call, key, sketch);
 }
 
-static bool read_sketch(struct call *call, size_t index, struct slice *sketch) {
-    const struct key *key = call_read(call, call->argv[index], TYPE_STRING);
-    return key && sketch_of(call, key, sketch);
-}
-
 static bool unite(struct call *call, struct hll_union *all) {
     *all = (struct hll_union){0};
     for (size_t i = 1; i < call->argc; i++) {
+        const struct key *key = call_read(call, call->argv[i], TYPE_STRING);
         struct slice sketch;
-        if (!read_sketch(call, i, &sketch))
+        if (!key || !sketch_of(call, key, &sketch))
             return false;
         if (!hll_union_add(all, sketch))
             return call_fail(call, ERROR_CORRUPT);
@@ -89,19 +85,28 @@ static bool unite(struct call *call, struct hll_union *all) {
     return true;
 }
 
+static void count_one(struct call *call) {
+    const struct key *key = call_read(call, call->argv[1], TYPE_STRING);
+    struct slice sketch;
+    if (!key || !sketch_of(call, key, &sketch))
+        return;
+    struct blob *blob = key->value.string.form == STRING_RAW ? key->value.string.blob : NULL;
+    int64_t count = blob ? atomic_load_explicit(&blob->sketch_count, memory_order_relaxed) : 0;
+    if (count == 0 && !hll_count(sketch, &count)) {
+        call_fail(call, ERROR_CORRUPT);
+        return;
+    }
+    if (blob)
+        atomic_store_explicit(&blob->sketch_count, count, memory_order_relaxed);
+    reply_integer(call->reply, count);
+}
+
 static void run_pfcount(struct call *call) {
     struct hll_union all;
-    struct slice sketch;
-    int64_t count;
-    if (call->argc > 2) {
-        if (unite(call, &all))
-            reply_integer(call->reply, hll_union_count(&all));
-    } else if (read_sketch(call, 1, &sketch)) {
-        if (hll_count(sketch, &count))
-            reply_integer(call->reply, count);
-        else
-            call_fail(call, ERROR_CORRUPT);
-    }
+    if (call->argc == 2)
+        count_one(call);
+    else if (unite(call, &all))
+        reply_integer(call->reply, hll_union_count(&all));
 }
 
 static void run_pfmerge(struct call *call) {

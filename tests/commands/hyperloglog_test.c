@@ -96,6 +96,18 @@ static void members_count_once_in_a_sketch_and_in_a_union(void **state) {
     assert_reply(session, "PFCOUNT absent", "0");
 }
 
+static void a_remembered_count_is_forgotten_at_any_change(void **state) {
+    struct session *session = *state;
+    add_members(session, NULL, 0, 5000);
+    int64_t count = reply_peek(session_ask(session, "PFCOUNT k")).integer;
+    assert_in_range(count, 4900, 5100);
+    assert_int_equal(reply_peek(session_ask(session, "PFCOUNT k")).integer, count);
+    add_members(session, NULL, 5000, 6000);
+    assert_in_range(reply_peek(session_ask(session, "PFCOUNT k")).integer, 5880, 6120);
+    assert_reply(session, "SETRANGE k 100 \"\\xff\\xff\"", "12304");
+    assert_reply(session, "PFCOUNT k", "-INVALIDOBJ Corrupted HLL object detected");
+}
+
 static void a_string_that_is_no_sketch_is_refused(void **state) {
     struct session *session = *state;
     assert_reply(session, "SET k text", "+OK");
@@ -112,6 +124,7 @@ static void a_string_that_is_no_sketch_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SESSION_TEST(members_count_once_in_a_sketch_and_in_a_union),
+        SESSION_TEST(a_remembered_count_is_forgotten_at_any_change),
         SESSION_TEST(a_string_that_is_no_sketch_is_refused),
         SESSION_TEST(sketches_move_to_and_from_redis),
         SESSION_TEST(a_damaged_sketch_gives_an_answer_or_an_error_that_changes_nothing),
