@@ -28,6 +28,14 @@ size_t bit_page_allocated(const struct bit_page *page) {
     return page->edge_count > FEW_EDGES ? page->edge_count * sizeof *page->edges : 0;
 }
 
+struct bit_page bit_page_copy(const struct bit_page *page) {
+    struct bit_page copy = *page;
+    size_t size = bit_page_allocated(page);
+    if (size)
+        copy.bytes = memcpy(memory_alloc(size), page->bytes, size);
+    return copy;
+}
+
 // Keeps the edges that still fit, and returns them.
 static uint16_t *set_edge_count(struct bit_page *page, size_t count) {
     size_t size = count * sizeof *page->edges;

@@ -20,6 +20,7 @@ struct bit_page {
     };
 };
 
+struct bit_page bit_page_copy(const struct bit_page *page);
 // Leaves it clear.
 void bit_page_free(struct bit_page *page);
 // What it holds outside the struct, before the allocator rounds up.

@@ -89,6 +89,16 @@ static struct directory *directory_new(const struct slot *slots, size_t count, u
     return directory;
 }
 
+struct deque *deque_copy(const struct deque *deque) {
+    if (deque_is_one_block(deque))
+        return &deque_block_copy(block_at(deque, 0))->head;
+    const struct directory *directory = (const struct directory *)deque;
+    struct directory *copy = directory_new(directory->slots, directory->count, deque->size);
+    for (size_t i = 0; i < copy->count; i++)
+        copy->slots[i].block = deque_block_copy(copy->slots[i].block);
+    return &copy->head;
+}
+
 static struct directory *recentre(struct directory *old) {
     struct directory *directory = directory_new(old->slots, old->count, old->head.size);
     memory_free(old);

@@ -13,6 +13,8 @@ struct deque;
 
 enum deque_end { DEQUE_FRONT, DEQUE_BACK };
 
+// Of one that is not empty.
+struct deque *deque_copy(const struct deque *deque);
 void deque_free(struct deque *deque);
 size_t deque_size(const struct deque *deque);
 bool deque_is_one_block(const struct deque *deque);

@@ -116,6 +116,11 @@ static struct deque_block *append(struct deque_block *block, struct slice items,
     return block;
 }
 
+struct deque_block *deque_block_copy(const struct deque_block *block) {
+    struct slice items = deque_block_items(block);
+    return append(deque_block_new(items.len), items, block->head.size);
+}
+
 struct deque_block *deque_block_split(struct deque_block *block, size_t index) {
     size_t offset = deque_block_offset(block, index), count = block->head.size - index;
     struct slice moved = slice_skip(deque_block_items(block), offset);

@@ -55,6 +55,7 @@ static inline bool deque_block_fits(const struct deque_block *block, size_t len)
 }
 
 __attribute__((returns_nonnull)) struct deque_block *deque_block_new(size_t capacity);
+struct deque_block *deque_block_copy(const struct deque_block *block);
 // Gives back its free room, if that is more than an eighth of it.
 struct deque_block *deque_block_trim(struct deque_block *block);
 

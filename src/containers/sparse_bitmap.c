@@ -58,6 +58,13 @@ static void insert_page(struct sparse_bitmap *bitmap, size_t index, struct bit_p
     bitmap->pages_allocated += bit_page_allocated(at);
 }
 
+struct sparse_bitmap *sparse_bitmap_copy(const struct sparse_bitmap *bitmap) {
+    struct sparse_bitmap *copy = sparse_bitmap_new(bitmap->len);
+    for (size_t i = 0; i < bitmap->count; i++)
+        insert_page(copy, i, bit_page_copy(&bitmap->pages[i]));
+    return copy;
+}
+
 // The pages that overlap a range of bits, in order.
 struct overlap {
     const struct sparse_bitmap *bitmap;

@@ -10,6 +10,7 @@ struct sparse_bitmap;
 
 // Of `len` zero bytes.
 struct sparse_bitmap *sparse_bitmap_new(size_t len);
+struct sparse_bitmap *sparse_bitmap_copy(const struct sparse_bitmap *bitmap);
 void sparse_bitmap_free(struct sparse_bitmap *bitmap);
 size_t sparse_bitmap_len(const struct sparse_bitmap *bitmap);
 size_t sparse_bitmap_allocated(const struct sparse_bitmap *bitmap);

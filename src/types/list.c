@@ -6,6 +6,10 @@ static void list_free(void *list) {
     deque_free(list);
 }
 
+static void *list_copy(const void *list) {
+    return deque_copy(list);
+}
+
 static size_t list_size(const void *list) {
     return deque_size(list);
 }
@@ -49,5 +53,6 @@ static const struct value_class list_class = {
     .encoding = list_encoding,
     .save = list_save,
     .load = list_load,
+    .copy = list_copy,
 };
 REGISTER_VALUE_CLASS(list_class);

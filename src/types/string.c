@@ -25,6 +25,17 @@ struct string string_from_bytes(struct slice bytes) {
     return (struct string){.form = STRING_RAW, .blob = blob_new(bytes)};
 }
 
+struct string string_copy(const struct string *string, struct arena *scratch) {
+    struct string copy = *string;
+    if (copy.form == STRING_EMBEDDED)
+        copy.text = arena_copy(scratch, copy.text);
+    else if (copy.form == STRING_RAW)
+        blob_retain(copy.blob);
+    else if (copy.form == STRING_SPARSE)
+        copy.sparse = sparse_bitmap_copy(copy.sparse);
+    return copy;
+}
+
 void string_free(struct string *string) {
     if (string->form == STRING_RAW)
         blob_release(string->blob);

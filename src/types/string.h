@@ -31,6 +31,8 @@ struct string {
 // Chooses the encoding. Short bytes are borrowed, so they must outlive the command.
 struct string string_from_bytes(struct slice bytes);
 struct string string_from_integer(int64_t value);
+// A short string is copied to `scratch`, and a raw one is shared until either changes.
+struct string string_copy(const struct string *string, struct arena *scratch);
 void string_free(struct string *string);
 
 size_t string_len(const struct string *string);

@@ -86,11 +86,13 @@ struct value value_load(struct decoder *in) {
 }
 
 struct value value_copy(const struct value *value, struct arena *scratch) {
+    if (value->type == TYPE_STRING)
+        return (struct value){TYPE_STRING, .string = string_copy(&value->string, scratch)};
+    if (classes[value->type]->copy)
+        return (struct value){value->type, .object = classes[value->type]->copy(value->object)};
     struct buffer saved = {0};
     value_save(value, &saved);
     struct value copy = value_load(&(struct decoder){.rest = buffer_slice(&saved)});
-    if (copy.type == TYPE_STRING && copy.string.form == STRING_EMBEDDED)
-        copy.string.text = arena_copy(scratch, copy.string.text);
     buffer_free(&saved);
     return copy;
 }

@@ -146,6 +146,14 @@ static void renaming_and_copying_carry_the_value_and_the_deadline(void **state) 
     assert_reply(session, "DBSIZE", "0");
 }
 
+static void a_copy_of_a_long_string_changes_alone(void **state) {
+    struct session *session = *state;
+    assert_reply(session, "SETRANGE k 1000 x", "1001");
+    assert_reply(session, "COPY k copy", "1");
+    assert_reply(session, "SETRANGE copy 1000 y", "1001");
+    assert_reply(session, "GETRANGE k -1 -1", "\"x\"");
+}
+
 static void there_is_one_database(void **state) {
     struct session *session = *state;
     assert_reply(session, "SELECT 0", "+OK");
@@ -194,6 +202,7 @@ int main(void) {
         SESSION_TEST(a_key_expires_just_after_its_deadline),
         SESSION_TEST(a_deadline_changes_only_if_its_conditions_hold),
         SESSION_TEST(renaming_and_copying_carry_the_value_and_the_deadline),
+        SESSION_TEST(a_copy_of_a_long_string_changes_alone),
         SESSION_TEST(there_is_one_database),
         SESSION_TEST(listings_filter_by_pattern_and_by_type),
         SESSION_TEST(a_key_can_be_inspected_without_being_used),

@@ -81,7 +81,10 @@ static void check_saved(const struct sample *sample) {
     struct string loaded = string_load(&in);
     assert_false(in.failed);
     check_bytes(&loaded, sample->model, sample->len);
+    struct string copy = string_copy(&loaded, &(struct arena){0});
     string_free(&loaded);
+    check_bytes(&copy, sample->model, sample->len);
+    string_free(&copy);
     buffer_free(&saved);
 }
 

@@ -95,6 +95,11 @@ static void random_changes_match_an_array(void **state) {
             trial.text[i] = (char)random_next(&trial.random);
         for (size_t step = 0; step < 12000; step++) {
             change_at_random(&trial, step % 6000 < 5000);
+            if (step % 700 == 0 && trial.deque) {
+                struct deque *original = trial.deque;
+                trial.deque = deque_copy(original);
+                deque_free(original);
+            }
             check_run(&trial, step % 200 ? 3 : MODEL_MAX);
         }
         deque_free(trial.deque);
