@@ -180,7 +180,7 @@ __attribute__((noinline)) static bool refill(size_t steps) {
     }
     *end = NULL;
     pthread_mutex_unlock(&shared->lock);
-    return true;
+    return cache->blocks;
 }
 
 __attribute__((noinline)) static void drain(size_t steps, size_t kept) {
@@ -242,7 +242,7 @@ __attribute__((constructor)) static void reserve_region(void) {
 void *slab_alloc(size_t size) {
     size_t steps = howmany(size, SLAB_STEP);
     struct cache *cache = &caches[steps];
-    if (UNLIKELY(!cache->count) && !refill(steps))
+    if (UNLIKELY(!cache->blocks) && !refill(steps))
         return NULL;
     cache->count--;
     return pop(&cache->blocks);

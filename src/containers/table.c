@@ -8,8 +8,12 @@
 // one comparison tells which of the two arrays holds a key.
 //
 // An item whose home is full goes a stride further, as often as it takes, and a removal pulls such
-// items back: every bucket that an item has passed is full. The stride is long because deleting in
-// the order of a scan leaves all the survivors in neighbouring homes.
+// items back: every bucket that an item has passed is full.
+//
+// A scan reveals the order of positions, and work done in that order must not crowd a few homes. So
+// each table salts its positions, for those who copy a scan into another table. And for those who
+// delete what they scan, which leaves neighbours behind, the stride is long and a crowded table
+// does not shrink.
 #include "containers/table.h"
 
 #include <assert.h>
@@ -52,8 +56,15 @@ static uint8_t overflow_bit(uint8_t tag) {
     return (uint8_t)(1u << (tag & 7));
 }
 
-static uint32_t position_of(uint64_t hash) {
-    return (uint32_t)(hash >> 8);
+static uint32_t position_of(const struct table *table, uint64_t hash) {
+    return (uint32_t)(hash * table->salt >> 32);
+}
+
+static uint64_t new_salt(void) {
+    static _Thread_local struct random salts;
+    if (!salts.state)
+        random_from_system(&salts, sizeof salts);
+    return random_next(&salts) | 1;
 }
 
 static size_t home_of(const struct table_array *array, uint32_t position) {
@@ -140,7 +151,7 @@ static size_t distance_of(const struct table *table, struct probe at, unsigned s
     if (LIKELY(recorded < FAR))
         return recorded;
     uint64_t hash = hash_of(table, item_at(bucket_of(at), slot));
-    struct probe way = {at.array, home_of(at.array, position_of(hash))};
+    struct probe way = {at.array, home_of(at.array, position_of(table, hash))};
     while (way.index != at.index)
         probe_advance(&way);
     return way.distance;
@@ -156,21 +167,23 @@ static unsigned slots_from_home(const struct table *table, struct probe probe, s
     if (LIKELY(probe.distance < FAR))
         return slots;
     FOREACH_SLOT(slot, slots) {
-        if (home_of(probe.array, position_of(hash_of(table, item_at(bucket, slot)))) != home)
+        if (home_of(probe.array, position_of(table, hash_of(table, item_at(bucket, slot)))) != home)
             slots &= ~(1u << slot);
     }
     return slots;
 }
 
-static void place(struct probe probe, const void *item, uint8_t tag) {
+static void place(struct table *table, struct probe probe, const void *item, uint8_t tag) {
     unsigned free_slots;
     for (; !(free_slots = slots_tagged(bucket_of(probe), 0)); probe_advance(&probe))
         bucket_of(probe)->overflow |= overflow_bit(tag);
     fill_slot(probe, __builtin_ctz(free_slots), tag, item);
+    table->far += probe.distance >= FAR;
 }
 
 // Empties a slot, and refills it with an item that had passed its bucket, and so on.
-static void vacate(const struct table *table, struct probe hole, unsigned hole_slot) {
+static void vacate(struct table *table, struct probe hole, unsigned hole_slot) {
+    table->far -= hole.distance >= FAR;
     bucket_of(hole)->tags[hole_slot] = 0;
     struct probe probe = {hole.array, hole.index};
     while (bucket_of(probe)->overflow) {
@@ -181,6 +194,7 @@ static void vacate(const struct table *table, struct probe hole, unsigned hole_s
             if (distance < probe.distance)
                 continue;
             hole.distance = distance - probe.distance;
+            table->far -= distance >= FAR && hole.distance < FAR;
             fill_slot(hole, hole_slot, bucket->tags[slot], item_at(bucket, slot));
             bucket->tags[slot] = 0;
             probe.distance = 0;
@@ -212,6 +226,8 @@ static void start_resize(struct table *table, size_t buckets) {
     // Near the golden section, and a multiple of neither 2 nor 3, so that it reaches every bucket.
     size_t stride = (size_t)((double)buckets * 0.618) / 6 * 6 + 1;
     struct table_array *array = table->current.count ? &table->next : &table->current;
+    if (!table->current.count)
+        table->salt = new_salt();
     *array = (struct table_array){memory_alloc_zeroed(buckets * sizeof(struct table_bucket)),
                                   (uint32_t)buckets, (uint32_t)stride};
 }
@@ -224,8 +240,9 @@ static void move_home(struct table *table, size_t home) {
             FOREACH_SLOT(slot, slots) {
                 void *item = item_at(bucket, slot);
                 uint64_t hash = hash_of(table, item);
-                struct probe target = {&table->next, home_of(&table->next, position_of(hash))};
-                place(target, item, tag_of(hash));
+                struct probe target = {&table->next,
+                                       home_of(&table->next, position_of(table, hash))};
+                place(table, target, item, tag_of(hash));
                 vacate(table, probe, slot);
             }
         }
@@ -246,7 +263,9 @@ static void resize_step(struct table *table) {
         return;
     }
     memory_discard(old->buckets);
-    *table = (struct table){table->next, .size = table->size, .key_of = table->key_of};
+    table->current = table->next;
+    table->next = (struct table_array){0};
+    table->moved = 0;
 }
 
 void table_init(struct table *table, table_key_fn *key_of) {
@@ -288,7 +307,8 @@ void *table_find(const struct table *table, struct slice key, uint64_t hash) {
     if (!table->size)
         return NULL;
     uint8_t tag = tag_of(hash);
-    for (struct probe probe = probe_start(table, position_of(hash));; probe_advance(&probe)) {
+    for (struct probe probe = probe_start(table, position_of(table, hash));;
+         probe_advance(&probe)) {
         const struct table_bucket *bucket = bucket_of(probe);
         FOREACH_SLOT(slot, slots_tagged(bucket, tag)) {
             void *item = item_at(bucket, slot);
@@ -305,18 +325,18 @@ void table_insert(struct table *table, void *item, uint64_t hash) {
         start_resize(table, size_after(table->current.count));
     if (UNLIKELY(table->next.count))
         resize_step(table);
-    place(probe_start(table, position_of(hash)), item, tag_of(hash));
+    place(table, probe_start(table, position_of(table, hash)), item, tag_of(hash));
     table->size++;
 }
 
 void table_replace(struct table *table, const void *old, void *item, uint64_t hash) {
-    struct probe probe = probe_start(table, position_of(hash));
+    struct probe probe = probe_start(table, position_of(table, hash));
     unsigned slot = locate(&probe, old, tag_of(hash));
     fill_slot(probe, slot, tag_of(hash), item);
 }
 
 void table_remove(struct table *table, const void *item, uint64_t hash) {
-    struct probe probe = probe_start(table, position_of(hash));
+    struct probe probe = probe_start(table, position_of(table, hash));
     unsigned slot = locate(&probe, item, tag_of(hash));
     vacate(table, probe, slot);
     if (--table->size)
@@ -339,7 +359,8 @@ void table_reserve(struct table *table, size_t count) {
 
 static bool is_unsettled(const struct table *table) {
     size_t buckets = table->current.count;
-    return table->next.count || (buckets > 3 && table->size < capacity_of(buckets) / 3);
+    bool sparse = buckets > 3 && table->size < capacity_of(buckets) / 3;
+    return table->next.count || (sparse && !table->far);
 }
 
 bool table_settle(struct table *table, size_t steps) {
@@ -353,13 +374,13 @@ bool table_settle(struct table *table, size_t steps) {
 
 void table_prefetch(const struct table *table, uint64_t hash) {
     if (table->size)
-        __builtin_prefetch(bucket_of(probe_start(table, position_of(hash))));
+        __builtin_prefetch(bucket_of(probe_start(table, position_of(table, hash))));
 }
 
 void table_prefetch_item(const struct table *table, uint64_t hash) {
     if (!table->size)
         return;
-    struct probe probe = probe_start(table, position_of(hash));
+    struct probe probe = probe_start(table, position_of(table, hash));
     unsigned slots = slots_tagged(bucket_of(probe), tag_of(hash));
     prefetch_items(bucket_of(probe), slots);
     if (!slots && bucket_of(probe)->overflow) {

@@ -2,7 +2,7 @@
 // and shrinks a few buckets at a time, so no call takes long.
 //
 // Items are aligned to 8 bytes and stay their owner's. `hash` is always digest_keyed of the key;
-// its top 24 bits are not used. A `struct table` may be moved by copying it.
+// its top bits may be the same for all. A `struct table` may be moved by copying it.
 #pragma once
 
 #include "base/random.h"
@@ -21,6 +21,8 @@ struct table {
     struct table_array current;
     struct table_array next; // during a resize
     uint32_t moved;          // items at positions below this are in `next`
+    uint32_t far;            // items that are many strides from home
+    uint64_t salt;
     size_t size;
     table_key_fn *key_of;
 };

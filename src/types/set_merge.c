@@ -68,8 +68,7 @@ static struct set *merge_integers(const struct set **sets, size_t count, enum me
     return (struct set *)result;
 }
 
-// A table's members come out in the order of their hashes, and would crowd a table that had yet to
-// grow. So the result starts with room for the largest table that it draws from.
+// With room for the largest table that it draws from, which saves most of the resizing.
 static struct set *empty_result(const struct set **sources, size_t count) {
     size_t largest = 0;
     for (size_t i = 0; i < count; i++)

@@ -106,6 +106,22 @@ static void a_scan_misses_nothing_while_the_table_grows_and_shrinks(void **state
         assert_true(f->items[i].visits >= 1);
 }
 
+static void count_item(void *count, void *item) {
+    ++*(size_t *)count;
+}
+
+// The most items that one step of a scan visits, which is the most that share a home.
+static size_t largest_step(const struct table *table) {
+    size_t largest = 0;
+    uint64_t cursor = 0;
+    do {
+        size_t count = 0;
+        cursor = table_scan(table, cursor, count_item, &count);
+        largest = MAX(largest, count);
+    } while (cursor);
+    return largest;
+}
+
 static void deleting_in_scan_order_keeps_the_rest_reachable(void **state) {
     struct fixture *f = *state;
     fill(f, 0, ITEM_COUNT, true);
@@ -119,8 +135,31 @@ static void deleting_in_scan_order_keeps_the_rest_reachable(void **state) {
             item->visits = 0;
         }
         assert_walks_visit_each_once(f);
+        assert_true(largest_step(&f->table) < 250);
     } while (cursor);
     assert_int_equal(table_allocated(&f->table), 0);
+}
+
+static void insert_item(void *table, void *item) {
+    table_insert(table, item, hash_of(item));
+}
+
+static void copying_in_scan_order_crowds_nothing(void **state) {
+    struct fixture *f = *state;
+    fill(f, 0, ITEM_COUNT, true);
+    struct table copy;
+    table_init(&copy, key_of);
+    for (uint64_t cursor = 0; table_size(&copy) < 1000;)
+        cursor = table_scan(&f->table, cursor, insert_item, &copy);
+    assert_true(largest_step(&copy) < 40);
+    table_free(&copy, NULL);
+}
+
+static void a_table_shrinks_as_it_empties(void **state) {
+    struct fixture *f = *state;
+    fill(f, 0, ITEM_COUNT, true);
+    fill(f, 100, ITEM_COUNT, false);
+    assert_true(table_allocated(&f->table) < 100 * 40);
 }
 
 static void an_item_costs_at_most_thirteen_bytes_once_settled(void **state) {
@@ -172,6 +211,8 @@ int main(void) {
         TABLE_TEST(a_scan_misses_nothing_while_the_table_grows_and_shrinks),
         TABLE_TEST(deleting_in_scan_order_keeps_the_rest_reachable),
         TABLE_TEST(an_item_costs_at_most_thirteen_bytes_once_settled),
+        TABLE_TEST(copying_in_scan_order_crowds_nothing),
+        TABLE_TEST(a_table_shrinks_as_it_empties),
         TABLE_TEST(reserved_room_is_enough),
         TABLE_TEST(a_replaced_item_is_never_read),
         TABLE_TEST(random_items_are_equally_likely),
