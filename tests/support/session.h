@@ -25,7 +25,7 @@ struct session {
     struct disk *checked_disk; // see durable.h
 };
 
-// The session's own clock replaces the one in the options.
+// The session's own clock replaces the one in the options, if any, and starts at its time.
 struct session *session_open(struct engine_options options);
 struct session *session_open_at(struct engine_options options, int64_t now);
 void session_close(struct session *session);
