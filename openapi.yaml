@@ -1,4 +1,4 @@
-openapi: '3.1.0'
+openapi: 3.1.0
 info:
   title: structd
   version: '0.1.0'
@@ -3384,11 +3384,11 @@ components:
       name: encoding
       in: query
       schema: {type: string, enum: [base64]}
-      description: Every name and value in the request and its reply is base64.
+      description: Every name and value in the parameters and the reply is base64. The path is not.
     Limit:
       name: limit
       in: query
-      schema: {type: integer, minimum: 1, default: 1000}
+      schema: {type: integer, minimum: 1, maximum: 4294967295, default: 1000}
       description: The most items to return.
     Cursor:
       name: cursor

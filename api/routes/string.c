@@ -1,53 +1,87 @@
-#include "api/rest/request.h"
+#include "api/rest/precondition.h"
+#include "api/routes/common.h"
+
+static const struct param param_keys = {"keys", PARAM_LIST};
+static const struct param param_by_key = {"values", PARAM_TREE};
 
 static void bind_get(struct request *request) {
     REQUEST_STEP(request, "GET", request->key);
 }
 
+static void bind_take(struct request *request) {
+    REQUEST_STEP(request, "GETDEL", request->key);
+}
+
 static void shape_value(struct request *request, struct reply_reader *reply) {
-    struct reply_item value = reply_read(reply);
-    if (reply_is_null(value))
-        request_fail(request, PROBLEM_NOT_FOUND, "There is no string at this key.");
-    else
-        request_answer_value(request, value.bytes);
+    answer_value_or(request, reply, "There is no string at this key.");
+}
+
+static void bind_set(struct request *request, struct slice key, struct slice value) {
+    struct step *step = REQUEST_STEP(request, "SET", key, value);
+    int64_t ttl = request_integer(request, &param_ttl, 0);
+    if (ttl) { // one command, where the general way takes two
+        STEP_ADD(request->unit, step, SLICE("PX"), arena_integer(request->arena, ttl));
+    } else if (request_keeps_ttl(request)) {
+        STEP_ADD(request->unit, step, SLICE("KEEPTTL"));
+        request_expire(request, key);
+    }
+    request->handles_ttl = true;
 }
 
 static void bind_put(struct request *request) {
-    struct step *step =
-        REQUEST_STEP(request, "SET", request->key, request_text(request, &param_value));
-    int64_t ttl = request_integer(request, &param_ttl, 0);
-    if (ttl) // one command, where the general way takes two
-        STEP_ADD(request->unit, step, SLICE("PX"), arena_integer(request->arena, ttl));
-    else if (request_keeps_ttl(request))
-        STEP_ADD(request->unit, step, SLICE("KEEPTTL"));
-    request->handles_ttl = ttl != 0;
+    bind_set(request, request->key, request_text(request, &param_value));
+}
+
+static void shape_put(struct request *request, struct reply_reader *reply) {
+    precondition_tag(request, request_text(request, &param_value));
+    json_write_raw(&request->json, SLICE("\"ok\":true"));
 }
 
 static void bind_incr(struct request *request) {
-    const struct argument *by = request_argument(request, &param_by);
-    if (by && !by->whole)
-        REQUEST_STEP(request, "INCRBYFLOAT", request->key, by->text);
-    else
-        REQUEST_STEP(request, "INCRBY", request->key, by ? by->text : SLICE("1"))->if_not_integer =
-            "INCRBYFLOAT";
+    step_for_increment(request, "INCRBY", "INCRBYFLOAT", NULL);
 }
 
-static void shape_incr(struct request *request, struct reply_reader *reply) {
-    struct reply_item sum = reply_read(reply);
-    JSON_WRITE_NAME(&request->json, "value");
-    if (sum.kind == REPLY_INTEGER)
-        json_write_integer(&request->json, sum.integer);
-    else
-        json_write_raw(&request->json, sum.bytes);
+static void bind_append(struct request *request) {
+    REQUEST_STEP(request, "APPEND", request->key, request_text(request, &param_value));
+}
+
+static void bind_get_several(struct request *request) {
+    if (request_argument(request, &param_keys)->count)
+        step_add_list(request, request_step(request, SLICE_LIST(SLICE("MGET"))), &param_keys);
+}
+
+static void shape_several(struct request *request, struct reply_reader *reply) {
+    JSON_WRITE_NAME(&request->json, "values");
+    write_strings(&request->json, reply, request->first_step ? reply_read_count(reply) : 0);
+}
+
+static void bind_set_several(struct request *request) {
+    JSON_MEMBERS_FOREACH (member, object_argument(request, &param_by_key)) {
+        struct slice key, value;
+        if (!object_member(request, &param_by_key, member, &key, &value))
+            return;
+        bind_set(request, key, value);
+    }
 }
 
 // clang-format off
 static const struct route string_routes[] = {
     {GET, "/string/{key}", TYPE_STRING, 0, bind_get, shape_value},
-    {PUT, "/string/{key}", TYPE_STRING, ROUTE_WRITES | ROUTE_RAW_BODY, bind_put,
-     .needs = PARAMS(&param_value), .takes = PARAMS(&param_keep_ttl)},
-    {POST, "/string/{key}/incr", TYPE_STRING, ROUTE_WRITES, bind_incr, shape_incr,
+    {PUT, "/string/{key}", TYPE_STRING, ROUTE_WRITES | ROUTE_RAW_BODY, bind_put, shape_put,
+     .needs = PARAMS(&param_value), .takes = PARAMS(&param_keep_ttl, &param_if_value)},
+    {DELETE, "/string/{key}", TYPE_STRING, ROUTE_WRITES, bind_delete, shape_deleted,
+     .takes = PARAMS(&param_if_value)},
+    {POST, "/string/{key}/incr", TYPE_STRING, ROUTE_WRITES, bind_incr, shape_sum,
      .takes = PARAMS(&param_by)},
+    {POST, "/string/{key}/append", TYPE_STRING, ROUTE_WRITES | ROUTE_RAW_BODY, bind_append,
+     shape_size, .needs = PARAMS(&param_value)},
+    {POST, "/string/{key}/take", TYPE_STRING, ROUTE_WRITES, bind_take, shape_value},
+    {POST, "/string/{key}/touch", TYPE_STRING, ROUTE_WRITES, bind_get, shape_value,
+     .needs = PARAMS(&param_ttl)},
+    {POST, "/strings/get", TYPE_STRING, 0, bind_get_several, shape_several,
+     .needs = PARAMS(&param_keys)},
+    {POST, "/strings/set", TYPE_STRING, ROUTE_WRITES, bind_set_several,
+     .needs = PARAMS(&param_by_key), .takes = PARAMS(&param_keep_ttl)},
 };
 // clang-format on
 

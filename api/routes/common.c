@@ -1,0 +1,172 @@
+#include "api/routes/common.h"
+
+#include "api/rest/precondition.h"
+
+void bind_delete(struct request *request) {
+    REQUEST_STEP(request, "UNLINK", request->key);
+}
+
+void write_integer(struct json_writer *json, const char *name, int64_t value) {
+    json_write_text_name(json, slice_of(name));
+    json_write_integer(json, value);
+}
+
+void shape_deleted(struct request *request, struct reply_reader *reply) {
+    write_integer(&request->json, "deleted", reply_read_integer(reply));
+}
+
+void shape_added(struct request *request, struct reply_reader *reply) {
+    write_integer(&request->json, "added", reply_read_integer(reply));
+}
+
+void shape_removed(struct request *request, struct reply_reader *reply) {
+    write_integer(&request->json, "removed", reply_read_integer(reply));
+}
+
+void shape_size(struct request *request, struct reply_reader *reply) {
+    write_integer(&request->json, "size", reply_read_integer(reply));
+}
+
+void shape_count(struct request *request, struct reply_reader *reply) {
+    write_integer(&request->json, "count", reply_read_integer(reply));
+}
+
+void shape_sum(struct request *request, struct reply_reader *reply) {
+    struct reply_item sum = reply_read(reply);
+    JSON_WRITE_NAME(&request->json, "value");
+    if (sum.kind == REPLY_INTEGER)
+        json_write_integer(&request->json, sum.integer);
+    else
+        json_write_raw(&request->json, sum.bytes);
+}
+
+void steps_for_nothing(struct request *request) {
+    REQUEST_STEP(request, "ECHO", SLICE("0"));
+    REQUEST_STEP(request, "EXISTS", request->key);
+}
+
+void step_add_list(struct request *request, struct step *step, const struct param *list) {
+    const struct slice *items;
+    size_t count = request_list(request, list, &items);
+    step_add(request->unit, step, items, count);
+}
+
+void steps_for_each(struct request *request, const char *command, const struct param *list) {
+    if (request_argument(request, list)->count)
+        step_add_list(request, request_step(request, SLICE_LIST(slice_of(command), request->key)),
+                      list);
+    else
+        steps_for_nothing(request);
+}
+
+void step_for_increment(struct request *request, const char *command, const char *float_command,
+                        const struct slice *field) {
+    const struct argument *by = request_argument(request, &param_by);
+    bool whole = !by || by->whole;
+    // The float form would round it, and report success.
+    if (!whole && (by->number >= 0x1p63 || by->number <= -0x1p63)) {
+        request_fail(request, PROBLEM_BAD_REQUEST, "'by' must fit in a signed 64-bit integer.");
+        return;
+    }
+    struct step *step =
+        request_step(request, SLICE_LIST(slice_of(whole ? command : float_command), request->key));
+    step_add(request->unit, step, field, field != NULL);
+    STEP_ADD(request->unit, step, by ? by->text : SLICE("1"));
+    step->if_not_integer = whole ? float_command : NULL;
+}
+
+const struct step *replacement_begin(struct request *request, struct slice key) {
+    return request_keeps_ttl(request) ? REQUEST_STEP(request, "PEXPIRETIME", key) : NULL;
+}
+
+void replacement_end(struct request *request, struct slice key, const struct step *begun) {
+    if (begun)
+        REQUEST_STEP(request, "PEXPIREAT", key, SLICE(""))->fed_by = begun;
+    request_expire(request, key);
+}
+
+const struct step *store_begin(struct request *request) {
+    struct slice store = request_text(request, &param_store);
+    if (store.data)
+        return replacement_begin(request, store);
+    if (request_keeps_ttl(request) || request_argument(request, &param_ttl))
+        request_fail(request, PROBLEM_BAD_REQUEST,
+                     "Without 'store' no key is written, so none can have a time to live.");
+    return NULL;
+}
+
+void store_end(struct request *request, const struct step *begun) {
+    struct slice store = request_text(request, &param_store);
+    if (store.data)
+        replacement_end(request, store, begun);
+}
+
+bool store_skip(const struct request *request, struct reply_reader *reply) {
+    if (request_keeps_ttl(request))
+        reply_skip(reply);
+    return request_argument(request, &param_store) != NULL;
+}
+
+bool has_at_most_one(struct request *request, const struct param *a, const struct param *b) {
+    return !request_argument(request, a) || !request_argument(request, b) ||
+           request_fail(request, PROBLEM_BAD_REQUEST, "Give '%s' or '%s', not both.", a->name,
+                        b->name);
+}
+
+bool has_exactly_one(struct request *request, const struct param *a, const struct param *b) {
+    if (!request_argument(request, a) && !request_argument(request, b))
+        return request_fail(request, PROBLEM_BAD_REQUEST, "Give '%s' or '%s'.", a->name, b->name);
+    return has_at_most_one(request, a, b);
+}
+
+const json_t *object_argument(struct request *request, const struct param *tree) {
+    const json_t *object = request_tree(request, tree);
+    if (json_is_object(object))
+        return object;
+    request_fail(request, PROBLEM_BAD_REQUEST, "'%s' must be an object, like {\"name\":\"value\"}.",
+                 tree->name);
+    return NULL;
+}
+
+bool object_member(struct request *request, const struct param *tree, void *member,
+                   struct slice *name, struct slice *value) {
+    *name = json_member_name(member);
+    if (!param_decode_name(request, tree, name))
+        return false;
+    if (!value)
+        return true;
+    struct argument argument;
+    bool valid = param_from_json(request, &(struct param){tree->name, PARAM_BYTES},
+                                 json_object_iter_value(member), &argument);
+    *value = argument.text;
+    return valid;
+}
+
+void answer_value_or(struct request *request, struct reply_reader *reply, const char *absence) {
+    struct reply_item value = reply_read(reply);
+    if (reply_is_null(value))
+        request_fail(request, PROBLEM_NOT_FOUND, "%s", absence);
+    else if (request->route->type == TYPE_LIST || precondition_tag(request, value.bytes))
+        request_answer_value(request, value.bytes);
+}
+
+void write_strings(struct json_writer *json, struct reply_reader *reply, size_t count) {
+    json_write_array_start(json);
+    while (count--) {
+        struct reply_item item = reply_read(reply);
+        if (reply_is_null(item))
+            json_write_null(json);
+        else
+            json_write_bytes(json, item.bytes);
+    }
+    json_write_array_end(json);
+}
+
+bool write_field(struct request *request, struct slice name, struct slice value) {
+    if (!json_write_name(&request->json, name))
+        return request_fail(request, PROBLEM_CONFLICT,
+                            "A field's name is not UTF-8, so JSON cannot spell it. Ask again with "
+                            "encoding=base64.");
+    json_write_bytes(&request->json, value);
+    return true;
+}

@@ -1,0 +1,53 @@
+// What the routes of several types bind and answer alike.
+#pragma once
+
+#include "api/rest/request.h"
+
+// Deletes the path's key, if it has the route's type. Goes with shape_deleted.
+void bind_delete(struct request *request);
+
+// Each answers the first step's integer under its own name.
+void shape_deleted(struct request *request, struct reply_reader *reply);
+void shape_added(struct request *request, struct reply_reader *reply);
+void shape_removed(struct request *request, struct reply_reader *reply);
+void shape_size(struct request *request, struct reply_reader *reply);
+void shape_count(struct request *request, struct reply_reader *reply);
+// Answers "value" from an increment, whole or not.
+void shape_sum(struct request *request, struct reply_reader *reply);
+
+// Stands in for a command with nothing to do, which Redis would refuse. It checks the key's type,
+// and its answer reads as 0 or as an empty array.
+void steps_for_nothing(struct request *request);
+// `command`, the path's key, and the items of a list parameter; or steps_for_nothing.
+void steps_for_each(struct request *request, const char *command, const struct param *list);
+void step_add_list(struct request *request, struct step *step, const struct param *list);
+// `command`, or else its FLOAT form, with the path's key, `field` unless NULL, and `by`.
+void step_for_increment(struct request *request, const char *command, const char *float_command,
+                        const struct slice *field);
+
+// The steps that replace a whole value go between these two, which see to `ttl`, `initial_ttl` and
+// `keep_ttl`. The first returns the step that it put before them, or NULL.
+const struct step *replacement_begin(struct request *request, struct slice key);
+void replacement_end(struct request *request, struct slice key, const struct step *begun);
+// The same for the `store` parameter, whose key is the one written. Without `store` they add no
+// step, and the request may not ask for a time to live. `shape` must start with store_skip.
+const struct step *store_begin(struct request *request);
+void store_end(struct request *request, const struct step *begun);
+// Moves past what store_begin added, and says whether there is a `store`.
+bool store_skip(const struct request *request, struct reply_reader *reply);
+
+// These fail the request, and return false or NULL, unless it is as they say.
+bool has_at_most_one(struct request *request, const struct param *a, const struct param *b);
+bool has_exactly_one(struct request *request, const struct param *a, const struct param *b);
+const json_t *object_argument(struct request *request, const struct param *tree);
+// A member of such an object, as a user's name and value. `value` may be NULL.
+bool object_member(struct request *request, const struct param *tree, void *member,
+                   struct slice *name, struct slice *value);
+
+// Answers "value", with an ETag unless it is a list's; or for a null, a 404 with that detail.
+void answer_value_or(struct request *request, struct reply_reader *reply, const char *absence);
+// A JSON array of the next `count` strings, with null for a null.
+void write_strings(struct json_writer *json, struct reply_reader *reply, size_t count);
+// A member of an object. Fails the request if JSON cannot spell the name.
+bool write_field(struct request *request, struct slice name, struct slice value);
+void write_integer(struct json_writer *json, const char *name, int64_t value);

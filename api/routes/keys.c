@@ -1,0 +1,169 @@
+// The keyspace as a whole. Both routes work in rounds, so that neither holds it for long.
+#include "api/routes/common.h"
+#include "api/routes/scan_page.h"
+
+#define DELETED_IN_A_ROUND "1000"
+
+static const struct param param_match = {"match", PARAM_TEXT};
+static const struct param param_type = {
+    "type", PARAM_CHOICE,
+    .choices = CHOICES("string", "hash", "list", "set", "zset", "stream", "json", "vector")};
+static const struct param param_all = {"all", PARAM_BOOLEAN};
+
+static void add_filters(struct request *request, struct step *scan) {
+    struct slice match = request_text(request, &param_match),
+                 type = request_text(request, &param_type);
+    if (match.data)
+        STEP_ADD(request->unit, scan, SLICE("MATCH"), match);
+    if (type.data)
+        STEP_ADD(request->unit, scan, SLICE("TYPE"),
+                 slice_of(value_type_redis_name(value_type_parse(type))));
+}
+
+struct found_key {
+    struct found_key *next;
+    struct slice name;
+};
+
+// SCAN tells no types, so a last round asks for them.
+struct listing {
+    struct scan_page page;
+    struct found_key *first, **end;
+    bool scanned;
+};
+
+static void bind_list(struct request *request) {
+    struct listing *listing = request->state;
+    if (!listing) {
+        request->state = listing = ARENA_NEW(request->arena, struct listing);
+        listing->end = &listing->first;
+        if (!scan_page_start(request, &listing->page))
+            return;
+    }
+    if (listing->scanned) {
+        for (const struct found_key *key = listing->first; key; key = key->next)
+            REQUEST_STEP(request, "TYPE", key->name);
+        return;
+    }
+    struct step *scan = request_step(request, SLICE_LIST(SLICE("SCAN")));
+    scan_page_bind(request, &listing->page, scan);
+    add_filters(request, scan);
+}
+
+static void note_key(struct request *request, struct slice name, struct reply_reader rest) {
+    struct listing *listing = request->state;
+    struct found_key *key = ARENA_NEW(request->arena, struct found_key);
+    key->name = arena_copy(request->arena, name);
+    *listing->end = key;
+    listing->end = &key->next;
+}
+
+static void shape_list(struct request *request, struct reply_reader *reply) {
+    struct listing *listing = request->state;
+    if (!listing->scanned) {
+        listing->scanned = scan_page_read(request, &listing->page, reply, 1, note_key);
+        request_again(request);
+        return;
+    }
+    struct json_writer *json = &request->json;
+    JSON_WRITE_NAME(json, "keys");
+    json_write_array_start(json);
+    for (const struct found_key *key = listing->first; key; key = key->next) {
+        enum value_type type = value_type_parse(reply_read_bytes(reply));
+        if (type == TYPE_NONE) // it has gone since
+            continue;
+        json_write_object_start(json);
+        JSON_WRITE_NAME(json, "key");
+        json_write_bytes(json, key->name);
+        JSON_WRITE_NAME(json, "type");
+        json_write_text(json, slice_of(value_type_name(type)));
+        json_write_object_end(json);
+    }
+    json_write_array_end(json);
+    scan_page_write_next(request, &listing->page);
+}
+
+// Each round deletes what the one before found, and scans on.
+struct sweep {
+    char position[NUMBER_TEXT_MAX];
+    bool scanned;
+    int64_t deleted;
+    // The UNLINK command, and after its arguments their bytes. The arena takes nothing back between
+    // rounds, so this block is reused.
+    struct slice *argv;
+    size_t argc, capacity;
+};
+
+static bool matches_everything(struct slice pattern) {
+    while (slice_starts_with(pattern, SLICE("*")))
+        pattern = slice_skip(pattern, 1);
+    return !pattern.len;
+}
+
+static void bind_sweep(struct request *request) {
+    struct sweep *sweep = request->state;
+    if (!sweep) {
+        if (matches_everything(request_text(request, &param_match)) &&
+            !request_flag(request, &param_all)) {
+            request_fail(request, PROBLEM_BAD_REQUEST,
+                         "Give a 'match' that names some keys, or all=true to delete every key.");
+            return;
+        }
+        request->state = sweep = ARENA_NEW(request->arena, struct sweep);
+        sweep->position[0] = '0';
+    }
+    if (sweep->argc > 1) {
+        struct step *unlink = REQUEST_STEP(request, "UNLINK", sweep->argv[1]);
+        unlink->argv = sweep->argv;
+        unlink->argc = unlink->capacity = sweep->argc;
+    }
+    if (!sweep->scanned)
+        add_filters(request, REQUEST_STEP(request, "SCAN", slice_of(sweep->position),
+                                          SLICE("COUNT"), SLICE(DELETED_IN_A_ROUND)));
+}
+
+static void keep_names(struct arena *arena, struct sweep *sweep, struct reply_reader names) {
+    sweep->argc = 1 + reply_read_count(&names);
+    size_t size = sweep->argc * sizeof *sweep->argv;
+    struct reply_reader measured = names;
+    for (size_t i = 1; i < sweep->argc; i++)
+        size += reply_read_bytes(&measured).len;
+    if (size > sweep->capacity) {
+        sweep->capacity = 2 * size;
+        sweep->argv = arena_alloc(arena, sweep->capacity);
+    }
+    sweep->argv[0] = SLICE("UNLINK");
+    char *bytes = (char *)(sweep->argv + sweep->argc);
+    for (size_t i = 1; i < sweep->argc; i++) {
+        struct slice name = reply_read_bytes(&names);
+        sweep->argv[i] = (struct slice){bytes, name.len};
+        bytes = slice_copy_to(bytes, name);
+    }
+}
+
+static void shape_sweep(struct request *request, struct reply_reader *reply) {
+    struct sweep *sweep = request->state;
+    if (sweep->argc > 1)
+        sweep->deleted += reply_read_integer(reply);
+    if (sweep->scanned) {
+        write_integer(&request->json, "deleted", sweep->deleted);
+        return;
+    }
+    reply_read_count(reply);
+    struct slice position = slice_head(reply_read_bytes(reply), sizeof sweep->position - 1);
+    *slice_copy_to(sweep->position, position) = '\0';
+    sweep->scanned = slice_is(position, "0");
+    keep_names(request->arena, sweep, *reply);
+    request_again(request);
+}
+
+// clang-format off
+static const struct route keys_routes[] = {
+    {GET, "/keys", TYPE_NONE, ROUTE_NO_ATOMIC, bind_list, shape_list,
+     .takes = PARAMS(&param_match, &param_type, &param_limit, &param_cursor)},
+    {DELETE, "/keys", TYPE_NONE, ROUTE_WRITES | ROUTE_NO_ATOMIC, bind_sweep, shape_sweep,
+     .takes = PARAMS(&param_match, &param_all), .role = ROLE_WRITE},
+};
+// clang-format on
+
+REGISTER_ROUTES(keys_routes);
