@@ -1,0 +1,93 @@
+// /redis, which speaks the Upstash REST protocol.
+#include "tests/support/http.h"
+
+#define BASE64 "\nUpstash-Encoding: base64"
+
+static void results_have_the_shapes_of_resp2(void **state) {
+    struct http *http = *state;
+    assert_http(http, "POST /redis ['set','k',true,'ex',100]", "{'result':'OK'}");
+    assert_http(http, "POST /redis/ ['GET','k']\nAuthorization: Bearer ignored",
+                "{'result':'true'}");
+    assert_http(http, "POST /redis ['ttl','k']", "{'result':100}");
+    assert_http(http, "POST /redis ['get','absent']", "{'result':null}");
+    assert_ok(http, "POST /redis/pipeline [['hset','h','f',1],['zadd','z',0.1,'m']]");
+    assert_http(http, "POST /redis ['hgetall','h']", "{'result':['f','1']}");
+    assert_http(http, "POST /redis ['hscan','h',0]", "{'result':['0',['f','1']]}");
+    assert_http(http, "POST /redis ['zrange','z',0,-1,'withscores']", "{'result':['m','0.1']}");
+}
+
+static void every_error_has_one_shape(void **state) {
+    struct http *http = *state;
+    assert_string_equal(
+        json_string_value(json_object_get(http_ask(http, "POST /redis ['get']")->json, "error")),
+        "ERR wrong number of arguments for 'get' command");
+    assert_answer(http_ask(http, "POST /redis ['set','k','v','soon']"), 400,
+                  "{'error':'ERR syntax error'}");
+    static const char *const bodies[] = {"['nosuch']", "[]",           "{}",
+                                         "['get',",    "['get',null]", "[['get','k']]"};
+    for (size_t i = 0; i < COUNT_OF(bodies); i++)
+        assert_answer(http_askf(http, "POST /redis %s", bodies[i]), 400, NULL);
+    assert_status(http, "POST /redis/pipeline ['get','k']", 400);
+    assert_status(http, "PATCH /redis", 405);
+}
+
+static void a_pipeline_and_a_transaction_go_on_after_an_error(void **state) {
+    struct http *http = *state;
+    assert_http(http, "POST /redis/pipeline [['incr','a'],['set','a',1,2],['incr','a']]",
+                "[{'result':1},{'error':'ERR syntax error'},{'result':2}]");
+    assert_http(http, "POST /redis/multi-exec [['incr','b'],['set','b',1,2],['incr','b']]",
+                "[{'result':1},{'error':'ERR syntax error'},{'result':2}]");
+}
+
+static void an_unknown_command_stops_only_a_transaction(void **state) {
+    struct http *http = *state;
+    assert_status(http, "POST /redis/multi-exec [['incr','n'],['nosuch']]", 400);
+    json_t *results = http_ask(http, "POST /redis/pipeline [['nosuch'],['incr','n']]")->json;
+    assert_non_null(json_object_get(json_array_get(results, 0), "error"));
+    assert_int_equal(json_integer_value(json_object_get(json_array_get(results, 1), "result")), 1);
+}
+
+static void a_command_may_be_a_path(void **state) {
+    struct http *http = *state;
+    assert_http(http, "POST /redis/set/a%2Fb/v/EX/100", "{'result':'OK'}");
+    assert_http(http, "POST /redis/set/k?EX=50\n\nthe body", "{'result':'OK'}");
+    assert_http(http, "GET /redis/mget/a%2Fb/k", "{'result':['v','the body']}");
+    assert_http(http, "GET /redis/ttl/k", "{'result':50}");
+    assert_in_range(http_ask(http, "GET /redis/del/k")->status, 400, 405);
+    assert_ok(http, "GET /string/k");
+}
+
+static void strings_are_never_garbled(void **state) {
+    struct http *http = *state;
+    assert_http(http, "POST /redis ['set','k','OK']" BASE64, "{'result':'OK'}");
+    assert_http(http, "POST /redis ['get','k']" BASE64, "{'result':'T0s='}");
+    assert_http(http, "POST /redis/pipeline [['mget','k'],['strlen','k'],['set','k',1,2]]" BASE64,
+                "[{'result':['T0s=']},{'result':2},{'error':'ERR syntax error'}]");
+    assert_ok(http, "PUT /string/k {'value':{'$base64':'/w=='}}");
+    assert_http(http, "POST /redis ['get','k']", "{'result':{'$base64':'/w=='}}");
+}
+
+static void the_sync_token_changes_with_each_write(void **state) {
+    struct http *http = *state;
+    struct arena arena = {0};
+    struct slice first = arena_copy(
+        &arena, http_header(http_ask(http, "POST /redis ['incr','n']"), "upstash-sync-token"));
+    const struct http_reply *second =
+        http_ask(http, "POST /redis ['incr','n']\nupstash-sync-token: any");
+    assert_answer(second, 200, "{'result':2}");
+    assert_false(slice_equal(first, http_header(second, "upstash-sync-token")));
+    arena_free(&arena);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        HTTP_TEST(results_have_the_shapes_of_resp2),
+        HTTP_TEST(every_error_has_one_shape),
+        HTTP_TEST(a_pipeline_and_a_transaction_go_on_after_an_error),
+        HTTP_TEST(an_unknown_command_stops_only_a_transaction),
+        HTTP_TEST(a_command_may_be_a_path),
+        HTTP_TEST(strings_are_never_garbled),
+        HTTP_TEST(the_sync_token_changes_with_each_write),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
