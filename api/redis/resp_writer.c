@@ -93,11 +93,24 @@ static void write_as_pairs(struct buffer *out, struct reply_reader *reader, size
     }
 }
 
+static void write_as_triples(struct buffer *out, struct reply_reader *reader, size_t children) {
+    write_header(out, '%', (int64_t)children / 3);
+    for (size_t i = 0; i < children / 3; i++) {
+        write_items(out, reader, 1, RESP3);
+        resp_write_array(out, 2);
+        write_items(out, reader, 2, RESP3);
+    }
+}
+
 // Writes the header, and returns how many children are still to be written.
 static size_t open_container(struct buffer *out, struct reply_reader *reader,
                              struct reply_item container, enum resp_version version) {
     if (container.kind == (version == RESP3 ? REPLY_PAIRS : REPLY_KEYED)) {
         write_as_pairs(out, reader, container.count, version);
+        return 0;
+    }
+    if (version == RESP3 && container.kind == REPLY_TRIPLES) {
+        write_as_triples(out, reader, container.count);
         return 0;
     }
     if (version == RESP2 || container.kind == REPLY_ARRAY)

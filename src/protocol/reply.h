@@ -20,9 +20,10 @@ enum reply_kind {
     // The containers. All are flat arrays in RESP2, except the last.
     REPLY_ARRAY,
     REPLY_SET,
-    REPLY_MAP,   // names and values in turn
-    REPLY_PAIRS, // RESP3 nests each two children in an array, as in ZRANGE WITHSCORES
-    REPLY_KEYED, // a map in RESP3, and an array of two-item arrays in RESP2, as in XREAD
+    REPLY_MAP,     // names and values in turn
+    REPLY_PAIRS,   // RESP3 nests each two children in an array, as in ZRANGE WITHSCORES
+    REPLY_TRIPLES, // a map in RESP3, from each first child to an array of the next two, as in VSIM
+    REPLY_KEYED,   // a map in RESP3, and an array of two-item arrays in RESP2, as in XREAD
 };
 
 // A zeroed reply is empty and ready.

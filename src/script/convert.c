@@ -41,12 +41,15 @@ static void push_pairs(lua_State *lua, struct reply_reader *reader, size_t count
 }
 
 // RESP3's maps and sets.
-static void push_keyed(lua_State *lua, struct reply_reader *reader, size_t count, bool is_set) {
+static void push_keyed(lua_State *lua, struct reply_reader *reader, struct reply_item item) {
+    bool is_set = item.kind == REPLY_SET, has_pairs = item.kind == REPLY_TRIPLES;
     lua_newtable(lua);
-    for (size_t i = 0; i < count; i += is_set ? 1 : 2) {
+    for (size_t i = 0; i < item.count; i += is_set ? 1 : 2 + has_pairs) {
         convert_to_lua(lua, reader, true);
         if (is_set)
             lua_pushboolean(lua, true);
+        else if (has_pairs)
+            push_list(lua, reader, 2, true);
         else
             convert_to_lua(lua, reader, true);
         lua_rawset(lua, -3);
@@ -60,7 +63,7 @@ static void push_container(lua_State *lua, struct reply_reader *reader, struct r
     if (item.kind == (resp3 ? REPLY_PAIRS : REPLY_KEYED))
         push_pairs(lua, reader, item.count, resp3);
     else if (resp3 && item.kind != REPLY_ARRAY)
-        push_keyed(lua, reader, item.count, item.kind == REPLY_SET);
+        push_keyed(lua, reader, item);
     else
         push_list(lua, reader, item.count, resp3);
 }

@@ -15,7 +15,7 @@
 static const struct probe {
     const char *whole;   // a command whose answer is content
     const char *items;   // one that lists items in any order
-    const char *each[2]; // those that describe an item
+    const char *each[3]; // those that describe an item
 } probes[TYPE_COUNT] = {
     [TYPE_HASH] = {NULL, "HKEYS KEY", {"HGET KEY ITEM", "HPEXPIRETIME KEY FIELDS 1 ITEM"}},
     [TYPE_LIST] = {"LRANGE KEY 0 -1"},
@@ -23,9 +23,9 @@ static const struct probe {
     [TYPE_ZSET] = {"ZRANGE KEY 0 -1 WITHSCORES"},
     [TYPE_STREAM] = {"XINFO STREAM KEY FULL COUNT 0"},
     [TYPE_JSON] = {"JSON.GET KEY"},
-    [TYPE_VECTOR] = {"VDIM KEY",
-                     "VRANDMEMBER KEY 1000000000",
-                     {"VEMB KEY ITEM", "VGETATTR KEY ITEM"}},
+    [TYPE_VECTOR] = {"VINFO KEY",
+                     "VRANGE KEY - +",
+                     {"VEMB KEY ITEM", "VGETATTR KEY ITEM", "VLINKS KEY ITEM"}},
 };
 
 struct reader {
