@@ -17,7 +17,8 @@ void test_clock_init(struct test_clock *clock, int64_t now) {
 }
 
 struct session *session_open(struct engine_options options) {
-    return session_open_at(options, TEST_CLOCK_START);
+    const struct clock *clock = options.clock;
+    return session_open_at(options, clock ? clock->now(clock) : TEST_CLOCK_START);
 }
 
 struct session *session_open_at(struct engine_options options, int64_t now) {
