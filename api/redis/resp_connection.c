@@ -26,6 +26,14 @@ static bool is_busy(const struct resp_connection *connection) {
     return connection->job.state != JOB_IDLE;
 }
 
+static bool is_confirming(const struct resp_connection *connection) {
+    return connection->confirmation.state != JOB_IDLE;
+}
+
+static bool may_send(const struct resp_connection *connection) {
+    return unsent(connection) && !connection->unconfirmed && !is_confirming(connection);
+}
+
 static void close_connection(struct resp_connection *connection) {
     struct worker *worker = connection->worker;
     struct resp *resp = worker->server->resp;
@@ -36,7 +44,9 @@ static void close_connection(struct resp_connection *connection) {
     LIST_REMOVE(connection, of_worker);
 
     backend_cancel(worker->backend, &connection->job);
+    backend_cancel(worker->backend, &connection->confirmation);
     resp_transaction_end(connection);
+    resp_unsubscribe_all(connection);
     loop_cancel(worker->loop, &connection->turn);
     loop_watch(worker->loop, &connection->socket, 0);
     close(connection->socket.fd);
@@ -47,6 +57,7 @@ static void close_connection(struct resp_connection *connection) {
     arena_free(&connection->arena);
     resp_parser_free(&connection->parser);
     reply_free(&connection->job.unit.reply);
+    reply_free(&connection->confirmation.unit.reply);
     reply_free(&connection->answers);
     buffer_free(&connection->input);
     buffer_free(&connection->output);
@@ -54,23 +65,24 @@ static void close_connection(struct resp_connection *connection) {
 }
 
 void resp_hang_up(struct resp_connection *connection, const char *why) {
-    resp_write_error(&connection->output,
-                     arena_printf(&connection->arena, "ERR Protocol error: %s", why));
+    resp_write_error(&connection->output, arena_printf(&connection->arena, "ERR %s", why));
     connection->closing = true;
 }
 
+void resp_depend_on(struct resp_connection *connection, uint64_t position) {
+    connection->unconfirmed = true;
+    connection->log_position = MAX(connection->log_position, position);
+}
+
 static void finish_job(struct resp_connection *connection) {
-    connection->unconfirmed = connection->job.provisional;
-    if (connection->finish)
-        connection->finish(connection);
+    resp_depend_on(connection, connection->job.position);
+    connection->finish(connection);
     unit_reset(&connection->job.unit);
 }
 
 void resp_submit(struct resp_connection *connection, void (*finish)(struct resp_connection *)) {
-    struct job *job = &connection->job;
     connection->finish = finish;
-    job->provisional = finish != NULL;
-    if (backend_submit(connection->worker->backend, job))
+    if (backend_submit(connection->worker->backend, &connection->job))
         finish_job(connection);
 }
 
@@ -90,22 +102,25 @@ static void render_answers(struct resp_connection *connection) {
         reply_reset(&connection->answers);
 }
 
-// Returns true if it stopped with more that it could do, given room for the output.
+// Returns true if it stopped with more that it could do.
 static bool produce(struct resp_connection *connection) {
-    for (size_t left = DISPATCHES_PER_TURN; !is_busy(connection); left--) {
-        if (!left || unsent(connection) >= OUTPUT_HIGH_WATER)
-            return true;
+    for (size_t left = DISPATCHES_PER_TURN; left && unsent(connection) < OUTPUT_HIGH_WATER;
+         left--) {
         if (connection->unrendered_count) {
             render_answers(connection);
             continue;
         }
-        enum resp_progress progress = connection->closing ? NEEDS_INPUT : resp_dispatch(connection);
-        if (progress == NEEDS_INPUT)
+        if (connection->closing)
+            return false;
+        bool more_messages = connection->subscribed && resp_deliver(connection, OUTPUT_HIGH_WATER);
+        if (is_busy(connection) || connection->closing)
+            return more_messages;
+        if (!resp_dispatch(connection)) {
             connection->closing |= connection->input_ended;
-        if (progress != PROGRESSED)
-            return progress == NEEDS_FLUSH;
+            return more_messages;
+        }
     }
-    return false;
+    return true;
 }
 
 // Returns false if the client has gone.
@@ -132,26 +147,30 @@ static void watch_socket(struct resp_connection *connection, bool reading) {
     uint32_t events = EPOLLERR;
     if (reading && !connection->input_ended)
         events |= EPOLLIN;
-    if (connection->job.state == JOB_WAITING && !(events & EPOLLIN))
+    else if (connection->job.state == JOB_WAITING)
         events |= EPOLLRDHUP;
-    if (unsent(connection) && !connection->unconfirmed)
+    if (may_send(connection))
         events |= EPOLLOUT;
     loop_watch(connection->worker->loop, &connection->socket, events);
 }
 
-static void advance(struct resp_connection *connection) {
-    bool more = produce(connection);
-    if (connection->unconfirmed && !is_busy(connection))
-        resp_submit(connection, NULL);
-    bool gone = unsent(connection) && !connection->unconfirmed && !send_output(connection);
-    bool done = connection->closing && !more && !is_busy(connection) && !unsent(connection);
-    if (gone || done) {
+// Does all that can be done now. The connection may be gone afterwards.
+static void advance(struct resp_connection *connection, bool reading) {
+    struct worker *worker = connection->worker;
+    bool more = is_confirming(connection) || produce(connection);
+    if (connection->unconfirmed && !is_confirming(connection)) {
+        connection->unconfirmed = false;
+        connection->confirmation.position = connection->log_position;
+        backend_submit(worker->backend, &connection->confirmation);
+    }
+    bool gone = may_send(connection) && !send_output(connection);
+    if (gone || (connection->closing && !more && !is_busy(connection) && !unsent(connection))) {
         close_connection(connection);
         return;
     }
-    if (more && !is_busy(connection) && unsent(connection) < OUTPUT_HIGH_WATER)
-        loop_post(connection->worker->loop, &connection->turn);
-    watch_socket(connection, true);
+    if (more && !is_confirming(connection) && unsent(connection) < OUTPUT_HIGH_WATER)
+        loop_post(worker->loop, &connection->turn);
+    watch_socket(connection, reading);
 }
 
 // Returns false if the connection must go at once.
@@ -182,25 +201,17 @@ static bool has_client(struct job *job) {
 
 static void socket_ready(struct watch *watch, uint32_t events) {
     struct resp_connection *connection = CONTAINER_OF(watch, struct resp_connection, socket);
-    // A Unix socket hangs up while its last commands are still unread.
+    // A job borrows from the input, which must stay where it is. And a Unix socket hangs up while
+    // its last commands are still unread.
     bool readable = events & EPOLLIN && !is_busy(connection);
-    bool gone = !readable && events & (EPOLLERR | EPOLLHUP | EPOLLRDHUP);
-    if (!gone && is_busy(connection)) {
-        // The job borrows from the input, which must stay where it is.
-        gone = events & EPOLLOUT && !connection->unconfirmed && !send_output(connection);
-        if (!gone)
-            watch_socket(connection, false);
-    } else if (!gone) {
-        gone = readable && !receive(connection);
-        if (!gone)
-            advance(connection);
-    }
-    if (gone)
+    if (readable ? !receive(connection) : events & (EPOLLERR | EPOLLHUP | EPOLLRDHUP))
         close_connection(connection);
+    else
+        advance(connection, readable || !is_busy(connection));
 }
 
 static void take_turn(struct task *task) {
-    advance(CONTAINER_OF(task, struct resp_connection, turn));
+    advance(CONTAINER_OF(task, struct resp_connection, turn), true);
 }
 
 static void job_done(struct job *job) {
@@ -210,11 +221,16 @@ static void job_done(struct job *job) {
         return;
     }
     finish_job(connection);
-    // What has just been committed goes out before further commands can hold it back again.
-    if (!connection->unconfirmed && unsent(connection) && !send_output(connection))
+    advance(connection, true);
+}
+
+// What has been committed goes out before further commands can hold it back again.
+static void confirmed(struct job *job) {
+    struct resp_connection *connection = CONTAINER_OF(job, struct resp_connection, confirmation);
+    if (may_send(connection) && !send_output(connection))
         close_connection(connection);
     else
-        advance(connection);
+        advance(connection, true);
 }
 
 static void tune_socket(int fd) {
@@ -229,7 +245,8 @@ void resp_adopt(struct worker *worker, int fd, const struct address *peer) {
         .worker = worker,
         .socket = {fd, socket_ready},
         .turn = {take_turn},
-        .job = {.unit.arena = &connection->arena, .done = job_done, .is_wanted = has_client},
+        .job = {{&connection->arena}, job_done, has_client, .provisional = true},
+        .confirmation = {{&connection->arena, .mode = UNIT_PIPELINE}, confirmed},
         .authenticated = !auth_is_required(worker->server->auth),
         .transaction.queued.arena = &connection->transaction.arena,
         .peer = *peer,

@@ -36,7 +36,7 @@ enum resp_label { LABEL_NAME, LABEL_LIBRARY, LABEL_LIBRARY_VERSION, LABEL_COUNT 
 struct resp_connection {
     struct worker *worker;
     struct watch socket;
-    struct task turn; // goes on with a backlog after others have been served
+    struct task turn; // goes on with a backlog of commands, or with new messages
     LIST_ENTRY(resp_connection) of_worker;
 
     struct buffer input;
@@ -52,12 +52,16 @@ struct resp_connection {
     size_t unrendered_count;
     struct buffer output;
     size_t sent;
-    bool unconfirmed; // the output may tell of writes that the log has not committed
+    bool unconfirmed;        // the output may tell of writes that the log has not committed
+    uint64_t log_position;   // up to here
+    struct job confirmation; // an empty unit, which waits for the log
     bool input_ended;
     bool closing; // no more commands are taken
 
     bool authenticated;
     struct resp_transaction transaction;
+    bool subscribed;
+    struct subscriber subscriber;
 
     // What CLIENT LIST shows.
     TAILQ_ENTRY(resp_connection) of_server;
@@ -72,19 +76,14 @@ static inline const struct access *resp_access(const struct resp_connection *con
     return connection->job.unit.access;
 }
 
-enum resp_progress {
-    PROGRESSED,
-    NEEDS_INPUT,
-    NEEDS_FLUSH, // the next command may wait for long, and must not hold back the replies before it
-};
-
-// Begins whatever is next in the input.
-enum resp_progress resp_dispatch(struct resp_connection *connection);
-// Runs the job's unit. `finish` is called now or later, and the unit is reset after it. With no
-// `finish`, the unit is empty and waits for the log.
+// Begins whatever is next in the input. Returns false if that takes more input.
+bool resp_dispatch(struct resp_connection *connection);
+// Runs the job's unit. `finish` is called now or later, and the unit is reset after it.
 void resp_submit(struct resp_connection *connection, void (*finish)(struct resp_connection *));
 // For a `finish`: `count` items of the unit's reply, from the mark on, are to be sent.
 void resp_take_answers(struct resp_connection *connection, size_t mark, size_t count);
+// Holds the output back until the log is committed this far.
+void resp_depend_on(struct resp_connection *connection, uint64_t position);
 // Says why, and hangs up once that has been sent.
 void resp_hang_up(struct resp_connection *connection, const char *why);
 
@@ -93,3 +92,7 @@ void resp_transaction_add(struct resp_connection *connection, const struct comma
                           const struct resp_command *words);
 // Forgets the queue and the watched keys.
 void resp_transaction_end(struct resp_connection *connection);
+
+// For a subscriber: writes about that many bytes of messages, and returns whether more are waiting.
+bool resp_deliver(struct resp_connection *connection, size_t bytes);
+void resp_unsubscribe_all(struct resp_connection *connection);

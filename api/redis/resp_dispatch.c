@@ -21,6 +21,25 @@ static void take_all_answers(struct resp_connection *connection) {
         refuse(connection, reply_peek(reply_reader_at(&unit->reply, 0)).bytes);
 }
 
+// In RESP2 a reply could not be told from a message.
+static bool only_listens(const struct resp_connection *connection) {
+    return connection->subscribed && connection->version == RESP2;
+}
+
+static void answer_listener(struct resp_connection *connection, const char *name,
+                            const struct resp_command *words) {
+    if (strcmp(name, "ping") == 0) {
+        resp_write_array(&connection->output, 2);
+        resp_write_bytes(&connection->output, SLICE("pong"));
+        resp_write_bytes(&connection->output, words->argc > 1 ? words->argv[1] : SLICE(""));
+        return;
+    }
+    refuse(connection, arena_printf(&connection->arena,
+                                    "ERR Can't execute '%s': only (P)SUBSCRIBE / (P)UNSUBSCRIBE / "
+                                    "PING / QUIT / RESET are allowed in this context",
+                                    name));
+}
+
 static const char *refusal_of_verb(const struct resp_connection *connection, unsigned flags) {
     const struct access *access = resp_access(connection);
     if (!connection->authenticated && !(flags & VERB_BEFORE_AUTH))
@@ -40,8 +59,13 @@ static void run_verb(struct resp_connection *connection, const struct resp_comma
         refuse(connection, refusal ? slice_of(refusal) : error);
         return;
     }
+    if (only_listens(connection) && !(verb->flags & VERB_SUBSCRIBED)) {
+        answer_listener(connection, verb->name, words);
+        return;
+    }
     struct reply *reply = &connection->answers;
-    verb->run(&(struct verb_call){connection, words->argv, words->argc, reply, &connection->arena});
+    verb->run(
+        &(struct verb_call){verb, connection, words->argv, words->argc, reply, &connection->arena});
     if (reply_mark(reply) && !connection->unrendered_count) {
         connection->unrendered = reply_reader_at(reply, 0);
         connection->unrendered_count = 1;
@@ -58,6 +82,8 @@ static void begin_alone(struct resp_connection *connection, const struct resp_co
         refuse(connection, slice_of(refusal_of_verb(connection, 0)));
     } else if (!command) {
         refuse(connection, error);
+    } else if (only_listens(connection)) {
+        answer_listener(connection, command->name, words);
     } else if (connection->transaction.open) {
         resp_transaction_add(connection, command, words);
     } else {
@@ -68,24 +94,26 @@ static void begin_alone(struct resp_connection *connection, const struct resp_co
     }
 }
 
-static enum resp_progress end_input(struct resp_connection *connection, enum resp_status status,
-                                    const char *error) {
+static bool end_input(struct resp_connection *connection, enum resp_status status,
+                      const char *error) {
     if (status == RESP_MALFORMED)
-        resp_hang_up(connection, error);
+        resp_hang_up(connection,
+                     arena_printf(&connection->arena, "Protocol error: %s", error).data);
     connection->closing |= status == RESP_FOREIGN;
     if (connection->parsed == connection->input.len) {
         buffer_reset(&connection->input);
         connection->parsed = 0;
     }
-    return NEEDS_INPUT;
+    return false;
 }
 
 // What ends a run is left in the input, and parsed again when its turn has come.
-enum resp_progress resp_dispatch(struct resp_connection *connection) {
+bool resp_dispatch(struct resp_connection *connection) {
     struct unit *unit = &connection->job.unit;
     struct arena *arena = &connection->arena;
     const struct resp_limits *limits = connection->authenticated ? &trusted : &untrusted;
-    bool may_run = connection->authenticated && !connection->transaction.open;
+    bool may_run =
+        connection->authenticated && !connection->transaction.open && !only_listens(connection);
     arena_reset(arena);
     while (unit->steps.count < LONGEST_RUN) {
         struct resp_command words = {0};
@@ -107,14 +135,12 @@ enum resp_progress resp_dispatch(struct resp_connection *connection) {
         }
         if (unit->steps.count)
             break;
-        if (may_run && command && connection->unconfirmed)
-            return NEEDS_FLUSH;
         connection->parsed += words.len;
         if (words.argc)
             begin_alone(connection, &words, command, error);
-        return PROGRESSED;
+        return true;
     }
     unit->mode = UNIT_PIPELINE;
     resp_submit(connection, take_all_answers);
-    return PROGRESSED;
+    return true;
 }

@@ -49,6 +49,10 @@ static bool authenticate(struct verb_call *call, struct slice token) {
         reply_error(call->reply, "WRONGPASS invalid username-password pair or user is disabled.");
         return false;
     }
+    if (call->connection->subscribed && access != resp_access(call->connection)) {
+        reply_error(call->reply, "ERR unsubscribe before changing to another token");
+        return false;
+    }
     call->connection->authenticated = true;
     call->connection->job.unit.access = access;
     return true;
@@ -124,6 +128,7 @@ static void run_hello(struct verb_call *call) {
 static void run_reset(struct verb_call *call) {
     struct resp_connection *connection = call->connection;
     resp_transaction_end(connection);
+    resp_unsubscribe_all(connection);
     set_label(connection, LABEL_NAME, SLICE(""));
     set_version(connection, RESP2);
     connection->authenticated = !auth_is_required(connection->worker->server->auth);

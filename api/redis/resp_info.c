@@ -16,11 +16,13 @@ struct setting {
     struct slice value;
 };
 
-enum { SETTING_COUNT = 4 };
+enum { SETTING_COUNT = 5 };
 
 static void list_settings(const struct verb_call *call, struct setting settings[SETTING_COUNT]) {
     const struct config *config = &call->connection->worker->server->config;
     const struct setting all[SETTING_COUNT] = {
+        {"appendfsync",
+         config->engine.durability.sync_every_second ? SLICE("everysec") : SLICE("always")},
         {"appendonly", config->ephemeral ? SLICE("no") : SLICE("yes")},
         {"databases", SLICE("1")},
         {"proto-max-bulk-len", arena_integer(call->arena, RESP_LONGEST_ARGUMENT)},
@@ -82,9 +84,13 @@ static void write_memory(const struct server *server, struct buffer *out) {
     buffer_printf(out, "used_memory:%zu\r\nused_memory_human:%.2fM\r\n", used, (double)used / MIB);
 }
 
-// The listener opens only after the data has been loaded.
 static void write_persistence(const struct server *server, struct buffer *out) {
-    buffer_printf(out, "loading:0\r\naof_enabled:%d\r\n", !server->config.ephemeral);
+    struct durability_status status = engine_durability(server->engine);
+    buffer_printf(out,
+                  "loading:%d\r\naof_enabled:%d\r\nrdb_bgsave_in_progress:%d\r\n"
+                  "rdb_last_bgsave_status:%s\r\nrdb_last_save_time:%" PRId64 "\r\n",
+                  status.loading, status.persistent, status.saving,
+                  status.last_save_failed ? "err" : "ok", status.saved_at / 1000);
 }
 
 static void write_stats(const struct server *server, struct buffer *out) {

@@ -5,6 +5,7 @@
 #include "api/redis/resp_connection.h"
 
 struct verb_call {
+    const struct verb *verb;
     struct resp_connection *connection;
     const struct slice *argv;
     size_t argc;

@@ -1,0 +1,144 @@
+// Subscriptions. PUBLISH and PUBSUB are ordinary commands.
+#include "api/redis/resp_verb.h"
+
+#define MOST_SUBSCRIPTIONS 100000
+#define LONGEST_TOPIC (4 * KIB)
+
+static void wake(struct subscriber *subscriber) {
+    struct resp_connection *connection =
+        CONTAINER_OF(subscriber, struct resp_connection, subscriber);
+    loop_post(connection->worker->loop, &connection->turn);
+}
+
+void resp_unsubscribe_all(struct resp_connection *connection) {
+    if (connection->subscribed)
+        subscriber_stop(&connection->subscriber);
+    connection->subscribed = false;
+}
+
+static void write_message(struct resp_connection *connection, const struct message *message) {
+    struct buffer *out = &connection->output;
+    bool matched = message->kind == TOPIC_CHANNELS;
+    resp_write_push(out, matched ? 4 : 3, connection->version);
+    resp_write_bytes(out, matched ? SLICE("pmessage") : SLICE("message"));
+    if (matched)
+        resp_write_bytes(out, message->topic);
+    resp_write_bytes(out, message->name);
+    resp_write_bytes(out, blob_slice(message->payload));
+    resp_depend_on(connection, message->position);
+}
+
+bool resp_deliver(struct resp_connection *connection, size_t bytes) {
+    struct subscriber *subscriber = &connection->subscriber;
+    size_t start = connection->output.len;
+    for (const struct message *message; (message = subscriber_peek(subscriber));) {
+        if (connection->output.len - start >= bytes)
+            return true;
+        write_message(connection, message);
+        subscriber_pop(subscriber);
+    }
+    if (subscriber_fell_behind(subscriber) && !connection->closing)
+        resp_hang_up(connection, "this subscriber has fallen too far behind");
+    return false;
+}
+
+// The verb's name in lower case, the topic, and how many subscriptions there are now.
+static void confirm(struct verb_call *call, struct slice topic) {
+    struct resp_connection *connection = call->connection;
+    struct buffer *out = &connection->output;
+    resp_write_push(out, 3, connection->version);
+    resp_write_bytes(out, slice_of(call->verb->name));
+    if (topic.data)
+        resp_write_bytes(out, topic);
+    else
+        resp_write_null(out, connection->version);
+    resp_write_integer(
+        out, connection->subscribed ? (int64_t)subscriber_count(&connection->subscriber) : 0);
+}
+
+// A pattern needs no permission: it brings only the channels that the token may see.
+static const char *refusal_of_subscription(const struct verb_call *call, enum topic_kind kind) {
+    const struct resp_connection *connection = call->connection;
+    size_t held = connection->subscribed ? subscriber_count(&connection->subscriber) : 0;
+    if (held + call->argc - 1 > MOST_SUBSCRIPTIONS)
+        return "ERR a connection may have at most 100,000 subscriptions";
+    for (size_t i = 1; i < call->argc; i++) {
+        if (call->argv[i].len > LONGEST_TOPIC)
+            return "ERR a channel or pattern may be at most 4 KB long";
+        if (kind == TOPIC_CHANNEL && !access_may_see(resp_access(connection), call->argv[i]))
+            return "NOPERM this token's key patterns do not cover one of the channels";
+    }
+    return NULL;
+}
+
+static void subscribe(struct verb_call *call, enum topic_kind kind) {
+    struct resp_connection *connection = call->connection;
+    const char *refusal = refusal_of_subscription(call, kind);
+    if (refusal) {
+        reply_error(call->reply, "%s", refusal);
+        return;
+    }
+    if (!connection->subscribed) {
+        connection->subscriber = (struct subscriber){wake, resp_access(connection)};
+        subscriber_start(&connection->subscriber, engine_hub(connection->worker->server->engine));
+        connection->subscribed = true;
+    }
+    for (size_t i = 1; i < call->argc; i++) {
+        subscriber_add(&connection->subscriber, kind, call->argv[i]);
+        confirm(call, call->argv[i]);
+    }
+}
+
+static void leave(struct verb_call *call, enum topic_kind kind, struct slice topic) {
+    struct resp_connection *connection = call->connection;
+    if (connection->subscribed && topic.data) {
+        subscriber_remove(&connection->subscriber, kind, topic);
+        // None of its messages may follow the confirmation.
+        resp_deliver(connection, SUBSCRIBER_MAX_BACKLOG * 2);
+        if (!subscriber_count(&connection->subscriber))
+            resp_unsubscribe_all(connection);
+    }
+    confirm(call, topic);
+}
+
+static struct slice any_topic(struct verb_call *call, enum topic_kind kind) {
+    struct slice topic = {0};
+    if (call->connection->subscribed)
+        topic = subscriber_any_topic(&call->connection->subscriber, kind);
+    return topic.data ? arena_copy(call->arena, topic) : topic;
+}
+
+static void unsubscribe(struct verb_call *call, enum topic_kind kind) {
+    for (size_t i = 1; i < call->argc; i++)
+        leave(call, kind, call->argv[i]);
+    if (call->argc > 1)
+        return;
+    struct slice topic = any_topic(call, kind);
+    do
+        leave(call, kind, topic);
+    while ((topic = any_topic(call, kind)).data);
+}
+
+static void run_subscribe(struct verb_call *call) {
+    subscribe(call, TOPIC_CHANNEL);
+}
+
+static void run_psubscribe(struct verb_call *call) {
+    subscribe(call, TOPIC_CHANNELS);
+}
+
+static void run_unsubscribe(struct verb_call *call) {
+    unsubscribe(call, TOPIC_CHANNEL);
+}
+
+static void run_punsubscribe(struct verb_call *call) {
+    unsubscribe(call, TOPIC_CHANNELS);
+}
+
+static const struct verb subscription_verbs[] = {
+    {"subscribe", run_subscribe, -2, VERB_SUBSCRIBED},
+    {"psubscribe", run_psubscribe, -2, VERB_SUBSCRIBED},
+    {"unsubscribe", run_unsubscribe, -1, VERB_SUBSCRIBED},
+    {"punsubscribe", run_punsubscribe, -1, VERB_SUBSCRIBED},
+};
+REGISTER_VERBS(subscription_verbs);
