@@ -29,6 +29,8 @@ static const struct {
     {"UNSUPPORTED", PROBLEM_NOT_IMPLEMENTED},
     {"TOOLARGE", PROBLEM_TOO_LARGE},
     {"NOTFOUND", PROBLEM_NOT_FOUND},
+    {"CONFLICT the value is not a number", PROBLEM_NOT_A_NUMBER},
+    {"CONFLICT the result would overflow", PROBLEM_OVERFLOW},
     {"CONFLICT", PROBLEM_CONFLICT},
     {"NOGROUP", PROBLEM_NOT_FOUND,
      "The stream has no such group. PUT /stream/{key}/groups/{group} creates it."},

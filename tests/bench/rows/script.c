@@ -1,0 +1,24 @@
+// Lua, over Redis's own protocol. Stock Redis refuses allow-key-locking, so these lock everything.
+#include "tests/bench/row.h"
+
+// clang-format off
+#define RELEASE "if redis.call(\"GET\", KEYS[1]) == ARGV[1] then " \
+                "return redis.call(\"DEL\", KEYS[1]) end return 0"
+#define RELEASE_NAME "bb69021340f0876bd55888dfc77dd19b7caf5a78"
+#define LOAD {{1, "SCRIPT LOAD '" RELEASE "'"}}
+#define TAKE "SET lock:<i> owner:<i> NX PX 30000\n"
+// clang-format on
+
+static const struct row script[] = {
+    {"take a lock, release it by EVALSHA",
+     compare_speed,
+     1,
+     LOAD,
+     {TAKE "EVALSHA " RELEASE_NAME " 1 lock:<i> owner:<i>"}},
+    {"take a lock, release it by EVAL",
+     compare_speed,
+     1,
+     {{0}},
+     {TAKE "EVAL '" RELEASE "' 1 lock:<i> owner:<i>"}},
+};
+REGISTER_ROWS(script);
