@@ -4,8 +4,6 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "api/setting.h"
-
 #define MAX_THREADS 256
 
 static const char *setting_fsync(const char *text, void *every_second) {
@@ -40,6 +38,12 @@ static const struct option {
      "how long a Lua script may run, in milliseconds (5000)"},
     {"script-memory", "SIZE", setting_size, AT(engine.script_bytes),
      "how much a Lua script may hold, write and reply (256MB)"},
+    {"tokens", "FILE", setting_text, AT(tokens),
+     "a JSON array of {\"token\",\"role\",\"keys\"}, read again on SIGHUP (none)"},
+    {"cors-origin", "ORIGIN", setting_listed, AT(cors_origins),
+     "a site whose pages may use the server; repeat it, or use commas (none)"},
+    {"tls-cert", "FILE", setting_text, AT(tls_cert), "serve HTTPS with this PEM certificate chain"},
+    {"tls-key", "FILE", setting_text, AT(tls_key), "and this PEM key"},
     {"token", "TOKEN", setting_text, AT(token), NULL},
 };
 // clang-format on

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "api/setting.h"
 #include "engine/engine.h"
 
 // Its strings are borrowed.
@@ -12,9 +13,11 @@ struct config {
     size_t threads;
     const char *data;
     bool ephemeral;
-    bool confirmed;  // --yes
-    size_t max_body; // of JSON
-    const char *token;
+    bool confirmed;             // --yes
+    size_t max_body;            // of JSON
+    const char *token, *tokens; // one for an admin; a file of them
+    struct setting_list cors_origins;
+    const char *tls_cert, *tls_key;
     struct engine_options engine;
 };
 

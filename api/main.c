@@ -26,12 +26,23 @@ static void raise_open_file_limit(void) {
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
+static void reload_tokens(struct server *server) {
+    struct failure failure;
+    if (!server->config.tokens)
+        notice("there is no --tokens file to read again");
+    else if (auth_reload(server->auth, &failure))
+        notice("read the tokens in %s again", server->config.tokens);
+    else
+        notice("%s; the tokens stay as they were", failure.message);
+}
+
 static bool serve(const struct config *config, struct failure *failure) {
     // Blocked before any thread starts, so that only sigwait sees them.
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     raise_open_file_limit();
@@ -44,8 +55,8 @@ static bool serve(const struct config *config, struct failure *failure) {
         address_format(listener_address(server->resp_listener), resp_address);
     notice("version " STRUCTD_VERSION " is listening on %s%s%s", server->url,
            *resp_address ? " and, for Redis clients, on " : "", resp_address);
-    int received;
-    sigwait(&signals, &received);
+    for (int received; sigwait(&signals, &received) == 0 && received == SIGHUP;)
+        reload_tokens(server);
     server_stop(server);
     return true;
 }

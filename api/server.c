@@ -1,6 +1,7 @@
 #include "api/server.h"
 
 #include "api/http/http.h"
+#include "api/http/site.h"
 #include "api/listener.h"
 #include "api/redis/resp.h"
 #include "api/worker.h"
@@ -16,6 +17,7 @@ static void server_free(struct server *server) {
     if (server->engine)
         engine_close(server->engine);
     auth_free(server->auth);
+    tls_free(&server->tls);
     memory_free(server);
 }
 
@@ -29,7 +31,8 @@ static struct engine *open_engine(const struct config *config, struct failure *f
 static bool open_parts(struct server *server, struct failure *failure) {
     const struct config *config = &server->config;
     server->auth = auth_new(config, failure);
-    if (!server->auth)
+    if (!server->auth || !site_check_config(config, failure) ||
+        !tls_load(&server->tls, config, failure))
         return false;
     server->engine = open_engine(config, failure);
     if (!server->engine)
@@ -54,8 +57,8 @@ struct server *server_start(const struct config *config, struct failure *failure
     }
     char address[ADDRESS_TEXT_MAX];
     address_format(listener_address(server->http_listener), address);
-    snprintf(server->url, sizeof server->url, "%s%s", server_port(server) ? "http://" : "",
-             address);
+    const char *scheme = config->tls_cert ? "https://" : "http://";
+    snprintf(server->url, sizeof server->url, "%s%s", server_port(server) ? scheme : "", address);
     for (size_t i = 0; i < server->worker_count; i++)
         worker_start(&server->workers[i]);
     return server;

@@ -3,12 +3,14 @@
 
 #include "api/auth/auth.h"
 #include "api/config.h"
+#include "api/http/tls.h"
 #include "api/net/address.h"
 
 // None of this changes while the workers run.
 struct server {
     struct config config;
     struct auth *auth;
+    struct tls tls;
     struct engine *engine;
     struct worker *workers;
     size_t worker_count;

@@ -11,6 +11,13 @@ const char *setting_text(const char *text, void *value) {
     return *text ? NULL : "some text";
 }
 
+const char *setting_listed(const char *text, void *value) {
+    struct setting_list *list = value;
+    if (list->count == COUNT_OF(list->items))
+        return "given fewer times, with commas between the values";
+    return setting_text(text, &list->items[list->count++]);
+}
+
 const char *setting_switch(const char *text, void *value) {
     static const char *const words[] = {"false", "true", "0", "1", "no", "yes", "off", "on"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {

@@ -4,10 +4,23 @@
 #include "api/config.h"
 #include "protocol/access.h"
 
+#define TICKET_LIFETIME_MS 60000
+
 struct auth *auth_new(const struct config *config, struct failure *failure);
 void auth_free(struct auth *auth);
+// Reads the tokens file again, on one thread at a time. A token that has gone or has changed is
+// revoked, also for whoever holds it already. On failure nothing changes.
+bool auth_reload(struct auth *auth, struct failure *failure);
+// It differs after each reload.
+size_t auth_generation(const struct auth *auth);
 
-// Whether any token is set. If none is, every caller may do anything.
+// Whether tokens are configured. If not, every caller may do anything.
 bool auth_is_required(const struct auth *auth);
 // NULL for an unknown token. The result lasts as long as `auth`.
 const struct access *auth_find(struct auth *auth, struct slice token);
+
+// A ticket stands in for a token for a short while. It is signed with the token itself, so it needs
+// no state, works on every server that has the token, and goes with it. `access` may be NULL.
+struct slice auth_issue_ticket(struct auth *auth, const struct access *access, struct arena *arena);
+// NULL unless the ticket is genuine and fresh.
+const struct access *auth_find_by_ticket(struct auth *auth, struct slice ticket);

@@ -1,8 +1,8 @@
 #include "api/http/admission.h"
 
-#include <arpa/inet.h>
-
 #include "api/http/daemon.h"
+#include "api/http/site.h"
+#include "api/rest/url.h"
 
 #define MAX_RAW_BODY (512 * MIB)
 // A refused request's body is read and dropped up to this size. Closing instead would reset the
@@ -39,73 +39,51 @@ static bool has_clear_framing(struct request *request) {
                         "The only Transfer-Encoding that is understood is chunked.");
 }
 
-static bool is_local_host(struct slice host) {
-    if (slice_starts_with(host, SLICE("[::1]")))
-        return host.len == strlen("[::1]") || host.data[strlen("[::1]")] == ':';
-    struct slice name = slice_split(&host, ':');
-    if (slice_equal(name, SLICE("127.0.0.1")) || slice_is(name, "localhost"))
-        return true;
-    char text[INET_ADDRSTRLEN] = "";
-    struct in_addr address;
-    slice_copy_to(text, name.len < sizeof text ? name : SLICE(""));
-    return inet_pton(AF_INET, text, &address) == 1 &&
-           ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-}
-
-// A page on another site can have its own name resolve to this machine, and so pass for
-// same-origin.
-static bool has_local_host(struct request *request) {
-    struct slice host = request->headers[HEADER_HOST];
-    return !host.data || is_local_host(host) || server_port(request->worker->server) == 0 ||
-           request_fail(request, PROBLEM_FORBIDDEN,
-                        "Without tokens this server answers only to localhost, and the Host is "
-                        "'%.*s'. Use localhost, or set STRUCTD_TOKEN.",
-                        SLICE_ARGS(slice_head(host, REQUEST_LONGEST_QUOTE)));
-}
-
-static bool is_from_another_site(const struct request *request) {
-    struct slice site = request->headers[HEADER_SEC_FETCH_SITE];
-    struct slice origin = request->headers[HEADER_ORIGIN];
-    if (site.data && !slice_is(site, "same-origin") && !slice_is(site, "none"))
-        return true;
-    // A browser's word that it is the same origin holds behind a proxy too, where Host may differ.
-    if (!origin.data || (site.data && auth_is_required(request->worker->server->auth)))
-        return false;
-    slice_split(&origin, '/');
-    return !slice_starts_with(origin, SLICE("/")) ||
-           !slice_equal(slice_skip(origin, 1), request->headers[HEADER_HOST]);
-}
-
-static bool is_from_this_site(struct request *request) {
-    // A link on any site may lead to the dashboard, which changes nothing by being opened.
-    bool opens_page = slice_equal(request->path, SLICE("/")) && request->method == GET &&
-                      slice_is(request->headers[HEADER_SEC_FETCH_MODE], "navigate");
-    return opens_page || !is_from_another_site(request) ||
-           request_fail(request, PROBLEM_FORBIDDEN,
-                        "A page on another site made this request. To allow it, start the server "
-                        "with --cors-origin and that site's origin.");
+// EventSource cannot send a header, so a request for events may have a ticket in its query.
+static struct slice ticket_of(struct request *request) {
+    struct url_pair *pairs;
+    size_t count;
+    if (!request->route || !request->route->serve_events ||
+        !request_header_has(request, HEADER_ACCEPT, "text/event-stream") ||
+        !url_split_query(request->query, request->arena, &pairs, &count))
+        count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (slice_equal(pairs[i].name, slice_of(param_ticket.name)))
+            return pairs[i].value;
+    return (struct slice){0};
 }
 
 static bool authenticate(struct request *request) {
+    struct auth *auth = request->worker->server->auth;
     struct slice token = request->headers[HEADER_AUTHORIZATION];
-    if (slice_is(slice_split(&token, ' '), "Bearer"))
-        request->unit->access = auth_find(request->worker->server->auth, slice_trim(token));
+    struct slice ticket = token.data ? (struct slice){0} : ticket_of(request);
+    bool bearer = slice_is(slice_split(&token, ' '), "Bearer");
+    request->unit->access =
+        bearer ? auth_find(auth, slice_trim(token)) : auth_find_by_ticket(auth, ticket);
     if (request->unit->access || (request->route && request->route->flags & ROUTE_PUBLIC))
         return true;
     request->problem = PROBLEM_NONE; // a stranger is not told which routes exist
     request->response_headers = NULL;
     request_add_header(request, "WWW-Authenticate", "Bearer");
+    if (ticket.data)
+        return request_fail(
+            request, PROBLEM_UNAUTHORIZED,
+            "That ticket has expired or is not genuine. POST /tickets for another.");
     return request_fail(request, PROBLEM_UNAUTHORIZED, "%s Send Authorization: Bearer TOKEN.",
-                        token.len ? "That token is not known." : "This server needs a token.");
+                        bearer ? "That token is not known." : "This server needs a token.");
 }
 
-static void admit(struct request *request) {
-    bool needs_token = auth_is_required(request->worker->server->auth);
-    if ((!needs_token && !has_local_host(request)) || !is_from_this_site(request))
+static void admit(struct request *request, struct slice method) {
+    if (!site_admits(request))
         return;
+    if (slice_equal(method, SLICE("OPTIONS")) && site_allows_reading(request)) {
+        site_answer_preflight(request);
+        return;
+    }
     bool found = route_find(request);
-    if ((!needs_token || authenticate(request)) && found)
+    if ((!auth_is_required(request->worker->server->auth) || authenticate(request)) && found)
         request_has_role(request);
+    site_allows_reading(request);
 }
 
 bool admission_allows_body(struct exchange *exchange, size_t len) {
@@ -123,7 +101,7 @@ bool admission_check(struct exchange *exchange, struct slice method) {
     MHD_get_connection_values_n(exchange->connection, MHD_HEADER_KIND, take_header, request);
     if (request->problem || !has_clear_framing(request))
         return false;
-    admit(request);
+    admit(request, method);
 
     bool raw =
         request->route && request->route->flags & ROUTE_RAW_BODY && request_has_raw_body(request);

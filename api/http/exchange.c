@@ -254,7 +254,7 @@ static void start_work(struct exchange *exchange) {
     request->body = buffer_slice(&exchange->input);
     if (request->worker->stopping)
         request_fail(request, PROBLEM_UNAVAILABLE, "The server is stopping. Nothing was changed.");
-    if (request->problem || !params_read(request))
+    if (request->problem || !route || !params_read(request)) // a preflight has no route
         exchange_answer(exchange);
     else if (route->serve_events && request_header_has(request, HEADER_ACCEPT, "text/event-stream"))
         route->serve_events(exchange);

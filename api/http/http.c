@@ -48,10 +48,16 @@ static size_t leave_escaped(void *context, struct MHD_Connection *connection, ch
 static struct daemon *daemon_new(struct http *http) {
     struct daemon *daemon = memory_alloc(sizeof *daemon);
     *daemon = (struct daemon){.http = http, .turn = {turn_posted}};
+    const struct tls *tls = &http->worker->server->tls;
+    struct MHD_OptionItem tls_options[] = {
+        {tls->key.len ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, tls->key.data},
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, tls->certificate.data},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
+        {MHD_OPTION_END}};
     // clang-format off
     daemon->mhd = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
-            MHD_USE_SUPPRESS_DATE_NO_CLOCK,
+            MHD_USE_SUPPRESS_DATE_NO_CLOCK | (tls->key.len ? MHD_USE_TLS : 0),
         0, NULL, NULL, exchange_handle, daemon,
         MHD_OPTION_URI_LOG_CALLBACK, exchange_open, daemon,
         MHD_OPTION_NOTIFY_COMPLETED, exchange_close, daemon,
@@ -59,6 +65,7 @@ static struct daemon *daemon_new(struct http *http) {
         MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_PER_DAEMON,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_POOL,
         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
+        MHD_OPTION_ARRAY, tls_options,
         MHD_OPTION_END);
     // clang-format on
     if (!daemon->mhd) {
@@ -91,9 +98,23 @@ void http_adopt(struct worker *worker, int fd, const struct address *peer) {
     daemon_stir(*link);
 }
 
+static void drop_revoked(struct http *http) {
+    size_t generation = auth_generation(http->worker->server->auth);
+    if (generation == http->auth_generation)
+        return;
+    http->auth_generation = generation;
+    struct exchange *exchange;
+    LIST_FOREACH (exchange, &http->active, siblings) {
+        const struct access *access = exchange->run.job.unit.access;
+        if (access && access->revoked)
+            exchange_abandon(exchange);
+    }
+}
+
 // The library drops idle connections only when it runs.
 static void tick(struct timer *timer) {
     struct http *http = CONTAINER_OF(timer, struct http, tick);
+    drop_revoked(http);
     for (struct daemon *daemon = http->daemons; daemon; daemon = daemon->next)
         daemon_stir(daemon);
     loop_start_timer(http->worker->loop, timer, TICK_MS);

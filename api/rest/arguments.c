@@ -3,15 +3,16 @@
 #include "api/rest/request.h"
 #include "api/rest/url.h"
 
-#define LIST_COUNT 4
+#define LIST_COUNT 5
 
 static const struct param *const of_any_route[] = {&param_encoding, NULL};
+static const struct param *const of_any_events[] = {&param_ticket, NULL};
 static const struct param *const of_any_write[] = {&param_ttl, &param_initial_ttl, NULL};
 
 static const struct param *const *list_of(const struct route *route, size_t index) {
     const struct param *const *lists[LIST_COUNT] = {
         route->needs, route->takes, route->flags & ROUTE_WRITES ? of_any_write : NULL,
-        of_any_route};
+        route->serve_events ? of_any_events : NULL, of_any_route};
     return lists[index];
 }
 

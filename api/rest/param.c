@@ -23,6 +23,7 @@ const struct param param_wait = {"wait", PARAM_SECONDS};
 const struct param param_ttl = {"ttl", PARAM_SECONDS, .min = 1};
 const struct param param_initial_ttl = {"initial_ttl", PARAM_SECONDS, .min = 1};
 const struct param param_keep_ttl = {"keep_ttl", PARAM_BOOLEAN};
+const struct param param_ticket = {"ticket", PARAM_TEXT};
 const struct param param_encoding = {"encoding", PARAM_CHOICE, .choices = CHOICES("base64")};
 
 static const char *describe_integer(struct arena *arena, const struct param *param) {

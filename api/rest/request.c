@@ -157,11 +157,10 @@ static bool has_one_ttl(struct request *request) {
 }
 
 bool request_has_role(struct request *request) {
-    const struct access *access = request->unit->access;
-    enum role role = request->route->role;
-    return !access || access->role >= role ||
-           request_fail(request, PROBLEM_FORBIDDEN, "This needs a token with the %s role.",
-                        role == ROLE_ADMIN ? "admin" : "write");
+    const char *refusal = access_role_refusal(request->unit->access, request->route->role);
+    if (refusal)
+        problem_from_error(request, slice_of(refusal));
+    return !refusal;
 }
 
 static bool has_write(const struct request *request) {
@@ -242,7 +241,7 @@ void request_finish(struct request *request) {
     begin_body(request);
     if (request->problem)
         write_problem(request);
-    else if (!(request->route->flags & ROUTE_OWN_REPLY))
+    else if (request->route && !(request->route->flags & ROUTE_OWN_REPLY))
         json_write_object_end(&request->json);
     if (!request->status)
         request->status = 200;

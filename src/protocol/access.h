@@ -12,12 +12,15 @@ struct access {
     bool scoped; // only to keys and channels that match one of the globs
     const struct slice *globs;
     size_t glob_count;
-    uint64_t identity; // stable across restarts, to tell whose idempotency keys are whose
+    uint64_t identity;    // stable across restarts, to tell whose idempotency keys are whose
+    _Atomic bool revoked; // it may do nothing any more
 };
 
 #define ERROR_CHANNEL_DENIED "NOPERM this token's key patterns do not cover the channel"
 
 bool access_may_see(const struct access *access, struct slice name);
-// NULL if the command may run; otherwise an error that begins with NOPERM.
+// These return NULL if it is allowed, and otherwise an error that begins with NOPERM. What needs
+// the admin role concerns every key, so it is not for a token that is limited to some.
+const char *access_role_refusal(const struct access *access, enum role role);
 const char *access_refusal(const struct access *access, const struct command *command,
                            const struct slice *argv, size_t argc);

@@ -1,0 +1,20 @@
+// A token and what it may do, as the operator wrote them down.
+#pragma once
+
+#include "base/notice.h"
+#include "protocol/access.h"
+
+struct token {
+    struct access access;
+    struct slice secret;
+};
+
+// These allocate from the arena, and never quote a secret in a failure.
+
+bool token_for_admin(const char *secret, struct arena *arena, struct token *token,
+                     struct failure *failure);
+// From a JSON array of {"token","role","keys"}. Leaves room in `*tokens` for one more.
+bool tokens_read(const char *path, struct arena *arena, struct token **tokens, size_t *count,
+                 struct failure *failure);
+
+bool token_grants_the_same(const struct token *a, const struct token *b);
