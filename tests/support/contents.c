@@ -67,6 +67,11 @@ static void add_bytes(struct reader *reader, struct slice bytes) {
         word_quote(bytes, reader->out);
 }
 
+// How a stream is laid out, and when a consumer last asked and got nothing.
+static bool names_unlogged(struct slice name) {
+    return slice_starts_with(name, SLICE("radix-tree-")) || slice_equal(name, SLICE("seen-time"));
+}
+
 static void add_answer(struct reader *reader, struct reply_reader answer) {
     for (size_t left = 1; left; left--) {
         struct reply_item item = reply_peek(answer);
@@ -76,8 +81,8 @@ static void add_answer(struct reader *reader, struct reply_reader answer) {
         } else if (item.kind != REPLY_BYTES) {
             buffer_append_byte(reader->out, ' ');
             reply_describe(&answer, reader->out);
-        } else if (slice_starts_with(item.bytes, SLICE("radix-tree-")) && left > 1) {
-            reply_skip(&answer); // how a stream is laid out
+        } else if (names_unlogged(item.bytes) && left > 1) {
+            reply_skip(&answer);
             reply_skip(&answer);
             left--;
         } else {
