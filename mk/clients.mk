@@ -2,6 +2,7 @@
 # OpenAPI. `make test-clients T=sdk` runs the tests whose name contains a word.
 
 NODE_TOOLS := node_modules/.package-lock.json
+TSC := npx tsc --strict --skipLibCheck --target es2022 --module nodenext
 CLIENT_TESTS = $(wildcard tests/clients/$(if $(T),*$(T))*.test.js)
 
 $(NODE_TOOLS): package.json package-lock.json
@@ -11,8 +12,7 @@ $(NODE_TOOLS): package.json package-lock.json
 build/sdk/dist/index.js: openapi.yaml $(NODE_TOOLS)
 	@rm -rf build/sdk
 	npx openapi-ts --silent --no-log-file --file scripts/sdk.config.js
-	npx tsc --strict --skipLibCheck --declaration --target es2022 --module nodenext \
-	    --outDir $(@D) build/sdk/src/*.ts
+	$(TSC) --declaration --outDir $(@D) build/sdk/src/*.ts
 
 build/cities.txt: scripts/cities.js $(NODE_TOOLS)
 	@mkdir -p $(@D)
@@ -21,7 +21,8 @@ build/cities.txt: scripts/cities.js $(NODE_TOOLS)
 .PHONY: sdk test-clients lint-js
 sdk: build/sdk/dist/index.js
 
-test-clients: all $(NODE_TOOLS)
+test-clients: all sdk
+	$(TSC) --noEmit --checkJs tests/clients/sdk.test.js
 	node --test $(CLIENT_TESTS)
 
 lint-js: $(NODE_TOOLS)
