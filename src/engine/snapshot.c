@@ -11,9 +11,8 @@
 #define BLOCK_SIZE (256 * KIB)
 #define SLICE_BYTES (16 * KIB)
 #define SLICE_BUCKETS 24
-// A value of more items, or a string of more bytes, is saved with its stripe unlocked.
-#define LARGE_COLLECTION 1024
-#define LARGE_STRING (64 * KIB)
+// A value that occupies more is saved with its stripe unlocked.
+#define LARGE_VALUE (64 * KIB)
 // While writes go on, the walk leaves the processor to them between shifts.
 #define SHIFT_NS 200000
 #define REST_US 100
@@ -40,7 +39,7 @@ struct snapshot {
     const _Atomic bool *stop;
     enum key_space space;
     struct stripe_share *share;
-    struct entry *large;
+    struct buffer gathered; // pointers to entries
     int64_t shift_ends;
     uint64_t shift_position;
 };
@@ -68,41 +67,19 @@ static void preserve(void *context, const struct key *key) {
     pthread_mutex_unlock(&snapshot->lent_lock);
 }
 
-static bool is_large(const struct value *value) {
-    if (value->type == TYPE_STRING)
-        return string_allocated(&value->string) > LARGE_STRING;
-    return value_size(value) > LARGE_COLLECTION;
-}
-
-static void visit(void *context, void *item) {
-    struct snapshot *snapshot = context;
-    struct entry *entry = item;
-    bool epoch = snapshot->transaction.keyspace->epoch;
-    if (entry->epoch == epoch)
-        return;
-    struct key key = store_view(&snapshot->transaction, snapshot->space, entry);
-    if (is_large(&key.value) && is_wanted(snapshot, &key)) {
-        snapshot->large = entry;
-        return;
-    }
-    save(snapshot, snapshot->share, &key);
-    entry->epoch = epoch;
-}
-
 // Called with the stripe locked, and returns so. Meanwhile other keys are free, and this one can be
 // read; whoever would change it waits in `preserve`.
-static void save_large(struct snapshot *snapshot, struct stripe *stripe, struct entry *entry) {
+static void save_large(struct snapshot *snapshot, struct stripe *stripe, const struct key *key) {
     struct stripe_share *share = snapshot->share;
-    struct key key = store_view(&snapshot->transaction, snapshot->space, entry);
-    share->lent = entry;
-    share->keys += key.space == SPACE_KEYS;
+    share->lent = key->entry;
+    share->keys += key->space == SPACE_KEYS;
     pthread_mutex_lock(&snapshot->lent_lock);
     pthread_mutex_unlock(&stripe->lock);
-    snapshot_encode_key(&key, &snapshot->block);
+    snapshot_encode_key(key, &snapshot->block);
     pthread_mutex_unlock(&snapshot->lent_lock);
     pthread_mutex_lock(&stripe->lock);
     if (share->lent)
-        entry->epoch = snapshot->transaction.keyspace->epoch;
+        key->entry->epoch = snapshot->transaction.keyspace->epoch;
     share->lent = NULL;
 }
 
@@ -135,24 +112,46 @@ static void collect_and_write(struct snapshot *snapshot) {
     write_block(snapshot);
 }
 
-static uint64_t walk_slice(struct snapshot *snapshot, size_t index, uint64_t cursor, bool *done) {
-    struct stripe *stripe = &snapshot->transaction.keyspace->stripes[index];
-    const struct table *table = &stripe->tables[snapshot->space];
-    pthread_mutex_lock(&stripe->lock);
-    for (size_t i = 0; i < SLICE_BUCKETS && !*done; i++) {
-        snapshot->large = NULL;
-        uint64_t next = table_scan(table, cursor, visit, snapshot);
-        if (snapshot->large) { // the cursor stays, because there may be another
-            save_large(snapshot, stripe, snapshot->large);
-            break;
+static void gather(void *entries, void *entry) {
+    buffer_append(entries, (struct slice){(const char *)&entry, sizeof entry});
+}
+
+// Returns false if it stopped early, because the stripe has been held for long enough.
+static bool save_gathered(struct snapshot *snapshot, struct stripe *stripe) {
+    bool epoch = snapshot->transaction.keyspace->epoch;
+    struct entry **entries = (struct entry **)snapshot->gathered.data;
+    for (size_t i = 0; i < snapshot->gathered.len / sizeof *entries; i++) {
+        if (entries[i]->epoch == epoch)
+            continue;
+        struct key key = store_view(&snapshot->transaction, snapshot->space, entries[i]);
+        if (value_allocated(&key.value) > LARGE_VALUE && is_wanted(snapshot, &key)) {
+            save_large(snapshot, stripe, &key);
+            return false;
         }
-        cursor = next;
-        *done = cursor == 0;
+        save(snapshot, snapshot->share, &key);
+        entries[i]->epoch = epoch;
         if (snapshot->share->saved.len >= SLICE_BYTES)
-            break;
+            return false;
     }
+    return true;
+}
+
+// Entries are gathered before any is read, so that their cache misses overlap. Returns false once
+// the table is done.
+static bool walk_slice(struct snapshot *snapshot, size_t index, uint64_t *cursor) {
+    struct stripe *stripe = &snapshot->transaction.keyspace->stripes[index];
+    uint64_t next = *cursor;
+    size_t buckets = 0;
+    snapshot->gathered.len = 0;
+    pthread_mutex_lock(&stripe->lock);
+    do
+        next = table_scan(&stripe->tables[snapshot->space], next, gather, &snapshot->gathered);
+    while (next && ++buckets < SLICE_BUCKETS);
+    bool finished = save_gathered(snapshot, stripe);
     pthread_mutex_unlock(&stripe->lock);
-    return cursor;
+    if (finished)
+        *cursor = next;
+    return !finished || next;
 }
 
 static void give_way(struct snapshot *snapshot) {
@@ -168,10 +167,10 @@ static void walk_table(struct snapshot *snapshot, size_t index, enum key_space s
     snapshot->share = &snapshot->shares[index];
     snapshot->space = space;
     uint64_t cursor = 0;
-    for (bool done = false; !done;) {
+    for (bool more = true; more;) {
         if (*snapshot->stop && !snapshot->failed)
             snapshot->failed = !failure_set(snapshot->failure, "the server is stopping");
-        cursor = walk_slice(snapshot, index, cursor, &done);
+        more = walk_slice(snapshot, index, &cursor);
         collect(snapshot, index);
         if (frame_payload_len(&snapshot->block) >= BLOCK_SIZE)
             collect_and_write(snapshot);
@@ -238,6 +237,7 @@ bool snapshot_take(struct keyspace *keyspace, struct log *log, struct disk *disk
     outcome->bytes = snapshot->writer.file.size;
     (taken ? file_close : file_discard)(&snapshot->writer.file);
     buffer_free(&snapshot->block);
+    buffer_free(&snapshot->gathered);
     transaction_free(&snapshot->transaction);
     memory_free(snapshot);
     return taken;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/notice.h"
 #include "base/thread.h"
 #include "tests/bench/row.h"
 
