@@ -2,13 +2,20 @@
 
 #include "base/memory.h"
 
+// A sync costs as much as a dozen requests. So it is asked for only when this many turns of the
+// loop have brought no more jobs for it, or after this long.
+#define QUIET_TURNS 2
+#define LONGEST_GATHERING_NS NS_PER_MS
+
 struct embedded {
     struct backend backend;
     struct engine *engine;
     struct engine_worker *worker;
     struct loop *loop;
     TAILQ_HEAD(jobs, job) uncommitted; // in order of position
-    struct task committed;
+    struct task gather, committed;
+    int quiet_turns;
+    int64_t gathering_ends;
 };
 
 static struct embedded *embedded_of(struct backend *backend) {
@@ -20,10 +27,22 @@ static void log_advanced(void *context) {
     loop_post(embedded->loop, &embedded->committed);
 }
 
-static void await_commit(struct embedded *embedded) {
+static void gather(struct task *task) {
+    struct embedded *embedded = CONTAINER_OF(task, struct embedded, gather);
     const struct job *first = TAILQ_FIRST(&embedded->uncommitted);
-    if (first && !engine_notify_at(embedded->worker, first->position, log_advanced, embedded))
+    if (!first)
+        return;
+    if (embedded->quiet_turns++ < QUIET_TURNS && clock_monotonic_ns() < embedded->gathering_ends &&
+        first->position > engine_committed(embedded->engine))
+        loop_post(embedded->loop, task);
+    else if (!engine_notify_at(embedded->worker, first->position, log_advanced, embedded))
         log_advanced(embedded);
+}
+
+static void await_commit(struct embedded *embedded) {
+    embedded->quiet_turns = 0;
+    embedded->gathering_ends = clock_monotonic_ns() + LONGEST_GATHERING_NS;
+    loop_post(embedded->loop, &embedded->gather);
 }
 
 static void release_committed(struct task *task) {
@@ -45,6 +64,7 @@ static bool settle(struct embedded *embedded, struct job *job) {
     if (job->provisional || job->position <= engine_committed(embedded->engine))
         return true;
     job->state = JOB_PENDING;
+    embedded->quiet_turns = 0;
     // A write belongs at the end. A read that saw one may belong a little before it.
     struct job *before = TAILQ_LAST(&embedded->uncommitted, jobs);
     while (before && before->position > job->position)
@@ -53,8 +73,7 @@ static bool settle(struct embedded *embedded, struct job *job) {
         TAILQ_INSERT_AFTER(&embedded->uncommitted, before, job, siblings);
     } else {
         TAILQ_INSERT_HEAD(&embedded->uncommitted, job, siblings);
-        // As a task, so that one sync serves all the requests of this turn.
-        loop_post(embedded->loop, &embedded->committed);
+        await_commit(embedded);
     }
     return false;
 }
@@ -140,6 +159,7 @@ static void unwatch(struct backend *backend, struct waiter *waiter) {
 static void embedded_free(struct backend *backend) {
     struct embedded *embedded = embedded_of(backend);
     engine_worker_free(embedded->worker);
+    loop_cancel(embedded->loop, &embedded->gather);
     loop_cancel(embedded->loop, &embedded->committed);
     memory_free(embedded);
 }
@@ -150,6 +170,7 @@ struct backend *embedded_new(struct engine *engine, struct loop *loop) {
                                   .engine = engine,
                                   .worker = engine_worker_new(engine),
                                   .loop = loop,
+                                  .gather = {gather},
                                   .committed = {release_committed}};
     TAILQ_INIT(&embedded->uncommitted);
     return &embedded->backend;
