@@ -21,8 +21,9 @@ struct deque_block {
     char bytes[];
 };
 
-// The most bytes of items in a block that has several. With its header it fills a page.
-#define DEQUE_BLOCK_LIMIT (4 * KIB - sizeof(struct deque_block))
+// The most bytes of items in a block that has several. With its header it is a size that jemalloc
+// carves four at a time; a block of 4 or 8 KiB would bring 128 bytes of bookkeeping of its own.
+#define DEQUE_BLOCK_LIMIT (5 * KIB - sizeof(struct deque_block))
 
 static inline size_t deque_item_size(struct slice item) {
     return item.len + 2 * varint_size(item.len);

@@ -116,7 +116,7 @@ static void a_queue_keeps_its_order_and_its_size(void **state) {
         assert_memory_equal(deque_at(deque, DEQUE_BACK, 0).data, &oldest, sizeof oldest);
         deque_drop(&deque, DEQUE_BACK, 1);
     }
-    assert_in_range(deque_allocated(deque), 20000, 30000);
+    assert_in_range(deque_allocated(deque), 20000, 32000);
     deque_free(deque);
 }
 
