@@ -1,4 +1,4 @@
-// Dense registers are packed from the low bit of each byte up. A sparse sketch is a series of:
+// A sparse sketch is a series of:
 //     00nnnnnn            n + 1 registers of 0
 //     01nnnnnn nnnnnnnn   n + 1 registers of 0
 //     1rrrrrnn            n + 1 registers of r + 1
@@ -6,6 +6,8 @@
 
 #include <endian.h>
 #include <math.h>
+
+#include "types/hll_packing.h"
 
 #define INDEX_BITS 14
 #define MAX_RANK (64 - INDEX_BITS + 1)
@@ -86,33 +88,6 @@ void hll_dense_add(char *sketch, struct hll_mark mark) {
     bytes[0] = (char)pair;
     bytes[1] = (char)(pair >> 8);
     sketch[STALE_AT] |= (char)STALE;
-}
-
-// These two turn 8 registers between 6 bytes and 8, by moving halves, then quarters, then eighths.
-static void unpack_dense(struct slice sketch, uint8_t registers[static HLL_REGISTERS]) {
-    for (size_t i = 0; i < HLL_REGISTERS / 8; i++) {
-        uint64_t bits;
-        memcpy(&bits, sketch.data + HLL_HEADER_LEN + 6 * i - 2, sizeof bits);
-        bits = le64toh(bits) >> 16;
-        bits = (bits & 0xffffff) | bits >> 24 << 32;
-        bits = (bits & 0x00000fff00000fff) | (bits & 0x00fff00000fff000) << 4;
-        bits = htole64((bits & 0x003f003f003f003f) | (bits & 0x0fc00fc00fc00fc0) << 2);
-        memcpy(registers + 8 * i, &bits, sizeof bits);
-    }
-}
-
-static void pack_dense(const uint8_t registers[static HLL_REGISTERS], struct buffer *out) {
-    char *packed = buffer_reserve(out, HLL_DENSE_LEN);
-    for (size_t i = 0; i < HLL_REGISTERS / 8; i++) {
-        uint64_t bits;
-        memcpy(&bits, registers + 8 * i, sizeof bits);
-        bits = le64toh(bits);
-        bits = (bits & 0x003f003f003f003f) | (bits & 0x3f003f003f003f00) >> 2;
-        bits = (bits & 0x00000fff00000fff) | (bits & 0x0fff00000fff0000) >> 4;
-        bits = htole64((bits & 0xffffff) | bits >> 32 << 24);
-        memcpy(packed + 6 * i, &bits, sizeof bits);
-    }
-    out->len += HLL_DENSE_LEN - HLL_HEADER_LEN;
 }
 
 // Sparse sketches.
@@ -249,20 +224,11 @@ bool hll_sparse_add(struct slice sketch, const struct hll_mark *marks, size_t co
 
 // Unions.
 
-static bool add_dense(struct hll_union *all, struct slice sketch) {
-    uint8_t registers[HLL_REGISTERS], highest = 0;
-    unpack_dense(sketch, registers);
-    for (size_t i = 0; i < HLL_REGISTERS; i++) {
-        all->registers[i] = MAX(all->registers[i], registers[i]);
-        highest = MAX(highest, registers[i]);
-    }
-    all->dense = true;
-    return highest <= MAX_RANK;
-}
-
 bool hll_union_add(struct hll_union *all, struct slice sketch) {
-    if (hll_is_dense(sketch))
-        return add_dense(all, sketch);
+    if (hll_is_dense(sketch)) {
+        all->dense = true;
+        return hll_unpack_max(sketch, all->registers) <= MAX_RANK;
+    }
     size_t first = 0;
     for (struct slice rest = slice_skip(sketch, HLL_HEADER_LEN); rest.len;) {
         struct run run = take_run(&rest);
@@ -279,9 +245,10 @@ void hll_union_save(const struct hll_union *all, struct buffer *out) {
     buffer_append(out, slice_head(hll_empty(), HLL_HEADER_LEN));
     if (!all->dense && pack_sparse(all->registers, out))
         return;
-    out->len = HLL_HEADER_LEN;
+    buffer_reserve(out, HLL_DENSE_LEN);
+    out->len = HLL_DENSE_LEN;
     out->data[ENCODING_AT] = DENSE;
-    pack_dense(all->registers, out);
+    hll_pack(all->registers, out->data);
 }
 
 // Counting, by the improved raw estimator of Otmar Ertl's "New cardinality estimation algorithms
@@ -323,26 +290,17 @@ static int64_t estimate(const uint32_t histogram[static RANK_MASK + 1]) {
 }
 
 // Neighbours are often equal, so each of four has a tally of its own and does not wait for another.
-static bool count_registers(const uint8_t registers[static HLL_REGISTERS], int64_t *count) {
-    uint32_t tallies[4][RANK_MASK + 1] = {0}, impossible = 0;
-    for (size_t i = 0; i < HLL_REGISTERS; i += 4) {
-        tallies[0][registers[i]]++;
-        tallies[1][registers[i + 1]]++;
-        tallies[2][registers[i + 2]]++;
-        tallies[3][registers[i + 3]]++;
-    }
-    for (size_t rank = 0; rank <= RANK_MASK; rank++) {
-        tallies[0][rank] += tallies[1][rank] + tallies[2][rank] + tallies[3][rank];
-        impossible += rank > MAX_RANK ? tallies[0][rank] : 0;
-    }
-    *count = estimate(tallies[0]);
-    return impossible == 0;
-}
-
 int64_t hll_union_count(const struct hll_union *all) {
-    int64_t count;
-    count_registers(all->registers, &count);
-    return count;
+    uint32_t tallies[4][RANK_MASK + 1] = {0};
+    for (size_t i = 0; i < HLL_REGISTERS; i += 4) {
+        tallies[0][all->registers[i]]++;
+        tallies[1][all->registers[i + 1]]++;
+        tallies[2][all->registers[i + 2]]++;
+        tallies[3][all->registers[i + 3]]++;
+    }
+    for (size_t rank = 0; rank <= RANK_MASK; rank++)
+        tallies[0][rank] += tallies[1][rank] + tallies[2][rank] + tallies[3][rank];
+    return estimate(tallies[0]);
 }
 
 bool hll_count(struct slice sketch, int64_t *count) {
@@ -352,9 +310,10 @@ bool hll_count(struct slice sketch, int64_t *count) {
         return true;
     }
     if (hll_is_dense(sketch)) {
-        uint8_t registers[HLL_REGISTERS];
-        unpack_dense(sketch, registers);
-        return count_registers(registers, count);
+        struct hll_union alone = {0};
+        bool sound = hll_union_add(&alone, sketch);
+        *count = hll_union_count(&alone);
+        return sound;
     }
     uint32_t histogram[RANK_MASK + 1] = {0};
     size_t total = 0;

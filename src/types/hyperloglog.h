@@ -49,4 +49,5 @@ struct hll_union {
 
 bool hll_union_add(struct hll_union *all, struct slice sketch);
 int64_t hll_union_count(const struct hll_union *all);
+// `out` must be empty.
 void hll_union_save(const struct hll_union *all, struct buffer *out);
