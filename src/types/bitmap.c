@@ -162,20 +162,37 @@ static size_t next_busy_window(const struct bitmap_operation *operation, size_t 
     return next;
 }
 
+// Moves on, and returns that part of the result, or nothing at the end. What it skips is all zeros.
+static struct slice next_part(struct window *window, const struct bitmap_operation *operation,
+                              size_t len) {
+    window->offset = next_busy_window(operation, window->offset + window->len, len);
+    if (window->offset >= len)
+        return (struct slice){0};
+    size_t part = MIN(WINDOW, len - window->offset);
+    window->len = roundup(part, BITS_BLOCK);
+    return (struct slice){evaluate(window, operation), part};
+}
+
+uint64_t bitmap_result_count(const struct bitmap_operation *operation) {
+    struct window window;
+    window.offset = window.len = 0;
+    uint64_t count = 0;
+    size_t len = bitmap_result_len(operation);
+    for (struct slice part; (part = next_part(&window, operation, len)).len;)
+        count += bits_count(part.data, 0, 8 * part.len);
+    return count;
+}
+
 // `result` has the full length. If a source is sparse it must be all zeros.
 static void combine(const struct bitmap_operation *operation, struct string *result) {
     struct window window;
+    window.offset = window.len = 0;
     size_t len = string_len(result);
-    for (size_t offset = 0; (offset = next_busy_window(operation, offset, len)) < len;
-         offset += WINDOW) {
-        size_t part = MIN(WINDOW, len - offset);
-        window.offset = offset;
-        window.len = roundup(part, BITS_BLOCK);
-        const char *bytes = evaluate(&window, operation);
+    for (struct slice part; (part = next_part(&window, operation, len)).len;) {
         if (result->form == STRING_SPARSE)
-            string_write(result, offset, (struct slice){bytes, part});
+            string_write(result, window.offset, part);
         else
-            memmove(result->blob->data + offset, bytes, part);
+            memmove(result->blob->data + window.offset, part.data, part.len);
     }
 }
 

@@ -37,6 +37,8 @@ struct bitmap_operation {
 
 // That of the longest source. The others count as padded with zeros.
 size_t bitmap_result_len(const struct bitmap_operation *operation);
+// The bits that the result would have set.
+uint64_t bitmap_result_count(const struct bitmap_operation *operation);
 struct string bitmap_combine(const struct bitmap_operation *operation);
 // Puts the result in the memory of `target`, which may be a source, if that suits it. For a large
 // result this saves most of the time, which goes on page faults.

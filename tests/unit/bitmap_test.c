@@ -149,6 +149,10 @@ static void every_operator_works_on_any_mix_of_forms(void **state) {
                 apply(kind, samples[0].model[i], samples[1].model[i], samples[2].model[i]);
         struct string result = bitmap_combine(&operation);
         check_bytes(&result, expected, len);
+        uint64_t count = 0;
+        for (size_t i = 0; i < len; i++)
+            count += (uint64_t)__builtin_popcount(expected[i]);
+        assert_int_equal(bitmap_result_count(&operation), count);
         string_free(&result);
         for (size_t i = 0; i < 3; i++) {
             if (bitmap_combine_in_place(&operation, &samples[i].string)) {

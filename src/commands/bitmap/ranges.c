@@ -90,19 +90,34 @@ static bool parse_operator(struct call *call, struct bitmap_operation *operation
     return false;
 }
 
+// They are the last arguments.
+static bool read_sources(struct call *call, struct bitmap_operation *operation) {
+    const struct slice *names = call->argv + call->argc - operation->count;
+    operation->sources = ARENA_ARRAY(call->scratch, const struct string *, operation->count);
+    for (size_t i = 0; i < operation->count; i++) {
+        const struct key *source = call_read(call, names[i], TYPE_STRING);
+        if (!source)
+            return false;
+        operation->sources[i] = &source->value.string;
+    }
+    return true;
+}
+
+// BITOPCOUNT operator key...: what BITCOUNT would say of BITOP's result, with nothing stored.
+static void run_bitopcount(struct call *call) {
+    struct bitmap_operation operation = {.count = call->argc - 2};
+    if (parse_operator(call, &operation) && read_sources(call, &operation))
+        reply_integer(call->reply, (int64_t)bitmap_result_count(&operation));
+}
+
 static void run_bitop(struct call *call) {
     struct bitmap_operation operation = {.count = call->argc - 3};
     if (!parse_operator(call, &operation))
         return;
     // Opened first, so that a source of the same name is this very key.
     struct key *target = call_write(call, call->argv[2], TYPE_NONE);
-    operation.sources = ARENA_ARRAY(call->scratch, const struct string *, operation.count);
-    for (size_t i = 0; i < operation.count; i++) {
-        const struct key *source = call_read(call, call->argv[3 + i], TYPE_STRING);
-        if (!source)
-            return;
-        operation.sources[i] = &source->value.string;
-    }
+    if (!read_sources(call, &operation))
+        return;
     size_t len = bitmap_result_len(&operation);
     reply_integer(call->reply, (int64_t)len);
     if (len == 0) {
@@ -121,6 +136,8 @@ static const struct command bit_range_commands[] = {
     {"bitcount", run_bitcount, -2, 0, KEYS_ONE, TYPE_STRING, "O(N) for N bytes"},
     {"bitpos", run_bitpos, -3, 0, KEYS_ONE, TYPE_STRING, "O(N) for N bytes"},
     {"bitop", run_bitop, -4, COMMAND_WRITES | COMMAND_GROWS, KEYS_RANGE(2, -1, 1), TYPE_STRING,
+     "O(N*M) for M keys of up to N bytes"},
+    {"bitopcount", run_bitopcount, -3, COMMAND_OWN, KEYS_RANGE(2, -1, 1), TYPE_STRING,
      "O(N*M) for M keys of up to N bytes"},
 };
 REGISTER_COMMANDS(bit_range_commands);
