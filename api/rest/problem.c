@@ -20,6 +20,8 @@ static const struct {
     {"WRONGTYPE Operation", PROBLEM_WRONG_TYPE,
      "One of the keys holds another type. GET /key/{key} tells which."},
     {"WRONGTYPE", PROBLEM_WRONG_TYPE},
+    {"INVALIDOBJ", PROBLEM_CONFLICT,
+     "A HyperLogLog's bytes are damaged. Replace it, or remove it with DELETE /key/{key}."},
     {"NOPERM", PROBLEM_FORBIDDEN},
     {"OOM", PROBLEM_OUT_OF_MEMORY,
      "The server has reached --max-memory. Delete keys, or raise the limit. Reads still work."},
