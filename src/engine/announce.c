@@ -1,6 +1,13 @@
 // Hands what a transaction changed and published to the hub.
 #include "engine/state.h"
 
+// A write and its time to live are two commands, and one change to whoever watches.
+static bool repeats(const struct change *change) {
+    const struct change *previous = change - 1;
+    return change->kind == CHANGE_UPDATED && previous->type == change->type &&
+           slice_equal(previous->name, change->name);
+}
+
 static void announce_changes(struct hub *hub, const struct transaction *transaction) {
     static const char *const names[] = {
         [CHANGE_CREATED] = "created", [CHANGE_UPDATED] = "updated", [CHANGE_DELETED] = "deleted",
@@ -9,7 +16,7 @@ static void announce_changes(struct hub *hub, const struct transaction *transact
     size_t count;
     const struct change *changes = transaction_changes(transaction, &count);
     for (size_t i = 0; i < count; i++)
-        if (changes[i].name.data)
+        if (changes[i].name.data && !(i && repeats(&changes[i])))
             hub_send(hub, &(struct message){.name = changes[i].name,
                                             .type = changes[i].type,
                                             .change = names[changes[i].kind],
