@@ -1925,7 +1925,8 @@ paths:
       summary: Read or follow a stream
       description: >-
         With `group` it reads as a consumer, 10 entries by default, and needs the `write` role.
-        `Accept: text/event-stream` follows the stream.
+        `Accept: text/event-stream` follows the stream. `wait` is then the longest silence, and
+        `limit` is the most entries to send or, with `group`, to leave unacknowledged.
       x-complexity: O(log n + entries returned)
       parameters:
         - name: after
@@ -3033,12 +3034,35 @@ paths:
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
+  /channels:
+    parameters: [{$ref: '#/components/parameters/Encoding'}]
+    get:
+      operationId: subscribeMatching
+      tags: [Messages]
+      summary: Listen to the channels that match
+      x-complexity: O(1)
+      parameters:
+        - {name: match, in: query, schema: {type: string}, example: 'room:*', description: A glob.}
+        - $ref: '#/components/parameters/Ticket'
+      responses:
+        '200':
+          description: An event for each message.
+          content:
+            text/event-stream:
+              schema: {type: string}
+              example: "data: {\"channel\":\"room:1\",\"value\":\"hello\"}\n\n"
+        4XX: {$ref: '#/components/responses/Problem'}
+        5XX: {$ref: '#/components/responses/Problem'}
+
   /watch:
     parameters: [{$ref: '#/components/parameters/Encoding'}]
     get:
       operationId: watchKeys
       tags: [Messages]
       summary: Listen to changes of keys
+      description: >-
+        `change` is `created`, `updated`, `deleted`, `expired` or `evicted`; or `flushed`, with a
+        null `key` and `type`, when every key went at once.
       x-complexity: O(1)
       parameters:
         - {name: match, in: query, schema: {type: string}, example: 'user:*', description: A glob.}
@@ -3049,7 +3073,7 @@ paths:
           content:
             text/event-stream:
               schema: {type: string}
-              example: "data: {\"key\":\"user:42\",\"type\":\"hash\",\"change\":\"hset\"}\n\n"
+              example: "data: {\"key\":\"user:42\",\"type\":\"hash\",\"change\":\"updated\"}\n\n"
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -3752,6 +3776,10 @@ components:
           type: integer
           minimum: 0
           description: In a group read, how often it has been delivered.
+        encoding:
+          type: string
+          enum: [base64]
+          description: Present if a field's name is not UTF-8. All of `fields` is then in base64.
     StreamPage:
       type: object
       description: A page of entries.

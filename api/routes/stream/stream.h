@@ -1,0 +1,41 @@
+// What the stream routes have in common. A function that returns false has failed the request.
+#pragma once
+
+#include "api/http/events.h"
+#include "api/routes/common.h"
+#include "api/routes/page.h"
+#include "base/stream_id.h"
+
+extern const struct param param_after, param_before, param_stream_order, param_group,
+    param_consumer, param_pending, param_claim_after, param_max_deliveries, param_dead_letter;
+
+// `what` names the parameter or the header for an error.
+bool stream_read_id(struct request *request, const char *what, struct slice text,
+                    struct stream_id *id);
+// Leaves `*id` alone if the parameter was not given.
+bool stream_optional_id(struct request *request, const struct param *param, struct stream_id *id);
+// Fails the request if it gave any of these. `reason` follows the parameter's name.
+bool stream_refuse_params(struct request *request, const struct param *const *params,
+                          const char *reason);
+
+struct stream_id stream_reply_id(struct reply_reader *reply);
+// The ID of the entry that `reply` is at.
+struct slice stream_peek_entry_id(struct reply_reader reply);
+// The members of an entry, without braces, from [id, fields] or [id, fields, deliveries].
+void stream_write_entry(struct json_writer *json, struct reply_reader *reply);
+// The member "entries".
+void stream_write_entries(struct json_writer *json, struct reply_reader *reply, size_t count);
+
+// What XBOUNDS answers.
+struct stream_bounds {
+    int64_t size;
+    struct stream_id max_trimmed, last;
+};
+
+struct stream_bounds stream_reply_bounds(struct reply_reader *reply);
+
+// Reading without a group, in follow.c, and with one, in consume.c.
+void stream_serve_follow(struct exchange *exchange);
+void stream_serve_consume(struct exchange *exchange);
+void stream_bind_consume(struct request *request);
+void stream_shape_consume(struct request *request, struct reply_reader *reply);
