@@ -110,6 +110,7 @@ paths:
       summary: Delete a key of any type
       x-complexity: O(1), and O(n) to free it outside the lock
       parameters:
+        - {name: if_value, in: query, schema: {type: string}, description: Only if it is a string with this value.}
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
         - $ref: '#/components/parameters/IdempotencyKey'
@@ -4015,6 +4016,7 @@ components:
       required: [ticket]
       properties:
         ticket: {type: string}
+        ttl: {type: integer, description: For how many seconds it can open a request for events.}
     Health: {type: object, additionalProperties: true, description: The data is loaded.}
     Info:
       type: object

@@ -1,5 +1,7 @@
 #include "api/rest/subject.h"
 
+const struct param param_pointer = {"pointer", PARAM_TEXT};
+
 // How to ask whether a member exists, by the route's type and the end of its path. Any other path
 // names its key.
 static const struct member_kind {
@@ -27,6 +29,11 @@ bool subject_is_named(const struct request *request) {
 }
 
 void subject_ask_existence(const struct request *request, struct unit *unit) {
+    struct slice pointer = request_text(request, &param_pointer);
+    if (pointer.len) {
+        UNIT_ADD(unit, "JSON.GETAT", request->key, pointer)->expects = TYPE_JSON;
+        return;
+    }
     const struct member_kind *kind = member_kind_of(request->route);
     struct step *read = unit_add(
         unit, &unit->steps, SLICE_LIST(slice_of(kind ? kind->command : "EXISTS"), request->key));
@@ -52,4 +59,9 @@ void subject_ask_content(const struct request *request, struct unit *unit) {
         UNIT_ADD(unit, "HGET", request->key, request->member);
     if (type == TYPE_STRING || type == TYPE_NONE)
         UNIT_ADD(unit, "GET", request->key);
+    if (type == TYPE_JSON || type == TYPE_NONE)
+        UNIT_ADD(unit, "JSON.GET", request->key);
+    struct slice pointer = request_text(request, &param_pointer);
+    if (pointer.len)
+        UNIT_ADD(unit, "JSON.GETAT", request->key, pointer);
 }

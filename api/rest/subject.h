@@ -3,6 +3,9 @@
 
 #include "api/rest/request.h"
 
+// Narrows a JSON route's subject to a part of the document.
+extern const struct param param_pointer;
+
 bool subject_is_named(const struct request *request);
 
 // Adds one read, which subject_exists interprets. That may loosen the read's test as a guard.

@@ -1,8 +1,8 @@
 // Documents. A body goes to the command as it came, so it is parsed once and logged as it was sent.
-#include "api/rest/request.h"
+#include "api/rest/precondition.h"
+#include "api/rest/subject.h"
 #include "base/utf8.h"
 
-static const struct param param_pointer = {"pointer", PARAM_TEXT};
 static const struct param param_path = {"path", PARAM_TEXT};
 
 // `data` is NULL after failing the request.
@@ -20,19 +20,21 @@ static struct slice body_text(struct request *request) {
     return copy;
 }
 
-static void bind_get(struct request *request) {
+static struct step *step_to_read(struct request *request) {
     struct slice pointer = request_text(request, &param_pointer);
-    if (pointer.len)
-        REQUEST_STEP(request, "JSON.GETAT", request->key, pointer);
-    else
-        REQUEST_STEP(request, "JSON.GET", request->key);
+    return pointer.len ? REQUEST_STEP(request, "JSON.GETAT", request->key, pointer)
+                       : REQUEST_STEP(request, "JSON.GET", request->key);
+}
+
+static void bind_get(struct request *request) {
+    step_to_read(request);
 }
 
 static void shape_get(struct request *request, struct reply_reader *reply) {
     struct reply_item value = reply_read(reply);
     if (reply_is_null(value))
         request_fail(request, PROBLEM_NOT_FOUND, "There is no document at this key.");
-    else
+    else if (precondition_tag(request, value.bytes))
         json_write_raw(&request->json, value.bytes);
 }
 
@@ -40,13 +42,26 @@ static void bind_put(struct request *request) {
     struct slice pointer = request_text(request, &param_pointer), body = body_text(request);
     if (!body.data)
         return;
-    if (pointer.len) {
+    if (pointer.len)
         REQUEST_STEP(request, "JSON.SETAT", request->key, pointer, body);
-        return;
-    }
-    REQUEST_STEP(request, "JSON.SET", request->key, SLICE("$"), body);
-    if (!request_keeps_ttl(request) && !request_argument(request, &param_ttl))
+    else
+        REQUEST_STEP(request, "JSON.SET", request->key, SLICE("$"), body);
+    if (!pointer.len && !request_keeps_ttl(request) && !request_argument(request, &param_ttl))
         REQUEST_STEP(request, "PERSIST", request->key);
+    if (request->in_batch) // which returns no headers
+        return;
+    // The ETag is of the value as GET spells it. A pointer that appends cannot read it back.
+    struct step *written = request->state = step_to_read(request);
+    written->tolerates = "";
+}
+
+static void shape_put(struct request *request, struct reply_reader *reply) {
+    struct reply_item written = {0};
+    if (request->state)
+        written = reply_peek(step_reply(request->unit, request->state));
+    if (written.kind == REPLY_BYTES)
+        precondition_tag(request, written.bytes);
+    json_write_raw(&request->json, SLICE("\"ok\":true"));
 }
 
 static void bind_patch(struct request *request) {
@@ -103,7 +118,7 @@ static void shape_incr(struct request *request, struct reply_reader *reply) {
 static const struct route json_routes[] = {
     {GET, "/json/{key}", TYPE_JSON, ROUTE_OWN_REPLY, bind_get, shape_get,
      .takes = PARAMS(&param_pointer)},
-    {PUT, "/json/{key}", TYPE_JSON, ROUTE_WRITES | ROUTE_OWN_BODY, bind_put,
+    {PUT, "/json/{key}", TYPE_JSON, ROUTE_WRITES | ROUTE_OWN_BODY, bind_put, shape_put,
      .takes = PARAMS(&param_pointer, &param_keep_ttl)},
     {PATCH, "/json/{key}", TYPE_JSON, ROUTE_WRITES | ROUTE_OWN_BODY, bind_patch},
     {DELETE, "/json/{key}", TYPE_JSON, ROUTE_WRITES, bind_delete, shape_delete,

@@ -113,7 +113,8 @@ static void bind_copy(struct request *request) {
 // clang-format off
 static const struct route key_routes[] = {
     {GET, "/key/{key}", TYPE_NONE, 0, bind_describe, shape_describe},
-    {DELETE, "/key/{key}", TYPE_NONE, ROUTE_WRITES, bind_delete, shape_deleted},
+    {DELETE, "/key/{key}", TYPE_NONE, ROUTE_WRITES, bind_delete, shape_deleted,
+     .takes = PARAMS(&param_if_value)},
     {PUT, "/key/{key}/ttl", TYPE_NONE, ROUTE_WRITES, bind_set_ttl, shape_ttl,
      .takes = PARAMS(&param_expire_at, &param_if_value)},
     {DELETE, "/key/{key}/ttl", TYPE_NONE, ROUTE_WRITES, bind_clear_ttl, shape_ttl,

@@ -88,10 +88,17 @@ struct slice arena_printf(struct arena *arena, const char *format, ...) {
     return text;
 }
 
+static struct slice terminated(char *text, struct slice written) {
+    text[written.len] = '\0';
+    return written;
+}
+
 struct slice arena_integer(struct arena *arena, int64_t value) {
-    return number_format_integer(value, arena_alloc(arena, NUMBER_TEXT_MAX));
+    char *text = arena_alloc(arena, NUMBER_TEXT_MAX + 1);
+    return terminated(text, number_format_integer(value, text));
 }
 
 struct slice arena_double(struct arena *arena, double value) {
-    return number_format_double(value, arena_alloc(arena, NUMBER_TEXT_MAX));
+    char *text = arena_alloc(arena, NUMBER_TEXT_MAX + 1);
+    return terminated(text, number_format_double(value, text));
 }

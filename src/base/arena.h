@@ -36,6 +36,5 @@ __attribute__((returns_nonnull)) static inline void *arena_alloc(struct arena *a
 struct slice arena_copy(struct arena *arena, struct slice bytes);
 PRINTF_LIKE(2) struct slice arena_printf(struct arena *arena, const char *format, ...);
 struct slice arena_vprintf(struct arena *arena, const char *format, va_list arguments);
-
 struct slice arena_integer(struct arena *arena, int64_t value);
 struct slice arena_double(struct arena *arena, double value);

@@ -1,0 +1,104 @@
+#include "tests/support/http.h"
+
+#define KEY "\nIdempotency-Key: one"
+#define INCR "{'method':'POST','path':'/string/n/incr'}"
+#define DAY_MS (24 * 60 * 60 * 1000)
+
+static void a_repeat_gets_the_first_reply_for_a_day(void **state) {
+    struct http *http = *state;
+    assert_http(http, "POST /string/n/incr" KEY, "{'value':1}");
+    assert_http(http, "POST /string/n/incr\nIdempotency-Key: two", "{'value':2}");
+    http_pass_time(http, DAY_MS - 1);
+    assert_http(http, "POST /string/n/incr" KEY, "{'value':1}");
+    assert_http(http, "POST /redis ['dbsize']", "{'result':1}");
+    http_pass_time(http, 2);
+    assert_http(http, "POST /string/n/incr" KEY, "{'value':3}");
+}
+
+static void another_request_cannot_reuse_the_key(void **state) {
+    struct http *http = *state;
+    assert_ok(http, "POST /string/n/incr {'by':1}" KEY);
+    assert_problem(http, "POST /string/n/incr {'by':2}" KEY, 422, "idempotency_mismatch", NULL);
+    assert_status(http, "POST /string/m/incr {'by':1}" KEY, 422);
+    assert_status(http, "POST /batch {'requests':[" INCR "]}" KEY, 422);
+    assert_status(http, "POST /redis ['incr','n']" KEY, 422);
+    assert_http(http, "GET /string/n" KEY, "{'value':'1'}");
+}
+
+static void a_conditional_write_keeps_its_first_answer(void **state) {
+    struct http *http = *state;
+    assert_ok(http, "PUT /string/lock {'value':'me'}\nIf-None-Match: *" KEY);
+    assert_ok(http, "PUT /string/lock {'value':'me'}\nIf-None-Match: *" KEY);
+    const char *rival = "PUT /string/lock {'value':'you'}\nIf-None-Match: *\nIdempotency-Key: two";
+    assert_status(http, rival, 412);
+    assert_ok(http, "DELETE /string/lock");
+    assert_problem(http, rival, 412, "precondition_failed", "exists already");
+    assert_not_found(http, "GET /string/lock");
+}
+
+static void failures_and_writes_that_changed_nothing_are_remembered(void **state) {
+    struct http *http = *state;
+    assert_ok(http, "PUT /set/k/m");
+    assert_wrong_type(http, "POST /string/k/incr" KEY);
+    assert_http(http, "DELETE /key/later\nIdempotency-Key: two", "{'deleted':0}");
+    assert_ok(http, "DELETE /key/k");
+    assert_ok(http, "PUT /string/later {'value':'x'}");
+    assert_problem(http, "POST /string/k/incr" KEY, 409, "wrong_type", "'k' has the type set");
+    assert_http(http, "DELETE /key/later\nIdempotency-Key: two", "{'deleted':0}");
+    assert_http(http, "GET /string/later", "{'value':'x'}");
+}
+
+static void an_empty_pop_is_not_remembered(void **state) {
+    struct http *http = *state;
+    assert_int_equal(
+        json_array_size(json_object_get(http_ask(http, "POST /list/q/pop" KEY)->json, "values")),
+        0);
+    assert_ok(http, "POST /list/q/push {'values':['a','b']}");
+    assert_http(http, "POST /list/q/pop" KEY, "{'key':'q','values':['a']}");
+    assert_http(http, "POST /list/q/pop" KEY, "{'key':'q','values':['a']}");
+    assert_http(http, "GET /list/q/0", "{'value':'b'}");
+}
+
+static void every_kind_of_batch_runs_once(void **state) {
+    struct http *http = *state;
+    static const char *const requests[][2] = {
+        {"POST /batch {'requests':[" INCR ",{'path':'/string/n'}]}\nIdempotency-Key: a",
+         "{'responses':[{'status':200,'body':{'value':1}},{'status':200,'body':{'value':'1'}}],'"
+         "failed':0}"},
+        {"POST /batch "
+         "{'atomic':true,'if':[{'path':'/string/n','below':{'value':2}}],'requests':[" INCR
+         "]}\nIdempotency-Key: b",
+         "{'responses':[{'status':200,'body':{'value':2}}],'failed':0}"},
+        {"POST /redis/pipeline [['incr','n'],['nope'],['incr','n']]\nIdempotency-Key: c", NULL},
+        {"POST /batch\nContent-Type: application/x-ndjson\nIdempotency-Key: d\n\n"
+         "{\"method\":\"POST\",\"path\":\"/string/n/incr\"}",
+         "{'succeeded':1,'failed':0,'errors':[]}"},
+    };
+    for (size_t i = 0; i < 2 * COUNT_OF(requests); i++)
+        assert_http(http, requests[i % COUNT_OF(requests)][0], requests[i % COUNT_OF(requests)][1]);
+    assert_http(http, "GET /string/n", "{'value':'5'}");
+}
+
+static void records_are_out_of_a_clients_reach(void **state) {
+    struct http *http = *state;
+    assert_http(http, "POST /string/n/incr" KEY, "{'value':1}");
+    assert_ok(http, "POST /redis ['flushall']");
+    assert_status(http, "POST /redis ['remember','0 0 0 one','x',9999999999999]", 400);
+    assert_http(http, "POST /string/n/incr" KEY, "{'value':1}");
+    assert_http(http, "POST /redis ['keys','*']", "{'result':[]}");
+    assert_answer_problem(http_askf(http, "POST /string/n/incr\nIdempotency-Key: %0256d", 0), 400,
+                          "bad_request", "255");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        HTTP_TEST(a_repeat_gets_the_first_reply_for_a_day),
+        HTTP_TEST(another_request_cannot_reuse_the_key),
+        HTTP_TEST(a_conditional_write_keeps_its_first_answer),
+        HTTP_TEST(failures_and_writes_that_changed_nothing_are_remembered),
+        HTTP_TEST(an_empty_pop_is_not_remembered),
+        HTTP_TEST(every_kind_of_batch_runs_once),
+        HTTP_TEST(records_are_out_of_a_clients_reach),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
