@@ -3295,7 +3295,7 @@ paths:
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Info'}
-              example: {version: '0.1.0', keys: 3}
+              example: {version: '0.1.0', uptime: 60, role: admin, keys: 3}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 
@@ -4020,11 +4020,43 @@ components:
     Health: {type: object, additionalProperties: true, description: The data is loaded.}
     Info:
       type: object
-      additionalProperties: true
-      description: The server's version, settings and totals.
+      description: >-
+        The server's version, settings and totals. Counters run from start-up. A token that is limited
+        to some keys gets only the required members.
+      required: [version, uptime, role]
+      properties:
+        version: {type: string}
+        uptime: {type: integer, description: Seconds.}
+        role: {type: string, enum: [read, write, admin], description: What the caller may do.}
+        backend: {type: string, enum: [embedded, upstream]}
+        durability: {type: string, enum: [always, everysec, ephemeral, upstream]}
+        threads: {type: integer}
+        memory: {type: integer, description: Bytes that count towards `max_memory`.}
+        resident_memory: {type: integer}
+        max_memory: {type: integer}
+        eviction: {type: string, enum: [none, lru, lfu, ttl]}
+        keys: {type: integer}
+        expiring_keys: {type: integer}
+        expired_keys: {type: integer}
+        evicted_keys: {type: integer}
+        waiters: {type: integer}
+        connections: {type: integer}
+        commands: {type: integer}
+        requests: {type: integer}
+        request_seconds: {type: number, description: 'The time that those requests took, without waits.'}
     SlowLog:
       type: object
       description: The slowest recent requests, newest first.
       required: [entries]
       properties:
-        entries: {type: array, items: {type: object, additionalProperties: true}}
+        entries:
+          type: array
+          items:
+            type: object
+            required: [time, seconds, operation, target, complexity]
+            properties:
+              time: {type: number, description: Unix time in seconds.}
+              seconds: {type: number, description: 'How long it ran, without waits.'}
+              operation: {type: string, description: "A method and a route's pattern, or a command's name."}
+              target: {type: string, description: The start of the path or of the first key. Never a value.}
+              complexity: {type: string}

@@ -24,6 +24,12 @@ static void shape_info(struct request *request, struct reply_reader *reply) {
     JSON_WRITE_NAME(json, "version");
     json_write_text(json, SLICE(STRUCTD_VERSION));
     write_count(json, "uptime", (uint64_t)(clock_monotonic_ns() - server->started_ns) / 1000000000);
+    JSON_WRITE_NAME(json, "role");
+    const struct access *access = request->unit->access;
+    static const char *const roles[] = {"read", "write", "admin"};
+    json_write_text(json, slice_of(roles[access ? access->role : ROLE_ADMIN]));
+    if (access && access->scoped)
+        return; // totals would tell it of other keys
     write_count(json, "threads", server->worker_count);
     write_count(json, "memory", memory_used());
     write_count(json, "keys", totals.keys);
