@@ -3,17 +3,24 @@
 
 #define FIELDS_OF_ENTRY 10
 
-// A verb is shown as a command that has no keys.
-static struct command declaration_at(size_t index) {
-    if (index < command_count())
-        return *command_at(index);
-    const struct verb *verb = verb_at(index - command_count());
-    unsigned admin = verb->flags & VERB_ADMIN ? COMMAND_ADMIN : 0;
-    return (struct command){verb->name, NULL, verb->arity, COMMAND_NO_SCRIPT | admin};
-}
+// What a client may name. A verb is shown as a command that has no keys.
+struct catalogue {
+    struct command *commands;
+    size_t count;
+};
 
-static size_t declaration_count(void) {
-    return command_count() + verb_count();
+static struct catalogue make_catalogue(struct arena *arena) {
+    struct command *commands = ARENA_ARRAY(arena, struct command, command_count() + verb_count());
+    size_t count = 0;
+    for (size_t i = 0; i < command_count(); i++)
+        if (!(command_at(i)->flags & COMMAND_INTERNAL))
+            commands[count++] = *command_at(i);
+    for (size_t i = 0; i < verb_count(); i++) {
+        const struct verb *verb = verb_at(i);
+        unsigned flags = COMMAND_NO_SCRIPT | (verb->flags & VERB_ADMIN ? COMMAND_ADMIN : 0);
+        commands[count++] = (struct command){verb->name, NULL, verb->arity, flags};
+    }
+    return (struct catalogue){commands, count};
 }
 
 static struct slice first_word(const char *name) {
@@ -56,11 +63,11 @@ static void begin_entry(struct reply *reply, struct slice name, const struct com
 }
 
 // Adds the entry of a command, with its subcommands, or a null.
-static void reply_entry(struct reply *reply, struct slice name) {
+static void reply_entry(struct reply *reply, struct catalogue catalogue, struct slice name) {
     size_t opened = 0, children = 0;
     bool found = false;
-    for (size_t i = 0; i < declaration_count(); i++) {
-        struct command command = declaration_at(i);
+    for (size_t i = 0; i < catalogue.count; i++) {
+        struct command command = catalogue.commands[i];
         struct slice parent = first_word(command.name);
         if (parent.len != name.len || strncasecmp(parent.data, name.data, name.len) != 0)
             continue;
@@ -83,15 +90,15 @@ static void reply_entry(struct reply *reply, struct slice name) {
 }
 
 // Counts the commands without their subcommands, and adds their entries unless `reply` is NULL.
-static size_t list_entries(struct reply *reply) {
+static size_t list_entries(struct reply *reply, struct catalogue catalogue) {
     size_t count = 0;
     struct slice previous = {0};
-    for (size_t i = 0; i < declaration_count(); i++) {
-        struct slice name = first_word(declaration_at(i).name);
+    for (size_t i = 0; i < catalogue.count; i++) {
+        struct slice name = first_word(catalogue.commands[i].name);
         if (slice_equal(name, previous))
             continue;
         if (reply)
-            reply_entry(reply, name);
+            reply_entry(reply, catalogue, name);
         previous = name;
         count++;
     }
@@ -99,12 +106,12 @@ static size_t list_entries(struct reply *reply) {
 }
 
 static void run_command(struct verb_call *call) {
-    reply_array(call->reply, list_entries(NULL));
-    list_entries(call->reply);
+    size_t opened = reply_open(call->reply, REPLY_ARRAY);
+    reply_close(call->reply, opened, list_entries(call->reply, make_catalogue(call->arena)));
 }
 
 static void run_command_count(struct verb_call *call) {
-    reply_integer(call->reply, (int64_t)list_entries(NULL));
+    reply_integer(call->reply, (int64_t)list_entries(NULL, make_catalogue(call->arena)));
 }
 
 static void run_command_info(struct verb_call *call) {
@@ -113,16 +120,18 @@ static void run_command_info(struct verb_call *call) {
     } else if (call->argc > 2 + COMMAND_MAX) {
         reply_error(call->reply, "ERR at most %d commands may be named", COMMAND_MAX);
     } else {
+        struct catalogue catalogue = make_catalogue(call->arena);
         reply_array(call->reply, call->argc - 2);
         for (size_t i = 2; i < call->argc; i++)
-            reply_entry(call->reply, call->argv[i]);
+            reply_entry(call->reply, catalogue, call->argv[i]);
     }
 }
 
 static void run_command_list(struct verb_call *call) {
-    reply_array(call->reply, declaration_count());
-    for (size_t i = 0; i < declaration_count(); i++)
-        reply_text(call->reply, declaration_at(i).name);
+    struct catalogue catalogue = make_catalogue(call->arena);
+    reply_array(call->reply, catalogue.count);
+    for (size_t i = 0; i < catalogue.count; i++)
+        reply_text(call->reply, catalogue.commands[i].name);
 }
 
 static void run_command_getkeys(struct verb_call *call) {

@@ -110,11 +110,16 @@ static bool parse_number(struct call *call, size_t index, bool fractional, const
 
 static bool parse_bounded_sum(struct call *call, struct bounded_sum *sum) {
     size_t by_at = 0, lowest_at = 0, highest_at = 0;
+    sum->by = 1;
     for (size_t i = 2; i < call->argc; i++) {
         bool has_value = i + 1 < call->argc, fractional = argument_is(call, i, "byfloat");
         if ((fractional || argument_is(call, i, "byint")) && has_value && !by_at) {
             sum->fractional = fractional;
             by_at = ++i;
+            if (!parse_number(call, by_at, fractional, "Increment", &sum->by))
+                return false;
+            if (isinf(sum->by))
+                return call_fail(call, "ERR BYFLOAT increment cannot be Infinity");
         } else if (argument_is(call, i, "lbound") && has_value && !lowest_at) {
             lowest_at = ++i;
         } else if (argument_is(call, i, "ubound") && has_value && !highest_at) {
@@ -130,13 +135,8 @@ static bool parse_bounded_sum(struct call *call, struct bounded_sum *sum) {
             return call_fail(call, ERROR_SYNTAX);
         }
     }
-    sum->by = 1;
     sum->lowest = sum->fractional ? -LDBL_MAX : INT64_MIN;
     sum->highest = sum->fractional ? LDBL_MAX : INT64_MAX;
-    if (!parse_number(call, by_at, sum->fractional, "Increment", &sum->by))
-        return false;
-    if (isinf(sum->by))
-        return call_fail(call, "ERR BYFLOAT increment cannot be Infinity");
     if (!parse_number(call, lowest_at, sum->fractional, "LBOUND", &sum->lowest) ||
         !parse_number(call, highest_at, sum->fractional, "UBOUND", &sum->highest))
         return false;

@@ -1,5 +1,6 @@
 #include "tests/support/differential/answer.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -91,14 +92,21 @@ void answer_drop_member(struct answer *answer, struct slice name) {
         answer->item.count = kept;
 }
 
-static bool nearly_equal(double a, double b) {
-    return a == b || fabs(a - b) <= DECIMAL_TOLERANCE * fmax(1, fmin(fabs(a), fabs(b)));
+static bool same_double(double a, double b, struct leeway leeway) {
+    if (a == b)
+        return leeway.zeros || signbit(a) == signbit(b);
+    return leeway.spelling && fabs(a - b) <= DECIMAL_TOLERANCE * fmax(1, fmin(fabs(a), fabs(b)));
 }
 
-static bool same_decimal(struct slice a, struct slice b) {
+// Even Redis 8 does not always find the shortest digits for a double, as we do.
+static bool same_number(struct slice a, struct slice b, struct leeway leeway) {
     double first, second;
-    return (strpbrk(a.data, ".e") || strpbrk(b.data, ".e")) && number_parse_double(a, &first) &&
-           number_parse_double(b, &second) && nearly_equal(first, second);
+    if (!number_parse_double(a, &first) || !number_parse_double(b, &second))
+        return false;
+    bool decimal = strpbrk(a.data, ".e") || strpbrk(b.data, ".e");
+    bool may_differ = decimal ? leeway.spelling || MAX(a.len, b.len) > DBL_DECIMAL_DIG
+                              : leeway.zeros && first == 0;
+    return may_differ && same_double(first, second, leeway);
 }
 
 static bool same_item(struct reply_item a, struct reply_item b, struct leeway leeway) {
@@ -108,13 +116,13 @@ static bool same_item(struct reply_item a, struct reply_item b, struct leeway le
     case REPLY_INTEGER:
         return (__int128)MAX(a.integer, b.integer) - MIN(a.integer, b.integer) <= leeway.integers;
     case REPLY_DOUBLE:
-        return a.integer == b.integer || (leeway.spelling && nearly_equal(a.number, b.number));
+        return same_double(a.number, b.number, leeway);
     case REPLY_ERROR:
         return leeway.spelling ? slice_equal(slice_split(&a.bytes, ' '), slice_split(&b.bytes, ' '))
                                : slice_equal(a.bytes, b.bytes);
     case REPLY_BYTES:
     case REPLY_STATUS:
-        return slice_equal(a.bytes, b.bytes) || (leeway.spelling && same_decimal(a.bytes, b.bytes));
+        return slice_equal(a.bytes, b.bytes) || same_number(a.bytes, b.bytes, leeway);
     default:
         return a.integer == b.integer;
     }

@@ -13,6 +13,7 @@ struct answer {
 struct leeway {
     int64_t integers; // how far apart they may be
     bool spelling;    // of decimal numbers, and of errors after their code
+    bool zeros;       // 0 and -0 are the same
     bool nulls;       // RESP2's two nulls are the same
 };
 

@@ -3,7 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "tests/support/durable.h"
+
 #define DEFAULT_ROUNDS 60
+#define ROUNDS_PER_RECOVERY 3
 #define ROUND_LENGTH 150
 #define OFTEN_WEIGHT 5
 #define GARBLED_ONE_IN 12
@@ -63,12 +66,12 @@ static void garble(struct run *run, struct line *line) {
 
 // Each round goes without a third of the rules, so that some rounds keep their collections small,
 // and others never empty them.
-static const struct rule *choose_rule(struct run *run, uint64_t round_seed) {
+static const struct rule *choose_rule(struct run *run, uint64_t round_seed, unsigned excluded) {
     struct random omissions = {round_seed};
     const struct rule *chosen = run->rules;
     uint64_t total = 0;
     for (const struct rule *rule = run->rules; rule->text; rule++) {
-        if (random_below(&omissions, 3) == 0 || (rule->flags & REDIS8 && !run->twins.redis8))
+        if (random_below(&omissions, 3) == 0 || rule->flags & excluded)
             continue;
         uint64_t weight = rule->flags & OFTEN ? OFTEN_WEIGHT : 1;
         total += weight;
@@ -84,8 +87,10 @@ static void make_round(struct run *run, uint64_t seed, struct round *round) {
     uint64_t round_seed = run->random.state = random_next(&run->random);
     *round = (struct round){.version = seed % 2 ? RESP3 : RESP2};
     round->lines[round->count++] = make_line(run, "SET other 1|RPUSH other 1", EXACT);
+    unsigned excluded =
+        (run->twins.redis8 ? 0 : REDIS8) | (round->version == RESP2 ? 0 : RESP2_ONLY);
     while (round->count < ROUND_LENGTH) {
-        const struct rule *rule = choose_rule(run, round_seed);
+        const struct rule *rule = choose_rule(run, round_seed, excluded);
         struct line line = make_line(run, rule->text, rule->comparison);
         if (run->twins.redis8 && !(rule->flags & INTACT) &&
             random_below(&run->random, GARBLED_ONE_IN) == 0)
@@ -178,6 +183,8 @@ void assert_same_as_redis(const struct rule *rules, const struct symbol *symbols
         make_round(&run, seed, &round);
         if (!passes(&run.twins, &round))
             report(&run, &round, seed);
+        if (seed % ROUNDS_PER_RECOVERY == 0)
+            session_check_recovery(run.twins.session);
     }
     twins_close(&run.twins);
     arena_free(&run.arena);

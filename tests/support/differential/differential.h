@@ -10,9 +10,10 @@
 #include "tests/support/differential/twins.h"
 
 enum rule_flag {
-    REDIS8 = 1 << 0, // Redis 7.0 lacks it, or behaves otherwise
-    INTACT = 1 << 1, // never garbled, because Redis's answer might then be unspecified
-    OFTEN = 1 << 2,  // builds the data that the others work on
+    REDIS8 = 1 << 0,     // Redis 7.0 lacks it, or behaves otherwise
+    INTACT = 1 << 1,     // never garbled, because Redis's answer might then be unspecified
+    OFTEN = 1 << 2,      // builds the data that the others work on
+    RESP2_ONLY = 1 << 3, // in RESP3 we differ on purpose
 };
 
 struct rule {

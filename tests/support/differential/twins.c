@@ -1,5 +1,7 @@
 #include "tests/support/differential/twins.h"
 
+#include "tests/support/durable.h"
+
 #define LONGEST_EXCERPT 300
 #define EXCERPT_LEAD 80
 
@@ -9,8 +11,7 @@ void twins_open(struct twins *twins) {
     process_open(&twins->process);
     process_start_redis(&twins->process, twins->redis8 ? redis8 : "redis-server", NULL);
     resp_client_connect(&twins->redis, &twins->process.ports[0]);
-    twins->session = session_open((struct engine_options){0});
-    twins->session->clock.now = 0;
+    twins->session = session_open_checked((struct engine_options){&system_clock});
 }
 
 void twins_close(struct twins *twins) {
@@ -46,6 +47,9 @@ static struct answer ask_redis(struct twins *twins, const struct slice *argv, si
     if (answer_count(&answers[4]) != 3)
         return answers[2];
     const struct answer *ran = answers[4].children;
+    if (answer_count(&ran[2]) != 2 || ran[2].children[0].item.kind != REPLY_BYTES)
+        fail_msg("Redis gave more or less than one reply to %.*s with %zu arguments",
+                 SLICE_ARGS(argv[0]), argc - 1);
     twins->session->clock.now = milliseconds(&ran[0]);
     twins->clock_doubt_ms += milliseconds(&ran[2]) - milliseconds(&ran[0]);
     return ran[1];
@@ -132,6 +136,8 @@ static struct leeway leeway_for(const struct twins *twins, enum comparison compa
     const struct command *command = command_find(name);
     return (struct leeway){.integers = comparison == TIMED ? twins->clock_doubt_ms : 0,
                            .spelling = !twins->redis8,
+                           // Whether Redis keeps the sign of a zero score depends on the encoding.
+                           .zeros = command && command->type == TYPE_ZSET,
                            // In a transaction, Redis answers BLMOVE with the other null.
                            .nulls = command && command->flags & COMMAND_BLOCKS};
 }
@@ -197,6 +203,9 @@ static bool samples_agree(struct twins *twins, const struct slice *argv, size_t 
 }
 
 static void normalise(struct answer *answer, enum comparison comparison) {
+    // We do not keep a HyperLogLog's count in it, and may split its runs otherwise.
+    if (answer->item.kind == REPLY_BYTES && slice_starts_with(answer->item.bytes, SLICE("HYLL")))
+        answer->item.bytes = SLICE("HYLL");
     if (comparison == UNORDERED || comparison == UNORDERED_PAIRS)
         answer_sort(answer, comparison == UNORDERED ? 1 : 2);
     if (comparison == OUTLINE && answer->item.kind != REPLY_ERROR)
