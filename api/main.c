@@ -45,6 +45,7 @@ static bool serve(const struct config *config, struct failure *failure) {
     sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); // a limit on file size then looks like a full disk
     raise_open_file_limit();
 
     struct server *server = server_start(config, failure);

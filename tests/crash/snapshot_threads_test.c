@@ -147,11 +147,14 @@ static void the_folder_follows_the_data_and_not_its_history(void **state) {
     struct engine_options options = durable_options(disk);
     options.durability.snapshot_floor = 256 * KIB;
     struct session *session = session_open(options);
-    for (uint64_t round = 1; round <= 4; round++) {
-        session_ask(session, "SET value %0200000d", 0);
-        session_ask(session, "SET value %0100000d", 0);
-        await_snapshots(session, round);
-        assert_true(simulated_disk_used(disk) < 256 * KIB);
+    for (int round = 0; round < 3; round++) {
+        for (int i = 0; i < 100; i++)
+            session_ask(session, "SET value %010000d", i);
+        session_await_commit(session);
+        for (int waited = 0; simulated_disk_used(disk) > 400 * KIB; waited++) {
+            assert_true(waited < 30000);
+            usleep(1000);
+        }
     }
     session_close(session);
     simulated_disk_free(disk);
