@@ -63,7 +63,8 @@ static size_t read_item(struct matcher *matcher, struct slice rest, uint32_t *op
     }
     if (first == '%' && isdigit((unsigned char)second)) {
         *item = (struct pattern_item){ITEM_SAME, .capture = second - '1'};
-        if (second == '0' || item->capture >= matcher->capture_count || *open >> item->capture & 1)
+        if (item->capture < 0 || item->capture >= matcher->capture_count ||
+            *open >> item->capture & 1)
             luaL_error(lua, "invalid capture index");
         return 2;
     }

@@ -211,7 +211,9 @@ static void nothing_lasts_into_the_next_script(void **state) {
         reply_peek(session_ask(*state, "EVAL \"return math.random(1e15)\" 0")).integer);
 }
 
-#define DOUBLED "local t = {} for i = 1, 60 do t = {t, t} end "
+// Small in memory, and endless to write out.
+#define RETURN_DOUBLED "local t = {} for i = 1, 60 do t = {t, t} end return t"
+#define ENCODE_DOUBLED "local t = {} for i = 1, 60 do t = {t, t} end return cjson.encode(t)"
 
 static void no_script_outlasts_the_time_limit(void **state) {
     static const char *const endless[] = {
@@ -225,8 +227,8 @@ static void no_script_outlasts_the_time_limit(void **state) {
         "for _ in ('a'):rep(1e6):gmatch('.-b') do end",
         "local s, t = ('\\0'):rep(1e5), {} for i = 1, 1e4 do t[i] = s end table.sort(t)",
         "local t = {} for i = 1, 1e4 do t[i] = {} end while true do collectgarbage() end",
-        DOUBLED "return t",
-        DOUBLED "return cjson.encode(t)",
+        RETURN_DOUBLED,
+        ENCODE_DOUBLED,
     };
     struct session *session = session_open((struct engine_options){.script_milliseconds = 30});
     for (size_t i = 0; i < COUNT_OF(endless); i++) {
@@ -246,8 +248,8 @@ static void no_script_outgrows_the_memory_limit(void **state) {
         "return #cjson.decode('[' .. ('[],'):rep(1e5) .. '0]')",
         "local s = ('x'):rep(1e5) while true do redis.call('rpush', 'l', s) end",
         "redis.call('setbit', 'b', 8e7, 1) return #redis.call('get', 'b')",
-        DOUBLED "return t",
-        DOUBLED "return cjson.encode(t)",
+        RETURN_DOUBLED,
+        ENCODE_DOUBLED,
     };
     struct session *session = session_open((struct engine_options){.script_bytes = 2 * MIB});
     for (size_t i = 0; i < COUNT_OF(greedy); i++)

@@ -1,4 +1,4 @@
-// Lua, over Redis's own protocol. Stock Redis refuses allow-key-locking, so these lock everything.
+// Lua, over Redis's own protocol. Stock Redis refuses allow-key-locking, so it never gets the flag.
 #include "tests/bench/row.h"
 
 // clang-format off
