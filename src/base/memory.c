@@ -24,6 +24,8 @@
 __attribute__((used)) const char *malloc_conf =
     "background_thread:true,max_background_threads:1,dirty_decay_ms:1000";
 
+#define ALIGNMENT 8
+
 // Threads count privately and publish in lumps, so that they do not fight over one cache line.
 #define PUBLISH_AT ((int64_t)(32 * KIB))
 
@@ -53,13 +55,17 @@ static bool is_in_slab(const void *block) {
     return USES_SLABS && slab_owns(block);
 }
 
-void *memory_alloc(size_t size) {
-    size = MAX(size, 1);
+void *memory_alloc_tight(size_t size) {
+    size = MAX(size, SLAB_MIN_SIZE);
     void *block = is_small(size) ? slab_alloc(size) : NULL;
     if (!block)
         return counted(malloc(size), size);
     count((int64_t)roundup(size, SLAB_STEP));
     return block;
+}
+
+void *memory_alloc(size_t size) {
+    return memory_alloc_tight(is_small(size) ? roundup(size, ALIGNMENT) : size);
 }
 
 void *memory_alloc_zeroed(size_t size) {
@@ -80,7 +86,7 @@ void *memory_resize(void *block, size_t size) {
         count(-(int64_t)held);
         return counted(realloc(block, MAX(size, 1)), size);
     }
-    if (size <= held && held - size < SLAB_STEP)
+    if (size <= held && held - size < ALIGNMENT)
         return block;
     void *moved = memcpy(memory_alloc(size), block, MIN(size, held));
     memory_free(block);

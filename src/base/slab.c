@@ -25,7 +25,7 @@
 // Empty pages that stay resident, so that a size on the edge of a page makes no system calls.
 #define SPARE_PAGES 32
 
-struct block {
+struct __attribute__((packed, aligned(SLAB_STEP))) block {
     struct block *next;
 };
 
@@ -170,15 +170,16 @@ __attribute__((noinline)) static bool refill(size_t steps) {
         pthread_mutex_lock(&shared->lock);
         TAILQ_INSERT_HEAD(&shared->with_room, fresh, link);
     }
-    struct block **end = &cache->blocks;
+    struct block head, *last = &head;
     for (struct page *page; cache->count < BATCH && (page = TAILQ_FIRST(&shared->with_room));) {
-        *end = take_block(page, steps);
-        end = &(*end)->next;
+        last->next = take_block(page, steps);
+        last = last->next;
         cache->count++;
         if (is_full(page, steps))
             TAILQ_REMOVE(&shared->with_room, page, link);
     }
-    *end = NULL;
+    last->next = NULL;
+    cache->blocks = head.next;
     pthread_mutex_unlock(&shared->lock);
     return cache->blocks;
 }

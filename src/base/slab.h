@@ -1,14 +1,16 @@
-// Small blocks in steps of 8 bytes, for base/memory.h. General allocators align to 16, which wastes
+// Small blocks in steps of 4 bytes, for base/memory.h. General allocators align to 16, which wastes
 // a sixth of a 40-byte key. Any thread may free any block.
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#define SLAB_STEP 8
+#define SLAB_STEP 4
+#define SLAB_MIN_SIZE 8
 #define SLAB_MAX_SIZE 256
 
-// From 1 to SLAB_MAX_SIZE bytes. NULL if the system gives no more room for slabs.
+// From SLAB_MIN_SIZE to SLAB_MAX_SIZE bytes, aligned to 8 if the size is a multiple of 8. NULL if
+// the system gives no more room for slabs.
 void *slab_alloc(size_t size);
 void slab_free(void *block);
 

@@ -50,6 +50,11 @@ size_t pack_find(const struct pack *pack, struct slice item, size_t stride) {
     return end;
 }
 
+struct pack *pack_copy(const struct pack *pack) {
+    size_t size = sizeof *pack + pack_end(pack);
+    return pack ? memcpy(memory_alloc(size), pack, size) : NULL;
+}
+
 void pack_splice(struct pack **pack, size_t at, size_t removed, const struct slice *items,
                  size_t added) {
     struct pack *block = *pack;

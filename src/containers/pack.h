@@ -45,6 +45,8 @@ size_t pack_seek(const struct pack *pack, size_t index);
 // Compares the first of each `stride` items. Returns a place, or the end if none is equal.
 size_t pack_find(const struct pack *pack, struct slice item, size_t stride);
 
+struct pack *pack_copy(const struct pack *pack);
+
 // Replaces `removed` items from `at` with `added` others, which must not lie in this pack. The pack
 // may move; it is not freed when it becomes empty.
 void pack_splice(struct pack **pack, size_t at, size_t removed, const struct slice *items,

@@ -29,7 +29,7 @@
 #define LINK_SIZE 6
 #define LINK_BITS (8 * LINK_SIZE)
 // A link is an item's address. Its low bits count strides from home, and stop counting at FAR.
-#define FAR 7u
+#define FAR 3u
 #define HOMES_PER_STEP 8
 #define SAMPLED_ITEMS 128
 

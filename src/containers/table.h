@@ -1,7 +1,7 @@
 // A hash table of pointers to items that hold their own keys, at 8 to 12 bytes an item. It grows
 // and shrinks a few buckets at a time, so no call takes long.
 //
-// Items are aligned to 8 bytes and stay their owner's. `hash` is always digest_keyed of the key;
+// Items are aligned to 4 bytes and stay their owner's. `hash` is always digest_keyed of the key;
 // its top bits may be the same for all. A `struct table` may be moved by copying it.
 #pragma once
 

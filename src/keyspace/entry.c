@@ -5,6 +5,7 @@
 #include "base/memory.h"
 
 #define WORD_SIZE sizeof(int64_t)
+#define SIZE_STEP 4 // of memory_alloc_tight
 
 static_assert(sizeof(struct entry) == 4, "the header is packed");
 static_assert(TYPE_COUNT <= 16 && STRING_EMBEDDED_MAX_LEN <= UINT8_MAX,
@@ -38,18 +39,18 @@ static const char *unpack(const struct entry *entry, struct value *value, int64_
     *deadline = NO_DEADLINE;
     if (!entry->has_deadline)
         return at;
-    memcpy(deadline, at, WORD_SIZE);
-    return at + WORD_SIZE;
+    return varint_read(at, (uint64_t *)deadline);
 }
 
 void entry_unpack(const struct entry *entry, struct key *key) {
     unpack(entry, &key->value, &key->deadline);
 }
 
-static size_t words_in(const struct entry *entry) {
+static size_t size_of(const struct entry *entry) {
     struct value value;
     int64_t deadline;
-    return howmany((size_t)(unpack(entry, &value, &deadline) - (const char *)entry), WORD_SIZE);
+    size_t used = (size_t)(unpack(entry, &value, &deadline) - (const char *)entry);
+    return roundup(used, SIZE_STEP);
 }
 
 struct entry *entry_pack(const struct key *key) {
@@ -57,12 +58,13 @@ struct entry *entry_pack(const struct key *key) {
     bool has_deadline = key->deadline != NO_DEADLINE;
     size_t payload_at = varint_size(key->name.len) + key->name.len;
     size_t payload_len = is_embedded(value) ? 1 + value->string.text.len : WORD_SIZE;
-    size_t words = howmany(
-        sizeof(struct entry) + payload_at + payload_len + has_deadline * WORD_SIZE, WORD_SIZE);
+    size_t deadline_len = has_deadline ? varint_size((uint64_t)key->deadline) : 0;
+    size_t size =
+        roundup(sizeof(struct entry) + payload_at + payload_len + deadline_len, SIZE_STEP);
 
     struct entry *entry = key->entry;
-    if (!entry || words_in(entry) != words) {
-        entry = memory_alloc(words * WORD_SIZE);
+    if (!entry || size_of(entry) != size) {
+        entry = memory_alloc_tight(size);
         *entry = key->entry ? *key->entry : (struct entry){0};
         slice_copy_to(varint_write(entry->bytes, key->name.len), key->name);
     }
@@ -81,7 +83,7 @@ struct entry *entry_pack(const struct key *key) {
                WORD_SIZE);
     }
     if (has_deadline)
-        memcpy(payload + payload_len, &key->deadline, WORD_SIZE);
+        varint_write(payload + payload_len, (uint64_t)key->deadline);
     return entry;
 }
 

@@ -50,9 +50,8 @@ struct hash_names *hash_names_acquire(const struct pack *list) {
     if (names) {
         names->references++;
     } else if (was_seen(shard, digest)) {
-        size_t size = sizeof *list + list->len;
         names = memory_alloc(sizeof *names);
-        *names = (struct hash_names){memcpy(memory_alloc(size), list, size), digest, 1};
+        *names = (struct hash_names){pack_copy(list), digest, 1};
         table_insert(&shard->lists, names, digest);
     }
     pthread_mutex_unlock(&shard->lock);

@@ -23,6 +23,7 @@ static size_t first_field(const struct pack *pack) {
 }
 
 static char *head_word(const struct pack *pack) {
+    assert(pack);
     return (char *)pack_next(pack, &(size_t){0}).data;
 }
 
@@ -117,9 +118,30 @@ static void spell_out(struct pack **pack, bool timed) {
     *pack = result;
 }
 
+static bool may_share(size_t fields) {
+    return fields >= 2 && fields <= SHARED_MAX_FIELDS;
+}
+
+// Trades a shared pack's names for ones that differ by a splice. If nobody has those, it spells the
+// pack out as pairs instead, and returns false.
+static bool change_names(struct pack **pack, size_t at, size_t removed, const struct slice *name) {
+    struct hash_names *old = names_of(*pack);
+    struct pack *list = pack_copy(old->list);
+    pack_splice(&list, at, removed, name, name != NULL);
+    struct hash_names *names = may_share(pack_count(list)) ? hash_names_acquire(list) : NULL;
+    memory_free(list);
+    if (!names) {
+        spell_out(pack, false);
+        return false;
+    }
+    memcpy(head_word(*pack), &names, sizeof names);
+    hash_names_release(old);
+    return true;
+}
+
 void hash_packed_share_names(struct pack **pack) {
     size_t size = hash_packed_size(*pack);
-    if (layout_of(*pack) != HASH_PAIRS || size < 2 || size > SHARED_MAX_FIELDS)
+    if (layout_of(*pack) != HASH_PAIRS || !may_share(size))
         return;
     struct hash_names *names = NULL;
     struct slice name_items[SHARED_MAX_FIELDS], items[1 + SHARED_MAX_FIELDS];
@@ -161,10 +183,8 @@ bool hash_packed_remove(struct pack **pack, struct slice name) {
     struct hash_field field;
     if (!find(*pack, name, &walk, &field))
         return false;
-    if (layout_of(*pack) == HASH_SHARED) {
-        spell_out(pack, false);
+    if (walk.names && !change_names(pack, walk.name_at - pack_item_size(name.len), 1, NULL))
         find(*pack, name, &walk, &field);
-    }
     pack_remove(pack, walk.field_at, items_per_field(*pack));
     return true;
 }
@@ -192,9 +212,10 @@ bool hash_packed_put(struct pack **pack, struct hash_field field) {
         pack_splice(pack, walk.value_at, after_name, items + 1, after_name);
         return false;
     }
-    if (layout_of(*pack) == HASH_SHARED)
-        spell_out(pack, false);
-    pack_splice(pack, pack_end(*pack), 0, items, 1 + after_name);
+    if (walk.names && change_names(pack, pack_end(walk.names), 0, &field.name))
+        pack_append(pack, field.value);
+    else
+        pack_splice(pack, pack_end(*pack), 0, items, 1 + after_name);
     return true;
 }
 

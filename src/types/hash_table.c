@@ -93,8 +93,9 @@ static void remove_timer(struct hash_table *hash, uint32_t place) {
 static char *item_new(struct hash_field field) {
     bool timed = field.deadline != NO_DEADLINE;
     uint64_t header = 2 * field.name.len + timed;
-    char *item = memory_alloc(varint_size(header) + field.name.len + varint_size(field.value.len) +
-                              field.value.len + (timed ? sizeof(uint32_t) : 0));
+    char *item =
+        memory_alloc_tight(varint_size(header) + field.name.len + varint_size(field.value.len) +
+                           field.value.len + (timed ? sizeof(uint32_t) : 0));
     char *end = slice_copy_to(varint_write(item, header), field.name);
     slice_copy_to(varint_write(end, field.value.len), field.value);
     return item;

@@ -12,7 +12,7 @@ static bool add_to_table(struct table *table, struct slice member) {
     uint64_t hash = digest_keyed(member);
     if (table_find(table, member, hash))
         return false;
-    char *item = memory_alloc(varint_size(member.len) + member.len);
+    char *item = memory_alloc_tight(varint_size(member.len) + member.len);
     slice_copy_to(varint_write(item, member.len), member);
     table_insert(table, item, hash);
     return true;

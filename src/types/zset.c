@@ -75,12 +75,13 @@ static struct zset *tree_build(const struct zset_entry *entries, size_t count) {
     return NULL;
 }
 
-static struct zset *unpack(struct zset_pack *pack) {
-    struct zset_entry *entries = memory_alloc(pack->count * sizeof *entries);
-    zset_pack_read(pack, 0, pack->count, entries);
-    struct zset *tree = tree_build(entries, pack->count);
+// Of a set in either encoding.
+static struct zset *tree_copy(const struct zset *zset) {
+    size_t size = zset_size(zset);
+    struct zset_entry *entries = memory_alloc(size * sizeof *entries);
+    zset_read(zset, 0, size, entries);
+    struct zset *tree = tree_build(entries, size);
     memory_free(entries);
-    memory_free(pack);
     return tree;
 }
 
@@ -143,7 +144,8 @@ static struct zset *add(struct zset *zset, struct zset_entry entry, uint64_t has
     if (pack && fits_pack(pack->count + 1, entry.member))
         return (struct zset *)zset_pack_add(pack, entry);
     if (pack) {
-        zset = unpack(pack);
+        zset = tree_copy(zset);
+        memory_free(pack);
         hash = digest_keyed(entry.member);
     }
     rank_tree_insert(&zset->order, item_new(zset, entry, hash));
@@ -370,6 +372,13 @@ static void *load(struct decoder *in) {
     return zset;
 }
 
+static void *copy(const void *object) {
+    const struct zset_pack *pack = as_pack(object);
+    if (pack)
+        return memcpy(memory_alloc(sizeof *pack + pack->len), pack, sizeof *pack + pack->len);
+    return tree_copy(object);
+}
+
 static void free_object(void *zset) {
     zset_free(zset);
 }
@@ -397,5 +406,6 @@ static const struct value_class zset_class = {
     .encoding = encoding,
     .save = save,
     .load = load,
+    .copy = copy,
 };
 REGISTER_VALUE_CLASS(zset_class);

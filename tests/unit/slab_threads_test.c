@@ -14,10 +14,10 @@
 static void *blocks[BLOCK_COUNT];
 
 static void a_block_is_less_than_a_step_larger_than_asked(void **state) {
-    for (size_t size = 1; size <= SLAB_MAX_SIZE; size++) {
+    for (size_t size = SLAB_MIN_SIZE; size <= SLAB_MAX_SIZE; size++) {
         void *block = slab_alloc(size);
         assert_true(slab_owns(block));
-        assert_int_equal((uintptr_t)block % SLAB_STEP, 0);
+        assert_int_equal((uintptr_t)block % (size % 8 ? SLAB_STEP : 8), 0);
         assert_in_range(slab_size(block), size, size + SLAB_STEP - 1);
         slab_free(block);
     }
@@ -67,8 +67,8 @@ static void check_and_free(unsigned char *block) {
 static void *trade_blocks(void *seed) {
     struct random random = {(uintptr_t)seed};
     for (size_t i = 0; i < 100000; i++) {
-        unsigned char *block =
-            slab_alloc(1 + (i / 100 + random_below(&random, 16)) % SLAB_MAX_SIZE);
+        size_t size = (i / 100 + random_below(&random, 16)) % SLAB_MAX_SIZE;
+        unsigned char *block = slab_alloc(MAX(size, SLAB_MIN_SIZE));
         memset(block, (int)random_below(&random, 256), slab_size(block));
         size_t mailbox = random_below(&random, COUNT_OF(mailboxes));
         check_and_free(atomic_exchange(&mailboxes[mailbox], block));

@@ -107,6 +107,11 @@ static void both_encodings_and_their_saved_form_agree_with_a_model(void **state)
                 continue;
             check(&trial, trial.value.zset);
             struct value copy = value_copy(&trial.value, &arena);
+            struct buffer saved = {0};
+            value_save(&copy, &saved);
+            value_free(&copy);
+            copy = value_load(&(struct decoder){buffer_slice(&saved)});
+            buffer_free(&saved);
             check(&trial, copy.zset);
             assert_string_equal(value_encoding(&copy),
                                 zset_size(copy.zset) <= 128 ? "listpack" : "btree");
