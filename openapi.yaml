@@ -2876,6 +2876,23 @@ paths:
     parameters:
       - $ref: '#/components/parameters/VectorKey'
       - $ref: '#/components/parameters/Encoding'
+    get:
+      operationId: listVectors
+      tags: [Vector sets]
+      summary: List a vector set's members
+      x-complexity: O(log n + members returned)
+      parameters:
+        - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Cursor'
+      responses:
+        '200':
+          description: A page of members, in order of name.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/SetPage'}
+              example: {members: [ana, ben], size: 2, next: null}
+        4XX: {$ref: '#/components/responses/Problem'}
+        5XX: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteVector
       tags: [Vector sets]
@@ -2929,7 +2946,14 @@ paths:
               required: [vector]
               properties:
                 vector: {type: array, items: {type: number}}
-                attributes: {$ref: '#/components/schemas/Document', description: What filters see.}
+                attributes:
+                  $ref: '#/components/schemas/Document'
+                  description: An object for filters to see. Null removes it; left out, it stays.
+                precision:
+                  type: string
+                  enum: [int8, float32]
+                  default: int8
+                  description: How the set holds its vectors. Its first member decides.
             example: {vector: [0.6, 0.8], attributes: {year: 1999}}
       responses:
         '200': {$ref: '#/components/responses/Added'}
@@ -2978,6 +3002,7 @@ paths:
                   minimum: 1
                   description: More finds more of the true neighbours, and takes longer.
                 exact: {type: boolean, description: Compare with every member.}
+                with_attributes: {type: boolean, description: Return each member's attributes too.}
             example: {vector: [0.6, 0.8], filter: '.year > 1990'}
       responses:
         '200':
@@ -3690,7 +3715,7 @@ components:
         values: {type: array, items: {$ref: '#/components/schemas/Bytes'}}
     SetPage:
       type: object
-      description: A page of members, in no order.
+      description: A page of members.
       required: [members, size, next]
       properties:
         members: {type: array, items: {$ref: '#/components/schemas/Bytes'}}
@@ -3910,7 +3935,14 @@ components:
       description: Members, most similar first.
       required: [members]
       properties:
-        members: {type: array, items: {$ref: '#/components/schemas/Scored'}}
+        members: {type: array, items: {$ref: '#/components/schemas/Neighbour'}}
+    Neighbour:
+      type: object
+      required: [member, score]
+      properties:
+        member: {$ref: '#/components/schemas/Bytes'}
+        score: {type: number, description: '1 for the same direction, 0 for the opposite.'}
+        attributes: {$ref: '#/components/schemas/Document'}
     Receivers:
       type: object
       description: How many subscribers got the message.

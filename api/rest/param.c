@@ -146,7 +146,7 @@ bool param_from_text(struct request *request, const struct param *param, struct 
     }
 }
 
-static struct slice compact_text(struct request *request, const json_t *json) {
+struct slice param_compact_text(struct request *request, const json_t *json) {
     struct buffer text = {0};
     json_write_tree(&(struct json_writer){.out = &text}, json);
     struct slice copy = arena_copy(request->arena, buffer_slice(&text));
@@ -165,7 +165,7 @@ static bool bytes_from_json(struct request *request, const struct param *param, 
                             "'%s' cannot hold null. Send \"\" for an empty value.", param->name);
     const json_t *encoded = json_object_size(json) == 1 ? json_object_get(json, "$base64") : NULL;
     if (!encoded) {
-        *bytes = compact_text(request, json);
+        *bytes = param_compact_text(request, json);
         return true;
     }
     *bytes = json_is_string(encoded) ? json_string_slice(encoded) : SLICE("?");
@@ -215,5 +215,5 @@ bool param_from_json(struct request *request, const struct param *param, const j
         if (accept_number(argument, request->arena))
             return true;
     }
-    return refuse(request, param, compact_text(request, json));
+    return refuse(request, param, param_compact_text(request, json));
 }

@@ -59,6 +59,8 @@ bool params_read(struct request *request);
 // For the parts of a tree: checks `json`, which may be NULL, as `param`, or fails the request.
 bool param_from_json(struct request *request, const struct param *param, const json_t *json,
                      struct argument *argument);
+// In the request's arena.
+struct slice param_compact_text(struct request *request, const json_t *json);
 // A user's name that was a member's name in an object: in base64 if the request is.
 bool param_decode_name(struct request *request, const struct param *param, struct slice *name);
 

@@ -59,6 +59,31 @@ void steps_for_each(struct request *request, const char *command, const struct p
         steps_for_nothing(request);
 }
 
+void step_for_items(struct request *request, const struct param *tree, const struct item_form *form,
+                    const struct slice *argv, size_t argc) {
+    const json_t *items = request_tree(request, tree);
+    if (!json_is_array(items)) {
+        request_fail(request, PROBLEM_BAD_REQUEST, "'%s' must be an array, like [%s].", tree->name,
+                     form->example);
+        return;
+    }
+    if (!json_array_size(items)) {
+        steps_for_nothing(request);
+        return;
+    }
+    struct step *step = request_step(request, argv, argc);
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        const json_t *item = json_array_get(items, i);
+        if (json_object_size(item) != form->member_count)
+            request_fail(request, PROBLEM_BAD_REQUEST, "it must be like %s.", form->example);
+        if (request->problem || !form->add(request, step, item)) {
+            request->detail = arena_printf(request->arena, "In %s[%zu], %.*s", tree->name, i,
+                                           SLICE_ARGS(request->detail));
+            return;
+        }
+    }
+}
+
 void step_for_increment(struct request *request, const char *command, const char *float_command,
                         const struct slice *field) {
     const struct argument *by = request_argument(request, &param_by);

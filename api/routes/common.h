@@ -21,6 +21,15 @@ void steps_for_nothing(struct request *request);
 // `command`, the path's key, and the items of a list parameter; or steps_for_nothing.
 void steps_for_each(struct request *request, const char *command, const struct param *list);
 void step_add_list(struct request *request, struct step *step, const struct param *list);
+// What each object in an array parameter looks like, and how it joins a step.
+struct item_form {
+    const char *example;
+    size_t member_count;
+    bool (*add)(struct request *request, struct step *step, const json_t *item);
+};
+// A step of `argv` and then what each item adds, or steps_for_nothing.
+void step_for_items(struct request *request, const struct param *tree, const struct item_form *form,
+                    const struct slice *argv, size_t argc);
 // `command`, or else its FLOAT form, with the path's key, `field` unless NULL, and `by`.
 void step_for_increment(struct request *request, const char *command, const char *float_command,
                         const struct slice *field);

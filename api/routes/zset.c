@@ -40,18 +40,21 @@ static void shape_member(struct request *request, struct reply_reader *reply) {
     write_integer(&request->json, "rank_desc", reply_read_integer(reply) - 1 - rank);
 }
 
-static struct step *start_zadd(struct request *request) {
+// Returns how many arguments it wrote.
+static size_t start_zadd(const struct request *request, struct slice argv[static 3]) {
     static const char *const flags[] = {"NX", "XX", "GT", "LT"}; // in the order of the choices
-    struct step *step = REQUEST_STEP(request, "ZADD", request->key);
     const struct argument *only = request_argument(request, &param_only);
+    argv[0] = SLICE("ZADD");
+    argv[1] = request->key;
     if (only)
-        STEP_ADD(request->unit, step, slice_of(flags[only->integer]));
-    return step;
+        argv[2] = slice_of(flags[only->integer]);
+    return only ? 3 : 2;
 }
 
 static void bind_put_member(struct request *request) {
-    STEP_ADD(request->unit, start_zadd(request), request_text(request, &param_score),
-             request->member);
+    struct slice argv[3];
+    struct step *zadd = request_step(request, argv, start_zadd(request, argv));
+    STEP_ADD(request->unit, zadd, request_text(request, &param_score), request->member);
 }
 
 static void bind_remove_member(struct request *request) {
@@ -60,9 +63,6 @@ static void bind_remove_member(struct request *request) {
 
 static bool add_scored(struct request *request, struct step *zadd, const json_t *item) {
     struct argument member, score;
-    if (json_object_size(item) != 2)
-        return request_fail(request, PROBLEM_BAD_REQUEST,
-                            "it must be like {\"member\":\"ana\",\"score\":1}.");
     if (!param_from_json(request, &param_member, json_object_get(item, "member"), &member) ||
         !param_from_json(request, &param_score, json_object_get(item, "score"), &score))
         return false;
@@ -71,24 +71,9 @@ static bool add_scored(struct request *request, struct step *zadd, const json_t 
 }
 
 static void bind_add(struct request *request) {
-    const json_t *items = request_tree(request, &param_scored);
-    if (!json_is_array(items)) {
-        request_fail(request, PROBLEM_BAD_REQUEST,
-                     "'members' must be an array, like [{\"member\":\"ana\",\"score\":1}].");
-        return;
-    }
-    if (!json_array_size(items)) {
-        steps_for_nothing(request);
-        return;
-    }
-    struct step *zadd = start_zadd(request);
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        if (!add_scored(request, zadd, json_array_get(items, i))) {
-            request->detail = arena_printf(request->arena, "In members[%zu], %.*s", i,
-                                           SLICE_ARGS(request->detail));
-            return;
-        }
-    }
+    static const struct item_form form = {"{\"member\":\"ana\",\"score\":1}", 2, add_scored};
+    struct slice argv[3];
+    step_for_items(request, &param_scored, &form, argv, start_zadd(request, argv));
 }
 
 static void bind_incr(struct request *request) {
