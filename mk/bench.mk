@@ -3,7 +3,8 @@
 # micromamba fetches it from conda-forge into build/.
 
 BENCH_SOURCES := $(sort $(shell find tests/bench -name '*.c')) \
-                 tests/support/process.c tests/support/resp_client.c api/redis/resp_writer.c \
+                 $(addprefix tests/support/,process.c resp_client.c clusters.c) \
+                 api/redis/resp_writer.c \
                  $(filter src/%,$(SOURCES))
 
 build/bench: $(call objects,release,$(BENCH_SOURCES))
