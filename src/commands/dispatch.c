@@ -1,5 +1,7 @@
 #include "commands/dispatch.h"
 
+#include <assert.h>
+
 #include "base/counter.h"
 
 void dispatch_init(struct dispatch *dispatch, struct keyspace *keyspace) {
@@ -43,6 +45,8 @@ void dispatch_run(struct dispatch *dispatch, const struct command *command, stru
     dispatch->wants_wait = false;
     command->run(&call);
     transaction_close_keys(transaction);
+    // Permissions rest on the declaration.
+    assert(transaction->writes == writes || command->flags & COMMAND_WRITES);
     if (transaction->writes != writes && !call.logs_itself)
         call_effect(&call, argv, argc);
     arena_reset(call.scratch);

@@ -1,38 +1,7 @@
 #include "api/redis/resp_parser.h"
-#include "base/memory.h"
 #include "base/random.h"
+#include "tests/support/resp_transcript.h"
 #include "tests/support/session.h"
-
-static const struct resp_limits limits = {8, 100};
-
-// Describes every command in the input, which arrives `step` bytes at a time, and each time in a
-// block of exactly its size.
-static void transcribe(struct slice input, size_t step, struct buffer *out) {
-    struct resp_parser parser = {0};
-    struct arena arena = {0};
-    enum resp_status status = RESP_INCOMPLETE;
-    for (size_t start = 0, end = 0; status == RESP_COMMAND || end < input.len;) {
-        if (status == RESP_INCOMPLETE)
-            end = MIN(end + step, input.len);
-        struct slice arrived = {input.data + start, end - start};
-        char *copy = memory_alloc(MAX(arrived.len, 1));
-        slice_copy_to(copy, arrived);
-        struct resp_command command = {0};
-        status = resp_parse(&parser, (struct slice){copy, arrived.len}, &limits, &arena, &command);
-        for (size_t i = 0; status == RESP_COMMAND && i < command.argc; i++)
-            word_quote(command.argv[i], out);
-        memory_free(copy);
-        if (status == RESP_COMMAND) {
-            buffer_append_byte(out, ';');
-            start += command.len;
-        } else if (status != RESP_INCOMPLETE) {
-            buffer_append(out, slice_of(status == RESP_FOREIGN ? "foreign" : command.error));
-            break;
-        }
-    }
-    resp_parser_free(&parser);
-    arena_free(&arena);
-}
 
 static const struct {
     const char *input, *expected;
@@ -61,7 +30,7 @@ static const struct {
 static void each_form_is_read_or_refused(void **state) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buffer text = {0};
-        transcribe(slice_of(cases[i].input), 1000, &text);
+        resp_transcribe(slice_of(cases[i].input), 1000, &text);
         assert_slice_is(buffer_slice(&text), cases[i].expected);
         buffer_free(&text);
     }
@@ -71,7 +40,7 @@ static void a_line_without_end_is_refused_at_the_limit(void **state) {
     static char line[RESP_LONGEST_LINE];
     memset(line, 'a', sizeof line);
     struct buffer text = {0};
-    transcribe((struct slice){line, sizeof line}, 5000, &text);
+    resp_transcribe((struct slice){line, sizeof line}, 5000, &text);
     assert_slice_is(buffer_slice(&text), "too big inline request");
     buffer_free(&text);
 }
@@ -86,8 +55,8 @@ static void damaged_input_reads_the_same_however_it_is_cut_up(void **state) {
         for (uint64_t left = random_below(&random, 4); left; left--)
             input.data[random_below(&random, input.len)] =
                 alphabet[random_below(&random, sizeof alphabet - 1)];
-        transcribe(buffer_slice(&input), input.len, &whole);
-        transcribe(buffer_slice(&input), 1 + random_below(&random, 3), &pieces);
+        resp_transcribe(buffer_slice(&input), input.len, &whole);
+        resp_transcribe(buffer_slice(&input), 1 + random_below(&random, 3), &pieces);
         assert_slice_equal(buffer_slice(&pieces), buffer_slice(&whole));
         buffer_free(&input);
         buffer_free(&whole);

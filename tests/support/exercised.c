@@ -5,7 +5,15 @@
 
 #include "tests/support/test.h"
 
+static bool stopped;
+
+void exercised_stop_recording(void) {
+    stopped = true;
+}
+
 void exercised_add(const char *kind, const char *name) {
+    if (stopped)
+        return;
     char path[128];
     mkdir("build/exercised", 0777);
     snprintf(path, sizeof path, "build/exercised/%s", kind);

@@ -7,3 +7,5 @@
 void exercised_add(const char *kind, const char *name);
 // Adds the commands that this engine has run, under "commands".
 void exercised_add_commands(struct engine *engine);
+// For a program that calls everything in turn, which is no test of any one thing.
+void exercised_stop_recording(void);

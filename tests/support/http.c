@@ -3,6 +3,7 @@
 #include "api/server.h"
 #include "base/json_reader.h"
 #include "base/memory.h"
+#include "tests/support/exercised.h"
 
 // How much of a request or a reply a failure shows.
 #define SHOWN 2000
@@ -30,6 +31,8 @@ struct http *http_open(struct config config) {
 
 void http_close(struct http *http) {
     http_client_close(http->client);
+    if (http->server->engine)
+        exercised_add_commands(http->server->engine);
     server_stop(http->server);
     memory_free(http);
 }

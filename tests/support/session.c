@@ -16,6 +16,19 @@ void test_clock_init(struct test_clock *clock, int64_t now) {
     clock->now = now;
 }
 
+static void attach(struct session *session, struct engine *engine) {
+    session->engine = engine;
+    session->worker = engine_worker_new(engine);
+    session->unit.arena = &session->arena;
+}
+
+static void detach(struct session *session) {
+    engine_worker_free(session->worker);
+    reply_free(&session->unit.reply);
+    arena_free(&session->arena);
+    buffer_free(&session->text);
+}
+
 struct session *session_open(struct engine_options options) {
     const struct clock *clock = options.clock;
     return session_open_at(options, clock ? clock->now(clock) : TEST_CLOCK_START);
@@ -26,11 +39,10 @@ struct session *session_open_at(struct engine_options options, int64_t now) {
     test_clock_init(&session->clock, now);
     options.clock = &session->clock.clock;
     struct failure failure;
-    session->engine = engine_open(&options, &failure);
-    if (!session->engine)
+    struct engine *engine = engine_open(&options, &failure);
+    if (!engine)
         fail_msg("%s", failure.message);
-    session->worker = engine_worker_new(session->engine);
-    session->unit.arena = &session->arena;
+    attach(session, engine);
     return session;
 }
 
@@ -38,13 +50,21 @@ void session_close(struct session *session) {
     if (session->checked_disk)
         session_check_recovery(session);
     exercised_add_commands(session->engine);
-    engine_worker_free(session->worker);
+    detach(session);
     engine_close(session->engine);
     if (session->checked_disk)
         simulated_disk_free(session->checked_disk);
-    reply_free(&session->unit.reply);
-    arena_free(&session->arena);
-    buffer_free(&session->text);
+    memory_free(session);
+}
+
+struct session *session_join(struct engine *engine) {
+    struct session *session = memory_alloc_zeroed(sizeof *session);
+    attach(session, engine);
+    return session;
+}
+
+void session_leave(struct session *session) {
+    detach(session);
     memory_free(session);
 }
 

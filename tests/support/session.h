@@ -29,6 +29,9 @@ struct session {
 struct session *session_open(struct engine_options options);
 struct session *session_open_at(struct engine_options options, int64_t now);
 void session_close(struct session *session);
+// On an engine that another owns, such as a server's, and with that engine's clock.
+struct session *session_join(struct engine *engine);
+void session_leave(struct session *session);
 
 // These run one command. The reply is valid until the next.
 struct reply_reader session_run(struct session *session, const struct slice *argv, size_t argc);

@@ -1,0 +1,178 @@
+#include "tests/support/examples/examples.h"
+
+#define EVENTS "\nAccept: text/event-stream"
+
+static const char *const reads[] = {
+    "GET /",
+    "GET /health",
+    "GET /info",
+    "GET /openapi.yaml",
+    "POST /tickets",
+    "GET /keys?match=*&type=string&limit=100",
+    "GET /key/@string",
+    "GET /string/@text",
+    "POST /strings/get {'keys':['@string','@text']}",
+    "GET /hash/@hash?field=a&field=b",
+    "GET /hash/@hash/a",
+    "GET /list/@list?start=0&stop=-1",
+    "GET /list/@list/0",
+
+    "GET /set/@set?limit=2",
+    "GET /set/@set/1",
+    "POST /set/@set/contains {'members':['1']}",
+    "POST /set/@set/sample {'count':2,'repeat':true}",
+    "POST /set/@set/inter {'with':['@set2']}",
+    "POST /set/@set/union {'with':['@set2']}",
+    "POST /set/@set/diff {'with':['@set2']}",
+    "GET /zset/@zset?min=1&max=3&order=desc&offset=1",
+    "GET /zset/@zset/a",
+    "POST /zset/@zset2/count {'prefix':'a'}",
+    "POST /zset/@zset/inter {'with':['@zset2'],'weights':[1,2],'aggregate':'max'}",
+    "POST /zset/@zset/union {'with':['@zset2']}",
+    "POST /zset/@zset/diff {'with':['@zset2']}",
+
+    "GET /stream/@stream?after=1-1&limit=1",
+    "GET /stream/@stream" EVENTS,
+    "GET /stream/@stream/entries/1-1",
+    "GET /stream/@stream/groups",
+    "GET /stream/@stream/groups/g",
+    "GET /stream/@stream/groups/g/pending?consumer=c",
+
+    "GET /bitmap/@bitmap?start=0&stop=9",
+    "GET /bitmap/@bitmap/7",
+    "POST /bitmap/@bitmap/and {'with':['@bitmap2']}",
+    "POST /bitmap/@bitmap/or {'with':['@bitmap2']}",
+    "POST /bitmap/@bitmap/xor {'with':['@bitmap2']}",
+    "GET /hll/@hll?with=@hll2",
+    "GET /geo/@geo?lon=13&lat=52&radius=200&unit=km",
+    "GET /geo/@geo/a?to=b",
+    "GET /json/@json?pointer=/a",
+    "POST /json/@json/query {'path':'$..n'}",
+    "GET /vector/@vector/a",
+    "POST /vector/@vector/search {'vector':[1,1],'filter':'.n > 0'}",
+
+    "GET /channel/@channel" EVENTS,
+    "GET /channels?match=*" EVENTS,
+    "GET /watch?match=*" EVENTS,
+    "POST /redis/subscribe/@channel" EVENTS,
+    "POST /redis/psubscribe/*" EVENTS,
+    "POST /batch "
+    "{'atomic':true,'if':[{'path':'/key/@text'}],'requests':[{'method':'GET','path':'/key/"
+    "@list'}]}",
+    "POST /redis ['GET','@text']",
+    "POST /redis/ ['GET','@text']",
+    "POST /redis/pipeline [['GET','@text']]",
+    "POST /redis/multi-exec [['GET','@string'],['GET','@text']]",
+    "GET /redis/get/@text",
+
+    NULL,
+};
+
+static const char *const writes[] = {
+    "DELETE /keys?match=*t",
+    "DELETE /key/@string?if_value=10",
+    "PUT /key/@text/ttl {'ttl':9}",
+    "DELETE /key/@string/ttl",
+    "POST /key/@string/rename {'to':'@new'}",
+    "POST /key/@list/copy {'to':'@text','overwrite':true}",
+    "PUT /string/@string {'value':'a','if_value':'10','ttl':9}",
+    "DELETE /string/@string",
+    "POST /string/@string/incr {'by':0.5}",
+    "POST /string/@text/append {'value':{'$base64':'AA=='}}",
+    "POST /string/@text/take",
+    "POST /string/@text/touch {'ttl':9}",
+    "POST /strings/set {'values':{'@string':'a','@new':'b'}}",
+
+    "PUT /hash/@hash {'fields':{'d':4}}",
+    "PATCH /hash/@hash {'fields':{'a':null,'d':4}}",
+    "DELETE /hash/@hash",
+    "PUT /hash/@hash/a {'value':'b','field_ttl':9}",
+    "DELETE /hash/@hash/a",
+    "POST /hash/@hash/incr {'field':'a','by':2}",
+    "POST /hash/@hash/touch {'ttl':9}",
+
+    "DELETE /list/@list",
+    "PUT /list/@list/0 {'value':'a'}",
+    "POST /list/@list/push {'values':['a','b'],'side':'left','max_len':4}",
+    "POST /list/@list/pop {'with':['@list2'],'count':2,'wait':1}",
+    "POST /list/@list/pop {'move_to':'@list2'}",
+    "GET /list/@list/pop/left?with=@list2" EVENTS,
+    "GET /list/@list/pop/left?move_to=@list2" EVENTS,
+    "POST /list/@list/trim {'start':1,'stop':2}",
+    "POST /list/@list/remove {'value':'1'}",
+    "POST /list/@list/insert {'value':'a','before':'1'}",
+
+    "DELETE /set/@set",
+    "PUT /set/@set/a",
+    "DELETE /set/@set/1",
+    "POST /set/@set/add {'members':['a'],'initial_ttl':9}",
+    "POST /set/@set/remove {'members':['1']}",
+    "POST /set/@set/pop {'count':2}",
+    "POST /set/@set/inter {'with':['@set2'],'store':'@new'}",
+    "POST /set/@set/union {'with':['@set2'],'store':'@new'}",
+    "POST /set/@set/diff {'with':['@set2'],'store':'@new'}",
+
+    "DELETE /zset/@zset",
+    "PUT /zset/@zset/a {'score':9}",
+    "DELETE /zset/@zset/a",
+    "POST /zset/@zset/add {'members':[{'member':'d','score':'inf'}]}",
+    "POST /zset/@zset/incr {'member':'a','by':2}",
+    "POST /zset/@zset/remove {'max':2}",
+    "POST /zset/@zset/pop {'side':'max','with':['@zset2']}",
+    "GET /zset/@zset/pop/min?with=@zset2" EVENTS,
+    "POST /zset/@zset/inter {'with':['@zset2'],'store':'@new'}",
+    "POST /zset/@zset/union {'with':['@zset2'],'store':'@new'}",
+    "POST /zset/@zset/diff {'with':['@zset2'],'store':'@new'}",
+
+    "POST /stream/@stream {'fields':{'a':4},'max_len':9}",
+    "DELETE /stream/@stream",
+    "DELETE /stream/@stream/entries/1-1",
+    "POST /stream/@stream/trim {'max_len':1}",
+    "PUT /stream/@stream/groups/h {'start':'$'}",
+    "DELETE /stream/@stream/groups/g",
+    "POST /stream/@stream/groups/g/ack {'ids':['1-1']}",
+    "POST /stream/@stream/groups/g/read "
+    "{'consumer':'d','claim_after':9,'max_deliveries':1,'dead_letter':'@new'}",
+    "GET /stream/@stream?group=g&consumer=d&claim_after=9&max_deliveries=1&dead_letter=@new" EVENTS,
+
+    "DELETE /bitmap/@bitmap",
+    "PUT /bitmap/@bitmap/9 {'bit':1}",
+    "POST /bitmap/@bitmap/and {'with':['@bitmap2'],'store':'@new'}",
+    "POST /bitmap/@bitmap/or {'with':['@bitmap2'],'store':'@new'}",
+    "POST /bitmap/@bitmap/xor {'with':['@bitmap2'],'store':'@new'}",
+    "POST /bitmap/@bitmap/not {'store':'@new'}",
+    "DELETE /hll/@hll",
+    "POST /hll/@hll/add {'members':['e']}",
+    "POST /hll/@hll/merge {'with':['@hll2']}",
+    "DELETE /geo/@geo",
+    "PUT /geo/@geo/c {'lon':1,'lat':2}",
+    "DELETE /geo/@geo/a",
+    "POST /geo/@geo/add {'members':[{'member':'c','lon':1,'lat':2}]}",
+    "PUT /json/@json?pointer=/n [1]",
+    "PATCH /json/@json {'n':null}",
+    "DELETE /json/@json?pointer=/n",
+    "POST /json/@json/incr {'pointer':'/n'}",
+    "DELETE /vector/@vector",
+    "PUT /vector/@vector/c {'vector':[1,1],'attributes':{'n':2}}",
+    "DELETE /vector/@vector/a",
+
+    "POST /channel/@channel {'value':'a'}",
+    "POST /batch "
+    "{'atomic':true,'requests':[{'method':'DELETE','path':'/key/"
+    "@text'},{'method':'DELETE','path':'/key/@list'}]}",
+    "POST /redis/pipeline [['DEL','@text']]",
+    "POST /redis/multi-exec [['DEL','@string'],['DEL','@text']]",
+    "POST /redis/set/@text 1",
+
+    NULL,
+};
+
+static const char *const for_admins[] = {
+    "POST /admin/snapshot",
+    "GET /admin/backup",
+
+    NULL,
+};
+
+const char *const *const example_requests[] = {
+    [ROLE_READ] = reads, [ROLE_WRITE] = writes, [ROLE_ADMIN] = for_admins};
