@@ -46,7 +46,7 @@ build/$(1)/%.o: %.c
 endef
 $(foreach flavour,$(FLAVOURS),$(eval $(call compile_rule,$(flavour))))
 
-$(foreach flavour,$(FLAVOURS),build/$(flavour)/api/routes/server.o): openapi.yaml
+$(foreach flavour,$(FLAVOURS),build/$(flavour)/api/openapi.o): openapi.yaml
 
 FILES = $(sort $(shell find src api tests -name node_modules -prune -o -name '*.[ch]' -print))
 

@@ -4,12 +4,35 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "base/machine.h"
+
 #define MAX_THREADS 256
+#define LONGEST_TIMEOUT_SECONDS 86400
 
 static const char *setting_fsync(const char *text, void *every_second) {
     *(bool *)every_second = slice_is(slice_of(text), "everysec");
     return *(bool *)every_second || slice_is(slice_of(text), "always") ? NULL
                                                                        : "always or everysec";
+}
+
+static const char *setting_eviction(const char *text, void *value) {
+    for (enum eviction_policy policy = 0; policy < EVICTION_POLICY_COUNT; policy++) {
+        if (slice_is(slice_of(text), eviction_policy_name(policy))) {
+            *(enum eviction_policy *)value = policy;
+            return NULL;
+        }
+    }
+    return "none, lru, lfu or ttl";
+}
+
+static const char *setting_count_or_zero(const char *text, void *value) {
+    *(size_t *)value = 0;
+    return strcmp(text, "0") != 0 && setting_count(text, value) ? "a whole number" : NULL;
+}
+
+static const char *setting_timeout(const char *text, void *value) {
+    bool valid = !setting_count(text, value) && *(size_t *)value <= LONGEST_TIMEOUT_SECONDS;
+    return valid ? NULL : "a whole number of seconds from 1 to 86400";
 }
 
 // clang-format off
@@ -32,6 +55,22 @@ static const struct option {
     {"yes", NULL, setting_switch, AT(confirmed), "let structd repair go ahead"},
     {"ephemeral", NULL, setting_switch, AT(ephemeral), "keep nothing on disk"},
     {"threads", "N", setting_count, AT(threads), "worker threads (the usable CPUs)"},
+    {"max-memory", "SIZE", setting_size, AT(engine.max_memory),
+     "the memory that data may take (75% of the cgroup's or the machine's)"},
+    {"eviction", "none|lru|lfu|ttl", setting_eviction, AT(engine.eviction),
+     "which keys make room when that is full; with none, growing writes are refused (none)"},
+    {"max-connections", "N", setting_count, AT(max_connections),
+     "open connections, HTTP and RESP together (50000, if the limit on open files allows)"},
+    {"max-buffered", "SIZE", setting_size, AT(max_buffered),
+     "large requests and replies on their way, in all (20% of the memory, at most 2GB)"},
+    {"request-timeout", "SECONDS", setting_timeout, AT(request_seconds),
+     "time to send a request or read a reply, plus a second for each 4KB (30)"},
+    {"idle-timeout", "SECONDS", setting_timeout, AT(idle_seconds),
+     "how long a silent HTTP connection stays open (60)"},
+    {"slow-time-ms", "N", setting_count_or_zero, AT(slow_milliseconds),
+     "a call that runs this long goes into /admin/slowlog (10)"},
+    {"access-log", "FILE", setting_text, AT(access_log),
+     "append a line of JSON for each HTTP request; - is standard output (nowhere)"},
     {"max-body", "SIZE", setting_size, AT(max_body), "the largest JSON body (16MB)"},
     {"max-reply", "SIZE", setting_size, AT(engine.max_reply), "the largest reply to a read (1GB)"},
     {"script-time-ms", "N", setting_count, AT(engine.script_milliseconds),
@@ -51,10 +90,17 @@ static const struct option {
 struct config config_defaults(void) {
     cpu_set_t cpus;
     bool known = sched_getaffinity(0, sizeof cpus, &cpus) == 0;
+    size_t memory = machine_memory("");
     return (struct config){.listen = "127.0.0.1:7380",
                            .data = "data",
                            .threads = known ? (size_t)MIN(CPU_COUNT(&cpus), MAX_THREADS) : 1,
                            .max_body = 16 * MIB,
+                           .max_connections = 50000,
+                           .max_buffered = MIN(memory / 5, 2 * GIB),
+                           .request_seconds = 30,
+                           .idle_seconds = 60,
+                           .slow_milliseconds = 10,
+                           .engine.max_memory = memory / 4 * 3,
                            .engine.max_reply = ENGINE_DEFAULT_MAX_REPLY};
 }
 

@@ -13,13 +13,20 @@ struct config {
     size_t threads;
     const char *data;
     bool ephemeral;
-    bool confirmed;             // --yes
-    size_t max_body;            // of JSON
+    bool confirmed;  // --yes
+    size_t max_body; // of JSON
+    size_t max_connections, max_buffered;
+    size_t request_seconds, idle_seconds;
+    size_t slow_milliseconds;
+    const char *access_log;     // or NULL
     const char *token, *tokens; // one for an admin; a file of them
     struct setting_list cors_origins;
     const char *tls_cert, *tls_key;
     struct engine_options engine;
 };
+
+// A request or a reply gets another second beyond --request-timeout for this many bytes.
+#define SLOWEST_BYTES_PER_SECOND (4 * KIB)
 
 struct config config_defaults(void);
 

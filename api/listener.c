@@ -8,6 +8,7 @@
 
 #define ACCEPTS_PER_TURN 32
 #define PAUSE_MS 100
+#define LARGEST_UNREAD (16 * KIB)
 // Every worker listens, so that one that is busy does not hold up the door; one of them is woken.
 #define DOOR_EVENTS (EPOLLIN | EPOLLEXCLUSIVE)
 
@@ -23,6 +24,7 @@ struct listener {
     struct address address;
     int fd;
     connection_adopter *adopt;
+    connection_refuser *refuse;
     _Atomic size_t dealt;
     struct door doors[];
 };
@@ -37,6 +39,7 @@ struct arrival {
 
 static void arrive(struct task *task) {
     struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
+    arrival->worker->server->connections->open--;
     if (arrival->worker->stopping)
         close(arrival->fd);
     else
@@ -44,8 +47,31 @@ static void arrive(struct task *task) {
     memory_free(arrival);
 }
 
+static void turn_away(const struct listener *listener, int fd) {
+    struct connections *connections = listener->server->connections;
+    struct arena arena = {0};
+    struct slice why = arena_printf(&arena,
+                                    "The server has its most connections, %zu. Reuse or close "
+                                    "some, or raise --max-connections and ulimit -n.",
+                                    connections->most);
+    if (!connections->refused++)
+        notice("%s", why.data);
+    struct slice refusal = listener->refuse(listener->server, why, &arena);
+    send(fd, refusal.data, refusal.len, MSG_NOSIGNAL);
+    // Closing with input unread would reset the connection.
+    recv(fd, arena_alloc(&arena, LARGEST_UNREAD), LARGEST_UNREAD, 0);
+    close(fd);
+    arena_free(&arena);
+}
+
 static void deal(struct listener *listener, int fd, const struct address *peer) {
     const struct server *server = listener->server;
+    // It counts while it is on its way to the worker, too.
+    if (server->connections->open++ >= server->connections->most) {
+        server->connections->open--;
+        turn_away(listener, fd);
+        return;
+    }
     struct worker *worker = &server->workers[listener->dealt++ % server->worker_count];
     struct arrival *arrival = memory_alloc(sizeof *arrival);
     *arrival = (struct arrival){{arrive}, listener->adopt, worker, fd, *peer};
@@ -77,7 +103,7 @@ static void open_door(struct timer *pause) {
 }
 
 struct listener *listener_open(struct server *server, const char *text, connection_adopter *adopt,
-                               struct failure *failure) {
+                               connection_refuser *refuse, struct failure *failure) {
     struct address address;
     if (!address_parse(text, &address, failure))
         return NULL;
@@ -94,7 +120,8 @@ struct listener *listener_open(struct server *server, const char *text, connecti
 
     struct listener *listener =
         memory_alloc(sizeof *listener + server->worker_count * sizeof(struct door));
-    *listener = (struct listener){.server = server, .address = address, .fd = fd, .adopt = adopt};
+    *listener = (struct listener){
+        .server = server, .address = address, .fd = fd, .adopt = adopt, .refuse = refuse};
     for (size_t i = 0; i < server->worker_count; i++) {
         listener->doors[i] =
             (struct door){listener, &server->workers[i], {fd, accept_some}, {open_door}};

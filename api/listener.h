@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/net/address.h"
+#include "base/arena.h"
 
 struct server;
 struct worker;
@@ -10,9 +11,14 @@ struct worker;
 // Takes a non-blocking socket, on the worker's own thread.
 typedef void connection_adopter(struct worker *worker, int fd, const struct address *peer);
 
+// What to send a client that there is no room for.
+typedef struct slice connection_refuser(const struct server *server, struct slice why,
+                                        struct arena *arena);
+
 // Open it before the workers run, and close it after they have stopped. A server with no tokens is
 // refused an address that other machines can reach.
 struct listener *listener_open(struct server *server, const char *address,
-                               connection_adopter *adopt, struct failure *failure);
+                               connection_adopter *adopt, connection_refuser *refuse,
+                               struct failure *failure);
 void listener_close(struct listener *listener);
 const struct address *listener_address(const struct listener *listener);

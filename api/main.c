@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "api/listener.h"
+#include "api/observe/access_log.h"
 #include "api/server.h"
 #include "api/subcommand.h"
 #include "api/version.h"
@@ -26,8 +27,12 @@ static void raise_open_file_limit(void) {
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-static void reload_tokens(struct server *server) {
+static void reload(struct server *server) {
     struct failure failure;
+    if (server->access_log)
+        access_log_reopen(server->access_log);
+    if (server->access_log && !server->config.tokens)
+        return;
     if (!server->config.tokens)
         notice("there is no --tokens file to read again");
     else if (auth_reload(server->auth, &failure))
@@ -57,7 +62,7 @@ static bool serve(const struct config *config, struct failure *failure) {
     notice("version " STRUCTD_VERSION " is listening on %s%s%s", server->url,
            *resp_address ? " and, for Redis clients, on " : "", resp_address);
     for (int received; sigwait(&signals, &received) == 0 && received == SIGHUP;)
-        reload_tokens(server);
+        reload(server);
     server_stop(server);
     return true;
 }

@@ -1,11 +1,21 @@
 #include "api/server.h"
 
+#include <sys/resource.h>
+
 #include "api/http/http.h"
 #include "api/http/site.h"
 #include "api/listener.h"
+#include "api/observe/access_log.h"
+#include "api/observe/slow_log.h"
+#include "api/observe/tally.h"
 #include "api/redis/resp.h"
 #include "api/worker.h"
 #include "base/memory.h"
+
+// Connections must leave descriptors for the log, snapshots and the workers' own use.
+#define RESERVED_FILES 64
+#define RESERVED_FILES_PER_WORKER 8
+#define RESERVED_SHARE_OF_FILES 64
 
 static void server_free(struct server *server) {
     for (size_t i = 0; i < server->worker_count; i++)
@@ -16,35 +26,66 @@ static void server_free(struct server *server) {
     resp_free(server->resp);
     if (server->engine)
         engine_close(server->engine);
+    access_log_close(server->access_log);
+    slow_log_free(server->slow_log);
+    memory_free(server->tallies);
+    memory_free(server->buffered);
+    memory_free(server->connections);
     auth_free(server->auth);
     tls_free(&server->tls);
     memory_free(server);
 }
 
-static struct engine *open_engine(const struct config *config, struct failure *failure) {
+static struct engine *open_engine(const struct server *server, struct failure *failure) {
+    const struct config *config = &server->config;
     struct engine_options options = config->engine;
     options.durability.folder = config->ephemeral ? NULL : config->data;
     options.durability.recovers_in_background = true;
+    options.buffered = server->buffered;
     return engine_open(&options, failure);
+}
+
+static size_t most_connections(const struct config *config) {
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    size_t reserved = RESERVED_FILES + RESERVED_FILES_PER_WORKER * config->threads +
+                      files.rlim_cur / RESERVED_SHARE_OF_FILES;
+    return MIN(config->max_connections, files.rlim_cur - MIN(reserved, files.rlim_cur / 2));
+}
+
+static bool open_accounts(struct server *server, struct failure *failure) {
+    const struct config *config = &server->config;
+    server->connections = memory_alloc(sizeof *server->connections);
+    *server->connections = (struct connections){.most = most_connections(config)};
+    server->buffered = memory_alloc_aligned(_Alignof(struct quota), sizeof(struct quota));
+    *server->buffered = (struct quota){.most = config->max_buffered};
+    size_t size = config->threads * sizeof(struct tally);
+    server->tallies = memset(memory_alloc_aligned(_Alignof(struct tally), size), 0, size);
+    server->slow_log = slow_log_new();
+    if (config->access_log)
+        server->access_log = access_log_open(config->access_log, failure);
+    return server->access_log || !config->access_log;
 }
 
 static bool open_parts(struct server *server, struct failure *failure) {
     const struct config *config = &server->config;
     server->auth = auth_new(config, failure);
     if (!server->auth || !site_check_config(config, failure) ||
-        !tls_load(&server->tls, config, failure))
+        !tls_load(&server->tls, config, failure) || !open_accounts(server, failure))
         return false;
-    server->engine = open_engine(config, failure);
+    server->engine = open_engine(server, failure);
     if (!server->engine)
         return false;
     server->workers = memory_alloc(config->threads * sizeof *server->workers);
     while (server->worker_count < config->threads)
         worker_init(&server->workers[server->worker_count++], server);
-    server->http_listener = listener_open(server, config->listen, http_adopt, failure);
+    server->http_listener =
+        listener_open(server, config->listen, http_adopt, http_turn_away, failure);
     if (!server->http_listener || !config->resp_listen)
         return server->http_listener != NULL;
     server->resp = resp_new();
-    server->resp_listener = listener_open(server, config->resp_listen, resp_adopt, failure);
+    server->resp_listener =
+        listener_open(server, config->resp_listen, resp_adopt, resp_turn_away, failure);
     return server->resp_listener != NULL;
 }
 
@@ -66,6 +107,10 @@ struct server *server_start(const struct config *config, struct failure *failure
 
 int server_port(const struct server *server) {
     return address_port(listener_address(server->http_listener));
+}
+
+uint64_t server_uptime(const struct server *server) {
+    return (uint64_t)(clock_monotonic_ns() - server->started_ns) / 1000000000;
 }
 
 void server_stop(struct server *server) {

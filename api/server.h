@@ -6,6 +6,12 @@
 #include "api/http/tls.h"
 #include "api/net/address.h"
 
+struct connections {
+    _Atomic size_t open; // whoever adopts one counts it, until it closes
+    _Atomic uint64_t refused;
+    size_t most;
+};
+
 // None of this changes while the workers run.
 struct server {
     struct config config;
@@ -17,6 +23,11 @@ struct server {
     struct listener *http_listener;
     struct listener *resp_listener; // or NULL
     struct resp *resp;
+    struct connections *connections;
+    struct quota *buffered;
+    struct tally *tallies; // one for each worker
+    struct slow_log *slow_log;
+    struct access_log *access_log; // or NULL
     char url[ADDRESS_TEXT_MAX + 16];
     int64_t started_ns;
 };
@@ -24,5 +35,11 @@ struct server {
 // Returns once it accepts connections. The config's strings must outlive it.
 struct server *server_start(const struct config *config, struct failure *failure);
 int server_port(const struct server *server);
+uint64_t server_uptime(const struct server *server); // in seconds
+
+static inline bool server_finds_slow(const struct server *server, int64_t busy_ns) {
+    return (uint64_t)(busy_ns / NS_PER_MS) >= server->config.slow_milliseconds;
+}
+
 // Lets the requests in progress finish, for a short while, and frees everything.
 void server_stop(struct server *server);

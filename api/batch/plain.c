@@ -24,6 +24,9 @@ static enum source_state next(struct sequence *sequence, struct request *item) {
     if (batch->json.out->len > batch->worker->server->config.engine.max_reply)
         request_fail(item, PROBLEM_TOO_LARGE,
                      "The batch's reply has reached --max-reply, so this request was not run.");
+    else if (!exchange_hold(sequence->exchange))
+        request_fail(item, PROBLEM_UNAVAILABLE,
+                     "Clients hold all of --max-buffered, so this request was not run.");
     else
         item_read(item, batch, json, NULL);
     return SOURCE_READY;

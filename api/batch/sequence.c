@@ -88,7 +88,10 @@ static void run_finished(struct run *run) {
 }
 
 static void take_turn(struct task *task) {
-    proceed(CONTAINER_OF(task, struct sequence, turn));
+    struct sequence *sequence = CONTAINER_OF(task, struct sequence, turn);
+    int64_t began = clock_monotonic_ns();
+    proceed(sequence);
+    stopwatch_add(sequence->run.watch, began);
 }
 
 static void body_arrived(struct exchange *exchange) {
@@ -117,7 +120,8 @@ void sequence_start(struct sequence *sequence) {
     sequence->run =
         (struct run){.job.unit = {.arena = &sequence->arena, .access = batch->unit->access},
                      .finished = run_finished,
-                     .provisional = true};
+                     .provisional = true,
+                     .watch = &exchange->watch};
 
     // The batch itself runs first, with no commands, so that a reused Idempotency-Key stops it
     // whole.

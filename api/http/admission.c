@@ -5,9 +5,6 @@
 #include "api/rest/url.h"
 
 #define MAX_RAW_BODY (512 * MIB)
-// A refused request's body is read and dropped up to this size. Closing instead would reset the
-// connection, and the client might never see why it was refused.
-#define LARGEST_DRAINED_BODY (1 * MIB)
 
 static enum MHD_Result take_header(void *context, enum MHD_ValueKind kind, const char *name,
                                    size_t name_len, const char *value, size_t value_len) {
@@ -86,9 +83,25 @@ static void admit(struct request *request, struct slice method) {
     site_allows_reading(request);
 }
 
+static bool has_room(struct exchange *exchange, size_t len) {
+    const struct quota *buffered = exchange->request.worker->server->buffered;
+    if (len <= quota_room(buffered, exchange->share))
+        return true;
+    if (len > buffered->most)
+        return request_fail(&exchange->request, PROBLEM_TOO_LARGE,
+                            "The body is larger than --max-buffered, %zu bytes. Split it.",
+                            buffered->most);
+    return request_fail(&exchange->request, PROBLEM_UNAVAILABLE,
+                        "Clients hold too much of --max-buffered for a body of this size. Nothing "
+                        "was changed; try again.");
+}
+
 bool admission_allows_body(struct exchange *exchange, size_t len) {
-    return len <= exchange->max_body ||
-           request_fail(&exchange->request, PROBLEM_TOO_LARGE,
+    if (exchange->request.streams_body) // it holds a line at a time
+        return true;
+    if (len <= exchange->max_body)
+        return has_room(exchange, len);
+    return request_fail(&exchange->request, PROBLEM_TOO_LARGE,
                         "The body is larger than %zu bytes. Split it, raise --max-body, or send "
                         "one value of up to 512 MiB as application/octet-stream.",
                         exchange->max_body);
@@ -110,12 +123,10 @@ bool admission_check(struct exchange *exchange, struct slice method) {
         request->route && request->route->flags & ROUTE_LINES &&
         (request_header_has(request, HEADER_CONTENT_TYPE, "application/x-ndjson") ||
          request_header_has(request, HEADER_CONTENT_TYPE, "application/jsonl"));
-    if (request->streams_body)
-        exchange->max_body = SIZE_MAX;
     struct slice length = request->headers[HEADER_CONTENT_LENGTH];
     size_t len = length.data ? strtoull(length.data, NULL, 10) : 0;
     if (!request->problem && admission_allows_body(exchange, len))
         return true;
-    return request->problem != PROBLEM_TOO_LARGE && len <= LARGEST_DRAINED_BODY &&
+    return request->problem != PROBLEM_TOO_LARGE && len <= ADMISSION_MOST_DRAINED &&
            !request->headers[HEADER_TRANSFER_ENCODING].data;
 }

@@ -4,6 +4,10 @@
 
 #include "api/http/exchange.h"
 
+// A refused request's body is read and dropped up to this size. Closing instead would reset the
+// connection, and the client might never see why it was refused.
+#define ADMISSION_MOST_DRAINED (1 * MIB)
+
 // Fills in the request and may fail it. Returns false if the body must not even be read.
 bool admission_check(struct exchange *exchange, struct slice method);
 // Fails the request if a body of `len` bytes is too large for it.

@@ -1,4 +1,4 @@
-// What http.c and exchange.c share.
+// What the files of api/http share.
 #pragma once
 
 #include <microhttpd.h>
@@ -22,6 +22,10 @@ struct http {
     size_t auth_generation; // that the active exchanges have been checked against
     LIST_HEAD(, exchange) active, spare;
     size_t spare_count;
+    LIST_HEAD(, client) timed;
+    struct tally *tally;
+    struct buffer access_lines;
+    struct timer access_flush;
 };
 
 // Something has happened that the daemon will want to act on.

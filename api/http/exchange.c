@@ -1,20 +1,24 @@
 #include "api/http/exchange.h"
 
 #include "api/http/admission.h"
-#include "api/http/daemon.h"
+#include "api/http/client.h"
+#include "api/http/report.h"
 #include "base/memory.h"
 
 #define MOST_SPARE 256
 // The library's buffer for each streamed response. With chunked encoding it goes unused.
 #define STREAM_BLOCK 256
 
-static int socket_of(const struct exchange *exchange) {
-    return MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-        ->connect_fd;
+bool exchange_hold(struct exchange *exchange) {
+    struct quota *buffered = exchange->request.worker->server->buffered;
+    size_t bytes =
+        exchange->input.len + exchange->output.len + exchange->run.job.unit.reply.items.len;
+    quota_hold(buffered, &exchange->share, bytes);
+    return !exchange->share || bytes <= quota_room(buffered, exchange->share);
 }
 
 bool exchange_has_client(struct exchange *exchange) {
-    return socket_has_peer(socket_of(exchange));
+    return socket_has_peer(client_socket(exchange->client));
 }
 
 static bool job_is_wanted(struct job *job) {
@@ -47,6 +51,11 @@ void *exchange_open(void *daemon, const char *target, struct MHD_Connection *con
     LIST_INSERT_HEAD(&http->active, exchange, siblings);
     exchange->daemon = daemon;
     exchange->connection = connection;
+    exchange->client =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    exchange->client->exchange = exchange;
+    client_begin_turn(exchange->client);
+    exchange->run.watch = &exchange->watch;
     exchange->run.finished = run_finished;
     exchange->run.job.is_wanted = job_is_wanted;
 
@@ -76,7 +85,7 @@ static void suspend(struct exchange *exchange) {
     MHD_suspend_connection(exchange->connection);
     if (!exchange->body_complete) // the rest of the body may be waiting to be read
         return;
-    exchange->hangup.fd = socket_of(exchange);
+    exchange->hangup.fd = client_socket(exchange->client);
     exchange->hangup.ready = client_hung_up;
     loop_watch(exchange->request.worker->loop, &exchange->hangup, EPOLLRDHUP);
 }
@@ -135,7 +144,7 @@ static void let_go(struct exchange *exchange) {
 void exchange_abandon(struct exchange *exchange) {
     let_go(exchange);
     // Without this, one that is blocked on a client that never reads would stay until it timed out.
-    shutdown(socket_of(exchange), SHUT_RDWR);
+    shutdown(client_socket(exchange->client), SHUT_RDWR);
     resume(exchange);
 }
 
@@ -156,6 +165,10 @@ void exchange_close(void *daemon, struct MHD_Connection *connection, void **cont
     if (!exchange)
         return;
     *context = NULL;
+    report_exchange(exchange);
+    quota_hold(exchange->request.worker->server->buffered, &exchange->share, 0);
+    exchange->client->exchange = NULL;
+    client_begin_turn(exchange->client);
     let_go(exchange);
     set_held(exchange, false);
     request_release(&exchange->request);
@@ -219,6 +232,9 @@ static struct MHD_Response *make_response(struct exchange *exchange) {
 static enum MHD_Result respond(struct exchange *exchange) {
     const struct request *request = &exchange->request;
     set_held(exchange, false);
+    report_exchange(exchange);
+    exchange_hold(exchange);
+    client_begin_turn(exchange->client);
     struct MHD_Response *response = make_response(exchange);
     if (!response)
         return MHD_NO;
@@ -235,14 +251,32 @@ static enum MHD_Result respond(struct exchange *exchange) {
     return result;
 }
 
+static void tell_of_body(struct exchange *exchange) {
+    int64_t began = clock_monotonic_ns();
+    exchange->owner->body_arrived(exchange);
+    stopwatch_add(&exchange->watch, began);
+}
+
+static void drop_upload(struct exchange *exchange, size_t len) {
+    if (exchange->phase == EXCHANGE_READING)
+        buffer_free(&exchange->input);
+    exchange_hold(exchange);
+    exchange->dropped += len;
+    if (exchange->dropped > ADMISSION_MOST_DRAINED)
+        client_cut_off(exchange->client);
+}
+
 static void take_upload(struct exchange *exchange, struct slice upload) {
     struct request *request = &exchange->request;
-    if (request->problem || !admission_allows_body(exchange, exchange->input.len + upload.len))
+    if (request->problem || !admission_allows_body(exchange, exchange->input.len + upload.len)) {
+        drop_upload(exchange, upload.len);
         return;
+    }
     buffer_append(&exchange->input, upload);
+    exchange_hold(exchange);
     if (exchange->phase != EXCHANGE_WORKING)
         return;
-    exchange->owner->body_arrived(exchange);
+    tell_of_body(exchange);
     if (exchange->body_paused && !exchange->suspended)
         suspend(exchange);
 }
@@ -250,6 +284,7 @@ static void take_upload(struct exchange *exchange, struct slice upload) {
 static void start_work(struct exchange *exchange) {
     struct request *request = &exchange->request;
     const struct route *route = request->route;
+    int64_t began = clock_monotonic_ns();
     exchange->phase = EXCHANGE_WORKING;
     request->body = buffer_slice(&exchange->input);
     if (request->worker->stopping)
@@ -262,6 +297,7 @@ static void start_work(struct exchange *exchange) {
         route->serve(exchange);
     else
         exchange_run(exchange);
+    stopwatch_add(&exchange->watch, began);
 }
 
 // The library calls this after the headers, for each piece of the body, and then on every turn
@@ -290,7 +326,7 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
         if (exchange->phase == EXCHANGE_READING)
             start_work(exchange);
         else if (exchange->phase == EXCHANGE_WORKING)
-            exchange->owner->body_arrived(exchange);
+            tell_of_body(exchange);
     }
 
     if (exchange->phase == EXCHANGE_ABANDONED)

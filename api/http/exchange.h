@@ -32,15 +32,19 @@ struct exchange {
     void *state;     // the owner's
     bool takes_long; // set by an owner that will not answer within milliseconds
     bool body_complete;
+    struct stopwatch watch;
 
     // The rest is for api/http alone.
     enum exchange_phase phase;
     struct daemon *daemon;
     struct MHD_Connection *connection;
+    struct client *client;
     struct watch hangup;
     size_t max_body;
-    size_t sent; // of `output`, while streaming
-    bool held, suspended, body_paused, stream_ended;
+    size_t dropped; // of the body of a refused request
+    size_t share;   // of the server's buffered bytes
+    size_t sent;    // of `output`, while streaming
+    bool held, suspended, body_paused, stream_ended, reported;
     LIST_ENTRY(exchange) siblings;
 
     // These keep their memory from one request to the next.
@@ -68,6 +72,13 @@ void exchange_abandon(struct exchange *exchange);
 static inline size_t exchange_unsent(const struct exchange *exchange) {
     return exchange->output.len - exchange->sent;
 }
+
+static inline size_t exchange_response_len(const struct exchange *exchange) {
+    return exchange->request.raw.data ? exchange->request.raw.len : exchange->output.len;
+}
+
+// Counts its buffers against --max-buffered, and returns whether they are within it.
+bool exchange_hold(struct exchange *exchange);
 
 // Asks the socket, so it knows of a hang-up that the loop has yet to report.
 bool exchange_has_client(struct exchange *exchange);

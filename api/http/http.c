@@ -2,8 +2,9 @@
 
 #include <unistd.h>
 
-#include "api/http/daemon.h"
-#include "api/http/exchange.h"
+#include "api/http/client.h"
+#include "api/http/report.h"
+#include "api/observe/tally.h"
 #include "base/memory.h"
 
 // A turn that resumes a connection walks all of that daemon's suspended ones, so a worker adds
@@ -11,7 +12,6 @@
 #define CONNECTIONS_PER_DAEMON 256U
 // Holds the request line and the headers. The library clears it for every request.
 #define CONNECTION_POOL (16 * KIB)
-#define IDLE_SECONDS 60U
 #define TICK_MS 1000
 
 // While a request is held the library always asks to run again at once. It has truly nothing to do
@@ -61,10 +61,11 @@ static struct daemon *daemon_new(struct http *http) {
         0, NULL, NULL, exchange_handle, daemon,
         MHD_OPTION_URI_LOG_CALLBACK, exchange_open, daemon,
         MHD_OPTION_NOTIFY_COMPLETED, exchange_close, daemon,
+        MHD_OPTION_NOTIFY_CONNECTION, client_notify, daemon,
         MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
         MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_PER_DAEMON,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_POOL,
-        MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)http->worker->server->config.idle_seconds,
         MHD_OPTION_ARRAY, tls_options,
         MHD_OPTION_END);
     // clang-format on
@@ -115,6 +116,7 @@ static void drop_revoked(struct http *http) {
 static void tick(struct timer *timer) {
     struct http *http = CONTAINER_OF(timer, struct http, tick);
     drop_revoked(http);
+    clients_drop_slow(http);
     for (struct daemon *daemon = http->daemons; daemon; daemon = daemon->next)
         daemon_stir(daemon);
     loop_start_timer(http->worker->loop, timer, TICK_MS);
@@ -122,7 +124,10 @@ static void tick(struct timer *timer) {
 
 struct http *http_new(struct worker *worker) {
     struct http *http = memory_alloc(sizeof *http);
-    *http = (struct http){.worker = worker, .tick = {tick}};
+    *http = (struct http){.worker = worker,
+                          .tick = {tick},
+                          .tally = &worker->server->tallies[worker - worker->server->workers],
+                          .access_flush = {report_flush}};
     tick(&http->tick);
     return http;
 }
@@ -154,6 +159,10 @@ void http_free(struct http *http) {
         next = LIST_NEXT(exchange, siblings);
         exchange_free(exchange);
     }
+    if (http->access_lines.len)
+        report_flush(&http->access_flush);
+    buffer_free(&http->access_lines);
+    loop_stop_timer(loop, &http->access_flush);
     loop_stop_timer(loop, &http->tick);
     memory_free(http);
 }

@@ -8,6 +8,7 @@ struct http *http_new(struct worker *worker);
 void http_free(struct http *http);
 
 connection_adopter http_adopt;
+connection_refuser http_turn_away;
 
 // Ends the requests that could go on for ever. Those that will finish by themselves go on.
 void http_wind_down(struct http *http);

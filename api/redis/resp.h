@@ -8,6 +8,7 @@ struct resp *resp_new(void);
 void resp_free(struct resp *resp);
 
 connection_adopter resp_adopt;
+connection_refuser resp_turn_away;
 
 // These concern one worker's connections, and run on its thread.
 // Takes no more commands, and hangs up on each client once it has its replies.

@@ -6,6 +6,7 @@
 #include <netinet/tcp.h>
 #include <unistd.h>
 
+#include "api/observe/slow_log.h"
 #include "api/redis/resp.h"
 #include "base/memory.h"
 
@@ -42,6 +43,8 @@ static void close_connection(struct resp_connection *connection) {
     resp->count--;
     pthread_mutex_unlock(&resp->lock);
     LIST_REMOVE(connection, of_worker);
+    worker->server->connections->open--;
+    resp_end_pace(connection);
 
     backend_cancel(worker->backend, &connection->job);
     backend_cancel(worker->backend, &connection->confirmation);
@@ -82,7 +85,14 @@ static void finish_job(struct resp_connection *connection) {
 
 void resp_submit(struct resp_connection *connection, void (*finish)(struct resp_connection *)) {
     connection->finish = finish;
-    if (backend_submit(connection->worker->backend, &connection->job))
+    connection->job.unit.rendered_in_parts = true;
+    const struct server *server = connection->worker->server;
+    int64_t began = clock_monotonic_ns();
+    bool finished = backend_submit(connection->worker->backend, &connection->job);
+    int64_t busy_ns = clock_monotonic_ns() - began;
+    if (UNLIKELY(server_finds_slow(server, busy_ns)))
+        slow_log_add_unit(server->slow_log, &connection->job.unit, busy_ns);
+    if (finished)
         finish_job(connection);
 }
 
@@ -131,6 +141,7 @@ static bool send_output(struct resp_connection *connection) {
     if (sent < 0)
         return errno == EAGAIN || errno == EINTR;
     connection->sent += (size_t)sent;
+    connection->pace.progress += (size_t)sent;
     if (!unsent(connection)) {
         buffer_reset(output);
         connection->sent = 0;
@@ -171,11 +182,14 @@ static void advance(struct resp_connection *connection, bool reading) {
     if (more && !is_confirming(connection) && unsent(connection) < OUTPUT_HIGH_WATER)
         loop_post(worker->loop, &connection->turn);
     watch_socket(connection, reading);
+    resp_keep_pace(connection, more);
 }
 
 // Returns false if the connection must go at once.
 static bool receive(struct resp_connection *connection) {
     struct buffer *input = &connection->input;
+    if (!connection->closing && !resp_has_room(connection))
+        return false;
     if (connection->closing)
         connection->parsed = input->len;
     size_t backlog = input->len - connection->parsed;
@@ -191,6 +205,7 @@ static bool receive(struct resp_connection *connection) {
     if (got < 0)
         return errno == EAGAIN || errno == EINTR;
     input->len += (size_t)got;
+    connection->pace.progress += (size_t)got;
     connection->input_ended = got == 0;
     return true;
 }
@@ -259,8 +274,10 @@ void resp_adopt(struct worker *worker, int fd, const struct address *peer) {
     resp->count++;
     connection->id = ++resp->accepted;
     pthread_mutex_unlock(&resp->lock);
+    worker->server->connections->open++;
     tune_socket(fd);
     watch_socket(connection, true);
+    resp_keep_pace(connection, false);
 }
 
 void resp_wind_down(struct worker *worker) {

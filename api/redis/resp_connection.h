@@ -31,6 +31,14 @@ struct resp_transaction {
     _Atomic bool watched_key_changed;
 };
 
+struct resp_pace {
+    size_t share;    // of the server's buffered bytes
+    size_t progress; // bytes sent and received since the last check
+    size_t slow_seconds;
+    bool awaited;
+    struct timer check;
+};
+
 enum resp_label { LABEL_NAME, LABEL_LIBRARY, LABEL_LIBRARY_VERSION, LABEL_COUNT };
 
 struct resp_connection {
@@ -58,6 +66,7 @@ struct resp_connection {
     bool input_ended;
     bool closing; // no more commands are taken
 
+    struct resp_pace pace;
     bool authenticated;
     struct resp_transaction transaction;
     bool subscribed;
@@ -86,6 +95,12 @@ void resp_take_answers(struct resp_connection *connection, size_t mark, size_t c
 void resp_depend_on(struct resp_connection *connection, uint64_t position);
 // Says why, and hangs up once that has been sent.
 void resp_hang_up(struct resp_connection *connection, const char *why);
+
+// After each turn: counts what the connection holds, and times it while the client is awaited.
+void resp_keep_pace(struct resp_connection *connection, bool has_work);
+// Before reading more. It may hang up; false if the connection must go at once.
+bool resp_has_room(struct resp_connection *connection);
+void resp_end_pace(struct resp_connection *connection);
 
 // Queues a command of an open transaction.
 void resp_transaction_add(struct resp_connection *connection, const struct command *command,

@@ -7,7 +7,7 @@
 #include "api/redis/resp_verb.h"
 #include "api/version.h"
 #include "base/glob.h"
-#include "base/memory.h"
+#include "base/machine.h"
 
 #define LONGEST_PATTERN 128
 
@@ -16,15 +16,22 @@ struct setting {
     struct slice value;
 };
 
-enum { SETTING_COUNT = 5 };
+enum { SETTING_COUNT = 8 };
+
+static const char *const policy_names[EVICTION_POLICY_COUNT] = {"noeviction", "allkeys-lru",
+                                                                "allkeys-lfu", "volatile-ttl"};
 
 static void list_settings(const struct verb_call *call, struct setting settings[SETTING_COUNT]) {
-    const struct config *config = &call->connection->worker->server->config;
+    const struct server *server = call->connection->worker->server;
+    const struct config *config = &server->config;
     const struct setting all[SETTING_COUNT] = {
         {"appendfsync",
          config->engine.durability.sync_every_second ? SLICE("everysec") : SLICE("always")},
         {"appendonly", config->ephemeral ? SLICE("no") : SLICE("yes")},
         {"databases", SLICE("1")},
+        {"maxclients", arena_integer(call->arena, (int64_t)server->connections->most)},
+        {"maxmemory", arena_integer(call->arena, (int64_t)config->engine.max_memory)},
+        {"maxmemory-policy", slice_of(policy_names[config->engine.eviction])},
         {"proto-max-bulk-len", arena_integer(call->arena, RESP_LONGEST_ARGUMENT)},
         {"timeout", SLICE("0")},
     };
@@ -67,9 +74,9 @@ static void write_server(const struct server *server, struct buffer *out) {
     buffer_printf(out,
                   "redis_version:" REDIS_COMMANDS_VERSION "\r\nserver_name:structd\r\n"
                   "structd_version:" STRUCTD_VERSION "\r\nredis_mode:standalone\r\n"
-                  "process_id:%d\r\ntcp_port:%d\r\nuptime_in_seconds:%" PRId64 "\r\n",
+                  "process_id:%d\r\ntcp_port:%d\r\nuptime_in_seconds:%" PRIu64 "\r\n",
                   getpid(), address_port(listener_address(server->resp_listener)),
-                  (clock_monotonic_ns() - server->started_ns) / 1000000000);
+                  server_uptime(server));
 }
 
 static void write_clients(const struct server *server, struct buffer *out) {
@@ -80,8 +87,11 @@ static void write_clients(const struct server *server, struct buffer *out) {
 }
 
 static void write_memory(const struct server *server, struct buffer *out) {
-    size_t used = memory_used();
+    size_t used = engine_memory(server->engine);
     buffer_printf(out, "used_memory:%zu\r\nused_memory_human:%.2fM\r\n", used, (double)used / MIB);
+    buffer_printf(out, "used_memory_rss:%zu\r\nmaxmemory:%zu\r\nmaxmemory_policy:%s\r\n",
+                  machine_resident_memory(), server->config.engine.max_memory,
+                  policy_names[server->config.engine.eviction]);
 }
 
 static void write_persistence(const struct server *server, struct buffer *out) {
@@ -100,6 +110,8 @@ static void write_stats(const struct server *server, struct buffer *out) {
     pthread_mutex_unlock(&server->resp->lock);
     buffer_printf(out, "total_commands_processed:%" PRIu64 "\r\nexpired_keys:%" PRIu64 "\r\n",
                   totals.commands, totals.expired_keys);
+    buffer_printf(out, "evicted_keys:%" PRIu64 "\r\nrejected_connections:%" PRIu64 "\r\n",
+                  totals.evicted_keys, server->connections->refused);
 }
 
 static void write_replication(const struct server *server, struct buffer *out) {
@@ -119,11 +131,12 @@ static void write_keyspace(const struct server *server, struct buffer *out) {
 static const struct section {
     const char *name;
     void (*write)(const struct server *server, struct buffer *out);
+    bool tells_of_keys; // or of what others do, so it is not for a token that is limited to some
 } sections[] = {
-    {"Server", write_server},   {"Clients", write_clients},
-    {"Memory", write_memory},   {"Persistence", write_persistence},
-    {"Stats", write_stats},     {"Replication", write_replication},
-    {"Cluster", write_cluster}, {"Keyspace", write_keyspace},
+    {"Server", write_server},       {"Clients", write_clients, true},
+    {"Memory", write_memory, true}, {"Persistence", write_persistence},
+    {"Stats", write_stats, true},   {"Replication", write_replication},
+    {"Cluster", write_cluster},     {"Keyspace", write_keyspace, true},
 };
 
 static bool asks_for(const struct verb_call *call, const char *section) {
@@ -135,10 +148,12 @@ static bool asks_for(const struct verb_call *call, const char *section) {
 }
 
 static void run_info(struct verb_call *call) {
+    const struct access *access = resp_access(call->connection);
     struct buffer text = {0};
     for (const struct section *section = sections; section < sections + COUNT_OF(sections);
          section++) {
-        if (asks_for(call, section->name)) {
+        if (asks_for(call, section->name) &&
+            !(section->tells_of_keys && access && access->scoped)) {
             buffer_printf(&text, "%s# %s\r\n", text.len ? "\r\n" : "", section->name);
             section->write(call->connection->worker->server, &text);
         }

@@ -15,6 +15,7 @@ struct request;
     X(NOT_FOUND,           404, "not_found",           "Not found") \
     X(METHOD_NOT_ALLOWED,  405, "method_not_allowed",  "Method not allowed") \
     X(NOT_ACCEPTABLE,      406, "not_acceptable",      "Not acceptable") \
+    X(REQUEST_TIMEOUT,     408, "request_timeout",     "The request arrived too slowly") \
     X(WRONG_TYPE,          409, "wrong_type",          "The key holds another type") \
     X(NOT_A_NUMBER,        409, "not_a_number",        "Not a number") \
     X(OVERFLOW,            409, "overflow",            "The result is out of range") \

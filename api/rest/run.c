@@ -110,8 +110,12 @@ static bool proceed(struct run *run) {
 
 static void job_done(struct job *job) {
     struct run *run = CONTAINER_OF(job, struct run, job);
+    struct stopwatch *watch = run->watch;
+    int64_t began = clock_monotonic_ns();
     if (proceed(run))
         run->finished(run);
+    if (watch)
+        stopwatch_add(watch, began);
 }
 
 static void resume(struct task *task) {

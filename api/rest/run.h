@@ -4,6 +4,7 @@
 
 #include "api/backend/backend.h"
 #include "api/rest/request.h"
+#include "base/stopwatch.h"
 
 struct run;
 typedef bool run_stage(struct run *run);
@@ -14,6 +15,7 @@ struct run {
     void (*finished)(struct run *run);
     // Finish without waiting for the disk. Nothing may be shown before run_await_commit.
     bool provisional;
+    struct stopwatch *watch; // if not NULL, it times what is done after run_start has returned
 
     // The rest is run.c's.
     struct request *request;

@@ -1,11 +1,11 @@
 // What the server says about itself.
-#include "api/embed.h"
-#include "api/rest/request.h"
+#include "api/observe/prometheus.h"
+#include "api/observe/slow_log.h"
+#include "api/observe/tally.h"
+#include "api/openapi.h"
 #include "api/version.h"
 #include "api/worker.h"
-#include "base/memory.h"
-
-EMBED_FILE(openapi_yaml, "openapi.yaml")
+#include "base/machine.h"
 
 // Any command will do: a backend that is not ready refuses them all.
 static void bind_health(struct request *request) {
@@ -17,37 +17,93 @@ static void write_count(struct json_writer *json, const char *name, uint64_t cou
     json_write_integer(json, (int64_t)count);
 }
 
-static void shape_info(struct request *request, struct reply_reader *reply) {
-    const struct server *server = request->worker->server;
+static void write_word(struct json_writer *json, const char *name, const char *word) {
+    json_write_text_name(json, slice_of(name));
+    json_write_text(json, slice_of(word));
+}
+
+static bool is_scoped(const struct request *request) {
+    return request->unit->access && request->unit->access->scoped;
+}
+
+static void write_data(const struct server *server, struct json_writer *json) {
+    const struct engine_options *options = &server->config.engine;
     struct engine_totals totals = engine_totals(server->engine);
-    struct json_writer *json = &request->json;
-    JSON_WRITE_NAME(json, "version");
-    json_write_text(json, SLICE(STRUCTD_VERSION));
-    write_count(json, "uptime", (uint64_t)(clock_monotonic_ns() - server->started_ns) / 1000000000);
-    JSON_WRITE_NAME(json, "role");
-    const struct access *access = request->unit->access;
-    static const char *const roles[] = {"read", "write", "admin"};
-    json_write_text(json, slice_of(roles[access ? access->role : ROLE_ADMIN]));
-    if (access && access->scoped)
-        return; // totals would tell it of other keys
-    write_count(json, "threads", server->worker_count);
-    write_count(json, "memory", memory_used());
+    write_word(json, "durability",
+               server->config.ephemeral                ? "ephemeral"
+               : options->durability.sync_every_second ? "everysec"
+                                                       : "always");
+    write_count(json, "memory", engine_memory(server->engine));
+    write_count(json, "max_memory", options->max_memory);
+    write_word(json, "eviction", eviction_policy_name(options->eviction));
     write_count(json, "keys", totals.keys);
     write_count(json, "expiring_keys", totals.expiring_keys);
     write_count(json, "expired_keys", totals.expired_keys);
+    write_count(json, "evicted_keys", totals.evicted_keys);
     write_count(json, "waiters", totals.waiters);
     write_count(json, "commands", totals.commands);
 }
 
+static void write_traffic(const struct server *server, struct json_writer *json) {
+    struct route_tally all = {0};
+    for (size_t i = 0; i < route_count(); i++)
+        tally_sum(&all, server->tallies, server->worker_count, i);
+    tally_sum(&all, server->tallies, server->worker_count, TALLY_NO_ROUTE);
+    write_count(json, "connections", server->connections->open);
+    write_count(json, "requests", tally_requests(&all));
+    JSON_WRITE_NAME(json, "request_seconds");
+    json_write_double(json, (double)counter_read(&all.busy_ns) / 1e9);
+}
+
+static void shape_info(struct request *request, struct reply_reader *reply) {
+    static const char *const roles[] = {"read", "write", "admin"};
+    const struct server *server = request->worker->server;
+    const struct access *access = request->unit->access;
+    struct json_writer *json = &request->json;
+    write_word(json, "version", STRUCTD_VERSION);
+    write_count(json, "uptime", server_uptime(server));
+    write_word(json, "role", roles[access ? access->role : ROLE_ADMIN]);
+    if (is_scoped(request))
+        return; // totals would tell it of other keys
+    write_word(json, "backend", server->engine ? "embedded" : "upstream");
+    write_count(json, "threads", server->worker_count);
+    write_count(json, "resident_memory", machine_resident_memory());
+    if (server->engine)
+        write_data(server, json);
+    else
+        write_word(json, "durability", "upstream");
+    write_traffic(server, json);
+}
+
+static void shape_metrics(struct request *request, struct reply_reader *reply) {
+    if (is_scoped(request)) {
+        request_fail(request, PROBLEM_FORBIDDEN,
+                     "The metrics concern every key. Use a token that has no 'keys' list.");
+        return;
+    }
+    struct buffer text = {0};
+    prometheus_write(request->worker->server, &text);
+    request->content_type = PROMETHEUS_CONTENT_TYPE;
+    request->raw = arena_copy(request->arena, buffer_slice(&text));
+    buffer_free(&text);
+}
+
+static void shape_slow_log(struct request *request, struct reply_reader *reply) {
+    JSON_WRITE_NAME(&request->json, "entries");
+    slow_log_write(request->worker->server->slow_log, &request->json);
+}
+
 static void shape_openapi(struct request *request, struct reply_reader *reply) {
     request->content_type = "application/yaml";
-    request->raw = openapi_yaml();
+    request->raw = openapi_text();
 }
 
 // clang-format off
 static const struct route server_routes[] = {
     {GET, "/health", TYPE_NONE, ROUTE_PUBLIC, bind_health},
     {GET, "/info", TYPE_NONE, 0, NULL, shape_info},
+    {GET, "/metrics", TYPE_NONE, ROUTE_NO_BATCH, NULL, shape_metrics},
+    {GET, "/admin/slowlog", TYPE_NONE, ROUTE_NO_BATCH, NULL, shape_slow_log, .role = ROLE_ADMIN},
     {GET, "/openapi.yaml", TYPE_NONE, ROUTE_NO_BATCH, NULL, shape_openapi},
 };
 // clang-format on

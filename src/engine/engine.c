@@ -11,8 +11,11 @@ struct engine *engine_open(const struct engine_options *options, struct failure 
     *engine = (struct engine){.options = *options, .workers_lock = PTHREAD_MUTEX_INITIALIZER};
     if (!options->max_reply)
         engine->options.max_reply = ENGINE_DEFAULT_MAX_REPLY;
+    if (!options->max_memory)
+        engine->options.max_memory = SIZE_MAX;
     engine->hub = hub_new();
     engine->keyspace = keyspace_new(options->clock ? options->clock : &system_clock);
+    engine->keyspace->counts_uses = options->eviction == EVICTION_LFU;
     engine->persistent = options->durability.folder || options->durability.disk;
     engine->janitor = janitor_start(engine);
     if (engine->persistent && !keeper_start(engine, failure)) {
@@ -33,6 +36,7 @@ void engine_close(struct engine *engine) {
 struct engine_worker *engine_worker_new(struct engine *engine) {
     struct engine_worker *worker = memory_alloc_zeroed(sizeof *worker);
     worker->engine = engine;
+    worker->victims.policy = engine->options.eviction;
     dispatch_init(&worker->dispatch, engine->keyspace);
     worker->dispatch.logs = worker->dispatch.transaction.keeps_changes = engine->persistent;
     worker->dispatch.hub = engine->hub;
@@ -54,6 +58,7 @@ void engine_worker_free(struct engine_worker *worker) {
         engine->retired_calls[i] += counter_read(&worker->dispatch.calls[i]);
     pthread_mutex_unlock(&engine->workers_lock);
     interpreter_free(worker->dispatch.interpreter);
+    victims_free(&worker->victims);
     dispatch_free(&worker->dispatch);
     memory_free(worker);
 }
@@ -69,6 +74,11 @@ uint64_t engine_command_calls(struct engine *engine, const struct command *comma
     return calls;
 }
 
+const struct histogram *engine_sync_times(const struct engine *engine) {
+    const struct log *log = engine->log;
+    return log ? log_sync_times(log) : NULL;
+}
+
 struct engine_totals engine_totals(struct engine *engine) {
     struct engine_totals totals = {.waiters = engine->waiters};
     for (size_t i = 0; i < STRIPE_COUNT; i++) {
@@ -77,6 +87,7 @@ struct engine_totals engine_totals(struct engine *engine) {
         totals.keys += table_size(&stripe->tables[SPACE_KEYS]);
         totals.expiring_keys += stripe->expiring;
         totals.expired_keys += stripe->expired;
+        totals.evicted_keys += stripe->evicted;
         pthread_mutex_unlock(&stripe->lock);
     }
     for (size_t i = 0; i < command_count(); i++)

@@ -3,9 +3,12 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/histogram.h"
 #include "base/notice.h"
+#include "base/quota.h"
 #include "channels/hub.h"
 #include "engine/durability.h"
+#include "keyspace/eviction_policy.h"
 #include "keyspace/wait.h"
 #include "protocol/unit.h"
 
@@ -19,6 +22,10 @@ struct engine_options {
     const struct clock *clock; // NULL for the system's
     size_t max_reply;          // bytes that a unit's reads may answer; 0 for the default
     size_t script_milliseconds, script_bytes; // for each Lua script; 0 for the defaults
+    size_t max_memory;                        // 0 for no limit
+    enum eviction_policy eviction;
+    // Of what clients hold, or NULL. That is not counted as data, and a read must fit what is left.
+    const struct quota *buffered;
     struct durability_options durability;
 };
 
@@ -51,8 +58,12 @@ bool engine_notify_at(struct engine_worker *worker, uint64_t position, void (*ad
 
 struct engine_totals {
     size_t keys, expiring_keys, waiters;
-    uint64_t expired_keys, commands;
+    uint64_t expired_keys, evicted_keys, commands;
 };
 
 struct engine_totals engine_totals(struct engine *engine);
+// The bytes that count towards `max_memory`.
+size_t engine_memory(const struct engine *engine);
+// NULL unless there is a log, and the data is loaded.
+const struct histogram *engine_sync_times(const struct engine *engine);
 uint64_t engine_command_calls(struct engine *engine, const struct command *command);

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/thread.h"
-#include "engine/state.h"
+#include "engine/room.h"
 #include "keyspace/expiry.h"
 
 #define RESIZE_STEPS 64
@@ -47,6 +47,8 @@ static int64_t work_a_shift(struct janitor *janitor) {
         bool worked = tidy(janitor, janitor->next_stripe++ % STRIPE_COUNT, &total);
         tidy_in_a_row = worked ? 0 : tidy_in_a_row + 1;
     }
+    if (room_catch_up(janitor->worker, clock_monotonic_ns() + SHIFT_NS))
+        return SHORT_REST_NS;
     return total.expired * MUCH_IS_ONE_IN > total.visited ? SHORT_REST_NS : LONG_REST_NS;
 }
 

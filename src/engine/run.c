@@ -1,6 +1,6 @@
 // Runs units: admission, locking, guards and types, then the commands.
 #include "engine/memo.h"
-#include "engine/state.h"
+#include "engine/room.h"
 
 // How many commands of a pipeline have their keys fetched together.
 #define PREFETCH_RUN 16
@@ -50,22 +50,27 @@ static bool feed(struct unit *unit, struct step *step) {
 // Returns false if it answered an error.
 static bool run_step(struct engine_worker *worker, struct unit *unit, struct step *step) {
     struct reply *reply = &unit->reply;
-    size_t max_reply = worker->engine->options.max_reply;
     step->mark = reply_mark(reply);
     if (UNLIKELY(step->fed_by) && !feed(unit, step)) {
         reply_null(reply);
         return true;
     }
+    bool writes = step->command->flags & COMMAND_WRITES;
+    size_t shared_len = reply->shared_len = unit->rendered_in_parts ? 0 : reply->shared_len;
+    const char *overrun = writes && unit->applied ? room_overrun(worker->engine, unit, step) : NULL;
+    if (UNLIKELY(overrun)) {
+        reply_error(reply, "%s", overrun);
+        return false;
+    }
     // A write's answer is never cut: it may be the only copy of what was popped.
-    reply->shared_len = 0;
-    reply->limit = step->command->flags & COMMAND_WRITES ? 0 : max_reply;
+    size_t limit = reply->limit = writes ? 0 : room_for_reply(worker->engine);
     dispatch_run(&worker->dispatch, step->command, step->argv, step->argc, reply);
     bool too_large = reply_too_large(reply);
     reply->limit = 0;
     if (UNLIKELY(too_large)) {
         reply_rewind(reply, step->mark);
-        reply_error(reply, "TOOLARGE the reply would exceed %zu bytes; read it in parts",
-                    max_reply);
+        reply->shared_len = shared_len;
+        room_refuse_reply(worker->engine, reply, limit);
     }
     struct reply_item answer = reply_peek(step_reply(unit, step));
     if (UNLIKELY(step->error_unless_positive) && answer.kind == REPLY_INTEGER &&
@@ -174,6 +179,7 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
     struct dispatch *dispatch = &worker->dispatch;
     bool queued = waiter && waiter->links;
     uint64_t stripes = queued ? waiter->stripes : 0;
+    room_prepare(worker, unit->steps.first, NULL);
     if (!admit(worker, unit, &unit->guards, &stripes) ||
         !admit(worker, unit, &unit->steps, &stripes)) {
         if (queued)
@@ -216,6 +222,8 @@ static void run_pipeline(struct engine_worker *worker, struct unit *unit) {
     for (struct step *step = unit->steps.first; step; step = step->next, unit->applied++) {
         if (step == unfetched)
             unfetched = prefetch_run(worker->engine->keyspace, step);
+        if (step->command->flags & COMMAND_WRITES)
+            room_prepare(worker, step, step->next);
         const char *refusal = refusal_of(worker, step);
         if (refusal) {
             step->mark = reply_mark(&unit->reply);
@@ -231,6 +239,7 @@ static void run_pipeline(struct engine_worker *worker, struct unit *unit) {
 
 bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter) {
     reply_reset(&unit->reply);
+    unit->reply.shared_len = 0;
     unit->outcome = UNIT_DONE;
     unit->culprit = NULL;
     unit->applied = 0;

@@ -5,6 +5,7 @@
 
 #include "commands/dispatch.h"
 #include "engine/engine.h"
+#include "keyspace/victims.h"
 #include "storage/log.h"
 
 struct engine_worker {
@@ -12,6 +13,7 @@ struct engine_worker {
     struct dispatch dispatch;
     const char *refuses_all; // if not NULL, the error for any command
     struct log_watcher watcher;
+    struct victims victims;
     LIST_ENTRY(engine_worker) siblings;
 };
 

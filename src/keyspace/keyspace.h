@@ -21,7 +21,7 @@ struct stripe {
     struct table tables[SPACE_COUNT];
     struct table waits; // of the keys that are waited for
     size_t expiring;    // visible keys with a deadline
-    uint64_t expired;
+    uint64_t expired, evicted;
 
     int64_t next_deadline; // no key or item expires before it
     struct sweep {

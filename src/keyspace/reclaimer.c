@@ -99,6 +99,13 @@ void reclaim_entries(struct reclaimer *reclaimer, struct table *entries) {
     hand_over(reclaimer, garbage);
 }
 
+bool reclaimer_is_busy(struct reclaimer *reclaimer) {
+    pthread_mutex_lock(&reclaimer->lock);
+    bool busy = reclaimer->queue || reclaimer->working;
+    pthread_mutex_unlock(&reclaimer->lock);
+    return busy;
+}
+
 void reclaimer_drain(struct reclaimer *reclaimer) {
     pthread_mutex_lock(&reclaimer->lock);
     while (reclaimer->queue || reclaimer->working)

@@ -47,6 +47,7 @@ struct log {
     struct log_options options;
     struct buffer writing, due_watchers;
     int64_t written_at, synced_at;
+    struct histogram sync_times;
 };
 
 // Space.
@@ -152,11 +153,23 @@ static bool write_frame(struct log *log, struct buffer *frame, enum frame_kind k
     return true;
 }
 
+static void sync_current(struct log *log) {
+    if (log->current->synced == log->current->end)
+        return;
+    int64_t began = clock_monotonic_ns();
+    log_file_sync(log->current);
+    histogram_add(&log->sync_times, clock_monotonic_ns() - began);
+}
+
+const struct histogram *log_sync_times(const struct log *log) {
+    return &log->sync_times;
+}
+
 static bool finish_switch(struct log *log) {
     struct log_file *old = log->current;
     if (!write_frame(log, &log->ending, FRAME_LAST))
         return false;
-    log_file_sync(old);
+    sync_current(log);
     commit(log, log->ending_position);
     buffer_free(&log->ending);
 
@@ -181,7 +194,7 @@ static bool write_group(struct log *log, uint64_t position) {
     log->offset_of_zero = (int64_t)(log->current->end - position);
     if (!log->options.sync_every_second) {
         log_file_zero_ahead(log->current, log->writing.len);
-        log_file_sync(log->current);
+        sync_current(log);
     }
     commit(log, position);
     if (log->options.sync_every_second)
@@ -200,10 +213,9 @@ static void keep_up(struct log *log, bool wrote) {
     if (log->options.sync_every_second && now - log->synced_at < SYNC_EVERY_NS)
         return;
     log->synced_at = now;
+    sync_current(log);
     if (now - log->written_at >= SEAL_AFTER_NS)
         log_file_seal(log->current);
-    else
-        log_file_sync(log->current);
 }
 
 // With `lock` held. Returns after a tick at the latest, unless there is nothing left to do.

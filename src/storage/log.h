@@ -8,6 +8,7 @@
 
 #include <sys/queue.h>
 
+#include "base/histogram.h"
 #include "storage/log_reader.h"
 
 struct log;
@@ -30,6 +31,7 @@ bool log_has_room(struct log *log, size_t len);
 uint64_t log_append(struct log *log, struct slice record);
 uint64_t log_appended(const struct log *log);
 uint64_t log_committed(const struct log *log);
+const struct histogram *log_sync_times(const struct log *log);
 // Whether writes are being refused for lack of space.
 bool log_is_full(const struct log *log);
 

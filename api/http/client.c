@@ -1,0 +1,111 @@
+#include "api/http/client.h"
+
+#include <gnutls/gnutls.h>
+#include <netinet/in.h>
+
+#include "api/http/exchange.h"
+#include "api/http/http.h"
+#include "base/memory.h"
+
+static void stop_timing(struct client *client) {
+    if (client->timed)
+        LIST_REMOVE(client, siblings);
+    client->timed = false;
+}
+
+void client_notify(void *daemon, struct MHD_Connection *connection, void **context,
+                   enum MHD_ConnectionNotificationCode what) {
+    struct http *http = ((struct daemon *)daemon)->http;
+    struct connections *connections = http->worker->server->connections;
+    if (what == MHD_CONNECTION_NOTIFY_STARTED) {
+        struct client *client = *context = memory_alloc(sizeof *client);
+        *client = (struct client){http, connection};
+        client_begin_turn(client);
+        connections->open++;
+    } else {
+        stop_timing(*context);
+        memory_free(*context);
+        connections->open--;
+    }
+}
+
+int client_socket(const struct client *client) {
+    return MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        ->connect_fd;
+}
+
+struct address client_address(const struct client *client) {
+    const struct sockaddr *peer =
+        MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+            ->client_addr;
+    struct address address = {.len = peer->sa_family == AF_INET    ? sizeof(struct sockaddr_in)
+                                     : peer->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6)
+                                                                   : sizeof peer->sa_family};
+    memcpy(&address.socket, peer, address.len);
+    return address;
+}
+
+static struct slice last_response(enum problem problem, struct slice detail, struct arena *arena) {
+    struct buffer body = {0};
+    struct json_writer json = {.out = &body};
+    json_write_object_start(&json);
+    problem_write_members(&json, problem, detail);
+    json_write_object_end(&json);
+    int status = problem_status(problem);
+    struct slice response = arena_printf(
+        arena,
+        "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Type: application/problem+json\r\n"
+        "Cache-Control: no-store\r\nContent-Length: %zu\r\n\r\n%.*s\n",
+        status, MHD_get_reason_phrase_for((unsigned)status), body.len + 1,
+        SLICE_ARGS(buffer_slice(&body)));
+    buffer_free(&body);
+    return response;
+}
+
+struct slice http_turn_away(const struct server *server, struct slice why, struct arena *arena) {
+    // A handshake is the very work that there is no room for.
+    return server->tls.key.len ? SLICE("") : last_response(PROBLEM_UNAVAILABLE, why, arena);
+}
+
+void client_cut_off(struct client *client) {
+    struct request *request = &client->exchange->request;
+    struct slice response = last_response(request->problem, request->detail, request->arena);
+    const union MHD_ConnectionInfo *tls =
+        MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
+    if (tls)
+        gnutls_record_send(tls->tls_session, response.data, response.len);
+    else
+        send(client_socket(client), response.data, response.len, MSG_NOSIGNAL);
+    request->status = problem_status(request->problem);
+    exchange_abandon(client->exchange);
+}
+
+static void pass_a_second(struct client *client, const struct config *config) {
+    struct exchange *exchange = client->exchange;
+    client->seconds++;
+    size_t overtime = client->seconds - MIN(client->seconds, config->request_seconds);
+    if (!exchange) {
+        if (overtime > config->idle_seconds)
+            shutdown(client_socket(client), SHUT_RDWR);
+    } else if (exchange->phase <= EXCHANGE_READING) {
+        if (overtime <= exchange->input.len / SLOWEST_BYTES_PER_SECOND)
+            return;
+        request_fail(&exchange->request, PROBLEM_REQUEST_TIMEOUT,
+                     "The request did not arrive within --request-timeout, %zu s. Does "
+                     "Content-Length match the body?",
+                     config->request_seconds);
+        client_cut_off(client);
+    } else if (exchange->phase == EXCHANGE_ANSWERED) {
+        if (overtime > exchange_response_len(exchange) / SLOWEST_BYTES_PER_SECOND)
+            exchange_abandon(exchange);
+    } else {
+        stop_timing(client);
+    }
+}
+
+void clients_drop_slow(struct http *http) {
+    for (struct client *client = LIST_FIRST(&http->timed), *next; client; client = next) {
+        next = LIST_NEXT(client, siblings);
+        pass_a_second(client, &http->worker->server->config);
+    }
+}

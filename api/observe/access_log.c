@@ -1,0 +1,168 @@
+#include "api/observe/access_log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "api/observe/shown_path.h"
+#include "base/memory.h"
+#include "base/thread.h"
+
+#define MOST_UNWRITTEN (8 * MIB)
+#define LONGEST_PATH_SHOWN 1024
+
+struct access_log {
+    const char *path;
+    int fd;
+    pthread_t thread;
+    _Atomic uint64_t dropped;
+
+    pthread_mutex_t lock; // guards the rest
+    pthread_cond_t changed;
+    struct buffer unwritten;
+    bool reopening, closing;
+};
+
+static int open_path(const char *path) {
+    if (strcmp(path, "-") == 0)
+        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    return open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0640);
+}
+
+static void reopen(struct access_log *log) {
+    int fd = open_path(log->path);
+    if (fd < 0) {
+        notice("cannot open %s again: %s; the old file stays in use", log->path, strerror(errno));
+        return;
+    }
+    close(log->fd);
+    log->fd = fd;
+}
+
+static void drop(struct access_log *log, struct slice lines) {
+    uint64_t count = 0;
+    for (size_t i = 0; i < lines.len; i++)
+        count += lines.data[i] == '\n';
+    log->dropped += count;
+}
+
+static void write_lines(struct access_log *log, struct slice lines) {
+    for (ssize_t len; lines.len && (len = write(log->fd, lines.data, lines.len)) > 0;)
+        lines = slice_skip(lines, (size_t)len);
+    if (lines.len && !log->dropped)
+        notice("cannot write to the access log %s: %s", log->path, strerror(errno));
+    drop(log, lines);
+}
+
+static void *write_until_closed(void *argument) {
+    struct access_log *log = argument;
+    for (bool closing = false; !closing;) {
+        pthread_mutex_lock(&log->lock);
+        while (!log->unwritten.len && !log->reopening && !log->closing)
+            pthread_cond_wait(&log->changed, &log->lock);
+        struct buffer lines = log->unwritten;
+        bool reopening = log->reopening;
+        closing = log->closing;
+        log->unwritten = (struct buffer){0};
+        log->reopening = false;
+        pthread_mutex_unlock(&log->lock);
+        if (reopening)
+            reopen(log);
+        write_lines(log, buffer_slice(&lines));
+        buffer_free(&lines);
+    }
+    return NULL;
+}
+
+struct access_log *access_log_open(const char *path, struct failure *failure) {
+    int fd = open_path(path);
+    if (fd < 0) {
+        failure_set(failure, "cannot open the access log %s: %s", path, strerror(errno));
+        return NULL;
+    }
+    struct access_log *log = memory_alloc(sizeof *log);
+    *log = (struct access_log){path, fd, .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .changed = PTHREAD_COND_INITIALIZER};
+    log->thread = thread_start("access-log", write_until_closed, log);
+    return log;
+}
+
+static void ask_for(struct access_log *log, bool *wish) {
+    pthread_mutex_lock(&log->lock);
+    *wish = true;
+    pthread_cond_signal(&log->changed);
+    pthread_mutex_unlock(&log->lock);
+}
+
+void access_log_close(struct access_log *log) {
+    if (!log)
+        return;
+    ask_for(log, &log->closing);
+    pthread_join(log->thread, NULL);
+    close(log->fd);
+    memory_free(log);
+}
+
+void access_log_reopen(struct access_log *log) {
+    ask_for(log, &log->reopening);
+}
+
+uint64_t access_log_dropped(const struct access_log *log) {
+    return log->dropped;
+}
+
+void access_log_hand_over(struct access_log *log, struct buffer *lines) {
+    if (!lines->len)
+        return;
+    pthread_mutex_lock(&log->lock);
+    bool fits = log->unwritten.len + lines->len <= MOST_UNWRITTEN;
+    if (fits)
+        buffer_append(&log->unwritten, buffer_slice(lines));
+    pthread_cond_signal(&log->changed);
+    pthread_mutex_unlock(&log->lock);
+    if (!fits)
+        drop(log, buffer_slice(lines));
+    lines->len = 0;
+}
+
+static void write_text(struct json_writer *json, const char *name, struct slice text) {
+    json_write_text_name(json, slice_of(name));
+    json_write_text(json, text);
+}
+
+static void write_time(struct json_writer *json) {
+    int64_t now = system_clock.now(&system_clock);
+    char text[40];
+    size_t len =
+        strftime(text, sizeof text, "%FT%T", gmtime_r(&(time_t){now / 1000}, &(struct tm){0}));
+    snprintf(text + len, sizeof text - len, ".%03dZ", (int)(now % 1000));
+    write_text(json, "time", slice_of(text));
+}
+
+void access_log_format(struct buffer *lines, const struct access_entry *entry) {
+    const struct request *request = entry->request;
+    struct json_writer *json = &(struct json_writer){.out = lines};
+    char peer[ADDRESS_TEXT_MAX];
+    address_format(entry->peer, peer);
+    json_write_object_start(json);
+    write_time(json);
+    write_text(json, "peer", slice_of(peer));
+    write_text(json, "method",
+               request->is_head                 ? SLICE("HEAD")
+               : request->method < METHOD_COUNT ? slice_of(method_name(request->method))
+                                                : SLICE("other"));
+    write_text(json, "path", slice_head(shown_path(request), LONGEST_PATH_SHOWN));
+    if (request->route)
+        write_text(json, "route", slice_of(request->route->path));
+    JSON_WRITE_NAME(json, "status");
+    json_write_integer(json, entry->status);
+    if (request->problem)
+        write_text(json, "code", slice_of(problem_code(request->problem)));
+    JSON_WRITE_NAME(json, "bytes");
+    json_write_integer(json, (int64_t)entry->bytes);
+    JSON_WRITE_NAME(json, "seconds");
+    json_write_double(json, (double)(entry->watch->last_ns - entry->watch->first_ns) / 1e9);
+    json_write_object_end(json);
+    buffer_append_byte(lines, '\n');
+}

@@ -1,0 +1,8 @@
+// openapi.yaml, as it is built into the program.
+#pragma once
+
+#include "api/rest/route.h"
+
+struct slice openapi_text(void);
+// The route's x-complexity. It searches the text, so it is not for a hot path.
+struct slice openapi_complexity(const struct route *route);

@@ -1,0 +1,33 @@
+// Chooses the keys to evict. It walks the stripes a bucket at a time, and of each round of keys
+// keeps the few that will be missed least. A round spans stripes, so that it also chooses well
+// among a few large keys.
+#pragma once
+
+#include "keyspace/eviction_policy.h"
+#include "keyspace/transaction.h"
+
+#define VICTIMS_MOST 16
+
+struct victim {
+    struct buffer name;
+    int64_t score; // the highest goes first
+    uint32_t usage;
+    int64_t deadline;
+};
+
+// One thread's. Zeroed but for `policy`, it is ready.
+struct victims {
+    enum eviction_policy policy;
+    struct victim chosen[VICTIMS_MOST]; // the highest score first
+    size_t count, taken;
+    size_t next_stripe;
+    uint64_t cursors[STRIPE_COUNT];
+};
+
+void victims_free(struct victims *victims);
+
+// NULL if it finds none; otherwise valid until the next call. It locks stripes with `transaction`,
+// which must hold none.
+const struct victim *victims_next(struct victims *victims, struct transaction *transaction);
+// With the victim's stripe held. False if the key has gone, or has been used since it was chosen.
+bool victim_evict(const struct victim *victim, struct transaction *transaction);
