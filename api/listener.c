@@ -102,18 +102,9 @@ static void open_door(struct timer *pause) {
     loop_watch(door->worker->loop, &door->watch, DOOR_EVENTS);
 }
 
-struct listener *listener_open(struct server *server, const char *text, connection_adopter *adopt,
-                               connection_refuser *refuse, struct failure *failure) {
-    struct address address;
-    if (!address_parse(text, &address, failure))
-        return NULL;
-    if (!address_is_local(&address) && !auth_is_required(server->auth)) {
-        failure_set(failure,
-                    "other machines can reach %s, so it needs a token. Make one with: "
-                    "export STRUCTD_TOKEN=$(openssl rand -hex 32)",
-                    text);
-        return NULL;
-    }
+struct listener *listener_open(struct server *server, struct address address,
+                               connection_adopter *adopt, connection_refuser *refuse,
+                               struct failure *failure) {
     int fd = address_listen(&address, failure);
     if (fd < 0)
         return NULL;

@@ -15,9 +15,8 @@ typedef void connection_adopter(struct worker *worker, int fd, const struct addr
 typedef struct slice connection_refuser(const struct server *server, struct slice why,
                                         struct arena *arena);
 
-// Open it before the workers run, and close it after they have stopped. A server with no tokens is
-// refused an address that other machines can reach.
-struct listener *listener_open(struct server *server, const char *address,
+// Open it before the workers run, and close it after they have stopped.
+struct listener *listener_open(struct server *server, struct address address,
                                connection_adopter *adopt, connection_refuser *refuse,
                                struct failure *failure);
 void listener_close(struct listener *listener);

@@ -35,7 +35,7 @@ static void reload(struct server *server) {
         return;
     if (!server->config.tokens)
         notice("there is no --tokens file to read again");
-    else if (auth_reload(server->auth, &failure))
+    else if (server_reload_tokens(server, &failure))
         notice("read the tokens in %s again", server->config.tokens);
     else
         notice("%s; the tokens stay as they were", failure.message);

@@ -67,11 +67,26 @@ static bool open_accounts(struct server *server, struct failure *failure) {
     return server->access_log || !config->access_log;
 }
 
+// `text` may be NULL.
+static bool choose_address(const struct server *server, const char *text, struct address *address,
+                           struct failure *failure) {
+    if (text && !address_parse(text, address, failure))
+        return false;
+    return !text || address_is_local(address) || auth_is_required(server->auth) ||
+           failure_set(failure,
+                       "other machines can reach %s, so it needs a token. Make one with: "
+                       "export STRUCTD_TOKEN=$(openssl rand -hex 32)",
+                       text);
+}
+
 static bool open_parts(struct server *server, struct failure *failure) {
     const struct config *config = &server->config;
+    struct address http_address = {0}, resp_address = {0};
     server->auth = auth_new(config, failure);
-    if (!server->auth || !site_check_config(config, failure) ||
-        !tls_load(&server->tls, config, failure) || !open_accounts(server, failure))
+    if (!server->auth || !choose_address(server, config->listen, &http_address, failure) ||
+        !choose_address(server, config->resp_listen, &resp_address, failure) ||
+        !site_check_config(config, failure) || !tls_load(&server->tls, config, failure) ||
+        !open_accounts(server, failure))
         return false;
     server->engine = open_engine(server, failure);
     if (!server->engine)
@@ -80,12 +95,12 @@ static bool open_parts(struct server *server, struct failure *failure) {
     while (server->worker_count < config->threads)
         worker_init(&server->workers[server->worker_count++], server);
     server->http_listener =
-        listener_open(server, config->listen, http_adopt, http_turn_away, failure);
+        listener_open(server, http_address, http_adopt, http_turn_away, failure);
     if (!server->http_listener || !config->resp_listen)
         return server->http_listener != NULL;
     server->resp = resp_new();
     server->resp_listener =
-        listener_open(server, config->resp_listen, resp_adopt, resp_turn_away, failure);
+        listener_open(server, resp_address, resp_adopt, resp_turn_away, failure);
     return server->resp_listener != NULL;
 }
 
@@ -111,6 +126,14 @@ int server_port(const struct server *server) {
 
 uint64_t server_uptime(const struct server *server) {
     return (uint64_t)(clock_monotonic_ns() - server->started_ns) / 1000000000;
+}
+
+bool server_reload_tokens(struct server *server, struct failure *failure) {
+    if (!auth_reload(server->auth, failure))
+        return false;
+    for (size_t i = 0; i < server->worker_count; i++)
+        loop_post(server->workers[i].loop, &server->workers[i].drop_revoked);
+    return true;
 }
 
 void server_stop(struct server *server) {

@@ -41,5 +41,7 @@ static inline bool server_finds_slow(const struct server *server, int64_t busy_n
     return (uint64_t)(busy_ns / NS_PER_MS) >= server->config.slow_milliseconds;
 }
 
+// As auth_reload, and hangs up on whoever holds a token that it revokes.
+bool server_reload_tokens(struct server *server, struct failure *failure);
 // Lets the requests in progress finish, for a short while, and frees everything.
 void server_stop(struct server *server);

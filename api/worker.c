@@ -24,10 +24,17 @@ static void begin_stopping(struct task *task) {
     stop_if_idle(&worker->stop_check);
 }
 
+static void drop_revoked(struct task *task) {
+    struct worker *worker = CONTAINER_OF(task, struct worker, drop_revoked);
+    http_drop_revoked(worker->http);
+    resp_drop_revoked(worker);
+}
+
 void worker_init(struct worker *worker, struct server *server) {
     *worker = (struct worker){.server = server,
                               .loop = loop_new(),
                               .stop = {begin_stopping},
+                              .drop_revoked = {drop_revoked},
                               .stop_check = {stop_if_idle},
                               .stop_checks_left = GRACE_MS / STOP_CHECK_MS};
     worker->backend = embedded_new(server->engine, worker->loop);

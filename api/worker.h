@@ -16,7 +16,7 @@ struct worker {
     bool stopping;
 
     pthread_t thread;
-    struct task stop;
+    struct task stop, drop_revoked;
     struct timer stop_check;
     int stop_checks_left;
 };

@@ -11,7 +11,7 @@
 
 // In order of a hash with a secret key, so that how long a search takes says nothing about a token.
 struct roster {
-    size_t generation, count;
+    size_t count;
     struct listing {
         uint64_t hash;
         struct token *token;
@@ -71,7 +71,6 @@ bool auth_reload(struct auth *auth, struct failure *failure) {
     struct roster *roster = read_roster(auth, failure);
     if (!roster)
         return false;
-    roster->generation = old->generation + 1;
     for (struct listing *listing = roster->listings; listing < roster->listings + roster->count;
          listing++) {
         struct token *before = find_in(old, listing->token->secret);
@@ -99,10 +98,6 @@ void auth_free(struct auth *auth) {
     if (auth)
         arena_free(&auth->arena);
     memory_free(auth);
-}
-
-size_t auth_generation(const struct auth *auth) {
-    return auth->roster->generation;
 }
 
 bool auth_is_required(const struct auth *auth) {

@@ -11,8 +11,6 @@ void auth_free(struct auth *auth);
 // Reads the tokens file again, on one thread at a time. A token that has gone or has changed is
 // revoked, also for whoever holds it already. On failure nothing changes.
 bool auth_reload(struct auth *auth, struct failure *failure);
-// It differs after each reload.
-size_t auth_generation(const struct auth *auth);
 
 // Whether tokens are configured. If not, every caller may do anything.
 bool auth_is_required(const struct auth *auth);

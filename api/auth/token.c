@@ -51,7 +51,10 @@ static const char *set_globs(struct access *access, const json_t *keys, struct a
 
 static const char *read_token(const json_t *entry, struct arena *arena, struct token *token) {
     *token = (struct token){0};
+    if (!json_is_object(entry))
+        return "it must be an object with a \"token\" and a \"role\"";
     const json_t *keys = json_object_get(entry, "keys");
+    const json_t *name = json_object_get(entry, "name"); // only for whoever reads the file
     const char *fault =
         set_secret(token, json_string_slice(json_object_get(entry, "token")), arena);
     if (!fault)
@@ -59,8 +62,8 @@ static const char *read_token(const json_t *entry, struct arena *arena, struct t
     if (!fault)
         fault = set_globs(&token->access, keys, arena);
     // A misspelt "keys" would otherwise open every key.
-    if (!fault && json_object_size(entry) != (keys ? 3 : 2))
-        fault = "it has a member other than \"token\", \"role\" and \"keys\"";
+    if (!fault && json_object_size(entry) != 2U + (keys != NULL) + (name != NULL))
+        fault = "it has a member other than \"token\", \"role\", \"keys\" and \"name\"";
     return fault;
 }
 
@@ -69,6 +72,13 @@ bool token_for_admin(const char *secret, struct arena *arena, struct token *toke
     *token = (struct token){.access = {.role = ROLE_ADMIN}};
     const char *fault = set_secret(token, slice_of(secret), arena);
     return !fault || failure_set(failure, "STRUCTD_TOKEN: %s", fault);
+}
+
+// A message that has a position may quote the file before that.
+static const char *without_quotation(const char *message) {
+    for (const char *at; (at = strstr(message, " at line "));)
+        message = at + strlen(" at ");
+    return message;
 }
 
 static json_t *read_array(const char *path, struct failure *failure) {
@@ -81,13 +91,10 @@ static json_t *read_array(const char *path, struct failure *failure) {
     if (json_is_array(entries))
         return entries;
     json_decref(entries);
-    // The parser's own message may quote the file, so only its position is passed on.
-    const char *position = strstr(fault.message, "line ");
     if (read)
-        failure_set(
-            failure, "%s must be a JSON array like [{\"token\":\"...\",\"role\":\"read\"}]%s%.*s",
-            path, position ? "; see " : "", position ? (int)strspn(position, "line 0123456789") : 0,
-            position ? position : "");
+        failure_set(failure,
+                    "%s must be a JSON array like [{\"token\":\"...\",\"role\":\"read\"}]%s%s",
+                    path, *fault.message ? ": " : "", without_quotation(fault.message));
     return NULL;
 }
 

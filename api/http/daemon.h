@@ -19,7 +19,6 @@ struct http {
     struct worker *worker;
     struct daemon *daemons;
     struct timer tick;
-    size_t auth_generation; // that the active exchanges have been checked against
     LIST_HEAD(, exchange) active, spare;
     size_t spare_count;
     LIST_HEAD(, client) timed;

@@ -99,15 +99,10 @@ void http_adopt(struct worker *worker, int fd, const struct address *peer) {
     daemon_stir(*link);
 }
 
-static void drop_revoked(struct http *http) {
-    size_t generation = auth_generation(http->worker->server->auth);
-    if (generation == http->auth_generation)
-        return;
-    http->auth_generation = generation;
+void http_drop_revoked(struct http *http) {
     struct exchange *exchange;
     LIST_FOREACH (exchange, &http->active, siblings) {
-        const struct access *access = exchange->run.job.unit.access;
-        if (access && access->revoked)
+        if (access_is_revoked(exchange->run.job.unit.access))
             exchange_abandon(exchange);
     }
 }
@@ -115,7 +110,6 @@ static void drop_revoked(struct http *http) {
 // The library drops idle connections only when it runs.
 static void tick(struct timer *timer) {
     struct http *http = CONTAINER_OF(timer, struct http, tick);
-    drop_revoked(http);
     clients_drop_slow(http);
     for (struct daemon *daemon = http->daemons; daemon; daemon = daemon->next)
         daemon_stir(daemon);

@@ -12,4 +12,6 @@ connection_refuser http_turn_away;
 
 // Ends the requests that could go on for ever. Those that will finish by themselves go on.
 void http_wind_down(struct http *http);
+// Hangs up on the requests whose tokens have been revoked.
+void http_drop_revoked(struct http *http);
 bool http_is_idle(const struct http *http);

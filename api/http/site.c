@@ -4,11 +4,17 @@
 
 #include "api/worker.h"
 
-// As a browser would send it: people copy an origin from the address bar, with its slash.
+static struct slice without_suffix(struct slice text, struct slice suffix) {
+    if (text.len >= suffix.len && slice_equal(slice_skip(text, text.len - suffix.len), suffix))
+        text.len -= suffix.len;
+    return text;
+}
+
+// As a browser would send it: people write an origin with its slash, or its default port.
 static struct slice next_origin(struct slice *list) {
-    struct slice origin = slice_trim(slice_split(list, ','));
-    origin.len -= origin.len && origin.data[origin.len - 1] == '/';
-    return origin;
+    struct slice origin = without_suffix(slice_trim(slice_split(list, ',')), SLICE("/"));
+    bool secure = slice_is(slice_head(origin, strlen("https:")), "https:");
+    return without_suffix(origin, secure ? SLICE(":443") : SLICE(":80"));
 }
 
 // What follows "scheme://", or nothing.

@@ -15,3 +15,5 @@ connection_refuser resp_turn_away;
 void resp_wind_down(struct worker *worker);
 bool resp_is_idle(const struct worker *worker);
 void resp_close_all(struct worker *worker);
+// Hangs up on the clients whose tokens have been revoked.
+void resp_drop_revoked(struct worker *worker);

@@ -296,12 +296,21 @@ bool resp_is_idle(const struct worker *worker) {
     return LIST_EMPTY(&worker->resp_connections);
 }
 
-void resp_close_all(struct worker *worker) {
+static void close_connections(struct worker *worker, bool only_revoked) {
     for (struct resp_connection *connection = LIST_FIRST(&worker->resp_connections), *next;
          connection; connection = next) {
         next = LIST_NEXT(connection, of_worker);
-        close_connection(connection);
+        if (!only_revoked || access_is_revoked(resp_access(connection)))
+            close_connection(connection);
     }
+}
+
+void resp_close_all(struct worker *worker) {
+    close_connections(worker, false);
+}
+
+void resp_drop_revoked(struct worker *worker) {
+    close_connections(worker, true);
 }
 
 struct resp *resp_new(void) {

@@ -46,9 +46,7 @@ static const char *refusal_of_verb(const struct resp_connection *connection, uns
         return "NOAUTH Authentication required.";
     if (connection->transaction.open && !(flags & VERB_IN_MULTI))
         return "ERR Command not allowed inside a transaction";
-    if (flags & VERB_ADMIN && access && access->role < ROLE_ADMIN)
-        return "NOPERM this needs a token with the admin role";
-    return NULL;
+    return access_role_refusal(access, flags & VERB_ADMIN ? ROLE_ADMIN : ROLE_READ);
 }
 
 static void run_verb(struct resp_connection *connection, const struct resp_command *words) {

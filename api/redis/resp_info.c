@@ -153,7 +153,7 @@ static void run_info(struct verb_call *call) {
     for (const struct section *section = sections; section < sections + COUNT_OF(sections);
          section++) {
         if (asks_for(call, section->name) &&
-            !(section->tells_of_keys && access && access->scoped)) {
+            !(section->tells_of_keys && access_is_scoped(access))) {
             buffer_printf(&text, "%s# %s\r\n", text.len ? "\r\n" : "", section->name);
             section->write(call->connection->worker->server, &text);
         }

@@ -23,7 +23,7 @@ static void write_word(struct json_writer *json, const char *name, const char *w
 }
 
 static bool is_scoped(const struct request *request) {
-    return request->unit->access && request->unit->access->scoped;
+    return access_is_scoped(request->unit->access);
 }
 
 static void write_data(const struct server *server, struct json_writer *json) {

@@ -59,14 +59,15 @@ static void run_pubsub_numsub(struct call *call) {
     }
 }
 
-static void count_topic(void *count, struct slice topic) {
-    ++*(int64_t *)count;
+static void count_glob(void *context, struct slice glob) {
+    struct listing *listing = context;
+    listing->count += call_may_see(listing->call, glob);
 }
 
 static void run_pubsub_numpat(struct call *call) {
-    int64_t count = 0;
-    hub_each_topic(call->dispatch->hub, TOPIC_CHANNELS, count_topic, &count);
-    reply_integer(call->reply, count);
+    struct listing listing = {call};
+    hub_each_topic(call->dispatch->hub, TOPIC_CHANNELS, count_glob, &listing);
+    reply_integer(call->reply, (int64_t)listing.count);
 }
 
 static void run_pubsub_help(struct call *call) {

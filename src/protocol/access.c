@@ -3,8 +3,10 @@
 #include "base/glob.h"
 
 bool access_may_see(const struct access *access, struct slice name) {
-    if (!access || !access->scoped || access->revoked)
-        return !access || !access->revoked;
+    if (access_is_revoked(access))
+        return false;
+    if (!access_is_scoped(access))
+        return true;
     for (size_t i = 0; i < access->glob_count; i++)
         if (glob_match(access->globs[i], name))
             return true;

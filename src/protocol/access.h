@@ -18,6 +18,14 @@ struct access {
 
 #define ERROR_CHANNEL_DENIED "NOPERM this token's key patterns do not cover the channel"
 
+static inline bool access_is_scoped(const struct access *access) {
+    return access && access->scoped;
+}
+
+static inline bool access_is_revoked(const struct access *access) {
+    return access && access->revoked;
+}
+
 bool access_may_see(const struct access *access, struct slice name);
 // These return NULL if it is allowed, and otherwise an error that begins with NOPERM. What needs
 // the admin role concerns every key, so it is not for a token that is limited to some.

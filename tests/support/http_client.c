@@ -105,6 +105,11 @@ bool http_arrives(struct http_client *client, int milliseconds) {
     return client->input.len || readable(client, milliseconds);
 }
 
+bool http_hangs_up(struct http_client *client) {
+    return !client->input.len && readable(client, PATIENCE_MS) &&
+           recv(client->fd, &(char){0}, 1, MSG_PEEK) <= 0;
+}
+
 static void fail_about(const struct http_client *client, const char *what) {
     fail_msg("%.*s: %s", SLICE_ARGS(slice_head(buffer_slice(&client->request), 200)), what);
 }

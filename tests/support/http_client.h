@@ -33,6 +33,8 @@ void http_send_raw(struct http_client *client, struct slice bytes);
 
 // Whether anything arrives within that time.
 bool http_arrives(struct http_client *client, int milliseconds);
+// Whether the server closes the connection with nothing more to read.
+bool http_hangs_up(struct http_client *client);
 // Valid until the next. For text/event-stream it stops after the headers.
 const struct http_reply *http_receive(struct http_client *client);
 // The next block of an event stream, comments too, without its blank line. NULL at the end.

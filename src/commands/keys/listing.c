@@ -1,6 +1,7 @@
 // Commands on the keyspace as a whole. They name only keys that the caller may see.
 #include "base/glob.h"
 #include "commands/arguments.h"
+#include "commands/dispatch.h"
 #include "commands/scan.h"
 #include "keyspace/survey.h"
 
@@ -75,8 +76,18 @@ static void run_randomkey(struct call *call) {
         reply_null(call->reply);
 }
 
+static void count_key(void *context, const struct key *key) {
+    struct listing *listing = context;
+    listing->count += call_may_see(listing->call, key->name);
+}
+
 static void run_dbsize(struct call *call) {
-    reply_integer(call->reply, (int64_t)survey_count(call->transaction));
+    struct listing listing = {call};
+    if (access_is_scoped(call->dispatch->access))
+        visit_all(&listing, count_key);
+    else
+        listing.count = survey_count(call->transaction);
+    reply_integer(call->reply, (int64_t)listing.count);
 }
 
 // Either way the keys are gone at once, and their memory is freed in the background.

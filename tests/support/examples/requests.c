@@ -3,9 +3,9 @@
 #define EVENTS "\nAccept: text/event-stream"
 
 static const char *const reads[] = {
-    "GET /",
     "GET /health",
     "GET /info",
+    "GET /metrics",
     "GET /openapi.yaml",
     "POST /tickets",
     "GET /keys?match=*&type=string&limit=100",
@@ -170,6 +170,7 @@ static const char *const writes[] = {
 static const char *const for_admins[] = {
     "POST /admin/snapshot",
     "GET /admin/backup",
+    "GET /admin/slowlog",
 
     NULL,
 };
