@@ -238,8 +238,9 @@ static enum MHD_Result respond(struct exchange *exchange) {
     struct MHD_Response *response = make_response(exchange);
     if (!response)
         return MHD_NO;
-    MHD_add_response_header(response, "Content-Type",
-                            request->content_type ? request->content_type : "application/json");
+    if (request->status != MHD_HTTP_NO_CONTENT)
+        MHD_add_response_header(response, "Content-Type",
+                                request->content_type ? request->content_type : "application/json");
     MHD_add_response_header(response, "Cache-Control",
                             request->cache_control ? request->cache_control : "no-store");
     for (const struct response_header *header = request->response_headers; header;

@@ -94,9 +94,11 @@ static void begin_alone(struct resp_connection *connection, const struct resp_co
 
 static bool end_input(struct resp_connection *connection, enum resp_status status,
                       const char *error) {
+    const char *hint =
+        connection->authenticated ? "" : "; only short commands may come before AUTH";
     if (status == RESP_MALFORMED)
         resp_hang_up(connection,
-                     arena_printf(&connection->arena, "Protocol error: %s", error).data);
+                     arena_printf(&connection->arena, "Protocol error: %s%s", error, hint).data);
     connection->closing |= status == RESP_FOREIGN;
     if (connection->parsed == connection->input.len) {
         buffer_reset(&connection->input);

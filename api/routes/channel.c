@@ -101,6 +101,11 @@ static void release(struct events *events) {
     loop_cancel(events->request->worker->loop, &listening->woken);
 }
 
+static void check_channel(struct request *request, struct slice name) {
+    if (!access_may_see(request->unit->access, name))
+        problem_from_error(request, SLICE(ERROR_CHANNEL_DENIED));
+}
+
 static void listen_to(struct exchange *exchange, enum topic_kind kind, struct slice topic,
                       bool as_upstash) {
     static const struct event_source source = {bind_messages, shape_messages, release};
@@ -111,8 +116,8 @@ static void listen_to(struct exchange *exchange, enum topic_kind kind, struct sl
                                     .kind = kind,
                                     .topic = topic.data ? topic : SLICE("*"),
                                     .as_upstash = as_upstash};
-    if (kind == TOPIC_CHANNEL && !access_may_see(request->unit->access, topic))
-        problem_from_error(request, SLICE(ERROR_CHANNEL_DENIED));
+    if (kind == TOPIC_CHANNEL)
+        check_channel(request, topic);
     if (!events_accept(&listening->events, exchange))
         return;
     subscriber_start(&listening->subscriber, engine_hub(request->worker->server->engine));
@@ -140,7 +145,9 @@ static void serve_psubscribe(struct exchange *exchange) {
     listen_to(exchange, TOPIC_CHANNELS, exchange->request.key, true);
 }
 
+// PUBLISH checks too, but by then an atomic batch would have run its earlier items.
 static void bind_publish(struct request *request) {
+    check_channel(request, request->key);
     REQUEST_STEP(request, "PUBLISH", request->key, request_text(request, &param_value));
 }
 
@@ -148,15 +155,18 @@ static void shape_publish(struct request *request, struct reply_reader *reply) {
     write_integer(&request->json, "receivers", reply_read_integer(reply));
 }
 
+// Whatever the client accepts. The second makes the route take a ticket.
+#define ALWAYS_EVENTS(function) .serve = (function), .serve_events = (function)
 #define UPSTASH (ROUTE_NO_BATCH | ROUTE_OWN_BODY | ROUTE_OWN_QUERY)
 
 static const struct route channel_routes[] = {
     {POST, "/channel/{name}", TYPE_NONE, ROUTE_RAW_BODY, bind_publish, shape_publish,
      .needs = PARAMS(&param_value)},
-    {GET, "/channel/{name}", TYPE_NONE, ROUTE_NO_BATCH, .serve = serve_channel},
+    {GET, "/channel/{name}", TYPE_NONE, ROUTE_NO_BATCH, ALWAYS_EVENTS(serve_channel)},
     {GET, "/channels", TYPE_NONE, ROUTE_NO_BATCH, .takes = PARAMS(&param_match),
-     .serve = serve_channels},
-    {GET, "/watch", TYPE_NONE, ROUTE_NO_BATCH, .takes = PARAMS(&param_match), .serve = serve_watch},
+     ALWAYS_EVENTS(serve_channels)},
+    {GET, "/watch", TYPE_NONE, ROUTE_NO_BATCH, .takes = PARAMS(&param_match),
+     ALWAYS_EVENTS(serve_watch)},
     {POST, "/redis/subscribe/{channel}", TYPE_NONE, UPSTASH, .serve = serve_subscribe},
     {POST, "/redis/psubscribe/{pattern}", TYPE_NONE, UPSTASH, .serve = serve_psubscribe},
 };

@@ -11,14 +11,28 @@ void exercised_stop_recording(void) {
     stopped = true;
 }
 
-void exercised_add(const char *kind, const char *name) {
-    if (stopped)
-        return;
+static FILE *open_record(const char *kind, const char *mode) {
     char path[128];
     mkdir("build/exercised", 0777);
     snprintf(path, sizeof path, "build/exercised/%s", kind);
-    FILE *file = fopen(path, "ae");
+    FILE *file = fopen(path, mode);
     assert_non_null(file);
+    return file;
+}
+
+json_t *exercised_read(const char *kind) {
+    FILE *file = open_record(kind, "re");
+    json_t *names = json_object();
+    for (char line[128]; fgets(line, sizeof line, file);)
+        json_object_setn(names, line, strcspn(line, "\n"), json_true());
+    fclose(file);
+    return names;
+}
+
+void exercised_add(const char *kind, const char *name) {
+    if (stopped)
+        return;
+    FILE *file = open_record(kind, "ae");
     fprintf(file, "%s\n", name);
     fclose(file);
 }

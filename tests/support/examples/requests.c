@@ -48,6 +48,7 @@ static const char *const reads[] = {
     "GET /geo/@geo/a?to=b",
     "GET /json/@json?pointer=/a",
     "POST /json/@json/query {'path':'$..n'}",
+    "GET /vector/@vector?limit=1",
     "GET /vector/@vector/a",
     "POST /vector/@vector/search {'vector':[1,1],'filter':'.n > 0'}",
 
@@ -57,8 +58,8 @@ static const char *const reads[] = {
     "POST /redis/subscribe/@channel" EVENTS,
     "POST /redis/psubscribe/*" EVENTS,
     "POST /batch "
-    "{'atomic':true,'if':[{'path':'/key/@text'}],'requests':[{'method':'GET','path':'/key/"
-    "@list'}]}",
+    "{'atomic':true,'if':[{'path':'/key/@text','status':200}],'requests':[{'method':'GET','path':'/"
+    "key/@list'}]}",
     "POST /redis ['GET','@text']",
     "POST /redis/ ['GET','@text']",
     "POST /redis/pipeline [['GET','@text']]",
@@ -94,10 +95,10 @@ static const char *const writes[] = {
     "DELETE /list/@list",
     "PUT /list/@list/0 {'value':'a'}",
     "POST /list/@list/push {'values':['a','b'],'side':'left','max_len':4}",
-    "POST /list/@list/pop {'with':['@list2'],'count':2,'wait':1}",
+    "POST /list/@list/pop {'with':['@list2'],'count':2}",
     "POST /list/@list/pop {'move_to':'@list2'}",
-    "GET /list/@list/pop/left?with=@list2" EVENTS,
-    "GET /list/@list/pop/left?move_to=@list2" EVENTS,
+    "GET /list/@list/pop/left?count=all&with=@list2" EVENTS,
+    "GET /list/@list/pop/left?count=all&move_to=@list2" EVENTS,
     "POST /list/@list/trim {'start':1,'stop':2}",
     "POST /list/@list/remove {'value':'1'}",
     "POST /list/@list/insert {'value':'a','before':'1'}",
@@ -119,7 +120,7 @@ static const char *const writes[] = {
     "POST /zset/@zset/incr {'member':'a','by':2}",
     "POST /zset/@zset/remove {'max':2}",
     "POST /zset/@zset/pop {'side':'max','with':['@zset2']}",
-    "GET /zset/@zset/pop/min?with=@zset2" EVENTS,
+    "GET /zset/@zset/pop/min?count=all&with=@zset2" EVENTS,
     "POST /zset/@zset/inter {'with':['@zset2'],'store':'@new'}",
     "POST /zset/@zset/union {'with':['@zset2'],'store':'@new'}",
     "POST /zset/@zset/diff {'with':['@zset2'],'store':'@new'}",
