@@ -47,6 +47,7 @@ endef
 $(foreach flavour,$(FLAVOURS),$(eval $(call compile_rule,$(flavour))))
 
 $(foreach flavour,$(FLAVOURS),build/$(flavour)/api/openapi.o): openapi.yaml
+$(FLAVOURS:%=build/%/api/backend/upstream/unit_script.o): $(wildcard api/backend/upstream/lua/*)
 
 FILES = $(sort $(shell find src api tests -name node_modules -prune -o -name '*.[ch]' -print))
 

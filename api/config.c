@@ -54,6 +54,8 @@ static const struct option {
      "sync each write before its reply, or all once a second (always)"},
     {"yes", NULL, setting_switch, AT(confirmed), "let structd repair go ahead"},
     {"ephemeral", NULL, setting_switch, AT(ephemeral), "keep nothing on disk"},
+    {"upstream", "URL", setting_text, AT(upstream),
+     "keep the data in this Redis or Valkey, or its cluster: redis://:PASSWORD@HOST:PORT (none)"},
     {"threads", "N", setting_count, AT(threads), "worker threads (the usable CPUs)"},
     {"max-memory", "SIZE", setting_size, AT(engine.max_memory),
      "the memory that data may take (75% of the cgroup's or the machine's)"},

@@ -13,8 +13,9 @@ struct config {
     size_t threads;
     const char *data;
     bool ephemeral;
-    bool confirmed;  // --yes
-    size_t max_body; // of JSON
+    const char *upstream; // or NULL; it may hold a password
+    bool confirmed;       // --yes
+    size_t max_body;      // of JSON
     size_t max_connections, max_buffered;
     size_t request_seconds, idle_seconds;
     size_t slow_milliseconds;

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "api/backend/upstream/upstream.h"
 #include "api/http/http.h"
 #include "api/http/site.h"
 #include "api/listener.h"
@@ -26,6 +27,8 @@ static void server_free(struct server *server) {
     resp_free(server->resp);
     if (server->engine)
         engine_close(server->engine);
+    if (server->upstream)
+        upstream_close(server->upstream);
     access_log_close(server->access_log);
     slow_log_free(server->slow_log);
     memory_free(server->tallies);
@@ -88,8 +91,11 @@ static bool open_parts(struct server *server, struct failure *failure) {
         !site_check_config(config, failure) || !tls_load(&server->tls, config, failure) ||
         !open_accounts(server, failure))
         return false;
-    server->engine = open_engine(server, failure);
-    if (!server->engine)
+    if (config->upstream)
+        server->upstream = upstream_open(config->upstream, config->engine.max_reply, failure);
+    else
+        server->engine = open_engine(server, failure);
+    if (!server->engine && !server->upstream)
         return false;
     server->workers = memory_alloc(config->threads * sizeof *server->workers);
     while (server->worker_count < config->threads)
@@ -118,6 +124,15 @@ struct server *server_start(const struct config *config, struct failure *failure
     for (size_t i = 0; i < server->worker_count; i++)
         worker_start(&server->workers[i]);
     return server;
+}
+
+struct hub *server_hub(const struct server *server) {
+    return server->engine ? engine_hub(server->engine) : upstream_hub(server->upstream);
+}
+
+size_t server_waiters(const struct server *server) {
+    return server->engine ? engine_totals(server->engine).waiters
+                          : upstream_waiters(server->upstream);
 }
 
 int server_port(const struct server *server) {

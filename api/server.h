@@ -17,7 +17,8 @@ struct server {
     struct config config;
     struct auth *auth;
     struct tls tls;
-    struct engine *engine;
+    struct engine *engine; // one of these two is NULL
+    struct upstream *upstream;
     struct worker *workers;
     size_t worker_count;
     struct listener *http_listener;
@@ -34,6 +35,10 @@ struct server {
 
 // Returns once it accepts connections. The config's strings must outlive it.
 struct server *server_start(const struct config *config, struct failure *failure);
+// Where to subscribe.
+struct hub *server_hub(const struct server *server);
+// How many units wait for a key.
+size_t server_waiters(const struct server *server);
 int server_port(const struct server *server);
 uint64_t server_uptime(const struct server *server); // in seconds
 

@@ -1,6 +1,7 @@
 #include "api/worker.h"
 
 #include "api/backend/embedded.h"
+#include "api/backend/upstream/upstream.h"
 #include "api/http/http.h"
 #include "api/redis/resp.h"
 #include "base/thread.h"
@@ -8,9 +9,15 @@
 #define STOP_CHECK_MS 2
 #define GRACE_MS 2000
 
+static bool is_idle(struct worker *worker) {
+    struct backend *backend = worker->backend;
+    return http_is_idle(worker->http) && resp_is_idle(worker) &&
+           (!backend->is_idle || backend->is_idle(backend));
+}
+
 static void stop_if_idle(struct timer *timer) {
     struct worker *worker = CONTAINER_OF(timer, struct worker, stop_check);
-    if ((http_is_idle(worker->http) && resp_is_idle(worker)) || worker->stop_checks_left-- == 0)
+    if (is_idle(worker) || worker->stop_checks_left-- == 0)
         loop_stop(worker->loop);
     else
         loop_start_timer(worker->loop, timer, STOP_CHECK_MS);
@@ -37,7 +44,8 @@ void worker_init(struct worker *worker, struct server *server) {
                               .drop_revoked = {drop_revoked},
                               .stop_check = {stop_if_idle},
                               .stop_checks_left = GRACE_MS / STOP_CHECK_MS};
-    worker->backend = embedded_new(server->engine, worker->loop);
+    worker->backend = server->engine ? embedded_new(server->engine, worker->loop)
+                                     : upstream_backend_new(server->upstream, worker->loop);
 }
 
 static void *work(void *argument) {

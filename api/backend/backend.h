@@ -20,6 +20,8 @@ struct job {
     // Finish without waiting for the disk. The submitter must show nothing of the reply until a
     // later unit of this job, which may be empty, has finished without this.
     bool provisional;
+    // If set: called when a job that was pending has begun to wait.
+    void (*waits)(struct job *job);
 
     // The rest is the backend's, and zero at first.
     enum job_state state;
@@ -29,6 +31,7 @@ struct job {
     struct task woken;
     struct timer timeout, recheck;
     TAILQ_ENTRY(job) siblings;
+    struct flight *flight;
 };
 
 struct backend {
@@ -41,6 +44,8 @@ struct backend {
     // As engine_watch and engine_stop_waiting. NULL in a backend that cannot do it.
     bool (*watch)(struct backend *backend, struct slice key, struct waiter *waiter);
     void (*unwatch)(struct backend *backend, struct waiter *waiter);
+    // If set: whether all that cancelled jobs left behind has finished.
+    bool (*is_idle)(struct backend *backend);
 };
 
 static inline bool backend_submit(struct backend *backend, struct job *job) {

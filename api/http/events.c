@@ -219,6 +219,11 @@ static void job_done(struct job *job) {
     end_round(CONTAINER_OF(job, struct exchange, run.job)->state);
 }
 
+static void job_waits(struct job *job) {
+    struct events *events = CONTAINER_OF(job, struct exchange, run.job)->state;
+    (events->stopping ? end_for_shutdown : open_response)(events);
+}
+
 static void next_round(struct task *task) {
     events_advance(CONTAINER_OF(task, struct events, next_round));
 }
@@ -263,6 +268,7 @@ void events_start(struct events *events, const struct event_source *source) {
     events->next_round.run = next_round;
     events->job = &events->exchange->run.job;
     events->job->done = job_done;
+    events->job->waits = job_waits;
     if (!source->consumes)
         events->job->is_wanted = NULL; // which saves a system call for each reader of an entry
     events_advance(events);

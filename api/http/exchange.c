@@ -21,6 +21,15 @@ bool exchange_has_client(struct exchange *exchange) {
     return socket_has_peer(client_socket(exchange->client));
 }
 
+// Has the library call us again, which suspends the connection.
+static void job_waits(struct job *job) {
+    struct exchange *exchange = CONTAINER_OF(job, struct exchange, run.job);
+    if (exchange->request.worker->stopping)
+        exchange_wind_down(exchange);
+    else
+        daemon_stir(exchange->daemon);
+}
+
 static bool job_is_wanted(struct job *job) {
     return exchange_has_client(CONTAINER_OF(job, struct exchange, run.job));
 }
@@ -58,6 +67,7 @@ void *exchange_open(void *daemon, const char *target, struct MHD_Connection *con
     exchange->run.watch = &exchange->watch;
     exchange->run.finished = run_finished;
     exchange->run.job.is_wanted = job_is_wanted;
+    exchange->run.job.waits = job_waits;
 
     struct request *request = &exchange->request;
     request->worker = http->worker;

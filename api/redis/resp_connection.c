@@ -229,6 +229,12 @@ static void take_turn(struct task *task) {
     advance(CONTAINER_OF(task, struct resp_connection, turn), true);
 }
 
+// A turn has the socket watched for a hang-up.
+static void job_waits(struct job *job) {
+    struct resp_connection *connection = CONTAINER_OF(job, struct resp_connection, job);
+    loop_post(connection->worker->loop, &connection->turn);
+}
+
 static void job_done(struct job *job) {
     struct resp_connection *connection = CONTAINER_OF(job, struct resp_connection, job);
     if (job->unit.outcome == UNIT_CANCELLED) {
@@ -260,7 +266,7 @@ void resp_adopt(struct worker *worker, int fd, const struct address *peer) {
         .worker = worker,
         .socket = {fd, socket_ready},
         .turn = {take_turn},
-        .job = {{&connection->arena}, job_done, has_client, .provisional = true},
+        .job = {{&connection->arena}, job_done, has_client, .provisional = true, job_waits},
         .confirmation = {{&connection->arena, .mode = UNIT_PIPELINE}, confirmed},
         .authenticated = !auth_is_required(worker->server->auth),
         .transaction.queued.arena = &connection->transaction.arena,

@@ -79,6 +79,10 @@ static bool parse_greeting(struct verb_call *call, struct greeting *greeting) {
         reply_error(call->reply, "NOPROTO unsupported protocol version");
         return false;
     }
+    if (greeting->version == RESP3 && call->connection->worker->server->upstream) {
+        reply_error(call->reply, "NOPROTO with an upstream, only protocol 2 is served");
+        return false;
+    }
     for (size_t i = 2; i < call->argc; i++) {
         if (slice_is(call->argv[i], "auth") && i + 2 < call->argc) {
             greeting->token = &call->argv[i += 2];

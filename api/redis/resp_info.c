@@ -83,7 +83,7 @@ static void write_clients(const struct server *server, struct buffer *out) {
     pthread_mutex_lock(&server->resp->lock);
     buffer_printf(out, "connected_clients:%zu\r\n", server->resp->count);
     pthread_mutex_unlock(&server->resp->lock);
-    buffer_printf(out, "blocked_clients:%zu\r\n", engine_totals(server->engine).waiters);
+    buffer_printf(out, "blocked_clients:%zu\r\n", server_waiters(server));
 }
 
 static void write_memory(const struct server *server, struct buffer *out) {
@@ -132,11 +132,16 @@ static const struct section {
     const char *name;
     void (*write)(const struct server *server, struct buffer *out);
     bool tells_of_keys; // or of what others do, so it is not for a token that is limited to some
+    bool needs_engine;
 } sections[] = {
-    {"Server", write_server},       {"Clients", write_clients, true},
-    {"Memory", write_memory, true}, {"Persistence", write_persistence},
-    {"Stats", write_stats, true},   {"Replication", write_replication},
-    {"Cluster", write_cluster},     {"Keyspace", write_keyspace, true},
+    {"Server", write_server},
+    {"Clients", write_clients, true},
+    {"Memory", write_memory, true, true},
+    {"Persistence", write_persistence, false, true},
+    {"Stats", write_stats, true, true},
+    {"Replication", write_replication},
+    {"Cluster", write_cluster},
+    {"Keyspace", write_keyspace, true, true},
 };
 
 static bool asks_for(const struct verb_call *call, const char *section) {
@@ -149,13 +154,14 @@ static bool asks_for(const struct verb_call *call, const char *section) {
 
 static void run_info(struct verb_call *call) {
     const struct access *access = resp_access(call->connection);
+    const struct server *server = call->connection->worker->server;
     struct buffer text = {0};
     for (const struct section *section = sections; section < sections + COUNT_OF(sections);
          section++) {
-        if (asks_for(call, section->name) &&
+        if (asks_for(call, section->name) && (server->engine || !section->needs_engine) &&
             !(section->tells_of_keys && access_is_scoped(access))) {
             buffer_printf(&text, "%s# %s\r\n", text.len ? "\r\n" : "", section->name);
-            section->write(call->connection->worker->server, &text);
+            section->write(server, &text);
         }
     }
     reply_bytes(call->reply, buffer_slice(&text));

@@ -80,7 +80,7 @@ static void subscribe(struct verb_call *call, enum topic_kind kind) {
     }
     if (!connection->subscribed) {
         connection->subscriber = (struct subscriber){wake, resp_access(connection)};
-        subscriber_start(&connection->subscriber, engine_hub(connection->worker->server->engine));
+        subscriber_start(&connection->subscriber, server_hub(connection->worker->server));
         connection->subscribed = true;
     }
     for (size_t i = 1; i < call->argc; i++) {

@@ -64,7 +64,10 @@ static void let_go(struct exchange *exchange) {
 }
 
 static bool can_save(struct request *request, struct engine *engine) {
-    if (!engine || !engine_durability(engine).persistent)
+    if (!engine)
+        return request_fail(request, PROBLEM_NOT_IMPLEMENTED,
+                            "The data is in the upstream. Save it and back it up there.");
+    if (!engine_durability(engine).persistent)
         return request_fail(request, PROBLEM_CONFLICT,
                             "This server keeps nothing on disk, so it takes no snapshots.");
     return engine_is_ready(engine) ||

@@ -87,7 +87,8 @@ static void shape_messages(struct events *events, struct reply_reader *reply) {
                                                                              : SLICE("psubscribe,"),
                                             listening->topic, SLICE(",1")));
     listening->greeted = true;
-    uint64_t committed = engine_committed(events->request->worker->server->engine);
+    const struct engine *engine = events->request->worker->server->engine;
+    uint64_t committed = engine ? engine_committed(engine) : 0;
     for (const struct message *message;
          !events_are_backed_up(events) && (message = subscriber_peek(&listening->subscriber)) &&
          message->position <= committed;
@@ -116,11 +117,17 @@ static void listen_to(struct exchange *exchange, enum topic_kind kind, struct sl
                                     .kind = kind,
                                     .topic = topic.data ? topic : SLICE("*"),
                                     .as_upstash = as_upstash};
+    if (kind == TOPIC_CHANNEL && !access_may_see(request->unit->access, topic))
+        problem_from_error(request, SLICE(ERROR_CHANNEL_DENIED));
+    if (kind == TOPIC_KEYS && request->worker->server->upstream)
+        request_fail(request, PROBLEM_NOT_IMPLEMENTED,
+                     "Watching keys needs the embedded engine: an upstream does not tell what "
+                     "became of a key. Publish on a channel with each write instead.");
     if (kind == TOPIC_CHANNEL)
         check_channel(request, topic);
     if (!events_accept(&listening->events, exchange))
         return;
-    subscriber_start(&listening->subscriber, engine_hub(request->worker->server->engine));
+    subscriber_start(&listening->subscriber, server_hub(request->worker->server));
     subscriber_add(&listening->subscriber, kind, listening->topic);
     events_start(&listening->events, &source);
 }

@@ -40,6 +40,7 @@ static void bind_list(struct request *request) {
         if (!scan_page_start(request, &listing->page))
             return;
     }
+    request->unit->divisible = true;
     if (listing->scanned) {
         for (const struct found_key *key = listing->first; key; key = key->next)
             REQUEST_STEP(request, "TYPE", key->name);
@@ -112,6 +113,7 @@ static void bind_sweep(struct request *request) {
         request->state = sweep = ARENA_NEW(request->arena, struct sweep);
         sweep->position[0] = '0';
     }
+    request->unit->divisible = true;
     if (sweep->argc > 1) {
         struct step *unlink = REQUEST_STEP(request, "UNLINK", sweep->argv[1]);
         unlink->argv = sweep->argv;

@@ -71,6 +71,7 @@ struct unit {
     enum unit_mode mode;
     bool may_wait;                 // a blocking command waits, instead of timing out at once
     bool rendered_in_parts;        // so the limit on a reply is for each answer, not their sum
+    bool divisible;                // a cluster may run each step, and each key of UNLINK, apart
     const struct access *access;   // NULL may do anything
     const _Atomic bool *disturbed; // if it is true once the keys are locked, the first guard fails
     struct memo memo;

@@ -28,7 +28,7 @@ struct http_client *events_open(const struct http *http, const char *request) {
 }
 
 struct http_client *poll_open(const struct http *http, const char *request) {
-    size_t before = engine_totals(http->server->engine).waiters;
+    size_t before = server_waiters(http->server);
     struct http_client *client = http_client_open(http->port);
     http_send(client, request);
     await_waiters(http, before + 1);
@@ -36,7 +36,7 @@ struct http_client *poll_open(const struct http *http, const char *request) {
 }
 
 void await_waiters(const struct http *http, size_t count) {
-    for (int waited = 0; engine_totals(http->server->engine).waiters != count; waited += POLL_US) {
+    for (int waited = 0; server_waiters(http->server) != count; waited += POLL_US) {
         assert_true(waited < PATIENCE_US);
         usleep(POLL_US);
     }

@@ -8,6 +8,8 @@
 // How much of a request or a reply a failure shows.
 #define SHOWN 2000
 
+const struct http_upstream *http_upstream;
+
 struct config http_config(void) {
     struct config config = config_defaults();
     config.listen = "127.0.0.1:0";
@@ -20,6 +22,10 @@ struct http *http_open(struct config config) {
     struct http *http = memory_alloc_zeroed(sizeof *http);
     test_clock_init(&http->clock, TEST_CLOCK_START);
     config.engine.clock = &http->clock.clock;
+    if (http_upstream) {
+        http_upstream->set_time(http->clock.now);
+        config.upstream = http_upstream->empty();
+    }
     struct failure failure;
     http->server = server_start(&config, &failure);
     if (!http->server)
@@ -49,6 +55,8 @@ int http_teardown(void **state) {
 
 void http_pass_time(struct http *http, int64_t milliseconds) {
     http->clock.now += milliseconds;
+    if (http_upstream)
+        http_upstream->set_time(http->clock.now);
 }
 
 const struct http_reply *http_ask(struct http *http, const char *request) {

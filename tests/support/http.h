@@ -14,6 +14,12 @@ struct http {
     struct http_client *client; // the one that the functions below use
 };
 
+// If set, every server gets an empty upstream that goes by its clock: see tests/upstream/routes.c.
+extern const struct http_upstream {
+    const char *(*empty)(void); // returns the URL
+    void (*set_time)(int64_t now);
+} * http_upstream;
+
 // Two threads, a free port and nothing on disk. Change it and hand it to http_open.
 struct config http_config(void);
 struct http *http_open(struct config config);

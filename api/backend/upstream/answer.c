@@ -1,0 +1,119 @@
+#include "api/backend/upstream/answer.h"
+
+#include "api/backend/upstream/treatment.h"
+
+static bool is_among(const redisReply *reply, const char *const *starts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (link_error_is(reply, starts[i]))
+            return true;
+    return false;
+}
+
+static bool is_upstream_trouble(const redisReply *reply) {
+    static const char *const starts[] = {"BUSY ",   "CLUSTERDOWN ", "MASTERDOWN ", "MISCONF ",
+                                         "NOAUTH ", "NOREPLICAS ",  "READONLY "};
+    return is_among(reply, starts, COUNT_OF(starts));
+}
+
+bool answer_is_outage(const redisReply *reply) {
+    return reply->type == REDIS_REPLY_ERROR &&
+           (is_upstream_trouble(reply) || link_error_is(reply, "UNAVAILABLE ") ||
+            link_error_is(reply, "LOADING "));
+}
+
+static bool is_unknown_command(const redisReply *reply) {
+    static const char *const starts[] = {"ERR unknown command", "ERR Unknown command",
+                                         "ERR Unknown Redis command"};
+    return is_among(reply, starts, COUNT_OF(starts));
+}
+
+void answer_copy(struct reply *to, const redisReply *reply) {
+    switch (reply->type) {
+    case REDIS_REPLY_STRING:
+        reply_bytes(to, link_text(reply));
+        break;
+    case REDIS_REPLY_INTEGER:
+        reply_integer(to, reply->integer);
+        break;
+    case REDIS_REPLY_STATUS:
+        reply_status(to, link_text(reply));
+        break;
+    case REDIS_REPLY_ERROR:
+        reply_error(to, "%s%.*s",
+                    is_upstream_trouble(reply) ? "UNAVAILABLE The upstream says: " : "",
+                    SLICE_ARGS(link_text(reply)));
+        break;
+    case REDIS_REPLY_ARRAY:
+        reply_array(to, reply->elements);
+        for (size_t i = 0; i < reply->elements; i++)
+            answer_copy(to, reply->element[i]);
+        break;
+    default:
+        reply_null(to);
+    }
+}
+
+static void copy_listed_keys(struct unit *unit, const redisReply *keys) {
+    size_t opened = reply_open(&unit->reply, REPLY_ARRAY), count = 0;
+    for (size_t i = 0; i < keys->elements; i++) {
+        if (treatment_may_list(unit->access, link_text(keys->element[i]))) {
+            answer_copy(&unit->reply, keys->element[i]);
+            count++;
+        }
+    }
+    reply_close(&unit->reply, opened, count);
+}
+
+static void translate(const struct upstream_session *session, struct unit *unit,
+                      const struct step *step, const redisReply *reply) {
+    enum treatment treatment = treatment_of(step->command);
+    if (reply->type == REDIS_REPLY_ERROR && is_unknown_command(reply) &&
+        treatment != TREAT_USER_SCRIPT) {
+        reply_error(&unit->reply,
+                    "UNSUPPORTED The upstream has no command '%s'. It needs a newer version or a "
+                    "module; the embedded engine has it.",
+                    step->command->name);
+    } else if (treatment == TREAT_SCAN && reply->elements == 2) {
+        reply_array(&unit->reply, 2);
+        answer_copy(&unit->reply, reply->element[0]);
+        copy_listed_keys(unit, reply->element[1]);
+    } else if (treatment == TREAT_KEYS && reply->type == REDIS_REPLY_ARRAY) {
+        copy_listed_keys(unit, reply);
+    } else if (treatment == TREAT_PUBLISH && reply->type == REDIS_REPLY_INTEGER) {
+        // The upstream counts front ends, each of which takes every message.
+        reply_integer(&unit->reply, (int64_t)hub_count_receivers(session->hub, step->argv[1]));
+    } else {
+        answer_copy(&unit->reply, reply);
+    }
+}
+
+bool answer_step(const struct upstream_session *session, struct unit *unit, struct step *step,
+                 const redisReply *reply) {
+    step->mark = reply_mark(&unit->reply);
+    translate(session, unit, step, reply);
+    if (reply_mark(&unit->reply) - step->mark > session->max_reply &&
+        !(step->command->flags & COMMAND_WRITES)) {
+        reply_rewind(&unit->reply, step->mark);
+        reply_error(&unit->reply, "TOOLARGE the reply would exceed %zu bytes; read it in parts",
+                    session->max_reply);
+    }
+    struct reply_item answer = reply_peek(step_reply(unit, step));
+    return answer.kind != REPLY_ERROR ||
+           (step->tolerates && slice_starts_with(answer.bytes, slice_of(step->tolerates)) &&
+            !answer_is_outage(reply));
+}
+
+void answer_begin(struct unit *unit) {
+    reply_reset(&unit->reply);
+    unit->outcome = UNIT_DONE;
+    unit->culprit = NULL;
+    unit->applied = 0;
+}
+
+void answer_refusal(struct unit *unit, struct step *culprit, const char *error) {
+    reply_error(&unit->reply, "%s", error);
+    unit->outcome = UNIT_REFUSED;
+    unit->culprit = culprit;
+    if (culprit)
+        culprit->mark = 0;
+}

@@ -1,0 +1,26 @@
+// Makes our replies of the upstream's.
+#pragma once
+
+#include "api/backend/upstream/link.h"
+#include "channels/hub.h"
+#include "protocol/unit.h"
+
+// What a worker's units are run with.
+struct upstream_session {
+    struct router *router;
+    struct engine_worker *local; // of an engine with no keys, for what concerns subscribers
+    struct hub *hub;
+    size_t max_reply;
+};
+
+void answer_copy(struct reply *to, const redisReply *reply);
+// Adds the step's answer to the unit's reply. Returns false if that is an error which stops a
+// strict unit.
+bool answer_step(const struct upstream_session *session, struct unit *unit, struct step *step,
+                 const redisReply *reply);
+// Whether the error is about the upstream's state, and not about the command.
+bool answer_is_outage(const redisReply *reply);
+
+// Forgets the unit's last outcome.
+void answer_begin(struct unit *unit);
+void answer_refusal(struct unit *unit, struct step *culprit, const char *error);

@@ -1,0 +1,209 @@
+-- Runs a unit as src/engine/run.c does.
+--
+-- The last of ARGV is the plan, in JSON. Before it come the words of each guard and step, those of
+-- a guard followed by what it expects, and then any veto. KEYS are the keys of each in turn, and
+-- then structd's own.
+--
+-- The result is one string of RESP, which keeps integers exact and serves as a memo's record:
+--     [outcome, steps applied, culprit, detail, answers...]
+-- The culprit is a step's place from 1, a guard's from -1, or 0.
+
+local MEMO_LIFETIME_MS = 24 * 60 * 60 * 1000
+
+local plan = cjson.decode(ARGV[#ARGV])
+
+local function write(out, item)
+    local kind = type(item)
+    if kind == 'string' then
+        out[#out + 1] = '$' .. #item .. '\r\n'
+        out[#out + 1] = item
+        out[#out + 1] = '\r\n'
+    elseif kind == 'number' then
+        out[#out + 1] = string.format(':%.0f\r\n', item)
+    elseif not item then
+        out[#out + 1] = '$-1\r\n'
+    elseif item.err then
+        out[#out + 1] = '-' .. item.err:gsub('[\r\n]', ' ') .. '\r\n'
+    elseif item.ok or item.digits then
+        out[#out + 1] = (item.ok and '+' .. item.ok or ':' .. item.digits) .. '\r\n'
+    else
+        out[#out + 1] = '*' .. #item .. '\r\n'
+        for at = 1, #item do
+            write(out, item[at])
+        end
+    end
+    return out
+end
+
+local function encode(item)
+    return table.concat(write({}, item))
+end
+
+-- Gives each step its words and the place of its keys. False if one has too many words.
+local function unpack_steps()
+    local word, key = 0, 0
+    for _, steps in ipairs({plan.guards, plan.steps}) do
+        for _, step in ipairs(steps) do
+            local words = {ARGV[word + 1]:lower()}
+            for at = 2, step.argc do
+                words[at] = ARGV[word + at]
+            end
+            word = word + step.argc + (step.test and 1 or 0)
+            step.words, step.expected, step.first_key = words, ARGV[word], key + 1
+            key = key + (step.keys or 0)
+            if step.argc > MOST_WORDS and not equivalents[words[1]] and not division_of(words) then
+                return false
+            end
+        end
+    end
+    return true
+end
+
+local types = {} -- by key, since the last write
+
+-- The key that has another type than the step expects, and that type; or nil.
+local function misfit_of(step)
+    for at = step.first_key, step.first_key + (step.expects and step.keys or 0) - 1 do
+        local key = KEYS[at]
+        types[key] = types[key] or redis.call('type', key).ok
+        if types[key] ~= 'none' and types[key] ~= step.expects then
+            return {key, types[key]}
+        end
+    end
+end
+
+-- Returns the answer, whether that is a failure, and any wait.
+local function run_step(step)
+    local words = step.words
+    if step.fed_by then
+        local value = plan.steps[step.fed_by].answer
+        if value < 0 then
+            return false, false
+        end
+        words[#words] = string.format('%.0f', value)
+    end
+    local answer, wait = run_command(words, plan)
+    if step.if_not_integer and is_error(answer) and answer.err:find('value is not an integer') then
+        words[1] = step.if_not_integer
+        answer = run_command(words, plan)
+    end
+    if step.error_unless_positive and type(answer) == 'number' and answer < 1 then
+        return {err = step.error_unless_positive}, true
+    end
+    if is_error(answer) then
+        return answer, not step.tolerates or answer.err:sub(1, #step.tolerates) ~= step.tolerates
+    end
+    if step.blocks and not answer and not equivalents[words[1]] then
+        wait = wait_of_pop(words)
+    end
+    return answer, false, wait
+end
+
+local function guard_holds(guard, answer)
+    if guard.test == 'equal' then -- an error's words depend on where the command ran
+        return is_error(answer) and guard.expected:find('^%-') or encode(answer) == guard.expected
+    elseif guard.test == 'present' then
+        return type(answer) == 'string'
+    elseif not guard.test then
+        return true
+    end
+    local number, bound = tonumber(answer or 0), tonumber(guard.expected)
+    return number and (guard.test == 'below' and number < bound or
+                       guard.test == 'above' and number > bound)
+end
+
+-- The result, if the unit is to stop before its first change.
+local function check_preconditions()
+    if plan.veto then
+        return {'vetoed', 0, 0, ARGV[plan.veto]}
+    end
+    for place, guard in ipairs(plan.guards) do
+        local misfit = misfit_of(guard)
+        if misfit then
+            return {'type', 0, -place, misfit}
+        end
+        local answer, failed = run_step(guard)
+        if failed and guard.test ~= 'equal' then
+            return {'stopped', 0, -place, false, answer}
+        elseif not guard_holds(guard, answer) then
+            return {'guard', 0, -place, false}
+        end
+    end
+    for place, step in ipairs(plan.steps) do
+        local misfit = misfit_of(step)
+        if misfit then
+            return {'type', 0, place, misfit}
+        end
+    end
+end
+
+local function is_empty(step)
+    local answer = step.answer
+    return step.wait or not answer or (type(answer) == 'table' and next(answer) == nil)
+end
+
+-- A script cannot ask whether a command changed anything, so this goes by its answer.
+local function may_have_written(step)
+    local name = step.words[1]
+    if name == 'pexpire' then
+        return step.answer ~= 0
+    end
+    return step.writes and (name == 'set' or name == 'getset' or not is_empty(step))
+end
+
+-- Returns the result, and whether anything may have changed.
+local function run_steps()
+    local result, written = {'done', 0, 0, false}, false
+    for place, step in ipairs(plan.steps) do
+        local misfit = written and misfit_of(step)
+        if misfit then
+            result[1], result[3], result[4] = 'type', place, misfit
+            break
+        end
+        local failed
+        step.answer, failed, step.wait = run_step(step)
+        result[#result + 1] = step.answer
+        if failed and plan.strict then
+            result[1], result[3] = 'stopped', place
+            break
+        elseif step.wait and plan.may_wait and not written then
+            return {'waits', 0, place, step.wait}
+        elseif may_have_written(step) then
+            written, types = true, {}
+        end
+        result[2] = place
+    end
+    return result, written
+end
+
+local function is_worth_a_record(result, written)
+    local outcome, first = result[1], plan.steps[1]
+    if outcome == 'waits' or result[3] < 0 then
+        return false
+    elseif outcome == 'done' then
+        return not (plan.takes and first and not written and is_empty(first))
+    end
+    return true
+end
+
+local memo = plan.memo and KEYS[plan.memo]
+local record = memo and redis.call('get', memo)
+if record then
+    local is_same = record:sub(1, #plan.fingerprint) == plan.fingerprint
+    return is_same and record:sub(#plan.fingerprint + 1) or encode({'differs', 0, 0, false})
+end
+if not unpack_steps() then
+    return encode({'refused', 0, 0, {err = 'UNSUPPORTED An upstream script passes at most ' ..
+        MOST_WORDS .. ' arguments to this command. Send the items in several requests.'}})
+end
+
+local result, written = check_preconditions(), false
+if not result then
+    result, written = run_steps()
+end
+local text = encode(result)
+if memo and is_worth_a_record(result, written) then
+    -- A full or read-only upstream refuses this only if nothing was written, and then a retry may run.
+    redis.pcall('set', memo, plan.fingerprint .. text, 'px', MEMO_LIFETIME_MS)
+end
+return text

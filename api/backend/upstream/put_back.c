@@ -1,0 +1,56 @@
+#include "api/backend/upstream/put_back.h"
+
+#include "base/memory.h"
+
+const char *put_back_command(const struct unit *unit) {
+    const struct step *pop = unit->steps.first;
+    if (!pop || !(pop->command->flags & COMMAND_BLOCKS) || unit->memo.key.data)
+        return NULL;
+    struct slice name = slice_of(pop->command->name);
+    if (pop->command->type == TYPE_ZSET)
+        return "ZADD";
+    if (slice_is(name, "blmpop")) {
+        struct key_positions keys = command_keys(pop->command, pop->argv, pop->argc);
+        size_t side = keys.first + keys.count;
+        return side < pop->argc && slice_is(pop->argv[side], "left") ? "LPUSH" : "RPUSH";
+    }
+    return slice_is(name, "blpop") ? "LPUSH" : slice_is(name, "brpop") ? "RPUSH" : NULL;
+}
+
+static void returned(struct errand *errand, const redisReply *reply) {
+    if (reply->type == REDIS_REPLY_ERROR)
+        notice("could not put back what was popped for a client that left: %s", reply->str);
+    memory_free(errand);
+}
+
+// Every pop answers its key and then its items, however nested. Backwards, those are the arguments:
+// the last popped is pushed first, and a score precedes its member.
+void put_back(struct router *router, const char *command, struct reply_reader taken) {
+    size_t left = reply_read_count(&taken);
+    if (!left--)
+        return;
+    struct slice key = reply_read_bytes(&taken);
+    struct buffer words = {0};
+    for (; left; left--) {
+        struct reply_item item = reply_read(&taken);
+        if (reply_is_container(item))
+            left += item.count;
+        else
+            buffer_append(&words, (struct slice){(const char *)&item.bytes, sizeof item.bytes});
+    }
+    size_t count = words.len / sizeof(struct slice), argc = 0;
+    struct slice *argv = memory_alloc((count + 3) * sizeof *argv);
+    argv[argc++] = slice_of(command);
+    argv[argc++] = key;
+    if (slice_is(argv[0], "ZADD"))
+        argv[argc++] = SLICE("NX"); // a member that was added again keeps its newer score
+    while (count)
+        argv[argc++] = ((struct slice *)words.data)[--count];
+
+    struct errand *errand = memory_alloc(sizeof *errand);
+    *errand = (struct errand){returned, router, {slot_of(key)}};
+    errand_add(errand, argv, argc);
+    errand_send(errand);
+    memory_free(argv);
+    buffer_free(&words);
+}

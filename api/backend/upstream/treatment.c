@@ -1,0 +1,106 @@
+#include "api/backend/upstream/treatment.h"
+
+#include <pthread.h>
+
+#include "protocol/access.h"
+
+// By name, or by what precedes a subcommand's.
+static const char *const names[] = {
+    [TREAT_BLIND] = "setnx setex psetex mget mset msetnx msetex",
+    [TREAT_SET] = "set",
+    [TREAT_EQUIVALENT] = "describe xbounds xconsume bitopcount",
+    [TREAT_USER_SCRIPT] = "eval eval_ro evalsha evalsha_ro",
+    [TREAT_PUBLISH] = "publish",
+    [TREAT_LOCAL] = "pubsub",
+    [TREAT_SCAN] = "scan",
+    [TREAT_KEYS] = "keys",
+    [TREAT_RANDOM_KEY] = "randomkey",
+    [TREAT_COUNT] = "dbsize",
+    [TREAT_FLUSH] = "flushall flushdb",
+    [TREAT_SCRIPT_STORE] = "script",
+};
+
+static uint8_t treatments[COMMAND_MAX];
+
+static enum treatment find_treatment(const struct command *command) {
+    struct slice name = {command->name, strcspn(command->name, "|")};
+    for (size_t treatment = 0; treatment < COUNT_OF(names); treatment++)
+        for (struct slice rest = slice_of(names[treatment] ?: ""); rest.len;)
+            if (slice_equal(slice_split(&rest, ' '), name))
+                return (enum treatment)treatment;
+    // Whatever else reaches unnamed keys would do so past the access checks.
+    return command->flags & (COMMAND_OWN | COMMAND_ADMIN | COMMAND_ALL_KEYS) ? TREAT_ABSENT
+                                                                             : TREAT_PLAIN;
+}
+
+static void find_treatments(void) {
+    for (size_t i = 0; i < command_count(); i++)
+        treatments[i] = (uint8_t)find_treatment(command_at(i));
+}
+
+enum treatment treatment_of(const struct command *command) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_treatments);
+    return treatments[command_index(command)];
+}
+
+static bool is_hidden(struct slice key) {
+    return slice_starts_with(key, SLICE(HIDDEN_PREFIX));
+}
+
+bool treatment_may_list(const struct access *access, struct slice key) {
+    return !is_hidden(key) && access_may_see(access, key);
+}
+
+static bool names_a_database(const struct step *step) {
+    for (size_t i = 3; i < step->argc && strcmp(step->command->name, "copy") == 0; i++)
+        if (slice_is(step->argv[i], "db"))
+            return true;
+    return false;
+}
+
+static const char *refusal_of_keys(const struct access *access, const struct step *step) {
+    const struct key_spec *spec = &step->command->keys;
+    struct key_positions keys = command_keys(step->command, step->argv, step->argc);
+    size_t total = key_positions_total(&keys);
+    for (size_t i = 0; i < total; i++)
+        if (is_hidden(step->argv[key_positions_at(&keys, i)]))
+            return "NOPERM keys that begin with " HIDDEN_PREFIX " are structd's own";
+    if (!access_is_scoped(access))
+        return NULL;
+    if (keys.undeclared)
+        return "NOPERM an upstream cannot keep this command within the token's key patterns";
+    // The upstream may find keys in a form of the command that we do not know.
+    if (!total && (spec->first || spec->count_at || spec->find))
+        return "ERR syntax error";
+    return NULL;
+}
+
+const char *treatment_refusal(const struct access *access, const struct step *step) {
+    const char *refusal = access_refusal(access, step->command, step->argv, step->argc);
+    if (refusal)
+        return refusal;
+    switch (treatment_of(step->command)) {
+    case TREAT_ABSENT:
+        if (step->command->type == TYPE_JSON)
+            return "UNSUPPORTED JSON Pointer, JSON Patch and standard JSONPath need the embedded "
+                   "engine: no Redis command does them.";
+        return "UNSUPPORTED This command needs the embedded engine. The upstream is administered "
+               "through its own port.";
+    case TREAT_USER_SCRIPT:
+        if (access_role_refusal(access, ROLE_ADMIN))
+            return "NOPERM an upstream does not check a script's commands against the token, so "
+                   "scripts need the admin role and no key patterns";
+        break;
+    case TREAT_PUBLISH:
+        return access_may_see(access, step->argv[1]) ? NULL : ERROR_CHANNEL_DENIED;
+    case TREAT_SCAN:
+    case TREAT_KEYS:
+    case TREAT_COUNT:
+        return NULL;
+    default:
+        if (names_a_database(step))
+            return "UNSUPPORTED Only the database in the upstream's URL is served. Leave out DB.";
+    }
+    return refusal_of_keys(access, step);
+}

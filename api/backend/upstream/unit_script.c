@@ -1,0 +1,268 @@
+#include "api/backend/upstream/unit_script.h"
+
+#include <inttypes.h>
+#include <nettle/base16.h>
+#include <nettle/sha1.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "api/backend/upstream/treatment.h"
+#include "api/embed.h"
+#include "api/redis/resp_writer.h"
+#include "base/json_writer.h"
+#include "base/number.h"
+
+EMBED_FILE(commands_lua, "api/backend/upstream/lua/commands.lua")
+EMBED_FILE(streams_lua, "api/backend/upstream/lua/streams.lua")
+EMBED_FILE(unit_lua, "api/backend/upstream/lua/unit.lua")
+
+enum { RESULT_OUTCOME, RESULT_APPLIED, RESULT_CULPRIT, RESULT_DETAIL, RESULT_ANSWERS };
+
+static struct buffer script;
+static char script_name[2 * SHA1_DIGEST_SIZE];
+
+static void assemble_script(void) {
+    buffer_append(&script, commands_lua());
+    buffer_append(&script, streams_lua());
+    buffer_append(&script, unit_lua());
+    struct sha1_ctx hash;
+    uint8_t digest[SHA1_DIGEST_SIZE];
+    sha1_init(&hash);
+    sha1_update(&hash, script.len, (const uint8_t *)script.data);
+    sha1_digest(&hash, sizeof digest, digest);
+    base16_encode_update(script_name, sizeof digest, digest);
+}
+
+// Calling.
+
+struct words {
+    struct buffer text;
+    size_t count;
+};
+
+struct invocation {
+    const struct unit *unit;
+    struct words keys, arguments;
+    struct json_writer plan;
+    struct buffer scratch;
+    bool needs_spare_key;
+};
+
+static void add_word(struct words *words, struct slice word) {
+    resp_write_bytes(&words->text, word);
+    words->count++;
+}
+
+static void plan_text(struct json_writer *plan, const char *name, const char *text) {
+    if (!text)
+        return;
+    json_write_text_name(plan, slice_of(name));
+    json_write_text(plan, slice_of(text));
+}
+
+static void plan_number(struct json_writer *plan, const char *name, size_t number) {
+    if (!number)
+        return;
+    json_write_text_name(plan, slice_of(name));
+    json_write_integer(plan, (int64_t)number);
+}
+
+static void add_test(struct invocation *call, const struct step *guard) {
+    static const char *const tests[] = {[GUARD_EQUAL] = "equal",
+                                        [GUARD_PRESENT] = "present",
+                                        [GUARD_BELOW] = "below",
+                                        [GUARD_ABOVE] = "above"};
+    plan_text(&call->plan, "test", tests[guard->test]);
+    call->scratch.len = 0;
+    struct reply_reader expected = guard->expected;
+    char digits[NUMBER_TEXT_MAX];
+    if (guard->test == GUARD_EQUAL)
+        resp_write(&call->scratch, &expected, RESP2);
+    else
+        buffer_append(&call->scratch, number_format_double(guard->bound, digits));
+    add_word(&call->arguments, buffer_slice(&call->scratch));
+}
+
+static void add_step(struct invocation *call, const struct step *step) {
+    struct json_writer *plan = &call->plan;
+    struct key_positions keys = command_keys(step->command, step->argv, step->argc);
+    for (size_t i = 0; i < key_positions_total(&keys); i++)
+        add_word(&call->keys, step->argv[key_positions_at(&keys, i)]);
+    for (size_t i = 0; i < step->argc; i++)
+        add_word(&call->arguments, step->argv[i]);
+    call->needs_spare_key |= strcmp(step->command->name, "bitopcount") == 0;
+    plan_number(plan, "argc", step->argc);
+    plan_number(plan, "keys", key_positions_total(&keys));
+    plan_number(plan, "writes", step->command->flags & COMMAND_WRITES);
+    plan_number(plan, "blocks", step->command->flags & COMMAND_BLOCKS);
+    plan_number(plan, "fed_by", steps_place_of(&call->unit->steps, step->fed_by));
+    plan_text(plan, "expects", step->expects ? value_type_redis_name(step->expects) : NULL);
+    plan_text(plan, "if_not_integer", step->if_not_integer);
+    plan_text(plan, "tolerates", step->tolerates);
+    plan_text(plan, "error_unless_positive", step->error_unless_positive);
+    if (step->test)
+        add_test(call, step);
+}
+
+static void add_steps(struct invocation *call, const char *name, const struct steps *steps) {
+    json_write_text_name(&call->plan, slice_of(name));
+    json_write_array_start(&call->plan);
+    for (const struct step *step = steps->first; step; step = step->next) {
+        json_write_object_start(&call->plan);
+        add_step(call, step);
+        json_write_object_end(&call->plan);
+    }
+    json_write_array_end(&call->plan);
+}
+
+static void add_hidden_key(struct invocation *call, const char *role, int slot, struct slice name) {
+    call->scratch.len = 0;
+    buffer_printf(&call->scratch, HIDDEN_PREFIX "{%u}%s:", slot < 0 ? 0 : slot_tag(slot), role);
+    buffer_append(&call->scratch, name);
+    add_word(&call->keys, buffer_slice(&call->scratch));
+    plan_number(&call->plan, role, call->keys.count);
+}
+
+static void write_plan(struct invocation *call, int slot) {
+    const struct unit *unit = call->unit;
+    json_write_object_start(&call->plan);
+    add_steps(call, "guards", &unit->guards);
+    add_steps(call, "steps", &unit->steps);
+    plan_number(&call->plan, "strict", unit->mode == UNIT_STRICT);
+    plan_number(&call->plan, "may_wait", unit->may_wait);
+    plan_text(&call->plan, "hidden", HIDDEN_PREFIX);
+    if (unit->memo.key.data) {
+        char fingerprint[17];
+        snprintf(fingerprint, sizeof fingerprint, "%016" PRIx64, unit->memo.fingerprint);
+        add_hidden_key(call, "memo", slot, unit->memo.key);
+        plan_text(&call->plan, "fingerprint", fingerprint);
+        plan_number(&call->plan, "takes", unit->memo.takes);
+    }
+    if (unit->veto.data) {
+        add_word(&call->arguments, unit->veto);
+        plan_number(&call->plan, "veto", call->arguments.count);
+    }
+    // While a slot migrates, a script that deletes a key may not touch it again, and would stop
+    // halfway. Naming a key that never exists makes it wait for the migration's end instead.
+    if (call->needs_spare_key ||
+        (slot >= 0 && unit->steps.count > 1 && unit_has_flag(unit, COMMAND_WRITES)))
+        add_hidden_key(call, "spare", slot, SLICE(""));
+    json_write_object_end(&call->plan);
+}
+
+void unit_script_call(struct errand *errand, const struct unit *unit, bool by_name) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, assemble_script);
+    struct buffer plan = {0};
+    struct invocation call = {unit, .plan = {.out = &plan}};
+    write_plan(&call, errand->to.slot);
+    add_word(&call.arguments, buffer_slice(&plan));
+
+    struct words head = {0};
+    char digits[NUMBER_TEXT_MAX];
+    add_word(&head, by_name ? SLICE("EVALSHA") : SLICE("EVAL"));
+    add_word(&head,
+             by_name ? (struct slice){script_name, sizeof script_name} : buffer_slice(&script));
+    add_word(&head, number_format_unsigned(call.keys.count, digits));
+    errand_add_written(errand, head.count + call.keys.count + call.arguments.count,
+                       SLICE_LIST(buffer_slice(&head.text), buffer_slice(&call.keys.text),
+                                  buffer_slice(&call.arguments.text)));
+    buffer_free(&head.text);
+    buffer_free(&call.keys.text);
+    buffer_free(&call.arguments.text);
+    buffer_free(&call.scratch);
+    buffer_free(&plan);
+}
+
+// Reading the result.
+
+// NULL if it is not a result, as when someone has overwritten a memo's record.
+static redisReply *parse(struct slice text) {
+    redisReader *reader = redisReaderCreate();
+    void *parsed = NULL;
+    redisReaderFeed(reader, text.data, text.len);
+    redisReaderGetReply(reader, &parsed);
+    redisReaderFree(reader);
+    if (parsed && ((redisReply *)parsed)->elements >= RESULT_ANSWERS)
+        return parsed;
+    freeReplyObject(parsed);
+    return NULL;
+}
+
+static struct step *step_at(const struct unit *unit, long long place) {
+    struct step *step = place < 0 ? unit->guards.first : unit->steps.first;
+    for (long long left = llabs(place); step && left > 1; left--)
+        step = step->next;
+    return place ? step : NULL;
+}
+
+// The detail is the timeout, the recheck, and then the IDs that XREAD is to wait after.
+static void read_wait(struct unit *unit, struct step *step, const redisReply *detail) {
+    unit->wait_ms = detail->element[0]->integer;
+    unit->recheck_ms = detail->element[1]->integer;
+    for (size_t i = 2; i < detail->elements; i++) {
+        struct slice *id = &step->argv[step->argc - detail->elements + i];
+        if (!slice_equal(*id, link_text(detail->element[i])))
+            *id = arena_copy(unit->arena, link_text(detail->element[i]));
+    }
+}
+
+static void read_answers(const struct upstream_session *session, struct unit *unit,
+                         const redisReply *result, struct step *first) {
+    size_t at = RESULT_ANSWERS;
+    for (struct step *step = first; step && at < result->elements; step = step->next, at++) {
+        if (!answer_step(session, unit, step, result->element[at]) && unit->mode == UNIT_STRICT) {
+            unit->outcome = UNIT_STOPPED;
+            unit->culprit = step;
+            return;
+        }
+    }
+}
+
+static enum unit_outcome outcome_named(struct slice name) {
+    static const char *const names[] = {
+        [UNIT_DONE] = "done",           [UNIT_STOPPED] = "stopped", [UNIT_GUARD_FAILED] = "guard",
+        [UNIT_WRONG_TYPE] = "type",     [UNIT_REFUSED] = "refused", [UNIT_VETOED] = "vetoed",
+        [UNIT_MEMO_DIFFERS] = "differs"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (slice_is(name, names[i]))
+            return (enum unit_outcome)i;
+    return UNIT_DONE;
+}
+
+struct step *unit_script_read(const struct upstream_session *session, struct unit *unit,
+                              struct slice text) {
+    redisReply *result = parse(text);
+    if (!result) {
+        answer_refusal(unit, NULL, "UNAVAILABLE The upstream's answer makes no sense.");
+        return NULL;
+    }
+    struct slice outcome = link_text(result->element[RESULT_OUTCOME]);
+    long long place = result->element[RESULT_CULPRIT]->integer;
+    const redisReply *detail = result->element[RESULT_DETAIL];
+    struct step *culprit = step_at(unit, place);
+    bool waits = slice_is(outcome, "waits");
+    unit->outcome = outcome_named(outcome);
+    unit->applied = (size_t)result->element[RESULT_APPLIED]->integer;
+    unit->culprit = culprit;
+    if (waits) {
+        read_wait(unit, culprit, detail);
+    } else if (unit->outcome == UNIT_WRONG_TYPE) {
+        unit->found_key = arena_copy(unit->arena, link_text(detail->element[0]));
+        unit->found_type = value_type_parse(link_text(detail->element[1]));
+    } else if (detail->type != REDIS_REPLY_NIL) { // a veto, or a refusal
+        answer_copy(&unit->reply, detail);
+    }
+    read_answers(session, unit, result, place < 0 ? culprit : unit->steps.first);
+    freeReplyObject(result);
+    return waits ? culprit : NULL;
+}
+
+void unit_script_read_first(struct reply *to, struct slice text) {
+    redisReply *result = parse(text);
+    if (result && result->elements > RESULT_ANSWERS)
+        answer_copy(to, result->element[RESULT_ANSWERS]);
+    else
+        reply_null(to);
+    freeReplyObject(result);
+}

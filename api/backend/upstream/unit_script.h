@@ -1,0 +1,13 @@
+// Our side of the one Lua script that runs a unit upstream: lua/unit.lua says what passes between.
+#pragma once
+
+#include "api/backend/upstream/answer.h"
+#include "api/backend/upstream/router.h"
+
+// Adds the command that runs the unit. `by_name` is for a node that has seen the script.
+void unit_script_call(struct errand *errand, const struct unit *unit, bool by_name);
+// Fills in the outcome from the script's result. Returns the step that has to wait, or NULL.
+struct step *unit_script_read(const struct upstream_session *session, struct unit *unit,
+                              struct slice result);
+// Adds only the first step's answer, or null if there is none.
+void unit_script_read_first(struct reply *to, struct slice result);

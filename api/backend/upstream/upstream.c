@@ -1,0 +1,260 @@
+#include "api/backend/upstream/upstream.h"
+
+#include "api/backend/upstream/division.h"
+#include "api/backend/upstream/monitor.h"
+#include "api/backend/upstream/put_back.h"
+#include "api/backend/upstream/treatment.h"
+#include "base/memory.h"
+
+struct upstream {
+    struct monitor monitor;
+    struct engine *local;
+    size_t max_reply;
+};
+
+struct upstream_backend {
+    struct backend backend;
+    struct upstream_session session;
+    struct lobby *lobby;
+    struct loop *loop;
+};
+
+// What is kept of a job that is not idle.
+struct flight {
+    struct trip *trip;
+    struct division *division;
+    struct lobby_ticket *ticket; // if it may wait
+    bool is_stale;               // it was woken during this attempt
+    int64_t recheck_ms;          // if not 0, it grows up to what the unit asks for
+};
+
+static struct upstream_backend *upstream_of(struct backend *backend) {
+    return CONTAINER_OF(backend, struct upstream_backend, backend);
+}
+
+static void land(struct job *job) {
+    struct upstream_backend *self = upstream_of(job->backend);
+    if (job->flight->ticket) {
+        lobby_leave(self->lobby, job->flight->ticket);
+        loop_cancel(self->loop, &job->woken);
+        loop_stop_timer(self->loop, &job->timeout);
+        loop_stop_timer(self->loop, &job->recheck);
+    }
+    memory_free(job->flight);
+    job->flight = NULL;
+    job->state = JOB_IDLE;
+}
+
+// Waiting.
+
+static bool has_left(struct job *job) {
+    return job->state == JOB_WAITING && job->is_wanted && !job->is_wanted(job);
+}
+
+static trip_done came_back;
+
+static bool attempt(struct job *job) {
+    job->flight->is_stale = false;
+    job->flight->trip = trip_start(&upstream_of(job->backend)->session, &job->unit,
+                                   (struct destination){ANY_SLOT}, came_back, job);
+    return job->flight->trip != NULL;
+}
+
+static void try_again(struct job *job) {
+    if (job->flight->trip) {
+        job->flight->is_stale = true;
+        return;
+    }
+    if (has_left(job))
+        job->unit.outcome = UNIT_CANCELLED;
+    else if (attempt(job))
+        return;
+    land(job);
+    job->done(job);
+}
+
+static void woken(struct task *task) {
+    try_again(CONTAINER_OF(task, struct job, woken));
+}
+
+static void recheck(struct timer *timer) {
+    try_again(CONTAINER_OF(timer, struct job, recheck));
+}
+
+static void timed_out(struct timer *timer) {
+    struct job *job = CONTAINER_OF(timer, struct job, timeout);
+    job->unit.may_wait = false;
+    try_again(job);
+}
+
+static void keep_waiting(struct job *job) {
+    struct upstream_backend *self = upstream_of(job->backend);
+    struct flight *flight = job->flight;
+    if (job->unit.recheck_ms) {
+        flight->recheck_ms = MIN(2 * flight->recheck_ms, job->unit.recheck_ms);
+        loop_start_timer(self->loop, &job->recheck, flight->recheck_ms ?: job->unit.recheck_ms);
+    }
+    if (flight->is_stale)
+        loop_post(self->loop, &job->woken);
+    if (job->state == JOB_WAITING)
+        return;
+    job->state = JOB_WAITING;
+    if (job->unit.wait_ms)
+        loop_start_timer(self->loop, &job->timeout, job->unit.wait_ms);
+    lobby_wait(self->lobby, flight->ticket);
+    if (job->waits)
+        job->waits(job);
+}
+
+// The step's last arguments are the entries that the consumer holds, if it holds any.
+static bool holds_entries(const struct step *step) {
+    for (size_t i = 5; i + 1 < step->argc; i += 2)
+        if (slice_is(step->argv[i], "holding"))
+            return true;
+    return false;
+}
+
+static void enter_lobby(struct job *job) {
+    const struct step *step = job->unit.steps.first;
+    while (!(step->command->flags & COMMAND_BLOCKS))
+        step = step->next;
+    struct key_positions keys = command_keys(step->command, step->argv, step->argc);
+    struct upstream_backend *self = upstream_of(job->backend);
+    struct ticket_request request = {self->loop, &job->woken, step->argv + keys.first, keys.count};
+    if (treatment_of(step->command) == TREAT_EQUIVALENT) {
+        // One whose window is full takes nothing, and an acknowledgement is likely to come soon.
+        job->flight->recheck_ms = holds_entries(step);
+        request.lane = holds_entries(step) ? (struct slice){0} : step->argv[2];
+    } else if (step->command->type != TYPE_STREAM) {
+        request.lane = SLICE("");
+        if (step->command->keys.last == 2) // a move waits for its source alone
+            request.key_count = 1;
+    }
+    job->woken.run = woken;
+    job->timeout.fire = timed_out;
+    job->recheck.fire = recheck;
+    job->flight->ticket = lobby_enter(self->lobby, &request);
+}
+
+// Running.
+
+static void came_back(void *context, struct step *waiting) {
+    struct job *job = context;
+    struct unit *unit = &job->unit;
+    job->flight->trip = NULL;
+    if (waiting) {
+        keep_waiting(job);
+        return;
+    }
+    if (unit->outcome == UNIT_DONE && put_back_command(unit) && has_left(job)) {
+        put_back(upstream_of(job->backend)->session.router, put_back_command(unit),
+                 step_reply(unit, unit->steps.first));
+        unit->outcome = UNIT_CANCELLED;
+    }
+    land(job);
+    job->done(job);
+}
+
+static bool admit(struct unit *unit, const struct steps *steps) {
+    for (struct step *step = steps->first; step; step = step->next) {
+        const char *refusal = treatment_refusal(unit->access, step);
+        if (refusal) {
+            answer_refusal(unit, step, refusal);
+            return false;
+        }
+    }
+    return true;
+}
+
+// Returns false if the unit has its outcome without the upstream.
+static bool needs_upstream(struct unit *unit) {
+    answer_begin(unit);
+    if (unit->mode != UNIT_PIPELINE && !(admit(unit, &unit->guards) && admit(unit, &unit->steps)))
+        return false;
+    if (unit->memo.key.data)
+        return true;
+    if (!unit->veto.data)
+        return unit->steps.count || unit->guards.count;
+    reply_bytes(&unit->reply, unit->veto);
+    unit->outcome = UNIT_VETOED;
+    return false;
+}
+
+static bool submit(struct backend *backend, struct job *job) {
+    struct upstream_session *session = &upstream_of(backend)->session;
+    struct unit *unit = &job->unit;
+    if (!needs_upstream(unit))
+        return true;
+    job->backend = backend;
+    job->state = JOB_PENDING;
+    struct flight *flight = job->flight = memory_alloc_zeroed(sizeof *flight);
+    if (division_is_needed(session, unit)) {
+        flight->division = division_start(session, unit, came_back, job);
+    } else {
+        if (unit->may_wait && unit_has_flag(unit, COMMAND_BLOCKS))
+            enter_lobby(job);
+        attempt(job);
+    }
+    if (flight->trip || flight->division)
+        return false;
+    land(job);
+    return true;
+}
+
+static void cancel(struct backend *backend, struct job *job) {
+    if (job->flight->trip)
+        trip_abandon(job->flight->trip);
+    if (job->flight->division)
+        division_abandon(job->flight->division);
+    land(job);
+}
+
+static bool is_idle(struct backend *backend) {
+    return router_is_idle(upstream_of(backend)->session.router);
+}
+
+static void backend_free(struct backend *backend) {
+    struct upstream_backend *self = upstream_of(backend);
+    router_free(self->session.router);
+    engine_worker_free(self->session.local);
+    memory_free(self);
+}
+
+struct backend *upstream_backend_new(struct upstream *upstream, struct loop *loop) {
+    struct upstream_backend *self = memory_alloc(sizeof *self);
+    *self = (struct upstream_backend){.backend = {submit, cancel, backend_free, .is_idle = is_idle},
+                                      .session = {router_new(&upstream->monitor.topology, loop),
+                                                  engine_worker_new(upstream->local),
+                                                  upstream_hub(upstream), upstream->max_reply},
+                                      .lobby = &upstream->monitor.lobby,
+                                      .loop = loop};
+    return &self->backend;
+}
+
+struct upstream *upstream_open(const char *text, size_t max_reply, struct failure *failure) {
+    struct redis_url url;
+    if (!redis_url_parse(text, &url, failure))
+        return NULL;
+    struct upstream *upstream = memory_alloc(sizeof *upstream);
+    upstream->local = engine_open(&(struct engine_options){0}, failure);
+    upstream->max_reply = max_reply;
+    if (monitor_start(&upstream->monitor, &url, upstream_hub(upstream), failure))
+        return upstream;
+    engine_close(upstream->local);
+    memory_free(upstream);
+    return NULL;
+}
+
+void upstream_close(struct upstream *upstream) {
+    monitor_stop(&upstream->monitor);
+    engine_close(upstream->local);
+    memory_free(upstream);
+}
+
+struct hub *upstream_hub(const struct upstream *upstream) {
+    return engine_hub(upstream->local);
+}
+
+size_t upstream_waiters(const struct upstream *upstream) {
+    return upstream->monitor.lobby.waiter_count;
+}

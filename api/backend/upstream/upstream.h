@@ -1,0 +1,20 @@
+// The backend that keeps the data in a Redis or Valkey, one node or a cluster.
+//
+//     job ─ division ─ trip ─ errand ─ link ─ node      on each worker
+//      └─── lobby ◄─ tracker, topology, hub ◄─ node     on the monitor's thread
+#pragma once
+
+#include "api/backend/backend.h"
+
+struct upstream;
+
+// Fails if the upstream cannot be reached and logged in to now.
+struct upstream *upstream_open(const char *url, size_t max_reply, struct failure *failure);
+// Its backends must have been freed.
+void upstream_close(struct upstream *upstream);
+
+struct backend *upstream_backend_new(struct upstream *upstream, struct loop *loop);
+// Has what is published through any front end, and no changes to keys.
+struct hub *upstream_hub(const struct upstream *upstream);
+// Of this front end.
+size_t upstream_waiters(const struct upstream *upstream);
