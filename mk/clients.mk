@@ -22,6 +22,7 @@ build/cities.txt: scripts/cities.js $(NODE_TOOLS)
 sdk: build/sdk/dist/index.js
 
 test-clients: all sdk
+	@scripts/packages install clients
 	$(TSC) --noEmit --checkJs tests/clients/sdk.test.js
 	node --test $(CLIENT_TESTS)
 

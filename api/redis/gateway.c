@@ -47,12 +47,15 @@ static void fail_with(struct request *request, struct slice error) {
 static void bind_one(struct request *request, struct order order) {
     if (order.error.len)
         fail_with(request, order.error);
-    request->unit->may_wait = !request->is_head;
+    request->unit->may_wait = !request->is_head && !request->in_batch;
 }
 
 static void bind_command(struct request *request) {
     const json_t *words = request_document(request);
-    if (words)
+    if (request->batch)
+        request_fail(request, PROBLEM_BAD_REQUEST,
+                     "ERR a command cannot be in an atomic batch; use /redis/multi-exec");
+    else if (words)
         bind_one(request, order_from_json(request, words));
 }
 
@@ -195,12 +198,12 @@ static void shape_several(struct request *request, struct reply_reader *reply) {
     json_write_array_end(&request->json);
 }
 
-#define GATEWAY                                                                                    \
-    (ROUTE_OWN_BODY | ROUTE_OWN_QUERY | ROUTE_OWN_REPLY | ROUTE_OWN_ERRORS | ROUTE_NO_BATCH)
+#define BATCHABLE (ROUTE_OWN_BODY | ROUTE_OWN_QUERY | ROUTE_OWN_REPLY | ROUTE_OWN_ERRORS)
+#define GATEWAY (BATCHABLE | ROUTE_NO_BATCH)
 
 static const struct route gateway_routes[] = {
-    {POST, "/redis", TYPE_NONE, GATEWAY, bind_command, shape_one},
-    {POST, "/redis/", TYPE_NONE, GATEWAY, bind_command, shape_one},
+    {POST, "/redis", TYPE_NONE, BATCHABLE, bind_command, shape_one},
+    {POST, "/redis/", TYPE_NONE, BATCHABLE, bind_command, shape_one},
     {POST, "/redis/pipeline", TYPE_NONE, GATEWAY, bind_pipeline, shape_several},
     {POST, "/redis/multi-exec", TYPE_NONE, GATEWAY, bind_transaction, shape_several},
     {GET, "/redis/{command...}", TYPE_NONE, GATEWAY, bind_path_command, shape_one},

@@ -183,16 +183,36 @@ static void describe(const struct resp_connection *connection, struct buffer *ou
     const struct buffer *labels = connection->labels;
     buffer_printf(out,
                   "id=%" PRIu64 " addr=%s fd=%d name=%.*s age=%" PRId64
-                  " db=0 resp=%d lib-name=%.*s lib-ver=%.*s\n",
+                  " db=0 resp=%d lib-name=%.*s lib-ver=%.*s",
                   connection->id, address, connection->socket.fd, SLICE_ARGS(labels[LABEL_NAME]),
                   (clock_monotonic_ns() - connection->connected_ns) / 1000000000,
                   connection->version, SLICE_ARGS(labels[LABEL_LIBRARY]),
                   SLICE_ARGS(labels[LABEL_LIBRARY_VERSION]));
 }
 
+static size_t count_topics(const struct resp_connection *connection, enum topic_kind kind) {
+    return connection->subscribed ? connection->subscriber.subscriptions[kind].size : 0;
+}
+
+// What only a connection's own thread may read. redis-py needs every one of these fields.
+static void describe_state(const struct verb_call *call, struct buffer *out) {
+    const struct resp_connection *connection = call->connection;
+    const struct buffer *input = &connection->input, *output = &connection->output;
+    size_t argument_bytes = call->argv[0].len + call->argv[1].len;
+    buffer_printf(out,
+                  " idle=0 sub=%zu psub=%zu multi=-1 qbuf=%zu qbuf-free=%zu argv-mem=%zu obl=%zu"
+                  " oll=0 omem=%zu tot-mem=%zu",
+                  count_topics(connection, TOPIC_CHANNEL), count_topics(connection, TOPIC_CHANNELS),
+                  input->len, input->capacity - input->len, argument_bytes,
+                  output->len - connection->sent, output->capacity,
+                  sizeof *connection + input->capacity + output->capacity);
+}
+
 static void run_client_info(struct verb_call *call) {
     struct buffer text = {0};
     describe(call->connection, &text);
+    describe_state(call, &text);
+    buffer_append_byte(&text, '\n');
     reply_bytes(call->reply, buffer_slice(&text));
     buffer_free(&text);
 }
@@ -202,8 +222,10 @@ static void run_client_list(struct verb_call *call) {
     struct buffer text = {0};
     const struct resp_connection *connection;
     pthread_mutex_lock(&resp->lock);
-    TAILQ_FOREACH (connection, &resp->connections, of_server)
+    TAILQ_FOREACH (connection, &resp->connections, of_server) {
         describe(connection, &text);
+        buffer_append_byte(&text, '\n');
+    }
     pthread_mutex_unlock(&resp->lock);
     reply_bytes(call->reply, buffer_slice(&text));
     buffer_free(&text);

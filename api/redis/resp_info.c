@@ -16,7 +16,7 @@ struct setting {
     struct slice value;
 };
 
-enum { SETTING_COUNT = 8 };
+enum { SETTING_COUNT = 9 };
 
 static const char *const policy_names[EVICTION_POLICY_COUNT] = {"noeviction", "allkeys-lru",
                                                                 "allkeys-lfu", "volatile-ttl"};
@@ -33,6 +33,7 @@ static void list_settings(const struct verb_call *call, struct setting settings[
         {"maxmemory", arena_integer(call->arena, (int64_t)config->engine.max_memory)},
         {"maxmemory-policy", slice_of(policy_names[config->engine.eviction])},
         {"proto-max-bulk-len", arena_integer(call->arena, RESP_LONGEST_ARGUMENT)},
+        {"save", SLICE("")}, // snapshots follow the log's size, not a schedule
         {"timeout", SLICE("0")},
     };
     memcpy(settings, all, sizeof all);

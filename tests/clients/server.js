@@ -10,8 +10,9 @@ const PROGRAM = fileURLToPath(new URL('../../build/structd', import.meta.url));
 
 /**
  * Resolves once the server listens. `url` has no trailing slash. Await `stop()` when done.
+ * `respPort` is 0 unless `args` has --resp-listen.
  * @param {{args?: string[], env?: Record<string, string>}} [options]
- * @returns {Promise<{url: string, folder: string, stop: () => Promise<void>}>}
+ * @returns {Promise<{url: string, respPort: number, folder: string, stop: () => Promise<void>}>}
  */
 export async function startServer({ args = [], env = {} } = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'structd-'));
@@ -27,17 +28,19 @@ export async function startServer({ args = [], env = {} } = {}) {
     for (const stream of [child.stdout, child.stderr]) {
       stream.on('data', (chunk) => {
         output += chunk;
-        const found = /(https?:\/\/127\.0\.0\.1:\d+)\D/.exec(output);
+        const found = /(https?:\/\/127\.0\.0\.1:\d+).*\n/.exec(output);
         if (found) resolve(found[1]);
       });
     }
     closed.then(() => reject(new Error(`structd did not start:\n${output}`)), reject);
   });
 
+  const respPort = Number(/for Redis clients, on 127\.0\.0\.1:(\d+)/.exec(output)?.[1] ?? 0);
+
   async function stop() {
     child.kill();
     const [status] = await closed;
     if (status !== 0) throw new Error(`structd did not stop cleanly:\n${output}`);
   }
-  return { url, folder, stop };
+  return { url, respPort, folder, stop };
 }

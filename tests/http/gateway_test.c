@@ -79,6 +79,22 @@ static void the_sync_token_changes_with_each_write(void **state) {
     arena_free(&arena);
 }
 
+static void a_plain_batch_may_hold_commands_and_they_do_not_wait(void **state) {
+    struct http *http = *state;
+    assert_http(http,
+                "POST /batch {'requests':[{'method':'POST','path':'/redis','body':['incr','n']},"
+                "{'method':'POST','path':'/redis','body':['blpop','l',0]},"
+                "{'method':'POST','path':'/redis','body':['set','n',1,'soon']}]}",
+                "{'responses':[{'status':200,'body':{'result':1}},"
+                "{'status':200,'body':{'result':null}},"
+                "{'status':400,'body':{'error':'ERR syntax error'}}],'failed':1}");
+    assert_status(http,
+                  "POST /batch {'atomic':true,"
+                  "'requests':[{'method':'POST','path':'/redis','body':['incr','n']}]}",
+                  400);
+    assert_http(http, "GET /string/n", "{'value':'1'}");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         HTTP_TEST(results_have_the_shapes_of_resp2),
@@ -88,6 +104,7 @@ int main(void) {
         HTTP_TEST(a_command_may_be_a_path),
         HTTP_TEST(strings_are_never_garbled),
         HTTP_TEST(the_sync_token_changes_with_each_write),
+        HTTP_TEST(a_plain_batch_may_hold_commands_and_they_do_not_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

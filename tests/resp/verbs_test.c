@@ -73,7 +73,7 @@ static void config_does_not_pretend(void **state) {
     struct resp_client *a = &((struct resp_test *)*state)->a;
     assert_resp(a, "CONFIG GET Databases append*y",
                 "[\"appendonly\", \"no\", \"databases\", \"1\"]");
-    assert_resp(a, "CONFIG GET save", "-ERR structd has no setting 'save'");
+    assert_resp(a, "CONFIG GET hz", "-ERR structd has no setting 'hz'");
     assert_int_equal(kind_of_answer(a, "CONFIG SET timeout 5"), REPLY_ERROR);
 }
 

@@ -1,0 +1,142 @@
+// Server-sent events as real clients get them: the eventsource package and curl, and through nginx.
+import assert from 'node:assert/strict';
+import { execFile, spawn } from 'node:child_process';
+import { on, once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { get } from 'node:http';
+import { join } from 'node:path';
+import { after, before, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { EventSource } from 'eventsource';
+import { startServer } from './server.js';
+
+const NGINX = '/usr/sbin/nginx';
+const AWKWARD = [
+  'two\nlines\r\nand\ra return',
+  '\n\nevent: forged\ndata: x\n\n',
+  'a\0b',
+  ' é \u2028 🙂 ',
+  '',
+  'one megabyte\n'.padEnd(1 << 20, 'x\0\n'),
+];
+
+/** @type {Awaited<ReturnType<typeof startServer>>} */
+let server;
+before(async () => (server = await startServer()));
+after(() => server.stop());
+
+/**
+ * @param {string} path
+ * @param {object} body
+ */
+async function post(path, body) {
+  const response = await fetch(server.url + path, { method: 'POST', body: JSON.stringify(body) });
+  assert.equal(response.status, 200);
+  return response.json();
+}
+
+/**
+ * Resolves once it is open, to a function that gives the data of the next event.
+ * @param {import('node:test').TestContext} t
+ * @param {string} path
+ */
+async function listen(t, path) {
+  const source = new EventSource(server.url + path);
+  t.after(() => source.close());
+  const messages = on(source, 'message');
+  await once(source, 'open');
+  return async () => JSON.parse((await messages.next()).value[0].data);
+}
+
+test('awkward values arrive intact in EventSource', async (t) => {
+  const [list, zset, stream, channel] = await Promise.all(
+    ['/list/l/pop/left?count=all', '/zset/z/pop/min?count=all', '/stream/s', '/channel/c'].map(
+      (path) => listen(t, path),
+    ),
+  );
+  for (const value of AWKWARD) {
+    await post('/list/l/push', { value });
+    await post('/zset/z/add', { members: [{ member: value, score: 1 }] });
+    await post('/stream/s', { fields: { value } });
+    await post('/channel/c', { value });
+    assert.equal((await list()).value, value);
+    assert.equal((await zset()).member, value);
+    assert.equal((await stream()).fields.value, value);
+    assert.equal((await channel()).value, value);
+  }
+});
+
+test('awkward values arrive intact in curl', async () => {
+  await post('/list/for-curl/push', { values: AWKWARD });
+  const url = `${server.url}/list/for-curl/pop/left?count=${AWKWARD.length}`;
+  const { stdout } = await promisify(execFile)(
+    'curl',
+    ['-sSN', '-H', 'Accept: text/event-stream', url],
+    { maxBuffer: 1 << 24 },
+  );
+  const lines = stdout.split('\n').filter((line) => line.startsWith('data: '));
+  assert.deepEqual(
+    lines.map((line) => JSON.parse(line.slice('data: '.length)).value),
+    AWKWARD,
+  );
+});
+
+test('EventSource works through a queue by reconnecting', async (t) => {
+  await post('/list/jobs/push', { values: ['j1', 'j2', 'j3'] });
+  const next = await listen(t, '/list/jobs/pop/left');
+  for (const job of ['j1', 'j2', 'j3']) assert.equal((await next()).value, job);
+});
+
+test('EventSource resumes a stream without skipping or repeating', async (t) => {
+  const next = await listen(t, '/stream/log?after=$&limit=2');
+  for (let n = 0; n < 7; n++) await post('/stream/log', { fields: { n } });
+  for (let n = 0; n < 7; n++) assert.equal((await next()).fields.n, `${n}`);
+});
+
+/**
+ * Resolves to the path of the socket of an nginx that has been told nothing but where to go.
+ * @param {import('node:test').TestContext} t
+ */
+async function startNginx(t) {
+  const file = (/** @type {string} */ name) => join(server.folder, `nginx.${name}`);
+  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi']
+    .map((name) => `${name}_temp_path ${file(name)};`)
+    .join(' ');
+  await writeFile(
+    file('conf'),
+    `daemon off; master_process off; pid ${file('pid')}; events {}
+     http { access_log off; ${temporary}
+       server { listen unix:${file('socket')}; location / { proxy_pass ${server.url}; } } }`,
+  );
+  const nginx = spawn(NGINX, ['-e', 'stderr', '-c', file('conf')], { stdio: 'inherit' });
+  t.after(() => nginx.kill() && once(nginx, 'close'));
+  while (!existsSync(file('pid'))) {
+    assert.equal(nginx.exitCode, null);
+    await sleep(10);
+  }
+  return file('socket');
+}
+
+test(
+  'events and heartbeats pass through nginx with its default settings',
+  { timeout: 60_000 },
+  async (t) => {
+    const request = get({ socketPath: await startNginx(t), path: '/channel/proxied' });
+    const [response] = await once(request, 'response');
+    const chunks = response.setEncoding('utf8')[Symbol.asyncIterator]();
+    async function nextBlock() {
+      let text = '';
+      while (!text.endsWith('\n\n')) text += (await chunks.next()).value;
+      return text;
+    }
+    assert.equal(await nextBlock(), ': connected\n\n');
+    for (const value of AWKWARD) {
+      await post('/channel/proxied', { value });
+      assert.equal(JSON.parse((await nextBlock()).slice('data: '.length)).value, value);
+    }
+    assert.equal(await nextBlock(), ': heartbeat\n\n');
+    await chunks.return();
+  },
+);
