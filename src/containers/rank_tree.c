@@ -145,7 +145,7 @@ static size_t search_branch(const struct rank_node *branch, const struct bound *
 static size_t count_strides_below(struct ranked *const *items, size_t count, size_t stride,
                                   const struct bound *bound) {
     for (size_t i = stride; i <= count; i += stride)
-        __builtin_prefetch(items[i - 1]);
+        prefetch(items[i - 1]);
     size_t low = 0, high = count / stride;
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -173,7 +173,7 @@ static struct rank_node *descend(const struct rank_tree *tree, const struct boun
         path->at[level] = search_branch(node, bound);
         node = node->slots[path->at[level]].child;
         for (size_t offset = 0; level <= 2 && offset < node_bytes(level == 1); offset += CACHE_LINE)
-            __builtin_prefetch((char *)node + offset);
+            prefetch((char *)node + offset);
     }
     return path->nodes[0] = node;
 }
@@ -236,7 +236,7 @@ void rank_tree_read(const struct rank_tree *tree, size_t first, size_t count,
         const struct rank_node *leaf = path.nodes[0];
         for (size_t at = path.at[0]; at < leaf->used && done < count; at++) {
             items[done++] = leaf->items[at];
-            __builtin_prefetch(leaf->items[at]);
+            prefetch(leaf->items[at]);
         }
     }
 }

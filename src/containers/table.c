@@ -114,7 +114,7 @@ static void *item_at(const struct table_bucket *bucket, unsigned slot) {
 
 static void prefetch_items(const struct table_bucket *bucket, unsigned slots) {
     FOREACH_SLOT(slot, slots) {
-        __builtin_prefetch(item_at(bucket, slot));
+        prefetch(item_at(bucket, slot));
     }
 }
 
@@ -374,7 +374,7 @@ bool table_settle(struct table *table, size_t steps) {
 
 void table_prefetch(const struct table *table, uint64_t hash) {
     if (table->size)
-        __builtin_prefetch(bucket_of(probe_start(table, position_of(table, hash))));
+        prefetch(bucket_of(probe_start(table, position_of(table, hash))));
 }
 
 void table_prefetch_item(const struct table *table, uint64_t hash) {
@@ -385,7 +385,7 @@ void table_prefetch_item(const struct table *table, uint64_t hash) {
     prefetch_items(bucket_of(probe), slots);
     if (!slots && bucket_of(probe)->overflow) {
         probe_advance(&probe);
-        __builtin_prefetch(bucket_of(probe));
+        prefetch(bucket_of(probe));
     }
 }
 

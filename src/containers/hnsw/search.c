@@ -41,7 +41,7 @@ static size_t expand(struct beam *beam, const struct hnsw *graph, const struct p
     size_t fetched = MIN(hnsw_node_bytes(graph, 0), FETCHED_AHEAD);
     for (size_t i = 0; i < count; i++)
         for (size_t offset = 0; offset < fetched; offset += CACHE_LINE)
-            __builtin_prefetch((const char *)graph->nodes[fresh[i]] + offset);
+            prefetch((const char *)graph->nodes[fresh[i]] + offset);
     // All distances first, so that a mispredicted offer does not hold up the loads.
     uint64_t measured[2 * HNSW_MAX_DEGREE];
     for (size_t i = 0; i < count; i++)
@@ -73,7 +73,7 @@ void beam_walk(struct beam *beam, const struct hnsw *graph, const struct probe *
         while (at < beam->count && (candidates[at] & EXPANDED))
             at++;
         if (at < beam->count) // likely the next to be expanded
-            __builtin_prefetch(links_of(graph, candidates[at], level));
+            prefetch(links_of(graph, candidates[at], level));
         size_t changed = expand(beam, graph, probe, links, width);
         at = MIN(at, changed);
     }

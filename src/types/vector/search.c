@@ -77,7 +77,7 @@ static void scan(struct search *search) {
     const struct hnsw *graph = &search->set->graph;
     start_over(search);
     for (size_t id = 0; id < graph->size; id++) {
-        __builtin_prefetch(graph->nodes[MIN(id + SCANNED_AHEAD, graph->size - 1)]);
+        prefetch(graph->nodes[MIN(id + SCANNED_AHEAD, graph->size - 1)]);
         consider(search, graph->nodes[id], hnsw_distance(&search->probe, graph->nodes[id]));
     }
 }
