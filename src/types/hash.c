@@ -175,6 +175,14 @@ static void *load(struct decoder *in) {
     return hash;
 }
 
+static void *copy(const void *hash) {
+    if (!table_of(hash))
+        return hash_packed_copy(pack_of(hash));
+    struct hash_table *table = hash_table_new(HASH_TABLE, hash_size(hash));
+    hash_each(hash, copy_to_table, table);
+    return table;
+}
+
 static const struct value_class hash_class = {
     .type = TYPE_HASH,
     .free = free_object,
@@ -183,6 +191,7 @@ static const struct value_class hash_class = {
     .encoding = encoding,
     .save = save,
     .load = load,
+    .copy = copy,
     .next_deadline = next_deadline,
     .expire = expire,
 };

@@ -35,6 +35,12 @@ static struct hash_names *names_of(const struct pack *pack) {
     return names;
 }
 
+struct pack *hash_packed_copy(const struct pack *pack) {
+    if (layout_of(pack) == HASH_SHARED)
+        hash_names_acquire(names_of(pack)->list);
+    return pack_copy(pack);
+}
+
 int64_t hash_packed_next_deadline(const struct pack *pack) {
     int64_t earliest = NO_DEADLINE;
     if (layout_of(pack) == HASH_TIMED)

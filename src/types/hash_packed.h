@@ -13,6 +13,7 @@ enum hash_encoding {
 };
 
 void hash_packed_free(struct pack *pack);
+struct pack *hash_packed_copy(const struct pack *pack);
 size_t hash_packed_size(const struct pack *pack);
 bool hash_packed_get(const struct pack *pack, struct slice name, struct hash_field *field);
 bool hash_packed_remove(struct pack **pack, struct slice name);

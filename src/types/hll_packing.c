@@ -55,9 +55,14 @@ uint8_t hll_unpack_max(struct slice sketch, uint8_t registers[static HLL_REGISTE
         for (size_t j = i; j < i + 4; j++, bits >>= 6)
             registers[j] = MAX(registers[j], bits & 63);
     }
+    // From four places at once, or each step would wait for the last.
+    const size_t quarter = HLL_REGISTERS / 4;
     uint8_t highest = 0;
-    for (size_t i = 0; i < HLL_REGISTERS; i++)
-        highest = MAX(highest, registers[i]);
+    for (const uint8_t *at = registers; at < registers + quarter; at++) {
+        uint8_t front = MAX(at[0], at[quarter]), back = MAX(at[2 * quarter], at[3 * quarter]);
+        uint8_t either = MAX(front, back);
+        highest = MAX(highest, either);
+    }
     return highest;
 }
 

@@ -289,17 +289,17 @@ static int64_t estimate(const uint32_t histogram[static RANK_MASK + 1]) {
     return count < 0x1p63 ? llround(count) : INT64_MAX;
 }
 
-// Neighbours are often equal, so each of four has a tally of its own and does not wait for another.
+// Neighbours are often equal, so each of eight has a tally of its own and waits for no other.
 int64_t hll_union_count(const struct hll_union *all) {
-    uint32_t tallies[4][RANK_MASK + 1] = {0};
-    for (size_t i = 0; i < HLL_REGISTERS; i += 4) {
-        tallies[0][all->registers[i]]++;
-        tallies[1][all->registers[i + 1]]++;
-        tallies[2][all->registers[i + 2]]++;
-        tallies[3][all->registers[i + 3]]++;
+    uint32_t tallies[8][RANK_MASK + 1] = {0};
+    for (size_t i = 0; i < HLL_REGISTERS; i += COUNT_OF(tallies)) {
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < COUNT_OF(tallies); lane++)
+            tallies[lane][all->registers[i + lane]]++;
     }
-    for (size_t rank = 0; rank <= RANK_MASK; rank++)
-        tallies[0][rank] += tallies[1][rank] + tallies[2][rank] + tallies[3][rank];
+    for (size_t lane = 1; lane < COUNT_OF(tallies); lane++)
+        for (size_t rank = 0; rank <= RANK_MASK; rank++)
+            tallies[0][rank] += tallies[lane][rank];
     return estimate(tallies[0]);
 }
 

@@ -83,6 +83,10 @@ static void *load(struct decoder *in) {
     return set;
 }
 
+static void *copy(const void *set) {
+    return set_encoding_of(set) == SET_PACKED ? pack_copy(set) : NULL;
+}
+
 static const struct value_class set_class = {
     .type = TYPE_SET,
     .free = free_object,
@@ -91,5 +95,6 @@ static const struct value_class set_class = {
     .encoding = encoding,
     .save = save,
     .load = load,
+    .copy = copy,
 };
 REGISTER_VALUE_CLASS(set_class);

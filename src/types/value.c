@@ -88,8 +88,10 @@ struct value value_load(struct decoder *in) {
 struct value value_copy(const struct value *value, struct arena *scratch) {
     if (value->type == TYPE_STRING)
         return (struct value){TYPE_STRING, .string = string_copy(&value->string, scratch)};
-    if (classes[value->type]->copy)
-        return (struct value){value->type, .object = classes[value->type]->copy(value->object)};
+    const struct value_class *class = classes[value->type];
+    void *object = class->copy ? class->copy(value->object) : NULL;
+    if (object)
+        return (struct value){value->type, .object = object};
     struct buffer saved = {0};
     value_save(value, &saved);
     struct value copy = value_load(&(struct decoder){.rest = buffer_slice(&saved)});

@@ -38,7 +38,7 @@ struct value_class {
     // returns NULL or something that `free` can take.
     void (*save)(const void *object, struct buffer *out);
     void *(*load)(struct decoder *in);
-    // For a type that can do better than saving and loading.
+    // For a type that can do better than saving and loading. NULL where it cannot.
     void *(*copy)(const void *object);
     // For a type whose items have deadlines: no later than the earliest, in constant time. And
     // removing up to `limit` that are before `now`; it returns the object, which may have moved.
