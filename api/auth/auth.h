@@ -21,4 +21,4 @@ const struct access *auth_find(struct auth *auth, struct slice token);
 // no state, works on every server that has the token, and goes with it. `access` may be NULL.
 struct slice auth_issue_ticket(struct auth *auth, const struct access *access, struct arena *arena);
 // NULL unless the ticket is genuine and fresh.
-const struct access *auth_find_by_ticket(struct auth *auth, struct slice ticket);
+const struct access *auth_find_by_ticket(struct auth *auth, struct slice text);

@@ -54,6 +54,16 @@ static struct exchange *take_spare(struct http *http) {
     return exchange;
 }
 
+// Has the key's memory arrive while the headers and the body are parsed. A wrong guess is harmless.
+static void prefetch_key(const struct request *request, bool again) {
+    struct slice rest = request->path;
+    slice_split(&rest, '/');
+    slice_split(&rest, '/');
+    struct engine *engine = request->worker->server->engine;
+    if (engine && rest.len)
+        engine_prefetch(engine, slice_split(&rest, '/'), again);
+}
+
 void *exchange_open(void *daemon, const char *target, struct MHD_Connection *connection) {
     struct http *http = ((struct daemon *)daemon)->http;
     struct exchange *exchange = take_spare(http);
@@ -76,6 +86,7 @@ void *exchange_open(void *daemon, const char *target, struct MHD_Connection *con
     request->json.out = &exchange->output;
     request->query = arena_copy(request->arena, slice_of(target ? target : ""));
     request->path = slice_split(&request->query, '?');
+    prefetch_key(request, false);
     // The library would parse the query next, in this same buffer. We do not use the result, and
     // 0.9.75 never answers a query with more arguments than its pool has room for.
     if (target && request->query.len)
@@ -323,6 +334,7 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
         exchange->phase = EXCHANGE_READING;
         // An answer at this point closes the connection, so it is only for when that is wanted.
         if (admission_check(exchange, slice_of(method))) {
+            prefetch_key(&exchange->request, true);
             if (exchange->request.streams_body)
                 start_work(exchange);
             return MHD_YES;

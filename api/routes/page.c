@@ -86,10 +86,10 @@ static int64_t fetch_end(const struct window *window, int64_t from) {
 
 void window_bind(struct request *request, const struct window *window, struct slice command,
                  const struct slice *options, size_t option_count) {
-    const int64_t places[] = {window->start + window->offset, window->offset};
     for (size_t i = 0; i <= has_two_places(window); i++) {
-        struct slice from = arena_integer(request->arena, places[i]);
-        struct slice to = arena_integer(request->arena, fetch_end(window, places[i]));
+        int64_t place = (i ? 0 : window->start) + window->offset;
+        struct slice from = arena_integer(request->arena, place);
+        struct slice to = arena_integer(request->arena, fetch_end(window, place));
         struct step *step = request_step(request, SLICE_LIST(command, request->key, from, to));
         step_add(request->unit, step, options, option_count);
     }

@@ -155,7 +155,8 @@ static bool find_place(struct walk *walk, struct fetch *fetch, int64_t size) {
     return false;
 }
 
-static void write_page(struct request *request, struct fetch *fetch, int64_t limit, int64_t size) {
+INLINE_CALLS static void write_page(struct request *request, struct fetch *fetch, int64_t limit,
+                                    int64_t size) {
     struct json_writer *json = &request->json;
     struct scored last = {0};
     JSON_WRITE_NAME(json, "members");

@@ -7,7 +7,7 @@
 #define SMALLEST_CAPACITY 128
 #define KEPT_CAPACITY (64 * KIB)
 
-void buffer_grow(struct buffer *buffer, size_t room) {
+RARE void buffer_grow(struct buffer *buffer, size_t room) {
     size_t needed = MAX(buffer->len + room, SMALLEST_CAPACITY);
     buffer->capacity = MAX(needed, buffer->capacity * 2);
     buffer->data = memory_resize(buffer->data, buffer->capacity);

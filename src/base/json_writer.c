@@ -100,7 +100,7 @@ static char *escape_piece(char *at, struct slice *text, size_t count) {
 }
 
 // In pieces, so that a large string does not reserve six times its size.
-static void write_escaped(struct json_writer *writer, struct slice text) {
+__attribute__((noinline)) static void write_escaped(struct json_writer *writer, struct slice text) {
     json_write_raw(writer, SLICE("\""));
     while (text.len) {
         size_t count = MIN(text.len, KIB);
@@ -110,7 +110,7 @@ static void write_escaped(struct json_writer *writer, struct slice text) {
     buffer_append_byte(writer->out, '"');
 }
 
-static void write_base64(struct json_writer *writer, struct slice bytes) {
+__attribute__((noinline)) static void write_base64(struct json_writer *writer, struct slice bytes) {
     json_write_raw(writer, SLICE("\""));
     base64_append(writer->out, bytes);
     buffer_append_byte(writer->out, '"');

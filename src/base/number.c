@@ -71,7 +71,7 @@ static bool parse_short_decimal(struct slice text, double *value) {
     return true;
 }
 
-bool number_parse_double(struct slice text, double *value) {
+__attribute__((noinline)) bool number_parse_double(struct slice text, double *value) {
     if (text.len == 0 || text.len >= LONGEST_DOUBLE_TEXT)
         return false;
     if (parse_short_decimal(text, value))
@@ -156,7 +156,7 @@ static struct decimal shortest_by_integers(double value) {
     return (struct decimal){digits, dropped - scale};
 }
 
-static struct decimal shortest_by_trial(double value) {
+RARE static struct decimal shortest_by_trial(double value) {
     char text[NUMBER_TEXT_MAX];
     int decimals = isnormal(value) ? LONGEST_EXACT_DIGITS - 1 : 0;
     for (;; decimals++) {
@@ -201,6 +201,14 @@ static char *write_decimal(char *text, struct decimal decimal) {
     return write_digits(text, (uint64_t)abs(magnitude), count_digits((uint64_t)abs(magnitude)));
 }
 
+// Apart, so that whole numbers can be written inline.
+__attribute__((noinline)) static char *write_fraction(char *text, double value) {
+    if (isinf(value))
+        return slice_copy_to(text, SLICE("inf"));
+    bool ordinary = value >= 1e-9 && value < 0x1p52;
+    return write_decimal(text, ordinary ? shortest_by_integers(value) : shortest_by_trial(value));
+}
+
 struct slice number_format_double(double value, char text[static NUMBER_TEXT_MAX]) {
     if (UNLIKELY(isnan(value)))
         return written(text, slice_copy_to(text, SLICE("nan")));
@@ -211,9 +219,5 @@ struct slice number_format_double(double value, char text[static NUMBER_TEXT_MAX
         uint64_t whole = (uint64_t)(int64_t)value;
         return written(text, write_digits(start, whole, count_digits(whole)));
     }
-    if (isinf(value))
-        return written(text, slice_copy_to(start, SLICE("inf")));
-    bool ordinary = value >= 1e-9 && value < 0x1p52;
-    struct decimal decimal = ordinary ? shortest_by_integers(value) : shortest_by_trial(value);
-    return written(text, write_decimal(start, decimal));
+    return written(text, write_fraction(start, value));
 }

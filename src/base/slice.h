@@ -59,7 +59,7 @@ static inline bool slice_is(struct slice slice, const char *word) {
 // last piece, `rest->data` is NULL.
 static inline struct slice slice_split(struct slice *rest, char separator) {
     struct slice piece = *rest;
-    const char *found = piece.len ? memchr(piece.data, separator, piece.len) : NULL;
+    const char *found = piece.data ? memchr(piece.data, separator, piece.len) : NULL;
     if (!found) {
         *rest = (struct slice){0};
         return piece;
@@ -69,11 +69,15 @@ static inline struct slice slice_split(struct slice *rest, char separator) {
     return piece;
 }
 
+static inline bool byte_is_blank(char byte) {
+    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
 // Without the spaces, tabs and line ends at either end.
 static inline struct slice slice_trim(struct slice slice) {
-    while (slice.len && memchr(" \t\r\n", slice.data[0], 4))
+    while (slice.len && byte_is_blank(slice.data[0]))
         slice = slice_skip(slice, 1);
-    while (slice.len && memchr(" \t\r\n", slice.data[slice.len - 1], 4))
+    while (slice.len && byte_is_blank(slice.data[slice.len - 1]))
         slice.len--;
     return slice;
 }

@@ -40,6 +40,8 @@ void engine_worker_free(struct engine_worker *worker);
 // again when the waiter is woken, and with `may_wait` cleared when its time is up. `waiter` may be
 // NULL for a unit that may not wait.
 bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter);
+// Hints that a unit will soon need the key. Asking `again`, a little later, fetches its value too.
+void engine_prefetch(struct engine *engine, struct slice key, bool again);
 // Queues a waiter that is woken by every change to the key. Returns whether the key exists.
 bool engine_watch(struct engine_worker *worker, struct slice key, struct waiter *waiter);
 // Takes a waiter out of its queues. It is not woken after this.

@@ -65,9 +65,13 @@ static bool make_room(struct engine_worker *worker, size_t brought) {
     return true;
 }
 
+bool room_is_ample(const struct engine *engine) {
+    return memory_used() <= engine->options.max_memory;
+}
+
 void room_prepare(struct engine_worker *worker, const struct step *first, const struct step *end) {
     worker->dispatch.refuses_growth = NULL;
-    if (LIKELY(memory_used() <= worker->engine->options.max_memory))
+    if (LIKELY(room_is_ample(worker->engine)))
         return;
     size_t brought = 0;
     for (const struct step *step = first; step != end; step = step->next) {

@@ -4,6 +4,7 @@
 
 #include "engine/state.h"
 
+bool room_is_ample(const struct engine *engine);
 // Before these steps run, with no stripe held: makes room, or has the worker refuse growth. `end`
 // is the step after the last.
 void room_prepare(struct engine_worker *worker, const struct step *first, const struct step *end);

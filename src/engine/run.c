@@ -13,7 +13,7 @@ static uint64_t stripes_of_step(const struct step *step) {
     return stripes;
 }
 
-static const char *refusal_of(struct engine_worker *worker, const struct step *step) {
+static const char *refusal_of(const struct engine_worker *worker, const struct step *step) {
     if (UNLIKELY(worker->refuses_all))
         return worker->refuses_all;
     return dispatch_refusal(&worker->dispatch, step->command, step->argv, step->argc);
@@ -217,6 +217,14 @@ static const struct step *prefetch_run(struct keyspace *keyspace, const struct s
     return step;
 }
 
+// Whether the next command can do without unlocking and locking again. A write ends the turn, so
+// that each has its own record and events; so does a want of memory, as evicting needs other locks.
+static bool shares_locks(const struct engine_worker *worker, const struct step *next) {
+    const struct transaction *transaction = &worker->dispatch.transaction;
+    return !transaction->writes && room_is_ample(worker->engine) &&
+           stripes_of_step(next) == transaction->stripes && !refusal_of(worker, next);
+}
+
 static void run_pipeline(struct engine_worker *worker, struct unit *unit) {
     const struct step *unfetched = unit->steps.first;
     for (struct step *step = unit->steps.first; step; step = step->next, unit->applied++) {
@@ -230,11 +238,24 @@ static void run_pipeline(struct engine_worker *worker, struct unit *unit) {
             reply_error(&unit->reply, "%s", refusal);
             continue;
         }
-        worker_begin(worker, stripes_of_step(step));
+        uint64_t stripes = stripes_of_step(step);
+        worker_begin(worker, stripes);
         run_step(worker, unit, step);
+        // Taking every lock costs more than most commands do.
+        while (stripes == ALL_STRIPES && step->next != unfetched &&
+               shares_locks(worker, step->next)) {
+            step = step->next;
+            unit->applied++;
+            run_step(worker, unit, step);
+        }
         uint64_t position = worker_commit(worker);
         unit->position = MAX(unit->position, position);
     }
+}
+
+void engine_prefetch(struct engine *engine, struct slice key, bool again) {
+    (again ? keyspace_prefetch_entry : keyspace_prefetch_bucket)(engine->keyspace,
+                                                                 digest_keyed(key));
 }
 
 bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter) {

@@ -121,6 +121,12 @@ static struct span span_of_query(const struct zset *zset, const struct query *qu
     return (struct span){whole.first + part.first, part.count};
 }
 
+INLINE_CALLS static void reply_all(struct reply *reply, struct zset_reader *reader,
+                                   bool with_scores) {
+    for (const struct zset_entry *entry; (entry = zset_reader_next(reader));)
+        reply_zset_entry(reply, *entry, with_scores);
+}
+
 static void read_range(struct call *call, enum range_kind kind, enum direction direction) {
     bool stores = call->command->flags & COMMAND_WRITES;
     struct query query = {{kind}, direction, stores, .limit = -1};
@@ -144,8 +150,7 @@ static void read_range(struct call *call, enum range_kind kind, enum direction d
     struct zset_reader reader;
     zset_reader_start(&reader, key->value.zset, span.first, span.count, descending);
     reply_zset_entries(call->reply, span.count, query.with_scores);
-    for (const struct zset_entry *entry; (entry = zset_reader_next(&reader));)
-        reply_zset_entry(call->reply, *entry, query.with_scores);
+    reply_all(call->reply, &reader, query.with_scores);
 }
 
 static void zrange(struct call *call) {
