@@ -10,10 +10,12 @@ JOBS ?= $(shell nproc)
 .SECONDARY:
 
 # Each flavour of the build has its own flags, and its own folder under build/.
-FLAVOURS := release asan tsan
+FLAVOURS := release asan tsan fuzz
 release_FLAGS := -O2 -g -flto=auto -fno-plt
 asan_FLAGS := -O1 -g1 -fPIC -fsanitize=address,undefined -fno-sanitize-recover=all
 tsan_FLAGS := -O1 -g1 -fPIC -fsanitize=thread
+# Clang does not define the macro by which base/memory.c leaves allocation to the sanitizer.
+fuzz_FLAGS := $(asan_FLAGS) -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__
 
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -Isrc -I. -isystem /usr/include/lua5.1
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
