@@ -7,9 +7,11 @@ bool subcommand_run(const struct config *config, char **words, int count, struct
         const struct subcommand *subcommand = *registered;
         if (strcmp(subcommand->name, words[0]) != 0)
             continue;
-        if (count - 1 != subcommand->operand_count)
+        int extra = count - 1 - subcommand->operand_count;
+        if (extra < 0 || extra > subcommand->optional_count)
             return failure_set(failure, "usage: structd %s %s", subcommand->name,
                                subcommand->operands);
+        words[count] = NULL;
         return subcommand->run(config, words + 1, failure);
     }
     return failure_set(failure, "unknown command '%s'; see structd --help", words[0]);

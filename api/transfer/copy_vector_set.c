@@ -1,0 +1,87 @@
+// Vector sets. The graph is not copied: the sink builds its own.
+#include "api/transfer/copy.h"
+
+// Roughly what one part of a vector takes in VEMB's answer.
+#define BYTES_PER_DIMENSION 24
+
+struct shape {
+    struct slice precision, degree;
+    int64_t size;
+};
+
+static void take_vector(struct copy *copy, struct answer *answer) {
+    const struct shape *shape = copy->state;
+    size_t dimensions = reply_read_count(&answer->reply);
+    float *values = ARENA_ARRAY(answer->scratch, float, dimensions);
+    for (size_t i = 0; i < dimensions; i++)
+        values[i] = (float)reply_read_double(&answer->reply);
+    struct slice floats = {(const char *)values, dimensions * sizeof *values};
+    if (dimensions)
+        WRITE(copy, "VADD", copy->key, SLICE("FP32"), floats, answer->argv[2], shape->precision,
+              SLICE("M"), shape->degree);
+}
+
+static void take_attributes(struct copy *copy, struct answer *answer) {
+    struct slice attributes = answer_word(answer);
+    if (attributes.len)
+        WRITE(copy, "VSETATTR", copy->key, answer->argv[2], attributes);
+}
+
+static void ask_about(struct copy *copy, struct words names) {
+    for (size_t i = 0; i < names.count; i++) {
+        ASK(copy, take_vector, "VEMB", copy->key, names.at[i]);
+        ASK(copy, take_attributes, "VGETATTR", copy->key, names.at[i]);
+    }
+}
+
+static void take_all_names(struct copy *copy, struct answer *answer) {
+    ask_about(copy, answer_words(answer));
+}
+
+// Without VRANGE, the only way to learn the names is to sample them all.
+static void ask_all_names(struct copy *copy, struct answer *refusal) {
+    const struct shape *shape = copy->state;
+    if (copy_source_is_older(copy, refusal))
+        ASK(copy, take_all_names, "VRANDMEMBER", copy->key, copy_number(copy, shape->size));
+}
+
+static copy_step take_names;
+
+static void ask_names(struct copy *copy, struct slice start) {
+    ASK_OR(copy, take_names, ask_all_names, "VRANGE", copy->key, start, SLICE("+"),
+           copy_number(copy, (int64_t)copy->page));
+}
+
+static void take_names(struct copy *copy, struct answer *answer) {
+    struct words names = answer_words(answer);
+    ask_about(copy, names);
+    if (names.count < copy->page)
+        return;
+    struct buffer after = {0};
+    buffer_append_byte(&after, '(');
+    buffer_append(&after, names.at[names.count - 1]);
+    ask_names(copy, buffer_slice(&after));
+    buffer_free(&after);
+}
+
+static void take_shape(struct copy *copy, struct answer *answer) {
+    struct words info = answer_words(answer);
+    struct slice precision = words_find(info, "quant-type");
+    if (!info.count)
+        return;
+    if (slice_is(precision, "bin") || word_integer(words_find(info, "projection-input-dim"))) {
+        copy_leave_out(copy, "structd has no vector sets with BIN or REDUCE");
+        return;
+    }
+    struct shape *shape = copy->state = ARENA_NEW(copy->arena, struct shape);
+    *shape = (struct shape){slice_is(precision, "f32") ? SLICE("NOQUANT") : SLICE("Q8"),
+                            arena_copy(copy->arena, words_find(info, "hnsw-m")),
+                            word_integer(words_find(info, "size"))};
+    copy->page = PAGE_MOST_ITEMS;
+    copy_pace(copy, 1, (size_t)word_integer(words_find(info, "vector-dim")) * BYTES_PER_DIMENSION);
+    ask_names(copy, SLICE("-"));
+}
+
+void copy_vector_set(struct copy *copy) {
+    ASK(copy, take_shape, "VINFO", copy->key);
+}

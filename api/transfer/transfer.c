@@ -1,0 +1,154 @@
+// Finds the nodes and their keys.
+#include "api/transfer/transfer.h"
+
+#include "api/transfer/copy.h"
+
+#define KEYS_AT_ONCE "256"
+#define PROGRESS_INTERVAL_NS (2000 * NS_PER_MS)
+
+bool source_ask(struct transfer_source *source, const struct slice *argv, size_t argc,
+                struct reply_reader *reply, struct failure *failure) {
+    if (source->announce)
+        source->announce(source, argv, argc);
+    if (!source->answer(source, argv, argc, reply, failure))
+        return false;
+    struct reply_item first = reply_peek(*reply);
+    if (first.kind != REPLY_ERROR)
+        return true;
+    // An error about AUTH may quote its arguments.
+    if (slice_is(argv[0], "AUTH"))
+        return failure_set(failure, "the source refused the user and password in the URL");
+    if (slice_starts_with(first.bytes, SLICE("NOAUTH")))
+        return failure_set(failure, "the source needs a password: redis://:PASSWORD@HOST:PORT");
+    return failure_set(failure, "the source refused %.*s: %.*s", SLICE_ARGS(argv[0]),
+                       SLICE_ARGS(first.bytes));
+}
+
+void transfer_report_progress(struct transfer *transfer) {
+    int64_t now = clock_monotonic_ns();
+    if (now - transfer->reported_ns < PROGRESS_INTERVAL_NS)
+        return;
+    if (transfer->reported_ns)
+        notice("copied %zu of about %zu keys", transfer->copied, transfer->expected);
+    transfer->reported_ns = now;
+}
+
+static bool ask(struct transfer *transfer, const struct slice *argv, size_t argc,
+                struct answer *answer) {
+    transfer->broken = !source_ask(transfer->source, argv, argc, &answer->reply, transfer->failure);
+    return !transfer->broken;
+}
+
+// Leaves the next cursor in `cursor`.
+static void copy_page_of_keys(struct transfer *transfer, struct buffer *cursor,
+                              struct arena *arena) {
+    struct answer answer = {.scratch = arena};
+    if (!ask(transfer,
+             SLICE_LIST(SLICE("SCAN"), buffer_slice(cursor), SLICE("COUNT"), SLICE(KEYS_AT_ONCE)),
+             &answer))
+        return;
+    reply_read_count(&answer.reply);
+    cursor->len = 0;
+    buffer_append(cursor, answer_word(&answer));
+    struct words keys = answer_words(&answer);
+    for (size_t i = 0; i < keys.count; i++)
+        keys.at[i] = arena_copy(arena, keys.at[i]);
+    copy_keys(transfer, keys.at, keys.count, arena);
+}
+
+bool transfer_from(struct transfer *transfer, struct transfer_source *source) {
+    struct answer size;
+    transfer->source = source;
+    if (!ask(transfer, SLICE_LIST(SLICE("DBSIZE")), &size))
+        return false;
+    transfer->expected += (size_t)reply_read_integer(&size.reply);
+    struct arena arena = {0};
+    struct buffer cursor = {0};
+    buffer_append_byte(&cursor, '0');
+    do {
+        arena_reset(&arena);
+        copy_page_of_keys(transfer, &cursor, &arena);
+    } while (!transfer->broken && !slice_is(buffer_slice(&cursor), "0"));
+    buffer_free(&cursor);
+    arena_free(&arena);
+    arena_free(&transfer->scratch);
+    return !transfer->broken;
+}
+
+static void mention_other_databases(struct slice info, int chosen) {
+    while (info.data) {
+        struct slice figures = slice_split(&info, '\n'), name = slice_split(&figures, ':');
+        if (!slice_starts_with(name, SLICE("db")) || !slice_starts_with(figures, SLICE("keys=")))
+            continue;
+        struct slice number = slice_skip(name, strlen("db"));
+        struct slice keys = slice_skip(slice_split(&figures, ','), strlen("keys="));
+        if (word_integer(number) != chosen)
+            notice("not copying database %.*s (keys: %.*s); to copy it, end the URL with /%.*s",
+                   SLICE_ARGS(number), SLICE_ARGS(keys), SLICE_ARGS(number));
+    }
+}
+
+// From a line of CLUSTER NODES: ID HOST:PORT@BUS FLAGS PRIMARY PING PONG EPOCH LINK SLOT...
+// False for a node that has no slots, as no replica has.
+static bool locate_primary(struct slice line, struct redis_url *url) {
+    enum { ADDRESS = 1, FLAGS, FIRST_SLOT = 8 };
+    struct slice fields[FIRST_SLOT + 1];
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        fields[i] = slice_split(&line, ' ');
+    struct slice address = slice_split(&fields[ADDRESS], '@');
+    const char *colon = address.len ? memrchr(address.data, ':', address.len) : NULL;
+    if (!fields[FIRST_SLOT].len || !colon)
+        return false;
+    // The node that answers may not know the address under which it was reached.
+    if (slice_starts_with(fields[FLAGS], SLICE("myself")))
+        return true;
+    struct slice host = slice_head(address, (size_t)(colon - address.data));
+    snprintf(url->host, sizeof url->host, "%.*s", SLICE_ARGS(host));
+    snprintf(url->address, sizeof url->address, "%.*s", SLICE_ARGS(address));
+    url->port = (int)word_integer(slice_skip(address, host.len + 1));
+    return true;
+}
+
+static bool transfer_from_node(struct transfer *transfer, const struct redis_url *url) {
+    notice("reading the cluster's primary at %s", url->address);
+    struct transfer_source *source = remote_source_open(url, transfer->failure);
+    if (!source)
+        return false;
+    bool whole = transfer_from(transfer, source);
+    source->close(source);
+    return whole;
+}
+
+static bool transfer_from_cluster(struct transfer *transfer, struct transfer_source *seed,
+                                  const struct redis_url *seed_url) {
+    struct reply_reader reply;
+    if (!source_ask(seed, SLICE_LIST(SLICE("CLUSTER"), SLICE("NODES")), &reply, transfer->failure))
+        return false;
+    for (struct slice nodes = reply_read_bytes(&reply); nodes.data;) {
+        struct redis_url url = *seed_url;
+        if (locate_primary(slice_split(&nodes, '\n'), &url) && !transfer_from_node(transfer, &url))
+            return false;
+    }
+    return true;
+}
+
+static bool transfer_from_server(struct transfer *transfer, struct transfer_source *source,
+                                 const struct redis_url *url) {
+    struct reply_reader reply;
+    if (!source_ask(source, SLICE_LIST(SLICE("INFO")), &reply, transfer->failure))
+        return false;
+    struct slice info = reply_read_bytes(&reply), clustered = SLICE("\ncluster_enabled:1");
+    mention_other_databases(info, url->database);
+    return memmem(info.data, info.len, clustered.data, clustered.len)
+               ? transfer_from_cluster(transfer, source, url)
+               : transfer_from(transfer, source);
+}
+
+bool transfer_from_url(struct transfer *transfer, const struct redis_url *url) {
+    struct transfer_source *source = remote_source_open(url, transfer->failure);
+    if (!source)
+        return false;
+    bool whole = transfer_from_server(transfer, source, url);
+    source->close(source);
+    return whole;
+}

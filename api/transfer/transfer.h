@@ -1,0 +1,32 @@
+// Copies every key of a source to a sink, a page at a time. It takes no snapshot: a key that is
+// written meanwhile may be copied as it was, as it is, or if it is large as a mixture.
+#pragma once
+
+#include <sys/queue.h>
+
+#include "api/transfer/ends.h"
+
+// Start with `{.sink, .failure}`.
+struct transfer {
+    struct transfer_sink *sink;
+    struct failure *failure;
+    size_t copied, left_out; // keys
+
+    // The rest is the transfer's.
+    struct transfer_source *source;
+    bool broken; // `failure` says why
+    bool lacks_field_ttls;
+    STAILQ_HEAD(, question) questions;
+    struct arena scratch; // lasts for one step
+    size_t expected;
+    int64_t reported_ns;
+};
+
+// Both report progress, and each key that is left out, on standard error. They return false if
+// they could not go on.
+bool transfer_from(struct transfer *transfer, struct transfer_source *source);
+// If the server is part of a cluster, from each of its primaries in turn.
+bool transfer_from_url(struct transfer *transfer, const struct redis_url *url);
+
+// Says how far it is, unless it has just done so.
+void transfer_report_progress(struct transfer *transfer);
