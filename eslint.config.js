@@ -5,6 +5,6 @@ export default [
   { ignores: ['build/'] },
   js.configs.recommended,
   { rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' } },
-  { files: ['web/**'], languageOptions: { globals: globals.browser } },
+  { files: ['web/**'], languageOptions: { globals: { ...globals.browser, Chart: 'readonly' } } },
   { ignores: ['web/**'], languageOptions: { globals: globals.node } },
 ];

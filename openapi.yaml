@@ -3290,6 +3290,28 @@ paths:
           description: A web page.
           content:
             text/html: {schema: {type: string}, example: '<!doctype html>'}
+        '304': {description: It has not changed.}
+        4XX: {$ref: '#/components/responses/Problem'}
+        5XX: {$ref: '#/components/responses/Problem'}
+
+  /assets/{file}:
+    get:
+      operationId: getDashboardFile
+      tags: [Server]
+      summary: A file of the dashboard
+      x-complexity: O(1)
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}, example: openapi.json}
+      responses:
+        '200':
+          description: A script, a style sheet, an icon, or this description as JSON.
+          content:
+            application/json: {schema: {type: object}, example: {openapi: 3.1.0}}
+            text/javascript: {schema: {type: string}}
+            text/css: {schema: {type: string}}
+            image/svg+xml: {schema: {type: string}}
+        '304': {description: It has not changed.}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
 

@@ -1,0 +1,23 @@
+# The dashboard goes into the program as one bundle: each file's name and then its text, both ended
+# by a NUL. Chart.js comes from Debian, and the page reads openapi.yaml as JSON.
+
+CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
+WEB_FILES := $(sort $(shell find web -name '*.html' -o -name '*.css' -o -name '*.js' -o -name '*.svg'))
+
+build/openapi.json: openapi.yaml
+	@mkdir -p $(@D)
+	@fy-tool --dump --mode json-oneline $< >$@
+
+# The folders are named so that removing a file rebuilds it too.
+build/web.bundle: $(WEB_FILES) $(CHART_JS) build/openapi.json $(shell find web -type d)
+	@echo "  PACK $@"
+	@pack() { printf '%s\0' "$$1" && cat "$$2" && printf '\0'; }; set -e; \
+	{ for file in $(WEB_FILES); do pack "$${file#web/}" "$$file"; done; \
+	  pack chart.js $(CHART_JS); pack openapi.json build/openapi.json; } >$@
+
+$(foreach flavour,$(FLAVOURS),build/$(flavour)/api/routes/dashboard.o): build/web.bundle
+
+.PHONY: check-web-types
+lint-js: check-web-types
+check-web-types: $(NODE_TOOLS)
+	npx tsc --project web

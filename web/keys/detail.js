@@ -1,0 +1,115 @@
+// One key: what every type has, above the view that suits this one.
+import { describeKeys } from '../lib/api.js';
+import { printable } from '../lib/bytes.js';
+import { h, render, renderOnChange } from '../lib/dom.js';
+import { formatBytes, plural, shorten } from '../lib/format.js';
+import { changes, liveState, missedChanges, ownWrites } from '../lib/live.js';
+import { linkTo, linkToKey } from '../lib/route.js';
+import { POLL_INTERVAL } from '../lib/server.js';
+import { successive } from '../lib/signal.js';
+import { every, throttled } from '../lib/timing.js';
+import { TYPES } from '../types/index.js';
+import { icon } from '../ui/icons.js';
+import { badge, button, countdown, empty, facts, loading, reportingTo } from '../ui/parts.js';
+import { openDeleteKey, openMove, openTtl } from './actions.js';
+
+/** @typedef {import('../lib/api.js').KeyInfo} KeyInfo */
+
+/** @param {KeyInfo} info */
+function heading(info) {
+  const { key, type, size, bytes, encoding, deadline } = info;
+  return [
+    h(
+      'div',
+      'key-title',
+      badge(type),
+      h('h2', {}, h('bdi', {}, printable(shorten(key, 500)))),
+      h(
+        'div',
+        'toolbar writes',
+        button('Expiry', () => openTtl(info), '', 'clock'),
+        button('Rename', () => openMove(key, 'Rename')),
+        button('Duplicate', () => openMove(key, 'Copy')),
+        button('Delete', () => openDeleteKey(key), 'danger'),
+      ),
+    ),
+    facts(
+      [
+        ['Size', plural(size, TYPES[type]?.unit ?? 'item')],
+        ['Memory', formatBytes(bytes)],
+        ['Encoding', encoding],
+        ['Expires', deadline ? h('span', {}, 'in ', countdown(deadline)) : 'never'],
+      ],
+      'key-facts',
+    ),
+  ];
+}
+
+/**
+ * @param {string} key
+ * @param {import('../types/index.js').NamedView[]} views
+ * @param {string} current
+ */
+function tabs(key, views, current) {
+  const links = views.map(({ name, label }) =>
+    h('a', { href: linkToKey(key, name), 'aria-current': name === current && 'true' }, label),
+  );
+  return views.length > 1 && h('nav', { class: 'tabs', 'aria-label': 'Views' }, ...links);
+}
+
+/** @param {string} key */
+function absence(key) {
+  const name = h('h2', {}, h('bdi', {}, printable(shorten(key, 500)) || 'The key with an empty name'));
+  if (key) return empty(name, h('p', {}, 'There is no such key. It may have expired or been deleted.'));
+  const link = h('a', { href: linkTo('console', { line: 'TYPE ""' }) }, 'the console');
+  return empty(name, h('p', {}, 'No path can name this key. Reach it with Redis commands, in ', link, '.'));
+}
+
+/**
+ * @param {string} key
+ * @param {string | undefined} wantedView
+ * @param {AbortSignal} signal
+ */
+export function keyDetail(key, wantedView, signal) {
+  const header = h('header');
+  const trouble = h('div');
+  const content = h('div', {}, loading());
+  const drawHeader = renderOnChange(header);
+  const nextView = successive(signal);
+  /** @type {{type: string, view: import('../types/index.js').View} | undefined} */
+  let open;
+
+  /** @param {KeyInfo} info */
+  async function openView(info) {
+    const viewSignal = nextView();
+    const type = TYPES[info.type];
+    if (!type) throw new Error(`The dashboard cannot show a key of type ${info.type}.`);
+    const { views, best } = await type.viewsFor(info, viewSignal);
+    const chosen = views.find(({ name }) => name === wantedView) ?? views.find(({ name }) => name === best) ?? views[0];
+    const view = chosen.build({ key, signal: viewSignal, refresh });
+    await view.update(info);
+    render(content, tabs(key, views, chosen.name), view.element);
+    open = { type: info.type, view };
+  }
+
+  async function update() {
+    const [info] = await describeKeys([key], signal);
+    drawHeader(info && { ...info, ttl: null, deadline: Math.round((info.deadline ?? 0) / 1000) }, () =>
+      info ? heading(info) : [],
+    );
+    if (!info) {
+      nextView();
+      open = undefined;
+      render(content, absence(key));
+    } else if (open?.type === info.type) await open.view.update(info);
+    else await openView(info);
+  }
+
+  const refresh = throttled(250, () => reportingTo(trouble, signal, update));
+  changes.listen((all) => all.some((change) => change.key === key) && refresh(), signal);
+  missedChanges.listen(refresh, signal);
+  ownWrites.listen(refresh, signal);
+  every(POLL_INTERVAL, () => liveState === 'polling' && refresh(), signal);
+  refresh();
+  return h('article', 'key', h('a', { class: 'back', href: linkToKey() }, icon('back'), 'All keys'), header, trouble, content);
+}

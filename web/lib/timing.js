@@ -1,0 +1,48 @@
+let isPointerDown = false;
+addEventListener('pointerdown', (event) => (isPointerDown = event.button === 0), true);
+for (const name of ['pointerup', 'pointercancel', 'blur']) {
+  addEventListener(name, () => (isPointerDown = false));
+}
+
+/** @param {number} milliseconds */
+export function sleep(milliseconds) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+/**
+ * Runs `work` at once, then at most once a pause and never twice at a time. It waits while the
+ * pointer is down, because a redraw between press and release would swallow the click.
+ * @param {number} pause In milliseconds.
+ * @param {() => unknown} work
+ */
+export function throttled(pause, work) {
+  let isRunning = false;
+  let isWanted = false;
+  return async () => {
+    isWanted = true;
+    if (isRunning) return;
+    isRunning = true;
+    try {
+      while (isWanted) {
+        if (!isPointerDown) {
+          isWanted = false;
+          await work();
+        }
+        await sleep(pause);
+      }
+    } finally {
+      isRunning = false;
+    }
+  };
+}
+
+/**
+ * Repeats `work` while the tab is visible.
+ * @param {number} milliseconds
+ * @param {() => unknown} work
+ * @param {AbortSignal} [signal] Ends it.
+ */
+export function every(milliseconds, work, signal) {
+  const timer = setInterval(() => document.hidden || work(), milliseconds);
+  signal?.addEventListener('abort', () => clearInterval(timer));
+}

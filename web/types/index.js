@@ -1,0 +1,76 @@
+// Which views each type has. Bitmaps and HyperLogLogs are strings, and a geo index is a sorted set,
+// so for those the first view is a guess from the content.
+import { readRange, send, url } from '../lib/api.js';
+import { isText, toBytes } from '../lib/bytes.js';
+import { bitmapView, shareOfOnes } from './bitmap.js';
+import { geoView, looksLikePosition } from './geo.js';
+import { groupsView } from './groups.js';
+import { hashView } from './hash.js';
+import { hllView } from './hll.js';
+import { jsonQueryView, jsonSourceView, jsonTreeView } from './json.js';
+import { listView } from './list.js';
+import { setView } from './set.js';
+import { streamView } from './stream.js';
+import { hexView, jsonTextView, textView } from './string.js';
+import { vectorView } from './vector.js';
+import { zsetView } from './zset.js';
+
+/**
+ * @typedef {import('../lib/api.js').KeyInfo} KeyInfo
+ * @typedef {{key: string, signal: AbortSignal, refresh: () => unknown}} Context `refresh` leads to
+ *   an `update`, and `signal` ends the view.
+ * @typedef {{element: HTMLElement, update: (info: KeyInfo) => Promise<void>}} View
+ * @typedef {{name: string, label: string, build: (context: Context) => View}} NamedView
+ * @typedef {{views: NamedView[], best?: string}} Choice
+ */
+
+const SNIFFED_BYTES = 512;
+
+/** @param {Record<string, NamedView['build']>} builders By label. */
+function viewsOf(builders) {
+  return Object.entries(builders).map(([label, build]) => ({ name: label.toLowerCase(), label, build }));
+}
+
+/**
+ * @param {KeyInfo} info
+ * @param {AbortSignal} signal
+ */
+async function stringViews({ key, size }, signal) {
+  const read = await readRange(key, 0, SNIFFED_BYTES, signal);
+  if (read.startsWith('HYLL') && !isText(read)) return { views: viewsOf({ Estimate: hllView, Hex: hexView }) };
+  const views = viewsOf({ Text: textView, JSON: jsonTextView, Hex: hexView, Bits: bitmapView });
+  // The cut may have gone through a character.
+  const bytes = toBytes(read);
+  const head = size > SNIFFED_BYTES ? new TextDecoder().decode(bytes, { stream: true }).replaceAll('\ufffd', '\0') : read;
+  if (isText(head)) return { views, best: /^\s*(\{\s*"|\[\s*["{[\d])/.test(head) ? 'json' : 'text' };
+  // In packed or encrypted bytes, about half of the bits are ones.
+  return { views, best: Math.abs(shareOfOnes(bytes) - 0.5) < 0.1 ? 'hex' : 'bits' };
+}
+
+/**
+ * @param {KeyInfo} info
+ * @param {AbortSignal} signal
+ */
+async function zsetViews({ key }, signal) {
+  /** @type {{members: {score: number}[]}} */
+  const { members } = await send({ path: url`/zset/${key}?limit=20` }, signal);
+  const scores = members.map(({ score }) => score);
+  return { views: viewsOf({ Ranking: zsetView, Map: geoView }), best: scores.every(looksLikePosition) ? 'map' : 'ranking' };
+}
+
+/** @param {Record<string, NamedView['build']>} builders */
+function always(builders) {
+  return async () => ({ views: viewsOf(builders) });
+}
+
+/** @type {Record<string, {unit: string, viewsFor: (info: KeyInfo, signal: AbortSignal) => Promise<Choice>}>} */
+export const TYPES = {
+  string: { unit: 'byte', viewsFor: stringViews },
+  hash: { unit: 'field', viewsFor: always({ Fields: hashView }) },
+  list: { unit: 'element', viewsFor: always({ Elements: listView }) },
+  set: { unit: 'member', viewsFor: always({ Members: setView }) },
+  zset: { unit: 'member', viewsFor: zsetViews },
+  stream: { unit: 'entry', viewsFor: always({ Entries: streamView, Groups: groupsView }) },
+  json: { unit: 'item', viewsFor: always({ Tree: jsonTreeView, Source: jsonSourceView, Query: jsonQueryView }) },
+  vector: { unit: 'vector', viewsFor: always({ Neighbours: vectorView }) },
+};

@@ -1,0 +1,38 @@
+import { h, render } from '../lib/dom.js';
+import { buildFields } from '../ui/fields.js';
+import { problem } from '../ui/parts.js';
+
+/**
+ * A row of fields that asks a question. `values` is what was last submitted.
+ * @param {import('../ui/fields.js').Field[]} fields
+ * @param {() => unknown} onchange
+ */
+export function searchForm(fields, onchange) {
+  const built = buildFields(fields);
+  const trouble = h('div');
+  const element = h('form', 'search-form', h('div', {}, built.element, h('button', 'button', 'Search')), trouble);
+  const form = {
+    element,
+    /** @type {import('../ui/fields.js').Values | undefined} */
+    values: undefined,
+    /**
+     * Types these in, and submits.
+     * @param {Record<string, string | number>} texts
+     */
+    ask(texts) {
+      for (const [name, text] of Object.entries(texts)) element[name].value = text;
+      element.requestSubmit();
+    },
+  };
+  element.addEventListener('submit', (event) => {
+    event.preventDefault();
+    try {
+      form.values = built.read();
+      render(trouble);
+      onchange();
+    } catch (error) {
+      render(trouble, problem(error));
+    }
+  });
+  return form;
+}
