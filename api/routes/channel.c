@@ -117,8 +117,6 @@ static void listen_to(struct exchange *exchange, enum topic_kind kind, struct sl
                                     .kind = kind,
                                     .topic = topic.data ? topic : SLICE("*"),
                                     .as_upstash = as_upstash};
-    if (kind == TOPIC_CHANNEL && !access_may_see(request->unit->access, topic))
-        problem_from_error(request, SLICE(ERROR_CHANNEL_DENIED));
     if (kind == TOPIC_KEYS && request->worker->server->upstream)
         request_fail(request, PROBLEM_NOT_IMPLEMENTED,
                      "Watching keys needs the embedded engine: an upstream does not tell what "

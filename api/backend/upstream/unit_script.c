@@ -100,8 +100,6 @@ static void add_step(struct invocation *call, const struct step *step) {
     plan_text(plan, "if_not_integer", step->if_not_integer);
     plan_text(plan, "tolerates", step->tolerates);
     plan_text(plan, "error_unless_positive", step->error_unless_positive);
-    if (step->test)
-        add_test(call, step);
 }
 
 static void add_steps(struct invocation *call, const char *name, const struct steps *steps) {
@@ -110,6 +108,8 @@ static void add_steps(struct invocation *call, const char *name, const struct st
     for (const struct step *step = steps->first; step; step = step->next) {
         json_write_object_start(&call->plan);
         add_step(call, step);
+        if (steps == &call->unit->guards && step->test)
+            add_test(call, step);
         json_write_object_end(&call->plan);
     }
     json_write_array_end(&call->plan);
