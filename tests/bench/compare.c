@@ -1,4 +1,4 @@
-// The two kinds of measurement that most rows use.
+// The kinds of measurement that most rows use.
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,7 +8,8 @@
 #define TURNS 5
 #define DEFAULT_SECONDS 3
 #define WARM_UP_SHARE 0.1
-#define SETTLING_US 500000
+#define SETTLING_US 1500000
+#define GROWTH 100
 
 static void send_fills(const struct row *row, const struct server *server) {
     for (size_t i = 0; i < MOST_FILLS && row->fills[i].count; i++)
@@ -33,14 +34,15 @@ static int compare_cpu(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-void compare_speed(const struct row *row) {
-    double seconds = row->seconds > 0 ? row->seconds : DEFAULT_SECONDS;
+// Reports structd on the first row against `peer` on the second.
+static void race(const struct row *const rows[2], enum server_kind peer, const char *peer_name) {
+    double seconds = rows[0]->seconds > 0 ? rows[0]->seconds : DEFAULT_SECONDS;
     struct server servers[2];
     struct load *loads[2];
     struct speed speeds[2][TURNS];
     for (size_t side = 0; side < 2; side++) {
-        row_start_server(row, side ? row->peer : STRUCTD, &servers[side]);
-        loads[side] = open_load(row, &servers[side]);
+        row_start_server(rows[side], side ? peer : STRUCTD, &servers[side]);
+        loads[side] = open_load(rows[side], &servers[side]);
         load_run(loads[side], seconds * WARM_UP_SHARE, 0);
     }
     for (size_t turn = 0; turn < TURNS; turn++)
@@ -52,10 +54,21 @@ void compare_speed(const struct row *row) {
         qsort(speeds[side], TURNS, sizeof(struct speed), compare_cpu);
     }
     struct speed ours = speeds[0][TURNS / 2], theirs = speeds[1][TURNS / 2];
-    struct result result = {server_name(row->peer), "us", ours.cpu_us, theirs.cpu_us};
+    struct result result = {peer_name, "us", ours.cpu_us, theirs.cpu_us};
     snprintf(result.remark, sizeof result.remark, "%.0f, %.0f op/s; p99 %.2f, %.2f ms",
              ours.per_second, theirs.per_second, ours.p99_us / 1e3, theirs.p99_us / 1e3);
-    report(row, &result);
+    report(rows[0], &result);
+}
+
+void compare_speed(const struct row *row) {
+    race((const struct row *[]){row, row}, row->peer, server_name(row->peer));
+}
+
+void compare_growth(const struct row *row) {
+    struct row large = *row;
+    for (size_t i = 0; i < MOST_FILLS; i++)
+        large.fills[i].count *= GROWTH;
+    race((const struct row *[]){&large, row}, STRUCTD, "1/100");
 }
 
 static double bytes_per_item(const struct row *row, enum server_kind kind) {

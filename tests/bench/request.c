@@ -1,5 +1,6 @@
 #include "tests/bench/request.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/number.h"
@@ -16,10 +17,17 @@ static uint64_t take_number(const char **at) {
     return number;
 }
 
+// Uniform in the logarithm, which is Zipf's law with an exponent of 1.
+static uint64_t draw_skewed(struct random *random, uint64_t bound) {
+    double share = (double)(random_next(random) >> 11) * 0x1p-53;
+    return (uint64_t)pow((double)bound + 1, share) - 1;
+}
+
 // Takes the text after a "<", and returns what follows the ">".
 static const char *expand_number(struct requests *requests, const char *at) {
     char kind = *at++;
     uint64_t number = kind == 'r'   ? random_below(&requests->random, take_number(&at))
+                      : kind == 'z' ? draw_skewed(&requests->random, take_number(&at))
                       : kind == 'n' ? requests->numbered++
                                     : requests->made;
     size_t width = 0;
@@ -66,6 +74,8 @@ static void encode_http(struct slice text, struct buffer *out) {
     struct slice path = slice_split(&text, ' ');
     buffer_append(out, (struct slice){start, (size_t)(path.data + path.len - start)});
     buffer_append(out, SLICE(" HTTP/1.1\r\nHost: 127.0.0.1\r\n"));
+    if (text.len && text.data[text.len - 1] == '\n')
+        buffer_append(out, SLICE("Content-Type: application/x-ndjson\r\n"));
     if (text.len) {
         char digits[NUMBER_TEXT_MAX];
         buffer_append(out, SLICE("Content-Length: "));

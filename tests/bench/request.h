@@ -1,7 +1,9 @@
 // Requests from patterns. A pattern is either Redis commands, one a line, with 'quotes' round a
-// word that has spaces; or "METHOD /path" and perhaps a body after the next space. In both:
+// word that has spaces; or "METHOD /path" and perhaps a body after the next space. A body that ends
+// in a newline is JSON Lines. In both:
 //
 //     <r1000>      a random number below 1000      <r1000:12>  padded with zeros to 12 digits
+//     <z1000>      the same, skewed by Zipf's law
 //     <i>          the number of this request      <i:12>      padded
 //     <i/100>      that number divided by 100      <i%100>     the remainder
 //     <n>          a number that grows at each use

@@ -13,7 +13,7 @@ struct fill {
 
 struct row {
     const char *name;
-    // compare_speed, compare_memory, or a function that measures in its own way and calls report.
+    // One of the compare functions below, or one that measures in its own way and calls report.
     void (*measure)(const struct row *row);
     double target; // the ratio that we aim to reach
     struct fill fills[MOST_FILLS];
@@ -42,6 +42,8 @@ struct row_family {
 
 // Server CPU for one operation. The two servers take turns, and each one's median turn counts.
 void compare_speed(const struct row *row);
+// The same for structd with 100 times the fills, against itself with the fills as they are.
+void compare_growth(const struct row *row);
 // Resident bytes for one item, against the leaner of Redis and Valkey.
 void compare_memory(const struct row *row);
 

@@ -34,6 +34,18 @@ static const struct row memory[] = {
      compare_memory,
      1,
      {{MILLION, "XADD stream * sensor <r1000> reading value:<r100000>"}}},
+    {"strings: half deleted, refilled larger",
+     compare_memory,
+     1,
+     {{MILLION, "SET key:<i:12> value:<i:10>"},
+      {MILLION / 10, "DEL <*7>key:<r1000000:12> <*>"},
+      {MILLION / 2, "SET new:<i:12> <i:50>"}}},
+    {"strings: half deleted, refilled smaller",
+     compare_memory,
+     1,
+     {{MILLION, "SET key:<i:12> <i:100>"},
+      {MILLION / 10, "DEL <*7>key:<r1000000:12> <*>"},
+      {MILLION / 2, "SET new:<i:12> value:<i:10>"}}},
     {"1,000 bits set among 2^32", compare_memory, 536, {{1000, "SETBIT bits <r4294967296> 1"}}},
 };
 REGISTER_ROWS(memory);
