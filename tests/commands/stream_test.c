@@ -30,6 +30,30 @@ static void generated_ids_rise_even_when_the_clock_does_not(void **state) {
     assert_reply(session, "XREVRANGE s + - COUNT 1", "[[\"1900000000001-0\", [\"a\", \"1\"]]]");
 }
 
+static void a_repeated_message_is_added_once_until_its_receipt_expires(void **state) {
+    struct session *session = *state;
+    const char *add = "XADD s MAXLEN ~ 9 IDMP p m * a 1";
+    assert_reply(session, add, "\"1800000000000-0\"");
+    assert_reply(session, "COPY s saved", "1");
+    session->clock.now += 99999;
+    assert_reply(session, add, "\"1800000000000-0\"");
+    assert_reply(session, "XADD saved IDMP p m * a 1", "\"1800000000000-0\"");
+    session_check_recovery(session);
+    session->clock.now += 1;
+    assert_reply(session, add, "\"1800000100000-0\"");
+    assert_reply(session, add, "\"1800000100000-0\"");
+    assert_reply(session, "XLEN s", "2");
+}
+
+static void an_entry_that_is_given_back_may_be_claimed_at_once(void **state) {
+    struct session *session = *state;
+    start_group(session, 2);
+    session_ask(session, "XREADGROUP GROUP g first STREAMS s >");
+    assert_reply(session, "XNACK s g FAIL IDS 1 2", "1");
+    session_check_recovery(session);
+    assert_reply(session, "XCONSUME s g second 9 CLAIM 60000", "[[" ENTRY(2, 2) "], [], []]");
+}
+
 static void an_approximate_trim_is_replayed_exactly(void **state) {
     struct session *session = *state;
     add_numbered(session, 1000);
@@ -201,6 +225,8 @@ static void the_help_subcommands_list_the_others(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SESSION_TEST(generated_ids_rise_even_when_the_clock_does_not),
+        SESSION_TEST(a_repeated_message_is_added_once_until_its_receipt_expires),
+        SESSION_TEST(an_entry_that_is_given_back_may_be_claimed_at_once),
         SESSION_TEST(an_approximate_trim_is_replayed_exactly),
         SESSION_TEST(the_bounds_tell_how_far_trimming_has_come),
         SESSION_TEST(consuming_takes_idle_entries_before_unread_ones),

@@ -19,6 +19,10 @@ static const struct rule rules[] = {
     {"XADD $key (6:<1..12>-*|3:$id) $entry", EXACT, OFTEN},
     {"XADD $key [NOMKSTREAM] $trim <1..14>-* $entry"},
     {"XADD $key [$references] [$trim] (9:<1..14>-*|*) $entry", EXACT, REDIS8},
+    {"XADD $key [$trim] (IDMP p<1..2> i<1..4>|IDMPAUTO p<1..2>) (9:*|$id) (a 1 b 2|b 2 a 1|a "
+     "<1..3>)",
+     EXACT, REDIS8},
+    {"XCFGSET $key [IDMP-DURATION (100|900|0)] [IDMP-MAXSIZE (<0..3>|100)]", EXACT, REDIS8},
     {"XLEN $key"},
     {"XRANGE $key $start $end [COUNT $count]"},
     {"XREVRANGE $key $end $start [COUNT $count]"},
@@ -39,6 +43,8 @@ static const struct rule rules[] = {
     {"XREADGROUP GROUP $group $consumer [COUNT $count] CLAIM (0|50000) STREAMS $key (4:>|0)", EXACT,
      REDIS8},
     {"XACK $key $group {$id}"},
+    {"XNACK $key $group (SILENT|FAIL|FATAL) $ids [RETRYCOUNT <-1..5>] [FORCE]", EXACT,
+     REDIS8 | OFTEN},
     {"XPENDING $key $group"},
     {"XPENDING $key $group [IDLE (0|50000)] $start $end $count [$consumer]", EXACT, REDIS8},
     {"XCLAIM $key $group $consumer (3:0|50000) {$id} [IDLE 90000] [RETRYCOUNT <0..5>] [FORCE] "

@@ -128,7 +128,8 @@ static void write_pending_entry(struct json_writer *json, struct reply_reader *r
     JSON_WRITE_NAME(json, "consumer");
     json_write_bytes(json, reply_read_bytes(reply));
     JSON_WRITE_NAME(json, "idle");
-    json_write_double(json, (double)reply_read_integer(reply) / 1000);
+    int64_t idle_ms = reply_read_integer(reply); // -1 after XNACK
+    json_write_double(json, (double)MAX(idle_ms, 0) / 1000);
     write_integer(json, "deliveries", reply_read_integer(reply));
     json_write_object_end(json);
 }

@@ -1,5 +1,5 @@
 // Adding and trimming: XADD, XTRIM and XSETID.
-#include "commands/stream/shared.h"
+#include "commands/stream/once.h"
 
 // What one approximate trim removes at most, unless LIMIT says otherwise.
 #define DEFAULT_TRIM_LIMIT 10000
@@ -108,6 +108,7 @@ static void run_xtrim(struct call *call) {
 
 struct addition {
     struct trim trim;
+    struct once once;
     bool only_existing;
     size_t id_at;
     enum { ID_GENERATED, ID_NEXT_IN_MS, ID_GIVEN } naming; // "*", "5-*" or "5-3"
@@ -131,6 +132,11 @@ static bool parse_addition(struct call *call, struct addition *addition) {
             addition->only_existing = true;
             continue;
         }
+        if (once_is_at(call, i)) {
+            if (!once_take(call, &i, &addition->once))
+                return false;
+            continue;
+        }
         enum option_outcome outcome = take_trim_option(call, &i, &addition->trim);
         if (outcome == OPTION_FAILED)
             return false;
@@ -138,8 +144,12 @@ static bool parse_addition(struct call *call, struct addition *addition) {
             break;
     }
     addition->id_at = i;
-    if ((i < call->argc && !parse_new_id(call, addition)) ||
-        !check_trim(call, &addition->trim, false))
+    if (i < call->argc && !parse_new_id(call, addition))
+        return false;
+    if (addition->once.at && addition->naming != ID_GENERATED)
+        return call_fail(
+            call, "ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs");
+    if (!check_trim(call, &addition->trim, false))
         return false;
     if (call->argc < i + 3 || (call->argc - i) % 2 == 0)
         return argument_fail_arity(call);
@@ -164,12 +174,13 @@ static bool choose_id(struct call *call, const struct stream *stream, struct add
                            "stream top item");
 }
 
-static void log_addition_alone(struct call *call, size_t id_at) {
-    size_t rest = call->argc - id_at;
-    struct slice *argv = ARENA_ARRAY(call->scratch, struct slice, 2 + rest);
+static void log_addition_alone(struct call *call, const struct addition *addition) {
+    size_t kept = 2 + addition->once.words, rest = call->argc - addition->id_at;
+    struct slice *argv = ARENA_ARRAY(call->scratch, struct slice, kept + rest);
     memcpy(argv, call->argv, 2 * sizeof *argv);
-    memcpy(argv + 2, call->argv + id_at, rest * sizeof *argv);
-    call_effect(call, argv, 2 + rest);
+    memcpy(argv + 2, call->argv + addition->once.at, addition->once.words * sizeof *argv);
+    memcpy(argv + kept, call->argv + addition->id_at, rest * sizeof *argv);
+    call_effect(call, argv, kept + rest);
 }
 
 static void run_xadd(struct call *call) {
@@ -184,14 +195,19 @@ static void run_xadd(struct call *call) {
         reply_null(call->reply);
         return;
     }
+    if (once_is_repeat(call, key, &addition.once, addition.id_at, &addition.id)) {
+        reply_id(call->reply, addition.id);
+        return;
+    }
     if (!choose_id(call, key->exists ? key->value.stream : &empty, &addition))
         return;
     stream_add(stream_of_key(key), addition.id, call->argv + addition.id_at + 1,
                (call->argc - addition.id_at) / 2);
+    once_remember(call, key->value.stream, &addition.once);
     key_changed(key);
     key_wake(key);
     if (addition.trim.approximate)
-        log_addition_alone(call, addition.id_at);
+        log_addition_alone(call, &addition);
     if (addition.trim.by != TRIM_NONE)
         apply_trim(call, key, &addition.trim);
     reply_id(call->reply, addition.id);

@@ -46,17 +46,20 @@ static void open_named(struct reply *reply, const struct stream_named *named, si
 static void members_of_progress(struct reply *reply, const struct stream *stream,
                                 const struct stream_group *group) {
     member_id(reply, "last-delivered-id", group->last_delivered);
-    member_if_known(reply, "entries-read", group->entries_read != STREAM_UNKNOWN, group->entries_read);
+    member_if_known(reply, "entries-read", group->entries_read != STREAM_UNKNOWN,
+                    group->entries_read);
     int64_t lag;
     bool known = stream_lag(stream, group, &lag);
     member_if_known(reply, "lag", known, lag);
 }
 
-// Two members, about the entries of `consumer`, or of the whole group if that is NULL.
+// Two members about the entries of `consumer`, or three about the whole group's if that is NULL.
 static void members_of_pending(struct reply *reply, const struct stream_group *group,
                                const struct stream_consumer *consumer, size_t limit) {
     size_t size = consumer ? consumer->pending.size : group->pending.size;
     member_integer(reply, "pel-count", (int64_t)size);
+    if (!consumer)
+        member_integer(reply, "nacked-count", (int64_t)group->nobody.pending.size);
     reply_text(reply, "pending");
     reply_array(reply, MIN(size, limit));
     for (const struct stream_pending *pending =
@@ -66,14 +69,14 @@ static void members_of_pending(struct reply *reply, const struct stream_group *g
         reply_id(reply, pending->id);
         if (!consumer)
             reply_bytes(reply, pending->consumer->named.name);
-        reply_integer(reply, pending->delivered_at);
+        reply_integer(reply, MAX(pending->delivered_at, 0));
         reply_integer(reply, pending->deliveries);
     }
 }
 
 static void reply_group_in_full(struct reply *reply, const struct stream *stream,
                                 const struct stream_group *group, size_t limit) {
-    open_named(reply, &group->named, 6);
+    open_named(reply, &group->named, 7);
     members_of_progress(reply, stream, group);
     members_of_pending(reply, group, NULL, limit);
     reply_text(reply, "consumers");
@@ -84,6 +87,16 @@ static void reply_group_in_full(struct reply *reply, const struct stream *stream
         member_integer(reply, "active-time", consumer->active_at);
         members_of_pending(reply, group, consumer, limit);
     }
+}
+
+// Six members.
+static void members_of_producers(struct reply *reply, const struct stream_producers *producers) {
+    member_integer(reply, "idmp-duration", producers->seconds);
+    member_integer(reply, "idmp-maxsize", producers->receipts_each);
+    member_integer(reply, "pids-tracked", (int64_t)producers->by_name.size);
+    member_integer(reply, "iids-tracked", (int64_t)producers->receipt_count);
+    member_integer(reply, "iids-added", producers->added);
+    member_integer(reply, "iids-duplicates", producers->repeated);
 }
 
 static const struct key *open_stream(struct call *call) {
@@ -110,7 +123,7 @@ static void run_xinfo_stream(struct call *call) {
         return;
     const struct stream *stream = key->value.stream;
     struct reply *reply = call->reply;
-    reply_container(reply, REPLY_MAP, 2 * (full ? 9 : 10));
+    reply_container(reply, REPLY_MAP, 2 * (full ? 15 : 16));
     member_integer(reply, "length", (int64_t)stream->entries.count);
     // Clients expect these two names. Our tree has one node for each block.
     member_integer(reply, "radix-tree-keys", (int64_t)stream->entries.blocks.size);
@@ -119,6 +132,7 @@ static void run_xinfo_stream(struct call *call) {
     member_id(reply, "max-deleted-entry-id", stream->max_deleted);
     member_integer(reply, "entries-added", stream->entries_added);
     member_id(reply, "recorded-first-entry-id", stream_entries_first_id(&stream->entries));
+    members_of_producers(reply, stream->producers ?: &stream_no_producers);
     if (!full) {
         member_integer(reply, "groups", (int64_t)stream->groups.size);
         member_end_entry(reply, "first-entry", stream, false);

@@ -69,7 +69,7 @@ static void reply_pending_list(struct call *call, const struct stream_group *gro
         reply_array(call->reply, 4);
         reply_id(call->reply, pending->id);
         reply_bytes(call->reply, pending->consumer->named.name);
-        reply_integer(call->reply, idle);
+        reply_integer(call->reply, pending->delivered_at == STREAM_RELEASED ? -1 : idle);
         reply_integer(call->reply, pending->deliveries);
         count++;
     }

@@ -172,7 +172,7 @@ static size_t read_idle(struct call *call, struct member *member, int64_t min_id
         if (!stream_entries_find(&member->stream->entries, pending->id, &entry))
             continue;
         reply_entry(call->reply, entry, 2);
-        reply_integer(call->reply, stream_pending_idle(pending, call->now));
+        reply_integer(call->reply, MIN(stream_pending_idle(pending, call->now), call->now));
         reply_integer(call->reply, pending->deliveries);
         buffer_append(&claimed, (struct slice){(const char *)&pending, sizeof pending});
         member->consumer->active_at = call->now;

@@ -1,6 +1,7 @@
 // The stream as a value, and its saved form:
 //
-//     stream      last ID, max deleted, max trimmed, entries added, entries, groups
+//     stream      last ID, max deleted, max trimmed, [-1, producers], entries added, entries,
+//                 groups
 //     entry       ID, field count or 0 for the previous entry's names, [names], values
 //     group       name, last delivered, entries read, consumers, pending entries by age
 //     consumer    name, seen at, active at
@@ -9,6 +10,8 @@
 // A list begins with its count, and an entry's milliseconds count from the previous entry's.
 #include "base/memory.h"
 #include "types/stream/stream.h"
+
+#define PRODUCERS_FOLLOW (-1)
 
 static void save_id(struct buffer *out, struct stream_id id, struct stream_id previous) {
     encode_unsigned(out, id.ms - previous.ms);
@@ -102,8 +105,11 @@ static void save_pending(const struct stream_pending *pending, struct buffer *ou
 static void load_pending(struct stream_group *group, struct decoder *in) {
     struct stream_id id = load_id(in, STREAM_ID_ZERO);
     struct stream_consumer *consumer = stream_consumer_find(group, decode_bytes(in));
+    int64_t delivered_at = load_at_least(in, STREAM_RELEASED);
+    if (delivered_at == STREAM_RELEASED)
+        consumer = &group->nobody;
     struct stream_pending *pending =
-        consumer ? stream_pending_add(group, id, consumer, load_at_least(in, 0)) : NULL;
+        consumer ? stream_pending_add(group, id, consumer, delivered_at) : NULL;
     if (pending)
         pending->deliveries = load_at_least(in, 0);
     else
@@ -141,6 +147,10 @@ static void class_save(const void *object, struct buffer *out) {
     save_id(out, stream->last_id, STREAM_ID_ZERO);
     save_id(out, stream->max_deleted, STREAM_ID_ZERO);
     save_id(out, stream->max_trimmed, STREAM_ID_ZERO);
+    if (stream->producers) {
+        encode_signed(out, PRODUCERS_FOLLOW);
+        stream_producers_save(stream->producers, out);
+    }
     encode_signed(out, stream->entries_added);
     save_entries(&stream->entries, out);
     encode_unsigned(out, stream->groups.size);
@@ -153,7 +163,11 @@ static void *class_load(struct decoder *in) {
     stream->last_id = load_id(in, STREAM_ID_ZERO);
     stream->max_deleted = load_id(in, STREAM_ID_ZERO);
     stream->max_trimmed = load_id(in, STREAM_ID_ZERO);
-    stream->entries_added = load_at_least(in, 0);
+    stream->entries_added = load_at_least(in, PRODUCERS_FOLLOW);
+    if (stream->entries_added == PRODUCERS_FOLLOW) {
+        stream->producers = stream_producers_load(in);
+        stream->entries_added = load_at_least(in, 0);
+    }
     load_entries(stream, in);
     if (stream->entries_added < (int64_t)stream->entries.count)
         decoder_fail(in);
@@ -172,7 +186,8 @@ static size_t class_size(const void *object) {
 
 static size_t class_allocated(const void *object) {
     const struct stream *stream = object;
-    size_t bytes = memory_size(stream) + stream->entries.allocated;
+    size_t bytes = memory_size(stream) + stream->entries.allocated +
+                   stream_producers_allocated(stream->producers);
     STREAM_GROUP_FOREACH (group, &stream->groups)
         bytes += stream_group_allocated(group);
     return bytes;

@@ -9,13 +9,12 @@ static int compare_name(const void *name, const struct ordered_node *node) {
                          CONTAINER_OF(node, struct stream_named, node)->name);
 }
 
-static void *named_find(const struct ordered *set, struct slice name) {
+void *stream_named_find(const struct ordered *set, struct slice name) {
     return ORDERED_ITEM(ordered_find(set, &name, compare_name), struct stream_named, node);
 }
 
-// Adds a zeroed item of `size` bytes, with its name after it.
-static void *named_add(struct ordered *set, struct slice name, size_t size) {
-    if (named_find(set, name))
+void *stream_named_add(struct ordered *set, struct slice name, size_t size) {
+    if (stream_named_find(set, name))
         return NULL;
     struct stream_named *named = memory_alloc_zeroed(size + name.len);
     named->name = (struct slice){(char *)named + size, name.len};
@@ -24,24 +23,33 @@ static void *named_add(struct ordered *set, struct slice name, size_t size) {
     return named;
 }
 
-static void named_remove(struct ordered *set, struct stream_named *named) {
+void stream_named_remove(struct ordered *set, struct stream_named *named) {
     ordered_remove(set, &named->node);
     memory_free(named);
 }
 
 struct stream_group *stream_group_find(const struct ordered *groups, struct slice name) {
-    return named_find(groups, name);
+    return stream_named_find(groups, name);
 }
 
 struct stream_group *stream_group_add(struct ordered *groups, struct slice name) {
-    return named_add(groups, name, sizeof(struct stream_group));
+    struct stream_group *group = stream_named_add(groups, name, sizeof *group);
+    if (group)
+        group->nobody.named.name = SLICE("");
+    return group;
+}
+
+static void remove_pending_of(struct stream_group *group, struct stream_consumer *consumer) {
+    while (consumer->pending.last)
+        stream_pending_remove(group, PENDING_OF(consumer->pending.last, in_consumer));
 }
 
 void stream_group_remove(struct ordered *groups, struct stream_group *group) {
+    remove_pending_of(group, &group->nobody);
     while (group->consumers.last)
         stream_consumer_remove(
             group, CONTAINER_OF(group->consumers.last, struct stream_consumer, named.node));
-    named_remove(groups, &group->named);
+    stream_named_remove(groups, &group->named);
 }
 
 size_t stream_group_allocated(const struct stream_group *group) {
@@ -50,12 +58,12 @@ size_t stream_group_allocated(const struct stream_group *group) {
 }
 
 struct stream_consumer *stream_consumer_find(const struct stream_group *group, struct slice name) {
-    return named_find(&group->consumers, name);
+    return stream_named_find(&group->consumers, name);
 }
 
 struct stream_consumer *stream_consumer_add(struct stream_group *group, struct slice name,
                                             int64_t now) {
-    struct stream_consumer *consumer = named_add(&group->consumers, name, sizeof *consumer);
+    struct stream_consumer *consumer = stream_named_add(&group->consumers, name, sizeof *consumer);
     if (consumer) {
         consumer->seen_at = now;
         consumer->active_at = STREAM_UNKNOWN;
@@ -64,9 +72,8 @@ struct stream_consumer *stream_consumer_add(struct stream_group *group, struct s
 }
 
 void stream_consumer_remove(struct stream_group *group, struct stream_consumer *consumer) {
-    while (consumer->pending.last)
-        stream_pending_remove(group, PENDING_OF(consumer->pending.last, in_consumer));
-    named_remove(&group->consumers, &consumer->named);
+    remove_pending_of(group, consumer);
+    stream_named_remove(&group->consumers, &consumer->named);
 }
 
 static int compare_in_group(const void *id, const struct ordered_node *node) {

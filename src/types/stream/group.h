@@ -6,11 +6,20 @@
 #include "containers/ordered.h"
 
 #define STREAM_UNKNOWN (-1)
+// The time of delivery of an entry that was given back. It is older than any other.
+#define STREAM_RELEASED (-1)
 
-// What groups and consumers begin with, to be kept in order of name.
+// What groups, consumers and producers begin with, to be kept in order of name.
 struct stream_named {
     struct ordered_node node;
     struct slice name;
+};
+
+struct stream_consumer {
+    struct stream_named named;
+    int64_t seen_at;   // when it last asked
+    int64_t active_at; // when it last got something, or STREAM_UNKNOWN
+    struct ordered pending;
 };
 
 struct stream_group {
@@ -19,13 +28,7 @@ struct stream_group {
     int64_t entries_read; // how many entries were ever added up to there, or STREAM_UNKNOWN
     struct ordered consumers;
     struct ordered pending, pending_by_age;
-};
-
-struct stream_consumer {
-    struct stream_named named;
-    int64_t seen_at;   // when it last asked
-    int64_t active_at; // when it last got something, or STREAM_UNKNOWN
-    struct ordered pending;
+    struct stream_consumer nobody; // holds the entries that were given back, and is not listed
 };
 
 struct stream_pending {
@@ -42,6 +45,11 @@ struct stream_pending {
     ORDERED_FOREACH (struct stream_consumer, consumer, &(group)->consumers, named.node)
 
 // A find gives NULL for an unknown name, and an add for one that is taken.
+void *stream_named_find(const struct ordered *set, struct slice name);
+// A zeroed item of `size` bytes, with its name after it.
+void *stream_named_add(struct ordered *set, struct slice name, size_t size);
+void stream_named_remove(struct ordered *set, struct stream_named *named);
+
 struct stream_group *stream_group_find(const struct ordered *groups, struct slice name);
 struct stream_group *stream_group_add(struct ordered *groups, struct slice name);
 void stream_group_remove(struct ordered *groups, struct stream_group *group);
@@ -73,5 +81,6 @@ struct stream_pending *stream_pending_oldest(const struct stream_group *group);
 struct stream_pending *stream_pending_next_oldest(const struct stream_pending *pending);
 
 static inline int64_t stream_pending_idle(const struct stream_pending *pending, int64_t now) {
-    return MAX(now - pending->delivered_at, 0);
+    return pending->delivered_at == STREAM_RELEASED ? INT64_MAX
+                                                    : MAX(now - pending->delivered_at, 0);
 }

@@ -11,6 +11,7 @@ void stream_free(struct stream *stream) {
     while (stream->groups.last)
         stream_group_remove(&stream->groups,
                             CONTAINER_OF(stream->groups.last, struct stream_group, named.node));
+    stream_producers_free(stream->producers);
     memory_free(stream);
 }
 

@@ -4,6 +4,7 @@
 
 #include "types/stream/entries.h"
 #include "types/stream/group.h"
+#include "types/stream/producers.h"
 #include "types/value.h"
 
 struct stream {
@@ -13,6 +14,7 @@ struct stream {
     struct stream_id max_deleted; // the highest that was deleted by its ID
     struct stream_id max_trimmed; // the highest that a trim took off the front
     int64_t entries_added;
+    struct stream_producers *producers; // or NULL
 };
 
 struct stream *stream_new(void);

@@ -210,12 +210,11 @@ static void normalise(struct answer *answer, enum comparison comparison) {
         answer_sort(answer, comparison == UNORDERED ? 1 : 2);
     if (comparison == OUTLINE && answer->item.kind != REPLY_ERROR)
         answer->item = (struct reply_item){.kind = answer->item.kind, .bytes = {NULL, 0}};
-    // What XINFO says of Redis's layout, of idempotent producers and of XNACK.
-    static const char *const own_affairs[] = {
-        "radix-tree-keys", "radix-tree-nodes", "idmp-duration",   "idmp-maxsize", "pids-tracked",
-        "iids-tracked",    "iids-added",       "iids-duplicates", "nacked-count"};
-    for (size_t i = 0; i < COUNT_OF(own_affairs); i++)
-        answer_drop_member(answer, slice_of(own_affairs[i]));
+    // What XINFO says of Redis's layout.
+    answer_drop_member(answer, SLICE("radix-tree-keys"));
+    answer_drop_member(answer, SLICE("radix-tree-nodes"));
+    // Redis counts a producer whose XADD failed.
+    answer_drop_member(answer, SLICE("pids-tracked"));
 }
 
 bool twins_agree(struct twins *twins, enum comparison comparison, const struct slice *argv,

@@ -16,6 +16,8 @@ const char *const example_keys[] = {
     "ZADD @zset2 0 a 0 " LONG,
     "XADD @stream 1-1 a 1\nXADD @stream 2-1 a 2\nXADD @stream 3-1 b @secret\n"
     "XGROUP CREATE @stream g 0\nXREADGROUP GROUP g c COUNT 2 STREAMS @stream >",
+    "XADD @stream2 IDMP p 1 * a 1\nXGROUP CREATE @stream2 g 0\n"
+    "XNACK @stream2 g FAIL IDS 1 1800000000000-0 FORCE",
     "SETBIT @bitmap 7 1",
     "SETBIT @bitmap2 100000 1",
     "PFADD @hll a b c",

@@ -1,0 +1,40 @@
+// What a stream remembers so that a producer's repeated message is added once: a receipt for each
+// of its latest messages, with the ID that the message was given.
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/codec.h"
+#include "types/stream/group.h"
+
+#define PRODUCERS_MOST_SECONDS 86400
+#define PRODUCERS_MOST_RECEIPTS 10000
+
+TAILQ_HEAD(stream_receipts, stream_receipt);
+
+struct stream_producers {
+    int64_t seconds, receipts_each; // how long a receipt is kept, and how many for one producer
+    int64_t added, repeated;        // messages, ever
+    struct ordered by_name;
+    struct stream_receipts by_age;
+    size_t receipt_count;
+};
+
+// With no receipts, and the limits that a stream starts with. Read only its numbers.
+extern const struct stream_producers stream_no_producers;
+
+struct stream_producers *stream_producers_new(void);
+// Accepts NULL, and so does the next.
+void stream_producers_free(struct stream_producers *producers);
+size_t stream_producers_allocated(const struct stream_producers *producers);
+
+// Drops the receipts whose time has passed by `now`. INT64_MAX drops them all.
+void stream_producers_expire(struct stream_producers *producers, int64_t now);
+bool stream_receipt_find(const struct stream_producers *producers, struct slice producer,
+                         struct slice message, int64_t now, struct stream_id *id);
+// False if the message has one already.
+bool stream_receipt_add(struct stream_producers *producers, struct slice producer,
+                        struct slice message, struct stream_id id);
+
+void stream_producers_save(const struct stream_producers *producers, struct buffer *out);
+struct stream_producers *stream_producers_load(struct decoder *in);
