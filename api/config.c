@@ -30,6 +30,11 @@ static const char *setting_count_or_zero(const char *text, void *value) {
     return strcmp(text, "0") != 0 && setting_count(text, value) ? "a whole number" : NULL;
 }
 
+static const char *setting_packing(const char *text, void *value) {
+    bool valid = !setting_count_or_zero(text, value) && *(size_t *)value <= PACKING_MOST;
+    return valid ? NULL : "a whole number up to 4096";
+}
+
 static const char *setting_timeout(const char *text, void *value) {
     bool valid = !setting_count(text, value) && *(size_t *)value <= LONGEST_TIMEOUT_SECONDS;
     return valid ? NULL : "a whole number of seconds from 1 to 86400";
@@ -85,6 +90,18 @@ static const struct option {
      "a site whose pages may use the server; repeat it, or use commas (none)"},
     {"tls-cert", "FILE", setting_text, AT(tls_cert), "serve HTTPS with this PEM certificate chain"},
     {"tls-key", "FILE", setting_text, AT(tls_key), "and this PEM key"},
+    {"packed-hash-items", "N", setting_packing, AT(packing.hash.items),
+     "a hash stays packed in one block up to this many fields (512)"},
+    {"packed-hash-bytes", "N", setting_packing, AT(packing.hash.item_len),
+     "and while none is longer than this (128)"},
+    {"packed-set-items", "N", setting_packing, AT(packing.set.items),
+     "a set stays packed in one block up to this many members (128)"},
+    {"packed-set-bytes", "N", setting_packing, AT(packing.set.item_len),
+     "and while none is longer than this (64)"},
+    {"packed-zset-items", "N", setting_packing, AT(packing.zset.items),
+     "a sorted set stays packed in one block up to this many members (128)"},
+    {"packed-zset-bytes", "N", setting_packing, AT(packing.zset.item_len),
+     "and while none is longer than this (64)"},
     {"token", "TOKEN", setting_text, AT(token), NULL},
 };
 // clang-format on
@@ -97,6 +114,7 @@ struct config config_defaults(void) {
                            .data = "data",
                            .threads = known ? (size_t)MIN(CPU_COUNT(&cpus), MAX_THREADS) : 1,
                            .max_body = 16 * MIB,
+                           .packing = PACKING_DEFAULTS,
                            .max_connections = 50000,
                            .max_buffered = MIN(memory / 5, 2 * GIB),
                            .request_seconds = 30,

@@ -23,6 +23,7 @@ struct config {
     const char *token, *tokens; // one for an admin; a file of them
     struct setting_list cors_origins;
     const char *tls_cert, *tls_key;
+    struct packing_limits packing;
     struct engine_options engine;
 };
 

@@ -44,6 +44,7 @@ static struct engine *open_engine(const struct server *server, struct failure *f
     struct engine_options options = config->engine;
     options.durability.folder = config->ephemeral ? NULL : config->data;
     options.durability.recovers_in_background = true;
+    options.packing = &config->packing;
     options.buffered = server->buffered;
     return engine_open(&options, failure);
 }

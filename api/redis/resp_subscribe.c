@@ -1,5 +1,6 @@
 // Subscriptions. PUBLISH and PUBSUB are ordinary commands.
 #include "api/redis/resp_verb.h"
+#include "base/glob.h"
 
 #define MOST_SUBSCRIPTIONS 100000
 #define LONGEST_TOPIC (4 * KIB)
@@ -65,6 +66,8 @@ static const char *refusal_of_subscription(const struct verb_call *call, enum to
     for (size_t i = 1; i < call->argc; i++) {
         if (call->argv[i].len > LONGEST_TOPIC)
             return "ERR a channel or pattern may be at most 4 KB long";
+        if (kind != TOPIC_CHANNEL && !glob_is_bounded(call->argv[i]))
+            return ERROR_GLOB_TOO_LARGE;
         if (kind == TOPIC_CHANNEL && !access_may_see(resp_access(connection), call->argv[i]))
             return "NOPERM this token's key patterns do not cover one of the channels";
     }

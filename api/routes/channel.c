@@ -2,6 +2,7 @@
 #include "api/http/events.h"
 #include "api/routes/common.h"
 #include "api/worker.h"
+#include "base/glob.h"
 
 static const struct param param_match = {"match", PARAM_BYTES};
 
@@ -123,6 +124,8 @@ static void listen_to(struct exchange *exchange, enum topic_kind kind, struct sl
                      "became of a key. Publish on a channel with each write instead.");
     if (kind == TOPIC_CHANNEL)
         check_channel(request, topic);
+    if (kind != TOPIC_CHANNEL && !glob_is_bounded(topic))
+        problem_from_error(request, SLICE(ERROR_GLOB_TOO_LARGE));
     if (!events_accept(&listening->events, exchange))
         return;
     subscriber_start(&listening->subscriber, server_hub(request->worker->server));

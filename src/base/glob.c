@@ -4,6 +4,9 @@
 
 #include "base/macros.h"
 
+#define LONGEST_PATTERN 4096
+#define LONGEST_RETRIED_PIECE 256
+
 // `*at` is just past the opening bracket. An unclosed class ends with the pattern.
 static bool match_class(struct slice pattern, size_t *at, uint8_t byte) {
     const uint8_t *chars = (const uint8_t *)pattern.data;
@@ -36,15 +39,48 @@ static bool match_element(struct slice pattern, size_t *at, char byte) {
     return element == byte;
 }
 
+// The bytes at the start that stand for themselves, up to `most` of them.
+static struct slice literal_head(struct slice pattern, size_t most) {
+    size_t len = 0;
+    while (len < MIN(pattern.len, most) && pattern.data[len] != '*' && pattern.data[len] != '?' &&
+           pattern.data[len] != '[' && pattern.data[len] != '\\')
+        len++;
+    return slice_head(pattern, len);
+}
+
+bool glob_is_bounded(struct slice pattern) {
+    if (pattern.len > LONGEST_PATTERN)
+        return false;
+    for (size_t at = 0; at < pattern.len; at++) {
+        size_t start = at;
+        while (at < pattern.len && pattern.data[at] != '*')
+            match_element(pattern, &at, 0);
+        if (start && at - start > LONGEST_RETRIED_PIECE &&
+            literal_head(slice_skip(pattern, start), SIZE_MAX).len < at - start)
+            return false;
+    }
+    return true;
+}
+
 bool glob_match(struct slice pattern, struct slice text) {
     // Only the latest star is ever retried: it can absorb whatever an earlier one could.
     size_t at = 0, after_star = 0, star_end = 0;
     for (size_t i = 0; i < text.len;) {
         if (at < pattern.len && pattern.data[at] == '*') {
             after_star = ++at;
-            star_end = i;
+            // Plain text after a star is searched for, in time that is linear in both.
+            struct slice rest = slice_skip(text, i);
+            struct slice plain = literal_head(slice_skip(pattern, at), rest.len + 1);
+            if (plain.len > rest.len)
+                return false;
+            at += plain.len;
             if (at == pattern.len)
-                return true;
+                return slice_equal(slice_skip(rest, rest.len - plain.len), plain);
+            const char *found = memmem(rest.data, rest.len, plain.data, plain.len);
+            if (!found)
+                return false;
+            star_end = (size_t)(found - text.data);
+            i = star_end + plain.len;
         } else if (at < pattern.len && match_element(pattern, &at, text.data[i])) {
             i++;
         } else if (after_star) {

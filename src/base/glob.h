@@ -3,5 +3,10 @@
 
 #include "base/slice.h"
 
-// Takes at most the product of the two lengths in steps.
+#define ERROR_GLOB_TOO_LARGE                                                                       \
+    "TOOLARGE a glob has at most 4096 bytes, and at most 256 after a * if ? or [ or \\ is among "  \
+    "them"
+
+// Whether it is within those limits. A match then takes at most 256 steps for each byte of text.
+bool glob_is_bounded(struct slice pattern);
 bool glob_match(struct slice pattern, struct slice text);

@@ -38,6 +38,10 @@ static void list_channel(void *context, struct slice channel) {
 }
 
 static void run_pubsub_channels(struct call *call) {
+    if (call->argc == 3 && !glob_is_bounded(call->argv[2])) {
+        call_fail(call, ERROR_GLOB_TOO_LARGE);
+        return;
+    }
     if (call->argc > 3) {
         argument_fail_subcommand(call, "PUBSUB");
         return;

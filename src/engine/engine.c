@@ -13,6 +13,8 @@ struct engine *engine_open(const struct engine_options *options, struct failure 
         engine->options.max_reply = ENGINE_DEFAULT_MAX_REPLY;
     if (!options->max_memory)
         engine->options.max_memory = SIZE_MAX;
+    if (options->packing && memcmp(options->packing, &packing_limits, sizeof packing_limits) != 0)
+        packing_limits = *options->packing;
     engine->hub = hub_new();
     engine->keyspace = keyspace_new(options->clock ? options->clock : &system_clock);
     engine->keyspace->counts_uses = options->eviction == EVICTION_LFU;

@@ -11,6 +11,7 @@
 #include "keyspace/eviction_policy.h"
 #include "keyspace/wait.h"
 #include "protocol/unit.h"
+#include "types/packing.h"
 
 struct engine;
 // What one thread needs to run units. Never shared.
@@ -26,6 +27,7 @@ struct engine_options {
     enum eviction_policy eviction;
     // Of what clients hold, or NULL. That is not counted as data, and a read must fit what is left.
     const struct quota *buffered;
+    const struct packing_limits *packing; // if not NULL, for every engine of the process
     struct durability_options durability;
 };
 

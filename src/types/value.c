@@ -2,11 +2,7 @@
 
 REGISTRY_DECLARE(value_classes);
 
-struct packing_limits packing_limits = {
-    .hash = {.items = 512, .item_len = 128},
-    .set = {.items = 128, .item_len = 64},
-    .zset = {.items = 128, .item_len = 64},
-};
+struct packing_limits packing_limits = PACKING_DEFAULTS;
 
 static const struct value_class *classes[TYPE_COUNT];
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/registry.h"
 #include "base/value_type.h"
+#include "types/packing.h"
 #include "types/string.h"
 
 #define COLLECTION_MAX_SIZE UINT32_MAX
@@ -48,13 +49,8 @@ struct value_class {
 
 #define REGISTER_VALUE_CLASS(class) REGISTRY_ADD(value_classes, class)
 
-// How large a collection may be and stay packed in one block. Set at start-up only.
-struct packing_limit {
-    size_t items;
-    size_t item_len;
-};
-
-extern struct packing_limits { struct packing_limit hash, set, zset; } packing_limits;
+// Set at start-up only.
+extern struct packing_limits packing_limits;
 
 // Leaves an empty value of the same type.
 void value_free(struct value *value);

@@ -48,9 +48,29 @@ static void many_stars_do_not_multiply_the_work(void **state) {
         glob_match((struct slice){pattern, sizeof pattern}, (struct slice){text, sizeof text}));
 }
 
+static void long_plain_pieces_are_allowed_and_long_wild_ones_are_not(void **state) {
+    static char pattern[4097], text[4000000];
+    memset(pattern, 'a', sizeof pattern);
+    memset(text, 'a', sizeof text);
+    pattern[0] = pattern[4095] = '*';
+    pattern[4094] = 'b';
+    struct slice longest = {pattern, 4096}, all = {text, sizeof text};
+    assert_true(glob_is_bounded(longest));
+    assert_false(glob_is_bounded((struct slice){pattern, sizeof pattern}));
+    assert_false(glob_match(longest, all));
+    text[sizeof text - 1] = 'b';
+    assert_true(glob_match(longest, all));
+
+    pattern[1] = '?';
+    assert_true(glob_is_bounded(slice_head(longest, 257)));
+    assert_false(glob_is_bounded(slice_head(longest, 258)));
+    assert_true(glob_is_bounded(slice_skip(longest, 1)));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(classes_and_escapes_read_as_in_redis),
+        cmocka_unit_test(long_plain_pieces_are_allowed_and_long_wild_ones_are_not),
         cmocka_unit_test(any_byte_is_ordinary),
         cmocka_unit_test(random_patterns_agree_with_fnmatch),
         cmocka_unit_test(many_stars_do_not_multiply_the_work),

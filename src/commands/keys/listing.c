@@ -46,6 +46,10 @@ static void list_key(void *context, const struct key *key) {
 }
 
 static void run_keys(struct call *call) {
+    if (!glob_is_bounded(call->argv[1])) {
+        call_fail(call, ERROR_GLOB_TOO_LARGE);
+        return;
+    }
     struct listing listing = {call};
     size_t opened = reply_open(call->reply, REPLY_ARRAY);
     visit_all(&listing, list_key);

@@ -1,0 +1,145 @@
+// A full engine: what it refuses, and which keys each policy lets go.
+#include "base/memory.h"
+#include "tests/support/session.h"
+
+#define ROOM (2 * MIB)
+#define OOM "-OOM command not allowed when used memory > 'maxmemory'."
+
+static struct session *open_with(enum eviction_policy policy) {
+    return session_open(
+        (struct engine_options){.max_memory = memory_used() + ROOM, .eviction = policy});
+}
+
+// Returns false if it was refused.
+static bool put(struct session *session, const char *prefix, int number, const char *options) {
+    struct reply_reader reply =
+        session_ask(session, "SET %s:%d %01000d %s", prefix, number, 0, options);
+    return reply_peek(reply).kind != REPLY_ERROR;
+}
+
+static void put_all(struct session *session, const char *prefix, int count, const char *options) {
+    for (int i = 0; i < count; i++)
+        assert_true(put(session, prefix, i, options));
+}
+
+static int count_with(struct session *session, const char *command, const char *prefix, int count) {
+    int found = 0;
+    for (int i = 0; i < count; i++)
+        found += reply_peek(session_ask(session, "%s %s:%d", command, prefix, i)).integer > 0;
+    return found;
+}
+
+static void without_eviction_only_growth_is_refused(void **state) {
+    struct session *session = open_with(EVICTION_NONE);
+    assert_reply(session, "RPUSH list a b", "2");
+    session_ask(session, "RPUSH spare %0100000d", 0);
+    int count = 0;
+    while (put(session, "k", count, ""))
+        assert_in_range(++count, 0, ROOM / 1000);
+    assert_in_range(count, ROOM / 2000, ROOM / 1000);
+    assert_int_equal(count_with(session, "STRLEN", "k", count), count);
+    assert_int_equal(engine_totals(session->engine).evicted_keys, 0);
+    // A request's own bytes count while it runs, so a smaller one may still fit.
+    session_ask(session, "COPY spare copy");
+    assert_reply(session, "RPUSH list c", OOM);
+    assert_reply(session, "LPOP list", "\"a\"");
+    assert_reply(session, "EXPIRE list 5", "1");
+    struct reply_item error =
+        reply_peek(session_ask(session, "EVAL \"return redis.call('set','k',1)\" 0"));
+    assert_true(slice_starts_with(error.bytes, SLICE("OOM")));
+    assert_reply(session, "FLUSHALL", "+OK");
+    assert_true(put(session, "k", 0, ""));
+    session_close(session);
+}
+
+static void keeps_the_keys_in_use(enum eviction_policy policy) {
+    size_t limit = memory_used() + ROOM;
+    struct session *session = open_with(policy);
+    put_all(session, "hot", 100, "");
+    for (int i = 0; i < 10000; i++) {
+        if (i % 200 == 0) {
+            session->clock.now += 1000;
+            assert_int_equal(count_with(session, "STRLEN", "hot", 100), 100);
+        }
+        assert_true(put(session, "cold", i, ""));
+        assert_in_range(engine_memory(session->engine), 0, limit + ROOM / 8);
+    }
+    struct engine_totals totals = engine_totals(session->engine);
+    assert_in_range(totals.keys, ROOM / 2000, ROOM / 1000);
+    assert_int_equal(totals.keys + totals.evicted_keys, 10100);
+    session_close(session);
+}
+
+static void lru_keeps_the_keys_in_use(void **state) {
+    keeps_the_keys_in_use(EVICTION_LRU);
+}
+
+static void lfu_keeps_the_keys_in_use(void **state) {
+    keeps_the_keys_in_use(EVICTION_LFU);
+}
+
+static void lfu_is_not_flushed_by_a_sweep_of_new_keys(void **state) {
+    struct session *session = open_with(EVICTION_LFU);
+    put_all(session, "often", 100, "");
+    count_with(session, "STRLEN", "often", 100);
+    session->clock.now += 2000;
+    put_all(session, "once", 10000, "");
+    assert_int_equal(count_with(session, "EXISTS", "often", 100), 100);
+    session_close(session);
+}
+
+static void ttl_takes_the_nearest_deadlines_and_then_refuses(void **state) {
+    struct session *session = open_with(EVICTION_TTL);
+    put_all(session, "late", 100, "EX 9000");
+    put_all(session, "soon", 5000, "EX 10");
+    assert_int_equal(count_with(session, "EXISTS", "late", 100), 100);
+    int count = 0;
+    while (put(session, "kept", count, ""))
+        assert_in_range(++count, 0, ROOM / 1000);
+    assert_int_equal(count_with(session, "EXISTS", "kept", count), count);
+    assert_int_equal(engine_totals(session->engine).expiring_keys, 0);
+    session_close(session);
+}
+
+// They have a stripe each, and are freed on another thread.
+static void a_few_large_keys_go_oldest_first_and_no_more_than_needed(void **state) {
+    struct session *session = open_with(EVICTION_LRU);
+    for (int i = 0; i < 30; i++) {
+        session->clock.now += 1000;
+        for (int push = 0; push < 1000; push++)
+            assert_int_equal(reply_peek(session_ask(session, "RPUSH k:%d %0100d", i, 0)).integer,
+                             push + 1);
+    }
+    int left = count_with(session, "EXISTS", "k", 30);
+    assert_in_range(left, 12, 22);
+    assert_int_equal(count_with(session, "EXISTS", "k", 30 - left), 0);
+    session_close(session);
+}
+
+static void a_transaction_cannot_grow_without_bound(void **state) {
+    struct session *session = open_with(EVICTION_NONE);
+    struct unit *unit = &session->unit;
+    unit_reset(unit);
+    char *bytes = calloc(1, MIB);
+    assert_non_null(bytes);
+    for (int i = 0; i < 1000; i++)
+        UNIT_ADD(unit, "RPUSH", SLICE("k"), {bytes, MIB});
+    assert_true(engine_run(session->worker, unit, NULL));
+    assert_int_equal(unit->outcome, UNIT_STOPPED);
+    assert_in_range(unit->applied, 200, 260);
+    free(bytes);
+    session_close(session);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(without_eviction_only_growth_is_refused),
+        cmocka_unit_test(lru_keeps_the_keys_in_use),
+        cmocka_unit_test(lfu_keeps_the_keys_in_use),
+        cmocka_unit_test(lfu_is_not_flushed_by_a_sweep_of_new_keys),
+        cmocka_unit_test(ttl_takes_the_nearest_deadlines_and_then_refuses),
+        cmocka_unit_test(a_few_large_keys_go_oldest_first_and_no_more_than_needed),
+        cmocka_unit_test(a_transaction_cannot_grow_without_bound),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,297 @@
+// Each stated limit, just below and far above, over HTTP and RESP.
+#include <unistd.h>
+
+#include "api/server.h"
+#include "tests/support/resp.h"
+
+#define PUT_RAW                                                                                    \
+    "PUT /string/k HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/octet-stream\r\n"
+
+#define await(condition)                                                                           \
+    for (int tries = 0; !(condition); usleep(1000))                                                \
+    assert_in_range(++tries, 0, 30000)
+
+// `before`, then `middle` that many times, then `after`. Valid until the next call.
+static struct slice repeated(const char *before, size_t count, const char *middle,
+                             const char *after) {
+    static struct buffer text;
+    text.len = 0;
+    buffer_append(&text, slice_of(before));
+    for (struct slice piece = slice_of(middle); count--;)
+        buffer_append(&text, piece);
+    buffer_printf(&text, "%s", after);
+    return buffer_slice(&text);
+}
+
+static const struct http_reply *ask(struct http *http, const char *request, struct slice body) {
+    http_send_bytes(http->client, request, body);
+    return http_receive(http->client);
+}
+
+static const struct http_reply *put_raw(struct http *http, size_t len) {
+    return ask(http, "PUT /string/k\nContent-Type: application/octet-stream",
+               repeated("", len, "x", ""));
+}
+
+#define assert_next_starts(client, text)                                                           \
+    assert_slice_is(slice_head(resp_next(client), strlen(text)), text)
+
+static void the_size_of_a_body_is_limited(void **state) {
+    struct http *http = *state;
+    assert_answer(ask(http, "PUT /string/k", repeated("{\"value\":\"", 16 * MIB - 12, "x", "\"}")),
+                  200, NULL);
+    assert_answer(
+        http_ask_raw(
+            http,
+            SLICE("PUT /string/k HTTP/1.1\r\nHost: localhost\r\nContent-Length: 16777217\r\n\r\n")),
+        413, NULL);
+    assert_answer(http_ask_raw(http, SLICE(PUT_RAW "Content-Length: 1000000000000\r\n\r\n")), 413,
+                  NULL);
+}
+
+static void a_chunked_body_without_end_is_cut_off(void **state) {
+    struct config config = http_config();
+    config.max_body = 1000;
+    struct http *http = http_open(config);
+    struct slice request = repeated("PUT /string/k HTTP/1.1\r\nHost: "
+                                    "localhost\r\nTransfer-Encoding: chunked\r\n\r\nfffffffff\r\n",
+                                    4 * MIB, " ", "");
+    assert_answer_problem(http_ask_raw(http, request), 413, "too_large", "--max-body");
+    http_close(http);
+}
+
+static void the_depth_of_a_body_is_limited(void **state) {
+    struct http *http = *state;
+    char *closing = strdup(repeated("", 255, "]", "}").data);
+    assert_answer(ask(http, "PUT /string/k", repeated("{\"value\":", 255, "[", closing)), 200,
+                  NULL);
+    assert_answer_problem(ask(http, "PUT /string/k", repeated("{\"value\":", 1000000, "[", "")),
+                          413, "too_large", "256");
+    free(closing);
+}
+
+static void the_values_in_a_body_are_limited(void **state) {
+    struct http *http = *state;
+    assert_answer(ask(http, "PUT /string/k", repeated("{\"value\":[", 1999990, "null,", "0]}")),
+                  200, NULL);
+    assert_answer_problem(
+        ask(http, "PUT /string/k", repeated("{\"value\":[", 8000000, "0,", "0]}")), 413,
+        "too_large", "values");
+}
+
+static void the_length_of_a_batch_is_limited(void **state) {
+    struct http *http = *state;
+#define ITEM "{\"path\":\"/list/l\"}"
+    assert_answer(ask(http, "POST /batch", repeated("{\"requests\":[", 99999, ITEM ",", ITEM "]}")),
+                  200, NULL);
+    assert_answer_problem(
+        ask(http, "POST /batch", repeated("{\"requests\":[", 1000000, "0,", "0]}")), 413,
+        "too_large", "100000");
+}
+
+static void the_size_of_a_reply_is_limited(void **state) {
+    struct config config = http_config();
+    config.engine.max_reply = 1000000;
+    struct resp_test *test = resp_test_open(config);
+    struct http *http = test->http;
+    assert_answer(put_raw(http, 99000), 200, NULL);
+    assert_answer(ask(http, "POST /strings/get", repeated("{\"keys\":[", 9, "\"k\",", "\"k\"]}")),
+                  200, NULL);
+    assert_answer(
+        ask(http, "POST /strings/get", repeated("{\"keys\":[", 100000, "\"k\",", "\"k\"]}")), 413,
+        NULL);
+    resp_send(&test->a, repeated("MGET", 100000, " k", "").data);
+    assert_next_starts(&test->a, "-TOOLARGE");
+
+    // Nor does it help to ask in many commands, or in ones that write.
+    assert_answer(ask(http, "POST /batch",
+                      repeated("{\"atomic\":true,\"requests\":[", 10000,
+                               "{\"path\":\"/string/k\"},", ITEM "]}")),
+                  409, NULL);
+    assert_in_range(ask(http, "POST /redis/pipeline",
+                        repeated("[", 5000, "[\"get\",\"k\"],[\"getex\",\"k\"],", "[\"ping\"]]"))
+                        ->body.len,
+                    1000000, 3000000);
+
+    // The RESP port sends each answer as it goes, so there the limit is for each.
+    resp_send_raw(&test->a, repeated("", 50, "GET k\r\n", ""));
+    for (int i = 0; i < 50; i++)
+        assert_next_starts(&test->a, "\"xxx");
+    resp_test_close(test);
+}
+
+static void the_size_of_a_resp_command_is_limited(void **state) {
+    struct resp_test *test = *state;
+    resp_send_raw(&test->a, repeated("ECHO ", 64 * KIB - 8, "x", "\r\n"));
+    assert_next_starts(&test->a, "\"xxx");
+    resp_send_raw(&test->a, SLICE("*2\r\n$4\r\nECHO\r\n$1000000000000\r\n"));
+    assert_next_starts(&test->a, "-ERR Protocol error");
+    resp_send_raw(&test->b, SLICE("*1000000000000\r\n"));
+    assert_next_starts(&test->b, "-ERR Protocol error");
+}
+
+static void the_number_of_connections_is_limited(void **state) {
+    struct config config = http_config();
+    config.max_connections = 3;
+    struct resp_test *test = resp_test_open(config);
+    assert_ok(test->http, "GET /health");
+    assert_resp(&test->a, "PING", "+PONG");
+    assert_resp(&test->b, "PING", "+PONG");
+    for (int i = 0; i < 100; i++) {
+        struct http_client *client = http_client_open(test->http->port);
+        http_send(client, "GET /health");
+        assert_answer_problem(http_receive(client), 503, "unavailable", "--max-connections");
+        http_client_close(client);
+    }
+    resp_client_close(&test->a);
+    await(test->http->server->connections->open == 2);
+    resp_client_connect(&test->a, &test->port);
+    assert_resp(&test->a, "PING", "+PONG");
+
+    struct resp_client extra;
+    resp_client_connect(&extra, &test->port);
+    assert_next_starts(&extra, "-ERR max number of clients reached");
+    resp_client_close(&extra);
+    resp_test_close(test);
+}
+
+static void bytes_buffered_over_all_connections_are_limited(void **state) {
+    struct config config = http_config();
+    config.max_buffered = MIB;
+    struct resp_test *test = resp_test_open(config);
+    struct http *http = test->http;
+    const struct quota *buffered = http->server->buffered;
+    assert_answer(put_raw(http, MIB), 200, NULL);
+    assert_answer_problem(http_ask_raw(http, SLICE(PUT_RAW "Content-Length: 100000000\r\n\r\n")),
+                          413, "too_large", "--max-buffered");
+
+    resp_send_raw(&test->a, repeated("*2\r\n$6\r\nEXISTS\r\n$900001\r\n", 900000, "x", ""));
+    await(quota_used(buffered) > 800000);
+    assert_answer_problem(put_raw(http, 500000), 503, "unavailable", "--max-buffered");
+    assert_problem(http, "GET /string/k", 503, "unavailable", "--max-buffered");
+    resp_send(&test->b, "GET k");
+    assert_next_starts(&test->b, "-UNAVAILABLE");
+    assert_ok(http, "PUT /string/small {'value':1}");
+    resp_send_raw(&test->b, repeated("*2\r\n$4\r\nECHO\r\n$100000000\r\n", 20 * MIB, "x", ""));
+    assert_next_starts(&test->b, "-ERR clients have sent more than --max-buffered");
+
+    resp_send_raw(&test->a, SLICE("x\r\n"));
+    assert_next(&test->a, "0");
+    await(quota_used(buffered) == 0);
+    assert_ok(http, "GET /string/k");
+    resp_test_close(test);
+}
+
+static void the_work_of_a_glob_is_limited(void **state) {
+    struct resp_test *test = *state;
+    struct http *http = test->http;
+    resp_send(&test->a, repeated("KEYS *", 256, "?", "").data);
+    assert_next(&test->a, "[]");
+    static const char *const commands[] = {"KEYS *", "SCAN 0 MATCH *", "PUBSUB CHANNELS *",
+                                           "PSUBSCRIBE *"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        resp_send(&test->a, repeated(commands[i], 4000, "?", "").data);
+        assert_next_starts(&test->a, "-TOOLARGE");
+    }
+    assert_ok(http, repeated("GET /keys?match=*", 4094, "a", "*").data);
+    assert_problem(http, repeated("GET /keys?match=*", 1000, "%3F", "").data, 413, "too_large",
+                   "glob");
+    assert_problem(http,
+                   repeated("GET /watch?match=*", 1000, "%3F", "\nAccept: text/event-stream").data,
+                   413, "too_large", "glob");
+}
+
+static void the_work_of_a_regular_expression_is_limited(void **state) {
+    struct http *http = *state;
+    assert_answer(ask(http, "PUT /json/d", repeated("[\"", 5000, "a", "!\"]")), 200, NULL);
+    assert_http(http, "POST /json/d/query {'path':'$[?match(@, \\'a*b\\')]'}", "{'values':[]}");
+    assert_problem(http, "POST /json/d/query {'path':'$[?match(@, \\'(a|aa)*a\\')]'}", 413,
+                   "too_large", NULL);
+}
+
+// One test, so that the seconds pass once.
+static void slow_and_idle_clients_are_dropped_but_waiters_stay(void **state) {
+    struct config config = http_config();
+    config.request_seconds = config.idle_seconds = 1;
+    struct resp_test *test = resp_test_open(config);
+    struct http *http = test->http;
+    const struct server *server = http->server;
+    struct port port = {.number = http->port};
+    assert_answer(put_raw(http, 30 * MIB), 200, NULL);
+
+    struct http_client *waiter = http_client_open(http->port),
+                       *of_body = http_client_open(http->port);
+    http_send(waiter, "POST /list/q/pop {'wait':60}");
+    http_send_raw(of_body, SLICE(PUT_RAW "Content-Length: 10000\r\n\r\n"));
+    struct resp_client deaf;
+    resp_client_connect(&deaf, &test->port);
+    resp_send(&deaf, "GET k");
+    resp_send_raw(&test->a, SLICE("*2\r\n$4\r\nECHO\r\n$10000\r\n"));
+    int silent = port_connect(&port), of_line = port_connect(&port);
+    for (int i = 0; i < 300 && send(of_line, "G", 1, MSG_NOSIGNAL) == 1; i++) {
+        if (!http_arrives(of_body, 0))
+            http_send_raw(of_body, SLICE("x"));
+        usleep(100000);
+    }
+    assert_int_equal(send(of_line, "G", 1, MSG_NOSIGNAL), -1);
+    assert_answer_problem(http_receive(of_body), 408, "request_timeout", "--request-timeout");
+    assert_next_starts(&test->a, "-ERR the command did not arrive");
+    await(server->connections->open == 2);
+    assert_int_equal(quota_used(server->buffered), 0);
+
+    assert_resp(&test->b, "RPUSH q job", "1");
+    assert_answer(http_receive(waiter), 200, "{'key':'q','values':['job']}");
+    close(silent);
+    close(of_line);
+    resp_client_close(&deaf);
+    http_client_close(of_body);
+    http_client_close(waiter);
+    resp_test_close(test);
+}
+
+static void a_resp_client_must_sign_in_soon(void **state) {
+    struct config config = http_config();
+    config.request_seconds = 1;
+    config.token = "0123456789abcdef0123";
+    struct resp_test *test = resp_test_open(config);
+    assert_resp(&test->b, "AUTH 0123456789abcdef0123", "+OK");
+    assert_next_starts(&test->a, "-ERR no AUTH");
+    assert_resp(&test->b, "PING", "+PONG");
+    resp_test_close(test);
+}
+
+static void packing_follows_its_flags(void **state) {
+    struct config config = http_config();
+    char *flags[] = {"--packed-hash-items=1", "--packed-set-bytes=0", "--packed-zset-items=0"};
+    assert_true(config_parse(&config, &(int){COUNT_OF(flags)}, flags, &(struct failure){0}));
+    struct resp_test *test = resp_test_open(config);
+    assert_resp(&test->a, "HSET h a 1", "1");
+    assert_resp(&test->a, "OBJECT ENCODING h", "\"listpack\"");
+    assert_resp(&test->a, "HSET h b 1", "1");
+    assert_resp(&test->a, "OBJECT ENCODING h", "\"hashtable\"");
+    assert_resp(&test->a, "SADD s a", "1");
+    assert_resp(&test->a, "OBJECT ENCODING s", "\"hashtable\"");
+    assert_resp(&test->a, "ZADD z 1 a", "1");
+    assert_resp(&test->a, "OBJECT ENCODING z", "\"btree\"");
+    resp_test_close(test);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        HTTP_TEST(the_size_of_a_body_is_limited),
+        cmocka_unit_test(a_chunked_body_without_end_is_cut_off),
+        HTTP_TEST(the_depth_of_a_body_is_limited),
+        HTTP_TEST(the_values_in_a_body_are_limited),
+        HTTP_TEST(the_length_of_a_batch_is_limited),
+        cmocka_unit_test(the_size_of_a_reply_is_limited),
+        RESP_TEST(the_size_of_a_resp_command_is_limited),
+        cmocka_unit_test(the_number_of_connections_is_limited),
+        cmocka_unit_test(bytes_buffered_over_all_connections_are_limited),
+        RESP_TEST(the_work_of_a_glob_is_limited),
+        HTTP_TEST(the_work_of_a_regular_expression_is_limited),
+        cmocka_unit_test(slow_and_idle_clients_are_dropped_but_waiters_stay),
+        cmocka_unit_test(a_resp_client_must_sign_in_soon),
+        cmocka_unit_test(packing_follows_its_flags),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
