@@ -32,7 +32,8 @@ static bool starts_with_any(const char *text, const char *const *starts) {
 }
 
 static bool is_public(const char *example) {
-    return strcmp(example, "GET /") == 0 || strcmp(example, "GET /health") == 0;
+    return strcmp(example, "GET /") == 0 ||
+           starts_with_any(example, ARGUMENTS("GET /health", "GET /assets/"));
 }
 
 static bool changes_no_key(const char *example) {

@@ -303,7 +303,7 @@ static const char *const writes[] = {
 };
 
 static const char *const for_admins[] = {
-    "FLUSHALL", "FLUSHDB ASYNC", "SAVE", "BGSAVE", "SCRIPT FLUSH",
+    "FLUSHALL", "FLUSHDB ASYNC", "SAVE", "BGSAVE SCHEDULE", "SCRIPT FLUSH",
 
     NULL,
 };

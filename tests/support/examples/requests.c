@@ -3,6 +3,8 @@
 #define EVENTS "\nAccept: text/event-stream"
 
 static const char *const reads[] = {
+    "GET /",
+    "GET /assets/main.js",
     "GET /health",
     "GET /info",
     "GET /metrics",
