@@ -17,7 +17,8 @@ build/web.bundle: $(WEB_FILES) $(CHART_JS) build/openapi.json $(shell find web -
 
 $(foreach flavour,$(FLAVOURS),build/$(flavour)/api/routes/dashboard.o): build/web.bundle
 
-.PHONY: check-web-types
-lint-js: check-web-types
-check-web-types: $(NODE_TOOLS)
+.PHONY: lint-web
+lint-js: lint-web
+lint-web: $(NODE_TOOLS)
 	npx tsc --project web
+	npx prettier --check --print-width 100 --single-quote web tests/clients/dashboard*.js

@@ -1,7 +1,7 @@
 // The frame around the pages: who is signed in, whether the server answers, and where the user is.
 import { ApiError, getToken, setToken } from './lib/api.js';
 import { h, render } from './lib/dom.js';
-import { liveState, liveStates, watchChanges } from './lib/live.js';
+import { liveState, liveStates, missedChanges, watchChanges } from './lib/live.js';
 import { here, linkTo, moves } from './lib/route.js';
 import { POLL_INTERVAL, latestInfo, readInfo, readings } from './lib/server.js';
 import { successive } from './lib/signal.js';
@@ -72,13 +72,14 @@ function drawHeader() {
   );
 }
 
-function startSession() {
+async function startSession() {
   const signal = nextSession();
   const nextPage = successive(signal);
   let shown = '';
   stage = 'signed in';
   document.body.dataset.role = latestInfo().role;
-  watchChanges(signal);
+  await watchChanges(signal);
+  if (signal.aborted) return;
 
   function follow() {
     const page = currentPage();
@@ -105,6 +106,7 @@ async function checkServer() {
   if (stage === 'signed out') return;
   try {
     await readInfo();
+    if (outage.firstChild) missedChanges.tell();
     render(outage);
     if (stage === 'starting') startSession();
   } catch (error) {

@@ -107,8 +107,12 @@ export class KeyList {
     this.#current = new Set(inSight);
     // The header says when the server is away, and its return makes every key stale again.
     const found = await describeKeys(keys, signal).catch(() => []);
-    found.forEach((info, at) => this.#details.set(keys[at], info));
-    this.#paint();
+    for (const [at, key] of keys.slice(0, found.length).entries()) {
+      this.#details.set(key, found[at]);
+      // A page of keys can arrive after the news that one of them has gone.
+      if (!found[at] && key && this.#current.has(key)) this.#root.remove(key);
+    }
+    this.show();
   }
 
   /** @param {Row} row */
@@ -181,6 +185,7 @@ export class KeyList {
   /** @param {KeyboardEvent} event */
   #press(event) {
     const at = this.#cursor;
+    if (!this.#rows[at]) return;
     const { node, parent } = this.#rows[at];
     const isOpen = node instanceof Folder && this.#isOpen(node, parent);
     const page = Math.floor(this.element.clientHeight / ROW_HEIGHT);

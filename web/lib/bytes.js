@@ -6,16 +6,28 @@
 const STRAY_BYTE = 0xdc00;
 const STRAY_BYTES = /([\udc80-\udcff])/u;
 const UNPRINTABLE = /[\p{Cc}\udc80-\udcff]/gu;
+// A well-formed sequence of UTF-8 (RFC 3629), or else one byte.
+const NOT_ASCII =
+  /([\xc2-\xdf]|\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|[\xe1-\xec\xee\xef][\x80-\xbf]|(\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf])[\x80-\xbf]|[\x80-\xff]/g;
 const encoder = new TextEncoder();
-const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
+
+/** @param {string} binary A character for each byte. */
+function fromBinary(binary) {
+  return binary.replace(NOT_ASCII, (found) => {
+    if (found.length === 1) return String.fromCharCode(STRAY_BYTE + found.charCodeAt(0));
+    return decoder.decode(Uint8Array.from(found, (byte) => byte.charCodeAt(0)));
+  });
+}
 
 /** @param {Uint8Array} bytes */
-export function fromBytes(bytes) {
-  try {
-    return decoder.decode(bytes);
-  } catch {
-    return Array.from(bytes, (byte) => String.fromCharCode(byte < 0x80 ? byte : STRAY_BYTE + byte)).join('');
-  }
+function toBinary(bytes) {
+  return Array.from(bytes, (byte) => String.fromCharCode(byte)).join('');
+}
+
+/** @param {Uint8Array} bytes */
+function fromBytes(bytes) {
+  return fromBinary(toBinary(bytes));
 }
 
 /** @param {string} text */
@@ -29,12 +41,12 @@ export function toBytes(text) {
 
 /** @param {string} base64 */
 export function fromBase64(base64) {
-  return fromBytes(Uint8Array.from(atob(base64), (character) => character.charCodeAt(0)));
+  return fromBinary(atob(base64));
 }
 
 /** @param {string} text */
 export function toBase64(text) {
-  return btoa(Array.from(toBytes(text), (byte) => String.fromCharCode(byte)).join(''));
+  return btoa(toBinary(toBytes(text)));
 }
 
 /** @param {WireBytes} value */

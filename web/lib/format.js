@@ -45,7 +45,7 @@ export function formatDuration(seconds) {
   const counts = [whole / 86400, (whole / 3600) % 24, (whole / 60) % 60, whole % 60].map(Math.floor);
   const parts = counts.map((count, at) => count + 'dhms'[at]);
   const first = counts.findIndex(Boolean);
-  return first < 0 ? '0s' : parts.slice(first, first + 2).join(' ');
+  return first < 0 ? '0s' : parts.slice(first, counts[first + 1] ? first + 2 : first + 1).join(' ');
 }
 
 /**

@@ -12,6 +12,7 @@ import { sleep } from './timing.js';
 const MOST_CHANGES_A_SECOND = 5000;
 const PAUSE_WHEN_BUSY = 15_000;
 const PAUSE_WHEN_CUT = 1000;
+const NOT_IMPLEMENTED = 501;
 
 /** @type {Topic<Change[]>} */
 export const changes = new Topic();
@@ -69,16 +70,21 @@ async function follow(signal) {
 /** @param {AbortSignal} signal */
 async function keepFollowing(signal) {
   while (!signal.aborted) {
-    const pause = await follow(signal).catch((error) =>
-      error instanceof ApiError && error.status === 501 ? PAUSE_WHEN_BUSY : PAUSE_WHEN_CUT,
-    );
+    const pause = await follow(signal).catch((error) => {
+      if (!(error instanceof ApiError) || error.status !== NOT_IMPLEMENTED) return PAUSE_WHEN_CUT;
+      missedChanges.tell();
+      return PAUSE_WHEN_BUSY;
+    });
     if (signal.aborted) return;
     enter(pause === PAUSE_WHEN_BUSY ? 'polling' : 'connecting');
     await sleep(pause);
   }
 }
 
-/** @param {AbortSignal} until */
+/**
+ * Resolves once the stream is open, or slow to open: what is read after that need not be read again.
+ * @param {AbortSignal} until
+ */
 export function watchChanges(until) {
   const restart = successive(until);
   const adjust = () => {
@@ -89,4 +95,5 @@ export function watchChanges(until) {
   document.addEventListener('visibilitychange', adjust, { signal: until });
   ownWrites.listen(() => liveState === 'live' || missedChanges.tell(), until);
   adjust();
+  return Promise.race([new Promise((resolve) => liveStates.listen(resolve, until)), sleep(PAUSE_WHEN_CUT)]);
 }

@@ -1,5 +1,5 @@
 import { h } from '../lib/dom.js';
-import { formatDuration } from '../lib/format.js';
+import { formatBytes, formatDuration } from '../lib/format.js';
 import { HISTORY_SECONDS } from '../lib/server.js';
 
 /**
@@ -25,8 +25,8 @@ export function timeChart(title, format, until) {
       interaction: { mode: 'index', intersect: false },
       elements: { point: { radius: 0 }, line: { borderWidth: 2 } },
       scales: {
-        x: { type: 'linear', min: -HISTORY_SECONDS, max: 0, grid: { display: false, drawBorder: false }, ticks: { ...ticks, stepSize: 60, maxRotation: 0, callback: ago } },
-        y: { beginAtZero: true, grid: { color: colour('border-top-color'), drawBorder: false }, ticks: { ...ticks, maxTicksLimit: 4, callback: (/** @type {number} */ value) => format(value) } },
+        x: { type: 'linear', max: 0, grid: { display: false, drawBorder: false }, ticks: { ...ticks, stepSize: 60, maxRotation: 0, callback: ago } },
+        y: { beginAtZero: true, grid: { color: colour('border-top-color'), drawBorder: false }, ticks: { ...ticks, maxTicksLimit: 5, callback: (/** @type {number} */ value) => format(value) } },
       },
       plugins: {
         legend: { display: false },
@@ -48,6 +48,10 @@ export function timeChart(title, format, until) {
       const last = points.at(-1)?.y ?? NaN;
       latest.textContent = Number.isFinite(last) ? format(last) : '–';
       line.data = points;
+      const { x, y } = chart.options.scales;
+      x.min = Math.min(Math.floor((points[0]?.x ?? 0) / 60), -1) * 60;
+      // Round numbers of bytes are powers of two.
+      if (format === formatBytes) y.ticks.stepSize = 2 ** Math.ceil(Math.log2(Math.max(1, ...points.map((point) => point.y)) / 3));
       chart.update();
     },
   };

@@ -31,7 +31,7 @@ export function sampleOffer() {
     'section',
     'welcome',
     h('h2', {}, 'This server is empty'),
-    h('p', 'writes', `Look around with a small shop's data, in every type. Its keys begin with ${SAMPLE_PREFIX} and can be deleted together.`),
+    h('p', 'writes', "Look around with a small shop's data, in every type. Its keys are under ", h('code', {}, SAMPLE_PREFIX), ', so they are easy to delete.'),
     h('div', 'toolbar writes', load, button('Create a key', openCreate)),
   );
 }

@@ -18,14 +18,6 @@ const MOST_PLOTTED = 1000;
 const [, ...POSITION_FIELDS] = ADDITIONS.geo.fields;
 
 /**
- * A position is a score of 52 bits, and few places on land have the top seven clear.
- * @param {number} score
- */
-export function looksLikePosition(score) {
-  return Number.isInteger(score) && score >= 2 ** 45 && score < 2 ** 52;
-}
-
-/**
  * @param {string} key
  * @param {Place} place
  */
@@ -49,9 +41,8 @@ function row(key, { member, lon, lat, distance }) {
  * @returns {Promise<Place[]>}
  */
 async function readPlaces(key, signal) {
-  /** @type {{members: {member: import('../lib/bytes.js').WireBytes, score: number}[]}} */
+  /** @type {{members: {member: import('../lib/bytes.js').WireBytes}[]}} */
   const { members } = await send({ path: url`/zset/${key}?limit=${MOST_PLOTTED}` }, signal);
-  if (!members.some(({ score }) => Number.isInteger(score) && score > 2 ** 32)) return [];
   const found = await readAll(members.map(({ member }) => url`/geo/${key}/${fromWire(member)}`), signal);
   return found.filter(Boolean).map(withPlainName);
 }
@@ -94,7 +85,7 @@ export function geoView({ key, signal, refresh }) {
         ? `${result.more ? 'The nearest ' : ''}${plural(near.length, 'place')} within ${formatNumber(area.radius)} km.`
         : 'Click the plot to search around a point.';
       redraw([places, area, size], () => {
-        if (!all.length) return [empty('The scores of this sorted set are not positions.')];
+        if (!all.length) return [empty('No place here.')];
         return [
           plot(places, area, pick),
           toolbar(

@@ -87,7 +87,7 @@ export function groupsView(context) {
     };
     const remove = () => openRemoval(`the group ${named(group)}`, { method: 'DELETE', path: url`/stream/${key}/groups/${group}` });
     return [
-      h('button', { class: 'link', 'aria-pressed': String(group === chosen), onclick: choose }, datum(group)),
+      h('button', { class: 'link', 'aria-pressed': String(group === chosen), onclick: choose }, h('bdi', 'datum', named(group))),
       datum(last_id),
       ...[consumers, count].map(formatNumber),
       lag === null ? 'unknown' : formatNumber(lag),

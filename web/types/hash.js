@@ -32,11 +32,10 @@ export function hashView(context) {
   const { key } = context;
   const find = searchBox('Find a field by its whole name', () => view.restart());
   const view = pagedView(context, {
-    tools: [addButton('hash', key, 'Add fields'), find],
-    // Only base64 can carry every field's name.
-    call: ({ cursor }) => {
-      const which = find.value ? { field: toBase64(find.value) } : { limit: PAGE_SIZE, cursor };
-      return { path: url`/hash/${key}` + query({ encoding: 'base64', ...which }) };
+    tools: [addButton('hash', key, 'Set fields'), find],
+    call: ({ cursor, encoding }) => {
+      const which = find.value ? { field: encoding ? toBase64(find.value) : find.value } : { limit: PAGE_SIZE, cursor };
+      return { path: url`/hash/${key}` + query({ encoding, ...which }) };
     },
     draw: ({ fields }) => {
       const pairs = decodeFields(fields).sort(([a], [b]) => compareNames(a, b));

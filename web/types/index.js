@@ -3,7 +3,7 @@
 import { readRange, send, url } from '../lib/api.js';
 import { isText, toBytes } from '../lib/bytes.js';
 import { bitmapView, shareOfOnes } from './bitmap.js';
-import { geoView, looksLikePosition } from './geo.js';
+import { geoView } from './geo.js';
 import { groupsView } from './groups.js';
 import { hashView } from './hash.js';
 import { hllView } from './hll.js';
@@ -38,13 +38,12 @@ function viewsOf(builders) {
 async function stringViews({ key, size }, signal) {
   const read = await readRange(key, 0, SNIFFED_BYTES, signal);
   if (read.startsWith('HYLL') && !isText(read)) return { views: viewsOf({ Estimate: hllView, Hex: hexView }) };
-  const views = viewsOf({ Text: textView, JSON: jsonTextView, Hex: hexView, Bits: bitmapView });
+  const isJson = /^\s*(\{\s*"|\[\s*["{[]|\[[\s\d,.-]+(\]\s*)?$)/.test(read);
+  const views = viewsOf({ ...(isJson && { JSON: jsonTextView }), Text: textView, Hex: hexView, Bits: bitmapView });
   // The cut may have gone through a character.
-  const bytes = toBytes(read);
-  const head = size > SNIFFED_BYTES ? new TextDecoder().decode(bytes, { stream: true }).replaceAll('\ufffd', '\0') : read;
-  if (isText(head)) return { views, best: /^\s*(\{\s*"|\[\s*["{[\d])/.test(head) ? 'json' : 'text' };
+  if (isText(size > SNIFFED_BYTES ? read.slice(0, -3) : read)) return { views };
   // In packed or encrypted bytes, about half of the bits are ones.
-  return { views, best: Math.abs(shareOfOnes(bytes) - 0.5) < 0.1 ? 'hex' : 'bits' };
+  return { views, best: Math.abs(shareOfOnes(toBytes(read)) - 0.5) < 0.1 ? 'hex' : 'bits' };
 }
 
 /**
@@ -54,8 +53,10 @@ async function stringViews({ key, size }, signal) {
 async function zsetViews({ key }, signal) {
   /** @type {{members: {score: number}[]}} */
   const { members } = await send({ path: url`/zset/${key}?limit=20` }, signal);
-  const scores = members.map(({ score }) => score);
-  return { views: viewsOf({ Ranking: zsetView, Map: geoView }), best: scores.every(looksLikePosition) ? 'map' : 'ranking' };
+  // A position is a score of 52 bits, and only those far south in the Pacific have the top 7 clear.
+  const isPosition = (/** @type {number} */ score) => Number.isInteger(score) && score >= 2 ** 45 && score < 2 ** 52;
+  const isGeo = members.some(({ score }) => isPosition(score));
+  return { views: viewsOf({ ...(isGeo && { Map: geoView }), Ranking: zsetView }) };
 }
 
 /** @param {Record<string, NamedView['build']>} builders */

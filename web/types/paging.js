@@ -64,7 +64,9 @@ export function searchBox(label, onchange) {
  * @param {import('./index.js').Context} context
  * @param {object} parts
  * @param {Child[]} parts.tools
- * @param {(place: {cursor?: string, offset: number}) => import('../lib/api.js').Call} parts.call
+ * @param {(place: {cursor?: string, offset: number, encoding?: 'base64'}) => import('../lib/api.js').Call} parts.call
+ *   One that has fields uses `encoding`, since only base64 can carry every name. It is left out of
+ *   the request that is shown, whose reply people will read.
  * @param {(page: any, offset: number) => Child} parts.draw
  * @param {(call: import('../lib/api.js').Call, signal: AbortSignal) => Promise<any>} [parts.read]
  */
@@ -83,8 +85,9 @@ export function pagedView({ signal, refresh }, { tools, call, draw, read = send 
   async function update() {
     const path = cursors;
     const offset = path.length * PAGE_SIZE;
-    const request = call({ cursor: path.at(-1), offset });
-    const page = await read(request, signal);
+    const place = { cursor: path.at(-1), offset };
+    const request = call(place);
+    const page = await read(call({ ...place, encoding: 'base64' }), signal);
     redraw([request, page], () => [
       draw(page, offset),
       pager(

@@ -5,7 +5,7 @@ import { named } from '../ui/parts.js';
 /** @typedef {{lon: number, lat: number}} Position */
 /** @typedef {Position & {member: string, distance?: number}} Place */
 
-const [WIDTH, HEIGHT, MARGIN] = [760, 400, 44];
+const [WIDTH, HEIGHT, MARGIN] = [820, 360, 40];
 const KM_IN_A_DEGREE = 111.23;
 const SMALLEST_SPAN = 0.01;
 const MOST_LABELS = 40;

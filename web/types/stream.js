@@ -60,9 +60,9 @@ export function streamView(context) {
       button('Trim', () => openTrim(key), 'writes'),
       h('label', 'switch', follow, 'Follow new entries'),
     ],
-    call: ({ cursor }) => {
+    call: ({ cursor, encoding }) => {
       const before = follow.checked ? undefined : newest?.replace(/\d+$/, (sequence) => String(BigInt(sequence) + 1n));
-      return { path: url`/stream/${key}` + query({ encoding: 'base64', order: 'desc', limit: PAGE_SIZE, before, cursor }) };
+      return { path: url`/stream/${key}` + query({ encoding, order: 'desc', limit: PAGE_SIZE, before, cursor }) };
     },
     draw: (/** @type {{entries: Parameters<typeof row>[0][]}} */ { entries }, offset) => {
       const rows = entries.map(row);

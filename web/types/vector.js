@@ -47,7 +47,7 @@ export function vectorView(context) {
     ],
     refresh,
   );
-  const link = (/** @type {string} */ member) => h('button', { class: 'link', onclick: () => form.ask({ like: member }) }, datum(member));
+  const link = (/** @type {string} */ member) => h('button', { class: 'link', onclick: () => form.ask({ like: member }) }, h('bdi', 'datum', named(member)));
   let firstMember = '';
 
   const members = pagedView(context, {

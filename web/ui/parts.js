@@ -44,7 +44,12 @@ export function named(text) {
  */
 export function datum(text) {
   if (!text) return h('span', 'muted', '(empty)');
-  return h('bdi', 'datum', printable(shorten(text, LONGEST_IN_A_CELL), '\n\t'));
+  const cell = h('bdi', 'datum');
+  /** @param {number} length */
+  const show = (length) =>
+    render(cell, printable(shorten(text, length), '\n\t'), text.length > length && button('Show more', () => show(32 * length), 'quiet'));
+  show(LONGEST_IN_A_CELL);
+  return cell;
 }
 
 /** @param {string} type */

@@ -1,0 +1,234 @@
+// Finding one's way: the tree, the other pages, signing in, and how every view looks.
+import assert from 'node:assert/strict';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { after } from 'node:test';
+
+import { browserTest } from './dashboard-browser.js';
+
+/** @param {string[]} keys */
+const valuesFor = (keys) => ({ values: Object.fromEntries(keys.map((key) => [key, 'v'])) });
+/** @type {(count: number, prefix: string) => string[]} */
+const numbered = (count, prefix) => Array.from({ length: count }, (_, at) => prefix + at);
+
+browserTest('the tree is searched, driven by keyboard, and kept by a reload', async (visit) => {
+  const { page } = visit;
+  visit.curl('POST /strings/set', valuesFor([...numbered(6000, 'user:'), 'a[1]:x', 'a[1]:y', 'a1:z']));
+  visit.curl('PUT /set/user:admins/ana');
+  await visit.open();
+  await visit.sees('6,004 keys');
+
+  await page.getByRole('tree').focus();
+  for (const key of ['End', 'ArrowRight', 'ArrowDown', 'ArrowDown', 'ArrowDown', 'Enter']) await page.keyboard.press(key);
+  await visit.key.getByRole('heading', { name: 'user:2', exact: true }).waitFor();
+  await page.keyboard.press('End');
+  await visit.row('5,801 more').click();
+  await page.keyboard.press('End');
+  await visit.row('5,201 more').waitFor();
+  await visit.row('799').waitFor();
+  assert.ok((await page.getByRole('treeitem').count()) < 60, 'only the rows in sight exist');
+
+  await page.keyboard.press('/');
+  await page.keyboard.type('user:599?');
+  await visit.sees(/^10 keys$/);
+  visit.curl('POST /strings/set', valuesFor(['user:599x', 'user:599xx']));
+  await visit.sees(/^11 keys$/);
+  await page.reload();
+  await visit.sees(/^11 keys$/);
+  await visit.key.getByRole('heading', { name: 'user:2', exact: true }).waitFor();
+
+  await page.getByLabel('Search keys').fill('');
+  await page.getByLabel('Filter by type').selectOption('set');
+  await visit.sees(/^1 key$/);
+  await visit.open('keys?search=%5B1%5D');
+  await visit.sees(/^2 keys$/);
+  await page.getByRole('tree').press('Home');
+  await page.keyboard.press('Delete');
+  await visit.submit('Delete all');
+  assert.deepEqual(visit.curl('GET /keys?match=a*').keys, [{ key: 'a1:z', type: 'string' }]);
+});
+
+browserTest('long collections come in pages', async (visit) => {
+  visit.curl('POST /list/l/push', { values: numbered(150, 'item-') });
+  visit.curl('PUT /hash/h', { fields: valuesFor(numbered(150, 'item-')).values });
+  visit.curl('POST /set/s/add', { members: numbered(150, 'item-') });
+  visit.curl('POST /zset/z/add', { members: numbered(150, 'item-').map((member, score) => ({ member, score })) });
+  visit.curl('POST /redis/pipeline', numbered(150, 'item-').map((item) => ['XADD', 'x', '*', 'f', item]));
+  for (const key of 'lhszx') {
+    await visit.open(`keys?key=${key}`);
+    await visit.sees(new RegExp(`curl .*/${key}\\?`));
+    const items = () => visit.key.getByText(/^item-\d+$/).allInnerTexts();
+    const first = await items();
+    await visit.press('Next page');
+    await visit.sees('Page 2');
+    assert.equal(new Set([...first, ...(await items())]).size, 150, key);
+  }
+});
+
+browserTest('a key is renamed, duplicated and given an expiry', async (visit) => {
+  visit.curl('PUT /string/a', { value: 'v' });
+  await visit.open('keys?key=a');
+  for (const [button, verb, name] of [['Rename', 'Rename', 'b'], ['Duplicate', 'Copy', 'c']]) {
+    await visit.press(button);
+    await visit.submit(verb, { 'New name': name });
+    await visit.key.getByRole('heading', { name, exact: true }).waitFor();
+  }
+  assert.deepEqual(visit.curl('POST /strings/get', { keys: ['a', 'b', 'c'] }).values, [null, 'v', 'v']);
+  await visit.press('Expiry');
+  await visit.fill({ 'Time to live': 'soon' });
+  await visit.answer('Save');
+  await visit.sees('Write a time as', visit.dialog.getByRole('alert'));
+  await visit.submit('Save', { 'Time to live': '1h 30m' });
+  assert.equal(Math.round(visit.curl('GET /key/c').ttl / 60), 90);
+  await visit.press('Expiry');
+  await visit.submit('Save', { 'Time to live': '' });
+  assert.equal(visit.curl('GET /key/c').ttl, null);
+});
+
+browserTest(
+  'the overview has rates, memory by type and prefix, and the slow log',
+  async (visit) => {
+    visit.curl('PUT /string/cache:big', { value: 'x'.repeat(300_000) });
+    visit.curl('PUT /hash/user:1', { fields: { a: 1 } });
+    await visit.open('overview');
+    for (const name of [/^string 1 [\d.]+ KiB/, /^user: 1 \d+ B/, /^cache:big [\d.]+ KiB/, /PUT \/hash\/\{key\} \/hash\/user:1/]) {
+      await visit.page.getByRole('row', { name }).waitFor();
+    }
+    await visit.sees(/^Requests a second[\d.]+$/);
+    await visit.sees(/^Mean latency[\d.]+ [µm]s$/);
+  },
+  { server: { args: ['--slow-time-ms', '0'] } },
+);
+
+browserTest('the reference leads to the console, which runs requests and commands', async (visit) => {
+  const { page } = visit;
+  await visit.open('api');
+  const { paths } = visit.curl('GET /assets/openapi.json');
+  const operations = Object.values(paths).flatMap(Object.values).filter((each) => each.operationId);
+  await page.getByRole('heading', { name: 'Hashes' }).waitFor();
+  assert.equal(await page.locator('summary').count(), operations.length);
+  await page.evaluate('document.querySelectorAll("details").forEach((each) => (each.open = true))');
+  await page.locator('details').last().getByText('Copy as curl').waitFor();
+
+  await page.getByLabel('Search operations').fill('list push');
+  await visit.sees(paths['/list/{key}/push'].post['x-complexity']);
+  await page.locator('summary').click();
+  await page.getByRole('link', { name: 'Try it in the console' }).click();
+  const prompt = page.getByLabel('Request or command');
+  assert.match(await prompt.inputValue(), /^POST \/list\/jobs\/push \{/);
+  assert.deepEqual(visit.curl('GET /keys').keys, [], 'a link runs nothing');
+  await prompt.press('Enter');
+  await visit.sees('"size":2');
+
+  await prompt.fill('rpush jobs "two words\\n"');
+  await prompt.press('Enter');
+  await visit.sees('{"result":3}');
+  assert.equal(visit.curl('GET /list/jobs/2').value, 'two words\n');
+  await prompt.press('ArrowUp');
+  assert.match(await prompt.inputValue(), /^rpush/);
+
+  await prompt.fill('flushall');
+  await prompt.press('Enter');
+  await visit.answer('Cancel');
+  assert.equal(visit.curl('GET /list/jobs').size, 3);
+});
+
+const folder = mkdtempSync(join(tmpdir(), 'structd-tokens-'));
+after(() => rmSync(folder, { recursive: true }));
+const TOKENS = [
+  { token: 'the-token-of-an-admin', role: 'admin' },
+  { token: 'the-token-of-a-reader', role: 'read', keys: ['shop:*'] },
+];
+writeFileSync(join(folder, 'tokens.json'), JSON.stringify(TOKENS), { mode: 0o600 });
+
+browserTest(
+  'a token signs in, and a reader is offered no writes',
+  async (visit) => {
+    const { page } = visit;
+    const [admin, reader] = TOKENS.map(({ token }) => token);
+    /** @param {string} token */
+    const signIn = async (token) => {
+      await page.getByLabel('Token').fill(token);
+      await visit.press('Sign in');
+    };
+    await visit.open('keys?key=shop:name');
+    await signIn('not-a-token');
+    await visit.sees('does not know this token');
+    await visit.assertAccessible();
+    await signIn(` ${admin} `);
+    await visit.sees('There is no such key');
+    visit.curl('POST /strings/set', { values: { 'shop:name': 'Leaf', hidden: 1 } }, '-H', `Authorization: Bearer ${admin}`);
+    await visit.sees('Leaf');
+    await page.reload();
+    await visit.sees('Bearer $STRUCTD_TOKEN');
+    assert.ok(!(await page.content()).includes(admin));
+
+    await visit.press('Sign out');
+    await signIn(reader);
+    await visit.sees('Leaf');
+    await visit.sees(/^1 key$/);
+    assert.equal(await page.getByRole('button', { name: /Edit|Delete|New key/ }).count(), 0);
+    await visit.open('overview');
+    await visit.sees('limited to some keys');
+    await visit.sees('shop:name');
+  },
+  { expects: /status of 401/, server: { args: ['--tokens', join(folder, 'tokens.json')] } },
+);
+
+// Each place, and something that is there once it has loaded.
+const VIEWS = {
+  'keys?key=sample:banner': 'first flush',
+  'keys?key=sample:session:9f2c41': '"currency"',
+  'keys?key=sample:banner&view=hex': '00000010',
+  'keys?key=sample:user:1001': 'ana@example.com',
+  'keys?key=sample:emails': '"template"',
+  'keys?key=sample:newsletter': 'Chiara',
+  'keys?key=sample:leaderboard': '3,350',
+  'keys?key=sample:orders': 'Darjeeling',
+  'keys?key=sample:orders&view=groups': 'worker-2',
+  'keys?key=sample:stats:days-with-orders': 'Bits set',
+  'keys?key=sample:stats:visitors': 'Distinct members',
+  'keys?key=sample:couriers': 'Click the plot',
+  'keys?key=sample:order:7041': 'postcode',
+  'keys?key=sample:teas': 'Nearest to Assam',
+  overview: 'Biggest keys',
+  console: 'DBSIZE',
+  'api?tag=Lists': 'Queues',
+};
+
+for (const [colorScheme, width] of [['light', 1280], ['dark', 1280], ['light', 360]]) {
+  browserTest(
+    `every view of the sample data is accessible and fits: ${colorScheme}, ${width} pixels`,
+    async (visit) => {
+      await visit.open();
+      await visit.sees('This server is empty');
+      await visit.assertAccessible();
+      await visit.press('Create: Vector set');
+      await visit.assertAccessible();
+      await visit.answer('Cancel');
+      await visit.press('Load sample data');
+      await visit.row('leaderboard').waitFor();
+      for (const [place, sign] of Object.entries(VIEWS)) {
+        await visit.open(place);
+        await visit.sees(sign);
+        await visit.assertAccessible();
+        const overflowing = await visit.page
+          .locator('html, main, .pane')
+          .evaluateAll((all) => all.filter((each) => each.scrollWidth > each.clientWidth).length);
+        assert.equal(overflowing, 0, place);
+      }
+    },
+    { context: { colorScheme, viewport: { width, height: 760 } } },
+  );
+}
+
+browserTest('the chosen theme outlasts a reload', async (visit) => {
+  const background = () => visit.page.evaluate('getComputedStyle(document.body).backgroundColor');
+  await visit.open();
+  const light = await background();
+  await visit.press('Switch between light and dark');
+  await visit.page.reload();
+  await visit.sees('This server is empty');
+  assert.notEqual(await background(), light);
+});
