@@ -23,11 +23,16 @@ const PAGES = {
 const LIVE_STATES = {
   live: ['Live', 'Changes appear as they happen.'],
   connecting: ['Connecting', 'Changes are not being followed at the moment.'],
-  polling: ['Polling', 'The server announces too many changes to follow, or none, so the page asks at intervals.'],
+  polling: [
+    'Polling',
+    'The server announces too many changes to follow, or none, so the page asks at intervals.',
+  ],
 };
 const THEME = 'structd.theme';
 
-const [header, main] = ['header.top', 'main'].map((name) => /** @type {HTMLElement} */ (document.querySelector(name)));
+const [header, main] = ['header.top', 'main'].map(
+  (name) => /** @type {HTMLElement} */ (document.querySelector(name)),
+);
 const outage = h('div', 'outage');
 const nextSession = successive();
 /** @type {'starting' | 'signed out' | 'signed in'} */
@@ -40,7 +45,9 @@ function currentPage() {
 
 function switchTheme() {
   const { dataset } = document.documentElement;
-  const isDark = dataset.theme ? dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
+  const isDark = dataset.theme
+    ? dataset.theme === 'dark'
+    : matchMedia('(prefers-color-scheme: dark)').matches;
   localStorage.setItem(THEME, (dataset.theme = isDark ? 'light' : 'dark'));
   if (stage === 'signed in') readings.tell();
 }
@@ -64,7 +71,8 @@ function drawHeader() {
       'div',
       'top-tools',
       isIn && latestInfo().role === 'read' && h('span', 'badge', 'Read only'),
-      isIn && h('span', { class: 'live', 'data-state': liveState, title: meaning }, h('span', {}, state)),
+      isIn &&
+        h('span', { class: 'live', 'data-state': liveState, title: meaning }, h('span', {}, state)),
       isIn && getToken() && button('Sign out', signOut, 'quiet'),
       iconButton('theme', 'Switch between light and dark', switchTheme),
     ),
@@ -111,13 +119,18 @@ async function checkServer() {
     if (stage === 'starting') startSession();
   } catch (error) {
     const needsToken = error instanceof ApiError && error.status === 401;
-    render(outage, !needsToken && problem(error, h('span', {}, 'What is shown may be out of date. Trying again…')));
+    render(
+      outage,
+      !needsToken &&
+        problem(error, h('span', {}, 'What is shown may be out of date. Trying again…')),
+    );
     if (needsToken) askForToken();
   }
 }
 
 addEventListener('keydown', (event) => {
-  const isTyping = event.target instanceof Element && event.target.closest('input, textarea, select, dialog');
+  const isTyping =
+    event.target instanceof Element && event.target.closest('input, textarea, select, dialog');
   if (event.key !== '/' || isTyping) return;
   event.preventDefault();
   main.querySelector('input')?.focus();

@@ -13,7 +13,9 @@ const PATIENCE = 20_000;
 /** @type {import('playwright-core').Browser} */
 let browser;
 before(async () => {
-  const executablePath = execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
+  const executablePath = execFileSync('sh', ['-c', 'command -v chromium'], {
+    encoding: 'utf8',
+  }).trim();
   browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
 });
 after(() => browser.close());
@@ -98,9 +100,15 @@ class Visit {
   async assertAccessible() {
     if (!(await this.page.evaluate('"axe" in window'))) await this.page.evaluate(axe.source);
     /** @type {import('axe-core').AxeResults} */
-    const { violations } = await this.page.evaluate('axe.run({preload: false, resultTypes: ["violations"]})');
-    const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-    const findings = serious.map(({ id, nodes: [node] }) => `${id}: ${node.html} ${node.failureSummary}`);
+    const { violations } = await this.page.evaluate(
+      'axe.run({preload: false, resultTypes: ["violations"]})',
+    );
+    const serious = violations.filter(
+      ({ impact }) => impact === 'serious' || impact === 'critical',
+    );
+    const findings = serious.map(
+      ({ id, nodes: [node] }) => `${id}: ${node.html} ${node.failureSummary}`,
+    );
     assert.deepEqual(findings, [], this.page.url());
   }
 }
@@ -115,18 +123,32 @@ class Visit {
  */
 export function browserTest(name, body, { expects, server: settings, context: preferences } = {}) {
   test(name, async () => {
-    const server = await startServer({ ...settings, args: ['--ephemeral', ...(settings?.args ?? [])] });
+    const server = await startServer({
+      ...settings,
+      args: ['--ephemeral', ...(settings?.args ?? [])],
+    });
     const context = await browser.newContext({ permissions: ['clipboard-read'], ...preferences });
     context.setDefaultTimeout(PATIENCE);
     const page = await context.newPage();
     /** @type {string[]} */
     const errors = [];
     page.on('pageerror', (error) => errors.push(String(error.stack)));
-    page.on('console', (message) => message.type() === 'error' && errors.push(`${message.text()} ${message.location().url}`));
-    page.on('request', (request) => request.url().startsWith(server.url) || errors.push(`Left the server: ${request.url()}`));
+    page.on(
+      'console',
+      (message) =>
+        message.type() === 'error' && errors.push(`${message.text()} ${message.location().url}`),
+    );
+    page.on(
+      'request',
+      (request) =>
+        request.url().startsWith(server.url) || errors.push(`Left the server: ${request.url()}`),
+    );
     try {
       await body(new Visit(page, server.url));
-      assert.deepEqual(errors.filter((error) => !expects?.test(error)), []);
+      assert.deepEqual(
+        errors.filter((error) => !expects?.test(error)),
+        [],
+      );
     } finally {
       await context.close();
       await server.stop();

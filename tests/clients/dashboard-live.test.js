@@ -14,7 +14,10 @@ browserTest('a change made by curl appears with no reload', async (visit) => {
   visit.curl('PUT /hash/user:1/name', { value: 'Ben' });
   await visit.sees('Ben');
 
-  visit.curl('POST /redis/pipeline', [['DEL', 'user:1'], ['RPUSH', 'user:1', 'now a list']]);
+  visit.curl('POST /redis/pipeline', [
+    ['DEL', 'user:1'],
+    ['RPUSH', 'user:1', 'now a list'],
+  ]);
   await visit.sees('now a list');
   await visit.sees('list', visit.row('user:1'));
 
@@ -55,7 +58,10 @@ browserTest('a stream is tailed, and browsing consumes nothing', async (visit) =
 browserTest('there is one event stream, and a hidden tab lets go of it', async (visit) => {
   const { page } = visit;
   const streams = [];
-  page.on('request', (request) => request.headers().accept === 'text/event-stream' && streams.push(request));
+  page.on(
+    'request',
+    (request) => request.headers().accept === 'text/event-stream' && streams.push(request),
+  );
   /** @param {boolean} hidden */
   const setHidden = (hidden) =>
     page.evaluate(`Object.defineProperty(document, 'hidden', {value: ${hidden}, configurable: true});
@@ -68,7 +74,10 @@ browserTest('there is one event stream, and a hidden tab lets go of it', async (
   await visit.sees('first');
   assert.equal(streams.length, 1);
 
-  await Promise.all([page.waitForEvent('requestfailed', (request) => request === streams[0]), setHidden(true)]);
+  await Promise.all([
+    page.waitForEvent('requestfailed', (request) => request === streams[0]),
+    setHidden(true),
+  ]);
   visit.curl('PUT /string/meanwhile', { value: 1 });
   visit.curl('POST /stream/log', { fields: { a: 'second' } });
   await setHidden(false);
@@ -103,7 +112,10 @@ browserTest(
       assert.equal(stored(), 3, write);
     }
 
-    for (const [type, fields] of [['String', {}], ['Sorted set', { Member: 'new', Score: '1' }]]) {
+    for (const [type, fields] of [
+      ['String', {}],
+      ['Sorted set', { Member: 'new', Score: '1' }],
+    ]) {
       await visit.press('New key');
       await visit.answer(type);
       await visit.fill({ Key: type === 'String' ? 's' : 'z', ...fields });
@@ -131,7 +143,11 @@ browserTest('keys and values stay text, and keep their bytes', async (visit) => 
   await visit.answer('Cancel');
 
   const bytes = { $base64: Buffer.from('\xc3\xa9\r\n\\x41\0\xff', 'latin1').toString('base64') };
-  for (const [encoded, shown] of [['%FF%00', '\\xFF\\x00'], ['..', '..'], ['a%2Fb%20%25%23%3F%26%3D%2B', 'a/b %#?&=+']]) {
+  for (const [encoded, shown] of [
+    ['%FF%00', '\\xFF\\x00'],
+    ['..', '..'],
+    ['a%2Fb%20%25%23%3F%26%3D%2B', 'a/b %#?&=+'],
+  ]) {
     visit.curl(`PUT /hash/${encoded}/%FE`, { value: bytes });
     await visit.row(shown).click();
     await visit.page.reload();
@@ -152,7 +168,9 @@ browserTest('"copy as curl" does in a shell what the button would do', async (vi
   await visit.fill({ Key: "a b'[1]{2}", Value: value });
   await visit.answer('Copy as curl');
   await visit.sees('Copied', visit.dialog);
-  execFileSync('sh', ['-c', await visit.page.evaluate('navigator.clipboard.readText()')], { stdio: 'pipe' });
+  execFileSync('sh', ['-c', await visit.page.evaluate('navigator.clipboard.readText()')], {
+    stdio: 'pipe',
+  });
   assert.deepEqual(visit.curl(`GET /string/${encodeURIComponent("a b'[1]{2}")}`), { value });
 });
 

@@ -16,9 +16,13 @@ function seeded(state = 1) {
 test('any bytes survive every spelling of them', () => {
   const random = seeded();
   const pieces = [...'a\\x41%\r\n\0é€😀\ufeff'].map((text) => Buffer.from(text));
-  pieces.push(...[[0xff], [0xc3], [0xa9], [0xed, 0xa0, 0x80], [0xc0, 0x80]].map((some) => Buffer.from(some)));
+  pieces.push(
+    ...[[0xff], [0xc3], [0xa9], [0xed, 0xa0, 0x80], [0xc0, 0x80]].map((some) => Buffer.from(some)),
+  );
   for (let round = 0; round < 5000; round++) {
-    const original = Buffer.concat(Array.from({ length: random(7) }, () => pieces[random(pieces.length)]));
+    const original = Buffer.concat(
+      Array.from({ length: random(7) }, () => pieces[random(pieces.length)]),
+    );
     const text = bytes.fromBase64(original.toString('base64'));
     assert.deepEqual(Buffer.from(bytes.toBytes(text)), original);
     assert.equal(bytes.fromWire(bytes.toWire(text)), text);
@@ -32,7 +36,8 @@ test('the tree counts every key, and shows the first of each folder in order', (
   const random = seeded();
   const [root, keys] = [new Folder(), new Set()];
   for (let round = 0; round < 30_000; round++) {
-    const key = ['', 'a:', 'a:b:', 'a::', `${random(300)}:`][random(5)] + (random(50) ? random(600) : '');
+    const key =
+      ['', 'a:', 'a:b:', 'a::', `${random(300)}:`][random(5)] + (random(50) ? random(600) : '');
     if (random(3)) {
       assert.equal(root.add({ key, type: 'string' }), !keys.has(key));
       keys.add(key);
@@ -60,7 +65,19 @@ test('a glob means to the page what it means to the server', async (context) => 
   const keys = ['a', 'b', 'ab', 'a.b', 'a*', 'a[b]', 'a\\', 'a\nb', 'c-', '^', 'A'];
   const values = Object.fromEntries(keys.map((key) => [key, 1]));
   await fetch(`${server.url}/strings/set`, { method: 'POST', body: JSON.stringify({ values }) });
-  const globs = ['*', '?', 'a?b', 'a.*', '*b', '[ab]*', '[^a]*', '[c-a]', '[\\^]', 'a[b', ...keys.map(escapeGlob)];
+  const globs = [
+    '*',
+    '?',
+    'a?b',
+    'a.*',
+    '*b',
+    '[ab]*',
+    '[^a]*',
+    '[c-a]',
+    '[\\^]',
+    'a[b',
+    ...keys.map(escapeGlob),
+  ];
   for (const glob of globs) {
     const page = await (await fetch(`${server.url}/keys?match=${encodeURIComponent(glob)}`)).json();
     const matching = keys.filter((key) => globToRegExp(glob).test(key));

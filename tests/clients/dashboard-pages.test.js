@@ -14,13 +14,17 @@ const numbered = (count, prefix) => Array.from({ length: count }, (_, at) => pre
 
 browserTest('the tree is searched, driven by keyboard, and kept by a reload', async (visit) => {
   const { page } = visit;
-  visit.curl('POST /strings/set', valuesFor([...numbered(6000, 'user:'), 'a[1]:x', 'a[1]:y', 'a1:z']));
+  visit.curl(
+    'POST /strings/set',
+    valuesFor([...numbered(6000, 'user:'), 'a[1]:x', 'a[1]:y', 'a1:z']),
+  );
   visit.curl('PUT /set/user:admins/ana');
   await visit.open();
   await visit.sees('6,004 keys');
 
   await page.getByRole('tree').focus();
-  for (const key of ['End', 'ArrowRight', 'ArrowDown', 'ArrowDown', 'ArrowDown', 'Enter']) await page.keyboard.press(key);
+  for (const key of ['End', 'ArrowRight', 'ArrowDown', 'ArrowDown', 'ArrowDown', 'Enter'])
+    await page.keyboard.press(key);
   await visit.key.getByRole('heading', { name: 'user:2', exact: true }).waitFor();
   await page.keyboard.press('End');
   await visit.row('5,801 more').click();
@@ -53,8 +57,13 @@ browserTest('long collections come in pages', async (visit) => {
   visit.curl('POST /list/l/push', { values: numbered(150, 'item-') });
   visit.curl('PUT /hash/h', { fields: valuesFor(numbered(150, 'item-')).values });
   visit.curl('POST /set/s/add', { members: numbered(150, 'item-') });
-  visit.curl('POST /zset/z/add', { members: numbered(150, 'item-').map((member, score) => ({ member, score })) });
-  visit.curl('POST /redis/pipeline', numbered(150, 'item-').map((item) => ['XADD', 'x', '*', 'f', item]));
+  visit.curl('POST /zset/z/add', {
+    members: numbered(150, 'item-').map((member, score) => ({ member, score })),
+  });
+  visit.curl(
+    'POST /redis/pipeline',
+    numbered(150, 'item-').map((item) => ['XADD', 'x', '*', 'f', item]),
+  );
   for (const key of 'lhszx') {
     await visit.open(`keys?key=${key}`);
     await visit.sees(new RegExp(`curl .*/${key}\\?`));
@@ -69,12 +78,19 @@ browserTest('long collections come in pages', async (visit) => {
 browserTest('a key is renamed, duplicated and given an expiry', async (visit) => {
   visit.curl('PUT /string/a', { value: 'v' });
   await visit.open('keys?key=a');
-  for (const [button, verb, name] of [['Rename', 'Rename', 'b'], ['Duplicate', 'Copy', 'c']]) {
+  for (const [button, verb, name] of [
+    ['Rename', 'Rename', 'b'],
+    ['Duplicate', 'Copy', 'c'],
+  ]) {
     await visit.press(button);
     await visit.submit(verb, { 'New name': name });
     await visit.key.getByRole('heading', { name, exact: true }).waitFor();
   }
-  assert.deepEqual(visit.curl('POST /strings/get', { keys: ['a', 'b', 'c'] }).values, [null, 'v', 'v']);
+  assert.deepEqual(visit.curl('POST /strings/get', { keys: ['a', 'b', 'c'] }).values, [
+    null,
+    'v',
+    'v',
+  ]);
   await visit.press('Expiry');
   await visit.fill({ 'Time to live': 'soon' });
   await visit.answer('Save');
@@ -92,7 +108,12 @@ browserTest(
     visit.curl('PUT /string/cache:big', { value: 'x'.repeat(300_000) });
     visit.curl('PUT /hash/user:1', { fields: { a: 1 } });
     await visit.open('overview');
-    for (const name of [/^string 1 [\d.]+ KiB/, /^user: 1 \d+ B/, /^cache:big [\d.]+ KiB/, /PUT \/hash\/\{key\} \/hash\/user:1/]) {
+    for (const name of [
+      /^string 1 [\d.]+ KiB/,
+      /^user: 1 \d+ B/,
+      /^cache:big [\d.]+ KiB/,
+      /PUT \/hash\/\{key\} \/hash\/user:1/,
+    ]) {
       await visit.page.getByRole('row', { name }).waitFor();
     }
     await visit.sees(/^Requests a second[\d.]+$/);
@@ -101,38 +122,45 @@ browserTest(
   { server: { args: ['--slow-time-ms', '0'] } },
 );
 
-browserTest('the reference leads to the console, which runs requests and commands', async (visit) => {
-  const { page } = visit;
-  await visit.open('api');
-  const { paths } = visit.curl('GET /assets/openapi.json');
-  const operations = Object.values(paths).flatMap(Object.values).filter((each) => each.operationId);
-  await page.getByRole('heading', { name: 'Hashes' }).waitFor();
-  assert.equal(await page.locator('summary').count(), operations.length);
-  await page.evaluate('document.querySelectorAll("details").forEach((each) => (each.open = true))');
-  await page.locator('details').last().getByText('Copy as curl').waitFor();
+browserTest(
+  'the reference leads to the console, which runs requests and commands',
+  async (visit) => {
+    const { page } = visit;
+    await visit.open('api');
+    const { paths } = visit.curl('GET /assets/openapi.json');
+    const operations = Object.values(paths)
+      .flatMap(Object.values)
+      .filter((each) => each.operationId);
+    await page.getByRole('heading', { name: 'Hashes' }).waitFor();
+    assert.equal(await page.locator('summary').count(), operations.length);
+    await page.evaluate(
+      'document.querySelectorAll("details").forEach((each) => (each.open = true))',
+    );
+    await page.locator('details').last().getByText('Copy as curl').waitFor();
 
-  await page.getByLabel('Search operations').fill('list push');
-  await visit.sees(paths['/list/{key}/push'].post['x-complexity']);
-  await page.locator('summary').click();
-  await page.getByRole('link', { name: 'Try it in the console' }).click();
-  const prompt = page.getByLabel('Request or command');
-  assert.match(await prompt.inputValue(), /^POST \/list\/jobs\/push \{/);
-  assert.deepEqual(visit.curl('GET /keys').keys, [], 'a link runs nothing');
-  await prompt.press('Enter');
-  await visit.sees('"size":2');
+    await page.getByLabel('Search operations').fill('list push');
+    await visit.sees(paths['/list/{key}/push'].post['x-complexity']);
+    await page.locator('summary').click();
+    await page.getByRole('link', { name: 'Try it in the console' }).click();
+    const prompt = page.getByLabel('Request or command');
+    assert.match(await prompt.inputValue(), /^POST \/list\/jobs\/push \{/);
+    assert.deepEqual(visit.curl('GET /keys').keys, [], 'a link runs nothing');
+    await prompt.press('Enter');
+    await visit.sees('"size":2');
 
-  await prompt.fill('rpush jobs "two words\\n"');
-  await prompt.press('Enter');
-  await visit.sees('{"result":3}');
-  assert.equal(visit.curl('GET /list/jobs/2').value, 'two words\n');
-  await prompt.press('ArrowUp');
-  assert.match(await prompt.inputValue(), /^rpush/);
+    await prompt.fill('rpush jobs "two words\\n"');
+    await prompt.press('Enter');
+    await visit.sees('{"result":3}');
+    assert.equal(visit.curl('GET /list/jobs/2').value, 'two words\n');
+    await prompt.press('ArrowUp');
+    assert.match(await prompt.inputValue(), /^rpush/);
 
-  await prompt.fill('flushall');
-  await prompt.press('Enter');
-  await visit.answer('Cancel');
-  assert.equal(visit.curl('GET /list/jobs').size, 3);
-});
+    await prompt.fill('flushall');
+    await prompt.press('Enter');
+    await visit.answer('Cancel');
+    assert.equal(visit.curl('GET /list/jobs').size, 3);
+  },
+);
 
 const folder = mkdtempSync(join(tmpdir(), 'structd-tokens-'));
 after(() => rmSync(folder, { recursive: true }));
@@ -158,7 +186,12 @@ browserTest(
     await visit.assertAccessible();
     await signIn(` ${admin} `);
     await visit.sees('There is no such key');
-    visit.curl('POST /strings/set', { values: { 'shop:name': 'Leaf', hidden: 1 } }, '-H', `Authorization: Bearer ${admin}`);
+    visit.curl(
+      'POST /strings/set',
+      { values: { 'shop:name': 'Leaf', hidden: 1 } },
+      '-H',
+      `Authorization: Bearer ${admin}`,
+    );
     await visit.sees('Leaf');
     await page.reload();
     await visit.sees('Bearer $STRUCTD_TOKEN');
@@ -197,7 +230,11 @@ const VIEWS = {
   'api?tag=Lists': 'Queues',
 };
 
-for (const [colorScheme, width] of [['light', 1280], ['dark', 1280], ['light', 360]]) {
+for (const [colorScheme, width] of [
+  ['light', 1280],
+  ['dark', 1280],
+  ['light', 360],
+]) {
   browserTest(
     `every view of the sample data is accessible and fits: ${colorScheme}, ${width} pixels`,
     async (visit) => {

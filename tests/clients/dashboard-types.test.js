@@ -103,34 +103,43 @@ lifeOf('Stream', { Fields: 'item = tea' }, async (visit) => {
   await visit.press(`Claim ${second}`);
   await visit.submit('Claim', { 'For the consumer': 'w2' });
   const { pending } = visit.curl('GET /stream/t:k/groups/cooks/pending');
-  assert.deepEqual(pending.map(({ id, consumer }) => [id, consumer]), [[second, 'w2']]);
+  assert.deepEqual(
+    pending.map(({ id, consumer }) => [id, consumer]),
+    [[second, 'w2']],
+  );
 
   await visit.key.getByRole('link', { name: 'Entries' }).click();
   await visit.press(`Remove entry ${first}`);
   await visit.submit('Remove');
-  assert.deepEqual(visit.curl('GET /stream/t:k').entries, [{ id: second, fields: { item: 'cake' } }]);
+  assert.deepEqual(visit.curl('GET /stream/t:k').entries, [
+    { id: second, fields: { item: 'cake' } },
+  ]);
 });
 
-lifeOf('JSON', { Document: '{"id": 9007199254740993, "a/b": {"n": 1}, "tags": ["x"]}' }, async (visit) => {
-  await visit.sees('9007199254740993');
-  await visit.press('Edit /a~1b/n');
-  await visit.submit('Save', { 'Value, as JSON': '[true]' });
-  await visit.press('Add to /tags');
-  await visit.submit('Add', { 'Value, as JSON': '"y"' });
-  await visit.sees('"y"');
-  await visit.press('Remove /tags/0');
-  await visit.submit('Remove');
-  await visit.key.getByText('"x"').waitFor({ state: 'detached' });
-  await visit.press('Edit');
-  await visit.submit('Save');
-  const expected = '{"id":9007199254740993,"a/b":{"n":[true]},"tags":["y"]}\n';
-  assert.equal(visit.curlText('GET /json/t:k'), expected);
+lifeOf(
+  'JSON',
+  { Document: '{"id": 9007199254740993, "a/b": {"n": 1}, "tags": ["x"]}' },
+  async (visit) => {
+    await visit.sees('9007199254740993');
+    await visit.press('Edit /a~1b/n');
+    await visit.submit('Save', { 'Value, as JSON': '[true]' });
+    await visit.press('Add to /tags');
+    await visit.submit('Add', { 'Value, as JSON': '"y"' });
+    await visit.sees('"y"');
+    await visit.press('Remove /tags/0');
+    await visit.submit('Remove');
+    await visit.key.getByText('"x"').waitFor({ state: 'detached' });
+    await visit.press('Edit');
+    await visit.submit('Save');
+    const expected = '{"id":9007199254740993,"a/b":{"n":[true]},"tags":["y"]}\n';
+    assert.equal(visit.curlText('GET /json/t:k'), expected);
 
-  await visit.key.getByRole('link', { name: 'Query' }).click();
-  await visit.key.getByLabel('JSONPath').fill('$.tags[0]');
-  await visit.press('Search');
-  await visit.sees('[ "y" ]');
-});
+    await visit.key.getByRole('link', { name: 'Query' }).click();
+    await visit.key.getByLabel('JSONPath').fill('$.tags[0]');
+    await visit.press('Search');
+    await visit.sees('[ "y" ]');
+  },
+);
 
 lifeOf('Bitmap', { Offset: '9' }, async (visit) => {
   await visit.key.getByRole('button', { name: 'Bit 9', pressed: true }).waitFor();
@@ -155,7 +164,11 @@ lifeOf('Geo', { Member: 'lisbon', Longitude: '-9.14', Latitude: '38.72' }, async
   await visit.press('Edit porto');
   await visit.submit('Save', { Longitude: '-8.61', Latitude: '41.15' });
   assert.equal(visit.curl('GET /geo/t:k/porto').lat.toFixed(2), '41.15');
-  for (const [label, text] of [['Longitude', '-9'], ['Latitude', '39'], ['Radius in km', '50']]) {
+  for (const [label, text] of [
+    ['Longitude', '-9'],
+    ['Latitude', '39'],
+    ['Radius in km', '50'],
+  ]) {
     await visit.key.getByLabel(label).fill(text);
   }
   await visit.press('Search');

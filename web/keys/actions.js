@@ -32,7 +32,8 @@ export function openDeletePrefix(prefix) {
   openAction({
     title: `Delete every key under ${named(prefix)}?`,
     verb: 'Delete all',
-    warning: 'That includes keys that the list does not show, whatever the search. This cannot be undone.',
+    warning:
+      'That includes keys that the list does not show, whatever the search. This cannot be undone.',
     call: () => ({ method: 'DELETE', path: `/keys${query({ match: `${escapeGlob(prefix)}*` })}` }),
     done: ({ deleted }) => `Deleted ${plural(deleted, 'key')}.`,
   });
@@ -63,8 +64,15 @@ export function openTtl({ key, deadline }) {
   openAction({
     title: `Time to live of ${named(key)}`,
     verb: 'Save',
-    fields: [{ ...TTL_FIELD, value, placeholder: `${TTL_FIELD.placeholder}; empty to keep the key for good` }],
-    call: ({ ttl }) => (ttl === undefined ? { method: 'DELETE', path } : { method: 'PUT', path, body: { ttl } }),
+    fields: [
+      {
+        ...TTL_FIELD,
+        value,
+        placeholder: `${TTL_FIELD.placeholder}; empty to keep the key for good`,
+      },
+    ],
+    call: ({ ttl }) =>
+      ttl === undefined ? { method: 'DELETE', path } : { method: 'PUT', path, body: { ttl } },
     done: (_, { ttl }) => (ttl ? `It expires in ${formatDuration(ttl)}.` : 'It no longer expires.'),
   });
 }

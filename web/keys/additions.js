@@ -26,7 +26,11 @@ function withBody(method, type, action = '') {
  * @returns {Addition['call']}
  */
 function atMember(type) {
-  return (key, { member, ...body }) => ({ method: 'PUT', path: url`/${type}/${key}/${member}`, body });
+  return (key, { member, ...body }) => ({
+    method: 'PUT',
+    path: url`/${type}/${key}/${member}`,
+    body,
+  });
 }
 
 /** @type {import('../ui/fields.js').Field[]} */
@@ -38,7 +42,11 @@ const [MEMBER, MEMBERS, FIELDS] = [
 
 /** @type {Record<string, Addition>} */
 export const ADDITIONS = {
-  string: { label: 'String', fields: [{ name: 'value', label: 'Value', kind: 'text' }], call: withBody('PUT', 'string') },
+  string: {
+    label: 'String',
+    fields: [{ name: 'value', label: 'Value', kind: 'text' }],
+    call: withBody('PUT', 'string'),
+  },
   hash: { label: 'Hash', fields: [FIELDS], call: withBody('PATCH', 'hash') },
   list: {
     label: 'List',
@@ -67,7 +75,12 @@ export const ADDITIONS = {
     fields: [{ name: 'member', label: 'Offset', kind: 'number' }],
     call: (key, values) => atMember('bitmap')(key, { ...values, bit: 1 }),
   },
-  hll: { label: 'HyperLogLog', view: 'estimate', fields: [MEMBERS], call: withBody('POST', 'hll', '/add') },
+  hll: {
+    label: 'HyperLogLog',
+    view: 'estimate',
+    fields: [MEMBERS],
+    call: withBody('POST', 'hll', '/add'),
+  },
   geo: {
     label: 'Geo',
     view: 'map',
@@ -83,7 +96,13 @@ export const ADDITIONS = {
     fields: [
       MEMBER,
       { name: 'vector', label: 'Vector', kind: 'vector', placeholder: '0.6, 0.8, 0.1' },
-      { name: 'attributes', label: 'Attributes', kind: 'json', optional: true, placeholder: '{"year": 1999}' },
+      {
+        name: 'attributes',
+        label: 'Attributes',
+        kind: 'json',
+        optional: true,
+        placeholder: '{"year": 1999}',
+      },
     ],
     call: atMember('vector'),
   },

@@ -24,7 +24,9 @@ function onlyIfNew(key, call, namesMember) {
 export function openCreate(kind = 'string', name) {
   const { fields, call, view } = ADDITIONS[kind];
   const choices = Object.entries(ADDITIONS).map(([other, { label }]) => {
-    const choice = button(label, () => openCreate(other, new FormData(form).get('key')?.toString()));
+    const choice = button(label, () =>
+      openCreate(other, new FormData(form).get('key')?.toString()),
+    );
     choice.setAttribute('aria-pressed', String(other === kind));
     return choice;
   });
@@ -32,7 +34,11 @@ export function openCreate(kind = 'string', name) {
     title: 'New key',
     verb: 'Create',
     lead: h('div', { class: 'choices', role: 'group', 'aria-label': 'Type' }, ...choices),
-    fields: [{ name: 'key', label: 'Key', value: name, placeholder: 'user:42' }, TTL_FIELD, ...fields],
+    fields: [
+      { name: 'key', label: 'Key', value: name, placeholder: 'user:42' },
+      TTL_FIELD,
+      ...fields,
+    ],
     call: ({ key, ...values }) => onlyIfNew(key, call(key, values), 'member' in values),
     conflict: 'There is already a key of that name.',
     done: (_, { key }) => `Created ${named(key)}.`,

@@ -59,10 +59,18 @@ function tabs(key, views, current) {
 
 /** @param {string} key */
 function absence(key) {
-  const name = h('h2', {}, h('bdi', {}, printable(shorten(key, 500)) || 'The key with an empty name'));
-  if (key) return empty(name, h('p', {}, 'There is no such key. It may have expired or been deleted.'));
+  const name = h(
+    'h2',
+    {},
+    h('bdi', {}, printable(shorten(key, 500)) || 'The key with an empty name'),
+  );
+  if (key)
+    return empty(name, h('p', {}, 'There is no such key. It may have expired or been deleted.'));
   const link = h('a', { href: linkTo('console', { line: 'TYPE ""' }) }, 'the console');
-  return empty(name, h('p', {}, 'No path can name this key. Reach it with Redis commands, in ', link, '.'));
+  return empty(
+    name,
+    h('p', {}, 'No path can name this key. Reach it with Redis commands, in ', link, '.'),
+  );
 }
 
 /**
@@ -85,7 +93,10 @@ export function keyDetail(key, wantedView, signal) {
     const type = TYPES[info.type];
     if (!type) throw new Error(`The dashboard cannot show a key of type ${info.type}.`);
     const { views, best } = await type.viewsFor(info, viewSignal);
-    const chosen = views.find(({ name }) => name === wantedView) ?? views.find(({ name }) => name === best) ?? views[0];
+    const chosen =
+      views.find(({ name }) => name === wantedView) ??
+      views.find(({ name }) => name === best) ??
+      views[0];
     const view = chosen.build({ key, signal: viewSignal, refresh });
     await view.update(info);
     render(content, tabs(key, views, chosen.name), view.element);
@@ -94,8 +105,9 @@ export function keyDetail(key, wantedView, signal) {
 
   async function update() {
     const [info] = await describeKeys([key], signal);
-    drawHeader(info && { ...info, ttl: null, deadline: Math.round((info.deadline ?? 0) / 1000) }, () =>
-      info ? heading(info) : [],
+    drawHeader(
+      info && { ...info, ttl: null, deadline: Math.round((info.deadline ?? 0) / 1000) },
+      () => (info ? heading(info) : []),
     );
     if (!info) {
       nextView();
@@ -111,5 +123,12 @@ export function keyDetail(key, wantedView, signal) {
   ownWrites.listen(refresh, signal);
   every(POLL_INTERVAL, () => liveState === 'polling' && refresh(), signal);
   refresh();
-  return h('article', 'key', h('a', { class: 'back', href: linkToKey() }, icon('back'), 'All keys'), header, trouble, content);
+  return h(
+    'article',
+    'key',
+    h('a', { class: 'back', href: linkToKey() }, icon('back'), 'All keys'),
+    header,
+    trouble,
+    content,
+  );
 }

@@ -19,9 +19,11 @@ function literal(character) {
 /** @param {string} members What stands between the brackets. */
 function characterClass(members) {
   const negation = members.startsWith('^') ? '^' : '';
-  const ranges = members.slice(negation.length).replace(/\\(.)|(.)-(.)|(.)/gs, (_, escaped, from, to, plain) =>
-    from ? [from, to].sort().map(literal).join('-') : literal(escaped ?? plain),
-  );
+  const ranges = members
+    .slice(negation.length)
+    .replace(/\\(.)|(.)-(.)|(.)/gs, (_, escaped, from, to, plain) =>
+      from ? [from, to].sort().map(literal).join('-') : literal(escaped ?? plain),
+    );
   return `[${negation}${ranges}]`;
 }
 

@@ -18,12 +18,20 @@ const FEW_KEYS = 25;
 
 /** @param {Row} row */
 function idOf({ node, parent }) {
-  return node instanceof Folder ? `folder ${node.prefix}` : node ? `key ${node.key}` : `more ${parent.prefix}`;
+  return node instanceof Folder
+    ? `folder ${node.prefix}`
+    : node
+      ? `key ${node.key}`
+      : `more ${parent.prefix}`;
 }
 
 export class KeyList {
   #sheet = h('div', 'tree-sheet');
-  element = h('div', { class: 'tree', role: 'tree', 'aria-label': 'Keys', tabindex: 0 }, this.#sheet);
+  element = h(
+    'div',
+    { class: 'tree', role: 'tree', 'aria-label': 'Keys', tabindex: 0 },
+    this.#sheet,
+  );
 
   #root = new Folder();
   /** @type {Row[]} */
@@ -80,26 +88,38 @@ export class KeyList {
    * @param {Folder} parent
    */
   #isOpen(folder, parent) {
-    return this.#choices.get(folder.prefix) ?? (this.#root.count <= FEW_KEYS || parent.children.size === 1);
+    return (
+      this.#choices.get(folder.prefix) ??
+      (this.#root.count <= FEW_KEYS || parent.children.size === 1)
+    );
   }
 
   #inSight() {
     const { scrollTop, clientHeight } = this.element;
     const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS, 0);
-    return { first, rows: this.#rows.slice(first, Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + SPARE_ROWS) };
+    return {
+      first,
+      rows: this.#rows.slice(
+        first,
+        Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + SPARE_ROWS,
+      ),
+    };
   }
 
   #paint() {
     const { first, rows } = this.#inSight();
     render(this.#sheet, ...rows.map((row, at) => this.#drawRow(row, first + at)));
-    if (rows[this.#cursor - first]) this.element.setAttribute('aria-activedescendant', `row-${this.#cursor}`);
+    if (rows[this.#cursor - first])
+      this.element.setAttribute('aria-activedescendant', `row-${this.#cursor}`);
     else this.element.removeAttribute('aria-activedescendant');
     this.#describeSoon();
   }
 
   /** @param {AbortSignal} signal */
   async #describe(signal) {
-    const inSight = this.#inSight().rows.flatMap(({ node }) => (node && 'key' in node ? [node.key] : []));
+    const inSight = this.#inSight().rows.flatMap(({ node }) =>
+      node && 'key' in node ? [node.key] : [],
+    );
     const keys = inSight.filter((key) => !this.#current.has(key));
     if (!keys.length) return;
     const kept = inSight.filter((key) => this.#details.has(key));
@@ -129,14 +149,22 @@ export class KeyList {
       return [
         icon('forward'),
         h('bdi', 'row-name', named(node.prefix.slice(parent.prefix.length, -1))),
-        h('span', { class: 'row-delete writes', title: 'Delete these keys', onclick }, icon('remove')),
+        h(
+          'span',
+          { class: 'row-delete writes', title: 'Delete these keys', onclick },
+          icon('remove'),
+        ),
         h('span', 'row-size', formatNumber(node.count)),
       ];
     }
     const info = this.#details.get(node.key);
     return [
       badge(node.type),
-      h('bdi', { class: 'row-name', title: named(node.key) }, named(node.key.slice(parent.prefix.length))),
+      h(
+        'bdi',
+        { class: 'row-name', title: named(node.key) },
+        named(node.key.slice(parent.prefix.length)),
+      ),
       info?.deadline ? countdown(info.deadline) : null,
       h('span', 'row-size', info && formatBytes(info.bytes)),
     ];
@@ -153,7 +181,9 @@ export class KeyList {
       class: at === this.#cursor ? 'row cursor' : 'row',
       role: 'treeitem',
       'aria-level': depth + 1,
-      'aria-selected': String(this.#selected !== undefined && idOf(row) === `key ${this.#selected}`),
+      'aria-selected': String(
+        this.#selected !== undefined && idOf(row) === `key ${this.#selected}`,
+      ),
       'aria-expanded': node instanceof Folder && String(this.#isOpen(node, parent)),
       style: { top: `${at * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px`, '--depth': depth },
       onclick: () => this.#activate(at),
@@ -199,9 +229,12 @@ export class KeyList {
       End: () => this.#moveTo(Infinity),
       ArrowRight: () => (isOpen ? this.#moveTo(at + 1) : this.#activate(at)),
       ArrowLeft: () =>
-        isOpen ? this.#activate(at) : parent.depth && this.#moveTo(this.#rows.findIndex((row) => row.node === parent)),
+        isOpen
+          ? this.#activate(at)
+          : parent.depth && this.#moveTo(this.#rows.findIndex((row) => row.node === parent)),
       Enter: () => this.#activate(at),
-      Delete: () => (node instanceof Folder ? openDeletePrefix(node.prefix) : node && openDeleteKey(node.key)),
+      Delete: () =>
+        node instanceof Folder ? openDeletePrefix(node.prefix) : node && openDeleteKey(node.key),
     };
     if (!responses[event.key] || event.altKey) return;
     event.preventDefault();

@@ -22,18 +22,36 @@ const TYPING_PAUSE = 200;
 function scanStatus(scan, isFiltered) {
   const { count } = scan.root;
   const total = isFiltered ? 0 : latestInfo().keys;
-  const progress = total > count ? `${formatNumber(count)} of ${plural(total, 'key')}` : plural(count, 'key');
-  if (scan.state === 'failed') return [problem(scan.error, button('Try again', () => scan.read()))];
-  if (scan.state === 'scanning') return [`Reading… ${progress}`, button('Stop', () => scan.stop(), 'quiet')];
-  if (scan.state === 'partial') return [`${progress} so far`, button('Read all', () => scan.readAll(), 'quiet')];
+  const progress =
+    total > count ? `${formatNumber(count)} of ${plural(total, 'key')}` : plural(count, 'key');
+  if (scan.state === 'failed')
+    return [
+      problem(
+        scan.error,
+        button('Try again', () => scan.read()),
+      ),
+    ];
+  if (scan.state === 'scanning')
+    return [`Reading… ${progress}`, button('Stop', () => scan.stop(), 'quiet')];
+  if (scan.state === 'partial')
+    return [`${progress} so far`, button('Read all', () => scan.readAll(), 'quiet')];
   return [count ? plural(count, 'key') : isFiltered ? 'No key matches.' : 'No keys yet.'];
 }
 
 /** @param {KeyList} list */
 function filterControls(list) {
-  const search = h('input', { type: 'search', 'aria-label': 'Search keys', placeholder: 'Search, or a glob: user:*' });
+  const search = h('input', {
+    type: 'search',
+    'aria-label': 'Search keys',
+    placeholder: 'Search, or a glob: user:*',
+  });
   const options = Object.keys(TYPES).map((name) => h('option', {}, name));
-  const type = h('select', { 'aria-label': 'Filter by type' }, h('option', { value: '' }, 'All types'), ...options);
+  const type = h(
+    'select',
+    { 'aria-label': 'Filter by type' },
+    h('option', { value: '' }, 'All types'),
+    ...options,
+  );
   const apply = () => {
     const filter = { search: search.value || undefined, type: type.value || undefined };
     if (search.isConnected) amend(linkTo('keys', { ...here().parameters, ...filter }));
@@ -57,7 +75,12 @@ export function keysPage(signal) {
   const sidebar = h(
     'section',
     { class: 'sidebar', 'aria-labelledby': 'keys-title' },
-    h('div', 'sidebar-head', h('h1', { id: 'keys-title' }, 'Keys'), button('New key', openCreate, 'primary writes', 'add')),
+    h(
+      'div',
+      'sidebar-head',
+      h('h1', { id: 'keys-title' }, 'Keys'),
+      button('New key', openCreate, 'primary writes', 'add'),
+    ),
     h('div', 'sidebar-head', controls.search, controls.type),
     list.element,
     status,
@@ -73,7 +96,8 @@ export function keysPage(signal) {
   function draw() {
     const { search, type, key, view } = here().parameters;
     const isFiltered = Boolean(search || type);
-    if (scan.state !== 'scanning' || scan.root.count) isEmpty = !isFiltered && scan.state === 'complete' && !scan.root.count;
+    if (scan.state !== 'scanning' || scan.root.count)
+      isEmpty = !isFiltered && scan.state === 'complete' && !scan.root.count;
     list.show(scan.root);
     list.select(key);
     drawStatus([scanned, scan.state, scan.root.count], () => scanStatus(scan, isFiltered));
@@ -81,7 +105,9 @@ export function keysPage(signal) {
     drawPane(key === undefined ? isEmpty : [key, view], () => {
       const paneSignal = nextPane();
       pane.scrollTop = 0;
-      return key === undefined ? [isEmpty && sampleOffer(), guide()] : [keyDetail(key, view, paneSignal)];
+      return key === undefined
+        ? [isEmpty && sampleOffer(), guide()]
+        : [keyDetail(key, view, paneSignal)];
     });
   }
   const drawSoon = throttled(100, () => signal.aborted || draw());

@@ -38,7 +38,10 @@ export class KeyScan {
       }
       this.updates.tell();
     }, until);
-    missedChanges.listen(() => (this.state === 'scanning' ? (this.#isStale = true) : this.read()), until);
+    missedChanges.listen(
+      () => (this.state === 'scanning' ? (this.#isStale = true) : this.read()),
+      until,
+    );
     this.read();
   }
 

@@ -47,7 +47,7 @@ export class Folder {
     const hasRoom = mayBeLast && shown.length < this.room;
     if (!hasRoom && (!shown.length || compareNames(segment, shown[shown.length - 1]) >= 0)) return;
     let low = 0;
-    for (let high = shown.length; low < high; ) {
+    for (let high = shown.length; low < high;) {
       const middle = (low + high) >> 1;
       if (compareNames(shown[middle], segment) < 0) low = middle + 1;
       else high = middle;

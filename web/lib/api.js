@@ -46,8 +46,12 @@ export function url(literals, ...names) {
  * @param {Record<string, string | number | boolean | null | undefined>} parameters
  */
 export function query(parameters) {
-  const given = Object.entries(parameters).filter(([, value]) => value !== null && value !== undefined);
-  return given.map(([name, value], at) => `${at ? '&' : '?'}${name}=${percentEncode(String(value))}`).join('');
+  const given = Object.entries(parameters).filter(
+    ([, value]) => value !== null && value !== undefined,
+  );
+  return given
+    .map(([name, value], at) => `${at ? '&' : '?'}${name}=${percentEncode(String(value))}`)
+    .join('');
 }
 
 /** @param {Call} call */
@@ -84,11 +88,21 @@ export async function request(call, signal) {
     return Response.json(body, { status });
   }
   const token = getToken();
-  const headers = new Headers({ ...(token && { Authorization: `Bearer ${token}` }), ...call.headers });
+  const headers = new Headers({
+    ...(token && { Authorization: `Bearer ${token}` }),
+    ...call.headers,
+  });
   try {
-    return await fetch(addressOf(call), { method: call.method, headers, body: bodyText(call), signal });
+    return await fetch(addressOf(call), {
+      method: call.method,
+      headers,
+      body: bodyText(call),
+      signal,
+    });
   } catch (error) {
-    throw signal?.aborted ? error : new ApiError(0, 'The server cannot be reached. Is it still running?');
+    throw signal?.aborted
+      ? error
+      : new ApiError(0, 'The server cannot be reached. Is it still running?');
   }
 }
 
@@ -101,7 +115,11 @@ export async function succeed(call, signal) {
   const response = await request(call, signal);
   if (response.ok) return response;
   const { detail, error, code } = await response.json().catch(() => ({}));
-  throw new ApiError(response.status, detail ?? error ?? `The server answered ${response.status}.`, code);
+  throw new ApiError(
+    response.status,
+    detail ?? error ?? `The server answered ${response.status}.`,
+    code,
+  );
 }
 
 /**
@@ -161,10 +179,18 @@ export async function readAll(paths, signal, sender = send) {
  * @returns {Promise<(KeyInfo | null)[]>}
  */
 export async function describeKeys(keys, signal) {
-  const found = await readAll(keys.map((key) => url`/key/${key}`), signal);
+  const found = await readAll(
+    keys.map((key) => url`/key/${key}`),
+    signal,
+  );
   const now = Date.now();
   return found.map(
-    (info, at) => info && { ...info, key: keys[at], deadline: info.ttl === null ? null : now + info.ttl * 1000 },
+    (info, at) =>
+      info && {
+        ...info,
+        key: keys[at],
+        deadline: info.ttl === null ? null : now + info.ttl * 1000,
+      },
   );
 }
 

@@ -35,7 +35,9 @@ export function toBytes(text) {
   if (text.isWellFormed()) return encoder.encode(text);
   const parts = text.split(STRAY_BYTES);
   return Uint8Array.from(
-    parts.flatMap((part, at) => (at % 2 ? part.charCodeAt(0) - STRAY_BYTE : [...encoder.encode(part)])),
+    parts.flatMap((part, at) =>
+      at % 2 ? part.charCodeAt(0) - STRAY_BYTE : [...encoder.encode(part)],
+    ),
   );
 }
 
@@ -90,7 +92,9 @@ function spellBytes(text, mark) {
  */
 function readBytes(text, runs) {
   const digits = (/** @type {string} */ run) => run.replace(/%|\\x/g, '');
-  return fromBytes(toBytes(text.replace(runs, (run) => (run === '\\\\' ? '\\' : fromHex(digits(run))))));
+  return fromBytes(
+    toBytes(text.replace(runs, (run) => (run === '\\\\' ? '\\' : fromHex(digits(run))))),
+  );
 }
 
 /** @param {string} digits Pairs of them, with any white space. */
@@ -126,7 +130,9 @@ export function isText(text) {
  * @param {string} [spared] Control characters to leave alone.
  */
 export function printable(text, spared = '') {
-  return text.replace(UNPRINTABLE, (found) => (spared.includes(found) ? found : spellBytes(found, '\\x')));
+  return text.replace(UNPRINTABLE, (found) =>
+    spared.includes(found) ? found : spellBytes(found, '\\x'),
+  );
 }
 
 /**

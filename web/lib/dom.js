@@ -62,7 +62,9 @@ export function render(container, ...children) {
   const hadFocus = focused && focused !== container && container.contains(focused);
   container.replaceChildren(...present(children));
   if (!hadFocus) return;
-  const twins = /** @type {NodeListOf<HTMLElement>} */ (container.querySelectorAll(focused.localName));
+  const twins = /** @type {NodeListOf<HTMLElement>} */ (
+    container.querySelectorAll(focused.localName)
+  );
   [...twins].find((twin) => identity(twin) === identity(focused))?.focus({ preventScroll: true });
 }
 

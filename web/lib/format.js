@@ -33,7 +33,9 @@ export function formatBytes(bytes) {
 /** @param {number} seconds */
 export function formatLatency(seconds) {
   if (seconds >= 1) return `${formatRounded(seconds)} s`;
-  return seconds >= 1e-3 ? `${formatRounded(seconds * 1e3)} ms` : `${formatRounded(seconds * 1e6)} µs`;
+  return seconds >= 1e-3
+    ? `${formatRounded(seconds * 1e3)} ms`
+    : `${formatRounded(seconds * 1e6)} µs`;
 }
 
 /**
@@ -42,7 +44,9 @@ export function formatLatency(seconds) {
  */
 export function formatDuration(seconds) {
   const whole = Math.max(Math.ceil(seconds), 0);
-  const counts = [whole / 86400, (whole / 3600) % 24, (whole / 60) % 60, whole % 60].map(Math.floor);
+  const counts = [whole / 86400, (whole / 3600) % 24, (whole / 60) % 60, whole % 60].map(
+    Math.floor,
+  );
   const parts = counts.map((count, at) => count + 'dhms'[at]);
   const first = counts.findIndex(Boolean);
   return first < 0 ? '0s' : parts.slice(first, counts[first + 1] ? first + 2 : first + 1).join(' ');
@@ -58,7 +62,10 @@ export function parseDuration(text) {
   const part = /(\d*\.\d+|\d+)\s*([smhd]?)/g;
   const lower = text.toLowerCase();
   if (lower.replace(part, '').trim()) throw new Error('Write a time as 90, 15m, 2h or 7d.');
-  return [...lower.matchAll(part)].reduce((sum, [, count, unit]) => sum + Number(count) * units[unit], 0);
+  return [...lower.matchAll(part)].reduce(
+    (sum, [, count, unit]) => sum + Number(count) * units[unit],
+    0,
+  );
 }
 
 /**

@@ -31,7 +31,9 @@ function enter(state) {
 
 /** @param {string[]} blocks Whole events. */
 function announce(blocks) {
-  const events = blocks.filter((block) => block.startsWith('data:')).map((block) => JSON.parse(block.slice(5)));
+  const events = blocks
+    .filter((block) => block.startsWith('data:'))
+    .map((block) => JSON.parse(block.slice(5)));
   if (events.some(({ change }) => change === 'flushed')) return missedChanges.tell();
   changes.tell(
     events.map(({ key, type, change }) => ({
@@ -47,13 +49,18 @@ function announce(blocks) {
  * @param {AbortSignal} signal
  */
 async function follow(signal) {
-  const response = await succeed({ path: '/watch', headers: { Accept: 'text/event-stream' } }, signal);
-  const reader = /** @type {ReadableStream} */ (response.body).pipeThrough(new TextDecoderStream()).getReader();
+  const response = await succeed(
+    { path: '/watch', headers: { Accept: 'text/event-stream' } },
+    signal,
+  );
+  const reader = /** @type {ReadableStream} */ (response.body)
+    .pipeThrough(new TextDecoderStream())
+    .getReader();
   enter('live');
   missedChanges.tell();
   let rest = '';
   let second = { start: 0, changes: 0 };
-  for (let chunk; !(chunk = await reader.read()).done; ) {
+  for (let chunk; !(chunk = await reader.read()).done;) {
     const blocks = (rest + chunk.value).split('\n\n');
     rest = blocks.pop() ?? '';
     if (performance.now() - second.start > 1000) second = { start: performance.now(), changes: 0 };
@@ -95,5 +102,8 @@ export function watchChanges(until) {
   document.addEventListener('visibilitychange', adjust, { signal: until });
   ownWrites.listen(() => liveState === 'live' || missedChanges.tell(), until);
   adjust();
-  return Promise.race([new Promise((resolve) => liveStates.listen(resolve, until)), sleep(PAUSE_WHEN_CUT)]);
+  return Promise.race([
+    new Promise((resolve) => liveStates.listen(resolve, until)),
+    sleep(PAUSE_WHEN_CUT),
+  ]);
 }

@@ -12,7 +12,10 @@ addEventListener('hashchange', () => moves.tell());
 export function here() {
   const [page, search = ''] = location.hash.slice(2).split('?');
   const pairs = search.split('&').filter(Boolean);
-  return { page, parameters: Object.fromEntries(pairs.map((pair) => pair.split('=').map(percentDecode))) };
+  return {
+    page,
+    parameters: Object.fromEntries(pairs.map((pair) => pair.split('=').map(percentDecode))),
+  };
 }
 
 /**

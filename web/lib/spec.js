@@ -23,21 +23,22 @@ export function resolve(node) {
 }
 
 /** @type {Operation[]} */
-export const operations = Object.entries(spec.paths).flatMap(([path, { parameters = [], ...methods }]) =>
-  Object.entries(methods).map(([method, operation]) => {
-    const reply = resolve(operation.responses[200]);
-    const body = resolve(operation.requestBody)?.content;
-    return {
-      ...operation,
-      method: method.toUpperCase(),
-      path,
-      complexity: operation['x-complexity'],
-      parameters: [...parameters, ...(operation.parameters ?? [])].map(resolve),
-      body: body && Object.values(body)[0],
-      reply,
-      isEvents: Object.keys(reply.content)[0] === 'text/event-stream',
-    };
-  }),
+export const operations = Object.entries(spec.paths).flatMap(
+  ([path, { parameters = [], ...methods }]) =>
+    Object.entries(methods).map(([method, operation]) => {
+      const reply = resolve(operation.responses[200]);
+      const body = resolve(operation.requestBody)?.content;
+      return {
+        ...operation,
+        method: method.toUpperCase(),
+        path,
+        complexity: operation['x-complexity'],
+        parameters: [...parameters, ...(operation.parameters ?? [])].map(resolve),
+        body: body && Object.values(body)[0],
+        reply,
+        isEvents: Object.keys(reply.content)[0] === 'text/event-stream',
+      };
+    }),
 );
 
 /** @param {import('./api.js').Call} call */
@@ -61,11 +62,15 @@ export function operationOf({ method = 'GET', path }) {
 export function exampleOf({ method, path, parameters, body, isEvents }) {
   /** @param {string} place */
   const examples = (place) =>
-    Object.fromEntries(parameters.filter((each) => each.in === place).map((each) => [each.name, each.example]));
+    Object.fromEntries(
+      parameters.filter((each) => each.in === place).map((each) => [each.name, each.example]),
+    );
   const names = examples('path');
   return {
     method,
-    path: path.replace(/\{(\w+)\}/g, (_, name) => url`${names[name] ?? name}`) + query(examples('query')),
+    path:
+      path.replace(/\{(\w+)\}/g, (_, name) => url`${names[name] ?? name}`) +
+      query(examples('query')),
     headers: isEvents ? { Accept: 'text/event-stream' } : undefined,
     body: body?.example,
   };

@@ -13,7 +13,11 @@ function splitWords(line) {
     if (/^["']/.test(bare ?? '')) throw new Error('A quote is not closed.');
     /** @type {Record<string, string>} */
     const escapes = { n: '\n', r: '\r', t: '\t', '"': '"' };
-    return bare ?? single ?? unescapeBytes(double.replace(/\\(.)/gs, (whole, letter) => escapes[letter] ?? whole));
+    return (
+      bare ??
+      single ??
+      unescapeBytes(double.replace(/\\(.)/gs, (whole, letter) => escapes[letter] ?? whole))
+    );
   });
 }
 
@@ -22,11 +26,17 @@ function splitWords(line) {
  * @returns {Call}
  */
 export function parseLine(line) {
-  const [, method = 'GET', path, body] = /^(?:(GET|PUT|POST|PATCH|DELETE)\s+)?(\/\S*)\s*(.*)$/is.exec(line.trim()) ?? [];
+  const [, method = 'GET', path, body] =
+    /^(?:(GET|PUT|POST|PATCH|DELETE)\s+)?(\/\S*)\s*(.*)$/is.exec(line.trim()) ?? [];
   if (!path) return command(...splitWords(line));
-  if (body && method.toUpperCase() === 'GET') throw new Error('A GET has no body. Put parameters in the query, and write a space as %20.');
+  if (body && method.toUpperCase() === 'GET')
+    throw new Error('A GET has no body. Put parameters in the query, and write a space as %20.');
   try {
-    return { method: method.toUpperCase(), path: path.replaceAll('#', '%23'), body: body ? parseExact(body) : undefined };
+    return {
+      method: method.toUpperCase(),
+      path: path.replaceAll('#', '%23'),
+      body: body ? parseExact(body) : undefined,
+    };
   } catch (error) {
     throw new Error(`The body is not JSON: ${messageOf(error)}`);
   }
@@ -42,6 +52,7 @@ export function lineOf(call) {
  * @param {Call} call
  */
 export function isSweeping(call) {
-  const isFlush = call.path.startsWith('/redis') && /(\/|\[")flush(all|db)\b/i.test(call.path + bodyText(call));
+  const isFlush =
+    call.path.startsWith('/redis') && /(\/|\[")flush(all|db)\b/i.test(call.path + bodyText(call));
   return isFlush || (call.method === 'DELETE' && /^\/keys\b/.test(call.path));
 }

@@ -30,7 +30,8 @@ const results = h('div', { class: 'results', role: 'log', 'aria-label': 'Results
 async function readStart(response) {
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   let text = '';
-  for (let chunk; reader && text.length <= LONGEST_SHOWN && !(chunk = await reader.read()).done; ) text += chunk.value;
+  for (let chunk; reader && text.length <= LONGEST_SHOWN && !(chunk = await reader.read()).done;)
+    text += chunk.value;
   await reader?.cancel();
   return text;
 }
@@ -43,13 +44,15 @@ async function readStart(response) {
 async function answer(call, status, signal) {
   const start = performance.now();
   const isEvents = operationOf(call)?.isEvents;
-  if (isEvents) throw new Error('This is a stream of events. Copy it as curl, and follow it in a terminal.');
+  if (isEvents)
+    throw new Error('This is a stream of events. Copy it as curl, and follow it in a terminal.');
   const response = await request(call, signal);
   const text = await readStart(response);
   const code = h('span', response.ok ? 'status' : 'status failed', String(response.status));
   render(status, code, formatLatency((performance.now() - start) / 1000));
   if (call.method !== 'GET') ownWrites.tell();
-  if (text.length > LONGEST_SHOWN) return codeBlock(`${text.slice(0, LONGEST_SHOWN)}\n… cut at ${formatBytes(LONGEST_SHOWN)}`);
+  if (text.length > LONGEST_SHOWN)
+    return codeBlock(`${text.slice(0, LONGEST_SHOWN)}\n… cut at ${formatBytes(LONGEST_SHOWN)}`);
   const parsed = parseDocument(text);
   return parsed ? jsonBlock(text.length > 100 ? pretty(parsed) : text.trim()) : codeBlock(text);
 }
@@ -63,9 +66,20 @@ async function run(line, call, pageSignal) {
   const operation = operationOf(call);
   const stop = new AbortController();
   const signal = AbortSignal.any([stop.signal, pageSignal]);
-  const status = h('span', 'timing muted', button('Cancel', () => stop.abort(), 'quiet'));
+  const status = h(
+    'span',
+    'timing muted',
+    button('Cancel', () => stop.abort(), 'quiet'),
+  );
   const copied = operation?.isEvents ? { ...call, headers: { Accept: 'text/event-stream' } } : call;
-  const head = h('header', {}, h('code', {}, line), h('span', 'muted', call.path !== '/redis' && operation?.complexity), status, curlButton(copied));
+  const head = h(
+    'header',
+    {},
+    h('code', {}, line),
+    h('span', 'muted', call.path !== '/redis' && operation?.complexity),
+    status,
+    curlButton(copied),
+  );
   const result = h('div', 'result', head);
   results.prepend(result);
   results.children[MOST_RESULTS]?.remove();
@@ -73,7 +87,9 @@ async function run(line, call, pageSignal) {
     result.append(await answer(call, status, signal));
   } catch (error) {
     render(status);
-    result.append(problem(signal.aborted ? 'Cancelled. A write may have taken effect all the same.' : error));
+    result.append(
+      problem(signal.aborted ? 'Cancelled. A write may have taken effect all the same.' : error),
+    );
   }
 }
 
@@ -88,7 +104,12 @@ function suggestionsFor(typed) {
 
 /** @param {AbortSignal} signal */
 export function consolePage(signal) {
-  const attributes = { 'aria-label': 'Request or command', autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false' };
+  const attributes = {
+    'aria-label': 'Request or command',
+    autocomplete: 'off',
+    autocapitalize: 'off',
+    spellcheck: 'false',
+  };
   const input = h('input', { ...attributes, placeholder: 'GET /hash/user:42, or HGETALL user:42' });
   const advice = h('div', 'suggestions');
   let recalled = pastLines.length;
@@ -102,10 +123,22 @@ export function consolePage(signal) {
 
   function suggest() {
     /** @type {(line: string, note?: string) => HTMLElement} */
-    const option = (line, note) => h('button', { type: 'button', onclick: () => type(line) }, h('code', {}, line), h('span', 'muted', note));
+    const option = (line, note) =>
+      h(
+        'button',
+        { type: 'button', onclick: () => type(line) },
+        h('code', {}, line),
+        h('span', 'muted', note),
+      );
     const typed = input.value.trim();
-    if (!typed) return render(advice, ...(pastLines.length ? [] : STARTERS.map((line) => option(line))));
-    render(advice, ...suggestionsFor(typed).map(({ operation, line }) => option(line, `${operation.summary} · ${operation.complexity}`)));
+    if (!typed)
+      return render(advice, ...(pastLines.length ? [] : STARTERS.map((line) => option(line))));
+    render(
+      advice,
+      ...suggestionsFor(typed).map(({ operation, line }) =>
+        option(line, `${operation.summary} · ${operation.complexity}`),
+      ),
+    );
   }
 
   /** @param {Event} event */
@@ -142,7 +175,16 @@ export function consolePage(signal) {
   return h(
     'div',
     'page narrow',
-    h('div', 'section-head', h('h1', {}, 'Console'), h('span', 'muted', 'A method, a path and a JSON body; a Redis command; or words to search the API for.')),
+    h(
+      'div',
+      'section-head',
+      h('h1', {}, 'Console'),
+      h(
+        'span',
+        'muted',
+        'A method, a path and a JSON body; a Redis command; or words to search the API for.',
+      ),
+    ),
     h('form', { class: 'prompt', onsubmit: submit }, input, h('button', 'button primary', 'Run')),
     advice,
     results,

@@ -5,7 +5,17 @@ import { formatBytes, formatNumber, plural } from '../lib/format.js';
 import { linkTo } from '../lib/route.js';
 import { successive } from '../lib/signal.js';
 import { escapeGlob } from '../keys/glob.js';
-import { badge, bar, button, card, empty, loading, named, reportingTo, table } from '../ui/parts.js';
+import {
+  badge,
+  bar,
+  button,
+  card,
+  empty,
+  loading,
+  named,
+  reportingTo,
+  table,
+} from '../ui/parts.js';
 
 /** @typedef {import('../lib/api.js').KeyInfo} KeyInfo */
 /** @typedef {Map<string, {keys: number, bytes: number}>} Totals */
@@ -66,7 +76,9 @@ function totalsTable(heading, totals, label) {
 function surveyCards({ types, prefixes, biggest }) {
   /** @param {string} prefix */
   const prefixLink = (prefix) =>
-    prefix ? h('a', { href: linkTo('keys', { search: `${escapeGlob(prefix)}*` }) }, named(prefix)) : h('span', 'muted', 'No prefix');
+    prefix
+      ? h('a', { href: linkTo('keys', { search: `${escapeGlob(prefix)}*` }) }, named(prefix))
+      : h('span', 'muted', 'No prefix');
   const keyRows = biggest.map(({ key, type, bytes }) => [
     h('a', { href: linkTo('keys', { key }) }, named(key)),
     bar(bytes / biggest[0].bytes, formatBytes(bytes), type),
@@ -97,15 +109,24 @@ export function memorySection(until) {
       render(
         status,
         h('span', 'muted', isWhole ? `All ${measured}` : `A sample of ${measured}`),
-        isWhole ? button('Measure again', () => measure(most), 'quiet') : button('Measure all', () => measure(Infinity), 'quiet'),
+        isWhole
+          ? button('Measure again', () => measure(most), 'quiet')
+          : button('Measure all', () => measure(Infinity), 'quiet'),
       );
     };
     const progress = h('span', 'muted', 'Measuring…');
-    render(status, progress, button('Stop', () => finish(false), 'quiet'));
+    render(
+      status,
+      progress,
+      button('Stop', () => finish(false), 'quiet'),
+    );
     reportingTo(trouble, signal, async () => {
       Object.assign(survey, new Survey());
       for await (const { keys, isLast } of walkKeys({ limit: PAGE }, signal)) {
-        const infos = await describeKeys(keys.map(({ key }) => key), signal);
+        const infos = await describeKeys(
+          keys.map(({ key }) => key),
+          signal,
+        );
         survey.add(infos.filter((info) => info !== null));
         progress.textContent = `Measuring… ${plural(survey.keys, 'key')}`;
         render(cards, ...(survey.keys ? surveyCards(survey) : [empty('No keys yet.')]));
@@ -114,5 +135,11 @@ export function memorySection(until) {
     });
   }
   measure(KEYS_MEASURED_UNASKED);
-  return h('section', {}, h('div', 'section-head', h('h2', {}, 'Memory of keys'), status), trouble, cards);
+  return h(
+    'section',
+    {},
+    h('div', 'section-head', h('h2', {}, 'Memory of keys'), status),
+    trouble,
+    cards,
+  );
 }

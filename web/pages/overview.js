@@ -1,6 +1,13 @@
 import { send } from '../lib/api.js';
 import { h, renderOnChange } from '../lib/dom.js';
-import { formatBytes, formatCompact, formatDuration, formatLatency, formatMoment, formatNumber } from '../lib/format.js';
+import {
+  formatBytes,
+  formatCompact,
+  formatDuration,
+  formatLatency,
+  formatMoment,
+  formatNumber,
+} from '../lib/format.js';
 import { history, latestInfo, readings } from '../lib/server.js';
 import { every } from '../lib/timing.js';
 import { curlButton } from '../ui/code.js';
@@ -22,8 +29,17 @@ const DURABILITY = {
 
 /** @type {[string, (value: number) => string, (now: Info, before: Info, seconds: number) => number][]} */
 const CHARTS = [
-  ['Requests a second', formatCompact, (now, before, seconds) => (now.requests - before.requests) / seconds],
-  ['Mean latency', formatLatency, (now, before) => (now.request_seconds - before.request_seconds) / (now.requests - before.requests)],
+  [
+    'Requests a second',
+    formatCompact,
+    (now, before, seconds) => (now.requests - before.requests) / seconds,
+  ],
+  [
+    'Mean latency',
+    formatLatency,
+    (now, before) =>
+      (now.request_seconds - before.request_seconds) / (now.requests - before.requests),
+  ],
   ['Memory', formatBytes, (now) => now.memory],
 ];
 
@@ -39,7 +55,10 @@ function tiles(info) {
     ['Connections', info.connections, formatNumber],
     ['Waiting clients', info.waiters, formatNumber],
   ];
-  return facts(all.flatMap(([name, value, format]) => (value === undefined ? [] : [[name, format(value)]])), 'tiles');
+  return facts(
+    all.flatMap(([name, value, format]) => (value === undefined ? [] : [[name, format(value)]])),
+    'tiles',
+  );
 }
 
 /** @param {AbortSignal} signal */
@@ -59,11 +78,21 @@ function slowLogSection(signal) {
         complexity,
         formatLatency(seconds),
       ]);
-      redraw(entries, () => [rows.length ? table(['When', 'Operation', 'Target', 'Complexity', '#Took'], rows, 'unbroken') : empty('Nothing has been slow.')]);
+      redraw(entries, () => [
+        rows.length
+          ? table(['When', 'Operation', 'Target', 'Complexity', '#Took'], rows, 'unbroken')
+          : empty('Nothing has been slow.'),
+      ]);
     });
   update();
   every(SLOW_LOG_INTERVAL, update, signal);
-  return h('section', {}, h('div', 'section-head', h('h2', {}, 'Slow log'), curlButton(call)), trouble, content);
+  return h(
+    'section',
+    {},
+    h('div', 'section-head', h('h2', {}, 'Slow log'), curlButton(call)),
+    trouble,
+    content,
+  );
 }
 
 /** @param {AbortSignal} signal */
@@ -72,16 +101,33 @@ export function overviewPage(signal) {
   const summary = h('span', 'muted');
   const totals = h('div');
   const redraw = renderOnChange(totals);
-  const charts = seesTotals ? CHARTS.map(([title, format, value]) => ({ value, ...timeChart(title, format, signal) })) : [];
+  const charts = seesTotals
+    ? CHARTS.map(([title, format, value]) => ({ value, ...timeChart(title, format, signal) }))
+    : [];
 
   function draw() {
     const info = latestInfo();
-    const about = [`Version ${info.version}`, `up for ${formatDuration(info.uptime)}`, DURABILITY[info.durability]];
+    const about = [
+      `Version ${info.version}`,
+      `up for ${formatDuration(info.uptime)}`,
+      DURABILITY[info.durability],
+    ];
     summary.textContent = about.filter(Boolean).join(' · ');
-    redraw(info, () => [seesTotals ? tiles(info) : empty("This token is limited to some keys, so it is not told the server's totals.")]);
+    redraw(info, () => [
+      seesTotals
+        ? tiles(info)
+        : empty("This token is limited to some keys, so it is not told the server's totals."),
+    ]);
     const end = history[history.length - 1].time;
     for (const { value, show } of charts) {
-      show(history.slice(1).map((now, at) => ({ x: now.time - end, y: value(now.info, history[at].info, now.time - history[at].time) })));
+      show(
+        history
+          .slice(1)
+          .map((now, at) => ({
+            x: now.time - end,
+            y: value(now.info, history[at].info, now.time - history[at].time),
+          })),
+      );
     }
   }
   readings.listen(draw, signal);

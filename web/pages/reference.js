@@ -35,7 +35,12 @@ function typeOf(node) {
  */
 function bodyParameters(node) {
   const { properties = {}, required = [], allOf = [] } = resolve(node) ?? {};
-  const own = Object.entries(properties).map(([name, schema]) => ({ name, in: 'body', schema, required: required.includes(name) }));
+  const own = Object.entries(properties).map(([name, schema]) => ({
+    name,
+    in: 'body',
+    schema,
+    required: required.includes(name),
+  }));
   return [...own, ...allOf.flatMap(bodyParameters)];
 }
 
@@ -48,10 +53,20 @@ function details(operation) {
     .map((parameter) => {
       const schema = resolve(parameter.schema);
       return [
-        h('span', {}, h('code', {}, parameter.name), parameter.required && h('small', 'muted', ' required')),
+        h(
+          'span',
+          {},
+          h('code', {}, parameter.name),
+          parameter.required && h('small', 'muted', ' required'),
+        ),
         parameter.in,
         typeOf(parameter.schema),
-        h('span', {}, ...prose(parameter.description ?? schema.description), 'default' in schema && ` Default: ${schema.default}.`),
+        h(
+          'span',
+          {},
+          ...prose(parameter.description ?? schema.description),
+          'default' in schema && ` Default: ${schema.default}.`,
+        ),
       ];
     });
   const call = exampleOf(operation);
@@ -61,8 +76,14 @@ function details(operation) {
     rows.length > 0 && table(['Parameter', 'In', 'Type', 'Meaning'], rows, 'parameters'),
     requestNote(call),
     h('p', {}, ...prose(operation.reply.description)),
-    example !== undefined && (typeof example === 'string' ? codeBlock(example.trim()) : jsonBlock(pretty(example))),
-    !operation.isEvents && h('a', { class: 'button', href: linkTo('console', { line: lineOf(call) }) }, 'Try it in the console'),
+    example !== undefined &&
+      (typeof example === 'string' ? codeBlock(example.trim()) : jsonBlock(pretty(example))),
+    !operation.isEvents &&
+      h(
+        'a',
+        { class: 'button', href: linkTo('console', { line: lineOf(call) }) },
+        'Try it in the console',
+      ),
   ];
 }
 
@@ -78,14 +99,24 @@ function entry(operation) {
     h('span', {}, summary),
     h('span', 'muted', complexity),
   );
-  return h('details', { class: 'operation', ontoggle: () => body.firstChild || render(body, ...details(operation)) }, head, body);
+  return h(
+    'details',
+    { class: 'operation', ontoggle: () => body.firstChild || render(body, ...details(operation)) },
+    head,
+    body,
+  );
 }
 
 /** @param {AbortSignal} signal */
 export function referencePage(signal) {
   /** @type {{name: string, description: string}[]} */
   const tags = spec.tags;
-  const search = h('input', { type: 'search', 'aria-label': 'Search operations', placeholder: 'Search operations', oninput: draw });
+  const search = h('input', {
+    type: 'search',
+    'aria-label': 'Search operations',
+    placeholder: 'Search operations',
+    oninput: draw,
+  });
   const links = h('nav', { 'aria-label': 'Sections' });
   const content = h('div');
 
@@ -94,22 +125,40 @@ export function referencePage(signal) {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     /** @param {Operation} operation */
     const isWanted = ({ method, path, summary, tags: [own] }) =>
-      words.length ? words.every((word) => `${method} ${path} ${summary}`.toLowerCase().includes(word)) : !tag || own === tag;
+      words.length
+        ? words.every((word) => `${method} ${path} ${summary}`.toLowerCase().includes(word))
+        : !tag || own === tag;
     const sections = tags.flatMap(({ name, description }) => {
-      const listed = operations.filter((operation) => operation.tags[0] === name && isWanted(operation));
-      return listed.length ? [h('section', {}, h('h2', {}, name), h('p', 'muted', description), ...listed.map(entry))] : [];
+      const listed = operations.filter(
+        (operation) => operation.tags[0] === name && isWanted(operation),
+      );
+      return listed.length
+        ? [h('section', {}, h('h2', {}, name), h('p', 'muted', description), ...listed.map(entry))]
+        : [];
     });
     /** @type {(label: string, name?: string) => HTMLElement} */
-    const link = (label, name) => h('a', { href: linkTo('api', { tag: name }), 'aria-current': name === tag && 'true' }, label);
-    const introduction = tag || words.length ? [] : String(spec.info.description).split('\n\n').slice(0, 2);
+    const link = (label, name) =>
+      h('a', { href: linkTo('api', { tag: name }), 'aria-current': name === tag && 'true' }, label);
+    const introduction =
+      tag || words.length ? [] : String(spec.info.description).split('\n\n').slice(0, 2);
     render(links, link('Everything'), ...tags.map(({ name }) => link(name, name)));
-    render(content, ...introduction.map((text) => h('p', 'introduction', ...prose(text))), ...sections, !sections.length && empty('No operation matches.'));
+    render(
+      content,
+      ...introduction.map((text) => h('p', 'introduction', ...prose(text))),
+      ...sections,
+      !sections.length && empty('No operation matches.'),
+    );
   }
   moves.listen(() => {
     search.value = '';
     draw();
   }, signal);
   draw();
-  const head = h('div', 'section-head', h('h1', {}, 'API'), h('span', 'muted', 'In a complexity, n is the size of the collection.'));
+  const head = h(
+    'div',
+    'section-head',
+    h('h1', {}, 'API'),
+    h('span', 'muted', 'In a complexity, n is the size of the collection.'),
+  );
   return h('div', 'page reference', h('div', {}, search, links), h('div', {}, head, content));
 }

@@ -19,7 +19,14 @@ export function signInPage(onSignedIn) {
       onSignedIn();
     } catch (error) {
       setToken(null);
-      render(trouble, problem(error instanceof ApiError && error.status === 401 ? 'The server does not know this token.' : error));
+      render(
+        trouble,
+        problem(
+          error instanceof ApiError && error.status === 401
+            ? 'The server does not know this token.'
+            : error,
+        ),
+      );
     }
   }
   queueMicrotask(() => input.focus());
@@ -27,7 +34,13 @@ export function signInPage(onSignedIn) {
     'form',
     { class: 'card sign-in', onsubmit: submit },
     h('h1', {}, 'Sign in'),
-    h('p', 'muted', 'This server needs a token: its ', h('code', {}, 'STRUCTD_TOKEN'), ', or one from its tokens file. Only this tab keeps it.'),
+    h(
+      'p',
+      'muted',
+      'This server needs a token: its ',
+      h('code', {}, 'STRUCTD_TOKEN'),
+      ', or one from its tokens file. Only this tab keeps it.',
+    ),
     h('label', 'field', h('span', {}, 'Token'), input),
     trouble,
     h('button', 'button primary', 'Sign in'),

@@ -19,7 +19,10 @@ const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -COLUMNS, ArrowDown: COLU
  * @param {Uint8Array} bytes
  */
 function bitsOf(bytes) {
-  return Array.from({ length: 8 * bytes.length }, (_, at) => (bytes[at >> 3] >> (7 - (at & 7))) & 1);
+  return Array.from(
+    { length: 8 * bytes.length },
+    (_, at) => (bytes[at >> 3] >> (7 - (at & 7))) & 1,
+  );
 }
 
 /** @param {Uint8Array} bytes */
@@ -49,8 +52,14 @@ function grid(bits, first, write) {
       },
     }),
   );
-  const labelled = cells.flatMap((cell, at) => (at % COLUMNS ? [cell] : [h('span', 'muted', formatNumber(first + at)), cell]));
-  return h('div', { class: 'bits', role: 'group', 'aria-label': 'Bits', style: { '--columns': COLUMNS } }, ...labelled);
+  const labelled = cells.flatMap((cell, at) =>
+    at % COLUMNS ? [cell] : [h('span', 'muted', formatNumber(first + at)), cell],
+  );
+  return h(
+    'div',
+    { class: 'bits', role: 'group', 'aria-label': 'Bits', style: { '--columns': COLUMNS } },
+    ...labelled,
+  );
 }
 
 /**
@@ -61,16 +70,24 @@ export function bitmapView({ key, signal, refresh }) {
   const content = h('div');
   const redraw = renderOnChange(content);
   const frame = byteWindow(BYTES_SHOWN, refresh);
-  const jump = searchBox('Go to offset', () => frame.moveTo(Number(jump.value.replace(/\D/g, '')) / 8));
+  const jump = searchBox('Go to offset', () =>
+    frame.moveTo(Number(jump.value.replace(/\D/g, '')) / 8),
+  );
   const call = { path: url`/bitmap/${key}` };
   /** @type {(offset: number, bit: number) => unknown} */
   const write = (offset, bit) =>
-    perform({ method: 'PUT', path: `${call.path}/${offset}`, body: { bit } }, () => `Bit ${formatNumber(offset)} is now ${bit}.`);
+    perform(
+      { method: 'PUT', path: `${call.path}/${offset}`, body: { bit } },
+      () => `Bit ${formatNumber(offset)} is now ${bit}.`,
+    );
   return {
     element: h('div', {}, toolbar(addButton('bitmap', key, 'Set a bit'), jump), content),
     async update({ size }) {
       const start = frame.fit(size);
-      const [part, summary] = await Promise.all([readRange(key, start, BYTES_SHOWN, signal), send(call, signal)]);
+      const [part, summary] = await Promise.all([
+        readRange(key, start, BYTES_SHOWN, signal),
+        send(call, signal),
+      ]);
       redraw([part, start, summary, size], () => [
         facts(
           [

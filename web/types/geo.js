@@ -31,8 +31,16 @@ function row(key, { member, lon, lat, distance }) {
       (body) => ({ method: 'PUT', path, body }),
       (call) => atomically([{ path, body: { lon, lat } }], [call]),
     );
-  const actions = rowActions(member, { edit, remove: () => openMemberRemoval('zset', key, member) });
-  return [datum(member), ...texts, ...(distance === undefined ? [] : [`${formatRounded(distance)} km`]), actions];
+  const actions = rowActions(member, {
+    edit,
+    remove: () => openMemberRemoval('zset', key, member),
+  });
+  return [
+    datum(member),
+    ...texts,
+    ...(distance === undefined ? [] : [`${formatRounded(distance)} km`]),
+    actions,
+  ];
 }
 
 /**
@@ -43,7 +51,10 @@ function row(key, { member, lon, lat, distance }) {
 async function readPlaces(key, signal) {
   /** @type {{members: {member: import('../lib/bytes.js').WireBytes}[]}} */
   const { members } = await send({ path: url`/zset/${key}?limit=${MOST_PLOTTED}` }, signal);
-  const found = await readAll(members.map(({ member }) => url`/geo/${key}/${fromWire(member)}`), signal);
+  const found = await readAll(
+    members.map(({ member }) => url`/geo/${key}/${fromWire(member)}`),
+    signal,
+  );
   return found.filter(Boolean).map(withPlainName);
 }
 
@@ -59,11 +70,21 @@ function withPlainName(place) {
 export function geoView({ key, signal, refresh }) {
   const content = h('div');
   const redraw = renderOnChange(content);
-  const form = searchForm([...POSITION_FIELDS, { name: 'radius', label: 'Radius in km', kind: 'number', placeholder: '5' }], refresh);
+  const form = searchForm(
+    [
+      ...POSITION_FIELDS,
+      { name: 'radius', label: 'Radius in km', kind: 'number', placeholder: '5' },
+    ],
+    refresh,
+  );
 
   /** @type {Parameters<typeof plot>[2]} */
   const pick = ({ lon, lat }, width) =>
-    form.ask({ lon: lon.toFixed(5), lat: lat.toFixed(5), radius: form.values?.radius ?? Number((width / 8).toPrecision(1)) });
+    form.ask({
+      lon: lon.toFixed(5),
+      lat: lat.toFixed(5),
+      radius: form.values?.radius ?? Number((width / 8).toPrecision(1)),
+    });
   const showAll = () => {
     form.values = undefined;
     form.element.reset();
@@ -74,8 +95,13 @@ export function geoView({ key, signal, refresh }) {
     element: h('div', {}, toolbar(addButton('geo', key, 'Add a place')), form.element, content),
     async update({ size }) {
       const area = /** @type {Parameters<typeof plot>[1]} */ (form.values);
-      const call = area && { path: url`/geo/${key}` + query({ ...area, unit: 'km', limit: PAGE_SIZE }) };
-      const [all, result] = await Promise.all([readPlaces(key, signal), call && send(call, signal)]);
+      const call = area && {
+        path: url`/geo/${key}` + query({ ...area, unit: 'km', limit: PAGE_SIZE }),
+      };
+      const [all, result] = await Promise.all([
+        readPlaces(key, signal),
+        call && send(call, signal),
+      ]);
       /** @type {Place[]} */
       const near = result?.members.map(withPlainName) ?? [];
       const names = new Set(near.map(({ member }) => member));
@@ -89,11 +115,23 @@ export function geoView({ key, signal, refresh }) {
         return [
           plot(places, area, pick),
           toolbar(
-            h('span', 'muted', caption, size > all.length && ` The plot has the first ${formatNumber(all.length)} of ${formatNumber(size)}; a search covers all.`),
+            h(
+              'span',
+              'muted',
+              caption,
+              size > all.length &&
+                ` The plot has the first ${formatNumber(all.length)} of ${formatNumber(size)}; a search covers all.`,
+            ),
             area && button('Clear the search', showAll, 'quiet'),
           ),
-          listed.length > 0 && table(['Member', '#Longitude', '#Latitude', ...(area ? ['#Distance'] : []), ''], listed.map((place) => row(key, place))),
-          !area && all.length > listed.length && h('p', 'muted', `The table has the first ${listed.length}.`),
+          listed.length > 0 &&
+            table(
+              ['Member', '#Longitude', '#Latitude', ...(area ? ['#Distance'] : []), ''],
+              listed.map((place) => row(key, place)),
+            ),
+          !area &&
+            all.length > listed.length &&
+            h('p', 'muted', `The table has the first ${listed.length}.`),
           call && requestNote(call),
         ];
       });

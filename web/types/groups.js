@@ -41,7 +41,11 @@ function pendingRow(key, group, { id, consumer, idle, deliveries }) {
       title: `Acknowledge ${id}?`,
       verb: 'Acknowledge',
       warning: 'It counts as done, and this group will not get it again.',
-      call: () => ({ method: 'POST', path: url`/stream/${key}/groups/${group}/ack`, body: { ids: [id] } }),
+      call: () => ({
+        method: 'POST',
+        path: url`/stream/${key}/groups/${group}/ack`,
+        body: { ids: [id] },
+      }),
       done: ({ acked }) => (acked ? 'Acknowledged.' : 'It was no longer pending.'),
     });
   const claim = () =>
@@ -50,11 +54,23 @@ function pendingRow(key, group, { id, consumer, idle, deliveries }) {
       verb: 'Claim',
       fields: [{ name: 'to', label: 'For the consumer' }],
       call: ({ to }) => command('XCLAIM', key, group, to, 0, id, 'JUSTID'),
-      done: ({ result }, { to }) => (result.length ? `It is now with ${named(to)}.` : 'It was no longer pending.'),
+      done: ({ result }, { to }) =>
+        result.length ? `It is now with ${named(to)}.` : 'It was no longer pending.',
     });
-  const buttons = h('span', 'writes', button('Acknowledge', acknowledge, 'quiet'), button('Claim', claim, 'quiet'));
+  const buttons = h(
+    'span',
+    'writes',
+    button('Acknowledge', acknowledge, 'quiet'),
+    button('Claim', claim, 'quiet'),
+  );
   for (const each of buttons.children) each.setAttribute('aria-label', `${each.textContent} ${id}`);
-  return [datum(id), datum(fromWire(consumer)), formatDuration(idle), formatNumber(deliveries), buttons];
+  return [
+    datum(id),
+    datum(fromWire(consumer)),
+    formatDuration(idle),
+    formatNumber(deliveries),
+    buttons,
+  ];
 }
 
 /**
@@ -71,11 +87,17 @@ export function groupsView(context) {
   const title = h('h3');
   const pending = pagedView(context, {
     tools: [title],
-    call: ({ cursor }) => ({ path: url`/stream/${key}/groups/${chosen}/pending` + query({ limit: PAGE_SIZE, cursor }) }),
+    call: ({ cursor }) => ({
+      path: url`/stream/${key}/groups/${chosen}/pending` + query({ limit: PAGE_SIZE, cursor }),
+    }),
     read: async ({ path }) => (await readAll([path], signal))[0] ?? { pending: [] },
     draw: (/** @type {{pending: Pending[]}} */ page) =>
       page.pending.length
-        ? table(['Entry', 'Consumer', '#Idle', '#Deliveries', ''], page.pending.map((each) => pendingRow(key, chosen, each)), 'unbroken')
+        ? table(
+            ['Entry', 'Consumer', '#Idle', '#Deliveries', ''],
+            page.pending.map((each) => pendingRow(key, chosen, each)),
+            'unbroken',
+          )
         : empty('Everything that was delivered has been acknowledged.'),
   });
 
@@ -85,9 +107,17 @@ export function groupsView(context) {
       chosen = group;
       pending.restart();
     };
-    const remove = () => openRemoval(`the group ${named(group)}`, { method: 'DELETE', path: url`/stream/${key}/groups/${group}` });
+    const remove = () =>
+      openRemoval(`the group ${named(group)}`, {
+        method: 'DELETE',
+        path: url`/stream/${key}/groups/${group}`,
+      });
     return [
-      h('button', { class: 'link', 'aria-pressed': String(group === chosen), onclick: choose }, h('bdi', 'datum', named(group))),
+      h(
+        'button',
+        { class: 'link', 'aria-pressed': String(group === chosen), onclick: choose },
+        h('bdi', 'datum', named(group)),
+      ),
       datum(last_id),
       ...[consumers, count].map(formatNumber),
       lag === null ? 'unknown' : formatNumber(lag),
@@ -98,7 +128,13 @@ export function groupsView(context) {
   // Deliveries and acknowledgements are not changes of the key, and idle times grow by themselves.
   every(POLL_INTERVAL, refresh, signal);
   return {
-    element: h('div', {}, toolbar(button('Add a group', () => openNewGroup(key), 'writes', 'add')), summary, pending.element),
+    element: h(
+      'div',
+      {},
+      toolbar(button('Add a group', () => openNewGroup(key), 'writes', 'add')),
+      summary,
+      pending.element,
+    ),
     async update() {
       /** @type {Parameters<typeof groupRow>[0][]} */
       const groups = (await send(call, signal)).groups;
@@ -106,8 +142,19 @@ export function groupsView(context) {
       if (!groups.some(({ group }) => group === chosen)) chosen = groups[0]?.group ?? '';
       redraw([groups, chosen], () =>
         groups.length
-          ? [table(['Group', 'Last delivered', '#Consumers', '#Pending', '#Lag', ''], groups.map(groupRow), 'unbroken')]
-          : [empty('No groups yet. A group shares the entries among workers, and remembers which are done.'), requestNote(call)],
+          ? [
+              table(
+                ['Group', 'Last delivered', '#Consumers', '#Pending', '#Lag', ''],
+                groups.map(groupRow),
+                'unbroken',
+              ),
+            ]
+          : [
+              empty(
+                'No groups yet. A group shares the entries among workers, and remembers which are done.',
+              ),
+              requestNote(call),
+            ],
       );
       title.textContent = `Pending in ${named(chosen)}`;
       if (chosen) await pending.update();

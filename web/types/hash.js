@@ -24,7 +24,10 @@ function actions(key, field, value) {
       (body) => ({ method: 'PUT', path, body }),
       (call) => ({ ...call, body: { ...call.body, if_value: value } }),
     );
-  return rowActions(field, { edit: field ? edit : undefined, remove: () => openRemoval(`the field ${named(field)}`, removal) });
+  return rowActions(field, {
+    edit: field ? edit : undefined,
+    remove: () => openRemoval(`the field ${named(field)}`, removal),
+  });
 }
 
 /** @param {import('./index.js').Context} context */
@@ -34,13 +37,19 @@ export function hashView(context) {
   const view = pagedView(context, {
     tools: [addButton('hash', key, 'Set fields'), find],
     call: ({ cursor, encoding }) => {
-      const which = find.value ? { field: encoding ? toBase64(find.value) : find.value } : { limit: PAGE_SIZE, cursor };
+      const which = find.value
+        ? { field: encoding ? toBase64(find.value) : find.value }
+        : { limit: PAGE_SIZE, cursor };
       return { path: url`/hash/${key}` + query({ encoding, ...which }) };
     },
     draw: ({ fields }) => {
       const pairs = decodeFields(fields).sort(([a], [b]) => compareNames(a, b));
       if (!pairs.length) return empty('No field here.');
-      const rows = pairs.map(([field, value]) => [datum(field), datum(value), actions(key, field, value)]);
+      const rows = pairs.map(([field, value]) => [
+        datum(field),
+        datum(value),
+        actions(key, field, value),
+      ]);
       return table(['Field', 'Value', ''], rows, 'named-rows');
     },
   });

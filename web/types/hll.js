@@ -29,7 +29,11 @@ export function hllView({ key, signal }) {
           ],
           'tiles',
         ),
-        h('p', 'muted', 'A HyperLogLog counts its members without keeping them, so none can be listed or removed.'),
+        h(
+          'p',
+          'muted',
+          'A HyperLogLog counts its members without keeping them, so none can be listed or removed.',
+        ),
         requestNote(call),
       ]);
     },

@@ -28,7 +28,11 @@ const SNIFFED_BYTES = 512;
 
 /** @param {Record<string, NamedView['build']>} builders By label. */
 function viewsOf(builders) {
-  return Object.entries(builders).map(([label, build]) => ({ name: label.toLowerCase(), label, build }));
+  return Object.entries(builders).map(([label, build]) => ({
+    name: label.toLowerCase(),
+    label,
+    build,
+  }));
 }
 
 /**
@@ -37,9 +41,15 @@ function viewsOf(builders) {
  */
 async function stringViews({ key, size }, signal) {
   const read = await readRange(key, 0, SNIFFED_BYTES, signal);
-  if (read.startsWith('HYLL') && !isText(read)) return { views: viewsOf({ Estimate: hllView, Hex: hexView }) };
+  if (read.startsWith('HYLL') && !isText(read))
+    return { views: viewsOf({ Estimate: hllView, Hex: hexView }) };
   const isJson = /^\s*(\{\s*"|\[\s*["{[]|\[[\s\d,.-]+(\]\s*)?$)/.test(read);
-  const views = viewsOf({ ...(isJson && { JSON: jsonTextView }), Text: textView, Hex: hexView, Bits: bitmapView });
+  const views = viewsOf({
+    ...(isJson && { JSON: jsonTextView }),
+    Text: textView,
+    Hex: hexView,
+    Bits: bitmapView,
+  });
   // The cut may have gone through a character.
   if (isText(size > SNIFFED_BYTES ? read.slice(0, -3) : read)) return { views };
   // In packed or encrypted bytes, about half of the bits are ones.
@@ -54,7 +64,8 @@ async function zsetViews({ key }, signal) {
   /** @type {{members: {score: number}[]}} */
   const { members } = await send({ path: url`/zset/${key}?limit=20` }, signal);
   // A position is a score of 52 bits, and only those far south in the Pacific have the top 7 clear.
-  const isPosition = (/** @type {number} */ score) => Number.isInteger(score) && score >= 2 ** 45 && score < 2 ** 52;
+  const isPosition = (/** @type {number} */ score) =>
+    Number.isInteger(score) && score >= 2 ** 45 && score < 2 ** 52;
   const isGeo = members.some(({ score }) => isPosition(score));
   return { views: viewsOf({ ...(isGeo && { Map: geoView }), Ranking: zsetView }) };
 }
@@ -72,6 +83,9 @@ export const TYPES = {
   set: { unit: 'member', viewsFor: always({ Members: setView }) },
   zset: { unit: 'member', viewsFor: zsetViews },
   stream: { unit: 'entry', viewsFor: always({ Entries: streamView, Groups: groupsView }) },
-  json: { unit: 'item', viewsFor: always({ Tree: jsonTreeView, Source: jsonSourceView, Query: jsonQueryView }) },
+  json: {
+    unit: 'item',
+    viewsFor: always({ Tree: jsonTreeView, Source: jsonSourceView, Query: jsonQueryView }),
+  },
   vector: { unit: 'vector', viewsFor: always({ Neighbours: vectorView }) },
 };

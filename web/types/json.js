@@ -53,13 +53,19 @@ function openReplace(key, path, value) {
  */
 function openInsert(key, pointer, container) {
   /** @type {import('../ui/fields.js').Field} */
-  const field = { name: 'value', label: 'Value, as JSON', kind: 'json', placeholder: '"text", 42, true, [] or {}' };
+  const field = {
+    name: 'value',
+    label: 'Value, as JSON',
+    kind: 'json',
+    placeholder: '"text", 42, true, [] or {}',
+  };
   openAction({
     title: `Add to ${named(pointer || key)}`,
     verb: 'Add',
     fields: Array.isArray(container) ? [field] : [{ name: 'name', label: 'Name' }, field],
     call: ({ name, value }) => {
-      if (name !== undefined && Object.hasOwn(container, name)) throw new Error('There is already a member of that name.');
+      if (name !== undefined && Object.hasOwn(container, name))
+        throw new Error('There is already a member of that name.');
       return patch(key, { op: 'add', path: below(pointer, name ?? '-'), value });
     },
     done: () => 'Saved.',
@@ -79,12 +85,19 @@ function documentView({ key, signal }, draw) {
     element,
     async update({ bytes }) {
       if (bytes > LARGEST_READ) {
-        redraw('too large', () => [empty(`This document takes over ${formatBytes(LARGEST_READ)}. Read parts of it under Query.`)]);
+        redraw('too large', () => [
+          empty(
+            `This document takes over ${formatBytes(LARGEST_READ)}. Read parts of it under Query.`,
+          ),
+        ]);
         return;
       }
       const value = await sendExact(call, signal);
       redraw([value], () => [
-        toolbar(button('Edit', () => openReplace(key, '', value), 'writes', 'edit'), copyButton('Copy value', () => pretty(value))),
+        toolbar(
+          button('Edit', () => openReplace(key, '', value), 'writes', 'edit'),
+          copyButton('Copy value', () => pretty(value)),
+        ),
         ...draw(value),
         requestNote(call),
       ]);
@@ -113,16 +126,29 @@ export function jsonTreeView(context) {
   function drawNode(name, value, pointer, depth) {
     const item = h('li');
     const where = pointer || 'the document';
-    const remove = () => openRemoval(named(pointer), patch(key, { op: 'test', path: pointer, value }, { op: 'remove', path: pointer }));
-    const actions = rowActions(where, { edit: () => openReplace(key, pointer, value), remove: pointer ? remove : undefined });
+    const remove = () =>
+      openRemoval(
+        named(pointer),
+        patch(key, { op: 'test', path: pointer, value }, { op: 'remove', path: pointer }),
+      );
+    const actions = rowActions(where, {
+      edit: () => openReplace(key, pointer, value),
+      remove: pointer ? remove : undefined,
+    });
     const label = h('bdi', 'json-name', named(name));
     if (!isContainer(value)) {
-      item.append(h('div', 'json-row', label, jsonToken(shorten(JSON.stringify(value), 500)), actions));
+      item.append(
+        h('div', 'json-row', label, jsonToken(shorten(JSON.stringify(value), 500)), actions),
+      );
       return item;
     }
-    actions.prepend(iconButton('add', `Add to ${named(where)}`, () => openInsert(key, pointer, value)));
+    actions.prepend(
+      iconButton('add', `Add to ${named(where)}`, () => openInsert(key, pointer, value)),
+    );
     const names = Object.keys(value);
-    const size = Array.isArray(value) ? `[ ${plural(names.length, 'item')} ]` : `{ ${plural(names.length, 'member')} }`;
+    const size = Array.isArray(value)
+      ? `[ ${plural(names.length, 'item')} ]`
+      : `{ ${plural(names.length, 'member')} }`;
 
     /** @param {number} count */
     function show(count) {
@@ -131,12 +157,30 @@ export function jsonTreeView(context) {
         choices.set(pointer, chosen);
         show(chosen);
       };
-      const toggle = { class: 'json-toggle', 'aria-expanded': String(count > 0), onclick: choose(count ? 0 : CHILDREN_AT_A_TIME) };
-      const children = names.slice(0, count).map((child) => drawNode(child, value[child], below(pointer, child), depth + 1));
+      const toggle = {
+        class: 'json-toggle',
+        'aria-expanded': String(count > 0),
+        onclick: choose(count ? 0 : CHILDREN_AT_A_TIME),
+      };
+      const children = names
+        .slice(0, count)
+        .map((child) => drawNode(child, value[child], below(pointer, child), depth + 1));
       render(
         item,
-        h('div', 'json-row', h('button', toggle, icon('forward'), label), h('span', 'muted', size), actions),
-        count > 0 && h('ul', {}, ...children, names.length > count && h('li', {}, button('Show more', choose(2 * count), 'quiet'))),
+        h(
+          'div',
+          'json-row',
+          h('button', toggle, icon('forward'), label),
+          h('span', 'muted', size),
+          actions,
+        ),
+        count > 0 &&
+          h(
+            'ul',
+            {},
+            ...children,
+            names.length > count && h('li', {}, button('Show more', choose(2 * count), 'quiet')),
+          ),
       );
     }
     const startsOpen = !depth || (depth <= OPEN_DEPTH && names.length <= LONGEST_OPEN);
@@ -153,14 +197,20 @@ export function jsonTreeView(context) {
 export function jsonQueryView({ key, signal, refresh }) {
   const content = h('div');
   const redraw = renderOnChange(content);
-  const form = searchForm([{ name: 'path', label: 'JSONPath', placeholder: '$.items[?@.price > 10].name' }], refresh);
+  const form = searchForm(
+    [{ name: 'path', label: 'JSONPath', placeholder: '$.items[?@.price > 10].name' }],
+    refresh,
+  );
   return {
     element: h('div', {}, form.element, content),
     async update() {
       if (!form.values) return;
       const call = { method: 'POST', path: url`/json/${key}/query`, body: form.values };
       const { values } = await sendExact(call, signal);
-      redraw([call, values], () => [values.length ? jsonBlock(pretty(values)) : empty('Nothing matches.'), requestNote(call)]);
+      redraw([call, values], () => [
+        values.length ? jsonBlock(pretty(values)) : empty('Nothing matches.'),
+        requestNote(call),
+      ]);
     },
   };
 }

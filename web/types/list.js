@@ -42,7 +42,8 @@ function openPop(key) {
     warning: 'It leaves the list, and no worker will get it. Left is the top of the table.',
     fields: [{ name: 'side', label: 'Side', choices: ['left', 'right'] }],
     call: (body) => ({ method: 'POST', path: url`/list/${key}/pop`, body }),
-    done: ({ values }) => (values.length ? `Popped ${named(fromWire(values[0]))}` : 'The list was empty.'),
+    done: ({ values }) =>
+      values.length ? `Popped ${named(fromWire(values[0]))}` : 'The list was empty.',
   });
 }
 
@@ -51,14 +52,22 @@ export function listView(context) {
   const { key } = context;
   return pagedView(context, {
     tools: [
-      addButton('list', key, 'Push values', [{ name: 'side', label: 'Side', choices: ['right', 'left'] }]),
+      addButton('list', key, 'Push values', [
+        { name: 'side', label: 'Side', choices: ['right', 'left'] },
+      ]),
       button('Pop', () => openPop(key), 'writes'),
     ],
     call: ({ offset }) => ({ path: url`/list/${key}?start=${offset}&limit=${PAGE_SIZE}` }),
     draw: (/** @type {{values: import('../lib/bytes.js').WireBytes[]}} */ { values }, offset) =>
       table(
         ['#Index', 'Value', ''],
-        values.map(fromWire).map((value, at) => [formatNumber(offset + at), datum(value), actions(key, offset + at, value)]),
+        values
+          .map(fromWire)
+          .map((value, at) => [
+            formatNumber(offset + at),
+            datum(value),
+            actions(key, offset + at, value),
+          ]),
         'numbered',
       ),
   });

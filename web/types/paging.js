@@ -16,7 +16,10 @@ export const PAGE_SIZE = 100;
  */
 export function pager(caption, back, forward) {
   if (!back && !forward) return null;
-  const buttons = [iconButton('back', 'Previous page', () => back && back()), iconButton('forward', 'Next page', () => forward && forward())];
+  const buttons = [
+    iconButton('back', 'Previous page', () => back && back()),
+    iconButton('forward', 'Next page', () => forward && forward()),
+  ];
   buttons[0].disabled = !back;
   buttons[1].disabled = !forward;
   return h('div', 'pager', h('span', 'muted', caption), ...buttons);
@@ -45,7 +48,11 @@ export function byteWindow(length, refresh) {
       const { start, moveTo } = frame;
       const end = Math.min(start + length, size);
       const caption = `Bytes ${formatNumber(start)} to ${formatNumber(end - 1)}`;
-      return pager(caption, start > 0 && (() => moveTo(start - length)), end < size && (() => moveTo(end)));
+      return pager(
+        caption,
+        start > 0 && (() => moveTo(start - length)),
+        end < size && (() => moveTo(end)),
+      );
     },
   };
   return frame;
@@ -56,7 +63,12 @@ export function byteWindow(length, refresh) {
  * @param {() => unknown} onchange
  */
 export function searchBox(label, onchange) {
-  return h('input', { type: 'search', 'aria-label': label, placeholder: label, oninput: () => onchange() });
+  return h('input', {
+    type: 'search',
+    'aria-label': label,
+    placeholder: label,
+    oninput: () => onchange(),
+  });
 }
 
 /**

@@ -22,7 +22,10 @@ function projection(positions) {
     return { middle: (low + high) / 2, span: Math.max(high - low, SMALLEST_SPAN) };
   });
   const squeeze = Math.cos(radians(lat.middle));
-  const scale = Math.min((WIDTH - 3 * MARGIN) / (lon.span * squeeze), (HEIGHT - 2 * MARGIN) / lat.span);
+  const scale = Math.min(
+    (WIDTH - 3 * MARGIN) / (lon.span * squeeze),
+    (HEIGHT - 2 * MARGIN) / lat.span,
+  );
   return {
     x: (/** @type {number} */ value) => WIDTH / 2 + (value - lon.middle) * squeeze * scale,
     y: (/** @type {number} */ value) => HEIGHT / 2 - (value - lat.middle) * scale,
@@ -40,17 +43,23 @@ function ticks(low, high) {
   const power = 10 ** Math.floor(Math.log10((high - low) / 6));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= (high - low) / 6) ?? 10);
   const values = [];
-  for (let at = Math.ceil(low / step); at * step < high; at++) values.push(Number((at * step).toPrecision(8)));
+  for (let at = Math.ceil(low / step); at * step < high; at++)
+    values.push(Number((at * step).toPrecision(8)));
   return values;
 }
 
 /** @param {ReturnType<typeof projection>} plane */
 function graticule({ x, y, lon, lat }) {
-  const meridians = ticks(Math.max(lon(MARGIN), -180), Math.min(lon(WIDTH - MARGIN), 180)).flatMap((value) => [
-    svg('path', { d: `M${x(value)} 0V${HEIGHT}` }),
-    svg('text', { x: x(value) + 4, y: HEIGHT - 6 }, `${value}°`),
-  ]);
-  const parallels = ticks(Math.max(lat(HEIGHT - MARGIN / 2), -90), Math.min(lat(MARGIN / 2), 90)).flatMap((value) => [
+  const meridians = ticks(Math.max(lon(MARGIN), -180), Math.min(lon(WIDTH - MARGIN), 180)).flatMap(
+    (value) => [
+      svg('path', { d: `M${x(value)} 0V${HEIGHT}` }),
+      svg('text', { x: x(value) + 4, y: HEIGHT - 6 }, `${value}°`),
+    ],
+  );
+  const parallels = ticks(
+    Math.max(lat(HEIGHT - MARGIN / 2), -90),
+    Math.min(lat(MARGIN / 2), 90),
+  ).flatMap((value) => [
     svg('path', { d: `M0 ${y(value)}H${WIDTH}` }),
     svg('text', { x: 6, y: y(value) - 4 }, `${value}°`),
   ]);
@@ -82,11 +91,16 @@ function labels(points) {
   for (const point of points) {
     const collides = placed.some((other) => {
       const [left, right] = other.x < point.x ? [other, point] : [point, other];
-      return Math.abs(left.y - right.y) < LINE_HEIGHT && right.x - left.x < (left.name.length + 1) * LETTER_WIDTH;
+      return (
+        Math.abs(left.y - right.y) < LINE_HEIGHT &&
+        right.x - left.x < (left.name.length + 1) * LETTER_WIDTH
+      );
     });
     if (!collides && placed.length < MOST_LABELS) placed.push(point);
   }
-  return placed.map(({ x, y, name }) => svg('text', { class: 'place-name', x: x + 8, y: y + 4 }, name));
+  return placed.map(({ x, y, name }) =>
+    svg('text', { class: 'place-name', x: x + 8, y: y + 4 }, name),
+  );
 }
 
 /**
@@ -96,21 +110,47 @@ function labels(points) {
  */
 export function plot(places, area, pick) {
   const plane = projection(places);
-  const points = places.map((place) => ({ place, x: plane.x(place.lon), y: plane.y(place.lat), name: named(place.member) }));
+  const points = places.map((place) => ({
+    place,
+    x: plane.x(place.lon),
+    y: plane.y(place.lat),
+    name: named(place.member),
+  }));
   const dots = points.map(({ place, x, y, name }) => {
     const kind = area && place.distance === undefined ? 'place outside' : 'place';
-    return svg('circle', { class: kind, cx: x, cy: y, r: points.length > 200 ? 2.5 : 4.5 }, svg('title', {}, name));
+    return svg(
+      'circle',
+      { class: kind, cx: x, cy: y, r: points.length > 200 ? 2.5 : 4.5 },
+      svg('title', {}, name),
+    );
   });
   /** @param {MouseEvent} event */
   const onclick = (event) => {
-    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(picture.getScreenCTM()?.inverse());
-    pick({ lon: plane.lon(x), lat: plane.lat(y) }, ((plane.lat(0) - plane.lat(HEIGHT)) * KM_IN_A_DEGREE * WIDTH) / HEIGHT);
+    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(
+      picture.getScreenCTM()?.inverse(),
+    );
+    pick(
+      { lon: plane.lon(x), lat: plane.lat(y) },
+      ((plane.lat(0) - plane.lat(HEIGHT)) * KM_IN_A_DEGREE * WIDTH) / HEIGHT,
+    );
   };
   const picture = svg(
     'svg',
-    { class: 'plot', viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: 'img', 'aria-label': 'The positions, which the table below lists', onclick },
+    {
+      class: 'plot',
+      viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+      role: 'img',
+      'aria-label': 'The positions, which the table below lists',
+      onclick,
+    },
     graticule(plane),
-    area && svg('polygon', { class: 'area', points: outline(area).map(({ lon, lat }) => `${plane.x(lon)},${plane.y(lat)}`).join(' ') }),
+    area &&
+      svg('polygon', {
+        class: 'area',
+        points: outline(area)
+          .map(({ lon, lat }) => `${plane.x(lon)},${plane.y(lat)}`)
+          .join(' '),
+      }),
     ...dots,
     ...labels(points),
   );

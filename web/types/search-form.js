@@ -10,7 +10,12 @@ import { problem } from '../ui/parts.js';
 export function searchForm(fields, onchange) {
   const built = buildFields(fields);
   const trouble = h('div');
-  const element = h('form', 'search-form', h('div', {}, built.element, h('button', 'button', 'Search')), trouble);
+  const element = h(
+    'form',
+    'search-form',
+    h('div', {}, built.element, h('button', 'button', 'Search')),
+    trouble,
+  );
   const form = {
     element,
     /** @type {import('../ui/fields.js').Values | undefined} */

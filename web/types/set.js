@@ -13,7 +13,11 @@ import { PAGE_SIZE, pagedView, searchBox } from './paging.js';
  * @param {string} member
  */
 export function openMemberRemoval(type, key, member) {
-  openRemoval(named(member), { method: 'POST', path: url`/${type}/${key}/remove`, body: { members: [member] } });
+  openRemoval(named(member), {
+    method: 'POST',
+    path: url`/${type}/${key}/remove`,
+    body: { members: [member] },
+  });
 }
 
 /** @param {import('./index.js').Context} context */
@@ -30,7 +34,10 @@ export function setView(context) {
       /** @type {string[]} */
       const names = members?.map(fromWire).sort(compareNames) ?? (contains[0] ? [find.value] : []);
       if (!names.length) return empty('No member here.');
-      const rows = names.map((name) => [datum(name), rowActions(name, { remove: () => openMemberRemoval('set', key, name) })]);
+      const rows = names.map((name) => [
+        datum(name),
+        rowActions(name, { remove: () => openMemberRemoval('set', key, name) }),
+      ]);
       return table(['Member', ''], rows);
     },
   });

@@ -13,12 +13,19 @@ const [EARLIEST, LATEST] = [1e12, 1e13];
 /** @param {string} id */
 function entryName(id) {
   const time = parseInt(id);
-  return h('div', 'entry-id', h('span', 'datum', id), time > EARLIEST && time < LATEST && h('small', 'muted', formatMoment(time)));
+  return h(
+    'div',
+    'entry-id',
+    h('span', 'datum', id),
+    time > EARLIEST && time < LATEST && h('small', 'muted', formatMoment(time)),
+  );
 }
 
 /** @param {Record<string, string>} fields In base64. */
 function entryFields(fields) {
-  const pairs = decodeFields(fields).map(([name, value]) => h('span', 'pair', h('span', 'muted', datum(name)), datum(value)));
+  const pairs = decodeFields(fields).map(([name, value]) =>
+    h('span', 'pair', h('span', 'muted', datum(name)), datum(value)),
+  );
   return h('div', 'pairs', ...pairs);
 }
 
@@ -50,7 +57,8 @@ export function streamView(context) {
   function row({ id, fields }) {
     const name = entryName(id);
     name.classList.toggle('fresh', follow.checked && shownIds?.has(id) === false);
-    const remove = () => openRemoval(`entry ${id}`, { method: 'DELETE', path: url`/stream/${key}/entries/${id}` });
+    const remove = () =>
+      openRemoval(`entry ${id}`, { method: 'DELETE', path: url`/stream/${key}/entries/${id}` });
     return [name, entryFields(fields), rowActions(`entry ${id}`, { remove })];
   }
 
@@ -61,8 +69,14 @@ export function streamView(context) {
       h('label', 'switch', follow, 'Follow new entries'),
     ],
     call: ({ cursor, encoding }) => {
-      const before = follow.checked ? undefined : newest?.replace(/\d+$/, (sequence) => String(BigInt(sequence) + 1n));
-      return { path: url`/stream/${key}` + query({ encoding, order: 'desc', limit: PAGE_SIZE, before, cursor }) };
+      const before = follow.checked
+        ? undefined
+        : newest?.replace(/\d+$/, (sequence) => String(BigInt(sequence) + 1n));
+      return {
+        path:
+          url`/stream/${key}` +
+          query({ encoding, order: 'desc', limit: PAGE_SIZE, before, cursor }),
+      };
     },
     draw: (/** @type {{entries: Parameters<typeof row>[0][]}} */ { entries }, offset) => {
       const rows = entries.map(row);

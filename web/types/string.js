@@ -18,7 +18,10 @@ const BYTES_IN_A_DUMP = 4096;
 /** @param {string} key */
 async function download(key) {
   try {
-    const response = await succeed({ path: url`/string/${key}`, headers: { Accept: 'application/octet-stream' } });
+    const response = await succeed({
+      path: url`/string/${key}`,
+      headers: { Accept: 'application/octet-stream' },
+    });
     const href = URL.createObjectURL(await response.blob());
     h('a', { href, download: named(key) }).click();
     URL.revokeObjectURL(href);
@@ -36,17 +39,29 @@ function editingTools(key, value, kind) {
   const path = url`/string/${key}`;
   const parsed = kind === 'json' ? parseDocument(value) : undefined;
   /** @type {import('../ui/fields.js').Field} */
-  const field = { name: 'value', label: 'Value', kind: kind === 'json' && !parsed ? 'text' : kind, value: parsed ?? value };
+  const field = {
+    name: 'value',
+    label: 'Value',
+    kind: kind === 'json' && !parsed ? 'text' : kind,
+    value: parsed ?? value,
+  };
   const edit = () =>
     openEdit(
       `Edit ${named(key)}`,
       [field],
-      (edited) => ({ method: 'PUT', path, body: { value: parsed ? JSON.stringify(edited.value) : edited.value, keep_ttl: true } }),
+      (edited) => ({
+        method: 'PUT',
+        path,
+        body: { value: parsed ? JSON.stringify(edited.value) : edited.value, keep_ttl: true },
+      }),
       (call) => ({ ...call, body: { ...call.body, if_value: value } }),
     );
   /** @param {number} by */
   const step = (by) => () =>
-    perform({ method: 'POST', path: `${path}/incr`, body: { by } }, (reply) => `It is now ${JSON.stringify(reply.value)}.`);
+    perform(
+      { method: 'POST', path: `${path}/incr`, body: { by } },
+      (reply) => `It is now ${JSON.stringify(reply.value)}.`,
+    );
   const isCounter = /^-?\d{1,18}$/.test(value);
   return [
     button('Edit', edit, 'writes', 'edit'),
@@ -75,7 +90,15 @@ function stringView({ key, signal, refresh }, kind, partLength, draw) {
       const isWhole = size <= partLength;
       redraw([part, start, size], () => [
         toolbar(
-          ...(isWhole ? editingTools(key, part, kind) : [h('span', 'muted', `Over ${formatBytes(partLength)}: shown in parts, and not edited in this view.`)]),
+          ...(isWhole
+            ? editingTools(key, part, kind)
+            : [
+                h(
+                  'span',
+                  'muted',
+                  `Over ${formatBytes(partLength)}: shown in parts, and not edited in this view.`,
+                ),
+              ]),
           button('Download', () => download(key), 'quiet'),
         ),
         part ? draw(part, start, isWhole) : empty('The string is empty.'),
@@ -109,10 +132,15 @@ function hexDump(part, start) {
   const lines = [];
   for (let at = 0; at < bytes.length; at += BYTES_IN_A_ROW) {
     const row = [...bytes.subarray(at, at + BYTES_IN_A_ROW)];
-    const glyphs = row.map((byte) => (byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : '·'));
+    const glyphs = row.map((byte) =>
+      byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : '·',
+    );
     lines.push(
       h('span', 'muted', (start + at).toString(16).padStart(8, '0')),
-      `  ${row.map(hex).join(' ').padEnd(3 * BYTES_IN_A_ROW)} `,
+      `  ${row
+        .map(hex)
+        .join(' ')
+        .padEnd(3 * BYTES_IN_A_ROW)} `,
       h('span', 'json-string', `${glyphs.join('')}\n`),
     );
   }

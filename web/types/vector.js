@@ -26,10 +26,17 @@ function actions(key, { member, vector, attributes }) {
     openEdit(
       `Edit ${named(member)}`,
       ITEM_FIELDS.map((field, at) => ({ ...field, value: values[at] })),
-      (edited) => ({ method: 'PUT', path, body: { ...edited, attributes: edited.attributes ?? (attributes ? {} : undefined) } }),
+      (edited) => ({
+        method: 'PUT',
+        path,
+        body: { ...edited, attributes: edited.attributes ?? (attributes ? {} : undefined) },
+      }),
       (call) => atomically([{ path, body: { vector, attributes } }], [call]),
     );
-  return rowActions(member, { edit, remove: () => openRemoval(named(member), { method: 'DELETE', path }) });
+  return rowActions(member, {
+    edit,
+    remove: () => openRemoval(named(member), { method: 'DELETE', path }),
+  });
 }
 
 /**
@@ -47,7 +54,12 @@ export function vectorView(context) {
     ],
     refresh,
   );
-  const link = (/** @type {string} */ member) => h('button', { class: 'link', onclick: () => form.ask({ like: member }) }, h('bdi', 'datum', named(member)));
+  const link = (/** @type {string} */ member) =>
+    h(
+      'button',
+      { class: 'link', onclick: () => form.ask({ like: member }) },
+      h('bdi', 'datum', named(member)),
+    );
   let firstMember = '';
 
   const members = pagedView(context, {
@@ -58,16 +70,23 @@ export function vectorView(context) {
       firstMember = fromWire(page.members[0] ?? '');
       return page;
     },
-    draw: (/** @type {{members: import('../lib/bytes.js').WireBytes[]}} */ page) => h('div', 'chips', ...page.members.map(fromWire).map(link)),
+    draw: (/** @type {{members: import('../lib/bytes.js').WireBytes[]}} */ page) =>
+      h('div', 'chips', ...page.members.map(fromWire).map(link)),
   });
 
   /** @param {string[]} names */
-  const readItems = (names) => readAll(names.map((name) => url`/vector/${key}/${name}`), signal, sendExact);
+  const readItems = (names) =>
+    readAll(
+      names.map((name) => url`/vector/${key}/${name}`),
+      signal,
+      sendExact,
+    );
 
   async function showNeighbours() {
     const { like = firstMember, filter } = form.values ?? {};
     const vector = /^\s*\[.*\]\s*$/s.test(like) ? JSON.parse(like) : undefined;
-    if (!vector && !(await readItems([like]))[0]) return redraw(like, () => [empty(`There is no member ${named(like)}.`)]);
+    if (!vector && !(await readItems([like]))[0])
+      return redraw(like, () => [empty(`There is no member ${named(like)}.`)]);
     const body = { ...(vector ? { vector } : { member: like }), filter, limit: NEIGHBOURS };
     const call = { method: 'POST', path: url`/vector/${key}/search`, body };
     /** @type {{member: import('../lib/bytes.js').WireBytes, score: number}[]} */
@@ -77,13 +96,27 @@ export function vectorView(context) {
     redraw([call, found, items], () => {
       const rows = items.flatMap((item, at) => {
         if (!item) return [];
-        const attributes = h('span', 'muted', item.attributes && datum(JSON.stringify(item.attributes)));
-        return [[link(names[at]), attributes, bar(found[at].score, found[at].score.toFixed(3), 'vector'), actions(key, { ...item, member: names[at] })]];
+        const attributes = h(
+          'span',
+          'muted',
+          item.attributes && datum(JSON.stringify(item.attributes)),
+        );
+        return [
+          [
+            link(names[at]),
+            attributes,
+            bar(found[at].score, found[at].score.toFixed(3), 'vector'),
+            actions(key, { ...item, member: names[at] }),
+          ],
+        ];
       });
-      const size = items[0] && h('span', 'muted', ` · ${plural(items[0].vector.length, 'dimension')}`);
+      const size =
+        items[0] && h('span', 'muted', ` · ${plural(items[0].vector.length, 'dimension')}`);
       return [
         h('h3', {}, `Nearest to ${named(like)}`, size),
-        rows.length ? table(['Member', 'Attributes', '#Similarity', ''], rows, 'with-bars') : empty('Nothing matches.'),
+        rows.length
+          ? table(['Member', 'Attributes', '#Similarity', ''], rows, 'with-bars')
+          : empty('Nothing matches.'),
         requestNote(call),
       ];
     });

@@ -39,7 +39,11 @@ function board(key, members, offset) {
     formatNumber(offset + at + 1),
     datum(fromWire(member)),
     typeof score === 'number'
-      ? bar((score - low) / (high - low || 1), /e/.test(String(score)) ? String(score) : formatNumber(score), 'zset')
+      ? bar(
+          (score - low) / (high - low || 1),
+          /e/.test(String(score)) ? String(score) : formatNumber(score),
+          'zset',
+        )
       : bar(Number(score === 'inf'), score, 'zset'),
     actions(key, fromWire(member), score),
   ]);
@@ -63,7 +67,8 @@ export function zsetView(context) {
         ? url`/zset/${key}/${find.value}`
         : url`/zset/${key}` + query({ order: order.value, start: offset, limit: PAGE_SIZE }),
     }),
-    read: async (call, signal) => (find.value ? { found: (await readAll([call.path], signal))[0] } : send(call, signal)),
+    read: async (call, signal) =>
+      find.value ? { found: (await readAll([call.path], signal))[0] } : send(call, signal),
     draw: ({ members, found }, offset) => {
       if (found) return board(key, [found], order.value === 'asc' ? found.rank : found.rank_desc);
       return members?.length ? board(key, members, offset) : empty('No member here.');

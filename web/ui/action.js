@@ -71,7 +71,11 @@ export function openDialog({ title, verb, warning }, content, submit) {
     ...content,
     h('div', 'dialog-buttons', cancel, confirm),
   );
-  const dialog = h('dialog', { 'aria-labelledby': 'dialog-title', onclose: () => dialog.remove() }, form);
+  const dialog = h(
+    'dialog',
+    { 'aria-labelledby': 'dialog-title', onclose: () => dialog.remove() },
+    form,
+  );
   form.addEventListener('keydown', (event) => {
     if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) confirm.click();
   });
@@ -103,9 +107,18 @@ export function openAction(action) {
       after?.(values);
       return true;
     } catch (error) {
-      const isConflict = conflict && error instanceof ApiError && (error.status === 412 || error.code === 'conflict');
-      const force = async () => overwrite && (await attempt(overwrite)) && form.closest('dialog')?.close();
-      render(trouble, isConflict ? problem(conflict, overwrite && button('Overwrite', force, 'danger')) : problem(error));
+      const isConflict =
+        conflict &&
+        error instanceof ApiError &&
+        (error.status === 412 || error.code === 'conflict');
+      const force = async () =>
+        overwrite && (await attempt(overwrite)) && form.closest('dialog')?.close();
+      render(
+        trouble,
+        isConflict
+          ? problem(conflict, overwrite && button('Overwrite', force, 'danger'))
+          : problem(error),
+      );
       return false;
     }
   }
@@ -118,7 +131,9 @@ export function openAction(action) {
     }
   }
 
-  const form = openDialog(action, [action.lead, fields.element, preview, trouble], () => attempt(call));
+  const form = openDialog(action, [action.lead, fields.element, preview, trouble], () =>
+    attempt(call),
+  );
   form.addEventListener('input', showRequest);
   showRequest();
   return form;
@@ -137,7 +152,8 @@ export function openEdit(title, fields, overwrite, guard) {
     verb: 'Save',
     fields,
     call: (values) => guard(overwrite(values)),
-    conflict: 'This was changed elsewhere while you were editing, so nothing was saved. Cancel to see the new value.',
+    conflict:
+      'This was changed elsewhere while you were editing, so nothing was saved. Cancel to see the new value.',
     overwrite,
     done: () => 'Saved.',
   });
@@ -153,7 +169,8 @@ export function openRemoval(what, call) {
     verb: 'Remove',
     warning: 'This cannot be undone.',
     call: () => call,
-    conflict: 'This was changed elsewhere, so nothing was removed. Cancel to see what is there now.',
+    conflict:
+      'This was changed elsewhere, so nothing was removed. Cancel to see what is there now.',
     done: () => `Removed ${what}.`,
   });
 }

@@ -13,7 +13,13 @@ const LONGEST_SHOWN_CURL = 600;
 
 /** @param {string} token */
 export function jsonToken(token) {
-  const kind = token.endsWith(':') ? 'name' : token[0] === '"' ? 'string' : /\d/.test(token) ? 'number' : 'word';
+  const kind = token.endsWith(':')
+    ? 'name'
+    : token[0] === '"'
+      ? 'string'
+      : /\d/.test(token)
+        ? 'number'
+        : 'word';
   return h('span', `json-${kind}`, token);
 }
 
@@ -49,11 +55,16 @@ function copy(text) {
  * @param {() => string} text
  */
 export function copyButton(label, text) {
-  const element = button(label, () => {
-    const caption = /** @type {Text} */ (element.lastChild);
-    caption.data = copy(text()) ? 'Copied' : 'The browser refused';
-    setTimeout(() => (caption.data = label), 1500);
-  }, 'quiet', 'copy');
+  const element = button(
+    label,
+    () => {
+      const caption = /** @type {Text} */ (element.lastChild);
+      caption.data = copy(text()) ? 'Copied' : 'The browser refused';
+      setTimeout(() => (caption.data = label), 1500);
+    },
+    'quiet',
+    'copy',
+  );
   return element;
 }
 

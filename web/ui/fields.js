@@ -57,7 +57,12 @@ const KINDS = /** @satisfies {Record<string, Kind>} */ ({
     show: (numbers) => numbers.join(', '),
     read: (text) => (text.match(/[^\s,[\]]+/g) ?? []).map(readNumber),
   },
-  hex: { rows: 4, mayBeEmpty: true, show: (value) => Array.from(toBytes(value), hex).join(' '), read: fromHex },
+  hex: {
+    rows: 4,
+    mayBeEmpty: true,
+    show: (value) => Array.from(toBytes(value), hex).join(' '),
+    read: fromHex,
+  },
 });
 
 /**
@@ -68,7 +73,8 @@ const KINDS = /** @satisfies {Record<string, Kind>} */ ({
  */
 function kindOf({ kind = 'line', value }) {
   const spared = kind === 'text' ? '\n\t' : '';
-  const isPlain = (kind !== 'line' && kind !== 'text') || printable(value ?? '', spared) === (value ?? '');
+  const isPlain =
+    (kind !== 'line' && kind !== 'text') || printable(value ?? '', spared) === (value ?? '');
   if (isPlain) return KINDS[kind];
   const hint = 'Here \\xNN stands for a byte, and \\\\ for a backslash.';
   return { ...KINDS[kind], hint, show: (text) => escapeBytes(text, spared), read: unescapeBytes };
@@ -79,7 +85,13 @@ function buildField(field) {
   const { name, label, value, choices, placeholder, optional } = field;
   const { rows, mayBeEmpty, hint, show = String, read } = kindOf(field);
   const text = value === undefined ? (choices?.[0] ?? '') : show(value);
-  const attributes = { name, placeholder, spellcheck: 'false', autocomplete: 'off', autocapitalize: 'off' };
+  const attributes = {
+    name,
+    placeholder,
+    spellcheck: 'false',
+    autocomplete: 'off',
+    autocapitalize: 'off',
+  };
   const height = Math.min(text.split('\n').length + Math.floor(text.length / 80), 18);
   const control = choices
     ? h('select', { name }, ...choices.map((choice) => h('option', {}, choice)))
@@ -91,7 +103,13 @@ function buildField(field) {
   const caption = h('span', {}, label, optional && h('span', 'muted', ' (optional)'));
   return {
     name,
-    element: h('label', rows ? 'field wide' : 'field', caption, control, hint && h('small', 'muted', hint)),
+    element: h(
+      'label',
+      rows ? 'field wide' : 'field',
+      caption,
+      control,
+      hint && h('small', 'muted', hint),
+    ),
     read() {
       if (!control.value && optional) return undefined;
       if (!control.value && !mayBeEmpty) throw new Error(`${label} is empty.`);

@@ -17,5 +17,9 @@ const PATHS = {
 
 /** @param {IconName} name */
 export function icon(name) {
-  return svg('svg', { class: 'icon', viewBox: '0 0 16 16', 'aria-hidden': 'true' }, svg('path', { d: PATHS[name] }));
+  return svg(
+    'svg',
+    { class: 'icon', viewBox: '0 0 16 16', 'aria-hidden': 'true' },
+    svg('path', { d: PATHS[name] }),
+  );
 }

@@ -16,7 +16,12 @@ const LONGEST_IN_A_CELL = 300;
  * @param {import('./icons.js').IconName} [picture]
  */
 export function button(label, onclick, kind = '', picture) {
-  return h('button', { type: 'button', class: `button ${kind}`, onclick: () => onclick() }, picture && icon(picture), label);
+  return h(
+    'button',
+    { type: 'button', class: `button ${kind}`, onclick: () => onclick() },
+    picture && icon(picture),
+    label,
+  );
 }
 
 /**
@@ -26,7 +31,12 @@ export function button(label, onclick, kind = '', picture) {
  * @param {string} [kind]
  */
 export function iconButton(picture, label, onclick, kind = '') {
-  const attributes = { type: 'button', class: `icon-button ${kind}`, 'aria-label': label, title: label };
+  const attributes = {
+    type: 'button',
+    class: `icon-button ${kind}`,
+    'aria-label': label,
+    title: label,
+  };
   return h('button', { ...attributes, onclick: () => onclick() }, icon(picture));
 }
 
@@ -47,7 +57,11 @@ export function datum(text) {
   const cell = h('bdi', 'datum');
   /** @param {number} length */
   const show = (length) =>
-    render(cell, printable(shorten(text, length), '\n\t'), text.length > length && button('Show more', () => show(32 * length), 'quiet'));
+    render(
+      cell,
+      printable(shorten(text, length), '\n\t'),
+      text.length > length && button('Show more', () => show(32 * length), 'quiet'),
+    );
   show(LONGEST_IN_A_CELL);
   return cell;
 }
@@ -63,12 +77,24 @@ export function badge(type) {
  * @param {string} [kind]
  */
 export function table(headings, rows, kind = '') {
-  const classes = headings.map((heading) => (heading ? (heading[0] === '#' ? 'number' : '') : 'row-actions'));
-  const head = headings.map((heading, at) =>
-    h('th', { scope: 'col', class: classes[at] }, heading.replace(/^#/, '') || h('span', 'unseen', 'Actions')),
+  const classes = headings.map((heading) =>
+    heading ? (heading[0] === '#' ? 'number' : '') : 'row-actions',
   );
-  const body = rows.map((cells) => h('tr', {}, ...cells.map((cell, at) => h('td', classes[at], cell))));
-  return h('div', `table ${kind}`, h('table', {}, h('thead', {}, h('tr', {}, ...head)), h('tbody', {}, ...body)));
+  const head = headings.map((heading, at) =>
+    h(
+      'th',
+      { scope: 'col', class: classes[at] },
+      heading.replace(/^#/, '') || h('span', 'unseen', 'Actions'),
+    ),
+  );
+  const body = rows.map((cells) =>
+    h('tr', {}, ...cells.map((cell, at) => h('td', classes[at], cell))),
+  );
+  return h(
+    'div',
+    `table ${kind}`,
+    h('table', {}, h('thead', {}, h('tr', {}, ...head)), h('tbody', {}, ...body)),
+  );
 }
 
 /**
@@ -92,7 +118,12 @@ export function rowActions(name, { edit, remove }) {
  */
 export function bar(share, label, type) {
   const fill = h('span', { style: { width: `${Math.min(Math.max(share, 0), 1) * 100}%` } });
-  return h('span', { class: 'bar', 'data-type': type }, h('span', 'bar-track', fill), h('span', 'bar-label', label));
+  return h(
+    'span',
+    { class: 'bar', 'data-type': type },
+    h('span', 'bar-track', fill),
+    h('span', 'bar-label', label),
+  );
 }
 
 /**
@@ -100,7 +131,11 @@ export function bar(share, label, type) {
  * @param {string} kind
  */
 export function facts(pairs, kind) {
-  return h('dl', kind, ...pairs.map(([name, value]) => h('div', {}, h('dt', {}, name), h('dd', {}, value))));
+  return h(
+    'dl',
+    kind,
+    ...pairs.map(([name, value]) => h('div', {}, h('dt', {}, name), h('dd', {}, value))),
+  );
 }
 
 /**
@@ -135,7 +170,12 @@ export function messageOf(error) {
  * @param {Child[]} remedies
  */
 export function problem(error, ...remedies) {
-  return h('div', { class: 'problem', role: 'alert' }, h('span', {}, messageOf(error)), ...remedies);
+  return h(
+    'div',
+    { class: 'problem', role: 'alert' },
+    h('span', {}, messageOf(error)),
+    ...remedies,
+  );
 }
 
 /**
@@ -149,7 +189,14 @@ export async function reportingTo(place, signal, work) {
     await work();
     render(place);
   } catch (error) {
-    if (!signal.aborted) render(place, problem(error, button('Try again', () => reportingTo(place, signal, work))));
+    if (!signal.aborted)
+      render(
+        place,
+        problem(
+          error,
+          button('Try again', () => reportingTo(place, signal, work)),
+        ),
+      );
   }
 }
 
