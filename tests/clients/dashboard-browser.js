@@ -71,7 +71,12 @@ class Visit {
    * @param {import('playwright-core').Locator} [within]
    */
   sees(text, within = this.page.getByRole('main')) {
-    return within.getByText(text).filter({ visible: true }).first().waitFor();
+    // Playwright would let a string match in any case.
+    const pattern =
+      typeof text === 'string'
+        ? RegExp(text.replace(/[^\w ]/g, '\\$&').replaceAll(' ', '\\s+'))
+        : text;
+    return within.getByText(pattern).filter({ visible: true }).first().waitFor();
   }
 
   /** @param {string | RegExp} name */

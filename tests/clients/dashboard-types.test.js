@@ -51,7 +51,7 @@ lifeOf('Hash', { Fields: 'name = Ana\nsite: https://example.com' }, async (visit
   const expected = { name: 'Ben', site: 'https://example.com', age: '31' };
   assert.deepEqual(visit.curl('GET /hash/t:k').fields, expected);
   await visit.key.getByRole('searchbox').fill('age');
-  await visit.key.getByText('Ben').waitFor({ state: 'detached' });
+  await visit.key.getByText(/^Ben$/).waitFor({ state: 'detached' });
   await visit.sees(/^31$/);
 });
 

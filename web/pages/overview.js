@@ -121,12 +121,10 @@ export function overviewPage(signal) {
     const end = history[history.length - 1].time;
     for (const { value, show } of charts) {
       show(
-        history
-          .slice(1)
-          .map((now, at) => ({
-            x: now.time - end,
-            y: value(now.info, history[at].info, now.time - history[at].time),
-          })),
+        history.slice(1).map((now, at) => ({
+          x: now.time - end,
+          y: value(now.info, history[at].info, now.time - history[at].time),
+        })),
       );
     }
   }
