@@ -136,12 +136,14 @@ bool param_from_text(struct request *request, const struct param *param, struct 
         return known || refuse(request, param, text);
     }
     case PARAM_CHOICE:
-        return parse_choice(argument->text, param->choices, argument) || refuse(request, param, text);
+        return parse_choice(argument->text, param->choices, argument) ||
+               refuse(request, param, text);
     case PARAM_TREE:
         argument->tree = request_read_json(request, argument->text, param->name);
         return argument->tree != NULL;
     default:
-        return (parse_number(argument->text, argument) && accept_number(argument, request->arena)) ||
+        return (parse_number(argument->text, argument) &&
+                accept_number(argument, request->arena)) ||
                refuse(request, param, text);
     }
 }

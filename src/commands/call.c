@@ -2,11 +2,6 @@
 
 #include "commands/dispatch.h"
 
-bool call_fail(struct call *call, const char *error) {
-    reply_error(call->reply, "%s", error);
-    return false;
-}
-
 static bool has_type(struct call *call, const struct key *key, enum value_type type) {
     return type == TYPE_NONE || key->value.type == type || call_fail(call, ERROR_WRONG_TYPE);
 }

@@ -35,7 +35,10 @@ struct call {
 #define ERROR_NO_SUCH_KEY "ERR no such key"
 
 // Replies with the error and returns false.
-bool call_fail(struct call *call, const char *error);
+static inline bool call_fail(struct call *call, const char *error) {
+    reply_error(call->reply, "%s", error);
+    return false;
+}
 
 // An absent key opens as an empty value of `type`; TYPE_NONE accepts any type. A key of another
 // type gives NULL, after the error has been replied.

@@ -71,9 +71,7 @@ static void run(struct scan *scan, const void *object, scan_step *step) {
         scan->cursor = step(scan, object, scan->cursor);
     while (scan->cursor && scan->seen < scan->wanted && ++steps / STEPS_PER_ITEM < scan->wanted);
     reply_head(scan->call->reply, scan->cursor, scan->children);
-    struct reply_reader reader = {found.items.data};
-    for (size_t i = 0; i < scan->children; i++)
-        reply_copy(scan->call->reply, &reader);
+    buffer_append(&scan->call->reply->items, buffer_slice(&found.items)); // none of it is shared
     reply_free(&found);
     scan->reply = NULL;
 }

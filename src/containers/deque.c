@@ -85,7 +85,9 @@ static struct directory *directory_new(const struct slot *slots, size_t count, u
     struct directory *directory =
         memory_alloc(sizeof *directory + (count + 2 * spare) * sizeof *slots);
     *directory = (struct directory){{.size = size}, count, count + 2 * spare};
-    directory->slots = memcpy(directory->storage + spare, slots, count * sizeof *slots);
+    directory->slots = directory->storage + spare;
+    for (size_t i = 0; i < count; i++)
+        directory->slots[i] = slots[i];
     return directory;
 }
 

@@ -32,6 +32,7 @@
 #define FAR 3u
 #define HOMES_PER_STEP 8
 #define SAMPLED_ITEMS 128
+#define SCANNED_AHEAD 3 // buckets whose items a walk has on their way
 
 struct table_bucket {
     uint8_t tags[SLOTS]; // 0 in a free slot
@@ -395,6 +396,11 @@ uint64_t table_scan(const struct table *table, uint64_t cursor, table_visitor *v
         return 0;
     struct probe probe = probe_start(table, (uint32_t)cursor);
     size_t home = probe.index;
+    if (home + 2 * SCANNED_AHEAD < probe.array->count) {
+        const struct table_bucket *later = bucket_of(probe) + SCANNED_AHEAD;
+        prefetch_items(later, slots_used(later));
+        prefetch(bucket_of(probe) + 2 * SCANNED_AHEAD);
+    }
     for (;; probe_advance(&probe)) {
         unsigned slots = slots_from_home(table, probe, home);
         prefetch_items(bucket_of(probe), slots);
@@ -428,8 +434,9 @@ void *table_next(struct table_iterator *iterator) {
             return item_at(bucket, iterator->slot - 1);
         }
         iterator->slot = 0;
-        if (++iterator->bucket + 1 < bucket_count(table)) {
-            const struct table_bucket *later = bucket_numbered(table, iterator->bucket + 1);
+        if (++iterator->bucket + SCANNED_AHEAD < bucket_count(table)) {
+            const struct table_bucket *later =
+                bucket_numbered(table, iterator->bucket + SCANNED_AHEAD);
             prefetch_items(later, slots_used(later));
         }
     }

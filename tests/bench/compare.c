@@ -68,6 +68,7 @@ void compare_growth(const struct row *row) {
     struct row large = *row;
     for (size_t i = 0; i < MOST_FILLS; i++)
         large.fills[i].count *= GROWTH;
+    large.work.operations *= GROWTH;
     race((const struct row *[]){&large, row}, STRUCTD, "1/100");
 }
 

@@ -74,8 +74,10 @@ static void encode_http(struct slice text, struct buffer *out) {
     struct slice path = slice_split(&text, ' ');
     buffer_append(out, (struct slice){start, (size_t)(path.data + path.len - start)});
     buffer_append(out, SLICE(" HTTP/1.1\r\nHost: 127.0.0.1\r\n"));
-    if (text.len && text.data[text.len - 1] == '\n')
-        buffer_append(out, SLICE("Content-Type: application/x-ndjson\r\n"));
+    if (slice_starts_with(text, SLICE("application/"))) {
+        struct slice type = slice_split(&text, ' ');
+        buffer_printf(out, "Content-Type: %.*s\r\n", SLICE_ARGS(type));
+    }
     if (text.len) {
         char digits[NUMBER_TEXT_MAX];
         buffer_append(out, SLICE("Content-Length: "));

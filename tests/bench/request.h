@@ -1,6 +1,6 @@
 // Requests from patterns. A pattern is either Redis commands, one a line, with 'quotes' round a
-// word that has spaces; or "METHOD /path" and perhaps a body after the next space. A body that ends
-// in a newline is JSON Lines. In both:
+// word that has spaces; or "METHOD /path" and perhaps a body after the next space. The body's first
+// word may be a media type, such as application/x-ndjson. In both:
 //
 //     <r1000>      a random number below 1000      <r1000:12>  padded with zeros to 12 digits
 //     <z1000>      the same, skewed by Zipf's law

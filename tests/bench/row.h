@@ -42,7 +42,8 @@ struct row_family {
 
 // Server CPU for one operation. The two servers take turns, and each one's median turn counts.
 void compare_speed(const struct row *row);
-// The same for structd with 100 times the fills, against itself with the fills as they are.
+// The same for structd with 100 times the fills, against itself with the fills as they are. Any
+// `operations` grow likewise.
 void compare_growth(const struct row *row);
 // Resident bytes for one item, against the leaner of Redis and Valkey.
 void compare_memory(const struct row *row);

@@ -50,7 +50,7 @@ static const struct row batch[] = {
      {"POST /redis/multi-exec " HUNDRED(SET_COMMAND), "\"OK\"", 100},
      WEBDIS, WEBDIS_PUT, .seconds = 1},
     {"1M JSON Lines in one call", compare_bulk_load, 10, VALUES,
-     {"POST /batch <*1000000>" PUT_ITEM "\n<*>", "\"succeeded\":1000000,", LINES},
+     {"POST /batch application/x-ndjson <*1000000>" PUT_ITEM "\n<*>", "\"succeeded\":1000000,", LINES},
      .peer_work = {"PUT /string/" KEY " {\"value\":\"value:<i:10>\"}", "true"}, .durable = true},
 };
 // clang-format on

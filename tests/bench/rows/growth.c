@@ -2,11 +2,12 @@
 #include "tests/bench/row.h"
 
 // clang-format off
-// O(1) and O(log n) may pay for leaving the processor's caches, and O(n) for that and the items.
+// The target allows for leaving the processor's caches. An O(n) row counts each item.
 #define FLAT(name, data, pattern) \
     {name, compare_growth, 1 / 4.0, data, {pattern, ""}, .seconds = 0.25}
 #define LINEAR(name, data, pattern) \
-    {name, compare_growth, 1 / 400.0, data, {pattern, ""}, .seconds = 0.25, .connections = 1, .depth = 1}
+    {name ", for each 1,000 items", compare_growth, 1 / 4.0, data, {pattern, "", 10}, \
+     .seconds = 0.25, .connections = 1, .depth = 1}
 
 #define ANY "item:<r10000>"
 #define KEYS {{100, "MSET <*100>item:<n> 1 <*>"}}

@@ -4,6 +4,9 @@
 // clang-format off
 #define ROW(name, data, ours, answer, theirs, their_answer) \
     {name, compare_speed, 1, data, {ours, answer}, WEBDIS, {theirs, their_answer}, .seconds = 0.5}
+// Webdis answers null for a nested array, so the peer for these is Redis over its own protocol.
+#define NESTED(name, data, ours, answer, theirs) \
+    {name, compare_speed, 1, data, {ours, answer}, REDIS, {theirs}, .seconds = 0.5}
 
 #define ANY "item:<r50000>"
 #define NOTHING {{0}}
@@ -41,18 +44,18 @@ static const struct row rest[] = {
         "GET /ZRANGE/large/<r40000>/inf/BYSCORE/LIMIT/0/100/WITHSCORES", "item:"),
     ROW("stream: add", NOTHING, "POST /stream/log {\"fields\":{\"sensor\":\"<r1000>\"}}", "\"id\"",
         "GET /XADD/log/*/sensor/<r1000>", "\"XADD\":\""),
-    ROW("stream: read 100", STREAM, "GET /stream/large?after=1<r40000:5>-0&limit=100", "\"sensor\"",
-        "GET /XRANGE/large/1<r40000:5>/999999/COUNT/100", "\"sensor\""),
+    NESTED("stream: read 100", STREAM, "GET /stream/large?after=1<r40000:5>-0&limit=100", "\"sensor\"",
+           "XRANGE large 1<r40000:5> + COUNT 100"),
     ROW("bitmap: set a bit", BITMAP, "PUT /bitmap/large/<r8000000> {\"bit\":1}", "\"previous\"",
         "GET /SETBIT/large/<r8000000>/1", "\"SETBIT\":"),
     ROW("bitmap: count 1 MB", BITMAP, "GET /bitmap/large", "\"count\"",
         "GET /BITCOUNT/large", "\"BITCOUNT\":"),
     ROW("hll: add", SKETCH, "POST /hll/large/add {\"members\":[\"new:<i>\"]}", "\"changed\"",
         "GET /PFADD/large/new:<i>", "\"PFADD\":"),
-    ROW("geo: the 10 nearest", PLACES, "GET /geo/large?member=" ANY "&radius=5&unit=km&limit=10",
-        "item:", "GET /GEOSEARCH/large/FROMMEMBER/" ANY "/BYRADIUS/5/km/ASC/COUNT/10/WITHDIST/WITHCOORD",
-        "item:"),
-    ROW("keys: a page of 100", USERS, "GET /keys?limit=100", "user:", "GET /SCAN/0/COUNT/100", "user:"),
+    NESTED("geo: the 10 nearest", PLACES, "GET /geo/large?member=" ANY "&radius=5&unit=km&limit=10",
+           "item:", "GEOSEARCH large FROMMEMBER " ANY " BYRADIUS 5 km ASC COUNT 10 WITHDIST WITHCOORD"),
+    NESTED("keys: 100 with their types", USERS, "GET /keys?limit=100", "user:",
+           "SCAN 0 COUNT 100<*100>\nTYPE user:<r100><*>"),
     ROW("one command through /redis", USERS, "POST /redis [\"HGET\",\"user:<r50000>\",\"name\"]", "User",
         "GET /HGET/user:<r50000>/name", "User"),
 };
