@@ -21,7 +21,9 @@ export async function startServer({ args = [], env = {} } = {}) {
     env: { ...process.env, ...env },
   });
   const closed = once(child, 'close').finally(() => rm(folder, { recursive: true }));
-  process.once('exit', () => child.kill());
+  const kill = () => child.kill();
+  process.once('exit', kill);
+  child.once('close', () => process.off('exit', kill));
 
   let output = '';
   const url = await new Promise((resolve, reject) => {
