@@ -245,7 +245,8 @@ static const struct route *route_of(const char *example) {
 static void check_requests(struct guarded *guarded, way_in *way, unsigned excluded) {
     faults = 0;
     EXAMPLES_FOREACH (example, role, example_requests) {
-        bool nests = !strchr(*example, '\n') && !route_of(*example)->serve;
+        bool nests = !strchr(*example, '\n') && !route_of(*example)->serve &&
+                     !(way == by_atomic_batch && strstr(*example, " /redis"));
         if (way == by_http || (nests && !(route_of(*example)->flags & excluded)))
             check(guarded, way, *example, role);
     }

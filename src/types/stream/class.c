@@ -43,7 +43,7 @@ static void save_entries(const struct stream_entries *entries, struct buffer *ou
     stream_cursor_start(&cursor, entries, STREAM_ID_ZERO, STREAM_ID_MAX, false);
     encode_unsigned(out, entries->count);
     struct stream_id previous = STREAM_ID_ZERO;
-    struct slice previous_names = {0};
+    struct slice previous_names = SLICE("");
     for (struct stream_entry entry; stream_cursor_next(&cursor, &entry); previous = entry.id) {
         struct slice names = packed_run(entry.names, entry.field_count);
         bool same_names = slice_equal(names, previous_names);

@@ -11,12 +11,12 @@ void fuzz_start(void) {
                "$..[?search(value(@..b), $.a[2]) || @ != null]", "$.a[?(@ =~ \"(?i)X\")]");
 }
 
-void fuzz_one(struct slice path) {
+void fuzz_one(struct slice input) {
     struct slice key = SLICE("json");
     assert_int_equal(FUZZ_RUN("JSON.SET", key, SLICE("$"), slice_of(document)).kind, REPLY_STATUS);
-    FUZZ_RUN("JSON.QUERY", key, path);
-    FUZZ_RUN("JSON.GET", key, path);
-    FUZZ_RUN("JSON.ARRPOP", key, path);
-    FUZZ_RUN("JSON.SET", key, path, SLICE("{\"a\":[1]}"));
-    FUZZ_RUN("JSON.DEL", key, path);
+    FUZZ_RUN("JSON.QUERY", key, input);
+    FUZZ_RUN("JSON.GET", key, input);
+    FUZZ_RUN("JSON.ARRPOP", key, input);
+    FUZZ_RUN("JSON.SET", key, input, SLICE("{\"a\":[1]}"));
+    FUZZ_RUN("JSON.DEL", key, input);
 }

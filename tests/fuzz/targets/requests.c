@@ -51,7 +51,8 @@ static const struct http_reply *receive(void) {
     return http_receive(http->client);
 }
 
-void fuzz_one(struct slice body) {
+void fuzz_one(struct slice input) {
+    struct slice body = input;
     struct slice method = slice_split(&body, ' '), target = slice_split(&body, ' ');
     if (!is_word(method) || !is_word(target) || target.data[0] != '/')
         return;
