@@ -139,7 +139,7 @@ void openapi_check(const struct http_reply *reply, struct slice media_type) {
         return;
     if (operation)
         response = find_response(operation, reply->status);
-    else if (slice_starts_with(path, SLICE("/redis")))
+    else if (slice_equal(path, SLICE("/redis")) || slice_starts_with(path, SLICE("/redis/")))
         response = look_up(SLICE("#/components/responses/RedisError"));
     else
         response = look_up(SLICE("#/components/responses/Problem"));

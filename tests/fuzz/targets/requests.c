@@ -56,6 +56,10 @@ void fuzz_one(struct slice input) {
     struct slice method = slice_split(&body, ' '), target = slice_split(&body, ' ');
     if (!is_word(method) || !is_word(target) || target.data[0] != '/')
         return;
+    // openapi_check does not decode a path, so it would look for another operation. See url.c.
+    struct slice query = target, path = slice_split(&query, '?');
+    if (memchr(path.data, '%', path.len))
+        return;
     bool has_lines = slice_starts_with(body, SLICE("\n"));
     http_send_bytes(http->client,
                     arena_printf(&fuzz_arena, "%.*s %.*s%s", SLICE_ARGS(method), SLICE_ARGS(target),
