@@ -3,7 +3,10 @@
 
 TEST_SOURCES := $(sort $(shell find tests -name node_modules -prune -o -name '*_test.c' -print))
 SUPPORT_SOURCES := $(sort $(shell find tests/support -name '*.c'))
-TEST_PROGRAMS := $(TEST_SOURCES:%.c=build/asan/%) \
+# Each program of tests/http/ is built a second time, to run against an upstream Redis.
+UPSTREAM_TESTS := $(patsubst tests/http/%.c,build/asan/tests/upstream/routes/%, \
+                      $(filter tests/http/%,$(TEST_SOURCES)))
+TEST_PROGRAMS := $(TEST_SOURCES:%.c=build/asan/%) $(UPSTREAM_TESTS) \
                  $(patsubst %.c,build/tsan/%,$(filter %threads_test.c,$(TEST_SOURCES)))
 # What judges the whole run goes after the rest.
 LAST_TESTS := $(filter build/asan/tests/coverage/%,$(TEST_PROGRAMS))
@@ -26,6 +29,17 @@ build/$(1)/%_test: build/$(1)/%_test.o build/$(1)/libsupport.a | build/$(1)/libs
 	    $$(LIBRARIES) -lcmocka -lyaml
 endef
 $(foreach flavour,asan tsan,$(eval $(call test_rules,$(flavour))))
+
+$(UPSTREAM_TESTS): build/asan/tests/upstream/routes/%: build/asan/tests/http/%.o \
+        build/asan/tests/upstream/routes.o build/asan/libsupport.a \
+        | build/asan/libstructd.so build/clock_shim.so
+	@mkdir -p $(@D)
+	@$(CC) $(asan_FLAGS) -o $@ $^ build/asan/libstructd.so -Wl,-rpath,$(CURDIR)/build/asan \
+	    -Wl,--wrap=_cmocka_run_group_tests $(LIBRARIES) -lcmocka -lyaml
+
+build/clock_shim.so: tests/upstream/clock_shim.c
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) $(WARNINGS) -shared -fPIC -o $@ $<
 
 TEST_SERVER := build/asan/structd
 

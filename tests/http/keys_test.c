@@ -92,7 +92,8 @@ static void keys_are_listed_by_pattern_and_type(void **state) {
         json_t *key = json_object_get(json_array_get(keys, i), "key");
         json_object_set(names, json_string_value(key), key);
     }
-    assert_int_equal(json_array_size(keys), 302);
+    if (!http_upstream) // whose SCAN repeats keys while its table grows
+        assert_int_equal(json_array_size(keys), 302);
     assert_int_equal(json_object_size(names), 302);
     json_decref(keys);
     json_decref(names);

@@ -1,0 +1,323 @@
+// What is particular to an upstream, on one Redis with two front ends.
+#include <signal.h>
+#include <unistd.h>
+
+#include "api/server.h"
+#include "tests/support/events.h"
+#include "tests/support/resp.h"
+
+#define ADMIN "\nAuthorization: Bearer admin-0123456789abcdef"
+#define WRITER "\nAuthorization: Bearer write-0123456789abcdef"
+#define SCOPED "\nAuthorization: Bearer scope-0123456789abcdef"
+#define PASSWORD "open-sesame"
+#define MANY 20000
+
+struct fixture {
+    struct process redis;
+    struct resp_client direct;
+    char url[96];
+    struct http *a, *b;
+};
+
+static void start_redis(struct fixture *self) {
+    process_start_redis(&self->redis, getenv("REDIS8_SERVER"),
+                        ARGUMENTS("--requirepass", PASSWORD));
+    resp_client_connect(&self->direct, &self->redis.ports[0]);
+    assert_resp(&self->direct, "AUTH " PASSWORD, "+OK");
+}
+
+static struct config config_of(const struct fixture *self) {
+    struct config config = http_config();
+    config.upstream = self->url;
+    return config;
+}
+
+static int setup(void **state) {
+    struct fixture *self = *state = calloc(1, sizeof *self);
+    process_open(&self->redis);
+    start_redis(self);
+    snprintf(self->url, sizeof self->url, "redis://:" PASSWORD "@%s", self->redis.ports[0].address);
+    self->a = http_open(config_of(self));
+    self->b = http_open(config_of(self));
+    return 0;
+}
+
+static int teardown(void **state) {
+    struct fixture *self = *state;
+    http_close(self->a);
+    http_close(self->b);
+    resp_client_close(&self->direct);
+    process_close(&self->redis);
+    free(self);
+    return 0;
+}
+
+static void await_answer(struct resp_client *client, const char *line, const char *part) {
+    for (int tries = 0;; tries++, usleep(1000)) {
+        assert_true(tries < 30000);
+        resp_send(client, line);
+        struct slice answer = resp_next(client);
+        if (memmem(answer.data, answer.len, part, strlen(part)))
+            return;
+    }
+}
+
+static void a_start_that_fails_says_why_and_never_shows_the_password(void **state) {
+    static const struct {
+        const char *credentials, *path, *why;
+        size_t port;
+    } cases[] = {{":sesame@", "", "does not accept"},
+                 {"", "", "needs a password"},
+                 {":" PASSWORD "@", "/99", "out of range"},
+                 {":" PASSWORD "@", "", "refused", 1}};
+    struct fixture *self = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct config config = config_of(self);
+        struct failure failure;
+        snprintf(self->url, sizeof self->url, "redis://%s%s%s", cases[i].credentials,
+                 self->redis.ports[cases[i].port].address, cases[i].path);
+        assert_null(server_start(&config, &failure));
+        assert_non_null(strstr(failure.message, cases[i].why));
+        assert_null(strstr(failure.message, "sesame"));
+    }
+}
+
+static void front_ends_share_data_retries_channels_and_queues(void **state) {
+    struct fixture *self = *state;
+    assert_http(self->a, "POST /string/n/incr\nIdempotency-Key: k", "{'value':1}");
+    assert_http(self->b, "POST /string/n/incr\nIdempotency-Key: k", "{'value':1}");
+    assert_resp(&self->direct, "GET n", "\"1\"");
+
+    struct http_client *listener = events_open(self->a, "GET /channel/news");
+    assert_ok(self->b, "POST /channel/news {'value':'hello'}");
+    assert_event(listener, "data: {'channel':'news','value':'hello'}");
+    assert_http(self->a, "POST /redis/pubsub/numsub/news", "{'result':['news',1]}");
+    http_client_close(listener);
+
+    struct http_client *waiter = poll_open(self->a, "POST /zset/z/pop?wait=60");
+    assert_ok(self->b, "POST /redis/zadd/z/1/job");
+    assert_non_null(strstr(http_receive(waiter)->body.data, "job"));
+    http_client_close(waiter);
+}
+
+static void a_retry_is_remembered_for_a_day_in_a_key_that_no_client_sees(void **state) {
+    struct fixture *self = *state;
+    assert_ok(self->a, "POST /string/n/incr\nIdempotency-Key: k");
+    resp_send(&self->direct, "EVAL \"return redis.call('ttl', redis.call('keys', '__*')[1])\" 0");
+    assert_in_range(reply_peek(resp_client_receive(&self->direct)).integer, 86000, 86400);
+    assert_http(self->a, "GET /keys", "{'keys':[{'key':'n','type':'string'}],'next':null}");
+    assert_http(self->a, "POST /redis ['keys','*']", "{'result':['n']}");
+    assert_http(self->a, "DELETE /keys?all=true", "{'deleted':1}");
+    assert_http(self->a, "POST /redis/randomkey", "{'result':null}");
+    assert_problem(self->a, "GET /string/__structd__:x", 403, "forbidden", "own");
+}
+
+static void waiters_hold_no_connection_upstream_and_are_served_in_turn(void **state) {
+    struct fixture *self = *state;
+    struct http_client *waiters[200];
+    for (size_t i = 0; i < COUNT_OF(waiters); i++)
+        waiters[i] = poll_open(self->a, "POST /list/q/pop?wait=60");
+    await_answer(&self->direct, "INFO stats", "tracking_total_keys:1");
+    await_answer(&self->direct, "INFO clients", "blocked_clients:0");
+    assert_ok(self->a, "PUT /string/k {'value':'served'}");
+    for (size_t i = 0; i < COUNT_OF(waiters); i++) {
+        assert_resp(&self->direct, "RPUSH q job", "1");
+        assert_answer(http_receive(waiters[i]), 200, "{'key':'q','values':['job']}");
+        http_client_close(waiters[i]);
+    }
+}
+
+static void waiters_poll_an_upstream_that_will_not_track_keys(void **state) {
+    struct fixture *self = *state;
+    assert_resp(&self->direct, "ACL SETUSER default -client|tracking", "+OK");
+    struct http_client *waiter = poll_open(self->a, "POST /list/q/pop?wait=60");
+    await_answer(&self->direct, "ACL LOG", "client|tracking");
+    assert_resp(&self->direct, "RPUSH q job", "1");
+    assert_answer(http_receive(waiter), 200, "{'key':'q','values':['job']}");
+    http_client_close(waiter);
+}
+
+// The upstream holds the pop while its client leaves.
+static void what_is_popped_for_a_client_that_has_left_is_put_back(void **state) {
+    static const struct {
+        const char *wait, *give, *look, *seen, *returned;
+    } cases[] = {
+        {"POST /list/l/pop?wait=60&count=2", "RPUSH l a b c", "LRANGE l 0 -1",
+         "[\"a\", \"b\", \"c\"]", "cmdstat_lpush"},
+        {"POST /zset/z/pop?wait=60&count=2", "ZADD z 1 a 2 b", "ZRANGE z 0 -1 WITHSCORES",
+         "[\"a\", \"1\", \"b\", \"2\"]", "cmdstat_zadd:calls=2"},
+    };
+    struct fixture *self = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct http_client *waiter = poll_open(self->a, cases[i].wait);
+        assert_resp(&self->direct, "MULTI", "+OK");
+        assert_resp(&self->direct, cases[i].give, "+QUEUED");
+        assert_resp(&self->direct, "CLIENT PAUSE 60000 WRITE", "+QUEUED");
+        await_answer(&self->direct, "EXEC", "+OK");
+        await_answer(&self->direct, "INFO clients", "blocked_clients:1");
+        http_client_close(waiter);
+        await_waiters(self->a, 0);
+        assert_resp(&self->direct, "CLIENT UNPAUSE", "+OK");
+        await_answer(&self->direct, "INFO commandstats", cases[i].returned);
+        assert_resp(&self->direct, cases[i].look, cases[i].seen);
+    }
+}
+
+static void an_upstream_that_is_down_is_a_503_until_it_is_back(void **state) {
+    struct fixture *self = *state;
+    struct http_client *listener = events_open(self->a, "GET /channel/news");
+    struct http_client *waiter = poll_open(self->a, "POST /list/q/pop?wait=600");
+    resp_client_close(&self->direct);
+    process_stop(&self->redis, SIGKILL);
+    assert_answer_problem(http_receive(waiter), 503, "unavailable", NULL);
+    assert_problem(self->a, "GET /health", 503, "unavailable", NULL);
+    assert_problem(self->a, "POST /string/n/incr?ttl=9", 503, "unavailable", "Nothing was changed");
+
+    start_redis(self);
+    await_answer(&self->direct, "CLIENT LIST TYPE pubsub", "\\nid=");
+    while (http_ask(self->a, "GET /health")->status != 200)
+        usleep(1000);
+    assert_http(self->a, "POST /string/n/incr?ttl=9", "{'value':1}");
+    assert_ok(self->a, "POST /channel/news {'value':'back'}");
+    assert_event(listener, "data: {'channel':'news','value':'back'}");
+    http_client_close(listener);
+    http_client_close(waiter);
+}
+
+static void a_write_whose_answer_is_lost_is_not_sent_again(void **state) {
+    struct fixture *self = *state;
+    assert_resp(&self->direct, "CLIENT PAUSE 60000 WRITE", "+OK");
+    http_send(self->a->client, "POST /string/n/incr");
+    await_answer(&self->direct, "INFO clients", "blocked_clients:1");
+    await_answer(&self->direct, "CLIENT KILL TYPE normal", "");
+    assert_answer_problem(http_receive(self->a->client), 503, "unavailable", "may or may not");
+    assert_resp(&self->direct, "CLIENT UNPAUSE", "+OK");
+    assert_http(self->a, "POST /string/n/incr", "{'value':1}");
+}
+
+static void a_token_gets_no_further_than_on_the_embedded_engine(void **state) {
+    struct fixture *self = *state;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/tokens.json", self->redis.folder);
+    FILE *file = fopen(path, "we");
+    assert_non_null(file);
+    fputs("[{\"token\":\"admin-0123456789abcdef\",\"role\":\"admin\"},"
+          "{\"token\":\"write-0123456789abcdef\",\"role\":\"write\"},"
+          "{\"token\":\"scope-0123456789abcdef\",\"role\":\"admin\",\"keys\":[\"my:*\"]}]",
+          file);
+    fclose(file);
+    struct config config = config_of(self);
+    config.tokens = path;
+    struct http *http = http_open(config);
+    assert_resp(&self->direct, "SET secret:1 x", "+OK");
+    assert_resp(&self->direct, "RPUSH my:ids 1", "1");
+
+    static const char *const refused[] = {
+        "GET /string/secret:1" SCOPED,
+        "POST /key/my:ids/copy {'to':'theirs'}" SCOPED,
+        "POST /channel/theirs {'value':'x'}" SCOPED,
+        "POST /redis ['pubsub','numsub','theirs']" SCOPED,
+        "POST /redis ['sort','my:ids','get','secret:*']" SCOPED,
+        "POST /redis ['sort_ro','my:ids','by','secret:*']" SCOPED,
+        "POST /redis ['sort','my:ids','store','theirs']" SCOPED,
+        "POST /redis ['eval_ro','return 1',0]" SCOPED,
+        "POST /redis ['randomkey']" SCOPED,
+        "POST /redis/multi-exec [['ping'],['get','secret:1']]" SCOPED,
+        "POST /redis ['eval','return 1',0]" WRITER,
+        "POST /redis ['flushall']" WRITER,
+    };
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        assert_status(http, refused[i], 403);
+    assert_http(http, "GET /keys" SCOPED, "{'keys':[{'key':'my:ids','type':'list'}],'next':null}");
+    assert_http(http, "POST /redis/multi-exec [['keys','*'],['scan',0]]" SCOPED,
+                "[{'result':['my:ids']},{'result':['0',['my:ids']]}]");
+    assert_non_null(strstr(
+        http_ask(http, "POST /redis/pipeline [['ping'],['get','secret:1']]" SCOPED)->body.data,
+        "NOPERM"));
+    assert_http(http, "DELETE /keys?all=true" SCOPED, "{'deleted':1}");
+    assert_http(http, "POST /redis ['eval','return redis.call(ARGV[1])',0,'dbsize']" ADMIN,
+                "{'result':1}");
+    http_close(http);
+}
+
+static void other_databases_are_left_alone(void **state) {
+    struct fixture *self = *state;
+    assert_resp(&self->direct, "SELECT 1", "+OK");
+    assert_resp(&self->direct, "SET theirs 1", "+OK");
+    assert_ok(self->a, "POST /redis/flushall");
+    assert_ok(self->a, "POST /redis/flushall/async\nIdempotency-Key: k");
+    assert_status(self->a, "POST /redis/copy/a/theirs/db/1/replace", 501);
+    assert_resp(&self->direct, "GET theirs", "\"1\"");
+}
+
+static void the_script_keeps_large_integers_and_long_commands_whole(void **state) {
+    struct fixture *self = *state;
+    assert_http(self->a, "POST /string/n/incr?ttl=99 {'by':9007199254740993}",
+                "{'value':9007199254740993}");
+    assert_resp(&self->direct, "SCRIPT FLUSH", "+OK");
+    struct buffer numbers = {0};
+    for (int i = 0; i < MANY; i++)
+        buffer_printf(&numbers, "%s%d", i ? "," : "", i);
+    assert_answer(http_askf(self->a, "POST /set/s/add?ttl=99 {'members':[%s]}", numbers.data), 200,
+                  "{'added':20000}");
+    assert_answer(
+        http_askf(self->a, "POST /redis ['zadd','z','nx',%s]\nIdempotency-Key: z", numbers.data),
+        200, "{'result':10000}");
+    assert_resp(&self->direct, "ZSCORE z 19999", "\"19998\"");
+    assert_answer(
+        http_askf(self->a, "POST /redis ['sunionstore',%s]\nIdempotency-Key: t", numbers.data), 501,
+        NULL);
+    buffer_free(&numbers);
+}
+
+static void what_an_upstream_cannot_do_is_refused_with_the_reason(void **state) {
+    struct fixture *self = *state;
+    assert_problem(self->a, "PATCH /json/d []", 501, "not_implemented", "JSON Patch");
+    assert_problem(self->a, "GET /watch\nAccept: text/event-stream", 501, "not_implemented", "key");
+    assert_problem(self->a, "POST /admin/snapshot", 501, "not_implemented", "upstream");
+    assert_status(self->a, "POST /redis ['eval','return 1',0]\nIdempotency-Key: k", 501);
+}
+
+static void redis_clients_are_served_in_resp2(void **state) {
+    struct resp_test *test = resp_test_open(config_of(*state));
+    await_answer(&test->a, "HELLO 3", "-NOPROTO");
+    await_answer(&test->a, "WATCH k", "embedded engine");
+    await_answer(&test->a, "INFO", "blocked_clients:0");
+    resp_send_raw(&test->a,
+                  SLICE("SET k 1\r\nEVAL \"return redis.call('incr','k')\" 0\r\nINCR k\r\n"
+                        "XREAD BLOCK 0 STREAMS s $\r\n"));
+    assert_next(&test->a, "+OK");
+    assert_next(&test->a, "2");
+    assert_next(&test->a, "3");
+    await_waiters(test->http, 1);
+    assert_resp(&test->b, "XADD s 1-1 a b", "\"1-1\"");
+    assert_next(&test->a, "[[\"s\", [[\"1-1\", [\"a\", \"b\"]]]]]");
+    assert_resp(&test->a, "BLPOP none 0.01", "nil");
+    resp_test_close(test);
+}
+
+#define NODE_TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        NODE_TEST(a_start_that_fails_says_why_and_never_shows_the_password),
+        NODE_TEST(front_ends_share_data_retries_channels_and_queues),
+        NODE_TEST(a_retry_is_remembered_for_a_day_in_a_key_that_no_client_sees),
+        NODE_TEST(waiters_hold_no_connection_upstream_and_are_served_in_turn),
+        NODE_TEST(waiters_poll_an_upstream_that_will_not_track_keys),
+        NODE_TEST(what_is_popped_for_a_client_that_has_left_is_put_back),
+        NODE_TEST(an_upstream_that_is_down_is_a_503_until_it_is_back),
+        NODE_TEST(a_write_whose_answer_is_lost_is_not_sent_again),
+        NODE_TEST(a_token_gets_no_further_than_on_the_embedded_engine),
+        NODE_TEST(other_databases_are_left_alone),
+        NODE_TEST(the_script_keeps_large_integers_and_long_commands_whole),
+        NODE_TEST(what_an_upstream_cannot_do_is_refused_with_the_reason),
+        NODE_TEST(redis_clients_are_served_in_resp2),
+    };
+    if (!*(getenv("REDIS8_SERVER") ?: "")) {
+        printf("skipped: %zu tests against an upstream need REDIS8_SERVER\n", COUNT_OF(tests));
+        return 0;
+    }
+    signal(SIGPIPE, SIG_IGN);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
