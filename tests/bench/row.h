@@ -26,6 +26,7 @@ struct row {
     size_t depth;          // requests in a batch: 1 over HTTP, 32 over RESP
     double seconds;        // of load on each server: 3
     bool durable;
+    bool upstream;  // ours is a front end on a Redis
     uint64_t items; // that the fills add: the count of the first
 };
 

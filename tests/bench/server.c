@@ -11,7 +11,7 @@
 static int cores[2];
 
 const char *server_name(enum server_kind kind) {
-    return (const char *[]){"Redis", "Valkey", "Webdis", "structd"}[kind];
+    return (const char *[]){"Redis", "Valkey", "Webdis", "structd", "structd"}[kind];
 }
 
 static const char *program_of(enum server_kind kind) {
@@ -48,7 +48,7 @@ const struct port *server_resp_port(const struct server *server) {
 }
 
 const struct port *server_http_port(const struct server *server) {
-    return server->kind == WEBDIS ? &server->gateway.ports[0] : &server->process.ports[0];
+    return server->gateway.pid ? &server->gateway.ports[0] : &server->process.ports[0];
 }
 
 static void start_webdis(struct server *server) {
@@ -71,6 +71,13 @@ static void start_webdis(struct server *server) {
     usleep(200000); // it connects to Redis after it has begun to listen
 }
 
+static void start_front_end(struct server *server) {
+    process_open(&server->gateway);
+    process_start_structd(
+        &server->gateway, program_of(STRUCTD),
+        ARGUMENTS("--threads", "1", "--upstream", server_resp_port(server)->address));
+}
+
 static void launch(struct server *server, const char *const *arguments) {
     const char *all[MOST_ARGUMENTS];
     const char *const *ours =
@@ -87,6 +94,8 @@ static void launch(struct server *server, const char *const *arguments) {
         process_start_redis(&server->process, program_of(server->kind), all);
     if (server->kind == WEBDIS && !server->gateway.pid)
         start_webdis(server);
+    if (server->kind == FRONT_END && !server->gateway.pid)
+        start_front_end(server);
     cores_move_to(LOAD_CORE);
     process_await(&server->process, server_resp_port(server));
     resp_client_connect(&server->admin, server_resp_port(server));
@@ -108,7 +117,7 @@ void server_resume(struct server *server, const char *const *arguments) {
 
 void server_close(struct server *server) {
     resp_client_close(&server->admin);
-    if (server->kind == WEBDIS)
+    if (server->gateway.pid)
         process_close(&server->gateway);
     process_close(&server->process);
 }
@@ -122,7 +131,7 @@ static int64_t cpu_ns(const struct process *process) {
 }
 
 int64_t server_cpu_ns(const struct server *server) {
-    return cpu_ns(&server->process) + (server->kind == WEBDIS ? cpu_ns(&server->gateway) : 0);
+    return cpu_ns(&server->process) + (server->gateway.pid ? cpu_ns(&server->gateway) : 0);
 }
 
 size_t server_resident_bytes(const struct server *server) {

@@ -5,13 +5,13 @@
 
 #include "tests/support/resp_client.h"
 
-enum server_kind { REDIS, VALKEY, WEBDIS, STRUCTD };
+enum server_kind { REDIS, VALKEY, WEBDIS, STRUCTD, FRONT_END }; // the last: with --upstream
 
 struct server {
     enum server_kind kind;
     bool durable;             // it syncs each write before the reply; otherwise it keeps nothing
-    struct process process;   // for Webdis, its Redis
-    struct process gateway;   // Webdis itself
+    struct process process;   // for Webdis or a front end, its Redis
+    struct process gateway;   // Webdis or the front end itself
     struct resp_client admin; // for whatever is not being measured
 };
 
@@ -35,7 +35,7 @@ void server_close(struct server *server);
 const struct port *server_resp_port(const struct server *server);
 const struct port *server_http_port(const struct server *server);
 
-// Webdis's figures include its Redis.
+// A gateway's figures include its Redis.
 int64_t server_cpu_ns(const struct server *server);
 // Without the pages of the program itself.
 size_t server_resident_bytes(const struct server *server);
