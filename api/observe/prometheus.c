@@ -85,6 +85,7 @@ static void write_process(const struct server *server, struct buffer *out) {
     write_figure(out, "structd_uptime_seconds", server_uptime(server), "Since start-up.");
     write_figure(out, "process_resident_memory_bytes", machine_resident_memory(),
                  "Memory that the kernel has given the process.");
+    write_figure(out, "structd_waiters", server_waiters(server), "Clients that wait for a key.");
     write_figure(out, "structd_connections", server->connections->open, "Open, HTTP and RESP.");
     write_figure(out, "structd_max_connections", server->connections->most, "Their limit.");
     write_figure(out, "structd_refused_connections_total", server->connections->refused,
@@ -108,7 +109,6 @@ static void write_data(const struct server *server, struct buffer *out) {
     write_figure(out, "structd_expiring_keys", totals.expiring_keys, "Keys with a time to live.");
     write_figure(out, "structd_expired_keys_total", totals.expired_keys, "Removed on time.");
     write_figure(out, "structd_evicted_keys_total", totals.evicted_keys, "Removed to make room.");
-    write_figure(out, "structd_waiters", totals.waiters, "Clients that wait for a key.");
 
     describe(out, "structd_commands_total", "counter", "Commands run, for any route or protocol.");
     for (size_t i = 0; i < command_count(); i++) {

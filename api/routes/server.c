@@ -40,7 +40,6 @@ static void write_data(const struct server *server, struct json_writer *json) {
     write_count(json, "expiring_keys", totals.expiring_keys);
     write_count(json, "expired_keys", totals.expired_keys);
     write_count(json, "evicted_keys", totals.evicted_keys);
-    write_count(json, "waiters", totals.waiters);
     write_count(json, "commands", totals.commands);
 }
 
@@ -49,6 +48,7 @@ static void write_traffic(const struct server *server, struct json_writer *json)
     for (size_t i = 0; i < route_count(); i++)
         tally_sum(&all, server->tallies, server->worker_count, i);
     tally_sum(&all, server->tallies, server->worker_count, TALLY_NO_ROUTE);
+    write_count(json, "waiters", server_waiters(server));
     write_count(json, "connections", server->connections->open);
     write_count(json, "requests", tally_requests(&all));
     JSON_WRITE_NAME(json, "request_seconds");
