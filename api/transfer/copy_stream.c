@@ -49,6 +49,10 @@ static void take_counters(struct copy *copy, struct answer *answer) {
               SLICE("MAXDELETEDID"), words_find(info, "max-deleted-entry-id"));
     else
         WRITE(copy, "XSETID", copy->key, last_id);
+    struct slice duration = words_find(info, "idmp-duration");
+    if (duration.data)
+        WRITE(copy, "XCFGSET", copy->key, SLICE("IDMP-DURATION"), duration, SLICE("IDMP-MAXSIZE"),
+              words_find(info, "idmp-maxsize"));
     const struct groups *groups = copy->state;
     for (const struct group *group = groups->at; group < groups->at + groups->count; group++)
         WRITE(copy, "XGROUP", SLICE("SETID"), copy->key, group->name, group->last_delivered,
@@ -105,8 +109,23 @@ static void ask_pending(struct copy *copy, struct slice start) {
     begin_group(copy);
 }
 
+// The words of one item of XPENDING's answer.
+enum { ID, CONSUMER, IDLE, DELIVERIES, PENDING_WORDS };
+
+static void write_pending(struct copy *copy, const struct slice *pending, int64_t now) {
+    struct slice group = current_group(copy)->name;
+    int64_t idle = word_integer(pending[IDLE]);
+    write_placeholder(copy, pending[ID]);
+    if (idle < 0) // its consumer has handed it back
+        WRITE(copy, "XNACK", copy->key, group, SLICE("FAIL"), SLICE("IDS"), SLICE("1"), pending[ID],
+              SLICE("RETRYCOUNT"), pending[DELIVERIES], SLICE("FORCE"));
+    else
+        WRITE(copy, "XCLAIM", copy->key, group, pending[CONSUMER], SLICE("0"), pending[ID],
+              SLICE("TIME"), copy_number(copy, now - idle), SLICE("RETRYCOUNT"),
+              pending[DELIVERIES], SLICE("FORCE"), SLICE("JUSTID"));
+}
+
 static void take_pending(struct copy *copy, struct answer *answer) {
-    enum { ID, CONSUMER, IDLE, DELIVERIES, PENDING_WORDS };
     size_t count = reply_read_count(&answer->reply);
     int64_t now = system_clock.now(&system_clock);
     struct slice id = {0};
@@ -116,13 +135,8 @@ static void take_pending(struct copy *copy, struct answer *answer) {
             copy_leave_out(copy, "the answer to XPENDING has an unknown shape");
             return;
         }
-        // An entry that was handed back with XNACK has no idle time, and is due at once.
-        int64_t idle = word_integer(pending.at[IDLE]), delivered_at = idle < 0 ? 0 : now - idle;
+        write_pending(copy, pending.at, now);
         id = pending.at[ID];
-        write_placeholder(copy, id);
-        WRITE(copy, "XCLAIM", copy->key, current_group(copy)->name, pending.at[CONSUMER],
-              SLICE("0"), id, SLICE("TIME"), copy_number(copy, delivered_at), SLICE("RETRYCOUNT"),
-              pending.at[DELIVERIES], SLICE("FORCE"), SLICE("JUSTID"));
     }
     if (count)
         remove_placeholders(copy);

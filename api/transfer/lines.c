@@ -16,6 +16,10 @@
 #define MOST_SCRIPT_ARGUMENTS 7000 // Lua's stack holds 8,000
 #define PIECES_TTL "86400"         // so that a load that is cut short leaves nothing for ever
 
+// The script needs up to five times a command's size, and has 256MB by default.
+#define SCRIPT_BYTES_PER_BYTE 5
+#define LONGEST_FOR_ANY_SERVER (50 * MIB)
+
 #define JOIN_PIECES                                                                                \
     "local all, at, words = redis.call('GETDEL', KEYS[1]), 0, {} "                                 \
     "for i, len in ipairs(ARGV) do words[i] = all:sub(at + 1, at + len) at = at + len end "        \
@@ -46,7 +50,18 @@ static void write_line(struct lines *lines, const struct slice *argv, size_t arg
     flush_line(lines);
 }
 
+static size_t length_of(const struct slice *argv, size_t argc) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < argc; i++)
+        bytes += argv[i].len;
+    return bytes;
+}
+
 static void write_in_pieces(struct lines *lines, const struct slice *argv, size_t argc) {
+    size_t bytes = length_of(argv, argc);
+    if (bytes > LONGEST_FOR_ANY_SERVER)
+        notice("one item has %zuMB, so the server that loads this needs --script-memory %zuMB",
+               bytes / MIB, bytes * SCRIPT_BYTES_PER_BYTE / MIB);
     struct arena arena = {0};
     uint64_t digest = 0;
     for (size_t i = 0; i < argc; i++)
@@ -71,10 +86,7 @@ static void write_in_pieces(struct lines *lines, const struct slice *argv, size_
 
 // Leaves the line composed if it does.
 static bool fits_a_line(struct lines *lines, const struct slice *argv, size_t argc) {
-    size_t bytes = 0;
-    for (size_t i = 0; i < argc; i++)
-        bytes += argv[i].len;
-    if (bytes > lines->longest)
+    if (length_of(argv, argc) > lines->longest)
         return false;
     compose(lines, argv, argc);
     return lines->line.len <= lines->longest;

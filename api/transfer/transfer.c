@@ -6,6 +6,10 @@
 #define KEYS_AT_ONCE "256"
 #define PROGRESS_INTERVAL_NS (2000 * NS_PER_MS)
 
+static bool contains(struct slice text, struct slice part) {
+    return text.len && memmem(text.data, text.len, part.data, part.len);
+}
+
 bool source_ask(struct transfer_source *source, const struct slice *argv, size_t argc,
                 struct reply_reader *reply, struct failure *failure) {
     if (source->announce)
@@ -18,7 +22,7 @@ bool source_ask(struct transfer_source *source, const struct slice *argv, size_t
     // An error about AUTH may quote its arguments.
     if (slice_is(argv[0], "AUTH"))
         return failure_set(failure, "the source refused the user and password in the URL");
-    if (slice_starts_with(first.bytes, SLICE("NOAUTH")))
+    if (contains(first.bytes, SLICE("NOAUTH ")))
         return failure_set(failure, "the source needs a password: redis://:PASSWORD@HOST:PORT");
     return failure_set(failure, "the source refused %.*s: %.*s", SLICE_ARGS(argv[0]),
                        SLICE_ARGS(first.bytes));
@@ -137,9 +141,9 @@ static bool transfer_from_server(struct transfer *transfer, struct transfer_sour
     struct reply_reader reply;
     if (!source_ask(source, SLICE_LIST(SLICE("INFO")), &reply, transfer->failure))
         return false;
-    struct slice info = reply_read_bytes(&reply), clustered = SLICE("\ncluster_enabled:1");
+    struct slice info = reply_read_bytes(&reply);
     mention_other_databases(info, url->database);
-    return memmem(info.data, info.len, clustered.data, clustered.len)
+    return contains(info, SLICE("\ncluster_enabled:1"))
                ? transfer_from_cluster(transfer, source, url)
                : transfer_from(transfer, source);
 }

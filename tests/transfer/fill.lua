@@ -45,6 +45,8 @@ call('XGROUP', 'CREATE', 'unused', 'group', '$', 'MKSTREAM')
 call('XADD', 'exhausted', '18446744073709551615-18446744073709551615', 'a', 'b')
 
 if has.redis8 then
+    call('XNACK', 'stream', 'second', 'FATAL', 'IDS', 1, '18-1')
+    call('XCFGSET', 'stream', 'IDMP-DURATION', 900, 'IDMP-MAXSIZE', 3)
     for i = 1, 2500, 100 do call('HPEXPIREAT', 'hash', FAR + i, 'FIELDS', 1, BINARY .. i) end
     for i = 1, 1100 do call('VADD', 'codes', 'VALUES', 3, i, -70, i % 13, BINARY .. i, 'M', 4) end
     call('VADD', 'floats', 'VALUES', 2, 0.25, -3, '', 'NOQUANT', 'SETATTR', '{"year": 1815}')
