@@ -164,10 +164,39 @@ static void nor_is_one_under_everysec(void **state) {
     kill_repeatedly("everysec");
 }
 
+// Even rounds are killed after the write has taken effect, and odd ones at any moment.
+static void a_retry_of_a_request_whose_reply_was_lost_counts_once(void **state) {
+    struct process process;
+    process_open(&process);
+    struct random dice = {2};
+    struct http_client *client = start(&process, "always");
+    for (int64_t round = 1; round <= KILLS; round++) {
+        char request[96], answer[32];
+        snprintf(request, sizeof request,
+                 "POST /string/count:0/incr\nIdempotency-Key: round-%" PRId64, round);
+        struct http_client *unread = http_client_open(process.ports[0].number);
+        http_send(unread, request);
+        for (int waited = 0; round % 2 == 0 && read_number(client, "count", 0) < round; waited++)
+            assert_true(waited < PATIENCE_MS);
+        usleep(random_below(&dice, 300));
+        process_stop(&process, SIGKILL);
+        http_client_close(unread);
+        http_client_close(client);
+
+        client = start(&process, "always");
+        snprintf(answer, sizeof answer, "{'value':%" PRId64 "}", round);
+        assert_answer(ask(client, request), 200, answer);
+        assert_int_equal(read_number(client, "count", 0), round);
+    }
+    http_client_close(client);
+    process_close(&process);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_acknowledged_write_is_lost_or_split),
         cmocka_unit_test(nor_is_one_under_everysec),
+        cmocka_unit_test(a_retry_of_a_request_whose_reply_was_lost_counts_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
