@@ -87,6 +87,9 @@ static const char *advice(struct slice text, const json_error_t *error) {
         return "; \\u0000 may be in a value, but not in a name";
     case json_error_invalid_utf8:
         return "; JSON must be UTF-8";
+    case json_error_end_of_input_expected:
+        return "; more follows the first value. Send JSON Lines as application/x-ndjson, "
+               "with its LFs: curl -d removes them, and --data-binary keeps them";
     case json_error_invalid_syntax:
         break;
     default:

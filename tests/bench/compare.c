@@ -22,9 +22,8 @@ void row_start_server(const struct row *row, enum server_kind kind, struct serve
     send_fills(row, server);
 }
 
-static struct load *open_load(const struct row *row, const struct server *server) {
-    struct work work =
-        server->kind == row->peer && row->peer_work.pattern ? row->peer_work : row->work;
+static struct load *open_load(const struct row *row, const struct server *server, bool is_peer) {
+    struct work work = is_peer && row->peer_work.pattern ? row->peer_work : row->work;
     bool http = pattern_is_http(row->work.pattern);
     return load_open(server, work, row->connections ?: http ? 64 : 4, row->depth ?: http ? 1 : 32);
 }
@@ -43,7 +42,7 @@ static void race(const struct row *const rows[2], enum server_kind peer, const c
     for (size_t side = 0; side < 2; side++) {
         enum server_kind kind = rows[side]->upstream ? FRONT_END : STRUCTD;
         row_start_server(rows[side], side ? peer : kind, &servers[side]);
-        loads[side] = open_load(rows[side], &servers[side]);
+        loads[side] = open_load(rows[side], &servers[side], side);
         load_run(loads[side], seconds * WARM_UP_SHARE, 0);
     }
     for (size_t turn = 0; turn < TURNS; turn++)

@@ -113,6 +113,7 @@ static void a_fault_names_its_cause(void **state) {
         {SLICE_INIT("{“a”:1}"), "straight quotes"},
         {SLICE_INIT("[1,\n ]"), "line 2, column 2; JSON allows no trailing comma"},
         {SLICE_INIT("{\"a\":1,}"), "trailing comma"},
+        {SLICE_INIT("{\"a\":1}{\"a\":2}"), "--data-binary keeps them"},
         {SLICE_INIT("{a:1}"), "a shell may have removed"},
         {SLICE_INIT("[1 // one\n]"), "no comments"},
         {SLICE_INIT("9223372036854775808"), "send this one as a string"},
