@@ -56,7 +56,9 @@ end
 function types.stream(key)
     add_members(call('XINFO', 'STREAM', key),
         {'length', 'last-generated-id', 'max-deleted-entry-id', 'entries-added'})
-    if has.redis8 then add_members(call('XINFO', 'STREAM', key), {'idmp-duration', 'idmp-maxsize'}) end
+    if has.redis8 then
+        add_members(call('XINFO', 'STREAM', key), {'idmp-duration', 'idmp-maxsize'})
+    end
     add(call('XRANGE', key, '-', '+'))
     for _, group in ipairs(call('XINFO', 'GROUPS', key)) do
         add_members(group, {'name', 'last-delivered-id', 'entries-read'})

@@ -26,7 +26,9 @@ call('SADD', 'integers', 1, -5, '9007199254740993')
 call('ZADD', 'zset', '-inf', 'least', 'inf', 'most', '5e-324', '', '1e308', LONG)
 call('GEOADD', 'places', 10.75, 59.91, 'Oslo')
 call('HSET', 'hash', '', LONG, LONG, '', '$base64', 'x')
-for i, key in ipairs({'list', 'set', 'zset', 'hash', 'stream'}) do call('PEXPIREAT', key, FAR + i) end
+for i, key in ipairs({'list', 'set', 'zset', 'hash', 'stream'}) do
+    call('PEXPIREAT', key, FAR + i)
+end
 
 call('XGROUP', 'CREATE', 'stream', BINARY, '0')
 call('XGROUP', 'CREATE', 'stream', 'second', '0')
