@@ -4,7 +4,6 @@
 #include <poll.h>
 
 #include "api/backend/upstream/answer.h"
-#include "api/redis/resp_writer.h"
 #include "api/transfer/ends.h"
 #include "base/memory.h"
 #include "base/number.h"
@@ -26,9 +25,7 @@ static struct remote *remote_of(struct transfer_source *source) {
 static void announce(struct transfer_source *source, const struct slice *argv, size_t argc) {
     struct remote *remote = remote_of(source);
     struct buffer command = {0};
-    resp_write_array(&command, argc);
-    for (size_t i = 0; i < argc; i++)
-        resp_write_bytes(&command, argv[i]);
+    link_write_command(&command, argv, argc);
     redisAppendFormattedCommand(remote->context, command.data, command.len);
     buffer_free(&command);
     remote->all_sent = false;
