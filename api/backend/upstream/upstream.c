@@ -237,7 +237,7 @@ struct upstream *upstream_open(const char *text, size_t max_reply, struct failur
         return NULL;
     struct upstream *upstream = memory_alloc(sizeof *upstream);
     upstream->local = engine_open(&(struct engine_options){0}, failure);
-    upstream->max_reply = max_reply;
+    upstream->max_reply = max_reply ? max_reply : ENGINE_DEFAULT_MAX_REPLY;
     if (monitor_start(&upstream->monitor, &url, upstream_hub(upstream), failure))
         return upstream;
     engine_close(upstream->local);
