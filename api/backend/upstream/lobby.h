@@ -39,8 +39,8 @@ void lobby_wait(struct lobby *lobby, struct lobby_ticket *ticket);
 void lobby_leave(struct lobby *lobby, struct lobby_ticket *ticket);
 
 // For the tracker.
-void lobby_wake(struct lobby *lobby, struct slice key);
+void lobby_wake(struct lobby *lobby, struct slice name);
 // The upstream will not tell of this key's next change; or, if `data` is NULL, of any key's.
-void lobby_untrack(struct lobby *lobby, struct slice key);
+void lobby_untrack(struct lobby *lobby, struct slice name);
 // Appends the keys that wait to be tracked, as encode_bytes does, and counts them as tracked.
 void lobby_take_untracked(struct lobby *lobby, struct buffer *names);

@@ -6,12 +6,13 @@
 
 // By name, or by what precedes a subcommand's.
 static const char *const names[] = {
+    [TREAT_PLAIN] = "ping echo time",
     [TREAT_BLIND] = "setnx setex psetex mget mset msetnx msetex",
     [TREAT_SET] = "set",
     [TREAT_EQUIVALENT] = "describe xbounds xconsume bitopcount",
     [TREAT_USER_SCRIPT] = "eval eval_ro evalsha evalsha_ro",
     [TREAT_PUBLISH] = "publish",
-    [TREAT_LOCAL] = "pubsub",
+    [TREAT_LOCAL] = "pubsub select",
     [TREAT_SCAN] = "scan",
     [TREAT_KEYS] = "keys",
     [TREAT_RANDOM_KEY] = "randomkey",
@@ -22,15 +23,22 @@ static const char *const names[] = {
 
 static uint8_t treatments[COMMAND_MAX];
 
+static bool takes_keys(const struct command *command) {
+    return command->keys.first || command->keys.count_at || command->keys.find;
+}
+
 static enum treatment find_treatment(const struct command *command) {
     struct slice name = {command->name, strcspn(command->name, "|")};
     for (size_t treatment = 0; treatment < COUNT_OF(names); treatment++)
         for (struct slice rest = slice_of(names[treatment] ?: ""); rest.len;)
             if (slice_equal(slice_split(&rest, ' '), name))
                 return (enum treatment)treatment;
-    // Whatever else reaches unnamed keys would do so past the access checks.
-    return command->flags & (COMMAND_OWN | COMMAND_ADMIN | COMMAND_ALL_KEYS) ? TREAT_ABSENT
-                                                                             : TREAT_PLAIN;
+    if (strstr(command->name, "|help"))
+        return TREAT_LOCAL;
+    // Any other without named keys could get past the access checks, or change a shared connection.
+    bool is_plain =
+        takes_keys(command) && !(command->flags & (COMMAND_OWN | COMMAND_ADMIN | COMMAND_ALL_KEYS));
+    return is_plain ? TREAT_PLAIN : TREAT_ABSENT;
 }
 
 static void find_treatments(void) {
@@ -53,6 +61,8 @@ bool treatment_may_list(const struct access *access, struct slice key) {
 }
 
 static bool names_a_database(const struct step *step) {
+    if (strcmp(step->command->name, "move") == 0)
+        return true;
     for (size_t i = 3; i < step->argc && strcmp(step->command->name, "copy") == 0; i++)
         if (slice_is(step->argv[i], "db"))
             return true;
@@ -60,7 +70,6 @@ static bool names_a_database(const struct step *step) {
 }
 
 static const char *refusal_of_keys(const struct access *access, const struct step *step) {
-    const struct key_spec *spec = &step->command->keys;
     struct key_positions keys = command_keys(step->command, step->argv, step->argc);
     size_t total = key_positions_total(&keys);
     for (size_t i = 0; i < total; i++)
@@ -71,7 +80,7 @@ static const char *refusal_of_keys(const struct access *access, const struct ste
     if (keys.undeclared)
         return "NOPERM an upstream cannot keep this command within the token's key patterns";
     // The upstream may find keys in a form of the command that we do not know.
-    if (!total && (spec->first || spec->count_at || spec->find))
+    if (!total && takes_keys(step->command))
         return "ERR syntax error";
     return NULL;
 }
@@ -100,7 +109,8 @@ const char *treatment_refusal(const struct access *access, const struct step *st
         return NULL;
     default:
         if (names_a_database(step))
-            return "UNSUPPORTED Only the database in the upstream's URL is served. Leave out DB.";
+            return "UNSUPPORTED Only the database in the upstream's URL is served, so no key can "
+                   "go to another.";
     }
     return refusal_of_keys(access, step);
 }

@@ -8,6 +8,6 @@
 void unit_script_call(struct errand *errand, const struct unit *unit, bool by_name);
 // Fills in the outcome from the script's result. Returns the step that has to wait, or NULL.
 struct step *unit_script_read(const struct upstream_session *session, struct unit *unit,
-                              struct slice result);
+                              struct slice text);
 // Adds only the first step's answer, or null if there is none.
-void unit_script_read_first(struct reply *to, struct slice result);
+void unit_script_read_first(struct reply *to, struct slice text);

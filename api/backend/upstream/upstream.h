@@ -8,8 +8,8 @@
 
 struct upstream;
 
-// Fails if the upstream cannot be reached and logged in to now.
-struct upstream *upstream_open(const char *url, size_t max_reply, struct failure *failure);
+// `text` is its URL. Fails if the upstream cannot be reached and logged in to now.
+struct upstream *upstream_open(const char *text, size_t max_reply, struct failure *failure);
 // Its backends must have been freed.
 void upstream_close(struct upstream *upstream);
 
