@@ -54,7 +54,7 @@ static const struct http_reply *receive(void) {
 void fuzz_one(struct slice input) {
     struct slice body = input;
     struct slice method = slice_split(&body, ' '), target = slice_split(&body, ' ');
-    if (!is_word(method) || !is_word(target) || target.data[0] != '/')
+    if (!is_word(method) || !is_word(target) || !slice_starts_with(target, SLICE("/")))
         return;
     // openapi_check does not decode a path, so it would look for another operation. See url.c.
     struct slice query = target, path = slice_split(&query, '?');
