@@ -273,6 +273,20 @@ static void the_script_keeps_large_integers_and_long_commands_whole(void **state
     buffer_free(&numbers);
 }
 
+static void a_value_larger_than_the_socket_takes_goes_there_and_back(void **state) {
+    struct fixture *self = *state;
+    struct buffer value = {0};
+    while (value.len < 12 * MIB)
+        buffer_printf(&value, "%01000zu", value.len);
+    http_send_bytes(self->a->client, "PUT /string/k\nContent-Type: application/octet-stream",
+                    buffer_slice(&value));
+    assert_answer(http_receive(self->a->client), 200, NULL);
+    const struct http_reply *reply =
+        http_ask(self->a, "GET /string/k\nAccept: application/octet-stream");
+    assert_true(slice_equal(reply->body, buffer_slice(&value)));
+    buffer_free(&value);
+}
+
 static void what_an_upstream_cannot_do_is_refused_with_the_reason(void **state) {
     struct fixture *self = *state;
     assert_problem(self->a, "PATCH /json/d []", 501, "not_implemented", "JSON Patch");
@@ -314,6 +328,7 @@ int main(void) {
         NODE_TEST(a_token_gets_no_further_than_on_the_embedded_engine),
         NODE_TEST(other_databases_are_left_alone),
         NODE_TEST(the_script_keeps_large_integers_and_long_commands_whole),
+        NODE_TEST(a_value_larger_than_the_socket_takes_goes_there_and_back),
         NODE_TEST(what_an_upstream_cannot_do_is_refused_with_the_reason),
         NODE_TEST(redis_clients_are_served_in_resp2),
     };

@@ -1,10 +1,13 @@
 #include "api/backend/upstream/link.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <sys/socket.h>
 
 #include "api/redis/resp_writer.h"
 #include "base/number.h"
 
+#define SMALLEST_BULK MIB
 #define WATCHDOG_MS 250
 #define LOGIN_PATIENCE_MS 2000
 #define REPLY_PATIENCE_MS 5000
@@ -49,14 +52,41 @@ static void clean_up(void *data) {
     loop_stop_timer(link->loop, &link->watchdog);
     if (!*link->why)
         snprintf(link->why, sizeof link->why, "%s", link->context->c.errstr);
+    sdsfree(link->bulk);
+    link->bulk = NULL;
     link->context = NULL;
     link->ready = link->flush_posted = false;
     link->closed(link, link->why);
 }
 
+static void write_bulk(struct link *link) {
+    ssize_t sent = send(link->socket.fd, link->bulk + link->bulk_sent,
+                        sdslen(link->bulk) - link->bulk_sent, MSG_NOSIGNAL);
+    if (sent < 0 && errno != EAGAIN && errno != EINTR) {
+        link_close(link, strerror(errno));
+        return;
+    }
+    link->bulk_sent += (size_t)MAX(sent, 0);
+    if (link->bulk_sent == sdslen(link->bulk)) {
+        sdsfree(link->bulk);
+        link->bulk = NULL;
+    }
+    want_write(link);
+}
+
+// After each partial write hiredis moves all that is left, which is quadratic in a large value.
 static void write_out(struct link *link) {
+    redisContext *context = &link->context->c;
+    if (!link->bulk && sdslen(context->obuf) >= SMALLEST_BULK) {
+        link->bulk = context->obuf;
+        link->bulk_sent = 0;
+        context->obuf = sdsempty();
+    }
     link->flushing = true;
-    redisAsyncHandleWrite(link->context);
+    if (link->bulk)
+        write_bulk(link);
+    else
+        redisAsyncHandleWrite(link->context);
     link->flushing = false;
 }
 

@@ -27,6 +27,8 @@ struct link {
     // The rest is the link's, and zero at first.
     redisAsyncContext *context; // NULL while it is closed
     bool ready, flushing, flush_posted;
+    sds bulk; // if not NULL, output that goes before what hiredis holds
+    size_t bulk_sent;
     struct watch socket;
     struct task flush;
     struct timer watchdog;
