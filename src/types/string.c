@@ -1,5 +1,6 @@
 #include "types/string.h"
 
+#include "base/bits.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "containers/sparse_bitmap.h"
@@ -8,6 +9,7 @@
 // With less to gain, plain bytes are the better bargain: they are quicker to count and combine.
 #define SPARSE_MIN_LEN (64 * KIB)
 #define SPARSE_MIN_GAIN 16
+#define SPARSE_BYTES_PER_BIT 4 // for a set bit that has no neighbour
 
 // The first number of a saved string.
 enum saved_form { SAVED_BYTES = 0, SAVED_SPARSE = 1 };
@@ -114,11 +116,22 @@ static void make_sparse(struct string *string) {
     *string = (struct string){.form = STRING_SPARSE, .sparse = sparse};
 }
 
+static bool should_turn_sparse(const struct string *string, size_t offset, size_t added) {
+    size_t len = string_len(string), end = offset + added;
+    size_t most =
+        end / SPARSE_MIN_GAIN / 2; // twice the least gain, so it does not turn straight back
+    if (len + added <= most)
+        return true;
+    // One that grows by small leaps may be all but empty too. It is counted each time it doubles.
+    return string->form == STRING_RAW && offset > len &&
+           __builtin_clzll(end) < __builtin_clzll(len | 1) &&
+           bits_count(string->blob->data, 0, 8 * len) * SPARSE_BYTES_PER_BIT + added <= most;
+}
+
 void string_write(struct string *string, size_t offset, struct slice bytes) {
     size_t end = offset + bytes.len;
-    // Twice the least gain, so that it does not turn straight back.
     if (string->form != STRING_SPARSE && end >= SPARSE_MIN_LEN &&
-        string_len(string) + bytes.len <= end / SPARSE_MIN_GAIN / 2)
+        should_turn_sparse(string, offset, bytes.len))
         make_sparse(string);
     if (string->form != STRING_SPARSE) {
         slice_copy_to(string_edit(string, end) + offset, bytes);

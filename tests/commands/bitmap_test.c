@@ -109,8 +109,16 @@ static void fields_wrap_or_saturate_or_fail(void **state) {
                  "-ERR bit offset is not an integer or out of range");
 }
 
+static void a_few_bits_stay_small_when_they_come_in_order(void **state) {
+    for (int offset = 1; offset < 100000000; offset *= 2)
+        session_ask(*state, "SETBIT b %d 1", offset);
+    assert_reply(*state, "BITCOUNT b", "27");
+    assert_in_range(reply_peek(session_ask(*state, "MEMORY USAGE b")).integer, 1, 100000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        SESSION_TEST(a_few_bits_stay_small_when_they_come_in_order),
         SESSION_TEST(bits_count_from_the_top_of_the_first_byte),
         SESSION_TEST(ranges_are_in_bytes_or_in_bits),
         SESSION_TEST(every_operator_pads_short_sources_with_zeros),
