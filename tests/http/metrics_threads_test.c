@@ -172,7 +172,12 @@ static void every_route_finds_its_complexity_in_the_description(void **state) {
         char method[8] = "";
         for (size_t at = 0; method_name(route->method)[at]; at++)
             method[at] = (char)tolower(method_name(route->method)[at]);
-        const json_t *operation = json_object_get(json_object_get(paths, route->path), method);
+        char path[128];
+        snprintf(path, sizeof path, "%s", route->path);
+        char *dots = strstr(path, "...}");
+        if (dots)
+            memcpy(dots, "}", sizeof "}");
+        const json_t *operation = json_object_get(json_object_get(paths, path), method);
         if (operation || !strstr(route->path, "{command"))
             assert_slice_equal(openapi_complexity(route),
                                json_string_slice(json_object_get(operation, "x-complexity")));

@@ -3,6 +3,7 @@
 // Runs a server with too little memory under every kind of traffic, with snapshots and clients
 // that hang up at any moment. It fails on a 5xx or a RESP error, on anything left behind, or on an
 // unclean exit, which is how a sanitizer reports. With `level`, resident memory must level off.
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -45,7 +46,7 @@ static const char *const http_patterns[] = {
     "GET /zset/z<r40>?order=desc&limit=20",
     "POST /stream/x<r40> {\"fields\":{\"n\":\"<i>\"},\"max_len\":500}",
     "PUT /json/j<r20000> {\"id\":<i>,\"tags\":[\"a\",\"<r100>\"]}",
-    "PUT /bitmap/b<r40>/<r10>00000<r100:2> {\"bit\":1}",
+    "PUT /bitmap/b<r40>/<r100000000> {\"bit\":1}",
     "POST /hll/c<r40>/add {\"members\":[<*10><r1000000>,<*>1]}",
     "PUT /geo/g<r40>/m<r500> {\"lon\":<r90>,\"lat\":<r80>}",
     "PUT /vector/v<r20>/m<r300> {\"vector\":[<*7><r100>,<*>1]}",
@@ -89,10 +90,17 @@ static _Atomic uint64_t connections, hang_ups;
 static void require(bool holds, const char *what) {
     if (holds)
         return;
+    static atomic_flag failing;
+    int error = errno;
+    while (atomic_flag_test_and_set(&failing))
+        pause();
+    int status = server.pid ? process_stop(&server, SIGTERM) : -1;
     struct buffer output = {0};
     process_output(&server, &output);
     process_close(&server);
-    notice_fatal("%s\n%.*s", what, SLICE_ARGS(buffer_slice(&output)));
+    fprintf(stderr, "%.*s", SLICE_ARGS(buffer_slice(&output)));
+    notice_fatal("%s (last error: %s; the server's exit status: %d)", what, strerror(error),
+                 status);
 }
 
 // Sends the bytes, and reads until the server hangs up or has been silent for that long.
