@@ -45,11 +45,11 @@ const CHARTS = [
 
 /** @param {Info} info */
 function tiles(info) {
-  const limit = info.max_memory && h('small', 'muted', ` of ${formatBytes(info.max_memory)}`);
+  const limit = info.max_memory && h('small', 'muted', `of ${formatBytes(info.max_memory)}`);
   /** @type {[string, number | undefined, (value: number) => import('../lib/dom.js').Child][]} */
   const all = [
     ['Keys', info.keys, formatNumber],
-    ['Memory', info.memory, (bytes) => h('span', {}, formatBytes(bytes), limit)],
+    ['Memory', info.memory, (bytes) => h('span', {}, formatBytes(bytes), ' ', limit)],
     ['With an expiry', info.expiring_keys, formatNumber],
     ['Evicted', info.evicted_keys, formatNumber],
     ['Connections', info.connections, formatNumber],

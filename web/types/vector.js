@@ -97,14 +97,13 @@ export function vectorView(context) {
       const rows = items.flatMap((item, at) => {
         if (!item) return [];
         const attributes = h(
-          'span',
+          'div',
           'muted',
           item.attributes && datum(JSON.stringify(item.attributes)),
         );
         return [
           [
-            link(names[at]),
-            attributes,
+            h('div', {}, link(names[at]), attributes),
             bar(found[at].score, found[at].score.toFixed(3), 'vector'),
             actions(key, { ...item, member: names[at] }),
           ],
@@ -115,7 +114,7 @@ export function vectorView(context) {
       return [
         h('h3', {}, `Nearest to ${named(like)}`, size),
         rows.length
-          ? table(['Member', 'Attributes', '#Similarity', ''], rows, 'with-bars')
+          ? table(['Member', '#Similarity', ''], rows, 'with-bars')
           : empty('Nothing matches.'),
         requestNote(call),
       ];

@@ -92,7 +92,8 @@ export function table(headings, rows, kind = '') {
   );
   return h(
     'div',
-    `table ${kind}`,
+    // A keyboard must be able to scroll it, also where it has no buttons to go to.
+    { class: `table ${kind}`, tabindex: headings.includes('') ? null : 0 },
     h('table', {}, h('thead', {}, h('tr', {}, ...head)), h('tbody', {}, ...body)),
   );
 }
