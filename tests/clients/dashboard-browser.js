@@ -146,7 +146,8 @@ export function browserTest(name, body, { expects, server: settings, context: pr
     page.on(
       'request',
       (request) =>
-        request.url().startsWith(server.url) || errors.push(`Left the server: ${request.url()}`),
+        new URL(request.url()).origin === server.url ||
+        errors.push(`Left the server: ${request.url()}`),
     );
     try {
       await body(new Visit(page, server.url));

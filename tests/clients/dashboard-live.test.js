@@ -191,3 +191,19 @@ browserTest(
   },
   { expects: /ERR_INTERNET_DISCONNECTED/ },
 );
+
+browserTest(
+  'a flood of changes turns the page to polling, and nothing is missed',
+  async (visit) => {
+    await visit.open('keys?key=n:0');
+    await visit.sees('There is no such key');
+    const values = Object.fromEntries(
+      Array.from({ length: 30_000 }, (_, at) => [`n:${at}`, 'old']),
+    );
+    visit.curl('POST /strings/set', { values });
+    await visit.sees('Polling', visit.page.getByRole('banner'));
+    await visit.sees(/^30,000 keys$/);
+    visit.curl('PUT /string/n:0', { value: 'polled' });
+    await visit.sees('polled');
+  },
+);

@@ -1,6 +1,6 @@
 // Finding one's way: the tree, the other pages, signing in, and how every view looks.
 import assert from 'node:assert/strict';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after } from 'node:test';
@@ -74,6 +74,23 @@ browserTest('long collections come in pages', async (visit) => {
     assert.equal(new Set([...first, ...(await items())]).size, 150, key);
   }
 });
+
+browserTest(
+  'a long string comes in parts, cannot be saved cut, and downloads whole',
+  async (visit) => {
+    const value = `x${'é'.repeat(150_000)}the end`;
+    visit.curl('PUT /string/long', { value });
+    await visit.open('keys?key=long');
+    await visit.press('Next page');
+    await visit.sees('éthe end');
+    assert.equal(await visit.key.getByRole('button', { name: 'Edit' }).count(), 0);
+    const [download] = await Promise.all([
+      visit.page.waitForEvent('download'),
+      visit.press('Download'),
+    ]);
+    assert.equal(readFileSync(await download.path(), 'utf8'), value);
+  },
+);
 
 browserTest('a key is renamed, duplicated and given an expiry', async (visit) => {
   visit.curl('PUT /string/a', { value: 'v' });

@@ -77,13 +77,14 @@ async function follow(signal) {
 /** @param {AbortSignal} signal */
 async function keepFollowing(signal) {
   while (!signal.aborted) {
-    const pause = await follow(signal).catch((error) => {
-      if (!(error instanceof ApiError) || error.status !== NOT_IMPLEMENTED) return PAUSE_WHEN_CUT;
-      missedChanges.tell();
-      return PAUSE_WHEN_BUSY;
-    });
+    const pause = await follow(signal).catch((error) =>
+      error instanceof ApiError && error.status === NOT_IMPLEMENTED
+        ? PAUSE_WHEN_BUSY
+        : PAUSE_WHEN_CUT,
+    );
     if (signal.aborted) return;
     enter(pause === PAUSE_WHEN_BUSY ? 'polling' : 'connecting');
+    if (liveState === 'polling') missedChanges.tell();
     await sleep(pause);
   }
 }

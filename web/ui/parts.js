@@ -55,7 +55,7 @@ export function named(text) {
 export function datum(text) {
   if (!text) return h('span', 'muted', '(empty)');
   const cell = h('bdi', 'datum');
-  /** @param {number} length */
+  /** @type {(length: number) => void} */
   const show = (length) =>
     render(
       cell,
