@@ -20,9 +20,9 @@
 #endif
 
 // jemalloc serves the larger blocks. This has it give freed memory back within a second, even when
-// the server is idle.
+// the server is idle; but not at once for the largest, whose pages the next request would fault in.
 __attribute__((used)) const char *malloc_conf =
-    "background_thread:true,max_background_threads:1,dirty_decay_ms:1000";
+    "background_thread:true,max_background_threads:1,dirty_decay_ms:1000,oversize_threshold:0";
 
 #define ALIGNMENT 8
 

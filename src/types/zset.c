@@ -182,7 +182,7 @@ enum zset_outcome zset_put(struct zset **zset, struct slice member, double *scor
 
 bool zset_remove(struct zset **zset, struct slice member) {
     struct lookup found = look_up(*zset, member);
-    if (isnan(found.score))
+    if (!*zset || isnan(found.score))
         return false;
     if (zset_size(*zset) == 1) {
         zset_remove_ranks(zset, 0, 1);

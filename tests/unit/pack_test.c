@@ -16,6 +16,8 @@ static struct slice random_item(struct random *random) {
 
 static void assert_holds(const struct pack *pack, const struct slice *model, size_t count) {
     assert_int_equal(pack_count(pack), count);
+    if (!pack)
+        return;
     size_t at = 0;
     for (size_t i = 0; i < count; i++) {
         assert_int_equal(pack_seek(pack, i), at);
