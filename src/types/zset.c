@@ -154,7 +154,7 @@ static struct zset *add(struct zset *zset, struct zset_entry entry, uint64_t has
 
 enum zset_outcome zset_put(struct zset **zset, struct slice member, double *score, unsigned flags) {
     struct lookup found = look_up(*zset, member);
-    bool exists = !isnan(found.score);
+    bool exists = *zset && !isnan(found.score);
     if (flags & (exists ? ZSET_ONLY_NEW : ZSET_ONLY_EXISTING))
         return ZSET_SKIPPED;
     *score += exists && (flags & ZSET_INCREMENT) ? found.score : 0.0; // -0 + 0 is 0
