@@ -26,7 +26,6 @@ bool engine_is_ready(const struct engine *engine);
 
 struct durability_status {
     bool persistent, loading, disk_full, saving, last_save_failed;
-    unsigned loaded_percent;
     uint64_t snapshots;                 // taken by this process
     uint64_t snapshot_bytes, log_bytes; // of the newest snapshot, and logged since
     int64_t saved_at;                   // when that was cut, or else when the engine was opened

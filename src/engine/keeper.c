@@ -324,12 +324,11 @@ bool engine_snapshot(struct engine *engine, struct snapshot_request *request) {
 struct durability_status engine_durability(struct engine *engine) {
     struct keeper *keeper = engine->keeper;
     if (!keeper)
-        return (struct durability_status){.loaded_percent = 100};
+        return (struct durability_status){0};
     pthread_mutex_lock(&keeper->lock);
     struct durability_status status = keeper->status;
     status.saving |= keeper->save_soon;
     status.loading = !engine->log;
-    status.loaded_percent = status.loading ? recovery_percent(&keeper->recovery) : 100;
     if (!status.loading) {
         status.disk_full = log_is_full(engine->log);
         status.log_bytes = log_bytes(keeper);

@@ -2,7 +2,7 @@
 
 #define NOTICE_EVERY_NS (1000 * NS_PER_MS)
 
-unsigned recovery_percent(const struct recovery *recovery) {
+static unsigned recovery_percent(const struct recovery *recovery) {
     return (unsigned)MIN(recovery->bytes_read * 100 / MAX(recovery->bytes_in_all, 1), 100);
 }
 

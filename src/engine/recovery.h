@@ -12,7 +12,7 @@ struct recovery {
     struct disk *disk;
     const _Atomic bool *stop; // makes it give up; may be NULL
 
-    // Any thread may read these.
+    // Shared by the threads that load.
     _Atomic uint64_t bytes_read, bytes_in_all;
     _Atomic int64_t next_notice;
 
@@ -24,7 +24,6 @@ struct recovery {
 };
 
 bool recovery_run(struct recovery *recovery, struct failure *failure);
-unsigned recovery_percent(const struct recovery *recovery);
 
 // Its parts.
 bool recovery_load_snapshot(struct recovery *recovery, const struct file *file,

@@ -70,14 +70,6 @@ size_t survey_count(struct transaction *transaction) {
     return count;
 }
 
-size_t survey_count_expiring(struct transaction *transaction) {
-    const struct stripe *stripes = all_stripes(transaction);
-    size_t count = 0;
-    for (size_t i = 0; i < STRIPE_COUNT; i++)
-        count += stripes[i].expiring;
-    return count;
-}
-
 const struct key *survey_random(struct transaction *transaction, struct random *random) {
     for (size_t count; (count = survey_count(transaction));) {
         struct stripe *stripe = transaction->keyspace->stripes;

@@ -15,5 +15,4 @@ uint64_t survey_scan(struct transaction *transaction, uint64_t cursor, key_visit
 const struct key *survey_random(struct transaction *transaction, struct random *random);
 // Expired keys count until they are swept.
 size_t survey_count(struct transaction *transaction);
-size_t survey_count_expiring(struct transaction *transaction);
 void survey_delete_all(struct transaction *transaction);

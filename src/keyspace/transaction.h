@@ -46,10 +46,6 @@ static inline const struct change *transaction_changes(const struct transaction 
     return (const struct change *)transaction->changes.data;
 }
 
-static inline bool transaction_holds(const struct transaction *transaction, struct slice name) {
-    return transaction->stripes == ALL_STRIPES || (transaction->stripes & stripes_of(name));
-}
-
 // For the keyspace's own files.
 void transaction_record(struct transaction *transaction, const struct key *key,
                         enum change_kind kind, enum value_type type);

@@ -28,7 +28,8 @@ static bool stop(struct budget *budget, enum script_stop why) {
     return false;
 }
 
-bool budget_holds(struct budget *budget) {
+// Whether the script may go on.
+static bool budget_holds(struct budget *budget) {
     return (!budget->stop && clock_monotonic_ns() <= budget->deadline_ns) ||
            stop(budget, SCRIPT_OUT_OF_TIME);
 }

@@ -28,8 +28,6 @@ void budget_start(struct budget *budget, size_t milliseconds, size_t bytes);
 void budget_end(struct budget *budget);
 
 struct budget *budget_of(lua_State *lua);
-// Whether the script may go on.
-bool budget_holds(struct budget *budget);
 // These do not return if the script must stop.
 void budget_check(lua_State *lua);
 void budget_require(lua_State *lua, size_t bytes);

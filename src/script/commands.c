@@ -31,7 +31,7 @@ static bool read_text(struct call *call, size_t index, struct script *script) {
     if (error)
         reply_error(call->reply, "%s: %.*s", error, SLICE_ARGS(slice_head(word, LONGEST_ECHO)));
     else
-        script_name(script->text, script->name);
+        digest_sha1(script->text, script->name);
     return !error;
 }
 

@@ -150,7 +150,7 @@ static int sha1hex(lua_State *lua) {
     if (lua_gettop(lua) != 1)
         return raise_error(lua, "ERR wrong number of arguments");
     char digits[SCRIPT_NAME_LEN + 1];
-    script_name(script_to_slice(lua, 1), digits);
+    digest_sha1(script_to_slice(lua, 1), digits);
     lua_pushstring(lua, digits);
     return 1;
 }

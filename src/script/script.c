@@ -1,19 +1,6 @@
 #include "script/script.h"
 
-#include <nettle/base16.h>
-#include <nettle/sha1.h>
-
 #include "base/utf8.h"
-
-void script_name(struct slice text, char name[static SCRIPT_NAME_LEN + 1]) {
-    struct sha1_ctx hash;
-    uint8_t digest[SHA1_DIGEST_SIZE];
-    sha1_init(&hash);
-    sha1_update(&hash, text.len, (const uint8_t *)text.data);
-    sha1_digest(&hash, sizeof digest, digest);
-    base16_encode_update(name, sizeof digest, digest);
-    name[SCRIPT_NAME_LEN] = '\0';
-}
 
 // Empty if there is none.
 static struct slice shebang(struct slice text) {

@@ -4,8 +4,9 @@
 
 #include "base/arena.h"
 #include "base/blob.h"
+#include "base/digest.h"
 
-#define SCRIPT_NAME_LEN 40
+#define SCRIPT_NAME_LEN DIGEST_SHA1_LEN
 
 enum script_flag {
     SCRIPT_NO_WRITES = 1 << 0,
@@ -19,7 +20,6 @@ struct script {
     struct blob *holder; // of the text, if that came from the store
 };
 
-void script_name(struct slice text, char name[static SCRIPT_NAME_LEN + 1]);
 // Reads a first line like "#!lua flags=a,b". Returns NULL, or Redis's error, which is followed by
 // the word at fault.
 const char *script_parse_flags(struct slice text, unsigned *flags, struct slice *word);

@@ -30,7 +30,7 @@ static void make_table(struct hash **hash, size_t count) {
     *hash = (struct hash *)table;
 }
 
-void hash_free(struct hash *hash) {
+static void hash_free(struct hash *hash) {
     if (table_of(hash))
         hash_table_free(table_of(hash));
     else

@@ -18,7 +18,6 @@ struct hash_field {
     int64_t deadline; // from 1 to HASH_MAX_DEADLINE, or NO_DEADLINE
 };
 
-void hash_free(struct hash *hash);
 size_t hash_size(const struct hash *hash);
 
 // These return false if there is no such field.

@@ -26,8 +26,7 @@ int guarded_setup(void **state) {
     struct guarded *guarded = *state = memory_alloc_zeroed(sizeof *guarded);
     process_open(&guarded->place);
     struct config config = http_config();
-    config.tokens = guarded->tokens_path =
-        save_json(&guarded->place, "tokens.json", tokens, &guarded->arena);
+    config.tokens = save_json(&guarded->place, "tokens.json", tokens, &guarded->arena);
     config.data = arena_printf(&guarded->arena, "%s/data", guarded->place.folder).data;
     config.ephemeral = false;
     config.engine.durability.sync_every_second = true;

@@ -11,7 +11,6 @@
 
 struct guarded {
     struct process place; // only for its folder
-    const char *tokens_path;
     struct resp_test *resp;
     struct http *http;
     struct session *session; // on the server's engine, and with no token

@@ -1,14 +1,13 @@
 #include "api/backend/upstream/unit_script.h"
 
 #include <inttypes.h>
-#include <nettle/base16.h>
-#include <nettle/sha1.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "api/backend/upstream/treatment.h"
 #include "api/embed.h"
 #include "api/redis/resp_writer.h"
+#include "base/digest.h"
 #include "base/json_writer.h"
 #include "base/number.h"
 
@@ -19,18 +18,13 @@ EMBED_FILE(unit_lua, "api/backend/upstream/lua/unit.lua")
 enum { RESULT_OUTCOME, RESULT_APPLIED, RESULT_CULPRIT, RESULT_DETAIL, RESULT_ANSWERS };
 
 static struct buffer script;
-static char script_name[2 * SHA1_DIGEST_SIZE];
+static char script_name[DIGEST_SHA1_LEN + 1];
 
 static void assemble_script(void) {
     buffer_append(&script, commands_lua());
     buffer_append(&script, streams_lua());
     buffer_append(&script, unit_lua());
-    struct sha1_ctx hash;
-    uint8_t digest[SHA1_DIGEST_SIZE];
-    sha1_init(&hash);
-    sha1_update(&hash, script.len, (const uint8_t *)script.data);
-    sha1_digest(&hash, sizeof digest, digest);
-    base16_encode_update(script_name, sizeof digest, digest);
+    digest_sha1(buffer_slice(&script), script_name);
 }
 
 // Calling.
@@ -161,8 +155,7 @@ void unit_script_call(struct errand *errand, const struct unit *unit, bool by_na
     struct words head = {0};
     char digits[NUMBER_TEXT_MAX];
     add_word(&head, by_name ? SLICE("EVALSHA") : SLICE("EVAL"));
-    add_word(&head,
-             by_name ? (struct slice){script_name, sizeof script_name} : buffer_slice(&script));
+    add_word(&head, by_name ? (struct slice){script_name, DIGEST_SHA1_LEN} : buffer_slice(&script));
     add_word(&head, number_format_unsigned(call.keys.count, digits));
     errand_add_written(errand, head.count + call.keys.count + call.arguments.count,
                        SLICE_LIST(buffer_slice(&head.text), buffer_slice(&call.keys.text),

@@ -31,7 +31,7 @@ bool stream_refuse_params(struct request *request, const struct param *const *pa
     return true;
 }
 
-struct stream_id stream_reply_id(struct reply_reader *reply) {
+static struct stream_id stream_reply_id(struct reply_reader *reply) {
     struct stream_id id;
     stream_id_parse(reply_read_bytes(reply), 0, &id);
     return id;

@@ -18,7 +18,6 @@ bool stream_optional_id(struct request *request, const struct param *param, stru
 bool stream_refuse_params(struct request *request, const struct param *const *params,
                           const char *reason);
 
-struct stream_id stream_reply_id(struct reply_reader *reply);
 // The ID of the entry that `reply` is at.
 struct slice stream_peek_entry_id(struct reply_reader reply);
 // The members of an entry, without braces, from [id, fields] or [id, fields, deliveries].
