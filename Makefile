@@ -1,7 +1,7 @@
 # make          builds build/structd
 # make run      installs what is missing, builds and starts the server (ARGS="--listen ...")
 # make test     installs what is missing and runs the tests under the sanitizers
-# make lint     clang-format and clang-tidy (FILES="..." for some)
+# make lint     the direction of includes, clang-format and clang-tidy (FILES="..." for some)
 # make format   rewrites the sources in the project's format
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -54,6 +54,7 @@ $(FLAVOURS:%=build/%/api/backend/upstream/unit_script.o): $(wildcard api/backend
 FILES = $(sort $(shell find src api tests -name node_modules -prune -o -name '*.[ch]' -print))
 
 lint:
+	@scripts/check-includes $(filter src/% api/%,$(FILES)) </dev/null
 	@clang-format --dry-run --Werror $(FILES)
 	@printf '%s\n' $(filter %.c,$(FILES)) | \
 	    xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics

@@ -3,8 +3,8 @@
 
 #include "api/auth/auth.h"
 #include "api/config.h"
-#include "api/http/tls.h"
 #include "api/net/address.h"
+#include "api/net/tls.h"
 
 struct connections {
     _Atomic size_t open; // whoever adopts one counts it, until it closes

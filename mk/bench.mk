@@ -4,7 +4,6 @@
 
 BENCH_SOURCES := $(sort $(shell find tests/bench -name '*.c')) \
                  $(addprefix tests/support/,process.c resp_client.c clusters.c) \
-                 api/redis/resp_writer.c \
                  $(filter src/%,$(SOURCES))
 
 build/bench: $(call objects,release,$(BENCH_SOURCES))

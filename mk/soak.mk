@@ -4,7 +4,7 @@
 SOAK_SECONDS ?= 120
 SANITIZED_SOAK_SECONDS ?= 30
 SOAK_SOURCES := tests/soak/soak.c tests/bench/request.c tests/support/process.c \
-                tests/support/resp_client.c api/redis/resp_writer.c src/protocol/reply.c \
+                tests/support/resp_client.c src/protocol/resp_writer.c src/protocol/reply.c \
                 $(filter src/base/%,$(SOURCES))
 
 build/soak: $(call objects,release,$(SOAK_SOURCES))

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "api/redis/resp_parser.h"
-#include "api/redis/resp_writer.h"
 #include "api/worker.h"
+#include "protocol/resp_writer.h"
 
 // Of one command, of a transaction, and of commands that wait their turn.
 #define RESP_MOST_INPUT GIB

@@ -6,8 +6,8 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "api/redis/resp_writer.h"
 #include "base/notice.h"
+#include "protocol/resp_writer.h"
 
 #define READ_SIZE (64 * KIB)
 #define PATIENCE_SECONDS 60

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "api/redis/resp_writer.h"
 #include "base/number.h"
+#include "protocol/resp_writer.h"
 
 #define SMALLEST_BULK MIB
 #define WATCHDOG_MS 250

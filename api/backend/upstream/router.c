@@ -1,9 +1,9 @@
 #include "api/backend/upstream/router.h"
 
-#include "api/redis/resp_writer.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "protocol/resp_writer.h"
 
 // For this long after a node has failed, errands for it fail without trying.
 #define RECONNECT_PAUSE_NS (50 * NS_PER_MS)

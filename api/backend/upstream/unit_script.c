@@ -6,10 +6,10 @@
 
 #include "api/backend/upstream/treatment.h"
 #include "api/embed.h"
-#include "api/redis/resp_writer.h"
 #include "base/digest.h"
 #include "base/json_writer.h"
 #include "base/number.h"
+#include "protocol/resp_writer.h"
 
 EMBED_FILE(commands_lua, "api/backend/upstream/lua/commands.lua")
 EMBED_FILE(streams_lua, "api/backend/upstream/lua/streams.lua")

@@ -1,7 +1,7 @@
 // Our engine and a real Redis, which are given the same commands at the same moments.
 #pragma once
 
-#include "api/redis/resp_writer.h"
+#include "protocol/resp_writer.h"
 #include "tests/support/differential/answer.h"
 #include "tests/support/resp_client.h"
 #include "tests/support/session.h"

@@ -1,4 +1,4 @@
-#include "api/redis/resp_writer.h"
+#include "protocol/resp_writer.h"
 
 #include "base/number.h"
 

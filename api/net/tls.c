@@ -1,4 +1,4 @@
-#include "api/http/tls.h"
+#include "api/net/tls.h"
 
 #include <gnutls/gnutls.h>
 
