@@ -43,7 +43,9 @@ static void with_a_token_set_nothing_runs_before_auth(void **state) {
     assert_resp(&test->a, "GET k", "nil");
 
     resp_send_raw(&test->b, SLICE("*2\r\n$4\r\nAUTH\r\n$1000000\r\n"));
-    assert_next(&test->b, "-ERR Protocol error: invalid bulk length");
+    assert_next(
+        &test->b,
+        "-ERR Protocol error: invalid bulk length; only short commands may come before AUTH");
     resp_test_close(test);
 }
 
