@@ -199,7 +199,8 @@ static bool receive(struct resp_connection *connection) {
         buffer_consume(input, connection->parsed);
         connection->parsed = 0;
     }
-    char *room = buffer_reserve(input, SMALLEST_READ);
+    // A long command earns room quickly, so that it takes few reads and few moves.
+    char *room = buffer_reserve(input, MIN(MAX(4 * backlog, SMALLEST_READ), LARGEST_READ));
     ssize_t got =
         recv(connection->socket.fd, room, MIN(input->capacity - input->len, LARGEST_READ), 0);
     if (got < 0)

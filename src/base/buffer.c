@@ -10,6 +10,9 @@
 RARE void buffer_grow(struct buffer *buffer, size_t room) {
     size_t needed = MAX(buffer->len + room, SMALLEST_CAPACITY);
     buffer->capacity = MAX(needed, buffer->capacity * 2);
+    // Doubling must not carry it just past what a reset keeps, or it would grow anew at each use.
+    if (needed <= KEPT_CAPACITY)
+        buffer->capacity = MIN(buffer->capacity, KEPT_CAPACITY);
     buffer->data = memory_resize(buffer->data, buffer->capacity);
 }
 
