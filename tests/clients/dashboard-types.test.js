@@ -187,3 +187,31 @@ lifeOf('Vector set', { Member: 'east', Vector: '1, 0' }, async (visit) => {
   await visit.submit('Remove');
   assert.deepEqual(visit.curl('GET /vector/t:k').members, ['north']);
 });
+
+browserTest(
+  'a refused search says why under its fields, and takes the last answer away',
+  async (visit) => {
+    visit.curl('PUT /json/doc', { name: 'Ana' });
+    visit.curl('PUT /geo/places/lisbon', { lon: -9.14, lat: 38.72 });
+    visit.curl('PUT /vector/ways/east', { vector: [1, 0] });
+    const area = { Longitude: '-9', Latitude: '39', 'Radius in km': '50' };
+    /** @type {[string, Record<string, string>, Record<string, string>, string][]} */
+    const searches = [
+      ['doc&view=query', { JSONPath: '$.name' }, { JSONPath: 'name[' }, '"Ana"'],
+      ['places', area, { Latitude: '99' }, '1 place within'],
+      ['ways', { Like: 'east' }, { Like: '[1, 2, 3]' }, 'Nearest to east'],
+    ];
+    for (const [place, good, bad, answer] of searches) {
+      await visit.open(`keys?key=${place}`);
+      for (const fields of [good, bad, good]) {
+        for (const [label, text] of Object.entries(fields))
+          await visit.key.getByLabel(label).fill(text);
+        await visit.press('Search');
+        const [isBad, refusal] = [fields === bad, visit.key.locator('form').getByRole('alert')];
+        await refusal.waitFor({ state: isBad ? 'visible' : 'detached' });
+        await visit.key.getByText(answer).waitFor({ state: isBad ? 'detached' : 'visible' });
+      }
+    }
+  },
+  { expects: /status of 40[09]/ },
+);

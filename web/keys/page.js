@@ -43,7 +43,7 @@ function filterControls(list) {
   const search = h('input', {
     type: 'search',
     'aria-label': 'Search keys',
-    placeholder: 'Search, or a glob: user:*',
+    placeholder: 'Search, or user:*',
   });
   const options = Object.keys(TYPES).map((name) => h('option', {}, name));
   const type = h(

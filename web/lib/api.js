@@ -225,7 +225,7 @@ export function command(...words) {
  * @param {Call} call
  * @param {AbortSignal} signal
  */
-export async function sendBinary(call, signal) {
+async function sendBinary(call, signal) {
   return (await send({ ...call, headers: { 'Upstash-Encoding': 'base64' } }, signal)).result;
 }
 

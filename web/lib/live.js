@@ -2,6 +2,7 @@
 // hidden tab lets go of it.
 import { ApiError, succeed } from './api.js';
 import { fromWire } from './bytes.js';
+import { latestInfo } from './server.js';
 import { Topic, successive } from './signal.js';
 import { sleep } from './timing.js';
 
@@ -49,6 +50,7 @@ function announce(blocks) {
  * @param {AbortSignal} signal
  */
 async function follow(signal) {
+  if (latestInfo().backend === 'upstream') return PAUSE_WHEN_BUSY;
   const response = await succeed(
     { path: '/watch', headers: { Accept: 'text/event-stream' } },
     signal,

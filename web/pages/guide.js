@@ -3,7 +3,8 @@ import { h } from '../lib/dom.js';
 import { linkTo } from '../lib/route.js';
 import { ADDITIONS } from '../keys/additions.js';
 import { openCreate } from '../keys/create.js';
-import { button } from '../ui/parts.js';
+import { toast } from '../ui/action.js';
+import { button, problem } from '../ui/parts.js';
 import { SAMPLE_PREFIX, loadSample } from './sample.js';
 
 /** @type {[kind: string, question: string, uses: string, tag: string][]} */
@@ -46,7 +47,7 @@ export function sampleOffer() {
     'Load sample data',
     async () => {
       load.disabled = true;
-      await loadSample();
+      await loadSample().catch((error) => toast(problem(error)));
       load.disabled = false;
     },
     'primary',

@@ -27,20 +27,23 @@ const DURABILITY = {
   upstream: 'the data is in an upstream server',
 };
 
-/** @type {[string, (value: number) => string, (now: Info, before: Info, seconds: number) => number][]} */
+/** @type {[needs: string, title: string, format: (value: number) => string,
+ *   value: (now: Info, before: Info, seconds: number) => number][]} */
 const CHARTS = [
   [
+    'requests',
     'Requests a second',
-    formatCompact,
+    (rate) => formatCompact(Math.round(rate * 10) / 10),
     (now, before, seconds) => (now.requests - before.requests) / seconds,
   ],
   [
+    'request_seconds',
     'Mean latency',
     formatLatency,
     (now, before) =>
       (now.request_seconds - before.request_seconds) / (now.requests - before.requests),
   ],
-  ['Memory', formatBytes, (now) => now.memory],
+  ['memory', 'Memory', formatBytes, (now) => now.memory],
 ];
 
 /** @param {Info} info */
@@ -97,13 +100,13 @@ function slowLogSection(signal) {
 
 /** @param {AbortSignal} signal */
 export function overviewPage(signal) {
-  const seesTotals = latestInfo().memory !== undefined;
+  const seesTotals = latestInfo().requests !== undefined;
   const summary = h('span', 'muted');
   const totals = h('div');
   const redraw = renderOnChange(totals);
-  const charts = seesTotals
-    ? CHARTS.map(([title, format, value]) => ({ value, ...timeChart(title, format, signal) }))
-    : [];
+  const charts = CHARTS.filter(([needs]) => needs in latestInfo()).map(
+    ([, title, format, value]) => ({ value, ...timeChart(title, format, signal) }),
+  );
 
   function draw() {
     const info = latestInfo();

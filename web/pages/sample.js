@@ -1,5 +1,6 @@
 // A small tea shop, with a key of every kind.
-import { atomically, url } from '../lib/api.js';
+import { batchOf, describeKeys, url } from '../lib/api.js';
+import { plural } from '../lib/format.js';
 import { perform } from '../ui/action.js';
 
 export const SAMPLE_PREFIX = 'sample:';
@@ -169,17 +170,28 @@ function sampleWrites() {
   return writes;
 }
 
-/** All of it or none, and never over a key that exists. */
-export function loadSample() {
+/**
+ * Not atomic, because an upstream may lack a type or keep the keys on several nodes. It writes
+ * nothing if one of the keys exists.
+ */
+export async function loadSample() {
   const writes = sampleWrites();
-  const keys = [...new Set(writes.map(([, , name]) => SAMPLE_PREFIX + name))];
-  const call = atomically(
-    keys.map((key) => ({ path: url`/key/${key}`, status: 404 })),
-    writes.map(([method, type, name, rest, body]) => ({
-      method,
-      path: url`/${type}/${SAMPLE_PREFIX + name}` + rest,
-      body,
-    })),
-  );
-  return perform(call, () => `Loaded ${keys.length} sample keys.`);
+  const keys = writes.map(([, , name]) => SAMPLE_PREFIX + name);
+  const distinct = [...new Set(keys)];
+  const taken = (await describeKeys(distinct)).find(Boolean);
+  if (taken) throw new Error(`${taken.key} already exists, so nothing was loaded.`);
+  const requests = writes.map(([method, type, , rest, body], at) => ({
+    method,
+    path: url`/${type}/${keys[at]}` + rest,
+    body,
+  }));
+  await perform(batchOf(requests), ({ responses }) => {
+    const refused = new Set(keys.filter((_, at) => responses[at].status >= 400));
+    const loaded = `Loaded ${plural(distinct.length - refused.size, 'sample key')}.`;
+    if (!refused.size) return loaded;
+    const [first] = refused;
+    const others = refused.size > 1 ? ` and ${refused.size - 1} more` : '';
+    const { detail } = responses.find((/** @type {any} */ { status }) => status >= 400).body;
+    return `${loaded} Left out ${first}${others}. ${detail}`;
+  });
 }

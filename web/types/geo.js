@@ -94,14 +94,15 @@ export function geoView({ key, signal, refresh }) {
   return {
     element: h('div', {}, toolbar(addButton('geo', key, 'Add a place')), form.element, content),
     async update({ size }) {
-      const area = /** @type {Parameters<typeof plot>[1]} */ (form.values);
-      const call = area && {
-        path: url`/geo/${key}` + query({ ...area, unit: 'km', limit: PAGE_SIZE }),
+      const asked = /** @type {Parameters<typeof plot>[1]} */ (form.values);
+      const call = asked && {
+        path: url`/geo/${key}` + query({ ...asked, unit: 'km', limit: PAGE_SIZE }),
       };
       const [all, result] = await Promise.all([
         readPlaces(key, signal),
-        call && send(call, signal),
+        form.answer(() => call && send(call, signal)),
       ]);
+      const area = result && asked;
       /** @type {Place[]} */
       const near = result?.members.map(withPlainName) ?? [];
       const names = new Set(near.map(({ member }) => member));
@@ -132,7 +133,7 @@ export function geoView({ key, signal, refresh }) {
           !area &&
             all.length > listed.length &&
             h('p', 'muted', `The table has the first ${listed.length}.`),
-          call && requestNote(call),
+          area && call && requestNote(call),
         ];
       });
     },

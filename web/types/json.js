@@ -198,15 +198,19 @@ export function jsonQueryView({ key, signal, refresh }) {
   const content = h('div');
   const redraw = renderOnChange(content);
   const form = searchForm(
-    [{ name: 'path', label: 'JSONPath', placeholder: '$.items[?@.price > 10].name' }],
+    [{ name: 'path', label: 'JSONPath', placeholder: '$.items[?@.price > 10]' }],
     refresh,
   );
   return {
     element: h('div', {}, form.element, content),
     async update() {
-      if (!form.values) return;
+      if (!form.values)
+        return redraw('hint', () => [
+          empty('$ is the whole document, and $..name is every member called name.'),
+        ]);
       const call = { method: 'POST', path: url`/json/${key}/query`, body: form.values };
-      const { values } = await sendExact(call, signal);
+      const values = (await form.answer(() => sendExact(call, signal)))?.values;
+      if (!values) return redraw('refused', () => []);
       redraw([call, values], () => [
         values.length ? jsonBlock(pretty(values)) : empty('Nothing matches.'),
         requestNote(call),

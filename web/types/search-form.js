@@ -10,11 +10,13 @@ import { problem } from '../ui/parts.js';
 export function searchForm(fields, onchange) {
   const built = buildFields(fields);
   const trouble = h('div');
+  const refusal = h('div');
   const element = h(
     'form',
     'search-form',
     h('div', {}, built.element, h('button', 'button', 'Search')),
     trouble,
+    refusal,
   );
   const form = {
     element,
@@ -28,6 +30,20 @@ export function searchForm(fields, onchange) {
       for (const [name, text] of Object.entries(texts)) element[name].value = text;
       element.requestSubmit();
     },
+    /**
+     * What `search` finds. If it fails, nothing, and the reason stands under the fields.
+     * @template T
+     * @param {() => T} search
+     */
+    async answer(search) {
+      try {
+        const found = await search();
+        render(refusal);
+        return found;
+      } catch (error) {
+        render(refusal, problem(error));
+      }
+    },
   };
   element.addEventListener('submit', (event) => {
     event.preventDefault();
@@ -36,6 +52,7 @@ export function searchForm(fields, onchange) {
       render(trouble);
       onchange();
     } catch (error) {
+      render(refusal);
       render(trouble, problem(error));
     }
   });

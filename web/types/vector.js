@@ -50,7 +50,7 @@ export function vectorView(context) {
   const form = searchForm(
     [
       { name: 'like', label: 'Like', placeholder: 'A member, or [0.6, 0.8, 0.1]' },
-      { name: 'filter', label: 'Filter', optional: true, placeholder: '.year >= 1990' },
+      { name: 'filter', label: 'Filter', optional: true, placeholder: '.price < 10' },
     ],
     refresh,
   );
@@ -121,11 +121,17 @@ export function vectorView(context) {
     });
   }
 
+  /** @param {unknown} error */
+  function forgetNeighbours(error) {
+    redraw(null, () => []);
+    throw error;
+  }
+
   return {
     element: h('div', {}, form.element, neighbours, members.element),
     async update() {
       await members.update();
-      await showNeighbours();
+      await form.answer(() => showNeighbours().catch(forgetNeighbours));
     },
   };
 }

@@ -40,9 +40,9 @@ export function toast(...content) {
  * @param {(reply: any) => string} done
  */
 async function write(call, done) {
-  const reply = await sendExact(call);
+  // Even a write that fails may have changed something, or have met a change.
+  const reply = await sendExact(call).finally(() => ownWrites.tell());
   toast(h('span', {}, done(reply)), curlButton(call));
-  ownWrites.tell();
 }
 
 /**
