@@ -20,7 +20,7 @@ install: all
 	install -Dm644 packaging/structd.sysusers "$(DESTDIR)$(PREFIX)/lib/sysusers.d/structd.conf"
 	sed 's|@PREFIX@|$(PREFIX)|' packaging/structd.service.in >build/structd.service
 	install -Dm644 build/structd.service "$(DESTDIR)$(UNIT_DIR)/structd.service"
-	install -Dm644 -t "$(INSTALLED_DOCS)" README.md openapi.yaml
+	install -Dm644 -t "$(INSTALLED_DOCS)" README.md CHANGELOG.md openapi.yaml
 	install -Dm644 -t "$(INSTALLED_DOCS)/docs" $(wildcard docs/*.*)
 
 deb:
