@@ -1,32 +1,7 @@
 // 64 clients at once, spread over four workers.
-#include "tests/support/http.h"
+#include "tests/support/crowd.h"
 
-#define CLIENTS 64
 #define ROUNDS 25
-
-struct crowd {
-    struct http *http;
-    struct http_client *clients[CLIENTS];
-};
-
-static int crowd_setup(void **state) {
-    static struct crowd crowd;
-    struct config config = http_config();
-    config.threads = 4;
-    crowd.http = http_open(config);
-    for (size_t i = 0; i < CLIENTS; i++)
-        crowd.clients[i] = http_client_open(crowd.http->port);
-    *state = &crowd;
-    return 0;
-}
-
-static int crowd_teardown(void **state) {
-    struct crowd *crowd = *state;
-    for (size_t i = 0; i < CLIENTS; i++)
-        http_client_close(crowd->clients[i]);
-    http_close(crowd->http);
-    return 0;
-}
 
 // Every client sends all its requests before any reads a reply. %zu is the client's number.
 static void send_from_all(struct crowd *crowd, const char *format, size_t rounds) {
@@ -84,8 +59,6 @@ static void each_job_goes_to_one_waiting_worker(void **state) {
     }
     assert_int_equal(taken, UINT64_MAX);
 }
-
-#define CROWD_TEST(test) cmocka_unit_test_setup_teardown(test, crowd_setup, crowd_teardown)
 
 int main(void) {
     const struct CMUnitTest tests[] = {

@@ -1,0 +1,16 @@
+// Many clients of one server that has several workers.
+#pragma once
+
+#include "tests/support/http.h"
+
+#define CLIENTS 64
+
+struct crowd {
+    struct http *http;
+    struct http_client *clients[CLIENTS];
+    const struct http_reply *replies[CLIENTS]; // room for each one's latest
+};
+
+int crowd_setup(void **state);
+int crowd_teardown(void **state);
+#define CROWD_TEST(test) cmocka_unit_test_setup_teardown(test, crowd_setup, crowd_teardown)
