@@ -55,12 +55,26 @@ bool memo_recall(struct dispatch *dispatch, struct unit *unit) {
     return true;
 }
 
+// Null, an empty array, or an array of empty arrays.
+static bool is_empty(struct reply_reader answer) {
+    struct reply_item item = reply_read(&answer);
+    for (size_t left = reply_is_container(item) ? item.count : 0; left; left--) {
+        struct reply_item part = reply_read(&answer);
+        if (!reply_is_container(part) || part.count)
+            return false;
+    }
+    return reply_is_null(item) || reply_is_container(item);
+}
+
 static bool found_nothing(const struct dispatch *dispatch, const struct unit *unit) {
     if (unit->outcome != UNIT_DONE || !unit->steps.first || !unit->memo.takes)
         return false;
-    struct reply_item answer = reply_peek(step_reply(unit, unit->steps.first));
-    return !dispatch->transaction.writes && (dispatch->wants_wait || reply_is_null(answer) ||
-                                             (reply_is_container(answer) && answer.count == 0));
+    // What a command that can wait writes when it takes nothing, such as a new consumer, bears
+    // repeating.
+    bool bears_repeating = !dispatch->transaction.writes ||
+                           (unit->steps.count == 1 && unit_has_flag(unit, COMMAND_BLOCKS));
+    return bears_repeating &&
+           (dispatch->wants_wait || is_empty(step_reply(unit, unit->steps.first)));
 }
 
 static void encode_record(const struct unit *unit, size_t culprit, struct buffer *out) {

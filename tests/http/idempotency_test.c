@@ -90,6 +90,17 @@ static void records_are_out_of_a_clients_reach(void **state) {
                           "bad_request", "255");
 }
 
+static void an_empty_group_read_is_not_remembered(void **state) {
+    struct http *http = *state;
+    assert_ok(http, "PUT /stream/s/groups/g");
+    for (int i = 0; i < 2; i++) // the first makes the consumer
+        assert_http(http, "POST /stream/s/groups/g/read" KEY, "{'entries':[],'lost':[]}");
+    assert_ok(http, "POST /stream/s {'id':'1-0','fields':{'a':'b'}}");
+    for (int i = 0; i < 2; i++)
+        assert_http(http, "POST /stream/s/groups/g/read" KEY,
+                    "{'entries':[{'id':'1-0','fields':{'a':'b'},'deliveries':1}],'lost':[]}");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         HTTP_TEST(a_repeat_gets_the_first_reply_for_a_day),
@@ -97,6 +108,7 @@ int main(void) {
         HTTP_TEST(a_conditional_write_keeps_its_first_answer),
         HTTP_TEST(failures_and_writes_that_changed_nothing_are_remembered),
         HTTP_TEST(an_empty_pop_is_not_remembered),
+        HTTP_TEST(an_empty_group_read_is_not_remembered),
         HTTP_TEST(every_kind_of_batch_runs_once),
         HTTP_TEST(records_are_out_of_a_clients_reach),
     };
