@@ -1,6 +1,7 @@
 // Ranges of a sorted set: reading one from a request, counting it and removing it.
 #include "api/routes/zset_range.h"
 
+#include "api/rest/condition.h"
 #include "api/routes/common.h"
 
 const struct param param_order = {"order", PARAM_CHOICE, .choices = CHOICES("asc", "desc")};
@@ -146,17 +147,22 @@ static void bind_remove_ranks(struct request *request, bool descending) {
                  arena_integer(request->arena, descending ? -1 - ranks.start : ranks.stop));
 }
 
-// A round that only reads goes first, where there can be one: among unequal scores, the removal
-// would take whatever it happened on.
+static void ask_scores(struct condition *condition, struct unit *unit) {
+    common_score_bind(condition->request);
+}
+
+static void judge_scores(struct condition *condition, const struct unit *unit,
+                         struct request *verdict) {
+    struct reply_reader ends = step_reply(unit, condition->reads);
+    common_score_read(verdict, &ends, &(double){0});
+}
+
+// Among unequal scores, the removal would take whatever it happened on.
 static void bind_remove_text(struct request *request, const struct range *range) {
-    if (request->state || request->one_round) {
-        request->state = NULL;
-        REQUEST_STEP(request, "ZREMRANGEBYLEX", request->key, range->min, range->max);
-        return;
-    }
-    request->state = request; // anything, to mark this round
-    request->handles_ttl = true;
-    common_score_bind(request);
+    struct condition *condition = arena_alloc(request->arena, sizeof *condition);
+    *condition = (struct condition){ask_scores, judge_scores, request};
+    condition_add(condition);
+    REQUEST_STEP(request, "ZREMRANGEBYLEX", request->key, range->min, range->max);
 }
 
 static void bind_remove(struct request *request) {
@@ -177,18 +183,11 @@ static void bind_remove(struct request *request) {
         bind_remove_text(request, &range);
 }
 
-static void shape_remove(struct request *request, struct reply_reader *reply) {
-    if (!request->state)
-        shape_removed(request, reply);
-    else if (common_score_read(request, reply, &(double){0}))
-        request_again(request);
-}
-
 // clang-format off
 static const struct route zset_range_routes[] = {
     {POST, "/zset/{key}/count", TYPE_ZSET, 0, bind_count, shape_range_count,
      .takes = PARAMS(&param_members, RANGE_PARAMS)},
-    {POST, "/zset/{key}/remove", TYPE_ZSET, ROUTE_WRITES, bind_remove, shape_remove,
+    {POST, "/zset/{key}/remove", TYPE_ZSET, ROUTE_WRITES, bind_remove, shape_removed,
      .takes = PARAMS(&param_members, RANGE_PARAMS)},
 };
 // clang-format on

@@ -145,6 +145,21 @@ static void a_plain_set_may_be_an_operand_and_is_never_replaced(void **state) {
     assert_ok(http, "GET /set/friends/cy");
 }
 
+static void a_removal_by_text_is_atomic_with_its_check_of_the_scores(void **state) {
+    struct http *http = *state;
+    assert_ok(http, "PUT /zset/z/a {'score':0}");
+    assert_http(http, "POST /zset/z/remove?prefix=a\nIdempotency-Key: k", "{'removed':1}");
+    assert_ok(http, "PUT /zset/z/b {'score':0}");
+    assert_ok(http, "PUT /zset/z/c {'score':1}");
+    assert_http(http, "POST /zset/z/remove?prefix=a\nIdempotency-Key: k", "{'removed':1}");
+    assert_problem(http,
+                   "POST /batch {'atomic':true,'requests':[{'method':'PUT','path':'/set/s/m'},"
+                   "{'method':'POST','path':'/zset/z/remove?prefix=b'}]}",
+                   409, "conflict", "requests[1]: The members are not in the order");
+    assert_http(http, "POST /zset/z/count", "{'count':2}");
+    assert_not_found(http, "GET /set/s/m");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         HTTP_TEST(a_member_has_a_score_and_a_rank),
@@ -153,6 +168,7 @@ int main(void) {
         HTTP_TEST(ranges_are_of_ranks_or_scores),
         HTTP_TEST(text_ranges_are_literal),
         HTTP_TEST(a_removal_needs_a_bound),
+        HTTP_TEST(a_removal_by_text_is_atomic_with_its_check_of_the_scores),
         HTTP_TEST(pops_take_an_end_or_wait),
         HTTP_TEST(sorted_sets_are_combined),
         HTTP_TEST(a_plain_set_may_be_an_operand_and_is_never_replaced),
