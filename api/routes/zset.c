@@ -1,6 +1,7 @@
 // A sorted set's members, pops and algebra. Its ranges are in zset_range.c and zset_page.c.
 #include "api/routes/zset.h"
 
+#include "api/rest/param_text.h"
 #include "api/routes/common.h"
 #include "api/routes/pop.h"
 
@@ -12,7 +13,7 @@ static const struct param param_only = {"only", PARAM_CHOICE,
 static const struct param param_score_by = {"by", PARAM_SCORE};
 static const struct param param_side = {"side", PARAM_CHOICE, .choices = CHOICES("min", "max")};
 static const struct param param_count = {"count", PARAM_INTEGER, 1, INT64_MAX};
-static const struct param param_weights = {"weights", PARAM_TREE};
+static const struct param param_weights = {"weights", PARAM_TEXTS};
 static const struct param param_aggregate = {"aggregate", PARAM_CHOICE,
                                              .choices = CHOICES("sum", "min", "max")};
 
@@ -112,19 +113,20 @@ static void shape_pop(struct request *request, struct reply_reader *reply) {
 }
 
 static void add_weights(struct request *request, struct step *step, size_t key_count) {
-    const json_t *weights = request_tree(request, &param_weights);
-    if (!weights)
+    if (!request_argument(request, &param_weights))
         return;
-    if (json_array_size(weights) != key_count)
+    const struct slice *weights;
+    size_t count = request_list(request, &param_weights, &weights);
+    if (count != key_count)
         request_fail(request, PROBLEM_BAD_REQUEST,
                      "'weights' must be an array of %zu: a number for this key, then one for each "
                      "in 'with'.",
                      key_count);
     STEP_ADD(request->unit, step, SLICE("WEIGHTS"));
-    for (size_t i = 0; i < json_array_size(weights); i++) {
+    for (size_t i = 0; i < count; i++) {
         static const struct param each = {"weights", PARAM_NUMBER};
         struct argument weight;
-        if (!param_from_json(request, &each, json_array_get(weights, i), &weight))
+        if (!param_from_text(request, &each, weights[i], &weight))
             return;
         STEP_ADD(request->unit, step, weight.text);
     }

@@ -127,6 +127,8 @@ static void sorted_sets_are_combined(void **state) {
     assert_ok(http, "PUT /zset/c/ana {'score':10}");
     assert_http(http, "POST /zset/b/inter {'with':['c'],'weights':[1,2]}",
                 "{'members':[{'member':'ana','score':3120}],'size':1}");
+    assert_http(http, "POST /zset/b/inter?with=c&weights=1&weights=0.5",
+                "{'members':[{'member':'ana','score':3105}],'size':1}");
     assert_http(http, "POST /zset/b/diff {'with':['c']}", "{'members':[" BEN "," CY "],'size':2}");
     assert_http(http, "POST /zset/b/union {'with':['c'],'aggregate':'max','store':'d'}",
                 "{'size':3}");
