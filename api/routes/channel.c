@@ -4,7 +4,7 @@
 #include "api/worker.h"
 #include "base/glob.h"
 
-static const struct param param_match = {"match", PARAM_BYTES};
+static const struct param param_match = {"match", PARAM_TEXT};
 
 struct listening {
     struct events events;

@@ -216,6 +216,14 @@ static void no_event_is_shown_before_its_write_is_synced(void **state) {
     simulated_disk_free(disk);
 }
 
+static void a_glob_is_plain_text_under_base64(void **state) {
+    struct http *http = *state;
+    struct http_client *events = events_open(http, "GET /channels?match=c*&encoding=base64");
+    assert_ok(http, "POST /channel/c {'value':'v'}");
+    assert_event(events, "data: {'channel':'Yw==','value':'dg=='}");
+    http_client_close(events);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         HTTP_TEST(a_pop_delivers_its_count_and_closes),
@@ -228,6 +236,7 @@ int main(void) {
         HTTP_TEST(a_named_consumer_gets_its_own_pending_entries_first),
         HTTP_TEST(an_entry_that_is_never_acknowledged_comes_again_and_is_then_buried),
         HTTP_TEST(a_message_reaches_every_form_of_subscription),
+        HTTP_TEST(a_glob_is_plain_text_under_base64),
         HTTP_TEST(a_watcher_sees_the_life_of_the_keys_that_match),
         cmocka_unit_test(no_event_is_shown_before_its_write_is_synced),
     };
