@@ -3713,6 +3713,10 @@ components:
         fields: {type: object, additionalProperties: {$ref: '#/components/schemas/Bytes'}}
         size: {type: integer, minimum: 0, description: How many items the whole collection has.}
         next: {$ref: '#/components/schemas/Next'}
+        encoding:
+          type: string
+          enum: [base64]
+          description: Set by `touch` if a name is not UTF-8, so that `fields` had to be base64.
     ListPage:
       type: object
       description: A page of elements.

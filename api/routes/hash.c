@@ -54,6 +54,24 @@ static void shape_get(struct request *request, struct reply_reader *reply) {
         write_wanted(request, reply);
 }
 
+// The time to live has been renewed, so it is too late to refuse a name that JSON cannot spell. As
+// with a stream's entry, the page then comes in base64 and says so.
+static void shape_touch(struct request *request, struct reply_reader *reply) {
+    struct scan_page *page = request->state, unread = page ? *page : (struct scan_page){0};
+    struct reply_reader again = *reply;
+    size_t len = request->json.out->len;
+    shape_get(request, reply);
+    if (request->problem != PROBLEM_CONFLICT)
+        return;
+    request->problem = PROBLEM_NONE;
+    request->json = (struct json_writer){request->json.out, .base64 = true};
+    request->json.out->len = len;
+    if (page)
+        *page = unread;
+    shape_get(request, &again);
+    json_write_raw(&request->json, SLICE("\"encoding\":\"base64\""));
+}
+
 // HSET with the fields that have values, or HDEL with those that are null. Returns false, and adds
 // no step, if there are none.
 static bool bind_fields(struct request *request, bool removing) {
@@ -147,7 +165,7 @@ static const struct route hash_routes[] = {
      .takes = PARAMS(&param_if_value)},
     {POST, "/hash/{key}/incr", TYPE_HASH, ROUTE_WRITES, bind_incr, shape_sum,
      .needs = PARAMS(&param_field), .takes = PARAMS(&param_by)},
-    {POST, "/hash/{key}/touch", TYPE_HASH, ROUTE_WRITES, bind_get, shape_get,
+    {POST, "/hash/{key}/touch", TYPE_HASH, ROUTE_WRITES, bind_get, shape_touch,
      .needs = PARAMS(&param_ttl), .takes = PARAMS(&param_wanted, &param_limit, &param_cursor)},
 };
 // clang-format on

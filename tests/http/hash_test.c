@@ -82,6 +82,10 @@ static void a_field_name_that_is_not_text_needs_base64(void **state) {
     assert_problem(http, "GET /hash/h", 409, "conflict", "encoding=base64");
     assert_http(http, "GET /hash/h?encoding=base64",
                 "{'fields':{'/w==':'dg=='},'size':1,'next':null}");
+    assert_http(http, "POST /hash/h/touch?ttl=5",
+                "{'fields':{'/w==':'dg=='},'size':1,'next':null,'encoding':'base64'}");
+    assert_http(http, "POST /hash/h/touch?ttl=5&field=%FF",
+                "{'fields':{'/w==':'dg=='},'size':1,'next':null,'encoding':'base64'}");
 }
 
 int main(void) {
