@@ -48,7 +48,7 @@ bool precondition_tag(struct request *request, struct slice content) {
                             "The value has changed: its ETag is now %s.", etag.data);
     if (unwanted.data && (is_any(unwanted) || lists_etag(unwanted, etag)))
         request->status = 304;
-    return request->status != 304;
+    return true;
 }
 
 static bool names_etags(struct slice header) {

@@ -11,5 +11,5 @@ bool precondition_is_given(const struct request *request);
 void precondition_add(struct request *request);
 
 // Gives the response the ETag of this content. On a GET it also applies the request's conditions,
-// and returns false if there is then no body to write.
+// and returns false if they fail it. A 304 gets its body like a HEAD, for the Content-Length.
 bool precondition_tag(struct request *request, struct slice content);

@@ -29,6 +29,7 @@ static void a_get_with_a_current_etag_is_not_modified(void **state) {
     struct etag etag = etag_of(http, "PUT /string/k {'value':'a'}");
     const struct http_reply *reply = http_askf(http, "GET /string/k\nIf-None-Match: %s", etag.text);
     assert_int_equal(reply->status, 304);
+    assert_slice_is(http_header(reply, "Content-Length"), "14"); // that of the 200
     assert_slice_is(http_header(reply, "ETag"), etag.text);
     assert_int_equal(
         http_askf(http, "GET /string/k\nIf-None-Match: \"x\", W/%s", etag.text)->status, 304);
