@@ -16,8 +16,12 @@ static void set_up(struct request *item, struct request *batch, size_t index) {
                              .one_round = true};
 }
 
+// As the batch's own status, a 404 or a 405 would say that /batch is the route at fault.
 static void fail_with(struct request *batch, const struct request *item, size_t applied) {
-    request_fail_for_item(batch, item, item->problem, item->detail, applied);
+    bool is_misrouted =
+        item->problem == PROBLEM_NO_ROUTE || item->problem == PROBLEM_METHOD_NOT_ALLOWED;
+    request_fail_for_item(batch, item, is_misrouted ? PROBLEM_BAD_REQUEST : item->problem,
+                          item->detail, applied);
 }
 
 void atomic_bind(struct request *batch, const json_t *items, const json_t *conditions) {

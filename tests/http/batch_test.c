@@ -97,7 +97,8 @@ static void an_atomic_batch_is_checked_before_its_first_write(void **state) {
     } cases[] = {
         {"{'path':'/string/s'}", 409},
         {"{'path':'/string/k?typo=1'}", 400},
-        {"{'path':'/nowhere'}", 404},
+        {"{'path':'/nowhere'}", 400},
+        {"{'method':'PATCH','path':'/string/k'}", 400},
         {"{'method':'POST','path':'/list/l/pop','body':{'wait':1}}", 400},
         {"{'method':'POST','path':'/batch'}", 400},
         {"{'method':'DELETE','path':'/keys?all=true'}", 400},
