@@ -3,6 +3,9 @@
 #include "api/batch/expectation.h"
 #include "api/batch/item.h"
 
+// A pop with `move_to` is a command for each element, so a body's size does not bound these.
+#define MOST_STEPS 500000
+
 struct atomic {
     struct request *items;
     size_t count;
@@ -24,6 +27,14 @@ static void fail_with(struct request *batch, const struct request *item, size_t 
                           item->detail, applied);
 }
 
+static bool fits(struct request *item) {
+    return item->unit->steps.count <= MOST_STEPS ||
+           request_fail(item, PROBLEM_TOO_LARGE,
+                        "An atomic batch runs at most %d commands, and each element to move or "
+                        "string to set is one. Split it.",
+                        MOST_STEPS);
+}
+
 void atomic_bind(struct request *batch, const json_t *items, const json_t *conditions) {
     for (size_t i = 0; i < json_array_size(conditions) && !batch->problem; i++) {
         struct request *item = ARENA_NEW(batch->arena, struct request);
@@ -40,7 +51,8 @@ void atomic_bind(struct request *batch, const json_t *items, const json_t *condi
         struct request *item = &atomic->items[i];
         struct step *last_step = unit->steps.last, *last_guard = unit->guards.last;
         set_up(item, batch, i);
-        if (!item_read(item, batch, json_array_get(items, i), NULL) || !request_bind(item))
+        if (!item_read(item, batch, json_array_get(items, i), NULL) || !request_bind(item) ||
+            !fits(item))
             fail_with(batch, item, 0);
         for (struct step *step = last_step ? last_step->next : unit->steps.first; step;
              step = step->next)

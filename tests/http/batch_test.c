@@ -204,6 +204,18 @@ static void many_lines_all_run_and_their_errors_are_capped(void **state) {
     buffer_free(&body);
 }
 
+static void the_commands_of_an_atomic_batch_are_limited(void **state) {
+    struct http *http = *state;
+    struct buffer items = {0};
+    for (int i = 0; i < 60; i++)
+        buffer_printf(&items, ",{'method':'POST','path':'/list/q/pop?move_to=r&count=10000'}");
+    assert_answer_problem(http_askf(http, "POST /batch {'atomic':true,'requests':[" INCR "%.*s]}",
+                                    SLICE_ARGS(buffer_slice(&items))),
+                          413, "too_large", "requests[50]");
+    assert_not_found(http, "GET /string/n");
+    buffer_free(&items);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         HTTP_TEST(a_plain_batch_goes_on_after_a_failure),
@@ -212,6 +224,7 @@ int main(void) {
         HTTP_TEST(conditions_judge_status_body_and_bounds),
         HTTP_TEST(an_atomic_batch_is_checked_before_its_first_write),
         HTTP_TEST(a_later_failure_says_how_many_took_effect),
+        HTTP_TEST(the_commands_of_an_atomic_batch_are_limited),
         HTTP_TEST(lines_are_read_however_they_were_saved),
         cmocka_unit_test(a_bad_line_is_named_and_the_rest_run),
         HTTP_TEST(lines_run_before_the_body_has_ended),
