@@ -3992,7 +3992,7 @@ components:
         status: {type: integer, description: The status that it must return.}
         body:
           $ref: '#/components/schemas/Document'
-          description: Part of the body that it must return.
+          description: Part of the body that it must return. A POST's may hold its parameters too.
         below:
           type: object
           additionalProperties: {type: number}

@@ -52,6 +52,32 @@ static bool contains(const json_t *actual, const json_t *part) {
     return true;
 }
 
+// No route that only reads answers a POST with a member named like one of its parameters.
+static bool is_param(const struct request *item, void *member) {
+    return item->document && request_takes(item, json_member_name(member));
+}
+
+static bool expects_of_body(const struct request *item, const json_t *body) {
+    JSON_MEMBERS_FOREACH (member, body) {
+        if (!is_param(item, member))
+            return true;
+    }
+    return body && !json_object_size(body);
+}
+
+static bool has_expected_body(const struct expectation *expectation, const json_t *actual) {
+    const struct request *item = expectation->condition.request;
+    if (!item->document)
+        return contains(actual, expectation->body);
+    JSON_MEMBERS_FOREACH (member, expectation->body) {
+        struct slice name = json_member_name(member);
+        if (!is_param(item, member) && !contains(json_object_getn(actual, name.data, name.len),
+                                                 json_object_iter_value(member)))
+            return false;
+    }
+    return true;
+}
+
 // What does not exist counts as 0, as it does to `incr`.
 static bool number_in(const struct request *item, const json_t *body, struct slice name,
                       double *number) {
@@ -130,7 +156,7 @@ static void judge(struct condition *condition, const struct unit *unit, struct r
                                  : absent && expectation->body)
         request_fail(verdict, PROBLEM_PRECONDITION_FAILED, "The status is %d, not %d.",
                      item->status, expectation->status ? expectation->status : 200);
-    else if (expectation->body && !contains(body, expectation->body))
+    else if (expectation->body && !has_expected_body(expectation, body))
         request_fail(verdict, PROBLEM_PRECONDITION_FAILED, "The reply differs from 'body'.");
     else if (within_bounds(expectation, body, verdict))
         loosen_guard(expectation, unit, body);
@@ -171,8 +197,6 @@ static bool is_read_only(struct request *item) {
 bool expectation_add(struct request *item, const json_t *json) {
     struct expectation *expectation = ARENA_NEW(item->arena, struct expectation);
     expectation->condition = (struct condition){ask, judge, item};
-    // Here `body` is what must come back, so the request itself is read without it.
-    expectation->body = json_object_get(json, "body");
     item->is_condition = true;
     struct argument status = {0};
     const json_t *given_status = json_object_get(json, param_status.name);
@@ -182,6 +206,8 @@ bool expectation_add(struct request *item, const json_t *json) {
         !read_bounds(expectation, json, &param_above) || !is_read_only(item))
         return false;
     expectation->status = (int)status.integer;
+    const json_t *body = json_object_get(json, "body");
+    expectation->body = expects_of_body(item, body) ? body : NULL;
     if (!expectation->status && !expectation->body && !expectation->bounds)
         return request_fail(item, PROBLEM_BAD_REQUEST,
                             "Say what it must return: 'status', 'body', 'below' or 'above'.");

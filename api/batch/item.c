@@ -88,7 +88,9 @@ static bool suits_batch(struct request *item) {
 }
 
 static bool place_body(struct request *item) {
-    if (item->is_condition ||
+    // A condition's body is what must come back. Only a POST's may hold parameters too.
+    bool has_params = item->method == POST && json_is_object(item->document);
+    if ((item->is_condition && !has_params) ||
         (json_is_null(item->document) && !(item->route->flags & ROUTE_OWN_BODY)))
         item->document = NULL;
     if (!request_has_raw_body(item))

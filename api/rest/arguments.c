@@ -20,20 +20,33 @@ static bool is_named(const struct param *param, struct slice name) {
     return name.len && param->name[0] == name.data[0] && slice_equal(slice_of(param->name), name);
 }
 
-static const struct param *find_param(struct request *request, struct slice name) {
-    for (size_t i = 0; i < LIST_COUNT; i++)
-        for (const struct param *const *param = list_of(request->route, i); param && *param;
-             param++)
+// With the index of the first list that has it.
+static const struct param *look_up(const struct route *route, struct slice name, size_t *list) {
+    for (*list = 0; *list < LIST_COUNT; ++*list)
+        for (const struct param *const *param = list_of(route, *list); param && *param; param++)
             if (is_named(*param, name))
                 return *param;
+    return NULL;
+}
+
+bool request_takes(const struct request *request, struct slice name) {
+    return look_up(request->route, name, &(size_t){0}) != NULL;
+}
+
+static const struct param *find_param(struct request *request, struct slice name) {
+    size_t first;
+    const struct param *found = look_up(request->route, name, &first);
+    if (found)
+        return found;
 
     const char *known = "";
     for (size_t i = 0; i < LIST_COUNT; i++)
         for (const struct param *const *param = list_of(request->route, i); param && *param;
              param++)
-            known =
-                arena_printf(request->arena, "%s%s%s", known, *known ? ", " : "", (*param)->name)
-                    .data;
+            if (look_up(request->route, slice_of((*param)->name), &first) && first == i)
+                known = arena_printf(request->arena, "%s%s%s", known, *known ? ", " : "",
+                                     (*param)->name)
+                            .data;
     request_fail(request, PROBLEM_BAD_REQUEST, "Unknown parameter '%.*s'. This route takes: %s.",
                  SLICE_ARGS(slice_head(name, REQUEST_LONGEST_QUOTE)), known);
     return NULL;
@@ -73,6 +86,8 @@ static bool read_query(struct request *request, const struct url_pair *pairs, si
 
 static bool read_members(struct request *request, const json_t *object) {
     JSON_MEMBERS_FOREACH (member, object) {
+        if (request->is_condition && !request_takes(request, json_member_name(member)))
+            continue; // it is part of what must come back
         const struct param *param = find_param(request, json_member_name(member));
         struct argument argument;
         if (!param || !param_from_json(request, param, json_object_iter_value(member), &argument) ||

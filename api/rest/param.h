@@ -64,6 +64,9 @@ struct slice param_compact_text(struct request *request, const json_t *json);
 // A user's name that was a member's name in an object: in base64 if the request is.
 bool param_decode_name(struct request *request, const struct param *param, struct slice *name);
 
+// Whether its route has a parameter of this name.
+bool request_takes(const struct request *request, struct slice name);
+
 // NULL if it was not given.
 const struct argument *request_argument(const struct request *request, const struct param *param);
 

@@ -74,6 +74,7 @@ static void touching_renews_a_hash(void **state) {
     assert_ok(http, "GET /hash/s");
     http_pass_time(http, 1001);
     assert_not_found(http, "POST /hash/s/touch {'ttl':5}");
+    assert_bad_request(http, "POST /hash/s/touch?x=1", "ttl, field, limit, cursor, initial_ttl");
 }
 
 static void a_field_name_that_is_not_text_needs_base64(void **state) {
