@@ -224,6 +224,28 @@ static void a_glob_is_plain_text_under_base64(void **state) {
     http_client_close(events);
 }
 
+static void a_large_window_fills_exactly_and_in_order(void **state) {
+    struct http *http = *state;
+    assert_ok(http, "PUT /stream/s/groups/g");
+    add_numbered(http, 1, 102);
+    for (int deliveries = 1; deliveries <= 2; deliveries++) {
+        struct http_client *events =
+            events_open(http, "GET /stream/s?group=g&consumer=c&limit=100");
+        for (int n = 1; n <= 100; n++) {
+            char expected[128];
+            snprintf(expected, sizeof expected,
+                     "id: %d-0\ndata: {'id':'%d-0','fields':{'n':'%d'},'deliveries':%d}", n, n, n,
+                     deliveries);
+            assert_event(events, expected);
+        }
+        await_waiters(http, 1);
+        assert_http(http, "GET /stream/s/groups/g",
+                    "{'group':'g','consumers':1,'pending':100,'last_id':'100-0','lag':2}");
+        http_client_close(events);
+        await_waiters(http, 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         HTTP_TEST(a_pop_delivers_its_count_and_closes),
@@ -233,6 +255,7 @@ int main(void) {
         HTTP_TEST(a_follower_is_told_its_place_and_resumes_there),
         HTTP_TEST(a_gap_is_reported_only_for_entries_that_were_missed),
         HTTP_TEST(a_consumer_holds_no_more_than_its_limit),
+        HTTP_TEST(a_large_window_fills_exactly_and_in_order),
         HTTP_TEST(a_named_consumer_gets_its_own_pending_entries_first),
         HTTP_TEST(an_entry_that_is_never_acknowledged_comes_again_and_is_then_buried),
         HTTP_TEST(a_message_reaches_every_form_of_subscription),
