@@ -35,6 +35,48 @@ static bool fits(struct request *item) {
                         MOST_STEPS);
 }
 
+static bool mixes_types(const struct unit *unit) {
+    enum value_type seen = TYPE_NONE;
+    for (const struct step *step = unit->steps.first; step; step = step->next) {
+        if (step->expects != TYPE_NONE && seen != TYPE_NONE && step->expects != seen)
+            return true;
+        seen = step->expects != TYPE_NONE ? step->expects : seen;
+    }
+    return false;
+}
+
+// `made` has the type of each key that earlier steps add to, unless a later one may have removed
+// it.
+static bool agrees_with_earlier(json_t *made, const struct step *step) {
+    struct key_positions keys = command_keys(step->command, step->argv, step->argc);
+    for (size_t i = 0; i < key_positions_total(&keys); i++) {
+        struct slice key = step->argv[key_positions_at(&keys, i)];
+        enum value_type type = json_integer_value(json_object_getn(made, key.data, key.len));
+        if (type != TYPE_NONE && step->expects != TYPE_NONE && type != step->expects)
+            return request_fail(step->tag, PROBLEM_WRONG_TYPE,
+                                "An earlier request gives the key '%.*s' the type %s, not %s. Use "
+                                "another key.",
+                                SLICE_ARGS(slice_head(key, REQUEST_LONGEST_QUOTE)),
+                                value_type_name(type), value_type_name(step->expects));
+        if (step->command->flags & COMMAND_GROWS)
+            json_object_setn_new_nocheck(made, key.data, key.len, json_integer(step->expects));
+        else if (step->command->flags & COMMAND_WRITES && !slice_is(step->argv[0], "pexpire"))
+            json_object_deln(made, key.data, key.len);
+    }
+    return true;
+}
+
+// The backend checks the types that keys have now, which says nothing of those yet to be made.
+static void check_new_types(struct request *batch) {
+    json_t *made = json_object();
+    const struct step *step = batch->unit->steps.first;
+    while (step && agrees_with_earlier(made, step))
+        step = step->next;
+    if (step)
+        fail_with(batch, step->tag, 0);
+    json_decref(made);
+}
+
 void atomic_bind(struct request *batch, const json_t *items, const json_t *conditions) {
     for (size_t i = 0; i < json_array_size(conditions) && !batch->problem; i++) {
         struct request *item = ARENA_NEW(batch->arena, struct request);
@@ -62,6 +104,8 @@ void atomic_bind(struct request *batch, const json_t *items, const json_t *condi
             step->tag = item;
     }
     unit->mode = UNIT_STRICT;
+    if (!batch->problem && mixes_types(unit))
+        check_new_types(batch);
 }
 
 static void report_stop(struct request *batch) {

@@ -101,6 +101,7 @@ static void an_atomic_batch_is_checked_before_its_first_write(void **state) {
         int status;
     } cases[] = {
         {"{'path':'/string/s'}", 409},
+        {"{'method':'PUT','path':'/set/n/m'}", 409},
         {"{'path':'/string/k?typo=1'}", 400},
         {"{'path':'/nowhere'}", 400},
         {"{'method':'PATCH','path':'/string/k'}", 400},
@@ -221,6 +222,19 @@ static void the_commands_of_an_atomic_batch_are_limited(void **state) {
     buffer_free(&items);
 }
 
+static void a_new_key_changes_its_type_in_a_batch_only_by_being_removed(void **state) {
+    struct http *http = *state;
+    assert_problem(
+        http,
+        "POST /batch {'atomic':true,'requests':[{'method':'PUT','path':'/set/n/m?ttl=9'}," INCR
+        "]}",
+        409, "wrong_type", "requests[1]: An earlier request");
+    assert_not_found(http, "GET /key/n");
+    assert_ok(http, "POST /batch {'atomic':true,'requests':[{'method':'PUT','path':'/set/n/m'},"
+                    "{'method':'POST','path':'/set/n/pop'}," INCR "]}");
+    assert_http(http, "GET /string/n", "{'value':'1'}");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         HTTP_TEST(a_plain_batch_goes_on_after_a_failure),
@@ -230,6 +244,7 @@ int main(void) {
         HTTP_TEST(an_atomic_batch_is_checked_before_its_first_write),
         HTTP_TEST(a_later_failure_says_how_many_took_effect),
         HTTP_TEST(the_commands_of_an_atomic_batch_are_limited),
+        HTTP_TEST(a_new_key_changes_its_type_in_a_batch_only_by_being_removed),
         HTTP_TEST(lines_are_read_however_they_were_saved),
         cmocka_unit_test(a_bad_line_is_named_and_the_rest_run),
         HTTP_TEST(lines_run_before_the_body_has_ended),
