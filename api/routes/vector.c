@@ -3,6 +3,7 @@
 
 #include "api/routes/common.h"
 #include "api/routes/page.h"
+#include "base/vector_fault.h"
 
 #define MOST_DIMENSIONS 65536
 
@@ -36,6 +37,9 @@ static void add_vector(struct request *request, struct step *step) {
         }
         values[i] = (float)part.number;
     }
+    const char *fault = vector_fault(values, count); // which an upstream would accept
+    if (fault)
+        request_fail(request, PROBLEM_BAD_REQUEST, "%s", fault);
     STEP_ADD(request->unit, step, SLICE("FP32"), {(const char *)values, count * sizeof *values});
 }
 

@@ -1,4 +1,5 @@
 #include "commands/vector/terms.h"
+#include "base/vector_fault.h"
 
 static bool read_floats(struct call *call, struct slice bytes, struct vector_argument *vector) {
     vector->dimensions = bytes.len / sizeof(float);

@@ -1,11 +1,11 @@
 #include "types/vector/vector_set.h"
 
 #include <assert.h>
-#include <float.h>
 #include <math.h>
 
 #include "base/digest.h"
 #include "base/memory.h"
+#include "base/vector_fault.h"
 
 static_assert(BYTE_ORDER == LITTLE_ENDIAN, "floats are saved, and sent as FP32, as they are held");
 
@@ -110,17 +110,6 @@ void vector_set_values(const struct vector_set *set, const struct vector_member 
         values[i] = member->floats
                         ? member->floats[i]
                         : (float)(member->node->codes[i] * member->peak / QUANTISED_PEAK);
-}
-
-const char *vector_fault(const float *values, size_t dimensions) {
-    bool finite = true, zero = true;
-    for (size_t i = 0; i < dimensions; i++) {
-        finite &= fabsf(values[i]) <= FLT_MAX;
-        zero &= values[i] == 0;
-    }
-    if (!finite)
-        return "every part of a vector must be a number that a 32-bit float holds";
-    return zero ? "a vector of zeros has no direction, so nothing is similar to it" : NULL;
 }
 
 // Saved as the shape, the members in the order of their nodes, and the links. A member is its name,

@@ -55,6 +55,3 @@ static inline struct slice vector_member_name(const struct vector_member *member
 // As exactly as the set keeps them.
 void vector_set_values(const struct vector_set *set, const struct vector_member *member,
                        float *values);
-
-// Why these values cannot be stored or searched for, or NULL if they can.
-const char *vector_fault(const float *values, size_t dimensions);
