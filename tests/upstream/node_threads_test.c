@@ -270,6 +270,11 @@ static void the_script_keeps_large_integers_and_long_commands_whole(void **state
     assert_answer(
         http_askf(self->a, "POST /redis ['sunionstore',%s]\nIdempotency-Key: t", numbers.data), 501,
         NULL);
+    numbers.len = 0;
+    for (int i = 0; i < MANY; i++)
+        buffer_printf(&numbers, "%s{'member':%d,'lon':1,'lat':2}", i ? "," : "", i);
+    assert_answer(http_askf(self->a, "POST /geo/g/add?ttl=99 {'members':[%s]}", numbers.data), 200,
+                  "{'added':20000}");
     buffer_free(&numbers);
 }
 

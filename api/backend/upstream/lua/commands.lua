@@ -24,7 +24,7 @@ end
 -- For a command that can be run in pieces: how many words begin each, and how the answers combine.
 local function division_of(words)
     local name = words[1]
-    if name == 'zadd' then
+    if name == 'zadd' or name == 'geoadd' then
         local head = 2
         while words[head + 1] and not tonumber(words[head + 1]) do
             head = head + 1
@@ -43,7 +43,7 @@ end
 
 local function run_in_pieces(words)
     local head, combination = division_of(words)
-    local length, whole = MOST_WORDS - 100, nil -- even, so that pairs stay together
+    local length, whole = MOST_WORDS - 100, nil -- so that pairs and triples stay together
     for from = head + 1, #words, length do
         local piece = {unpack(words, 1, head)}
         for at = from, math.min(from + length - 1, #words) do
