@@ -98,6 +98,27 @@ static void a_gap_is_reported_only_for_entries_that_were_missed(void **state) {
     }
 }
 
+static void trimming_what_a_follower_has_seen_is_no_gap(void **state) {
+    struct http *http = *state;
+    add_numbered(http, 1, 2);
+    assert_ok(http, "POST /stream/s/trim {'max_len':1}");
+    struct http_client *from_oldest = events_open(http, "GET /stream/s");
+    assert_event(from_oldest, ENTRY(2));
+    struct http_client *from_id = events_open(http, "GET /stream/s?after=2");
+    await_waiters(http, 2);
+    assert_ok(http, "POST /stream/s {'id':'3','fields':{'n':3},'max_len':1}");
+    struct http_client *followers[] = {from_oldest, from_id};
+    for (size_t i = 0; i < COUNT_OF(followers); i++)
+        assert_event(followers[i], ENTRY(3));
+    assert_ok(http, "POST /redis/multi-exec [['XADD','s','4','n',4],"
+                    "['XADD','s','MAXLEN',1,'5','n',5]]");
+    for (size_t i = 0; i < COUNT_OF(followers); i++) {
+        assert_non_null(strstr(http_receive_event(followers[i]), "event: gap\nid: 4-"));
+        assert_event(followers[i], ENTRY(5));
+        http_client_close(followers[i]);
+    }
+}
+
 static void a_consumer_holds_no_more_than_its_limit(void **state) {
     struct http *http = *state;
     assert_ok(http, "PUT /stream/s/groups/g");
@@ -254,6 +275,7 @@ int main(void) {
         HTTP_TEST(waiters_are_served_longest_first),
         HTTP_TEST(a_follower_is_told_its_place_and_resumes_there),
         HTTP_TEST(a_gap_is_reported_only_for_entries_that_were_missed),
+        HTTP_TEST(trimming_what_a_follower_has_seen_is_no_gap),
         HTTP_TEST(a_consumer_holds_no_more_than_its_limit),
         HTTP_TEST(a_large_window_fills_exactly_and_in_order),
         HTTP_TEST(a_named_consumer_gets_its_own_pending_entries_first),

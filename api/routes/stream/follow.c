@@ -7,9 +7,10 @@ struct follow {
     struct events events;
     enum { FROM_OLDEST, FROM_END, FROM_ID } start;
     struct stream_id after;
-    bool placed;   // the first round, which only finds where to start, is over
-    int64_t left;  // of the request's `limit`
-    int64_t batch; // grows while entries prove small
+    bool placed;    // the first round, which only finds where to start, is over
+    int64_t passed; // entries ever added up to `after`, as far as is known
+    int64_t left;   // of the request's `limit`
+    int64_t batch;  // grows while entries prove small
 };
 
 static struct follow *follow_of(struct events *events) {
@@ -32,6 +33,8 @@ static bool bind_follow(struct events *events) {
 static void place(struct follow *follow, struct stream_bounds bounds) {
     if (follow->start != FROM_ID)
         follow->after = follow->start == FROM_END ? bounds.last : bounds.max_trimmed;
+    if (follow->start == FROM_OLDEST)
+        follow->passed = bounds.removed;
     follow->placed = true;
     events_send_id(&follow->events, stream_id_text(follow->after, &follow->events.round));
 }
@@ -60,26 +63,40 @@ static void send_entries(struct follow *follow, struct reply_reader *reply, size
     }
     follow->batch =
         events_are_backed_up(events) ? MAX(sent, 1) : MIN(2 * follow->batch, LARGEST_BATCH);
+    follow->passed += sent;
     follow->left -= sent;
     if (!follow->left)
         events_end(events);
 }
 
-static void shape_follow(struct events *events, struct reply_reader *reply) {
-    struct follow *follow = follow_of(events);
-    struct stream_bounds bounds = stream_reply_bounds(reply);
-    if (!follow->placed) {
-        place(follow, bounds);
-        return;
-    }
-    if (stream_id_less(follow->after, bounds.max_trimmed))
+static bool has_missed(const struct follow *follow, struct stream_bounds bounds) {
+    bool all_were_passed = bounds.removed && bounds.removed == follow->passed;
+    return !all_were_passed && stream_id_less(follow->after, bounds.max_trimmed);
+}
+
+static void read_on(struct follow *follow, struct stream_bounds bounds,
+                    struct reply_reader *reply) {
+    if (has_missed(follow, bounds)) {
         send_gap(follow, bounds.max_trimmed);
+        follow->passed = bounds.removed;
+    }
     if (!reply_read_count(reply))
         return;
     if (reply_is_container(reply_peek(*reply))) // RESP2 nests the key with its entries
         reply_read_count(reply);
     reply_skip(reply);
     send_entries(follow, reply, reply_read_count(reply));
+}
+
+static void shape_follow(struct events *events, struct reply_reader *reply) {
+    struct follow *follow = follow_of(events);
+    struct stream_bounds bounds = stream_reply_bounds(reply);
+    if (follow->placed)
+        read_on(follow, bounds, reply);
+    else
+        place(follow, bounds);
+    if (!stream_id_less(follow->after, bounds.last))
+        follow->passed = bounds.removed + bounds.size;
 }
 
 static void read_start(struct request *request, struct follow *follow) {

@@ -87,9 +87,10 @@ void stream_write_entries(struct json_writer *json, struct reply_reader *reply, 
 
 struct stream_bounds stream_reply_bounds(struct reply_reader *reply) {
     struct stream_bounds bounds;
-    reply_read_count(reply);
+    size_t count = reply_read_count(reply);
     bounds.size = reply_read_integer(reply);
     bounds.max_trimmed = stream_reply_id(reply);
     bounds.last = stream_reply_id(reply);
+    bounds.removed = count > 3 ? reply_read_integer(reply) : 0;
     return bounds;
 }

@@ -29,6 +29,7 @@ void stream_write_entries(struct json_writer *json, struct reply_reader *reply, 
 struct stream_bounds {
     int64_t size;
     struct stream_id max_trimmed, last;
+    int64_t removed; // entries, ever; 0 unless `max_trimmed` is only an upper bound
 };
 
 struct stream_bounds stream_reply_bounds(struct reply_reader *reply);

@@ -29,7 +29,8 @@ local function id_before(id)
     return time .. '-' .. decrement(sequence)
 end
 
--- Redis does not keep the highest ID that was trimmed. This answers the highest that it can be.
+-- Redis does not keep the highest ID that was trimmed. This answers the highest that it can be, and
+-- adds the number of entries removed, from which a follower can tell whether it missed any.
 function equivalents.xbounds(words)
     local facts = stream_facts(words[2])
     if not facts then
@@ -39,7 +40,7 @@ function equivalents.xbounds(words)
     if facts['entries-added'] > facts.length then
         trimmed = facts.length == 0 and last or id_before(facts['first-entry'][1])
     end
-    return {facts.length, trimmed, last}
+    return {facts.length, trimmed, last, facts['entries-added'] - facts.length}
 end
 
 function equivalents.xread(words)
