@@ -67,7 +67,7 @@ static void a_bad_vector_is_a_400_that_names_the_cause(void **state) {
     assert_not_found(http, "GET /vector/v/a");
     assert_bad_request(http, "POST /vector/v/search {'vector':[1]}", "got 1 but set has 2");
     assert_bad_request(http, "POST /vector/v/search {}", "'member'");
-    assert_bad_request(http, "POST /vector/v/search {'member':'east','filter':'.a = 1'}", "= 1");
+    assert_bad_request(http, "POST /vector/v/search {'member':'east','filter':'.a = 1'}", "near:");
 }
 
 int main(void) {
