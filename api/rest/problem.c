@@ -24,7 +24,7 @@ static const struct {
      "A HyperLogLog's bytes are damaged. Replace it, or remove it with DELETE /key/{key}."},
     {"NOPERM", PROBLEM_FORBIDDEN},
     {"OOM", PROBLEM_OUT_OF_MEMORY,
-     "The server has reached --max-memory. Delete keys, or raise the limit. Reads still work."},
+     "That does not fit in --max-memory. Delete keys, or raise the limit. Reads still work."},
     {"NOSPACE", PROBLEM_DISK_FULL},
     {"LOADING", PROBLEM_LOADING},
     {"UNAVAILABLE", PROBLEM_UNAVAILABLE},

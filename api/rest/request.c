@@ -1,6 +1,7 @@
 #include "api/rest/request.h"
 
 #include "api/rest/precondition.h"
+#include "base/memory.h"
 #include "base/utf8.h"
 
 // A value costs up to 230 bytes once parsed, so this bounds a body's memory at a few hundred MB.
@@ -48,7 +49,9 @@ bool request_has_body(const struct request *request) {
 
 const json_t *request_read_json(struct request *request, struct slice text, const char *what) {
     struct json_fault fault;
+    enum memory_use use = memory_set_use(MEMORY_SCRATCH);
     json_t *json = json_read(text, (struct json_limits){MAX_BODY_VALUES, MAX_BODY_DEPTH}, &fault);
+    memory_set_use(use);
     if (!json) {
         request_fail(request, fault.too_large ? PROBLEM_TOO_LARGE : PROBLEM_BAD_REQUEST,
                      "Cannot read the %s as JSON: %s", what, fault.message);
@@ -69,8 +72,10 @@ const json_t *request_document(struct request *request) {
 }
 
 void request_release(struct request *request) {
+    enum memory_use use = memory_set_use(MEMORY_SCRATCH);
     for (; request->parsed; request->parsed = request->parsed->next)
         json_decref(request->parsed->json);
+    memory_set_use(use);
 }
 
 struct step *request_step(struct request *request, const struct slice *argv, size_t argc) {

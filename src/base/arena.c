@@ -15,7 +15,7 @@ struct arena_block {
 };
 
 static struct arena_block *block_new(size_t size, struct arena_block *older) {
-    struct arena_block *block = memory_alloc(sizeof *block + size);
+    struct arena_block *block = memory_resize_scratch(NULL, sizeof *block + size);
     block->older = older;
     block->size = size;
     return block;
@@ -43,7 +43,7 @@ void *arena_alloc_block(struct arena *arena, size_t size) {
 static void free_blocks(struct arena_block *block) {
     while (block) {
         struct arena_block *older = block->older;
-        memory_free(block);
+        memory_free_scratch(block);
         block = older;
     }
 }

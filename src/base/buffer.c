@@ -13,11 +13,11 @@ RARE void buffer_grow(struct buffer *buffer, size_t room) {
     // Doubling must not carry it just past what a reset keeps, or it would grow anew at each use.
     if (needed <= KEPT_CAPACITY)
         buffer->capacity = MIN(buffer->capacity, KEPT_CAPACITY);
-    buffer->data = memory_resize(buffer->data, buffer->capacity);
+    buffer->data = memory_resize_scratch(buffer->data, buffer->capacity);
 }
 
 void buffer_free(struct buffer *buffer) {
-    memory_free(buffer->data);
+    memory_free_scratch(buffer->data);
     *buffer = (struct buffer){0};
 }
 

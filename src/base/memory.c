@@ -29,14 +29,16 @@ __attribute__((used)) const char *malloc_conf =
 // Threads count privately and publish in lumps, so that they do not fight over one cache line.
 #define PUBLISH_AT ((int64_t)(32 * KIB))
 
-static _Atomic int64_t published;
-static _Thread_local int64_t unpublished;
+static _Atomic int64_t published[MEMORY_USE_COUNT];
+static _Thread_local int64_t unpublished[MEMORY_USE_COUNT], published_here[MEMORY_USE_COUNT];
+static _Thread_local enum memory_use current_use;
 
 static void count(int64_t change) {
-    unpublished += change;
-    if (UNLIKELY(unpublished > PUBLISH_AT || unpublished < -PUBLISH_AT)) {
-        atomic_fetch_add_explicit(&published, unpublished, memory_order_relaxed);
-        unpublished = 0;
+    int64_t own = unpublished[current_use] += change;
+    if (UNLIKELY(own > PUBLISH_AT || own < -PUBLISH_AT)) {
+        atomic_fetch_add_explicit(&published[current_use], own, memory_order_relaxed);
+        published_here[current_use] += own;
+        unpublished[current_use] = 0;
     }
 }
 
@@ -117,7 +119,39 @@ size_t memory_size(const void *block) {
     return is_in_slab(block) ? slab_size(block) : malloc_usable_size((void *)block);
 }
 
+enum memory_use memory_set_use(enum memory_use use) {
+    enum memory_use before = current_use;
+    current_use = use;
+    return before;
+}
+
+void *memory_resize_scratch(void *block, size_t size) {
+    enum memory_use before = memory_set_use(MEMORY_SCRATCH);
+    block = memory_resize(block, size);
+    memory_set_use(before);
+    return block;
+}
+
+void memory_free_scratch(void *block) {
+    enum memory_use before = memory_set_use(MEMORY_SCRATCH);
+    memory_free(block);
+    memory_set_use(before);
+}
+
+static int64_t held_for(enum memory_use use) {
+    return atomic_load_explicit(&published[use], memory_order_relaxed) + unpublished[use];
+}
+
 size_t memory_used(void) {
-    int64_t used = atomic_load_explicit(&published, memory_order_relaxed) + unpublished;
+    int64_t used = held_for(MEMORY_KEPT) + held_for(MEMORY_SCRATCH);
     return used > 0 ? (size_t)used : 0;
+}
+
+int64_t memory_scratch_balance(void) {
+    return published_here[MEMORY_SCRATCH] + unpublished[MEMORY_SCRATCH];
+}
+
+size_t memory_kept(void) {
+    int64_t kept = held_for(MEMORY_KEPT);
+    return kept > 0 ? (size_t)kept : 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 // Blocks are aligned to 8 bytes; ask memory_alloc_aligned for more.
 __attribute__((malloc, returns_nonnull)) void *memory_alloc(size_t size);
@@ -20,3 +21,17 @@ size_t memory_size(const void *block);
 
 // Bytes held by the whole process. Each other thread's share may lag by a few dozen KiB.
 size_t memory_used(void);
+
+// Scratch is what work in progress holds: buffers, arenas, parsed requests. No key should be
+// evicted or refused for it. A block must be resized and freed for the use that it was allocated
+// for.
+enum memory_use { MEMORY_KEPT, MEMORY_SCRATCH, MEMORY_USE_COUNT };
+
+// Says what this thread allocates and frees for from now on, and returns what it was.
+enum memory_use memory_set_use(enum memory_use use);
+__attribute__((returns_nonnull)) void *memory_resize_scratch(void *block, size_t size);
+void memory_free_scratch(void *block);
+// The part of memory_used that is not scratch.
+size_t memory_kept(void);
+// What this thread has ever allocated as scratch, less what it has freed. Only differences matter.
+int64_t memory_scratch_balance(void);

@@ -14,9 +14,7 @@
 #define OVERRUN_SHARE 4
 
 size_t engine_memory(const struct engine *engine) {
-    size_t used = memory_used();
-    size_t buffered = engine->options.buffered ? quota_used(engine->options.buffered) : 0;
-    return used - MIN(used, buffered);
+    return memory_kept();
 }
 
 static size_t excess(const struct engine *engine) {
@@ -66,22 +64,24 @@ static bool make_room(struct engine_worker *worker, size_t brought) {
 }
 
 bool room_is_ample(const struct engine *engine) {
-    return memory_used() <= engine->options.max_memory;
+    return engine_memory(engine) <= engine->options.max_memory;
 }
 
 void room_prepare(struct engine_worker *worker, const struct step *first, const struct step *end) {
-    worker->dispatch.refuses_growth = NULL;
-    if (LIKELY(room_is_ample(worker->engine)))
-        return;
-    size_t brought = 0;
+    size_t brought = 0, longest = 0;
     for (const struct step *step = first; step != end; step = step->next) {
         // A script may not call a script, so that flag marks them.
         bool may_grow = step->command->flags & (COMMAND_GROWS | COMMAND_NO_SCRIPT);
-        for (size_t i = 0; may_grow && i < step->argc; i++)
+        for (size_t i = 0; may_grow && i < step->argc; i++) {
             brought += step->argv[i].len;
+            longest = MAX(longest, step->argv[i].len);
+        }
     }
-    if (brought && !make_room(worker, brought))
-        worker->dispatch.refuses_growth = ERROR_OUT_OF_MEMORY;
+    // A value that could never fit would have every key evicted, and then go itself.
+    const struct engine *engine = worker->engine;
+    bool fits = !brought || (longest <= engine->options.max_memory &&
+                             (LIKELY(room_is_ample(engine)) || make_room(worker, brought)));
+    worker->dispatch.refuses_growth = fits ? NULL : ERROR_OUT_OF_MEMORY;
 }
 
 bool room_catch_up(struct engine_worker *worker, int64_t until_ns) {

@@ -57,8 +57,8 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size) 
         return NULL;
     budget->held += size - old_size;
     if (size)
-        return block ? memory_resize(block, size) : memory_alloc(size);
-    memory_free(block);
+        return memory_resize_scratch(block, size);
+    memory_free_scratch(block);
     return NULL;
 }
 

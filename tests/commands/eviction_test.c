@@ -7,7 +7,7 @@
 
 static struct session *open_with(enum eviction_policy policy) {
     return session_open(
-        (struct engine_options){.max_memory = memory_used() + ROOM, .eviction = policy});
+        (struct engine_options){.max_memory = memory_kept() + ROOM, .eviction = policy});
 }
 
 // Returns false if it was refused.
@@ -32,15 +32,12 @@ static int count_with(struct session *session, const char *command, const char *
 static void without_eviction_only_growth_is_refused(void **state) {
     struct session *session = open_with(EVICTION_NONE);
     assert_reply(session, "RPUSH list a b", "2");
-    session_ask(session, "RPUSH spare %0100000d", 0);
     int count = 0;
     while (put(session, "k", count, ""))
         assert_in_range(++count, 0, ROOM / 1000);
     assert_in_range(count, ROOM / 2000, ROOM / 1000);
     assert_int_equal(count_with(session, "STRLEN", "k", count), count);
     assert_int_equal(engine_totals(session->engine).evicted_keys, 0);
-    // A request's own bytes count while it runs, so a smaller one may still fit.
-    session_ask(session, "COPY spare copy");
     assert_reply(session, "RPUSH list c", OOM);
     assert_reply(session, "LPOP list", "\"a\"");
     assert_reply(session, "EXPIRE list 5", "1");
@@ -53,7 +50,7 @@ static void without_eviction_only_growth_is_refused(void **state) {
 }
 
 static void keeps_the_keys_in_use(enum eviction_policy policy) {
-    size_t limit = memory_used() + ROOM;
+    size_t limit = memory_kept() + ROOM;
     struct session *session = open_with(policy);
     put_all(session, "hot", 100, "");
     for (int i = 0; i < 10000; i++) {

@@ -73,6 +73,37 @@ static void a_lower_limit_loses_nothing_at_start_up(void **state) {
     process_close(&process);
 }
 
+// Each of these needs several times the limit while it runs, and keeps next to nothing.
+static void a_large_request_costs_no_key_its_place(void **state) {
+    static const char *const policies[] = {"none", "lru"};
+    struct buffer body = {0};
+    buffer_append(&body, SLICE("{\"members\":["));
+    for (int i = 0; i < 300000; i++)
+        buffer_printf(&body, "\"%d\",", i);
+    buffer_append(&body, SLICE("0]}"));
+    for (size_t i = 0; i < COUNT_OF(policies); i++) {
+        struct process process;
+        struct http http;
+        process_open(&process);
+        start(&process, &http, ARGUMENTS("--max-memory", "12MB", "--eviction", policies[i]));
+        fill(&http);
+        http_send_bytes(http.client, "POST /hll/h/add", buffer_slice(&body));
+        assert_answer(http_receive(http.client), 200, "{'changed':true}");
+        assert_http(&http,
+                    "POST /redis ['EVAL','local t = {} for i = 1, 2e6 do t[i] = i end "
+                    "return #t',0]",
+                    "{'result':2000000}");
+        assert_answer_problem(http_askf(&http, "PUT /string/k {'value':'%0*d'}", 13 << 20, 0), 507,
+                              "out_of_memory", "--max-memory");
+        assert_ok(&http, "PUT /string/k {'value':1}");
+        assert_int_equal(figure(&http, "keys"), KEYS + 2);
+        assert_in_range(figure(&http, "memory"), KEYS * VALUE_LEN, 11 * MIB);
+        kill_server(&process, &http);
+        process_close(&process);
+    }
+    buffer_free(&body);
+}
+
 static void write_under(const struct process *root, const char *name, const char *text) {
     char path[512];
     snprintf(path, sizeof path, "%s%s", root->folder, name);
@@ -108,6 +139,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(evicted_keys_stay_gone_after_a_crash),
         cmocka_unit_test(a_lower_limit_loses_nothing_at_start_up),
+        cmocka_unit_test(a_large_request_costs_no_key_its_place),
         cmocka_unit_test(the_tightest_cgroup_is_the_machines_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
