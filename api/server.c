@@ -33,6 +33,7 @@ static void server_free(struct server *server) {
     slow_log_free(server->slow_log);
     memory_free(server->tallies);
     memory_free(server->buffered);
+    memory_free(server->parsed);
     memory_free(server->connections);
     auth_free(server->auth);
     tls_free(&server->tls);
@@ -57,12 +58,18 @@ static size_t most_connections(const struct config *config) {
     return MIN(config->max_connections, files.rlim_cur - MIN(reserved, files.rlim_cur / 2));
 }
 
+static struct quota *new_quota(size_t most) {
+    struct quota *quota = memory_alloc_aligned(_Alignof(struct quota), sizeof *quota);
+    *quota = (struct quota){.most = most};
+    return quota;
+}
+
 static bool open_accounts(struct server *server, struct failure *failure) {
     const struct config *config = &server->config;
     server->connections = memory_alloc(sizeof *server->connections);
     *server->connections = (struct connections){.most = most_connections(config)};
-    server->buffered = memory_alloc_aligned(_Alignof(struct quota), sizeof(struct quota));
-    *server->buffered = (struct quota){.most = config->max_buffered};
+    server->buffered = new_quota(config->max_buffered);
+    server->parsed = new_quota(config->max_buffered);
     size_t size = config->threads * sizeof(struct tally);
     server->tallies = memset(memory_alloc_aligned(_Alignof(struct tally), size), 0, size);
     server->slow_log = slow_log_new();

@@ -26,6 +26,7 @@ struct server {
     struct resp *resp;
     struct connections *connections;
     struct quota *buffered;
+    struct quota *parsed;  // what large bodies have grown to; apart, so as not to crowd out replies
     struct tally *tallies; // one for each worker
     struct slow_log *slow_log;
     struct access_log *access_log; // or NULL

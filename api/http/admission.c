@@ -83,6 +83,12 @@ static void admit(struct request *request, struct slice method) {
     site_allows_reading(request);
 }
 
+bool admission_refuse_for_now(struct request *request) {
+    return request_fail(request, PROBLEM_UNAVAILABLE,
+                        "Clients hold too much of --max-buffered for a body of this size. Nothing "
+                        "was changed; try again.");
+}
+
 static bool has_room(struct exchange *exchange, size_t len) {
     const struct quota *buffered = exchange->request.worker->server->buffered;
     if (len <= quota_room(buffered, exchange->share))
@@ -91,9 +97,7 @@ static bool has_room(struct exchange *exchange, size_t len) {
         return request_fail(&exchange->request, PROBLEM_TOO_LARGE,
                             "The body is larger than --max-buffered, %zu bytes. Split it.",
                             buffered->most);
-    return request_fail(&exchange->request, PROBLEM_UNAVAILABLE,
-                        "Clients hold too much of --max-buffered for a body of this size. Nothing "
-                        "was changed; try again.");
+    return admission_refuse_for_now(&exchange->request);
 }
 
 bool admission_allows_body(struct exchange *exchange, size_t len) {

@@ -12,3 +12,5 @@
 bool admission_check(struct exchange *exchange, struct slice method);
 // Fails the request if a body of `len` bytes is too large for it.
 bool admission_allows_body(struct exchange *exchange, size_t len);
+// Fails it because others hold too much. Returns false.
+bool admission_refuse_for_now(struct request *request);

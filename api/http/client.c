@@ -103,7 +103,7 @@ static void pass_a_second(struct client *client, const struct config *config) {
     }
 }
 
-void clients_drop_slow(struct http *http) {
+void http_drop_slow(struct http *http) {
     for (struct client *client = LIST_FIRST(&http->timed), *next; client; client = next) {
         next = LIST_NEXT(client, siblings);
         pass_a_second(client, &http->worker->server->config);

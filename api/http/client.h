@@ -25,9 +25,6 @@ static inline void client_begin_turn(struct client *client) {
     client->timed = true;
 }
 
-// Call once a second. It counts calls, so a stall of the worker is not held against anyone.
-void clients_drop_slow(struct http *http);
-
 int client_socket(const struct client *client);
 struct address client_address(const struct client *client);
 // Sends the request's problem and hangs up. The library cannot answer in the middle of a request.

@@ -188,6 +188,7 @@ void exchange_close(void *daemon, struct MHD_Connection *connection, void **cont
     *context = NULL;
     report_exchange(exchange);
     quota_hold(exchange->request.worker->server->buffered, &exchange->share, 0);
+    quota_hold(exchange->request.worker->server->parsed, &exchange->parsed_share, 0);
     exchange->client->exchange = NULL;
     client_begin_turn(exchange->client);
     let_go(exchange);
@@ -322,6 +323,17 @@ static void start_work(struct exchange *exchange) {
     stopwatch_add(&exchange->watch, began);
 }
 
+// A body can grow seventyfold when it is parsed, and stays so while its request waits.
+static void start_work_on_large_body(struct exchange *exchange) {
+    struct quota *parsed = exchange->request.worker->server->parsed;
+    if (quota_used(parsed) > parsed->most)
+        admission_refuse_for_now(&exchange->request);
+    int64_t before = memory_scratch_balance();
+    start_work(exchange);
+    int64_t grown = memory_scratch_balance() - before;
+    quota_hold(parsed, &exchange->parsed_share, (size_t)MAX(grown, 0));
+}
+
 // The library calls this after the headers, for each piece of the body, and then on every turn
 // until it is given a response or the connection is suspended.
 enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection, const char *url,
@@ -346,7 +358,9 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
         return MHD_YES;
     } else if (!exchange->body_complete) {
         exchange->body_complete = true;
-        if (exchange->phase == EXCHANGE_READING)
+        if (exchange->phase == EXCHANGE_READING && exchange->input.len > QUOTA_UNCOUNTED)
+            start_work_on_large_body(exchange);
+        else if (exchange->phase == EXCHANGE_READING)
             start_work(exchange);
         else if (exchange->phase == EXCHANGE_WORKING)
             tell_of_body(exchange);

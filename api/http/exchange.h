@@ -43,7 +43,8 @@ struct exchange {
     size_t max_body;
     size_t dropped; // of the body of a refused request
     size_t share;   // of the server's buffered bytes
-    size_t sent;    // of `output`, while streaming
+    size_t parsed_share;
+    size_t sent; // of `output`, while streaming
     bool held, suspended, body_paused, stream_ended, reported;
     LIST_ENTRY(exchange) siblings;
 

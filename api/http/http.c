@@ -110,7 +110,7 @@ void http_drop_revoked(struct http *http) {
 // The library drops idle connections only when it runs.
 static void tick(struct timer *timer) {
     struct http *http = CONTAINER_OF(timer, struct http, tick);
-    clients_drop_slow(http);
+    http_drop_slow(http);
     for (struct daemon *daemon = http->daemons; daemon; daemon = daemon->next)
         daemon_stir(daemon);
     loop_start_timer(http->worker->loop, timer, TICK_MS);

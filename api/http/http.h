@@ -14,4 +14,6 @@ connection_refuser http_turn_away;
 void http_wind_down(struct http *http);
 // Hangs up on the requests whose tokens have been revoked.
 void http_drop_revoked(struct http *http);
+// Call once a second. It counts calls, so a stall of the worker is not held against anyone.
+void http_drop_slow(struct http *http);
 bool http_is_idle(const struct http *http);

@@ -1,7 +1,8 @@
 // Each stated limit, just below and far above, over HTTP and RESP.
 #include <unistd.h>
 
-#include "api/server.h"
+#include "api/http/http.h"
+#include "api/worker.h"
 #include "tests/support/resp.h"
 
 #define PUT_RAW                                                                                    \
@@ -17,8 +18,13 @@ static struct slice repeated(const char *before, size_t count, const char *middl
     static struct buffer text;
     text.len = 0;
     buffer_append(&text, slice_of(before));
-    for (struct slice piece = slice_of(middle); count--;)
-        buffer_append(&text, piece);
+    // By doubling, or a large one would outlast the shortest timeouts.
+    size_t start = text.len, len = count * strlen(middle);
+    buffer_reserve(&text, len);
+    buffer_append(&text, slice_head(slice_of(middle), len));
+    while (text.len < start + len)
+        buffer_append(&text,
+                      slice_head(slice_skip(buffer_slice(&text), start), start + len - text.len));
     buffer_printf(&text, "%s", after);
     return buffer_slice(&text);
 }
@@ -47,6 +53,33 @@ static void the_size_of_a_body_is_limited(void **state) {
         413, NULL);
     assert_answer(http_ask_raw(http, SLICE(PUT_RAW "Content-Length: 1000000000000\r\n\r\n")), 413,
                   NULL);
+}
+
+static void a_value_may_have_512_mib_and_no_more(void **state) {
+    struct config config = http_config();
+    config.max_buffered = GIB;
+    struct resp_test *test = resp_test_open(config);
+    struct http *http = test->http;
+    struct slice piece = repeated("", MIB, "x", "");
+    http_send_raw(http->client, SLICE(PUT_RAW "Content-Length: 536870912\r\n\r\n"));
+    for (int i = 0; i < 512; i++)
+        http_send_raw(http->client, piece);
+    assert_answer(http_receive(http->client), 200, NULL);
+    assert_answer(http_ask_raw(http, SLICE(PUT_RAW "Content-Length: 536870913\r\n\r\n")), 413,
+                  NULL);
+    assert_resp(&test->a, "STRLEN k", "536870912");
+    assert_resp(&test->a, "DEL k", "1");
+
+    resp_send_raw(&test->a, SLICE("*3\r\n$6\r\nAPPEND\r\n$1\r\nk\r\n$536870912\r\n"));
+    for (int i = 0; i < 512; i++)
+        resp_send_raw(&test->a, piece);
+    resp_send_raw(&test->a, SLICE("\r\n"));
+    assert_next(&test->a, "536870912");
+    resp_send(&test->a, "APPEND k x");
+    assert_next_starts(&test->a, "-ERR string exceeds");
+    resp_send_raw(&test->b, SLICE("*2\r\n$4\r\nECHO\r\n$536870913\r\n"));
+    assert_next_starts(&test->b, "-ERR Protocol error");
+    resp_test_close(test);
 }
 
 static void a_chunked_body_without_end_is_cut_off(void **state) {
@@ -182,6 +215,23 @@ static void bytes_buffered_over_all_connections_are_limited(void **state) {
     resp_test_close(test);
 }
 
+static void large_bodies_are_refused_while_parsed_ones_hold_too_much(void **state) {
+    struct config config = http_config();
+    config.max_buffered = 256 * KIB;
+    struct http *http = http_open(config);
+    struct http_client *waiter = http_client_open(http->port);
+    http_send_bytes(waiter, "POST /list/q/pop",
+                    repeated("{\"wait\":60,\"with\":[", 7000, "\"another-queue\",", "\"q\"]}"));
+    await(quota_used(http->server->parsed) > config.max_buffered);
+    assert_answer_problem(put_raw(http, 100000), 503, "unavailable", "--max-buffered");
+    assert_ok(http, "POST /list/q/push {'value':'job'}");
+    assert_answer(http_receive(waiter), 200, "{'key':'q','values':['job']}");
+    await(quota_used(http->server->parsed) == 0);
+    assert_answer(put_raw(http, 100000), 200, NULL);
+    http_client_close(waiter);
+    http_close(http);
+}
+
 static void the_work_of_a_glob_is_limited(void **state) {
     struct resp_test *test = *state;
     struct http *http = test->http;
@@ -249,6 +299,49 @@ static void slow_and_idle_clients_are_dropped_but_waiters_stay(void **state) {
     resp_test_close(test);
 }
 
+// A worker counts seconds by calls, so hours can pass at once.
+struct time_skip {
+    struct task task;
+    struct worker *worker;
+    _Atomic size_t seconds;
+};
+
+static void skip_time(struct task *task) {
+    struct time_skip *skip = CONTAINER_OF(task, struct time_skip, task);
+    for (size_t left = skip->seconds; left; left--)
+        http_drop_slow(skip->worker->http);
+    skip->seconds = 0;
+}
+
+static void skip_seconds(struct worker *worker, size_t seconds) {
+    struct time_skip skip = {{skip_time}, worker, seconds};
+    loop_post(worker->loop, &skip.task);
+    await(!skip.seconds);
+}
+
+static void a_reader_has_a_second_for_each_4_kib_of_its_reply(void **state) {
+    struct config config = http_config();
+    config.threads = 1;
+    config.idle_seconds = 100000;
+    struct http *http = http_open(config);
+    const struct server *server = http->server;
+    assert_answer(put_raw(http, 32 * MIB), 200, NULL);
+    struct http_client *patient = http_client_open(http->port),
+                       *deaf = http_client_open(http->port);
+    http_send(patient, "GET /string/k");
+    http_send(deaf, "GET /string/k");
+    assert_true(http_arrives(patient, 30000) && http_arrives(deaf, 30000));
+
+    skip_seconds(server->workers, 32 * MIB / (4 * KIB) - 100);
+    assert_answer(http_receive(patient), 200, NULL);
+    assert_int_equal(server->connections->open, 3);
+    skip_seconds(server->workers, 100 + config.request_seconds + 1);
+    await(server->connections->open == 2 && quota_used(server->buffered) == 0);
+    http_client_close(patient);
+    http_client_close(deaf);
+    http_close(http);
+}
+
 static void a_resp_client_must_sign_in_soon(void **state) {
     struct config config = http_config();
     config.request_seconds = 1;
@@ -279,6 +372,7 @@ static void packing_follows_its_flags(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         HTTP_TEST(the_size_of_a_body_is_limited),
+        cmocka_unit_test(a_value_may_have_512_mib_and_no_more),
         cmocka_unit_test(a_chunked_body_without_end_is_cut_off),
         HTTP_TEST(the_depth_of_a_body_is_limited),
         HTTP_TEST(the_values_in_a_body_are_limited),
@@ -287,9 +381,11 @@ int main(void) {
         RESP_TEST(the_size_of_a_resp_command_is_limited),
         cmocka_unit_test(the_number_of_connections_is_limited),
         cmocka_unit_test(bytes_buffered_over_all_connections_are_limited),
+        cmocka_unit_test(large_bodies_are_refused_while_parsed_ones_hold_too_much),
         RESP_TEST(the_work_of_a_glob_is_limited),
         HTTP_TEST(the_work_of_a_regular_expression_is_limited),
         cmocka_unit_test(slow_and_idle_clients_are_dropped_but_waiters_stay),
+        cmocka_unit_test(a_reader_has_a_second_for_each_4_kib_of_its_reply),
         cmocka_unit_test(a_resp_client_must_sign_in_soon),
         cmocka_unit_test(packing_follows_its_flags),
     };
