@@ -300,6 +300,18 @@ static void what_an_upstream_cannot_do_is_refused_with_the_reason(void **state) 
     assert_status(self->a, "POST /redis ['eval','return 1',0]\nIdempotency-Key: k", 501);
 }
 
+static void a_command_that_the_upstream_lacks_stops_a_unit_before_any_write(void **state) {
+    struct fixture *self = *state;
+#define INCR "{'method':'POST','path':'/string/n/incr'}"
+#define PUT_JSON "{'method':'PUT','path':'/json/d','body':{'a':1}}"
+    assert_problem(self->a, "POST /batch {'atomic':true,'requests':[" INCR "," PUT_JSON "]}", 501,
+                   "not_implemented", "requests[1]: The upstream has no command 'json.set'");
+    assert_problem(self->a, "POST /batch {'atomic':true,'requests':[" PUT_JSON "]}", 501,
+                   "not_implemented", "json.set");
+    assert_status(self->a, "POST /redis/multi-exec [['incr','n'],['json.set','d','$',1]]", 501);
+    assert_not_found(self->a, "GET /string/n");
+}
+
 static void redis_clients_are_served_in_resp2(void **state) {
     struct resp_test *test = resp_test_open(config_of(*state));
     await_answer(&test->a, "HELLO 3", "-NOPROTO");
@@ -335,6 +347,7 @@ int main(void) {
         NODE_TEST(the_script_keeps_large_integers_and_long_commands_whole),
         NODE_TEST(a_value_larger_than_the_socket_takes_goes_there_and_back),
         NODE_TEST(what_an_upstream_cannot_do_is_refused_with_the_reason),
+        NODE_TEST(a_command_that_the_upstream_lacks_stops_a_unit_before_any_write),
         NODE_TEST(redis_clients_are_served_in_resp2),
     };
     if (!*(getenv("REDIS8_SERVER") ?: "")) {

@@ -243,6 +243,8 @@ struct step *unit_script_read(const struct upstream_session *session, struct uni
     } else if (unit->outcome == UNIT_WRONG_TYPE) {
         unit->found_key = arena_copy(unit->arena, link_text(detail->element[0]));
         unit->found_type = value_type_parse(link_text(detail->element[1]));
+    } else if (unit->outcome == UNIT_REFUSED && culprit) {
+        answer_step(session, unit, culprit, detail);
     } else if (detail->type != REDIS_REPLY_NIL) { // a veto, or a refusal
         answer_copy(&unit->reply, detail);
     }

@@ -59,6 +59,31 @@ local function unpack_steps()
     return true
 end
 
+-- Reads that go on after an error may try a command: a condition reads a key as each type.
+local function runs_whole_or_not_at_all()
+    local whole = plan.strict
+    for _, step in ipairs(plan.steps) do
+        whole = whole or step.writes
+    end
+    return whole
+end
+
+-- The place of the first step whose command the upstream lacks, or nil. Before Redis 7.0 it cannot
+-- be asked.
+local function find_unknown_command()
+    local asked = {}
+    for place, step in ipairs(plan.steps) do
+        local name = step.words[1]
+        if not asked[name] and not equivalents[name] then
+            asked[name] = true
+            local _, answer = pcall(redis.acl_check_cmd, name, step.words[2] or '')
+            if type(answer) == 'string' and answer:find('Invalid command', 1, true) then
+                return place
+            end
+        end
+    end
+end
+
 local types = {} -- by key, since the last write
 
 -- The key that has another type than the step expects, and that type; or nil.
@@ -198,6 +223,10 @@ end
 if not unpack_steps() then
     return encode({'refused', 0, 0, {err = 'UNSUPPORTED An upstream script passes at most ' ..
         MOST_WORDS .. ' arguments to this command. Send the items in several requests.'}})
+end
+local unknown = #plan.steps > 1 and runs_whole_or_not_at_all() and find_unknown_command()
+if unknown then
+    return encode({'refused', 0, unknown, {err = 'ERR unknown command'}})
 end
 
 local result, written = check_preconditions(), false
