@@ -11,7 +11,7 @@ JOBS ?= $(shell nproc)
 
 # Each flavour of the build has its own flags, and its own folder under build/.
 FLAVOURS := release asan tsan fuzz
-release_FLAGS := -O2 -g -flto=auto -fno-plt
+release_FLAGS := -O2 -g -flto=auto -fno-plt -fno-math-errno
 asan_FLAGS := -O1 -g1 -fPIC -fsanitize=address,undefined -fno-sanitize-recover=all
 tsan_FLAGS := -O1 -g1 -fPIC -fsanitize=thread
 # Clang does not define the macro by which base/memory.c leaves allocation to the sanitizer.

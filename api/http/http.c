@@ -10,8 +10,9 @@
 // A turn that resumes a connection walks all of that daemon's suspended ones, so a worker adds
 // daemons as its connections grow.
 #define CONNECTIONS_PER_DAEMON 256U
-// Holds the request line and the headers. The library clears it for every request.
-#define CONNECTION_POOL (16 * KIB)
+// Holds the request line and the headers. The library clears it for every request, and it is most
+// of what an idle event stream costs.
+#define CONNECTION_POOL (14 * KIB)
 #define TICK_MS 1000
 
 // While a request is held the library always asks to run again at once. It has truly nothing to do

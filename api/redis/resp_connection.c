@@ -12,6 +12,7 @@
 
 #define SMALLEST_READ (16 * KIB)
 #define LARGEST_READ MIB
+#define CREDIBLE_TIMES 128
 #define MOST_INPUT_BEFORE_AUTH (256 * KIB)
 // With this much unsent, a client's commands wait. They are still read, because many clients send a
 // whole pipeline before they read any reply.
@@ -199,8 +200,9 @@ static bool receive(struct resp_connection *connection) {
         buffer_consume(input, connection->parsed);
         connection->parsed = 0;
     }
-    // A long command earns room quickly, so that it takes few reads and few moves.
-    char *room = buffer_reserve(input, MIN(MAX(4 * backlog, SMALLEST_READ), LARGEST_READ));
+    // A long argument gets its room at once, as far as what has arrived makes its length credible.
+    size_t missing = connection->parser.wanted - MIN(connection->parser.wanted, backlog);
+    char *room = buffer_reserve(input, SMALLEST_READ + MIN(missing, CREDIBLE_TIMES * backlog));
     ssize_t got =
         recv(connection->socket.fd, room, MIN(input->capacity - input->len, LARGEST_READ), 0);
     if (got < 0)

@@ -43,12 +43,15 @@ static inline enum resp_status read_argument(struct resp_parser *parser, struct 
     enum resp_status status = read_length(input, &span.start, &span.len);
     if (status == RESP_MALFORMED || span.len > longest)
         return malformed(command, "invalid bulk length");
-    if (status == RESP_INCOMPLETE || input.len - span.start < span.len + LINE_END_LEN)
+    if (status == RESP_INCOMPLETE)
+        return status;
+    parser->wanted = span.start + span.len + LINE_END_LEN;
+    if (input.len < parser->wanted)
         return RESP_INCOMPLETE;
     if (memcmp(input.data + span.start + span.len, "\r\n", LINE_END_LEN) != 0)
         return malformed(command, "a bulk string is longer than its length says");
     buffer_append(&parser->spans, (struct slice){(const char *)&span, sizeof span});
-    parser->scanned = span.start + span.len + LINE_END_LEN;
+    parser->scanned = parser->wanted;
     return RESP_COMMAND;
 }
 
@@ -159,7 +162,7 @@ enum resp_status resp_parse(struct resp_parser *parser, struct slice input,
                                   ? parse_array(parser, input, limits, arena, command)
                                   : parse_line(parser, input, arena, command);
     if (status != RESP_INCOMPLETE) {
-        parser->scanned = parser->expected = 0;
+        parser->scanned = parser->expected = parser->wanted = 0;
         buffer_reset(&parser->spans);
     }
     return status;

@@ -16,6 +16,7 @@ struct resp_limits {
 struct resp_parser {
     size_t scanned;      // bytes of an incomplete command that need no second look
     size_t expected;     // its number of arguments, or 0 if its header has not been read
+    size_t wanted;       // the length that it will have once the argument in hand is whole
     struct buffer spans; // where its arguments lie
 };
 

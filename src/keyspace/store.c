@@ -30,8 +30,9 @@ void store_put(struct key *key) {
     struct stripe *stripe = keyspace_stripe(keyspace, key->hash);
     struct entry *old = key->entry;
     enum value_type old_type = old ? old->type : TYPE_NONE;
-    if (key->space == SPACE_KEYS)
-        stripe->expiring += (key->deadline != NO_DEADLINE) - (old && old->has_deadline);
+    int more_expiring = (key->deadline != NO_DEADLINE) - (old && old->has_deadline);
+    if (more_expiring && key->space == SPACE_KEYS) // adding 0 would still take the cache line
+        stripe->expiring += more_expiring;
 
     struct entry *entry = key->entry = entry_pack(key);
     if (!old) {

@@ -16,27 +16,36 @@ static struct stripe *all_stripes(struct transaction *transaction) {
     return stripes;
 }
 
+struct put_off {
+    struct put_off *next;
+    struct slice name;
+};
+
 struct scan {
     struct transaction *transaction;
     key_visitor *visit;
     void *context;
-    struct slice *partly_expired; // names, visited after the table's scan has returned
-    size_t partly_expired_count;
+    struct put_off *partly_expired; // opening these may change the table, so they come after it
 };
 
-static void visit_if_live(void *context, void *entry) {
+INLINE_CALLS static void visit_if_live(void *context, void *entry) {
     struct scan *scan = context;
     struct transaction *transaction = scan->transaction;
     struct key key = store_view(transaction, SPACE_KEYS, entry);
     if (!expiry_is_due(&key, transaction->now)) {
         scan->visit(scan->context, &key);
     } else if (key.deadline >= transaction->now) {
-        size_t count = scan->partly_expired_count++;
-        struct slice *names = ARENA_ARRAY(transaction->scratch, struct slice, count + 1);
-        for (size_t i = 0; i < count; i++)
-            names[i] = scan->partly_expired[i];
-        names[count] = arena_copy(transaction->scratch, key.name);
-        scan->partly_expired = names;
+        struct put_off *later = arena_alloc(transaction->scratch, sizeof *later);
+        *later = (struct put_off){scan->partly_expired, arena_copy(transaction->scratch, key.name)};
+        scan->partly_expired = later;
+    }
+}
+
+static void visit_put_off(const struct scan *scan) {
+    for (const struct put_off *later = scan->partly_expired; later; later = later->next) {
+        const struct key *key = key_inspect(scan->transaction, later->name);
+        if (key->exists)
+            scan->visit(scan->context, key);
     }
 }
 
@@ -49,17 +58,24 @@ uint64_t survey_scan(struct transaction *transaction, uint64_t cursor, key_visit
     size_t index = cursor % STRIPE_COUNT;
     uint64_t within =
         table_scan(&stripes[index].tables[SPACE_KEYS], cursor / STRIPE_COUNT, visit_if_live, &scan);
-    for (size_t i = 0; i < scan.partly_expired_count; i++) {
-        const struct key *key = key_inspect(transaction, scan.partly_expired[i]);
-        if (key->exists)
-            visit(context, key);
-    }
+    visit_put_off(&scan);
     transaction->position = MAX(transaction->position, stripes[index].latest_stamp);
     if (within)
         return within * STRIPE_COUNT + index;
     while (++index < STRIPE_COUNT && table_size(&stripes[index].tables[SPACE_KEYS]) == 0)
         transaction->position = MAX(transaction->position, stripes[index].latest_stamp);
     return index % STRIPE_COUNT;
+}
+
+void survey_each(struct transaction *transaction, key_visitor *visit, void *context) {
+    struct scan scan = {transaction, visit, context};
+    const struct stripe *stripes = all_stripes(transaction);
+    for (size_t i = 0; i < STRIPE_COUNT; i++) {
+        struct table_iterator iterator = {&stripes[i].tables[SPACE_KEYS]};
+        for (void *entry; (entry = table_next(&iterator));)
+            visit_if_live(&scan, entry);
+    }
+    visit_put_off(&scan);
 }
 
 size_t survey_count(struct transaction *transaction) {

@@ -10,11 +10,12 @@
 // Four registers in each lane, whether packed or a byte each.
 typedef uint32_t quads __attribute__((vector_size(32)));
 
-FOR_AVX2 static size_t unpack_avx2(const uint8_t *packed, uint8_t *registers) {
+FOR_AVX2 static size_t unpack_avx2(const uint8_t *packed, uint8_t *registers, uint8_t *highest) {
     // Each half takes 12 bytes, and those of the first follow 4 that it ignores.
     const __m256i spread =
         _mm256_setr_epi8(4, 5, 6, -1, 7, 8, 9, -1, 10, 11, 12, -1, 13, 14, 15, -1, 0, 1, 2, -1, 3,
                          4, 5, -1, 6, 7, 8, -1, 9, 10, 11, -1);
+    __m256i peaks = _mm256_setzero_si256();
     size_t i = 0;
     for (; i + 32 < HLL_REGISTERS; i += 32, packed += 24) {
         __m256i bytes = _mm256_loadu_si256((const __m256i_u *)(packed - 4));
@@ -23,7 +24,12 @@ FOR_AVX2 static size_t unpack_avx2(const uint8_t *packed, uint8_t *registers) {
         bits = (bits & 0x003f003f) | (bits & 0x0fc00fc0) << 2;
         __m256i_u *target = (__m256i_u *)(registers + i);
         *target = _mm256_max_epu8(*target, (__m256i)bits);
+        peaks = _mm256_max_epu8(peaks, (__m256i)bits);
     }
+    uint8_t lanes[sizeof peaks];
+    _mm256_storeu_si256((__m256i_u *)lanes, peaks);
+    for (size_t lane = 0; lane < sizeof lanes; lane++)
+        *highest = MAX(*highest, lanes[lane]);
     return i;
 }
 
@@ -42,26 +48,21 @@ FOR_AVX2 static size_t pack_avx2(const uint8_t *registers, uint8_t *packed) {
     return i;
 }
 
-#define BY_VECTORS(name, from, to) (__builtin_cpu_supports("avx2") ? name##_avx2(from, to) : 0)
+#define BY_VECTORS(name, ...) (__builtin_cpu_supports("avx2") ? name##_avx2(__VA_ARGS__) : 0)
 #else
-#define BY_VECTORS(name, from, to) 0
+#define BY_VECTORS(name, ...) 0
 #endif
 
 uint8_t hll_unpack_max(struct slice sketch, uint8_t registers[static HLL_REGISTERS]) {
     const uint8_t *packed = (const uint8_t *)sketch.data + HLL_HEADER_LEN;
-    for (size_t i = BY_VECTORS(unpack, packed, registers); i < HLL_REGISTERS; i += 4) {
+    uint8_t highest = 0;
+    for (size_t i = BY_VECTORS(unpack, packed, registers, &highest); i < HLL_REGISTERS; i += 4) {
         const uint8_t *bytes = packed + i / 4 * 3;
         uint32_t bits = bytes[0] | bytes[1] << 8 | bytes[2] << 16;
-        for (size_t j = i; j < i + 4; j++, bits >>= 6)
+        for (size_t j = i; j < i + 4; j++, bits >>= 6) {
             registers[j] = MAX(registers[j], bits & 63);
-    }
-    // From four places at once, or each step would wait for the last.
-    const size_t quarter = HLL_REGISTERS / 4;
-    uint8_t highest = 0;
-    for (const uint8_t *at = registers; at < registers + quarter; at++) {
-        uint8_t front = MAX(at[0], at[quarter]), back = MAX(at[2 * quarter], at[3 * quarter]);
-        uint8_t either = MAX(front, back);
-        highest = MAX(highest, either);
+            highest = MAX(highest, bits & 63);
+        }
     }
     return highest;
 }

@@ -5,7 +5,7 @@
 
 #include "tests/bench/row.h"
 
-#define TURNS 5
+#define ROUNDS 15
 #define DEFAULT_SECONDS 3
 #define WARM_UP_SHARE 0.1
 #define SETTLING_US 1500000
@@ -28,9 +28,17 @@ static struct load *open_load(const struct row *row, const struct server *server
     return load_open(server, work, row->connections ?: http ? 64 : 4, row->depth ?: http ? 1 : 32);
 }
 
-static int compare_cpu(const void *a, const void *b) {
-    double first = ((const struct speed *)a)->cpu_us, second = ((const struct speed *)b)->cpu_us;
-    return (first > second) - (first < second);
+// One turn of each side, the second straight after the first.
+struct round {
+    struct speed sides[2];
+};
+
+static double ratio_of(const struct round *round) {
+    return round->sides[1].cpu_us / round->sides[0].cpu_us;
+}
+
+static int compare_ratios(const void *a, const void *b) {
+    return (ratio_of(a) > ratio_of(b)) - (ratio_of(a) < ratio_of(b));
 }
 
 // Reports structd on the first row against `peer` on the second.
@@ -38,22 +46,22 @@ static void race(const struct row *const rows[2], enum server_kind peer, const c
     double seconds = rows[0]->seconds > 0 ? rows[0]->seconds : DEFAULT_SECONDS;
     struct server servers[2];
     struct load *loads[2];
-    struct speed speeds[2][TURNS];
+    struct round rounds[ROUNDS];
     for (size_t side = 0; side < 2; side++) {
         enum server_kind kind = rows[side]->upstream ? FRONT_END : STRUCTD;
         row_start_server(rows[side], side ? peer : kind, &servers[side]);
         loads[side] = open_load(rows[side], &servers[side], side);
         load_run(loads[side], seconds * WARM_UP_SHARE, 0);
     }
-    for (size_t turn = 0; turn < TURNS; turn++)
+    for (size_t i = 0; i < ROUNDS; i++)
         for (size_t side = 0; side < 2; side++)
-            speeds[side][turn] = load_run(loads[side], seconds / TURNS, 0);
+            rounds[i].sides[side] = load_run(loads[side], seconds / ROUNDS, 0);
     for (size_t side = 0; side < 2; side++) {
         load_close(loads[side]);
         server_close(&servers[side]);
-        qsort(speeds[side], TURNS, sizeof(struct speed), compare_cpu);
     }
-    struct speed ours = speeds[0][TURNS / 2], theirs = speeds[1][TURNS / 2];
+    qsort(rounds, ROUNDS, sizeof *rounds, compare_ratios);
+    struct speed ours = rounds[ROUNDS / 2].sides[0], theirs = rounds[ROUNDS / 2].sides[1];
     struct result result = {peer_name, "us", ours.cpu_us, theirs.cpu_us};
     snprintf(result.remark, sizeof result.remark, "%.0f, %.0f op/s; p99 %.2f, %.2f ms",
              ours.per_second, theirs.per_second, ours.p99_us / 1e3, theirs.p99_us / 1e3);

@@ -41,7 +41,7 @@ struct row_family {
     static const struct row_family table##_family = {#table, table, COUNT_OF(table)};              \
     REGISTRY_ADD(rows, table##_family)
 
-// Server CPU for one operation. The two servers take turns, and each one's median turn counts.
+// Server CPU for one operation. The two servers take turns, and the round of median ratio counts.
 void compare_speed(const struct row *row);
 // The same for structd with 100 times the fills, against itself with the fills as they are. Any
 // `operations` grow likewise.

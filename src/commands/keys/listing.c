@@ -30,10 +30,7 @@ struct listing {
 };
 
 static void visit_all(struct listing *listing, key_visitor *visit) {
-    uint64_t cursor = 0;
-    do
-        cursor = survey_scan(listing->call->transaction, cursor, visit, listing);
-    while (cursor && !reply_too_large(listing->call->reply));
+    survey_each(listing->call->transaction, visit, listing);
 }
 
 static void list_key(void *context, const struct key *key) {

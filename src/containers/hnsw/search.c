@@ -3,7 +3,7 @@
 
 #define EXPANDED 1
 #define CACHE_LINE 64
-#define FETCHED_AHEAD 256 // bytes of a node; the processor follows on by itself
+#define FETCHED_AHEAD 1024 // bytes of a node; the processor follows on by itself
 
 static bool are_tied(uint64_t a, uint64_t b) {
     return candidate_distance(a) == candidate_distance(b);
@@ -38,7 +38,8 @@ static size_t expand(struct beam *beam, const struct hnsw *graph, const struct p
         fresh[count] = links->ids[i];
         count += visits_mark(graph, links->ids[i]);
     }
-    size_t fetched = MIN(hnsw_node_bytes(graph, 0), FETCHED_AHEAD);
+    size_t fetched =
+        MIN(hnsw_node_bytes(graph, 0), FETCHED_AHEAD) + CACHE_LINE / 2; // nodes straddle
     for (size_t i = 0; i < count; i++)
         for (size_t offset = 0; offset < fetched; offset += CACHE_LINE)
             prefetch((const char *)graph->nodes[fresh[i]] + offset);
