@@ -3,6 +3,7 @@
 #include "api/http/admission.h"
 #include "api/http/client.h"
 #include "api/http/report.h"
+#include "api/rest/url.h"
 #include "base/memory.h"
 
 #define MOST_SPARE 256
@@ -84,13 +85,14 @@ void *exchange_open(void *daemon, const char *target, struct MHD_Connection *con
     request->unit = &exchange->run.job.unit;
     request->arena = request->unit->arena = &exchange->arena;
     request->json.out = &exchange->output;
-    request->query = arena_copy(request->arena, slice_of(target ? target : ""));
+    const char *local = url_skip_origin(target ? target : "");
+    request->query = arena_copy(request->arena, slice_of(local));
     request->path = slice_split(&request->query, '?');
     prefetch_key(request, false);
     // The library would parse the query next, in this same buffer. We do not use the result, and
     // 0.9.75 never answers a query with more arguments than its pool has room for.
-    if (target && request->query.len)
-        ((char *)target)[request->path.len + 1] = '\0';
+    if (request->query.len)
+        ((char *)local)[request->path.len + 1] = '\0';
     return exchange;
 }
 

@@ -66,3 +66,10 @@ bool url_split_query(struct slice query, struct arena *arena, struct url_pair **
     }
     return true;
 }
+
+const char *url_skip_origin(const char *target) {
+    const char *end = target + strcspn(target, "/?");
+    if (end == target || end[-1] != ':' || strncmp(end, "//", 2) != 0)
+        return target;
+    return end + 2 + strcspn(end + 2, "/?");
+}

@@ -19,3 +19,6 @@ struct url_pair {
 // A + is a space. Returns false if it is malformed.
 bool url_split_query(struct slice query, struct arena *arena, struct url_pair **pairs,
                      size_t *count);
+
+// The path and query of a target, which a client may send as a whole URL (RFC 9112, 3.2.2).
+const char *url_skip_origin(const char *target);

@@ -137,6 +137,16 @@ static void many_ready_connections_are_all_served(void **state) {
     http_close(http);
 }
 
+static void the_target_may_be_a_whole_url(void **state) {
+    struct http *http = *state;
+    assert_ok(http, "PUT /string/k {'value':'v'}");
+    struct http_client *client = http_client_open(http->port);
+    http_send_raw(client, SLICE("GET http://localhost:1/string/k?encoding=base64 HTTP/1.1\r\n"
+                                "Host: localhost:1\r\n\r\n"));
+    assert_answer(http_receive(client), 200, "{'value':'dg=='}");
+    http_client_close(client);
+}
+
 static void a_long_query_is_answered(void **state) {
     struct http *http = *state;
     assert_ok(http, "PUT /hash/h/f {'value':1}");
@@ -187,6 +197,7 @@ int main(void) {
         HTTP_TEST(the_connection_outlives_errors_and_head),
         HTTP_TEST(pipelined_requests_are_answered_in_order),
         cmocka_unit_test(many_ready_connections_are_all_served),
+        HTTP_TEST(the_target_may_be_a_whole_url),
         HTTP_TEST(a_long_query_is_answered),
         HTTP_TEST(a_waiter_that_has_gone_takes_nothing),
         cmocka_unit_test(stopping_answers_those_who_wait),

@@ -1,4 +1,5 @@
 #include "tests/support/openapi.h"
+#include "api/rest/url.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -132,6 +133,7 @@ static void record(const json_t *operation) {
 void openapi_check(const struct http_reply *reply, struct slice media_type) {
     struct slice method = {reply->request.data, strcspn(reply->request.data, " ")};
     struct slice path = slice_skip(reply->request, MIN(method.len + 1, reply->request.len));
+    path.data = url_skip_origin(path.data);
     path.len = strcspn(path.data, " ?\n");
     json_t *operation = find_operation(method, path), *response;
     // The dashboard's files, preflights and libmicrohttpd's own refusals are outside the document.
