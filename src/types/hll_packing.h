@@ -3,7 +3,7 @@
 
 #include "types/hyperloglog.h"
 
-// Raises each of `registers` to at least its counterpart in the sketch. Returns the highest of those.
+// Raises each of `registers` to at least its counterpart in the sketch. Returns its highest rank.
 uint8_t hll_unpack_max(struct slice sketch, uint8_t registers[static HLL_REGISTERS]);
 // Writes all of a sketch but its header.
 void hll_pack(const uint8_t registers[static HLL_REGISTERS], char sketch[static HLL_DENSE_LEN]);
