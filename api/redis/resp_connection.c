@@ -16,7 +16,7 @@
 #define MOST_INPUT_BEFORE_AUTH (256 * KIB)
 // With this much unsent, a client's commands wait. They are still read, because many clients send a
 // whole pipeline before they read any reply.
-#define OUTPUT_HIGH_WATER (48 * KIB)
+#define OUTPUT_HIGH_WATER (240 * KIB)
 #define DISPATCHES_PER_TURN 256
 #define KEEPALIVE_SECONDS 300
 
