@@ -30,6 +30,7 @@ struct job {
     struct waiter waiter;
     struct task woken;
     struct timer timeout, recheck;
+    void (*try_again)(struct job *job);
     TAILQ_ENTRY(job) siblings;
     struct flight *flight;
 };
@@ -47,6 +48,10 @@ struct backend {
     // If set: whether all that cancelled jobs left behind has finished.
     bool (*is_idle)(struct backend *backend);
 };
+
+// For backends. The alarms are `woken`, `timeout` and `recheck`: each leads to `try_again`.
+void job_prepare_alarms(struct job *job, void (*try_again)(struct job *job));
+void job_cancel_alarms(struct job *job, struct loop *loop);
 
 static inline bool backend_submit(struct backend *backend, struct job *job) {
     return backend->submit(backend, job);

@@ -80,9 +80,7 @@ static bool settle(struct embedded *embedded, struct job *job) {
 
 static void stop_waiting(struct embedded *embedded, struct job *job) {
     engine_stop_waiting(embedded->worker, &job->waiter);
-    loop_cancel(embedded->loop, &job->woken);
-    loop_stop_timer(embedded->loop, &job->timeout);
-    loop_stop_timer(embedded->loop, &job->recheck);
+    job_cancel_alarms(job, embedded->loop);
 }
 
 // Returns false if the job has to wait.
@@ -110,27 +108,11 @@ static void wake(struct waiter *waiter) {
     loop_post(embedded_of(job->backend)->loop, &job->woken);
 }
 
-static void woken(struct task *task) {
-    try_again(CONTAINER_OF(task, struct job, woken));
-}
-
-static void recheck(struct timer *timer) {
-    try_again(CONTAINER_OF(timer, struct job, recheck));
-}
-
-static void timed_out(struct timer *timer) {
-    struct job *job = CONTAINER_OF(timer, struct job, timeout);
-    job->unit.may_wait = false;
-    try_again(job);
-}
-
 static bool submit(struct backend *backend, struct job *job) {
     struct embedded *embedded = embedded_of(backend);
     job->backend = backend;
     job->waiter.wake = wake;
-    job->woken.run = woken;
-    job->timeout.fire = timed_out;
-    job->recheck.fire = recheck;
+    job_prepare_alarms(job, try_again);
     if (run_job(embedded, job))
         return settle(embedded, job);
     job->state = JOB_WAITING;

@@ -36,9 +36,7 @@ static void land(struct job *job) {
     struct upstream_backend *self = upstream_of(job->backend);
     if (job->flight->ticket) {
         lobby_leave(self->lobby, job->flight->ticket);
-        loop_cancel(self->loop, &job->woken);
-        loop_stop_timer(self->loop, &job->timeout);
-        loop_stop_timer(self->loop, &job->recheck);
+        job_cancel_alarms(job, self->loop);
     }
     memory_free(job->flight);
     job->flight = NULL;
@@ -71,20 +69,6 @@ static void try_again(struct job *job) {
         return;
     land(job);
     job->done(job);
-}
-
-static void woken(struct task *task) {
-    try_again(CONTAINER_OF(task, struct job, woken));
-}
-
-static void recheck(struct timer *timer) {
-    try_again(CONTAINER_OF(timer, struct job, recheck));
-}
-
-static void timed_out(struct timer *timer) {
-    struct job *job = CONTAINER_OF(timer, struct job, timeout);
-    job->unit.may_wait = false;
-    try_again(job);
 }
 
 static void keep_waiting(struct job *job) {
@@ -130,9 +114,7 @@ static void enter_lobby(struct job *job) {
         if (step->command->keys.last == 2) // a move waits for its source alone
             request.key_count = 1;
     }
-    job->woken.run = woken;
-    job->timeout.fire = timed_out;
-    job->recheck.fire = recheck;
+    job_prepare_alarms(job, try_again);
     job->flight->ticket = lobby_enter(self->lobby, &request);
 }
 
