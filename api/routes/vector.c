@@ -4,8 +4,7 @@
 #include "api/routes/common.h"
 #include "api/routes/page.h"
 #include "base/vector_fault.h"
-
-#define MOST_DIMENSIONS 65536
+#include "containers/quantised.h"
 
 static const struct param param_vector = {"vector", PARAM_TREE};
 static const struct param param_attributes = {"attributes", PARAM_TREE};
@@ -20,9 +19,9 @@ static const struct param param_with_attributes = {"with_attributes", PARAM_BOOL
 static void add_vector(struct request *request, struct step *step) {
     const json_t *numbers = request_tree(request, &param_vector);
     size_t count = json_array_size(numbers);
-    if (count == 0 || count > MOST_DIMENSIONS) {
+    if (count == 0 || count > QUANTISED_MAX_DIMENSIONS) {
         request_fail(request, PROBLEM_BAD_REQUEST, "'vector' must be an array of 1 to %d numbers.",
-                     MOST_DIMENSIONS);
+                     QUANTISED_MAX_DIMENSIONS);
         return;
     }
     float *values = ARENA_ARRAY(request->arena, float, count);
