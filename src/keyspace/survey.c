@@ -67,15 +67,16 @@ uint64_t survey_scan(struct transaction *transaction, uint64_t cursor, key_visit
     return index % STRIPE_COUNT;
 }
 
-void survey_each(struct transaction *transaction, key_visitor *visit, void *context) {
+void survey_stripe(struct transaction *transaction, size_t index, key_visitor *visit,
+                   void *context) {
+    assert(transaction->stripes == ALL_STRIPES);
     struct scan scan = {transaction, visit, context};
-    const struct stripe *stripes = all_stripes(transaction);
-    for (size_t i = 0; i < STRIPE_COUNT; i++) {
-        struct table_iterator iterator = {&stripes[i].tables[SPACE_KEYS]};
-        for (void *entry; (entry = table_next(&iterator));)
-            visit_if_live(&scan, entry);
-    }
+    const struct stripe *stripe = &transaction->keyspace->stripes[index];
+    struct table_iterator iterator = {&stripe->tables[SPACE_KEYS]};
+    for (void *entry; (entry = table_next(&iterator));)
+        visit_if_live(&scan, entry);
     visit_put_off(&scan);
+    transaction->position = MAX(transaction->position, stripe->latest_stamp);
 }
 
 size_t survey_count(struct transaction *transaction) {

@@ -11,8 +11,9 @@ typedef void key_visitor(void *context, const struct key *key);
 // throughout a walk is visited at least once, and exactly once if nothing changes meanwhile.
 uint64_t survey_scan(struct transaction *transaction, uint64_t cursor, key_visitor *visit,
                      void *context);
-// Visits every live key once, faster than a walk does.
-void survey_each(struct transaction *transaction, key_visitor *visit, void *context);
+// Visits each live key of one stripe once, faster than a walk does.
+void survey_stripe(struct transaction *transaction, size_t index, key_visitor *visit,
+                   void *context);
 // NULL if there are no keys.
 const struct key *survey_random(struct transaction *transaction, struct random *random);
 // Expired keys count until they are swept.

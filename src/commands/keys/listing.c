@@ -3,6 +3,7 @@
 #include "commands/arguments.h"
 #include "commands/dispatch.h"
 #include "commands/scan.h"
+#include "keyspace/keyspace.h"
 #include "keyspace/survey.h"
 
 #define RANDOM_DRAWS 64
@@ -30,7 +31,8 @@ struct listing {
 };
 
 static void visit_all(struct listing *listing, key_visitor *visit) {
-    survey_each(listing->call->transaction, visit, listing);
+    for (size_t i = 0; i < STRIPE_COUNT && !reply_too_large(listing->call->reply); i++)
+        survey_stripe(listing->call->transaction, i, visit, listing);
 }
 
 static void list_key(void *context, const struct key *key) {
