@@ -63,24 +63,31 @@ static bool make_room(struct engine_worker *worker, size_t brought) {
     return true;
 }
 
-bool room_is_ample(const struct engine *engine) {
-    return engine_memory(engine) <= engine->options.max_memory;
-}
-
-void room_prepare(struct engine_worker *worker, const struct step *first, const struct step *end) {
-    size_t brought = 0, longest = 0;
+// The bytes that the steps may add. SIZE_MAX if a value could never fit: it would have every key
+// evicted, and then go itself.
+static size_t brought_by(const struct engine *engine, const struct step *first,
+                         const struct step *end) {
+    size_t brought = 0;
     for (const struct step *step = first; step != end; step = step->next) {
         // A script may not call a script, so that flag marks them.
         bool may_grow = step->command->flags & (COMMAND_GROWS | COMMAND_NO_SCRIPT);
         for (size_t i = 0; may_grow && i < step->argc; i++) {
+            if (step->argv[i].len > engine->options.max_memory)
+                return SIZE_MAX;
             brought += step->argv[i].len;
-            longest = MAX(longest, step->argv[i].len);
         }
     }
-    // A value that could never fit would have every key evicted, and then go itself.
-    const struct engine *engine = worker->engine;
-    bool fits = !brought || (longest <= engine->options.max_memory &&
-                             (LIKELY(room_is_ample(engine)) || make_room(worker, brought)));
+    return brought;
+}
+
+bool room_is_ample(const struct engine *engine, const struct step *step) {
+    return !excess(engine) && brought_by(engine, step, step->next) != SIZE_MAX;
+}
+
+void room_prepare(struct engine_worker *worker, const struct step *first, const struct step *end) {
+    size_t brought = brought_by(worker->engine, first, end);
+    bool fits = !brought || (brought != SIZE_MAX &&
+                             (LIKELY(!excess(worker->engine)) || make_room(worker, brought)));
     worker->dispatch.refuses_growth = fits ? NULL : ERROR_OUT_OF_MEMORY;
 }
 

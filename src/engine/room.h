@@ -4,7 +4,8 @@
 
 #include "engine/state.h"
 
-bool room_is_ample(const struct engine *engine);
+// Whether the step can do without room_prepare.
+bool room_is_ample(const struct engine *engine, const struct step *step);
 // Before these steps run, with no stripe held: makes room, or has the worker refuse growth. `end`
 // is the step after the last.
 void room_prepare(struct engine_worker *worker, const struct step *first, const struct step *end);

@@ -221,7 +221,7 @@ static const struct step *prefetch_run(struct keyspace *keyspace, const struct s
 // that each has its own record and events; so does a want of memory, as evicting needs other locks.
 static bool shares_locks(const struct engine_worker *worker, const struct step *next) {
     const struct transaction *transaction = &worker->dispatch.transaction;
-    return !transaction->writes && room_is_ample(worker->engine) &&
+    return !transaction->writes && room_is_ample(worker->engine, next) &&
            stripes_of_step(next) == transaction->stripes && !refusal_of(worker, next);
 }
 

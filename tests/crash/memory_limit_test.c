@@ -95,6 +95,12 @@ static void a_large_request_costs_no_key_its_place(void **state) {
                     "{'result':2000000}");
         assert_answer_problem(http_askf(&http, "PUT /string/k {'value':'%0*d'}", 13 << 20, 0), 507,
                               "out_of_memory", "--max-memory");
+        // The second script follows one that holds every lock and writes nothing.
+        http_askf(&http,
+                  "POST /redis/pipeline [['EVAL','return 1',0],"
+                  "['EVAL','return redis.call(unpack(ARGV))',0,'set','big','%0*d']]",
+                  13 << 20, 0);
+        assert_not_found(&http, "GET /key/big");
         assert_ok(&http, "PUT /string/k {'value':1}");
         assert_int_equal(figure(&http, "keys"), KEYS + 2);
         assert_in_range(figure(&http, "memory"), KEYS * VALUE_LEN, 11 * MIB);
