@@ -130,11 +130,12 @@ static void vacate(struct lobby *lobby, struct place *place) {
 }
 
 void lobby_leave(struct lobby *lobby, struct lobby_ticket *ticket) {
+    // First, or the next in line could be answered while this one is still counted.
+    lobby->waiter_count -= ticket->waits;
     pthread_mutex_lock(&lobby->lock);
     for (size_t i = 0; i < ticket->count; i++)
         vacate(lobby, &ticket->places[i]);
     pthread_mutex_unlock(&lobby->lock);
-    lobby->waiter_count -= ticket->waits;
     memory_free(ticket);
 }
 
