@@ -168,13 +168,18 @@ static void a_waiting_consumer_gets_new_entries_and_those_that_fall_idle(void **
     struct http *http = *state;
     assert_ok(http, "PUT /stream/s/groups/g");
     struct http_client *first = poll_open(http, "GET /stream/s?group=g&consumer=a&wait=60");
-    struct http_client *second = poll_open(
-        http, "POST /stream/s/groups/g/read {'consumer':'b','wait':60,'claim_after':0.02}");
     add_numbered(http, 1, 1);
     assert_answer(http_receive(first), 200, "{'entries':[" DELIVERY(1, 1) "],'lost':[]}");
+    assert_ok(http, "POST /redis/xack/s/g/1-0");
+
+    struct http_client *second = poll_open(
+        http, "POST /stream/s/groups/g/read {'consumer':'b','wait':60,'claim_after':0.02}");
+    // In one step, or the waiter could take the entry while it is new.
+    assert_ok(http, "POST /redis/multi-exec [['XADD','s','2-0','n','2'],"
+                    "['XREADGROUP','GROUP','g','a','STREAMS','s','>']]");
     assert_false(http_arrives(second, 50));
     http_pass_time(http, 20);
-    assert_answer(http_receive(second), 200, "{'entries':[" DELIVERY(1, 2) "],'lost':[]}");
+    assert_answer(http_receive(second), 200, "{'entries':[" DELIVERY(2, 2) "],'lost':[]}");
     http_client_close(first);
     http_client_close(second);
 }

@@ -201,7 +201,7 @@ const struct http_reply *http_receive(struct http_client *client) {
     return reply;
 }
 
-const char *http_receive_event(struct http_client *client) {
+static const char *receive_block(struct http_client *client) {
     for (;;) {
         struct slice text = buffer_slice(&client->body);
         const char *end = memmem(text.data, text.len, "\n\n", 2);
@@ -214,4 +214,10 @@ const char *http_receive_event(struct http_client *client) {
             return NULL;
         read_chunk(client);
     }
+}
+
+// A slow run meets a heartbeat. A second in a row means that the event is not coming.
+const char *http_receive_event(struct http_client *client) {
+    const char *block = receive_block(client);
+    return block && strcmp(block, ": heartbeat") == 0 ? receive_block(client) : block;
 }

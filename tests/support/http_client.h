@@ -37,7 +37,7 @@ bool http_arrives(struct http_client *client, int milliseconds);
 bool http_hangs_up(struct http_client *client);
 // Valid until the next. For text/event-stream it stops after the headers.
 const struct http_reply *http_receive(struct http_client *client);
-// The next block of an event stream, comments too, without its blank line. NULL at the end.
+// The next block of an event stream but a heartbeat, without its blank line. NULL at the end.
 const char *http_receive_event(struct http_client *client);
 
 // Empty if there is no such header.
