@@ -10,8 +10,10 @@ struct daemon {
     struct MHD_Daemon *mhd;
     struct watch watch;
     struct task turn;
-    size_t held;    // requests that were handed back unanswered, to be asked again
-    int idle_turns; // in a row, with no event and no progress
+    size_t held;     // requests that were handed back unanswered, to be asked again
+    int idle_turns;  // in a row, with no event and no progress
+    size_t arrivals; // requests that have been read in this turn
+    TAILQ_HEAD(, exchange) backlog;
     struct daemon *next;
 };
 
@@ -38,5 +40,6 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
 void exchange_close(void *daemon, struct MHD_Connection *connection, void **context,
                     enum MHD_RequestTerminationCode why);
 
+void exchange_start_work(struct exchange *exchange, int64_t began_ns);
 void exchange_wind_down(struct exchange *exchange);
 void exchange_free(struct exchange *exchange);

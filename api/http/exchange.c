@@ -1,6 +1,7 @@
 #include "api/http/exchange.h"
 
 #include "api/http/admission.h"
+#include "api/http/backlog.h"
 #include "api/http/client.h"
 #include "api/http/report.h"
 #include "api/rest/url.h"
@@ -55,16 +56,6 @@ static struct exchange *take_spare(struct http *http) {
     return exchange;
 }
 
-// Has the key's memory arrive while the headers and the body are parsed. A wrong guess is harmless.
-static void prefetch_key(const struct request *request, bool again) {
-    struct slice rest = request->path;
-    slice_split(&rest, '/');
-    slice_split(&rest, '/');
-    struct engine *engine = request->worker->server->engine;
-    if (engine && rest.len)
-        engine_prefetch(engine, slice_split(&rest, '/'), again);
-}
-
 void *exchange_open(void *daemon, const char *target, struct MHD_Connection *connection) {
     struct http *http = ((struct daemon *)daemon)->http;
     struct exchange *exchange = take_spare(http);
@@ -88,7 +79,6 @@ void *exchange_open(void *daemon, const char *target, struct MHD_Connection *con
     const char *local = url_skip_origin(target ? target : "");
     request->query = arena_copy(request->arena, slice_of(local));
     request->path = slice_split(&request->query, '?');
-    prefetch_key(request, false);
     // The library would parse the query next, in this same buffer. We do not use the result, and
     // 0.9.75 never answers a query with more arguments than its pool has room for.
     if (request->query.len)
@@ -156,6 +146,7 @@ void exchange_end_stream(struct exchange *exchange) {
 
 static void let_go(struct exchange *exchange) {
     const struct exchange_owner *owner = exchange->owner;
+    backlog_remove(exchange);
     exchange->phase = EXCHANGE_ABANDONED;
     exchange->owner = NULL;
     run_cancel(&exchange->run);
@@ -306,10 +297,9 @@ static void take_upload(struct exchange *exchange, struct slice upload) {
         suspend(exchange);
 }
 
-static void start_work(struct exchange *exchange) {
+void exchange_start_work(struct exchange *exchange, int64_t began_ns) {
     struct request *request = &exchange->request;
     const struct route *route = request->route;
-    int64_t began = clock_monotonic_ns();
     exchange->phase = EXCHANGE_WORKING;
     request->body = buffer_slice(&exchange->input);
     if (request->worker->stopping)
@@ -322,7 +312,7 @@ static void start_work(struct exchange *exchange) {
         route->serve(exchange);
     else
         exchange_run(exchange);
-    stopwatch_add(&exchange->watch, began);
+    stopwatch_add(&exchange->watch, began_ns);
 }
 
 // A body can grow seventyfold when it is parsed, and stays so while its request waits.
@@ -331,7 +321,7 @@ static void start_work_on_large_body(struct exchange *exchange) {
     if (quota_used(parsed) > parsed->most)
         admission_refuse_for_now(&exchange->request);
     int64_t before = memory_scratch_balance();
-    start_work(exchange);
+    exchange_start_work(exchange, clock_monotonic_ns());
     int64_t grown = memory_scratch_balance() - before;
     quota_hold(parsed, &exchange->parsed_share, (size_t)MAX(grown, 0));
 }
@@ -348,9 +338,8 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
         exchange->phase = EXCHANGE_READING;
         // An answer at this point closes the connection, so it is only for when that is wanted.
         if (admission_check(exchange, slice_of(method))) {
-            prefetch_key(&exchange->request, true);
             if (exchange->request.streams_body)
-                start_work(exchange);
+                exchange_start_work(exchange, clock_monotonic_ns());
             return MHD_YES;
         }
         exchange_answer(exchange);
@@ -362,15 +351,15 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
         exchange->body_complete = true;
         if (exchange->phase == EXCHANGE_READING && exchange->input.len > QUOTA_UNCOUNTED)
             start_work_on_large_body(exchange);
-        else if (exchange->phase == EXCHANGE_READING)
-            start_work(exchange);
+        else if (exchange->phase == EXCHANGE_READING && !backlog_add(exchange))
+            exchange_start_work(exchange, clock_monotonic_ns());
         else if (exchange->phase == EXCHANGE_WORKING)
             tell_of_body(exchange);
     }
 
     if (exchange->phase == EXCHANGE_ABANDONED)
         return MHD_NO;
-    if (exchange->phase != EXCHANGE_WORKING)
+    if (exchange->phase > EXCHANGE_WORKING)
         return respond(exchange);
     // Holding costs nothing to undo, where resuming walks every suspended connection.
     if (exchange->takes_long || exchange->run.job.state == JOB_WAITING)

@@ -19,6 +19,7 @@ struct exchange_owner {
 enum exchange_phase {
     EXCHANGE_OPENED,
     EXCHANGE_READING,
+    EXCHANGE_QUEUED, // in its daemon's backlog
     EXCHANGE_WORKING,
     EXCHANGE_ANSWERED,  // the response is ready for the library
     EXCHANGE_STREAMING, // the same, with its body still to come
@@ -47,6 +48,7 @@ struct exchange {
     size_t sent; // of `output`, while streaming
     bool held, suspended, body_paused, stream_ended, reported;
     LIST_ENTRY(exchange) siblings;
+    TAILQ_ENTRY(exchange) in_backlog;
 
     // These keep their memory from one request to the next.
     struct arena arena;

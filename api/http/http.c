@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "api/http/backlog.h"
 #include "api/http/client.h"
 #include "api/http/report.h"
 #include "api/observe/tally.h"
@@ -22,6 +23,7 @@
 static void take_turn(struct daemon *daemon) {
     daemon->idle_turns++;
     MHD_run(daemon->mhd);
+    backlog_run(daemon);
     MHD_UNSIGNED_LONG_LONG timeout;
     if (MHD_get_timeout(daemon->mhd, &timeout) == MHD_YES && timeout == 0 &&
         (!daemon->held || daemon->idle_turns < IDLE_TURNS))
@@ -49,6 +51,7 @@ static size_t leave_escaped(void *context, struct MHD_Connection *connection, ch
 static struct daemon *daemon_new(struct http *http) {
     struct daemon *daemon = memory_alloc(sizeof *daemon);
     *daemon = (struct daemon){.http = http, .turn = {turn_posted}};
+    TAILQ_INIT(&daemon->backlog);
     const struct tls *tls = &http->worker->server->tls;
     struct MHD_OptionItem tls_options[] = {
         {tls->key.len ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, tls->key.data},

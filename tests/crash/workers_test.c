@@ -57,8 +57,7 @@ static json_t *next_json(FILE *reply) {
 static void hang_up(FILE *reply, bool reset) {
     if (!reply)
         return;
-    setsockopt(fileno(reply), SOL_SOCKET, SO_LINGER, &(struct linger){reset, 0},
-               sizeof(struct linger));
+    socket_reset_on_close(fileno(reply));
     fclose(reply);
 }
 

@@ -38,8 +38,8 @@ static void a_waiter_whose_client_has_gone_takes_nothing(void **state) {
         assert_ok(http, "POST /redis/xgroup/setid/s/g/$");
         int fd = send_by_hand(http, one->wait);
         await_waiters(http, 1);
-        if (i % 2) // a reset
-            setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+        if (i % 2)
+            socket_reset_on_close(fd);
         else if (one->wait[0] == 'G') // unread bytes would turn the FIN into a reset too
             assert_true(read(fd, opening, sizeof opening) > 0 && shutdown(fd, SHUT_WR) == 0);
         close(fd);

@@ -109,7 +109,7 @@ static void converse(const struct port *port, struct slice bytes, struct timeval
     int fd = port_connect(port);
     require(fd >= 0, "the server does not accept connections");
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+    socket_reset_on_close(fd);
     require(send(fd, bytes.data, bytes.len, MSG_NOSIGNAL) == (ssize_t)bytes.len, "a send failed");
     replies->len = 0;
     ssize_t got;

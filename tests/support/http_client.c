@@ -41,6 +41,11 @@ struct http_client *http_client_open(int port) {
     return client;
 }
 
+void http_client_reset(struct http_client *client) {
+    socket_reset_on_close(client->fd);
+    http_client_close(client);
+}
+
 void http_client_close(struct http_client *client) {
     close(client->fd);
     buffer_free(&client->request);

@@ -24,6 +24,8 @@ struct http_client;
 
 struct http_client *http_client_open(int port);
 void http_client_close(struct http_client *client);
+// The same, with RST in place of FIN.
+void http_client_reset(struct http_client *client);
 
 // These do not wait for the reply. They reconnect if the last reply closed the connection.
 void http_send(struct http_client *client, const char *request);

@@ -38,6 +38,10 @@ static void reserve_port(struct port *port) {
     snprintf(port->address, sizeof port->address, "127.0.0.1:%d", port->number);
 }
 
+void socket_reset_on_close(int fd) {
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+}
+
 int port_connect(const struct port *port) {
     struct sockaddr_in address = loopback(port->number);
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);

@@ -56,3 +56,5 @@ void process_start_structd(struct process *process, const char *program,
 
 // A blocking socket connected to the loopback port, or -1.
 int port_connect(const struct port *port);
+// Closing it then sends RST in place of FIN.
+void socket_reset_on_close(int fd);

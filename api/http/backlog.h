@@ -1,0 +1,12 @@
+// Requests that arrive together run together, between two turns of the library. With no system call
+// among them the code stays in the processor's caches, and their keys are fetched side by side.
+#pragma once
+
+#include "api/http/exchange.h"
+
+// For a request that has been read. Returns false if it is the first of the turn, which should run
+// at once: a lone client then pays for no second turn.
+bool backlog_add(struct exchange *exchange);
+void backlog_remove(struct exchange *exchange);
+// Leaves the rest for the next turn if they take long, so that the first replies do not wait.
+void backlog_run(struct daemon *daemon);
