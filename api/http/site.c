@@ -32,8 +32,7 @@ bool site_check_config(const struct config *config, struct failure *failure) {
                 return failure_set(failure,
                                    "--cors-origin '*' would open the data to every web page; "
                                    "set a token first");
-            if (!any && (!authority.len || memchr(authority.data, '/', authority.len) ||
-                         memchr(authority.data, '*', authority.len)))
+            if (!any && (!authority.len || slice_has(authority, '/') || slice_has(authority, '*')))
                 return failure_set(failure,
                                    "--cors-origin must be like https://app.example.com, not '%.*s'",
                                    SLICE_ARGS(origin));

@@ -42,7 +42,7 @@ static bool may_write(const struct request *request) {
 
 bool idempotency_attach(struct request *request) {
     struct slice key = request->headers[HEADER_IDEMPOTENCY_KEY];
-    if (!key.len || key.len > LONGEST_KEY || memchr(key.data, '\0', key.len))
+    if (!key.len || key.len > LONGEST_KEY || slice_has(key, '\0'))
         return request_fail(request, PROBLEM_BAD_REQUEST,
                             "An Idempotency-Key is 1 to %d bytes of text, such as a UUID.",
                             LONGEST_KEY);

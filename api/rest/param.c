@@ -106,7 +106,7 @@ static bool parse_number(struct slice text, struct argument *argument) {
     if (text.len > 1 && (text.data[0] == ' ' || text.data[0] == '+'))
         text = slice_skip(text, 1);
     argument->whole = number_parse_integer(text, &argument->integer);
-    return text.len && !memchr(text.data, 'x', text.len) && !memchr(text.data, 'X', text.len) &&
+    return text.len && !slice_has(text, 'x') && !slice_has(text, 'X') &&
            number_parse_double(text, &argument->number);
 }
 

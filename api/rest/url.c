@@ -9,10 +9,7 @@ static int hex_value(char digit) {
 
 // `plus` is what a + stands for.
 static bool decode(struct slice *text, char plus, struct arena *arena) {
-    size_t plain = 0;
-    while (plain < text->len && text->data[plain] != '%' && text->data[plain] != '+')
-        plain++;
-    if (plain == text->len)
+    if (!slice_has(*text, '%') && (plus == '+' || !slice_has(*text, '+')))
         return true;
     char *decoded = arena_alloc(arena, text->len), *out = decoded;
     for (size_t i = 0; i < text->len; i++) {
@@ -34,8 +31,8 @@ static bool decode(struct slice *text, char plus, struct arena *arena) {
 
 static size_t occurrences(struct slice text, char byte) {
     size_t count = 0;
-    for (size_t i = 0; i < text.len; i++)
-        count += text.data[i] == byte;
+    for (slice_split(&text, byte); text.data; slice_split(&text, byte))
+        count++;
     return count;
 }
 

@@ -1,5 +1,4 @@
 // A sorted set's members, pops and algebra. Its ranges are in zset_range.c and zset_page.c.
-#include "api/routes/zset.h"
 
 #include "api/rest/param_text.h"
 #include "api/routes/common.h"
@@ -100,7 +99,7 @@ static void write_members(struct json_writer *json, struct reply_reader *reply, 
         if (nested)
             reply_read_count(reply);
         struct slice member = reply_read_bytes(reply);
-        write_scored(json, member, reply_read_double(reply));
+        json_write_scored(json, member, reply_read_double(reply));
     }
     json_write_array_end(json);
 }

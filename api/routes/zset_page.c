@@ -5,7 +5,6 @@
 // the anchor, whether or not that is still a member. If the fetch lies wholly to one side of the
 // anchor, further rounds find the place by bisection.
 #include "api/routes/common.h"
-#include "api/routes/zset.h"
 #include "api/routes/zset_range.h"
 #include "base/digest.h"
 
@@ -155,24 +154,23 @@ static bool find_place(struct walk *walk, struct fetch *fetch, int64_t size) {
     return false;
 }
 
-INLINE_CALLS static void write_page(struct request *request, struct fetch *fetch, int64_t limit,
+INLINE_CALLS static void write_page(struct request *request, struct fetch fetch, int64_t limit,
                                     int64_t size) {
     struct json_writer *json = &request->json;
     struct scored last = {0};
     JSON_WRITE_NAME(json, "members");
     json_write_array_start(json);
-    for (int64_t left = MIN(fetch->window.count, limit); left; left--) {
-        last = take(fetch);
-        write_scored(json, last.member, last.score);
+    for (int64_t left = MIN(fetch.window.count, limit); left; left--) {
+        last = take(&fetch);
+        json_write_scored(json, last.member, last.score);
     }
     json_write_array_end(json);
     write_integer(json, "size", size);
-    struct cursor next = {{[CURSOR_POSITION] = fetch->window.first - 1,
+    struct cursor next = {{[CURSOR_POSITION] = fetch.window.first - 1,
                            [CURSOR_SCORE] = (union score_bits){last.score}.bits,
                            [CURSOR_DIGEST] = digest_stable(last.member, 0)},
                           slice_head(last.member, ANCHOR_BYTES)};
-    page_write_next(request, CURSOR_LENGTH,
-                    fetch->window.count || fetch->window.more ? &next : NULL);
+    page_write_next(request, CURSOR_LENGTH, fetch.window.count || fetch.window.more ? &next : NULL);
 }
 
 static void shape_page(struct request *request, struct reply_reader *reply) {
@@ -182,7 +180,7 @@ static void shape_page(struct request *request, struct reply_reader *reply) {
     if (!read_fetch(request, walk, size, reply, &fetch))
         return;
     if (!walk->resumed || find_place(walk, &fetch, size))
-        write_page(request, &fetch, walk->limit, size);
+        write_page(request, fetch, walk->limit, size);
     else if (!request->one_round)
         request_again(request);
     else

@@ -11,7 +11,7 @@ void base64_append(struct buffer *out, struct slice bytes) {
 
 bool base64_parse(struct slice text, struct arena *arena, struct slice *bytes) {
     struct base64_decode_ctx decoder;
-    if (text.len && (memchr(text.data, '-', text.len) || memchr(text.data, '_', text.len)))
+    if (slice_has(text, '-') || slice_has(text, '_'))
         base64url_decode_init(&decoder);
     else
         base64_decode_init(&decoder);

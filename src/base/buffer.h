@@ -29,14 +29,19 @@ __attribute__((returns_nonnull)) static inline char *buffer_reserve(struct buffe
     return buffer->data + buffer->len;
 }
 
+// Adds `count` bytes, and returns them to be filled in.
+static inline char *buffer_extend(struct buffer *buffer, size_t count) {
+    char *added = buffer_reserve(buffer, count);
+    buffer->len += count;
+    return added;
+}
+
 static inline void buffer_append(struct buffer *buffer, struct slice bytes) {
-    slice_copy_to(buffer_reserve(buffer, bytes.len), bytes);
-    buffer->len += bytes.len;
+    slice_copy_to(buffer_extend(buffer, bytes.len), bytes);
 }
 
 static inline void buffer_append_byte(struct buffer *buffer, char byte) {
-    *buffer_reserve(buffer, 1) = byte;
-    buffer->len++;
+    *buffer_extend(buffer, 1) = byte;
 }
 
 static inline struct slice buffer_slice(const struct buffer *buffer) {

@@ -6,42 +6,56 @@
 #include "base/json_reader.h"
 #include "base/utf8.h"
 
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
-
-// Not 0 if one of the eight bytes is a control, a quote, a backslash or beyond ASCII. Subtracting
-// sets the top bit of a byte that is below what is subtracted.
-static inline uint64_t has_special(uint64_t word) {
-    uint64_t control = word - EACH_BYTE(' ');
-    uint64_t quote = (word ^ EACH_BYTE('"')) - EACH_BYTE(1);
-    uint64_t backslash = (word ^ EACH_BYTE('\\')) - EACH_BYTE(1);
-    return (word | control | quote | backslash) & EACH_BYTE(0x80);
-}
+// Sixteen bytes at once, which the compiler maps to SSE2 or NEON.
+#define CHUNK 16
+typedef int8_t chunk __attribute__((vector_size(CHUNK)));
+typedef uint64_t chunk_halves __attribute__((vector_size(CHUNK)));
 
 static inline bool is_special(uint8_t byte) {
     return byte < ' ' || byte == '"' || byte == '\\' || byte >= 0x80;
 }
 
+// The bytes are signed, so those beyond ASCII are below a space too.
+static inline bool has_special(chunk bytes) {
+    chunk_halves found = (chunk_halves)((bytes < ' ') | (bytes == '"') | (bytes == '\\'));
+    return found[0] | found[1];
+}
+
+static inline chunk copy_chunk(char *to, const char *from) {
+    chunk bytes;
+    memcpy(&bytes, from, CHUNK);
+    memcpy(to, &bytes, CHUNK);
+    return bytes;
+}
+
 static inline uint64_t copy_word(char *to, const char *from, size_t size) {
     uint64_t word = 0;
     memcpy(&word, from, size);
-    memcpy(to, from, size);
+    memcpy(to, &word, size);
     return word;
 }
 
-// Copies the text, and stops with false at a special byte. The last word overlaps the one before.
+// Copies the text, and stops with false at a special byte. The last piece overlaps the one before.
 static inline bool copy_plain(char *to, struct slice text) {
-    if (text.len >= 8) {
-        size_t last = text.len - 8;
-        for (size_t i = 0; i < last; i += 8) {
-            if (has_special(copy_word(to + i, text.data + i, 8)))
+    if (text.len > CHUNK) {
+        size_t last = text.len - CHUNK;
+        for (size_t i = 0; i < last; i += CHUNK) {
+            if (has_special(copy_chunk(to + i, text.data + i)))
                 return false;
         }
-        return !has_special(copy_word(to + last, text.data + last, 8));
+        return !has_special(copy_chunk(to + last, text.data + last));
+    }
+    if (text.len >= 8) {
+        size_t last = text.len - 8;
+        uint64_t head = copy_word(to, text.data, 8),
+                 tail = copy_word(to + last, text.data + last, 8);
+        return !has_special((chunk)(chunk_halves){head, tail});
     }
     if (text.len >= 4) {
         size_t last = text.len - 4;
-        uint64_t head = copy_word(to, text.data, 4);
-        return !has_special(head << 32 | copy_word(to + last, text.data + last, 4));
+        uint64_t both =
+            copy_word(to, text.data, 4) << 32 | copy_word(to + last, text.data + last, 4);
+        return !has_special((chunk)(chunk_halves){both, both});
     }
     for (size_t i = 0; i < text.len; i++) {
         if (is_special((uint8_t)text.data[i]))
@@ -87,8 +101,8 @@ static char *escape_piece(char *at, struct slice *text, size_t count) {
             at = slice_copy_to(at, len ? slice_head(rest, len) : SLICE("\xef\xbf\xbd"));
         } else if (is_special(byte)) {
             at = write_escape(at, byte);
-        } else if (rest.len >= 8 && !has_special(copy_word(at, rest.data, 8))) {
-            len = 8;
+        } else if (rest.len >= CHUNK && !has_special(copy_chunk(at, rest.data))) {
+            len = CHUNK;
             at += len;
         } else {
             *at++ = (char)byte;
@@ -104,7 +118,7 @@ __attribute__((noinline)) static void write_escaped(struct json_writer *writer, 
     json_write_raw(writer, SLICE("\""));
     while (text.len) {
         size_t count = MIN(text.len, KIB);
-        char *at = buffer_reserve(writer->out, 6 * count + 8);
+        char *at = buffer_reserve(writer->out, 6 * count + CHUNK);
         json_writer_end(writer, escape_piece(at, &text, count), true);
     }
     buffer_append_byte(writer->out, '"');
@@ -169,11 +183,34 @@ void json_write_double(struct json_writer *writer, double value) {
     json_writer_end(writer, at + number_format_double(value, at).len, true);
 }
 
+__attribute__((noinline)) static void write_scored_by_parts(struct json_writer *writer,
+                                                            struct slice member, double score) {
+    json_write_opening(writer, SLICE("{\"member\":"));
+    json_write_bytes(writer, member);
+    JSON_WRITE_NAME(writer, "score");
+    json_write_double(writer, score);
+    json_write_object_end(writer);
+}
+
+void json_write_scored(struct json_writer *writer, struct slice member, double score) {
+    const struct slice start = SLICE("{\"member\":\""), middle = SLICE("\",\"score\":");
+    char *at = json_writer_begin(writer, start.len + member.len + middle.len + NUMBER_TEXT_MAX + 1);
+    at = slice_copy_to(at, start);
+    if (UNLIKELY(writer->base64 || !isfinite(score) || !copy_plain(at, member))) {
+        write_scored_by_parts(writer, member, score);
+        return;
+    }
+    at = slice_copy_to(at + member.len, middle);
+    at += number_format_double(score, at).len;
+    *at++ = '}';
+    json_writer_end(writer, at, true);
+}
+
 static void write_real(struct json_writer *writer, double value) {
     char digits[NUMBER_TEXT_MAX];
     struct slice text = number_format_double(value, digits);
     json_write_raw(writer, text);
-    if (!memchr(text.data, '.', text.len) && !memchr(text.data, 'e', text.len))
+    if (!slice_has(text, '.') && !slice_has(text, 'e'))
         buffer_append(writer->out, SLICE(".0"));
 }
 

@@ -83,5 +83,8 @@ static inline void json_write_integer(struct json_writer *writer, int64_t value)
 // What JSON has no number for is a string: "inf", "-inf" or "nan".
 void json_write_double(struct json_writer *writer, double value);
 
+// {"member":...,"score":...}, in one step: it is the most repeated thing in any reply.
+void json_write_scored(struct json_writer *writer, struct slice member, double score);
+
 // A jansson value, never in base64. It reads back with the same types, so a whole real ends in .0.
 void json_write_tree(struct json_writer *writer, const struct json_t *tree);

@@ -33,7 +33,7 @@ static _Atomic int64_t published[MEMORY_USE_COUNT];
 static _Thread_local int64_t unpublished[MEMORY_USE_COUNT], published_here[MEMORY_USE_COUNT];
 static _Thread_local enum memory_use current_use;
 
-static void count(int64_t change) {
+static inline void count(int64_t change) {
     int64_t own = unpublished[current_use] += change;
     if (UNLIKELY(own > PUBLISH_AT || own < -PUBLISH_AT)) {
         atomic_fetch_add_explicit(&published[current_use], own, memory_order_relaxed);
@@ -98,11 +98,12 @@ void *memory_resize(void *block, size_t size) {
 void memory_free(void *block) {
     if (!block)
         return;
-    count(-(int64_t)memory_size(block));
-    if (is_in_slab(block))
-        slab_free(block);
-    else
-        free(block);
+    if (is_in_slab(block)) {
+        count(-(int64_t)slab_free(block));
+        return;
+    }
+    count(-(int64_t)malloc_usable_size(block));
+    free(block);
 }
 
 void memory_discard(void *block) {

@@ -1,6 +1,7 @@
 #include "base/number.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -105,18 +106,38 @@ static char *write_digits(char *text, uint64_t value, int count) {
     return text + count;
 }
 
+// Splits a number below 10^8 into halves, quarters and then digits, each in its own part of a word.
+static inline uint64_t spread_digits(uint32_t value) {
+    uint64_t halves = value / 10000 | (uint64_t)(value % 10000) << 32;
+    uint64_t hundreds = (halves * 10486 >> 20) & 0x0000007f0000007f; // 10486 / 2^20 is 1 / 100
+    uint64_t quarters = hundreds | (halves - 100 * hundreds) << 16;
+    uint64_t tens = (quarters * 103 >> 10) & 0x000f000f000f000f; // 103 / 2^10 is 1 / 10
+    return tens | (quarters - 10 * tens) << 8;
+}
+
+// May write on past its end, up to eight bytes in all.
+static inline char *write_whole(char *text, uint64_t value) {
+    int count = count_digits(value);
+    if (UNLIKELY(count > 8))
+        return write_digits(text, value, count);
+    uint64_t word =
+        htole64((spread_digits((uint32_t)value) | 0x3030303030303030) >> 8 * (8 - count));
+    memcpy(text, &word, sizeof word);
+    return text + count;
+}
+
 static struct slice written(const char *text, const char *end) {
     return (struct slice){text, (size_t)(end - text)};
 }
 
 struct slice number_format_unsigned(uint64_t value, char text[static NUMBER_TEXT_MAX]) {
-    return written(text, write_digits(text, value, count_digits(value)));
+    return written(text, write_whole(text, value));
 }
 
 struct slice number_format_integer(int64_t value, char text[static NUMBER_TEXT_MAX]) {
     uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
     text[0] = '-';
-    return written(text, write_digits(text + (value < 0), magnitude, count_digits(magnitude)));
+    return written(text, write_whole(text + (value < 0), magnitude));
 }
 
 // digits * 10^exponent
@@ -201,23 +222,27 @@ static char *write_decimal(char *text, struct decimal decimal) {
     return write_digits(text, (uint64_t)abs(magnitude), count_digits((uint64_t)abs(magnitude)));
 }
 
+static inline bool is_whole(double magnitude) {
+    return magnitude <= 0x1p62 && magnitude == (double)(int64_t)magnitude;
+}
+
 // Apart, so that whole numbers can be written inline.
-__attribute__((noinline)) static char *write_fraction(char *text, double value) {
+__attribute__((noinline)) static char *write_other(char *text, double value) {
+    if (isnan(value))
+        return slice_copy_to(text, SLICE("nan"));
+    if (signbit(value))
+        *text++ = '-';
+    value = fabs(value);
     if (isinf(value))
         return slice_copy_to(text, SLICE("inf"));
+    if (is_whole(value))
+        return write_whole(text, (uint64_t)(int64_t)value);
     bool ordinary = value >= 1e-9 && value < 0x1p52;
     return write_decimal(text, ordinary ? shortest_by_integers(value) : shortest_by_trial(value));
 }
 
 struct slice number_format_double(double value, char text[static NUMBER_TEXT_MAX]) {
-    if (UNLIKELY(isnan(value)))
-        return written(text, slice_copy_to(text, SLICE("nan")));
-    text[0] = '-';
-    char *start = text + (signbit(value) != 0);
-    value = fabs(value);
-    if (value <= 0x1p62 && value == (double)(int64_t)value) {
-        uint64_t whole = (uint64_t)(int64_t)value;
-        return written(text, write_digits(start, whole, count_digits(whole)));
-    }
-    return written(text, write_fraction(start, value));
+    if (value > 0 && is_whole(value))
+        return written(text, write_whole(text, (uint64_t)(int64_t)value));
+    return written(text, write_other(text, value));
 }

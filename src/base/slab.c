@@ -249,7 +249,7 @@ void *slab_alloc(size_t size) {
     return pop(&cache->blocks);
 }
 
-void slab_free(void *block) {
+size_t slab_free(void *block) {
     size_t steps = region.page_classes[page_number(block)];
     struct cache *cache = &caches[steps];
     if (UNLIKELY(!cache->count))
@@ -257,6 +257,7 @@ void slab_free(void *block) {
     push(&cache->blocks, block);
     if (UNLIKELY(++cache->count == 2 * BATCH))
         drain(steps, BATCH);
+    return steps * SLAB_STEP;
 }
 
 bool slab_owns(const void *block) {

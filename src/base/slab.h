@@ -12,7 +12,8 @@
 // From SLAB_MIN_SIZE to SLAB_MAX_SIZE bytes, aligned to 8 if the size is a multiple of 8. NULL if
 // the system gives no more room for slabs.
 void *slab_alloc(size_t size);
-void slab_free(void *block);
+// Returns its size.
+size_t slab_free(void *block);
 
 bool slab_owns(const void *block);
 size_t slab_size(const void *block);

@@ -49,6 +49,10 @@ static inline bool slice_starts_with(struct slice slice, struct slice prefix) {
     return slice_equal(slice_head(slice, prefix.len), prefix);
 }
 
+static inline bool slice_has(struct slice slice, char byte) {
+    return slice.len && memchr(slice.data, byte, slice.len);
+}
+
 // Whether the slice spells `word`, in either case.
 static inline bool slice_is(struct slice slice, const char *word) {
     return slice.len == strlen(word) &&

@@ -145,7 +145,7 @@ static const struct command *wrong_arity(struct slice name, struct arena *arena,
 const struct command *command_resolve(const struct slice *argv, size_t argc, struct arena *arena,
                                       struct slice *error) {
     const struct slot *slot = slot_for(argv[0]);
-    if (!slot->name.data || memchr(slot->name.data, '|', slot->name.len) ||
+    if (!slot->name.data || slice_has(slot->name, '|') ||
         (slot->command && slot->command->flags & COMMAND_INTERNAL)) {
         *error = unknown_command(argv, argc, arena);
         return NULL;

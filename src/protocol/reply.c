@@ -4,6 +4,7 @@
 
 // Below this, copying is cheaper than counting references across threads.
 #define SMALLEST_SHARED (4 * KIB)
+#define STRING_HEADER (1 + sizeof(uint32_t))
 
 static void release_shared(struct reply *reply) {
     struct blob **blobs = (struct blob **)reply->shared.data;
@@ -23,11 +24,22 @@ void reply_reset(struct reply *reply) {
     buffer_reset(&reply->items);
 }
 
-static void add_fixed(struct reply *reply, unsigned tag, const void *payload, size_t size) {
-    char *item = buffer_reserve(&reply->items, 1 + size);
+static inline char *put_fixed(char *item, unsigned tag, const void *payload, size_t size) {
     item[0] = (char)tag;
-    memcpy(item + 1, payload, size);
-    reply->items.len += 1 + size;
+    return mempcpy(item + 1, payload, size);
+}
+
+static inline char *put_string(char *item, enum reply_kind kind, struct slice bytes) {
+    uint32_t len = (uint32_t)bytes.len;
+    return slice_copy_to(put_fixed(item, kind, &len, sizeof len), bytes);
+}
+
+static inline struct slice unless_too_large(const struct reply *reply, struct slice bytes) {
+    return (struct slice){bytes.data, UNLIKELY(reply_too_large(reply)) ? 0 : bytes.len};
+}
+
+static void add_fixed(struct reply *reply, unsigned tag, const void *payload, size_t size) {
+    put_fixed(buffer_extend(&reply->items, 1 + size), tag, payload, size);
 }
 
 static void add_word(struct reply *reply, enum reply_kind kind, int64_t payload) {
@@ -35,12 +47,8 @@ static void add_word(struct reply *reply, enum reply_kind kind, int64_t payload)
 }
 
 static void add_string(struct reply *reply, enum reply_kind kind, struct slice bytes) {
-    uint32_t len = UNLIKELY(reply_too_large(reply)) ? 0 : (uint32_t)bytes.len;
-    char *item = buffer_reserve(&reply->items, 1 + sizeof len + len);
-    item[0] = (char)kind;
-    memcpy(item + 1, &len, sizeof len);
-    slice_copy_to(item + 1 + sizeof len, (struct slice){bytes.data, len});
-    reply->items.len += 1 + sizeof len + len;
+    bytes = unless_too_large(reply, bytes);
+    put_string(buffer_extend(&reply->items, STRING_HEADER + bytes.len), kind, bytes);
 }
 
 void reply_null(struct reply *reply) {
@@ -65,6 +73,12 @@ void reply_double(struct reply *reply, double value) {
 
 void reply_bytes(struct reply *reply, struct slice bytes) {
     add_string(reply, REPLY_BYTES, bytes);
+}
+
+void reply_scored(struct reply *reply, struct slice member, double score) {
+    member = unless_too_large(reply, member);
+    char *item = buffer_extend(&reply->items, STRING_HEADER + member.len + 1 + sizeof score);
+    put_fixed(put_string(item, REPLY_BYTES, member), REPLY_DOUBLE, &score, sizeof score);
 }
 
 void reply_text(struct reply *reply, const char *text) {
@@ -144,6 +158,8 @@ bool reply_item_number(struct reply_item item, double *number) {
 }
 
 double reply_read_double(struct reply_reader *reader) {
+    if (LIKELY(*reader->next == REPLY_DOUBLE))
+        return reply_read(reader).number;
     double value;
     return reply_item_number(reply_read(reader), &value) ? value : 0;
 }
@@ -153,6 +169,8 @@ static bool is_string(struct reply_item item) {
 }
 
 struct slice reply_read_bytes(struct reply_reader *reader) {
+    if (LIKELY(*reader->next == REPLY_BYTES))
+        return reply_read(reader).bytes;
     struct reply_item item = reply_read(reader);
     return is_string(item) ? item.bytes : (struct slice){0};
 }

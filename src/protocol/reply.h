@@ -43,6 +43,8 @@ void reply_integer(struct reply *reply, int64_t value);
 void reply_boolean(struct reply *reply, bool value);
 void reply_double(struct reply *reply, double value);
 void reply_bytes(struct reply *reply, struct slice bytes);
+// Two items, in one step.
+void reply_scored(struct reply *reply, struct slice member, double score);
 void reply_text(struct reply *reply, const char *text);
 // `part` lies within `blob`. A large one is shared instead of copied.
 void reply_blob(struct reply *reply, struct blob *blob, struct slice part);

@@ -35,6 +35,24 @@ static void the_writer_places_commas_and_spells_each_kind(void **state) {
     buffer_free(&out);
 }
 
+static void a_scored_member_is_spelled_as_its_parts_are(void **state) {
+    struct buffer out = {0};
+    struct json_writer writer = {.out = &out};
+    json_write_scored(&writer, SLICE("ana"), 12);
+    json_write_scored(&writer, SLICE(""), -0.5);
+    json_write_scored(&writer, SLICE("a\"b"), 1);
+    json_write_scored(&writer, SLICE("\xff"), 2);
+    json_write_scored(&writer, SLICE("bo"), INFINITY);
+    writer.base64 = true;
+    json_write_scored(&writer, SLICE("hi"), 3);
+    assert_slice_is(buffer_slice(&out),
+                    "{\"member\":\"ana\",\"score\":12},{\"member\":\"\",\"score\":-0.5},"
+                    "{\"member\":\"a\\\"b\",\"score\":1},"
+                    "{\"member\":{\"$base64\":\"/w==\"},\"score\":2},"
+                    "{\"member\":\"bo\",\"score\":\"inf\"},{\"member\":\"aGk=\",\"score\":3}");
+    buffer_free(&out);
+}
+
 static void any_bytes_read_back_the_same(void **state) {
     struct random random = {1};
     struct buffer out = {0};
@@ -149,6 +167,7 @@ static void limits_are_exact_and_ignore_what_strings_hold(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_writer_places_commas_and_spells_each_kind),
+        cmocka_unit_test(a_scored_member_is_spelled_as_its_parts_are),
         cmocka_unit_test(any_bytes_read_back_the_same),
         cmocka_unit_test(overlong_forms_and_surrogates_are_not_utf8),
         cmocka_unit_test(base64_is_read_in_its_common_spellings),

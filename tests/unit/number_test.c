@@ -1,5 +1,6 @@
 #include "tests/support/test.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -29,6 +30,26 @@ static void integers_have_one_spelling(void **state) {
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
         assert_false(number_parse_integer(slice_of(bad[i]), &value));
     assert_slice_is(number_format_unsigned(UINT64_MAX, text), "18446744073709551615");
+}
+
+static void assert_spelled_as_by_printf(int64_t value) {
+    char ours[NUMBER_TEXT_MAX], theirs[NUMBER_TEXT_MAX];
+    snprintf(theirs, sizeof theirs, "%" PRId64, value);
+    assert_slice_is(number_format_integer(value, ours), theirs);
+    if (llabs(value) <= INT64_C(1) << 53)
+        assert_slice_is(number_format_double((double)value, ours), theirs);
+}
+
+// Each half of eight digits is split by itself, so the first loop covers all of them.
+static void integers_of_every_length_are_spelled_as_by_printf(void **state) {
+    for (int64_t half = 0; half < 10000; half++) {
+        assert_spelled_as_by_printf(half);
+        assert_spelled_as_by_printf(half * 10000 + 9999 - half);
+    }
+    for (int64_t power = 1; power <= INT64_MAX / 10; power *= 10) {
+        assert_spelled_as_by_printf(10 * power - 1);
+        assert_spelled_as_by_printf(-10 * power);
+    }
 }
 
 static void doubles_keep_their_shortest_spelling(void **state) {
@@ -93,6 +114,7 @@ static void random_doubles_read_back_and_cannot_be_shorter(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(integers_have_one_spelling),
+        cmocka_unit_test(integers_of_every_length_are_spelled_as_by_printf),
         cmocka_unit_test(doubles_keep_their_shortest_spelling),
         cmocka_unit_test(what_is_not_a_double_is_refused),
         cmocka_unit_test(random_doubles_read_back_and_cannot_be_shorter),

@@ -34,7 +34,7 @@ struct sort {
 };
 
 static bool has_star(struct slice pattern) {
-    return pattern.len && memchr(pattern.data, '*', pattern.len);
+    return slice_has(pattern, '*');
 }
 
 static struct key_positions find_keys(const struct slice *argv, size_t argc) {

@@ -5,9 +5,10 @@
 #include "types/zset.h"
 
 static inline void reply_zset_entry(struct reply *reply, struct zset_entry entry, bool with_score) {
-    reply_bytes(reply, entry.member);
     if (with_score)
-        reply_double(reply, entry.score);
+        reply_scored(reply, entry.member, entry.score);
+    else
+        reply_bytes(reply, entry.member);
 }
 
 // Opens the container for `count` calls of reply_zset_entry.

@@ -119,7 +119,7 @@ static json_t *load_children(struct decoder *in, json_t *container, unsigned dep
         }
         struct slice name = load_text(in);
         json_object_setn_new_nocheck(container, name.data, name.len, load_value(in, depth));
-        if (memchr(name.data, 0, name.len))
+        if (slice_has(name, 0))
             decoder_fail(in);
     }
     if (document_child_count(container) != count)

@@ -73,7 +73,7 @@ static bool check_depth(struct document_work *work, const json_t *value, unsigne
 static bool check_name(struct document_work *work, const struct document_node *place) {
     if (place->value || !place->up || !json_is_object(place->up->value))
         return true;
-    if (!utf8_valid(place->name) || memchr(place->name.data, 0, place->name.len))
+    if (!utf8_valid(place->name) || slice_has(place->name, 0))
         return document_fail(work, DOCUMENT_MALFORMED, "a member's name must be UTF-8 without NUL");
     return document_spend(work,
                           DOCUMENT_STEPS_TO_KEEP / 2 + place->name.len / DOCUMENT_BYTES_PER_STEP);

@@ -22,7 +22,7 @@ bool document_pointer_check(struct document_work *work, struct slice pointer) {
 }
 
 static struct slice unescape(struct slice token, struct arena *arena) {
-    if (!memchr(token.data, '~', token.len))
+    if (!slice_has(token, '~'))
         return token;
     char *name = arena_alloc(arena, token.len);
     size_t len = 0;

@@ -145,9 +145,8 @@ static bool load_member(struct vector_set *set, struct decoder *in) {
     member->peak = peak;
     add_node(set, member, codes);
     // Only quantise()'s codes, from -127 to 127 and reaching one end, give back finite values.
-    if (memchr(codes.data, INT8_MIN, codes.len) ||
-        (!memchr(codes.data, QUANTISED_PEAK, codes.len) &&
-         !memchr(codes.data, -QUANTISED_PEAK, codes.len)))
+    if (slice_has(codes, INT8_MIN) ||
+        (!slice_has(codes, QUANTISED_PEAK) && !slice_has(codes, -QUANTISED_PEAK)))
         return false;
     if (member->floats) {
         slice_copy_to((char *)member->floats, floats);
