@@ -59,6 +59,11 @@ void steps_for_each(struct request *request, const char *command, const struct p
         steps_for_nothing(request);
 }
 
+void blame_item(struct request *request, const char *list, size_t index) {
+    request->detail =
+        arena_printf(request->arena, "In %s[%zu], %.*s", list, index, SLICE_ARGS(request->detail));
+}
+
 void step_for_items(struct request *request, const struct param *tree, const struct item_form *form,
                     const struct slice *argv, size_t argc) {
     const json_t *items = request_tree(request, tree);
@@ -77,8 +82,7 @@ void step_for_items(struct request *request, const struct param *tree, const str
         if (json_object_size(item) != form->member_count)
             request_fail(request, PROBLEM_BAD_REQUEST, "it must be like %s.", form->example);
         if (request->problem || !form->add(request, step, item)) {
-            request->detail = arena_printf(request->arena, "In %s[%zu], %.*s", tree->name, i,
-                                           SLICE_ARGS(request->detail));
+            blame_item(request, tree->name, i);
             return;
         }
     }

@@ -21,6 +21,8 @@ void steps_for_nothing(struct request *request);
 // `command`, the path's key, and the items of a list parameter; or steps_for_nothing.
 void steps_for_each(struct request *request, const char *command, const struct param *list);
 void step_add_list(struct request *request, struct step *step, const struct param *list);
+// Adds to the request's problem which item of a list it is about.
+void blame_item(struct request *request, const char *list, size_t index);
 // What each object in an array parameter looks like, and how it joins a step.
 struct item_form {
     const char *example;

@@ -30,8 +30,7 @@ static void add_vector(struct request *request, struct step *step) {
         struct argument part = {.number = json_number_value(number)};
         if (!json_is_number(number) &&
             !param_from_json(request, &(struct param){"vector", PARAM_NUMBER}, number, &part)) {
-            request->detail = arena_printf(request->arena, "In vector[%zu], %.*s", i,
-                                           SLICE_ARGS(request->detail));
+            blame_item(request, "vector", i);
             return;
         }
         values[i] = (float)part.number;
