@@ -51,6 +51,14 @@ bool number_parse_integer(struct slice text, int64_t *value) {
     return true;
 }
 
+bool number_is_huge_integer(struct slice text) {
+    struct slice digits = slice_skip(text, slice_starts_with(text, SLICE("-")));
+    for (size_t i = 0; i < digits.len; i++)
+        if (!isdigit((uint8_t)digits.data[i]))
+            return false;
+    return digits.len && digits.data[0] != '0' && !number_parse_integer(text, &(int64_t){0});
+}
+
 // Digits with at most one point: two exact doubles and one correctly rounded division.
 static bool parse_short_decimal(struct slice text, double *value) {
     bool negative = text.data[0] == '-';

@@ -10,6 +10,8 @@
 
 // Accepts only the one spelling that number_format_integer gives: no plus, zeros or spaces.
 bool number_parse_integer(struct slice text, int64_t *value);
+// Whether it is spelled so too, and does not fit 64 bits.
+bool number_is_huge_integer(struct slice text);
 // Accepts what strtod does, infinities included, but not NaN, spaces or a value out of range.
 bool number_parse_double(struct slice text, double *value);
 

@@ -32,6 +32,7 @@ struct call {
 #define ERROR_NOT_INTEGER "ERR value is not an integer or out of range"
 #define ERROR_NOT_FLOAT "ERR value is not a valid float"
 #define ERROR_NOT_POSITIVE "ERR value is out of range, must be positive"
+#define ERROR_SUM_OVERFLOWS "ERR increment or decrement would overflow"
 #define ERROR_NO_SUCH_KEY "ERR no such key"
 
 // Replies with the error and returns false.

@@ -1,4 +1,5 @@
 // Runs units: admission, locking, guards and types, then the commands.
+#include "base/number.h"
 #include "engine/memo.h"
 #include "engine/room.h"
 
@@ -47,6 +48,19 @@ static bool feed(struct unit *unit, struct step *step) {
     return value >= 0;
 }
 
+// Whether the string or field that a step adds to is an integer beyond 64 bits, which the float
+// form would round.
+static bool holds_huge_integer(struct engine_worker *worker, struct unit *unit,
+                               const struct step *step) {
+    struct slice argv[] = {step->command->type == TYPE_HASH ? SLICE("hget") : SLICE("get"),
+                           step->argv[1], step->argv[2]};
+    dispatch_run(&worker->dispatch, command_find(argv[0]), argv, step->argc - 1, &unit->reply);
+    struct reply_reader reader = step_reply(unit, step);
+    bool huge = number_is_huge_integer(reply_read_bytes(&reader));
+    reply_rewind(&unit->reply, step->mark);
+    return huge;
+}
+
 // Returns false if it answered an error.
 static bool run_step(struct engine_worker *worker, struct unit *unit, struct step *step) {
     struct reply *reply = &unit->reply;
@@ -85,7 +99,10 @@ static bool run_step(struct engine_worker *worker, struct unit *unit, struct ste
     if (!step_falls_back(step, answer.bytes))
         return false;
     reply_rewind(reply, step->mark);
-    return run_step(worker, unit, step);
+    if (!holds_huge_integer(worker, unit, step))
+        return run_step(worker, unit, step);
+    reply_error(reply, ERROR_SUM_OVERFLOWS);
+    return false;
 }
 
 static bool types_match(struct engine_worker *worker, struct unit *unit, const struct step *step) {

@@ -46,6 +46,8 @@ static void fields_are_read_and_written_one_by_one(void **state) {
     assert_http(http, "POST /hash/u/incr {'field':'n'}", "{'value':1}");
     assert_http(http, "POST /hash/u/incr {'field':'n','by':1.5}", "{'value':2.5}");
     assert_http(http, "POST /hash/u/incr {'field':'n','by':-1}", "{'value':1.5}");
+    assert_ok(http, "PUT /hash/ids/n {'value':'-9223372036854775809'}");
+    assert_problem(http, "POST /hash/ids/incr {'field':'n'}", 409, "overflow", NULL);
     assert_problem(http, "POST /hash/u/incr {'field':'incr'}", 409, "not_a_number", NULL);
     assert_http(http, "GET /hash/u?field=n&field=absent&field=n",
                 "{'fields':{'n':'1.5'},'size':2,'next':null}");

@@ -30,6 +30,9 @@ static void a_counter_that_cannot_count_is_left_alone(void **state) {
     assert_problem(http, "POST /string/text/incr {'by':0.5}", 409, "not_a_number", NULL);
     assert_ok(http, "PUT /string/n {'value':9223372036854775807}");
     assert_problem(http, "POST /string/n/incr {'ttl':1}", 409, "overflow", NULL);
+    assert_ok(http, "PUT /string/id {'value':'123456789012345678901234'}");
+    assert_problem(http, "POST /string/id/incr", 409, "overflow", NULL);
+    assert_http(http, "GET /string/id", "{'value':'123456789012345678901234'}");
     assert_bad_request(http, "POST /string/n/incr {'by':'nan'}", "by");
     assert_bad_request(http, "POST /string/n/incr {'by':'inf'}", "by");
     assert_bad_request(http, "POST /string/n/incr {'by':true}", "by");

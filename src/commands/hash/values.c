@@ -82,7 +82,7 @@ static void hincrby(struct call *call) {
     if (!number_parse_integer(number_in(key, call->argv[2]), &value)) {
         call_fail(call, "ERR hash value is not an integer");
     } else if (__builtin_add_overflow(value, increment, &value)) {
-        call_fail(call, "ERR increment or decrement would overflow");
+        call_fail(call, ERROR_SUM_OVERFLOWS);
     } else {
         char text[NUMBER_TEXT_MAX];
         put_value(key, call->argv[2], number_format_integer(value, text));

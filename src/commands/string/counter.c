@@ -37,7 +37,7 @@ static void increment(struct call *call, int64_t by) {
     if (!key || !read_integer(call, key, &value))
         return;
     if (__builtin_add_overflow(value, by, &value)) {
-        call_fail(call, "ERR increment or decrement would overflow");
+        call_fail(call, ERROR_SUM_OVERFLOWS);
         return;
     }
     store_string(key, string_from_integer(value));

@@ -97,6 +97,12 @@ local function misfit_of(step)
     end
 end
 
+-- For a string or field that Redis has just refused as an integer. The float form would round it.
+local function holds_huge_integer(words)
+    local stored = redis.call(#words == 4 and 'hget' or 'get', unpack(words, 2, #words - 1))
+    return stored:find('^%-?[1-9]%d*$') ~= nil
+end
+
 -- Returns the answer, whether that is a failure, and any wait.
 local function run_step(step)
     local words = step.words
@@ -109,6 +115,9 @@ local function run_step(step)
     end
     local answer, wait = run_command(words, plan)
     if step.if_not_integer and is_error(answer) and answer.err:find('value is not an integer') then
+        if holds_huge_integer(words) then
+            return {err = 'ERR increment or decrement would overflow'}, true
+        end
         words[1] = step.if_not_integer
         answer = run_command(words, plan)
     end
