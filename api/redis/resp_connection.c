@@ -1,4 +1,4 @@
-// The life of a connection: reading, taking turns, waiting for the log, and writing.
+// The life of a connection: reading, taking turns, and waiting for the log.
 #include "api/redis/resp_connection.h"
 
 #include <errno.h>
@@ -14,15 +14,8 @@
 #define LARGEST_READ MIB
 #define CREDIBLE_TIMES 128
 #define MOST_INPUT_BEFORE_AUTH (256 * KIB)
-// With this much unsent, a client's commands wait. They are still read, because many clients send a
-// whole pipeline before they read any reply.
-#define OUTPUT_HIGH_WATER (240 * KIB)
 #define DISPATCHES_PER_TURN 256
 #define KEEPALIVE_SECONDS 300
-
-static size_t unsent(const struct resp_connection *connection) {
-    return connection->output.len - connection->sent;
-}
 
 static bool is_busy(const struct resp_connection *connection) {
     return connection->job.state != JOB_IDLE;
@@ -33,7 +26,7 @@ static bool is_confirming(const struct resp_connection *connection) {
 }
 
 static bool may_send(const struct resp_connection *connection) {
-    return unsent(connection) && !connection->unconfirmed && !is_confirming(connection);
+    return resp_unsent(connection) && !connection->unconfirmed && !is_confirming(connection);
 }
 
 static void close_connection(struct resp_connection *connection) {
@@ -97,58 +90,23 @@ void resp_submit(struct resp_connection *connection, void (*finish)(struct resp_
         finish_job(connection);
 }
 
-void resp_take_answers(struct resp_connection *connection, size_t mark, size_t count) {
-    struct reply spare = connection->answers;
-    connection->answers = connection->job.unit.reply;
-    connection->job.unit.reply = spare;
-    connection->unrendered = reply_reader_at(&connection->answers, mark);
-    connection->unrendered_count = count;
-}
-
-static void render_answers(struct resp_connection *connection) {
-    do
-        resp_write(&connection->output, &connection->unrendered, connection->version);
-    while (--connection->unrendered_count && unsent(connection) < OUTPUT_HIGH_WATER);
-    if (!connection->unrendered_count)
-        reply_reset(&connection->answers);
-}
-
 // Returns true if it stopped with more that it could do.
 static bool produce(struct resp_connection *connection) {
-    for (size_t left = DISPATCHES_PER_TURN; left && unsent(connection) < OUTPUT_HIGH_WATER;
-         left--) {
+    for (size_t left = DISPATCHES_PER_TURN; left && !resp_is_backed_up(connection); left--) {
         if (connection->unrendered_count) {
-            render_answers(connection);
+            resp_render_answers(connection);
             continue;
         }
         if (connection->closing)
             return false;
-        bool more_messages = connection->subscribed && resp_deliver(connection, OUTPUT_HIGH_WATER);
+        bool more_messages =
+            connection->subscribed && resp_deliver(connection, RESP_OUTPUT_HIGH_WATER);
         if (is_busy(connection) || connection->closing)
             return more_messages;
         if (!resp_dispatch(connection)) {
             connection->closing |= connection->input_ended;
             return more_messages;
         }
-    }
-    return true;
-}
-
-// Returns false if the client has gone.
-static bool send_output(struct resp_connection *connection) {
-    struct buffer *output = &connection->output;
-    ssize_t sent = send(connection->socket.fd, output->data + connection->sent, unsent(connection),
-                        MSG_NOSIGNAL);
-    if (sent < 0)
-        return errno == EAGAIN || errno == EINTR;
-    connection->sent += (size_t)sent;
-    connection->pace.progress += (size_t)sent;
-    if (!unsent(connection)) {
-        buffer_reset(output);
-        connection->sent = 0;
-    } else if (connection->sent > unsent(connection)) {
-        buffer_consume(output, connection->sent);
-        connection->sent = 0;
     }
     return true;
 }
@@ -175,12 +133,13 @@ static void advance(struct resp_connection *connection, bool reading) {
         connection->confirmation.position = connection->log_position;
         backend_submit(worker->backend, &connection->confirmation);
     }
-    bool gone = may_send(connection) && !send_output(connection);
-    if (gone || (connection->closing && !more && !is_busy(connection) && !unsent(connection))) {
+    bool gone = may_send(connection) && !resp_send_output(connection);
+    if (gone ||
+        (connection->closing && !more && !is_busy(connection) && !resp_unsent(connection))) {
         close_connection(connection);
         return;
     }
-    if (more && !is_confirming(connection) && unsent(connection) < OUTPUT_HIGH_WATER)
+    if (more && !is_confirming(connection) && !resp_is_backed_up(connection))
         loop_post(worker->loop, &connection->turn);
     watch_socket(connection, reading);
     resp_keep_pace(connection, more);
@@ -251,7 +210,7 @@ static void job_done(struct job *job) {
 // What has been committed goes out before further commands can hold it back again.
 static void confirmed(struct job *job) {
     struct resp_connection *connection = CONTAINER_OF(job, struct resp_connection, confirmation);
-    if (may_send(connection) && !send_output(connection))
+    if (may_send(connection) && !resp_send_output(connection))
         close_connection(connection);
     else
         advance(connection, true);

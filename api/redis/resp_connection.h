@@ -13,6 +13,9 @@
 // Of one command, of a transaction, and of commands that wait their turn.
 #define RESP_MOST_INPUT GIB
 #define RESP_LONGEST_ARGUMENT (512 * MIB)
+// With this much unsent, a client's commands wait. They are still read, because many clients send a
+// whole pipeline before they read any reply.
+#define RESP_OUTPUT_HIGH_WATER (240 * KIB)
 
 struct resp {
     pthread_mutex_t lock; // guards the rest, and changes to what CLIENT LIST shows of a connection
@@ -60,7 +63,9 @@ struct resp_connection {
     size_t unrendered_count;
     struct buffer output;
     size_t sent;
-    bool unconfirmed;        // the output may tell of writes that the log has not committed
+    struct slice lent; // what is left to send of a large string in the answers, which is not copied
+    size_t lent_at;    // its place in the output
+    bool unconfirmed;  // the output may tell of writes that the log has not committed
     uint64_t log_position;   // up to here
     struct job confirmation; // an empty unit, which waits for the log
     bool input_ended;
@@ -89,12 +94,25 @@ static inline const struct access *resp_access(const struct resp_connection *con
 bool resp_dispatch(struct resp_connection *connection);
 // Runs the job's unit. `finish` is called now or later, and the unit is reset after it.
 void resp_submit(struct resp_connection *connection, void (*finish)(struct resp_connection *));
-// For a `finish`: `count` items of the unit's reply, from the mark on, are to be sent.
-void resp_take_answers(struct resp_connection *connection, size_t mark, size_t count);
 // Holds the output back until the log is committed this far.
 void resp_depend_on(struct resp_connection *connection, uint64_t position);
 // Says why, and hangs up once that has been sent.
 void resp_hang_up(struct resp_connection *connection, const char *why);
+
+static inline size_t resp_unsent(const struct resp_connection *connection) {
+    return connection->output.len - connection->sent + connection->lent.len;
+}
+
+static inline bool resp_is_backed_up(const struct resp_connection *connection) {
+    return connection->lent.len || resp_unsent(connection) >= RESP_OUTPUT_HIGH_WATER;
+}
+
+// For a `finish`: `count` items of the unit's reply, from the mark on, are to be sent.
+void resp_take_answers(struct resp_connection *connection, size_t mark, size_t count);
+// At least one, and more until the output is backed up.
+void resp_render_answers(struct resp_connection *connection);
+// Returns false if the client has gone.
+bool resp_send_output(struct resp_connection *connection);
 
 // After each turn: counts what the connection holds, and times it while the client is awaited.
 void resp_keep_pace(struct resp_connection *connection, bool has_work);

@@ -203,9 +203,8 @@ static void describe_state(const struct verb_call *call, struct buffer *out) {
                   " idle=0 sub=%zu psub=%zu multi=-1 qbuf=%zu qbuf-free=%zu argv-mem=%zu obl=%zu"
                   " oll=0 omem=%zu tot-mem=%zu",
                   count_topics(connection, TOPIC_CHANNEL), count_topics(connection, TOPIC_CHANNELS),
-                  input->len, input->capacity - input->len, argument_bytes,
-                  output->len - connection->sent, output->capacity,
-                  sizeof *connection + input->capacity + output->capacity);
+                  input->len, input->capacity - input->len, argument_bytes, resp_unsent(connection),
+                  output->capacity, sizeof *connection + input->capacity + output->capacity);
 }
 
 static void run_client_info(struct verb_call *call) {

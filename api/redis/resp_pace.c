@@ -10,7 +10,7 @@ static size_t backlog(const struct resp_connection *connection) {
 
 static size_t held(const struct resp_connection *connection) {
     return backlog(connection) + connection->transaction.bytes + connection->answers.items.len +
-           connection->output.len - connection->sent;
+           resp_unsent(connection);
 }
 
 // Whether it is the client's turn: to sign in, to finish a command, or to read a large reply.

@@ -52,6 +52,12 @@ void resp_write_bytes(struct buffer *out, struct slice bytes) {
     write_bytes(out, bytes);
 }
 
+size_t resp_write_around_bytes(struct buffer *out, size_t len) {
+    write_header(out, '$', (int64_t)len);
+    put_line_end(buffer_extend(out, LINE_END_LEN));
+    return out->len - LINE_END_LEN;
+}
+
 void resp_write_integer(struct buffer *out, int64_t value) {
     write_header(out, ':', value);
 }

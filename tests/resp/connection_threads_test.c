@@ -62,6 +62,29 @@ static void a_client_that_does_not_read_is_not_served_further(void **state) {
     assert_resp(&test->b, "EXISTS reached", "0");
 }
 
+// They are sent from where they are stored, in as many pieces as the socket takes.
+static void large_values_arrive_whole_and_in_order_though_they_are_deleted(void **state) {
+    struct resp_test *test = *state;
+    enum { SIZE = 12000000, REPEATS = 3 };
+    static char bytes[SIZE];
+    for (size_t i = 0; i < SIZE; i++)
+        bytes[i] = (char)(i % 251);
+    resp_client_run(&test->a, SLICE_LIST(SLICE("SET"), SLICE("big"), {bytes, SIZE}));
+    for (size_t i = 0; i < REPEATS; i++)
+        buffer_append(&test->a.output, SLICE("INCR n\r\nGET big\r\nGETRANGE big 7 300006\r\n"));
+    resp_send(&test->a, "GETDEL big");
+    for (int64_t i = 1; i <= REPEATS; i++) {
+        assert_int_equal(reply_peek(resp_client_receive(&test->a)).integer, i);
+        assert_slice_equal(reply_peek(resp_client_receive(&test->a)).bytes,
+                           ((struct slice){bytes, SIZE}));
+        assert_slice_equal(reply_peek(resp_client_receive(&test->a)).bytes,
+                           ((struct slice){bytes + 7, 300000}));
+    }
+    assert_slice_equal(reply_peek(resp_client_receive(&test->a)).bytes,
+                       ((struct slice){bytes, SIZE}));
+    assert_resp(&test->a, "PING", "+PONG");
+}
+
 static void a_reply_that_repeats_a_large_value_is_held_to_the_limit(void **state) {
     struct config config = http_config();
     config.engine.max_reply = 250000;
@@ -137,6 +160,7 @@ int main(void) {
         RESP_TEST(a_pipeline_of_every_kind_of_command_is_answered_in_order),
         RESP_TEST(a_client_may_send_a_long_pipeline_before_it_reads_any_reply),
         RESP_TEST(a_client_that_does_not_read_is_not_served_further),
+        RESP_TEST(large_values_arrive_whole_and_in_order_though_they_are_deleted),
         cmocka_unit_test(a_reply_that_repeats_a_large_value_is_held_to_the_limit),
         RESP_TEST(commands_sent_before_a_half_close_are_answered),
         RESP_TEST(a_protocol_error_is_explained_after_the_replies_before_it),
