@@ -15,7 +15,7 @@
 #define LARGE_VALUE (64 * KIB)
 // While writes go on, the walk leaves the processor to them between shifts.
 #define SHIFT_NS 200000
-#define REST_US 100
+#define REST_US 800
 
 // Guarded by the stripe's lock.
 struct stripe_share {
