@@ -57,7 +57,8 @@ static json_t *next_json(FILE *reply) {
 static void hang_up(FILE *reply, bool reset) {
     if (!reply)
         return;
-    socket_reset_on_close(fileno(reply));
+    if (reset)
+        socket_reset_on_close(fileno(reply));
     fclose(reply);
 }
 
