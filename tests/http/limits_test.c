@@ -286,8 +286,7 @@ static void slow_and_idle_clients_are_dropped_but_waiters_stay(void **state) {
     assert_int_equal(send(of_line, "G", 1, MSG_NOSIGNAL), -1);
     assert_answer_problem(http_receive(of_body), 408, "request_timeout", "--request-timeout");
     assert_next_starts(&test->a, "-ERR the command did not arrive");
-    await(server->connections->open == 2);
-    assert_int_equal(quota_used(server->buffered), 0);
+    await(server->connections->open == 2 && quota_used(server->buffered) == 0);
 
     assert_resp(&test->b, "RPUSH q job", "1");
     assert_answer(http_receive(waiter), 200, "{'key':'q','values':['job']}");

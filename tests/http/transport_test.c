@@ -1,7 +1,7 @@
 // Who may ask, how much they may send, and the places where libmicrohttpd needs our help.
 #include <sys/resource.h>
 
-#include "tests/support/http.h"
+#include "tests/support/events.h"
 
 #define PUT_HEAD "PUT /string/k HTTP/1.1\r\nHost: localhost\r\n"
 #define CHUNKED "Transfer-Encoding: chunked\r\n"
@@ -165,8 +165,7 @@ static void a_long_query_is_answered(void **state) {
 
 static void a_waiter_that_has_gone_takes_nothing(void **state) {
     struct http *http = *state;
-    struct http_client *worker = http_client_open(http->port);
-    http_send(worker, "POST /list/q/pop {'wait':30}");
+    struct http_client *worker = poll_open(http, "POST /list/q/pop {'wait':30}");
     assert_false(http_arrives(worker, 50));
     http_client_close(worker);
     assert_ok(http, "POST /list/q/push {'value':'job'}");
@@ -177,9 +176,7 @@ static void a_waiter_that_has_gone_takes_nothing(void **state) {
 static void stopping_answers_those_who_wait(void **state) {
     struct config config = http_config();
     struct http *http = http_open(config);
-    struct http_client *worker = http_client_open(http->port);
-    http_send(worker, "POST /list/q/pop {'wait':30}");
-    assert_false(http_arrives(worker, 200));
+    struct http_client *worker = poll_open(http, "POST /list/q/pop {'wait':30}");
     http_close(http);
     assert_answer_problem(http_receive(worker), 503, "unavailable", "stopping");
     http_client_close(worker);
