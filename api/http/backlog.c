@@ -11,7 +11,7 @@ static void prefetch_key(const struct exchange *exchange, bool again) {
 }
 
 bool backlog_add(struct exchange *exchange) {
-    if (exchange->daemon->arrivals++ == 0)
+    if (exchange->daemon->arrivals++ == 0 && TAILQ_EMPTY(&exchange->daemon->backlog))
         return false;
     exchange->phase = EXCHANGE_QUEUED;
     TAILQ_INSERT_TAIL(&exchange->daemon->backlog, exchange, in_backlog);

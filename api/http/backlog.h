@@ -4,8 +4,8 @@
 
 #include "api/http/exchange.h"
 
-// For a request that has been read. Returns false if it is the first of the turn, which should run
-// at once: a lone client then pays for no second turn.
+// For a request that has been read. Returns false if it is the first of the turn and none waits. It
+// should then run at once, so that a lone client pays for no second turn.
 bool backlog_add(struct exchange *exchange);
 void backlog_remove(struct exchange *exchange);
 // Leaves the rest for the next turn if they take long, so that the first replies do not wait.

@@ -29,6 +29,13 @@ void client_notify(void *daemon, struct MHD_Connection *connection, void **conte
     }
 }
 
+// The library starts over when a timeout is switched on.
+void client_restart_idle_time(struct client *client) {
+    MHD_set_connection_option(client->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+    MHD_set_connection_option(client->connection, MHD_CONNECTION_OPTION_TIMEOUT,
+                              (unsigned)client->http->worker->server->config.idle_seconds);
+}
+
 int client_socket(const struct client *client) {
     return MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
         ->connect_fd;

@@ -25,6 +25,9 @@ static inline void client_begin_turn(struct client *client) {
     client->timed = true;
 }
 
+// For a client whose silence is the server's doing.
+void client_restart_idle_time(struct client *client);
+
 int client_socket(const struct client *client);
 struct address client_address(const struct client *client);
 // Sends the request's problem and hangs up. The library cannot answer in the middle of a request.

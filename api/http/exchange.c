@@ -355,6 +355,8 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
             exchange_start_work(exchange, clock_monotonic_ns());
         else if (exchange->phase == EXCHANGE_WORKING)
             tell_of_body(exchange);
+    } else if (exchange->phase == EXCHANGE_QUEUED) {
+        client_restart_idle_time(exchange->client);
     }
 
     if (exchange->phase == EXCHANGE_ABANDONED)

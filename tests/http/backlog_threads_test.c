@@ -84,6 +84,33 @@ static void slow_requests_each_run_once_over_several_turns(void **state) {
     assert_int_equal(counts, (UINT64_C(2) << CLIENTS) - 2);
 }
 
+static void a_newcomer_runs_after_those_that_wait(void **state) {
+    struct together *together = *state;
+    for (size_t i = 0; i < CLIENTS; i++)
+        http_send(together->clients[i], SLOW_COUNT);
+    sem_post(&together->released);
+    assert_answer(http_receive(together->clients[0]), 200, NULL);
+    http_send(together->clients[0], "GET /string/n");
+    assert_answer(http_receive(together->clients[0]), 200, "{'value':'40'}");
+}
+
+// Together they take more than the second that a connection may be silent.
+static void waiting_for_a_turn_is_not_being_idle(void **state) {
+    struct config config = http_config();
+    config.threads = config.idle_seconds = 1;
+    struct http *http = http_open(config);
+    struct http_client *clients[CLIENTS];
+    for (size_t i = 0; i < CLIENTS; i++) {
+        clients[i] = http_client_open(http->port);
+        http_send(clients[i], "POST /redis ['EVAL','for i=1,1e7 do end',0]");
+    }
+    for (size_t i = 0; i < CLIENTS; i++) {
+        assert_answer(http_receive(clients[i]), 200, NULL);
+        http_client_close(clients[i]);
+    }
+    http_close(http);
+}
+
 // A reset can reach a request that still waits for its turn.
 static void clients_that_leave_take_nobody_with_them(void **state) {
     struct together *together = *state;
@@ -105,6 +132,8 @@ int main(void) {
                                         tear_down),
         cmocka_unit_test_setup_teardown(slow_requests_each_run_once_over_several_turns, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(a_newcomer_runs_after_those_that_wait, set_up, tear_down),
+        cmocka_unit_test(waiting_for_a_turn_is_not_being_idle),
         cmocka_unit_test_setup_teardown(clients_that_leave_take_nobody_with_them, set_up,
                                         tear_down),
     };
