@@ -9,8 +9,10 @@ static size_t backlog(const struct resp_connection *connection) {
 }
 
 static size_t held(const struct resp_connection *connection) {
-    return backlog(connection) + connection->transaction.bytes + connection->answers.items.len +
-           resp_unsent(connection);
+    // A lent string lies within the answers, unless they share it with its key.
+    size_t answers = MAX(connection->answers.items.len, connection->lent.len);
+    return backlog(connection) + connection->transaction.bytes + answers + connection->output.len -
+           connection->sent;
 }
 
 // Whether it is the client's turn: to sign in, to finish a command, or to read a large reply.

@@ -85,6 +85,18 @@ static void large_values_arrive_whole_and_in_order_though_they_are_deleted(void 
     assert_resp(&test->a, "PING", "+PONG");
 }
 
+static void an_unread_string_counts_once_as_buffered(void **state) {
+    struct resp_test *test = *state;
+    static char bytes[30 * MIB];
+    const struct quota *buffered = test->http->server->buffered;
+    resp_client_run(&test->a, SLICE_LIST(SLICE("RPUSH"), SLICE("big"), {bytes, sizeof bytes}));
+    assert_resp(&test->a, "PING", "+PONG");
+    resp_send(&test->a, "LINDEX big 0");
+    for (int tries = 0; !quota_used(buffered) && tries < 60000; tries++)
+        usleep(1000);
+    assert_in_range(quota_used(buffered), sizeof bytes - MIB, sizeof bytes + MIB);
+}
+
 static void a_reply_that_repeats_a_large_value_is_held_to_the_limit(void **state) {
     struct config config = http_config();
     config.engine.max_reply = 250000;
@@ -161,6 +173,7 @@ int main(void) {
         RESP_TEST(a_client_may_send_a_long_pipeline_before_it_reads_any_reply),
         RESP_TEST(a_client_that_does_not_read_is_not_served_further),
         RESP_TEST(large_values_arrive_whole_and_in_order_though_they_are_deleted),
+        RESP_TEST(an_unread_string_counts_once_as_buffered),
         cmocka_unit_test(a_reply_that_repeats_a_large_value_is_held_to_the_limit),
         RESP_TEST(commands_sent_before_a_half_close_are_answered),
         RESP_TEST(a_protocol_error_is_explained_after_the_replies_before_it),
