@@ -100,7 +100,8 @@ void http_adopt(struct worker *worker, int fd, const struct address *peer) {
     }
     // If this fails, the library closes the descriptor.
     MHD_add_connection((*link)->mhd, fd, (const struct sockaddr *)&peer->socket, peer->len);
-    daemon_stir(*link);
+    // At once, since 1.0 counts the connection only in its next run. A burst would overfill it.
+    take_turn(*link);
 }
 
 void http_drop_revoked(struct http *http) {

@@ -100,10 +100,12 @@ static void waiting_for_a_turn_is_not_being_idle(void **state) {
     config.threads = config.idle_seconds = 1;
     struct http *http = http_open(config);
     struct http_client *clients[CLIENTS];
-    for (size_t i = 0; i < CLIENTS; i++) {
+    for (size_t i = 0; i < CLIENTS; i++)
         clients[i] = http_client_open(http->port);
+    http_send(clients[CLIENTS - 1], "GET /health"); // so all of them have been accepted
+    assert_answer(http_receive(clients[CLIENTS - 1]), 200, NULL);
+    for (size_t i = 0; i < CLIENTS; i++)
         http_send(clients[i], "POST /redis ['EVAL','for i=1,1e7 do end',0]");
-    }
     for (size_t i = 0; i < CLIENTS; i++) {
         assert_answer(http_receive(clients[i]), 200, NULL);
         http_client_close(clients[i]);
