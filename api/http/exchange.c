@@ -37,7 +37,11 @@ static bool job_is_wanted(struct job *job) {
 }
 
 static void run_finished(struct run *run) {
-    exchange_answer(CONTAINER_OF(run, struct exchange, run));
+    struct exchange *exchange = CONTAINER_OF(run, struct exchange, run);
+    if (run->job.unit.outcome == UNIT_CANCELLED)
+        exchange_abandon(exchange);
+    else
+        exchange_answer(exchange);
 }
 
 static void client_hung_up(struct watch *watch, uint32_t events) {

@@ -126,9 +126,6 @@ void problem_from_unit(struct request *request, const struct unit *unit) {
                      "This Idempotency-Key was used for a different request in the last 24 hours. "
                      "Give each request its own.");
         break;
-    case UNIT_CANCELLED:
-        request_fail(request, PROBLEM_UNAVAILABLE, "The client closed its side while it waited.");
-        break;
     default: {
         size_t mark = unit->outcome == UNIT_STOPPED ? unit->culprit->mark : 0;
         problem_from_error(request, reply_peek(reply_reader_at(&unit->reply, mark)).bytes);

@@ -87,6 +87,8 @@ static bool judgement_is_stale(const struct run *run) {
 static bool shape_round(struct run *run) {
     struct request *request = run->request;
     run->stage = NULL;
+    if (run->job.unit.outcome == UNIT_CANCELLED) // there is nobody to answer
+        return true;
     if (judgement_is_stale(run)) {
         if (++run->attempts < MOST_ATTEMPTS)
             return give_others_a_turn(run, ask_conditions);

@@ -28,7 +28,7 @@ struct run {
 };
 
 // These return true if they have finished; otherwise `finished` is called later.
-// When this one has, the request has been shaped or has failed.
+// When this one has, the request has been shaped or has failed, unless its unit was cancelled.
 bool run_start(struct run *run, struct request *request);
 // Waits until all that the provisional runs saw or wrote is committed. The last request must still
 // be there.

@@ -1,38 +1,24 @@
 // Requests that arrive while their worker is busy, and are then read in one turn.
-#include <semaphore.h>
-
-#include "api/worker.h"
-#include "tests/support/events.h"
+#include "tests/support/stall.h"
 
 #define CLIENTS 40
 
 struct together {
     struct http *http;
     struct http_client *clients[CLIENTS];
-    struct task stall;
-    sem_t stalled, released;
 };
-
-static void stall(struct task *task) {
-    struct together *together = CONTAINER_OF(task, struct together, stall);
-    sem_post(&together->stalled);
-    sem_wait(&together->released);
-}
 
 static int set_up(void **state) {
     static struct together together;
     struct config config = http_config();
     config.threads = 1;
-    together = (struct together){http_open(config), .stall = {stall}};
-    sem_init(&together.stalled, false, 0);
-    sem_init(&together.released, false, 0);
+    together = (struct together){http_open(config)};
     for (size_t i = 0; i < CLIENTS; i++) {
         together.clients[i] = http_client_open(together.http->port);
         http_send(together.clients[i], "GET /health");
         assert_answer(http_receive(together.clients[i]), 200, NULL);
     }
-    loop_post(together.http->server->workers[0].loop, &together.stall);
-    sem_wait(&together.stalled);
+    stall_begin(together.http, 0);
     *state = &together;
     return 0;
 }
@@ -62,7 +48,7 @@ static void each_kind_of_request_gets_its_own_answer(void **state) {
     struct together *together = *state;
     for (size_t i = 0; i < CLIENTS; i++)
         http_send(together->clients[i], kinds[i % COUNT_OF(kinds)].request);
-    sem_post(&together->released);
+    stall_end();
     for (size_t i = 0; i < CLIENTS; i++)
         assert_answer(http_receive(together->clients[i]), kinds[i % COUNT_OF(kinds)].status,
                       kinds[i % COUNT_OF(kinds)].body);
@@ -75,7 +61,7 @@ static void slow_requests_each_run_once_over_several_turns(void **state) {
     struct together *together = *state;
     for (size_t i = 0; i < CLIENTS; i++)
         http_send(together->clients[i], SLOW_COUNT);
-    sem_post(&together->released);
+    stall_end();
     uint64_t counts = 0;
     for (size_t i = 0; i < CLIENTS; i++) {
         json_t *count = json_object_get(http_receive(together->clients[i])->json, "result");
@@ -88,7 +74,7 @@ static void a_newcomer_runs_after_those_that_wait(void **state) {
     struct together *together = *state;
     for (size_t i = 0; i < CLIENTS; i++)
         http_send(together->clients[i], SLOW_COUNT);
-    sem_post(&together->released);
+    stall_end();
     assert_answer(http_receive(together->clients[0]), 200, NULL);
     http_send(together->clients[0], "GET /string/n");
     assert_answer(http_receive(together->clients[0]), 200, "{'value':'40'}");
@@ -118,7 +104,7 @@ static void clients_that_leave_take_nobody_with_them(void **state) {
     struct together *together = *state;
     for (size_t i = 0; i < CLIENTS; i++)
         http_send(together->clients[i], SLOW_COUNT);
-    sem_post(&together->released);
+    stall_end();
     assert_answer(http_receive(together->clients[0]), 200, NULL);
     for (size_t i = 1; i < CLIENTS; i += 2) {
         http_client_reset(together->clients[i]);

@@ -4,9 +4,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "api/worker.h"
 #include "base/memory.h"
 #include "tests/support/events.h"
 #include "tests/support/process.h"
+#include "tests/support/stall.h"
 
 #define DEPARTURES 60
 #define FLOOD_MESSAGES 80
@@ -60,6 +62,32 @@ static void the_next_in_line_gets_what_the_departed_was_woken_for(void **state) 
         assert_answer(http_receive(next), 200, "{'key':'q','values':['job']}");
         http_client_close(next);
     }
+}
+
+struct departure {
+    struct task task;
+    struct http_client *client;
+};
+
+static void depart(struct task *task) {
+    http_client_close(CONTAINER_OF(task, struct departure, task)->client);
+}
+
+// The client leaves just before its wake, so the worker has not yet heard of the hang-up.
+static void a_departed_waiter_is_no_error_of_the_server(void **state) {
+    struct http *http = *state;
+    assert_ok(http, "GET /health"); // so the first worker has this connection
+    struct departure departure = {{depart}, poll_open(http, "POST /list/q/pop?wait=60")};
+    stall_begin(http, 1);
+    loop_post(http->server->workers[1].loop, &departure.task);
+    assert_ok(http, "POST /list/q/push {'value':'job'}");
+    stall_end();
+
+    const char *metrics = "", *counted = "route=\"/list/{key}/pop\",status=";
+    for (int tries = 0; !strstr(metrics, counted) && tries < 30000; tries++, usleep(1000))
+        metrics = http_ask(http, "GET /metrics")->body.data;
+    assert_non_null(strstr(metrics, "route=\"/list/{key}/pop\",status=\"5xx\"} 0\n"));
+    assert_http(http, "POST /list/q/pop?wait=60", "{'key':'q','values':['job']}");
 }
 
 static void send_large(struct http *http, const char *request, size_t len) {
@@ -141,6 +169,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         HTTP_TEST(a_waiter_whose_client_has_gone_takes_nothing),
         HTTP_TEST(the_next_in_line_gets_what_the_departed_was_woken_for),
+        HTTP_TEST(a_departed_waiter_is_no_error_of_the_server),
         HTTP_TEST(a_subscriber_that_does_not_read_is_dropped_and_delays_nobody),
         HTTP_TEST(a_follower_that_does_not_read_is_paused_and_misses_nothing),
         HTTP_TEST(an_endless_pop_that_is_not_read_stops_taking),
