@@ -102,7 +102,7 @@ static void write_process(const struct server *server, struct buffer *out) {
 
 static void write_data(const struct server *server, struct buffer *out) {
     struct engine_totals totals = engine_totals(server->engine);
-    write_figure(out, "structd_memory_bytes", engine_memory(server->engine),
+    write_figure(out, "structd_memory_bytes", memory_kept(),
                  "Memory that counts towards --max-memory.");
     write_figure(out, "structd_max_memory_bytes", server->config.engine.max_memory, "Its limit.");
     write_figure(out, "structd_keys", totals.keys, "Keys.");

@@ -8,6 +8,7 @@
 #include "api/version.h"
 #include "base/glob.h"
 #include "base/machine.h"
+#include "base/memory.h"
 
 #define LONGEST_PATTERN 128
 
@@ -88,7 +89,7 @@ static void write_clients(const struct server *server, struct buffer *out) {
 }
 
 static void write_memory(const struct server *server, struct buffer *out) {
-    size_t used = engine_memory(server->engine);
+    size_t used = memory_kept();
     buffer_printf(out, "used_memory:%zu\r\nused_memory_human:%.2fM\r\n", used, (double)used / MIB);
     buffer_printf(out, "used_memory_rss:%zu\r\nmaxmemory:%zu\r\nmaxmemory_policy:%s\r\n",
                   machine_resident_memory(), server->config.engine.max_memory,

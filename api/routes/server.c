@@ -6,6 +6,7 @@
 #include "api/version.h"
 #include "api/worker.h"
 #include "base/machine.h"
+#include "base/memory.h"
 
 // Any command will do: a backend that is not ready refuses them all.
 static void bind_health(struct request *request) {
@@ -33,7 +34,7 @@ static void write_data(const struct server *server, struct json_writer *json) {
                server->config.ephemeral                ? "ephemeral"
                : options->durability.sync_every_second ? "everysec"
                                                        : "always");
-    write_count(json, "memory", engine_memory(server->engine));
+    write_count(json, "memory", memory_kept());
     write_count(json, "max_memory", options->max_memory);
     write_word(json, "eviction", eviction_policy_name(options->eviction));
     write_count(json, "keys", totals.keys);

@@ -31,7 +31,7 @@ enum memory_use { MEMORY_KEPT, MEMORY_SCRATCH, MEMORY_USE_COUNT };
 enum memory_use memory_set_use(enum memory_use use);
 __attribute__((returns_nonnull)) void *memory_resize_scratch(void *block, size_t size);
 void memory_free_scratch(void *block);
-// The part of memory_used that is not scratch.
+// The part of memory_used that is not scratch, which is what --max-memory limits.
 size_t memory_kept(void);
 // What this thread has ever allocated as scratch, less what it has freed. Only differences matter.
 int64_t memory_scratch_balance(void);

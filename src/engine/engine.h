@@ -25,7 +25,7 @@ struct engine_options {
     size_t script_milliseconds, script_bytes; // for each Lua script; 0 for the defaults
     size_t max_memory;                        // 0 for no limit
     enum eviction_policy eviction;
-    // Of what clients hold, or NULL. That is not counted as data, and a read must fit what is left.
+    // Of what clients hold, or NULL. A read must fit what is left.
     const struct quota *buffered;
     const struct packing_limits *packing; // if not NULL, for every engine of the process
     struct durability_options durability;
@@ -66,8 +66,6 @@ struct engine_totals {
 };
 
 struct engine_totals engine_totals(struct engine *engine);
-// The bytes that count towards `max_memory`.
-size_t engine_memory(const struct engine *engine);
 // NULL unless there is a log, and the data is loaded.
 const struct histogram *engine_sync_times(const struct engine *engine);
 uint64_t engine_command_calls(struct engine *engine, const struct command *command);

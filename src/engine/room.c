@@ -13,12 +13,8 @@
 #define SMALLEST_OVERRUN (256 * MIB)
 #define OVERRUN_SHARE 4
 
-size_t engine_memory(const struct engine *engine) {
-    return memory_kept();
-}
-
 static size_t excess(const struct engine *engine) {
-    size_t used = engine_memory(engine);
+    size_t used = memory_kept();
     return used - MIN(used, engine->options.max_memory);
 }
 

@@ -59,7 +59,7 @@ static void keeps_the_keys_in_use(enum eviction_policy policy) {
             assert_int_equal(count_with(session, "STRLEN", "hot", 100), 100);
         }
         assert_true(put(session, "cold", i, ""));
-        assert_in_range(engine_memory(session->engine), 0, limit + ROOM / 8);
+        assert_in_range(memory_kept(), 0, limit + ROOM / 8);
     }
     struct engine_totals totals = engine_totals(session->engine);
     assert_in_range(totals.keys, ROOM / 2000, ROOM / 1000);
