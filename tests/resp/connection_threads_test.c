@@ -2,14 +2,8 @@
 #include <unistd.h>
 
 #include "api/server.h"
+#include "tests/support/events.h"
 #include "tests/support/resp.h"
-
-static void await_waiters(const struct resp_test *test, size_t count) {
-    for (int tries = 0; engine_totals(test->http->server->engine).waiters != count; tries++) {
-        assert_true(tries < 60000);
-        usleep(1000);
-    }
-}
 
 static void both_protocols_reach_the_same_data(void **state) {
     struct resp_test *test = *state;
@@ -136,7 +130,7 @@ static void a_blocked_client_has_its_earlier_replies_and_then_its_later_ones(voi
     struct resp_test *test = *state;
     resp_send_raw(&test->a, SLICE("PING\r\nBLPOP q 0\r\nLLEN q\r\n"));
     assert_next(&test->a, "+PONG");
-    await_waiters(test, 1);
+    await_waiters(test->http, 1);
     resp_send(&test->a, "ECHO last");
     assert_resp(&test->b, "RPUSH q x y", "2");
     assert_next(&test->a, "[\"q\", \"x\"]");
@@ -148,10 +142,10 @@ static void a_blocked_client_has_its_earlier_replies_and_then_its_later_ones(voi
 static void a_blocked_client_that_has_gone_takes_nothing(void **state) {
     struct resp_test *test = *state;
     resp_send(&test->a, "BLPOP q 0");
-    await_waiters(test, 1);
+    await_waiters(test->http, 1);
     resp_client_close(&test->a);
     assert_resp(&test->b, "RPUSH q x", "1");
-    await_waiters(test, 0);
+    await_waiters(test->http, 0);
     assert_resp(&test->b, "LLEN q", "1");
 }
 
@@ -159,7 +153,7 @@ static void stopping_hangs_up_on_idle_and_blocked_clients(void **state) {
     struct resp_test *test = *state;
     assert_resp(&test->b, "WATCH k", "+OK");
     resp_send(&test->a, "BLPOP q 0");
-    await_waiters(test, 2);
+    await_waiters(test->http, 2);
     http_close(test->http);
     test->http = NULL;
     assert_hung_up(&test->a);

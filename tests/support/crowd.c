@@ -1,13 +1,17 @@
 #include "tests/support/crowd.h"
 
-int crowd_setup(void **state) {
+struct crowd *crowd_open(struct config config) {
     static struct crowd crowd;
-    struct config config = http_config();
-    config.threads = 4;
     crowd.http = http_open(config);
     for (size_t i = 0; i < CLIENTS; i++)
         crowd.clients[i] = http_client_open(crowd.http->port);
-    *state = &crowd;
+    return &crowd;
+}
+
+int crowd_setup(void **state) {
+    struct config config = http_config();
+    config.threads = 4;
+    *state = crowd_open(config);
     return 0;
 }
 

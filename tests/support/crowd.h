@@ -1,4 +1,4 @@
-// Many clients of one server that has several workers.
+// Many clients of one server.
 #pragma once
 
 #include "tests/support/http.h"
@@ -11,6 +11,9 @@ struct crowd {
     const struct http_reply *replies[CLIENTS]; // room for each one's latest
 };
 
+// One at a time. crowd_teardown closes it.
+struct crowd *crowd_open(struct config config);
+// With four workers.
 int crowd_setup(void **state);
 int crowd_teardown(void **state);
 #define CROWD_TEST(test) cmocka_unit_test_setup_teardown(test, crowd_setup, crowd_teardown)
