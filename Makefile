@@ -23,7 +23,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 LIBRARIES := -pthread -Wl,--as-needed -lmicrohttpd -ljansson -lnettle -lgnutls -lpcre2-8 \
              -llua5.1-cjson -llua5.1-bitop -llua5.1 -lhiredis -lm
 
-SOURCES := $(filter-out api/main.c,$(sort $(shell find src api -name '*.c')))
+SOURCES := $(filter-out api/cli/main.c,$(sort $(shell find src api -name '*.c')))
 objects = $(patsubst %.c,build/$(1)/%.o,$(2))
 
 .PHONY: all run lint format clean
@@ -36,7 +36,7 @@ run:
 	@$(MAKE) all
 	@exec build/structd $(ARGS)
 
-build/structd: $(call objects,release,api/main.c $(SOURCES))
+build/structd: $(call objects,release,api/cli/main.c $(SOURCES))
 	@echo "  LINK $@"
 	@$(CC) $(release_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ljemalloc $(LIBRARIES)
 
@@ -48,7 +48,7 @@ build/$(1)/%.o: %.c
 endef
 $(foreach flavour,$(FLAVOURS),$(eval $(call compile_rule,$(flavour))))
 
-$(foreach flavour,$(FLAVOURS),build/$(flavour)/api/openapi.o): openapi.yaml
+$(foreach flavour,$(FLAVOURS),build/$(flavour)/api/rest/openapi.o): openapi.yaml
 $(FLAVOURS:%=build/%/api/backend/upstream/unit_script.o): $(wildcard api/backend/upstream/lua/*)
 
 FILES = $(sort $(shell find src api tests -name node_modules -prune -o -name '*.[ch]' -print))

@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 UNIT_DIR ?= $(PREFIX)/lib/systemd/system
 MAINTAINER ?= $(shell id -un) <$(shell id -un)@localhost>
 
-VERSION = $(shell sed -n 's/^.define STRUCTD_VERSION "\(.*\)"/\1/p' api/version.h)
+VERSION = $(shell sed -n 's/^.define STRUCTD_VERSION "\(.*\)"/\1/p' api/config/version.h)
 INSTALLED_DOCS = $(DESTDIR)$(PREFIX)/share/doc/structd
 
 build/structd.1: build/structd packaging/manual.awk packaging/structd.1.in

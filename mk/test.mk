@@ -21,7 +21,7 @@ build/$(1)/libstructd.so: $(call objects,$(1),$(SOURCES))
 build/$(1)/libsupport.a: $(call objects,$(1),$(SUPPORT_SOURCES))
 	@rm -f $$@ && $$(AR) qcs $$@ $$^
 
-build/$(1)/structd: build/$(1)/api/main.o | build/$(1)/libstructd.so
+build/$(1)/structd: build/$(1)/api/cli/main.o | build/$(1)/libstructd.so
 	@$$(CC) $$($(1)_FLAGS) -o $$@ $$^ $$| -Wl,-rpath,$(CURDIR)/build/$(1) $$(LIBRARIES)
 
 build/$(1)/%_test: build/$(1)/%_test.o build/$(1)/libsupport.a | build/$(1)/libstructd.so

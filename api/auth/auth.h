@@ -1,7 +1,7 @@
 // From a token to what it may do, for every transport. Any thread may ask.
 #pragma once
 
-#include "api/config.h"
+#include "api/config/config.h"
 #include "protocol/access.h"
 
 #define TICKET_LIFETIME_MS 60000

@@ -111,11 +111,11 @@ void atomic_bind(struct request *batch, const json_t *items, const json_t *condi
 static void report_stop(struct request *batch) {
     const struct unit *unit = batch->unit;
     // A step that was refused before anything ran may be a condition's.
-    if (!steps_place_of(&unit->steps, unit->culprit) && unit->outcome != UNIT_GUARD_FAILED) {
+    if (!steps_place_of(&unit->steps, unit->failed_step) && unit->outcome != UNIT_GUARD_FAILED) {
         problem_from_unit(batch, unit);
         return;
     }
-    struct request *item = unit->culprit->tag;
+    struct request *item = unit->failed_step->tag;
     problem_from_unit(item, unit);
     bool began = unit->applied > 0 ||
                  (unit->outcome == UNIT_STOPPED && item->problem != PROBLEM_NOT_IMPLEMENTED);

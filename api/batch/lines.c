@@ -1,7 +1,7 @@
 #include "api/batch/item.h"
 #include "api/batch/plain.h"
 #include "api/batch/sequence.h"
-#include "api/worker.h"
+#include "api/state/worker.h"
 #include "base/utf8.h"
 
 // Beyond these, failures are only counted, so that memory does not grow with the body.

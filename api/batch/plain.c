@@ -2,7 +2,7 @@
 
 #include "api/batch/item.h"
 #include "api/batch/sequence.h"
-#include "api/worker.h"
+#include "api/state/worker.h"
 
 struct plain {
     struct sequence sequence;

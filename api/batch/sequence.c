@@ -1,6 +1,6 @@
 #include "api/batch/sequence.h"
 
-#include "api/worker.h"
+#include "api/state/worker.h"
 
 #define ITEMS_PER_TURN 256
 // Waiting for the disk now and then keeps a long batch from piling up in the log's memory.
@@ -23,7 +23,7 @@ static void inherit_idempotency(struct sequence *sequence) {
     if (!key.data || item->headers[HEADER_IDEMPOTENCY_KEY].data)
         return;
     item->headers[HEADER_IDEMPOTENCY_KEY] = key;
-    item->memo_item = sequence->count + 1;
+    item->idempotency_item = sequence->count + 1;
 }
 
 // These return false if the sequence is to be continued later, or is over.

@@ -28,7 +28,7 @@ void backlog_run(struct daemon *daemon) {
     daemon->arrivals = 0;
     if (TAILQ_EMPTY(&daemon->backlog))
         return;
-    daemon_stir(daemon);
+    daemon_schedule_run(daemon);
     struct exchange *exchange;
     TAILQ_FOREACH (exchange, &daemon->backlog, in_backlog)
         prefetch_key(exchange, true);

@@ -69,7 +69,7 @@ static struct slice last_response(enum problem problem, struct slice detail, str
     return response;
 }
 
-struct slice http_turn_away(const struct server *server, struct slice why, struct arena *arena) {
+struct slice http_refusal(const struct server *server, struct slice why, struct arena *arena) {
     // A handshake is the very work that there is no room for.
     return server->tls.key.len ? SLICE("") : last_response(PROBLEM_UNAVAILABLE, why, arena);
 }

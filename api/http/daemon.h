@@ -3,7 +3,7 @@
 
 #include <microhttpd.h>
 
-#include "api/worker.h"
+#include "api/state/worker.h"
 
 struct daemon {
     struct http *http;
@@ -30,7 +30,7 @@ struct http {
 };
 
 // Something has happened that the daemon will want to act on.
-void daemon_stir(struct daemon *daemon);
+void daemon_schedule_run(struct daemon *daemon);
 
 // The library's callbacks. Their first argument is the daemon.
 void *exchange_open(void *daemon, const char *target, struct MHD_Connection *connection);
@@ -41,5 +41,5 @@ void exchange_close(void *daemon, struct MHD_Connection *connection, void **cont
                     enum MHD_RequestTerminationCode why);
 
 void exchange_start_work(struct exchange *exchange, int64_t began_ns);
-void exchange_wind_down(struct exchange *exchange);
+void exchange_begin_shutdown(struct exchange *exchange);
 void exchange_free(struct exchange *exchange);

@@ -1,6 +1,6 @@
 #include "api/http/events.h"
 
-#include "api/worker.h"
+#include "api/state/worker.h"
 
 #define HEARTBEAT_MS 15000
 #define ROUND_BYTES (256 * KIB)

@@ -27,9 +27,9 @@ bool exchange_has_client(struct exchange *exchange) {
 static void job_waits(struct job *job) {
     struct exchange *exchange = CONTAINER_OF(job, struct exchange, run.job);
     if (exchange->request.worker->stopping)
-        exchange_wind_down(exchange);
+        exchange_begin_shutdown(exchange);
     else
-        daemon_stir(exchange->daemon);
+        daemon_schedule_run(exchange->daemon);
 }
 
 static bool job_is_wanted(struct job *job) {
@@ -112,7 +112,7 @@ static void resume(struct exchange *exchange) {
     if (exchange->suspended)
         MHD_resume_connection(exchange->connection);
     if (exchange->suspended || exchange->held)
-        daemon_stir(exchange->daemon);
+        daemon_schedule_run(exchange->daemon);
     exchange->suspended = false;
 }
 
@@ -166,7 +166,7 @@ void exchange_abandon(struct exchange *exchange) {
     resume(exchange);
 }
 
-void exchange_wind_down(struct exchange *exchange) {
+void exchange_begin_shutdown(struct exchange *exchange) {
     if (exchange->owner && exchange->owner->wind_down) {
         exchange->owner->wind_down(exchange);
     } else if (exchange->run.job.state == JOB_WAITING) {

@@ -35,10 +35,10 @@ static void turn_posted(struct task *task) {
 }
 
 static void daemon_ready(struct watch *watch, uint32_t events) {
-    daemon_stir(CONTAINER_OF(watch, struct daemon, watch));
+    daemon_schedule_run(CONTAINER_OF(watch, struct daemon, watch));
 }
 
-void daemon_stir(struct daemon *daemon) {
+void daemon_schedule_run(struct daemon *daemon) {
     daemon->idle_turns = 0;
     loop_post(daemon->http->worker->loop, &daemon->turn);
 }
@@ -117,7 +117,7 @@ static void tick(struct timer *timer) {
     struct http *http = CONTAINER_OF(timer, struct http, tick);
     http_drop_slow(http);
     for (struct daemon *daemon = http->daemons; daemon; daemon = daemon->next)
-        daemon_stir(daemon);
+        daemon_schedule_run(daemon);
     loop_start_timer(http->worker->loop, timer, TICK_MS);
 }
 
@@ -131,10 +131,10 @@ struct http *http_new(struct worker *worker) {
     return http;
 }
 
-void http_wind_down(struct http *http) {
+void http_begin_shutdown(struct http *http) {
     struct exchange *exchange;
     LIST_FOREACH (exchange, &http->active, siblings)
-        exchange_wind_down(exchange);
+        exchange_begin_shutdown(exchange);
 }
 
 bool http_is_idle(const struct http *http) {

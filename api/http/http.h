@@ -1,17 +1,17 @@
 // One worker's HTTP connections, on libmicrohttpd daemons that the worker's own loop drives.
 #pragma once
 
-#include "api/listener.h"
+#include "api/state/worker.h"
 
 struct http *http_new(struct worker *worker);
 // Drops the connections that are left.
 void http_free(struct http *http);
 
 connection_adopter http_adopt;
-connection_refuser http_turn_away;
+connection_refuser http_refusal;
 
 // Ends the requests that could go on for ever. Those that will finish by themselves go on.
-void http_wind_down(struct http *http);
+void http_begin_shutdown(struct http *http);
 // Hangs up on the requests whose tokens have been revoked.
 void http_drop_revoked(struct http *http);
 // Call once a second. It counts calls, so a stall of the worker is not held against anyone.

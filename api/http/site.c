@@ -2,7 +2,7 @@
 
 #include <arpa/inet.h>
 
-#include "api/worker.h"
+#include "api/state/worker.h"
 
 static struct slice without_suffix(struct slice text, struct slice suffix) {
     if (text.len >= suffix.len && slice_equal(slice_skip(text, text.len - suffix.len), suffix))

@@ -2,7 +2,7 @@
 // any page, so those from other sites are refused unless --cors-origin lists them.
 #pragma once
 
-#include "api/config.h"
+#include "api/config/config.h"
 #include "api/rest/request.h"
 
 bool site_check_config(const struct config *config, struct failure *failure);

@@ -1,7 +1,7 @@
 // The certificate and key, read and checked once for all the daemons.
 #pragma once
 
-#include "api/config.h"
+#include "api/config/config.h"
 
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 

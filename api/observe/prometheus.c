@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 
+#include "api/config/version.h"
 #include "api/observe/access_log.h"
 #include "api/observe/slow_log.h"
 #include "api/observe/tally.h"
-#include "api/version.h"
 #include "base/machine.h"
 #include "base/memory.h"
 

@@ -1,7 +1,7 @@
 // The server's figures, in Prometheus's text format.
 #pragma once
 
-#include "api/server.h"
+#include "api/state/server.h"
 
 #define PROMETHEUS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 

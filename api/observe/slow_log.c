@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "api/observe/shown_path.h"
-#include "api/openapi.h"
+#include "api/rest/openapi.h"
 #include "base/clock.h"
 #include "base/memory.h"
 

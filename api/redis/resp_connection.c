@@ -248,7 +248,7 @@ void resp_adopt(struct worker *worker, int fd, const struct address *peer) {
     resp_keep_pace(connection, false);
 }
 
-void resp_wind_down(struct worker *worker) {
+void resp_begin_shutdown(struct worker *worker) {
     struct resp_connection *connection;
     LIST_FOREACH (connection, &worker->resp_connections, of_worker) {
         connection->closing = true;

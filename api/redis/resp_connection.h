@@ -7,7 +7,7 @@
 #pragma once
 
 #include "api/redis/resp_parser.h"
-#include "api/worker.h"
+#include "api/state/worker.h"
 #include "protocol/resp_writer.h"
 
 // Of one command, of a transaction, and of commands that wait their turn.

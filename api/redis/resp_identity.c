@@ -1,8 +1,8 @@
 // Who a client is: AUTH, HELLO, CLIENT, RESET and QUIT.
 #include <inttypes.h>
 
+#include "api/config/version.h"
 #include "api/redis/resp_verb.h"
-#include "api/version.h"
 #include "base/number.h"
 
 #define LONGEST_LABEL 1024

@@ -3,9 +3,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "api/listener.h"
+#include "api/config/version.h"
 #include "api/redis/resp_verb.h"
-#include "api/version.h"
 #include "base/glob.h"
 #include "base/machine.h"
 #include "base/memory.h"
@@ -77,8 +76,7 @@ static void write_server(const struct server *server, struct buffer *out) {
                   "redis_version:" REDIS_COMMANDS_VERSION "\r\nserver_name:structd\r\n"
                   "structd_version:" STRUCTD_VERSION "\r\nredis_mode:standalone\r\n"
                   "process_id:%d\r\ntcp_port:%d\r\nuptime_in_seconds:%" PRIu64 "\r\n",
-                  getpid(), address_port(listener_address(server->resp_listener)),
-                  server_uptime(server));
+                  getpid(), address_port(&server->resp_address), server_uptime(server));
 }
 
 static void write_clients(const struct server *server, struct buffer *out) {

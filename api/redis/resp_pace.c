@@ -75,7 +75,7 @@ void resp_end_pace(struct resp_connection *connection) {
     loop_stop_timer(connection->worker->loop, &connection->pace.check);
 }
 
-struct slice resp_turn_away(const struct server *server, struct slice why, struct arena *arena) {
+struct slice resp_refusal(const struct server *server, struct slice why, struct arena *arena) {
     // Clients know this error by its first words.
     return arena_printf(arena, "-ERR max number of clients reached. %s\r\n", why.data);
 }

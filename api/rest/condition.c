@@ -24,7 +24,7 @@ void conditions_ask(struct request *request) {
 }
 
 // A veto is the problem's code, its extra members and its detail, with a space after the first two.
-static struct slice veto_of(struct request *verdict, const struct request *owner) {
+static struct slice failed_condition_of(struct request *verdict, const struct request *owner) {
     struct request outer = {.arena = verdict->arena};
     if (owner->batch) {
         request_fail_for_item(&outer, owner, verdict->problem, verdict->detail, 0);
@@ -39,19 +39,20 @@ struct slice conditions_judge(struct request *request) {
     struct request verdict = {.arena = request->arena};
     if (unit->outcome == UNIT_WRONG_TYPE) {
         problem_from_unit(&verdict, unit);
-        return veto_of(&verdict, ((const struct condition *)unit->culprit->tag)->request);
+        return failed_condition_of(&verdict,
+                                   ((const struct condition *)unit->failed_step->tag)->request);
     }
     for (struct condition *condition = request->conditions; condition;
          condition = condition->next) {
         condition->judge(condition, unit, &verdict);
         if (verdict.problem)
-            return veto_of(&verdict, condition->request);
+            return failed_condition_of(&verdict, condition->request);
     }
     return (struct slice){0};
 }
 
-void conditions_fail(struct request *request, struct slice veto) {
-    enum problem problem = problem_from_code(slice_split(&veto, ' '));
-    request->problem_members = arena_copy(request->arena, slice_split(&veto, ' '));
-    request_fail(request, problem, "%.*s", SLICE_ARGS(veto));
+void conditions_fail(struct request *request, struct slice failed_condition) {
+    enum problem problem = problem_from_code(slice_split(&failed_condition, ' '));
+    request->problem_members = arena_copy(request->arena, slice_split(&failed_condition, ' '));
+    request_fail(request, problem, "%.*s", SLICE_ARGS(failed_condition));
 }

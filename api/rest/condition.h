@@ -28,4 +28,4 @@ void conditions_ask(struct request *request);
 // Once that unit has run. Returns a veto that says why one does not hold, or else nothing.
 struct slice conditions_judge(struct request *request);
 // Fails the request as a veto says, even one that was made before a restart.
-void conditions_fail(struct request *request, struct slice veto);
+void conditions_fail(struct request *request, struct slice failed_condition);

@@ -35,7 +35,7 @@ static uint64_t with_commands(uint64_t digest, const struct unit *unit) {
 static bool may_write(const struct request *request) {
     const struct access *access = request->unit->access;
     return (!access || access->role >= ROLE_WRITE) &&
-           (request->memo_item || request->method == DELETE ||
+           (request->idempotency_item || request->method == DELETE ||
             request->route->flags & ROUTE_MAY_WRITE ||
             unit_has_flag(request->unit, COMMAND_WRITES));
 }
@@ -49,10 +49,10 @@ bool idempotency_attach(struct request *request) {
     if (!may_write(request))
         return true;
     struct unit *unit = request->unit;
-    unit->memo = (struct memo){
+    unit->idempotency = (struct idempotency){
         .key = arena_printf(request->arena, "%" PRIx64 " %zu %zu %.*s",
-                            unit->access ? unit->access->identity : 0, request->memo_item,
-                            request->memo_round++, SLICE_ARGS(key)),
+                            unit->access ? unit->access->identity : 0, request->idempotency_item,
+                            request->idempotency_round++, SLICE_ARGS(key)),
         .fingerprint = with_commands(fingerprint(request), unit),
         .takes = unit_has_flag(unit, COMMAND_WRITES) && !(request->route->flags & ROUTE_MAY_WRITE)};
     if (unit->mode == UNIT_PIPELINE) // one record stands for all of it

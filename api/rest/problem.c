@@ -112,22 +112,23 @@ void problem_from_unit(struct request *request, const struct unit *unit) {
                      "The key '%.*s' has the type %s, not %s. Use another key, or delete this one "
                      "with DELETE /key/{key}.",
                      SLICE_ARGS(slice_head(unit->found_key, REQUEST_LONGEST_QUOTE)),
-                     value_type_name(unit->found_type), value_type_name(unit->culprit->expects));
+                     value_type_name(unit->found_type),
+                     value_type_name(unit->failed_step->expects));
         break;
     case UNIT_GUARD_FAILED:
         request_fail(request, PROBLEM_PRECONDITION_FAILED,
                      "The condition does not hold, so nothing was changed.");
         break;
-    case UNIT_VETOED:
+    case UNIT_CONDITION_FAILED:
         conditions_fail(request, reply_peek(reply_reader_at(&unit->reply, 0)).bytes);
         break;
-    case UNIT_MEMO_DIFFERS:
+    case UNIT_IDEMPOTENCY_MISMATCH:
         request_fail(request, PROBLEM_KEY_REUSED,
                      "This Idempotency-Key was used for a different request in the last 24 hours. "
                      "Give each request its own.");
         break;
     default: {
-        size_t mark = unit->outcome == UNIT_STOPPED ? unit->culprit->mark : 0;
+        size_t mark = unit->outcome == UNIT_STOPPED ? unit->failed_step->mark : 0;
         problem_from_error(request, reply_peek(reply_reader_at(&unit->reply, mark)).bytes);
     }
     }

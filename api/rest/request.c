@@ -205,7 +205,7 @@ void request_shape(struct request *request) {
     const struct route *route = request->route;
     const struct unit *unit = request->unit;
     begin_body(request);
-    bool ran = unit->outcome != UNIT_VETOED && unit->outcome != UNIT_MEMO_DIFFERS;
+    bool ran = unit->outcome != UNIT_CONDITION_FAILED && unit->outcome != UNIT_IDEMPOTENCY_MISMATCH;
     if (unit->outcome != UNIT_DONE && !(ran && route->flags & ROUTE_OWN_ERRORS)) {
         problem_from_unit(request, unit);
     } else if (route->shape) {

@@ -61,8 +61,9 @@ struct request {
 
     struct step *first_step;
     struct condition *conditions, *last_condition;
-    size_t memo_item, memo_round; // which part of what an Idempotency-Key covers comes next
-    bool handles_ttl;             // set by a `bind` that has dealt with `ttl` and `initial_ttl`
+    size_t idempotency_item,
+        idempotency_round; // which part of what an Idempotency-Key covers comes next
+    bool handles_ttl;      // set by a `bind` that has dealt with `ttl` and `initial_ttl`
     bool again, body_begun;
     size_t body_start;
 

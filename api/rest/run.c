@@ -2,7 +2,7 @@
 
 #include "api/rest/condition.h"
 #include "api/rest/idempotency.h"
-#include "api/worker.h"
+#include "api/state/worker.h"
 
 // Only a condition on something that differs at each read, such as a random sample, gets this far.
 #define MOST_ATTEMPTS 10000
@@ -15,7 +15,7 @@ static bool submit(struct run *run, bool provisional, run_stage *next) {
     const struct unit *unit = &run->job.unit;
     run->stage = next;
     run->job.provisional = provisional;
-    bool has_work = unit->steps.count || unit->memo.key.data || run->job.position;
+    bool has_work = unit->steps.count || unit->idempotency.key.data || run->job.position;
     return !has_work || backend_submit(run->request->worker->backend, &run->job);
 }
 
@@ -53,7 +53,7 @@ static bool judge_conditions(struct run *run) {
         run->stage = NULL;
         return true;
     }
-    struct slice veto = conditions_judge(request);
+    struct slice failed_condition = conditions_judge(request);
     struct steps reads = unit->steps;
     struct reply spare = run->judged;
     run->judged = unit->reply;
@@ -63,8 +63,8 @@ static bool judge_conditions(struct run *run) {
 
     // A veto still goes to the backend: it may have run this request before, when the condition
     // held.
-    unit->veto = veto;
-    if (!veto.data && reads.count) {
+    unit->failed_condition = failed_condition;
+    if (!failed_condition.data && reads.count) {
         for (struct step *read = reads.first; read; read = read->next)
             read->expected = reply_reader_at(&run->judged, read->mark);
         reads.last->next = unit->guards.first;
@@ -80,8 +80,8 @@ static bool judge_conditions(struct run *run) {
 static bool judgement_is_stale(const struct run *run) {
     const struct unit *unit = &run->job.unit;
     return run->request->conditions && unit->outcome != UNIT_REFUSED &&
-           steps_place_of(&unit->guards, unit->culprit) &&
-           !steps_place_of(&run->plan->guards, unit->culprit);
+           steps_place_of(&unit->guards, unit->failed_step) &&
+           !steps_place_of(&run->plan->guards, unit->failed_step);
 }
 
 static bool shape_round(struct run *run) {

@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "api/http/exchange.h"
-#include "api/worker.h"
+#include "api/state/worker.h"
 
 #define BACKUP_STEP (256 * KIB)
 

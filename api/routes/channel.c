@@ -1,7 +1,7 @@
 // Channels and changes to keys: publishing, and subscriptions as events in our form or Upstash's.
 #include "api/http/events.h"
 #include "api/routes/common.h"
-#include "api/worker.h"
+#include "api/state/worker.h"
 #include "base/glob.h"
 
 static const struct param param_match = {"match", PARAM_TEXT};

@@ -1,6 +1,6 @@
 // The dashboard's files, from the bundle that mk/web.mk packs.
-#include "api/embed.h"
 #include "api/rest/precondition.h"
+#include "base/embed.h"
 
 EMBED_FILE(web_bundle, "build/web.bundle")
 

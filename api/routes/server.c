@@ -1,10 +1,10 @@
 // What the server says about itself.
+#include "api/config/version.h"
 #include "api/observe/prometheus.h"
 #include "api/observe/slow_log.h"
 #include "api/observe/tally.h"
-#include "api/openapi.h"
-#include "api/version.h"
-#include "api/worker.h"
+#include "api/rest/openapi.h"
+#include "api/state/worker.h"
 #include "base/machine.h"
 #include "base/memory.h"
 

@@ -1,5 +1,5 @@
 #include "api/rest/request.h"
-#include "api/worker.h"
+#include "api/state/worker.h"
 
 static void shape_ticket(struct request *request, struct reply_reader *reply) {
     JSON_WRITE_NAME(&request->json, "ticket");

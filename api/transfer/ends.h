@@ -6,7 +6,7 @@
 //     a data folder ─────────────┘              └── JSON Lines for POST /batch
 #pragma once
 
-#include "api/config.h"
+#include "api/config/config.h"
 #include "api/net/redis_url.h"
 
 struct transfer_source {

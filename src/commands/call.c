@@ -7,12 +7,12 @@ static bool has_type(struct call *call, const struct key *key, enum value_type t
 }
 
 const struct key *call_read(struct call *call, struct slice name, enum value_type type) {
-    const struct key *key = key_read(call->transaction, SPACE_KEYS, name, type);
+    const struct key *key = key_read(call->scope, SPACE_KEYS, name, type);
     return has_type(call, key, type) ? key : NULL;
 }
 
 struct key *call_write(struct call *call, struct slice name, enum value_type type) {
-    struct key *key = key_write(call->transaction, SPACE_KEYS, name, type);
+    struct key *key = key_write(call->scope, SPACE_KEYS, name, type);
     return has_type(call, key, type) ? key : NULL;
 }
 

@@ -22,7 +22,7 @@ struct call {
     int64_t now;           // milliseconds since 1970, the same for the whole unit
     struct arena *scratch; // emptied when the command ends
     struct random *random;
-    struct transaction *transaction;
+    struct lock_scope *scope;
     struct dispatch *dispatch;
     bool logs_itself;
 };

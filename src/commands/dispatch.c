@@ -5,13 +5,12 @@
 #include "base/counter.h"
 
 void dispatch_init(struct dispatch *dispatch, struct keyspace *keyspace) {
-    *dispatch =
-        (struct dispatch){.transaction = {.keyspace = keyspace, .scratch = dispatch->scratch}};
-    random_from_system(&dispatch->transaction.random, sizeof dispatch->transaction.random);
+    *dispatch = (struct dispatch){.scope = {.keyspace = keyspace, .scratch = dispatch->scratch}};
+    random_from_system(&dispatch->scope.random, sizeof dispatch->scope.random);
 }
 
 void dispatch_free(struct dispatch *dispatch) {
-    transaction_free(&dispatch->transaction);
+    lock_scope_free(&dispatch->scope);
     for (size_t depth = 0; depth < DISPATCH_DEPTH; depth++)
         arena_free(&dispatch->scratch[depth]);
     buffer_free(&dispatch->effects);
@@ -31,23 +30,23 @@ const char *dispatch_refusal(const struct dispatch *dispatch, const struct comma
 
 void dispatch_run(struct dispatch *dispatch, const struct command *command, struct slice *argv,
                   size_t argc, struct reply *reply) {
-    struct transaction *transaction = &dispatch->transaction;
+    struct lock_scope *scope = &dispatch->scope;
     struct call call = {.command = command,
                         .argv = argv,
                         .argc = argc,
                         .reply = reply,
-                        .now = transaction->now,
-                        .scratch = transaction->scratch,
-                        .random = &transaction->random,
-                        .transaction = transaction,
+                        .now = scope->now,
+                        .scratch = scope->scratch,
+                        .random = &scope->random,
+                        .scope = scope,
                         .dispatch = dispatch};
-    size_t writes = transaction->writes;
+    size_t writes = scope->writes;
     dispatch->wants_wait = false;
     command->run(&call);
-    transaction_close_keys(transaction);
+    lock_scope_close_keys(scope);
     // Permissions rest on the declaration.
-    assert(transaction->writes == writes || command->flags & COMMAND_WRITES);
-    if (transaction->writes != writes && !call.logs_itself)
+    assert(scope->writes == writes || command->flags & COMMAND_WRITES);
+    if (scope->writes != writes && !call.logs_itself)
         call_effect(&call, argv, argc);
     arena_reset(call.scratch);
     counter_add(&dispatch->calls[command_index(command)], 1);
@@ -63,9 +62,9 @@ void dispatch_within(struct call *outer, const struct command *command, struct s
         return;
     }
     struct arena *lasting = dispatch->lasting;
-    dispatch->lasting = dispatch->transaction.scratch = &dispatch->scratch[1];
+    dispatch->lasting = dispatch->scope.scratch = &dispatch->scratch[1];
     dispatch_run(dispatch, command, argv, argc, reply);
-    dispatch->transaction.scratch = &dispatch->scratch[0];
+    dispatch->scope.scratch = &dispatch->scratch[0];
     dispatch->lasting = lasting;
     dispatch->wants_wait = false;
 }

@@ -3,7 +3,7 @@
 
 #include "channels/hub.h"
 #include "commands/call.h"
-#include "keyspace/transaction.h"
+#include "keyspace/lock_scope.h"
 #include "protocol/access.h"
 
 // A command, and those that its script calls.
@@ -14,7 +14,7 @@ struct publication {
 };
 
 struct dispatch {
-    struct transaction transaction;
+    struct lock_scope scope;
     struct arena scratch[DISPATCH_DEPTH];
 
     // Set for each unit.

@@ -8,22 +8,22 @@ static bool repeats(const struct change *change) {
            slice_equal(previous->name, change->name);
 }
 
-static void announce_changes(struct hub *hub, const struct transaction *transaction) {
+static void announce_changes(struct hub *hub, const struct lock_scope *scope) {
     static const char *const names[] = {
         [CHANGE_CREATED] = "created", [CHANGE_UPDATED] = "updated", [CHANGE_DELETED] = "deleted",
         [CHANGE_EXPIRED] = "expired", [CHANGE_EVICTED] = "evicted",
     };
     size_t count;
-    const struct change *changes = transaction_changes(transaction, &count);
+    const struct change *changes = lock_scope_changes(scope, &count);
     for (size_t i = 0; i < count; i++)
         if (changes[i].name.data && !(i && repeats(&changes[i])))
             hub_send(hub, &(struct message){.name = changes[i].name,
                                             .type = changes[i].type,
                                             .change = names[changes[i].kind],
-                                            .position = transaction->position});
+                                            .position = scope->position});
     // Last, because it means "read everything again", and that is right after any order of changes.
-    if (transaction->cleared)
-        hub_send(hub, &(struct message){.change = "flushed", .position = transaction->position});
+    if (scope->cleared)
+        hub_send(hub, &(struct message){.change = "flushed", .position = scope->position});
 }
 
 static void announce_publications(struct dispatch *dispatch) {
@@ -31,7 +31,7 @@ static void announce_publications(struct dispatch *dispatch) {
     for (size_t i = 0; i < dispatch->publications.len / sizeof *publications; i++) {
         hub_send(dispatch->hub, &(struct message){.name = blob_slice(publications[i].channel),
                                                   .payload = publications[i].payload,
-                                                  .position = dispatch->transaction.position});
+                                                  .position = dispatch->scope.position});
         blob_release(publications[i].channel);
         blob_release(publications[i].payload);
     }
@@ -40,8 +40,8 @@ static void announce_publications(struct dispatch *dispatch) {
 
 void worker_announce(struct engine_worker *worker) {
     struct dispatch *dispatch = &worker->dispatch;
-    if (UNLIKELY(dispatch->transaction.keeps_names))
-        announce_changes(dispatch->hub, &dispatch->transaction);
+    if (UNLIKELY(dispatch->scope.keeps_names))
+        announce_changes(dispatch->hub, &dispatch->scope);
     if (UNLIKELY(dispatch->publications.len))
         announce_publications(dispatch);
 }

@@ -34,22 +34,22 @@ void worker_consult_log(struct engine_worker *worker, const struct unit *unit) {
 }
 
 void worker_begin(struct engine_worker *worker, uint64_t stripes) {
-    transaction_begin(&worker->dispatch.transaction, stripes);
-    worker->dispatch.transaction.keeps_names = hub_is_watched(worker->engine->hub);
+    lock_scope_begin(&worker->dispatch.scope, stripes);
+    worker->dispatch.scope.keeps_names = hub_is_watched(worker->engine->hub);
 }
 
 uint64_t worker_commit(struct engine_worker *worker) {
-    struct transaction *transaction = &worker->dispatch.transaction;
+    struct lock_scope *scope = &worker->dispatch.scope;
     struct buffer *effects = &worker->dispatch.effects;
     if (effects->len) {
-        encode_word(effects, (uint64_t)transaction->now);
-        transaction_stamp(transaction, log_append(worker->engine->log, buffer_slice(effects)));
+        encode_word(effects, (uint64_t)scope->now);
+        lock_scope_stamp(scope, log_append(worker->engine->log, buffer_slice(effects)));
         buffer_reset(effects);
     }
     worker_announce(worker);
-    transaction_end(transaction);
-    arena_reset(transaction->scratch);
-    return transaction->position;
+    lock_scope_end(scope);
+    arena_reset(scope->scratch);
+    return scope->position;
 }
 
 uint64_t engine_committed(const struct engine *engine) {

@@ -2,8 +2,8 @@
 
 #include "base/counter.h"
 #include "base/memory.h"
-#include "engine/janitor.h"
-#include "engine/keeper.h"
+#include "engine/cron.h"
+#include "engine/persistence.h"
 #include "script/interpreter.h"
 
 struct engine *engine_open(const struct engine_options *options, struct failure *failure) {
@@ -19,8 +19,8 @@ struct engine *engine_open(const struct engine_options *options, struct failure 
     engine->keyspace = keyspace_new(options->clock ? options->clock : &system_clock);
     engine->keyspace->counts_uses = options->eviction == EVICTION_LFU;
     engine->persistent = options->durability.folder || options->durability.disk;
-    engine->janitor = janitor_start(engine);
-    if (engine->persistent && !keeper_start(engine, failure)) {
+    engine->cron = cron_start(engine);
+    if (engine->persistent && !persistence_start(engine, failure)) {
         engine_close(engine);
         return NULL;
     }
@@ -28,8 +28,8 @@ struct engine *engine_open(const struct engine_options *options, struct failure 
 }
 
 void engine_close(struct engine *engine) {
-    janitor_stop(engine->janitor);
-    keeper_stop(engine);
+    cron_stop(engine->cron);
+    persistence_stop(engine);
     keyspace_free(engine->keyspace);
     hub_free(engine->hub);
     memory_free(engine);
@@ -40,7 +40,7 @@ struct engine_worker *engine_worker_new(struct engine *engine) {
     worker->engine = engine;
     worker->victims.policy = engine->options.eviction;
     dispatch_init(&worker->dispatch, engine->keyspace);
-    worker->dispatch.logs = worker->dispatch.transaction.keeps_changes = engine->persistent;
+    worker->dispatch.logs = worker->dispatch.scope.keeps_changes = engine->persistent;
     worker->dispatch.hub = engine->hub;
     worker->dispatch.interpreter =
         interpreter_new(engine->options.script_milliseconds, engine->options.script_bytes);
@@ -53,7 +53,7 @@ struct engine_worker *engine_worker_new(struct engine *engine) {
 void engine_worker_free(struct engine_worker *worker) {
     struct engine *engine = worker->engine;
     if (engine->log)
-        log_forget(engine->log, &worker->watcher);
+        log_cancel_notify(engine->log, &worker->watcher);
     pthread_mutex_lock(&engine->workers_lock);
     LIST_REMOVE(worker, siblings);
     for (size_t i = 0; i < command_count(); i++)

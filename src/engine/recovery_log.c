@@ -40,12 +40,12 @@ static bool replay_command(struct replay *replay, struct decoder *in, struct fai
 
 static bool replay_record(void *context, struct slice record, struct failure *failure) {
     struct replay *replay = context;
-    struct transaction *transaction = &replay->dispatch.transaction;
+    struct lock_scope *scope = &replay->dispatch.scope;
     if (record.len < sizeof(uint64_t))
         return failure_set(failure, "a record is malformed");
     struct decoder commands = {.rest = slice_head(record, record.len - sizeof(uint64_t))};
     struct decoder time = {.rest = slice_skip(record, commands.rest.len)};
-    transaction->now = replay->recovery->last_write_time = (int64_t)decode_word(&time);
+    scope->now = replay->recovery->last_write_time = (int64_t)decode_word(&time);
     while (commands.rest.len)
         if (!replay_command(replay, &commands, failure))
             return false;
@@ -53,10 +53,10 @@ static bool replay_record(void *context, struct slice record, struct failure *fa
     replay->run_bytes += record.len;
     if (replay->run_bytes < BYTES_PER_RUN)
         return true;
-    transaction_end(transaction);
+    lock_scope_end(scope);
     bool goes_on = recovery_advance(replay->recovery, replay->run_bytes, failure);
     replay->run_bytes = 0;
-    transaction_begin(transaction, ALL_STRIPES);
+    lock_scope_begin(scope, ALL_STRIPES);
     return goes_on;
 }
 
@@ -65,10 +65,10 @@ bool recovery_replay_log(struct recovery *recovery, struct failure *failure) {
     replay->recovery = recovery;
     dispatch_init(&replay->dispatch, recovery->keyspace);
     replay->dispatch.lasting = &replay->arena;
-    transaction_begin(&replay->dispatch.transaction, ALL_STRIPES);
+    lock_scope_begin(&replay->dispatch.scope, ALL_STRIPES);
     bool replayed = log_read(recovery->disk, recovery->contents, replay_record, replay,
                              &recovery->end, failure);
-    transaction_end(&replay->dispatch.transaction);
+    lock_scope_end(&replay->dispatch.scope);
     dispatch_free(&replay->dispatch);
     arena_free(&replay->arena);
     reply_free(&replay->reply);

@@ -1,7 +1,7 @@
 // Runs units: admission, locking, guards and types, then the commands.
 #include "base/number.h"
-#include "engine/memo.h"
-#include "engine/room.h"
+#include "engine/idempotency.h"
+#include "engine/memory_limit.h"
 
 // How many commands of a pipeline have their keys fetched together.
 #define PREFETCH_RUN 16
@@ -20,9 +20,9 @@ static const char *refusal_of(const struct engine_worker *worker, const struct s
     return dispatch_refusal(&worker->dispatch, step->command, step->argv, step->argc);
 }
 
-static bool end_with(struct unit *unit, enum unit_outcome outcome, const struct step *culprit) {
+static bool end_with(struct unit *unit, enum unit_outcome outcome, const struct step *failed_step) {
     unit->outcome = outcome;
-    unit->culprit = culprit;
+    unit->failed_step = failed_step;
     return false;
 }
 
@@ -71,20 +71,21 @@ static bool run_step(struct engine_worker *worker, struct unit *unit, struct ste
     }
     bool writes = step->command->flags & COMMAND_WRITES;
     size_t shared_len = reply->shared_len = unit->rendered_in_parts ? 0 : reply->shared_len;
-    const char *overrun = writes && unit->applied ? room_overrun(worker->engine, unit, step) : NULL;
+    const char *overrun =
+        writes && unit->applied ? memory_limit_error(worker->engine, unit, step) : NULL;
     if (UNLIKELY(overrun)) {
         reply_error(reply, "%s", overrun);
         return false;
     }
     // A write's answer is never cut: it may be the only copy of what was popped.
-    size_t limit = reply->limit = writes ? 0 : room_for_reply(worker->engine);
+    size_t limit = reply->limit = writes ? 0 : reply_size_limit(worker->engine);
     dispatch_run(&worker->dispatch, step->command, step->argv, step->argc, reply);
     bool too_large = reply_too_large(reply);
     reply->limit = 0;
     if (UNLIKELY(too_large)) {
         reply_rewind(reply, step->mark);
         reply->shared_len = shared_len;
-        room_refuse_reply(worker->engine, reply, limit);
+        reply_size_error(worker->engine, reply, limit);
     }
     struct reply_item answer = reply_peek(step_reply(unit, step));
     if (UNLIKELY(step->error_unless_positive) && answer.kind == REPLY_INTEGER &&
@@ -111,7 +112,7 @@ static bool types_match(struct engine_worker *worker, struct unit *unit, const s
     struct key_positions keys = command_keys(step->command, step->argv, step->argc);
     for (size_t i = 0; i < key_positions_total(&keys); i++) {
         struct slice name = step->argv[key_positions_at(&keys, i)];
-        const struct key *key = key_inspect(&worker->dispatch.transaction, name);
+        const struct key *key = key_inspect(&worker->dispatch.scope, name);
         if (key->exists && key->value.type != step->expects) {
             unit->found_key = name;
             unit->found_type = key->value.type;
@@ -143,9 +144,9 @@ static bool guard_holds(const struct unit *unit, const struct step *guard) {
 static bool preconditions_hold(struct engine_worker *worker, struct unit *unit) {
     if (unit->disturbed && *unit->disturbed)
         return end_with(unit, UNIT_GUARD_FAILED, unit->guards.first);
-    if (unit->veto.data) {
-        reply_bytes(&unit->reply, unit->veto);
-        return end_with(unit, UNIT_VETOED, NULL);
+    if (unit->failed_condition.data) {
+        reply_bytes(&unit->reply, unit->failed_condition);
+        return end_with(unit, UNIT_CONDITION_FAILED, NULL);
     }
     for (struct step *guard = unit->guards.first; guard; guard = guard->next) {
         if (!types_match(worker, unit, guard))
@@ -165,7 +166,7 @@ static bool preconditions_hold(struct engine_worker *worker, struct unit *unit) 
 static bool run_steps(struct engine_worker *worker, struct unit *unit) {
     const struct dispatch *dispatch = &worker->dispatch;
     for (struct step *step = unit->steps.first; step; step = step->next, unit->applied++) {
-        bool has_written = dispatch->transaction.writes > 0;
+        bool has_written = dispatch->scope.writes > 0;
         if (has_written && !types_match(worker, unit, step))
             return false;
         if (!run_step(worker, unit, step) && unit->mode == UNIT_STRICT)
@@ -179,16 +180,16 @@ static bool run_steps(struct engine_worker *worker, struct unit *unit) {
 
 // The same, and at most once if it has a memo.
 static bool run_unit(struct engine_worker *worker, struct unit *unit) {
-    if (unit->memo.key.data && memo_recall(&worker->dispatch, unit))
+    if (unit->idempotency.key.data && idempotency_replay(&worker->dispatch, unit))
         return false;
     bool waits = preconditions_hold(worker, unit) && run_steps(worker, unit);
-    if (unit->memo.key.data && !waits)
-        memo_keep(&worker->dispatch, unit);
+    if (unit->idempotency.key.data && !waits)
+        idempotency_record(&worker->dispatch, unit);
     return waits;
 }
 
 static void leave_queues(struct engine_worker *worker, struct waiter *waiter) {
-    wait_leave(&worker->dispatch.transaction, waiter);
+    wait_leave(&worker->dispatch.scope, waiter);
     worker->engine->waiters--;
 }
 
@@ -196,7 +197,7 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
     struct dispatch *dispatch = &worker->dispatch;
     bool queued = waiter && waiter->links;
     uint64_t stripes = queued ? waiter->stripes : 0;
-    room_prepare(worker, unit->steps.first, NULL);
+    memory_limit_enforce(worker, unit->steps.first, NULL);
     if (!admit(worker, unit, &unit->guards, &stripes) ||
         !admit(worker, unit, &unit->steps, &stripes)) {
         if (queued)
@@ -204,12 +205,12 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
         return true;
     }
 
-    if (unit->memo.key.data)
-        stripes |= stripes_of(unit->memo.key);
+    if (unit->idempotency.key.data)
+        stripes |= stripes_of(unit->idempotency.key);
     worker_begin(worker, stripes);
     bool waits = run_unit(worker, unit) && waiter;
     if (waits) {
-        wait_join(&dispatch->transaction, waiter, &dispatch->wait);
+        wait_join(&dispatch->scope, waiter, &dispatch->wait);
         worker->engine->waiters += !queued;
         unit->wait_ms = dispatch->wait_ms;
         unit->recheck_ms = dispatch->wait.recheck_ms;
@@ -237,9 +238,9 @@ static const struct step *prefetch_run(struct keyspace *keyspace, const struct s
 // Whether the next command can do without unlocking and locking again. A write ends the turn, so
 // that each has its own record and events; so does a want of memory, as evicting needs other locks.
 static bool shares_locks(const struct engine_worker *worker, const struct step *next) {
-    const struct transaction *transaction = &worker->dispatch.transaction;
-    return !transaction->writes && room_is_ample(worker->engine, next) &&
-           stripes_of_step(next) == transaction->stripes && !refusal_of(worker, next);
+    const struct lock_scope *scope = &worker->dispatch.scope;
+    return !scope->writes && memory_limit_allows(worker->engine, next) &&
+           stripes_of_step(next) == scope->stripes && !refusal_of(worker, next);
 }
 
 static void run_pipeline(struct engine_worker *worker, struct unit *unit) {
@@ -248,7 +249,7 @@ static void run_pipeline(struct engine_worker *worker, struct unit *unit) {
         if (step == unfetched)
             unfetched = prefetch_run(worker->engine->keyspace, step);
         if (step->command->flags & COMMAND_WRITES)
-            room_prepare(worker, step, step->next);
+            memory_limit_enforce(worker, step, step->next);
         const char *refusal = refusal_of(worker, step);
         if (refusal) {
             step->mark = reply_mark(&unit->reply);
@@ -279,7 +280,7 @@ bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *
     reply_reset(&unit->reply);
     unit->reply.shared_len = 0;
     unit->outcome = UNIT_DONE;
-    unit->culprit = NULL;
+    unit->failed_step = NULL;
     unit->applied = 0;
     unit->position = 0;
     worker->dispatch.access = unit->access;
@@ -292,10 +293,10 @@ bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *
 }
 
 bool engine_watch(struct engine_worker *worker, struct slice key, struct waiter *waiter) {
-    struct transaction *transaction = &worker->dispatch.transaction;
+    struct lock_scope *scope = &worker->dispatch.scope;
     worker_begin(worker, stripes_of(key));
-    bool exists = key_inspect(transaction, key)->exists;
-    wait_join(transaction, waiter, &(struct wait){&key, 1, TYPE_NONE});
+    bool exists = key_inspect(scope, key)->exists;
+    wait_join(scope, waiter, &(struct wait){&key, 1, TYPE_NONE});
     worker->engine->waiters++;
     worker_commit(worker);
     return exists;

@@ -1,20 +1,20 @@
 // SAVE, BGSAVE and LASTSAVE. They are here, and not under commands/, because they need the engine.
 #include "commands/arguments.h"
-#include "engine/keeper.h"
+#include "engine/persistence.h"
 
 static struct engine *engine_of(struct call *call) {
     return CONTAINER_OF(call->dispatch, struct engine_worker, dispatch)->engine;
 }
 
 static bool can_save(struct call *call) {
-    return engine_of(call)->keeper || call_fail(call, "ERR this server keeps nothing on disk");
+    return engine_of(call)->persistence || call_fail(call, "ERR this server keeps nothing on disk");
 }
 
 static void save(struct call *call) {
     struct snapshot_request request = {0};
     if (!can_save(call))
         return;
-    if (call->transaction->stripes) // the snapshot would wait for them
+    if (call->scope->stripes) // the snapshot would wait for them
         call_fail(call, "ERR Command not allowed inside a transaction");
     else if (engine_snapshot(engine_of(call), &request))
         reply_ok(call->reply);
@@ -35,7 +35,7 @@ static void bgsave(struct call *call) {
         call_fail(call, "ERR Background save already in progress");
         return;
     }
-    keeper_save_soon(engine_of(call)->keeper);
+    persistence_request_snapshot(engine_of(call)->persistence);
     reply_status(call->reply, saving ? SLICE("Background saving scheduled")
                                      : SLICE("Background saving started"));
 }

@@ -31,7 +31,7 @@ struct snapshot {
     _Atomic bool failed; // nothing more is saved, but every entry must still get the new epoch
 
     // The walk's own.
-    struct transaction transaction;
+    struct lock_scope scope;
     struct log *log;
     struct snapshot_writer writer;
     struct buffer block;
@@ -79,7 +79,7 @@ static void save_large(struct snapshot *snapshot, struct stripe *stripe, const s
     pthread_mutex_unlock(&snapshot->lent_lock);
     pthread_mutex_lock(&stripe->lock);
     if (share->lent)
-        key->entry->epoch = snapshot->transaction.keyspace->epoch;
+        key->entry->epoch = snapshot->scope.keyspace->epoch;
     share->lent = NULL;
 }
 
@@ -94,7 +94,7 @@ static void write_block(struct snapshot *snapshot) {
 
 // Adds what has been saved from a stripe, which must not be locked, to the block.
 static void collect(struct snapshot *snapshot, size_t index) {
-    struct stripe *stripe = &snapshot->transaction.keyspace->stripes[index];
+    struct stripe *stripe = &snapshot->scope.keyspace->stripes[index];
     pthread_mutex_lock(&stripe->lock);
     struct buffer saved = snapshot->shares[index].saved;
     snapshot->shares[index].saved = (struct buffer){0};
@@ -118,12 +118,12 @@ static void gather(void *entries, void *entry) {
 
 // Returns false if it stopped early, because the stripe has been held for long enough.
 static bool save_gathered(struct snapshot *snapshot, struct stripe *stripe) {
-    bool epoch = snapshot->transaction.keyspace->epoch;
+    bool epoch = snapshot->scope.keyspace->epoch;
     struct entry **entries = (struct entry **)snapshot->gathered.data;
     for (size_t i = 0; i < snapshot->gathered.len / sizeof *entries; i++) {
         if (entries[i]->epoch == epoch)
             continue;
-        struct key key = store_view(&snapshot->transaction, snapshot->space, entries[i]);
+        struct key key = store_view(&snapshot->scope, snapshot->space, entries[i]);
         if (value_allocated(&key.value) > LARGE_VALUE && is_wanted(snapshot, &key)) {
             save_large(snapshot, stripe, &key);
             return false;
@@ -139,7 +139,7 @@ static bool save_gathered(struct snapshot *snapshot, struct stripe *stripe) {
 // Entries are gathered before any is read, so that their cache misses overlap. Returns false once
 // the table is done.
 static bool walk_slice(struct snapshot *snapshot, size_t index, uint64_t *cursor) {
-    struct stripe *stripe = &snapshot->transaction.keyspace->stripes[index];
+    struct stripe *stripe = &snapshot->scope.keyspace->stripes[index];
     uint64_t next = *cursor;
     size_t buckets = 0;
     snapshot->gathered.len = 0;
@@ -180,9 +180,9 @@ static void walk_table(struct snapshot *snapshot, size_t index, enum key_space s
 
 // Returns the log's position.
 static uint64_t cut(struct snapshot *snapshot) {
-    struct keyspace *keyspace = snapshot->transaction.keyspace;
-    transaction_begin(&snapshot->transaction, ALL_STRIPES);
-    snapshot->summary.time = snapshot->transaction.now;
+    struct keyspace *keyspace = snapshot->scope.keyspace;
+    lock_scope_begin(&snapshot->scope, ALL_STRIPES);
+    snapshot->summary.time = snapshot->scope.now;
     for (size_t i = 0; i < STRIPE_COUNT; i++)
         for (size_t space = 0; space < SPACE_COUNT; space++)
             snapshot->summary.counts[space] += table_size(&keyspace->stripes[i].tables[space]);
@@ -190,14 +190,14 @@ static uint64_t cut(struct snapshot *snapshot) {
     keyspace->preserve = preserve;
     keyspace->preserve_context = snapshot;
     uint64_t position = log_switch(snapshot->log);
-    transaction_end(&snapshot->transaction);
+    lock_scope_end(&snapshot->scope);
     return position;
 }
 
 static void stop_preserving(struct snapshot *snapshot) {
-    transaction_begin(&snapshot->transaction, ALL_STRIPES);
-    snapshot->transaction.keyspace->preserve = NULL;
-    transaction_end(&snapshot->transaction);
+    lock_scope_begin(&snapshot->scope, ALL_STRIPES);
+    snapshot->scope.keyspace->preserve = NULL;
+    lock_scope_end(&snapshot->scope);
 }
 
 static bool write_all(struct snapshot *snapshot, struct snapshot_outcome *outcome) {
@@ -227,7 +227,7 @@ bool snapshot_take(struct keyspace *keyspace, struct log *log, struct disk *disk
     struct snapshot *snapshot = memory_alloc_aligned(_Alignof(struct snapshot), sizeof *snapshot);
     *snapshot = (struct snapshot){
         .lent_lock = PTHREAD_MUTEX_INITIALIZER,
-        .transaction = {.keyspace = keyspace},
+        .scope = {.keyspace = keyspace},
         .log = log,
         .writer = writer,
         .failure = failure,
@@ -238,7 +238,7 @@ bool snapshot_take(struct keyspace *keyspace, struct log *log, struct disk *disk
     (taken ? file_close : file_discard)(&snapshot->writer.file);
     buffer_free(&snapshot->block);
     buffer_free(&snapshot->gathered);
-    transaction_free(&snapshot->transaction);
+    lock_scope_free(&snapshot->scope);
     memory_free(snapshot);
     return taken;
 }

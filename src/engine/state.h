@@ -21,10 +21,10 @@ struct engine {
     struct engine_options options;
     struct keyspace *keyspace;
     struct hub *hub;
-    struct janitor *janitor;
+    struct cron *cron;
     bool persistent;
-    struct keeper *keeper;   // NULL unless it is persistent
-    struct log *_Atomic log; // and until the data is loaded
+    struct persistence *persistence; // NULL unless it is persistent
+    struct log *_Atomic log;         // and until the data is loaded
     _Atomic size_t waiters;
 
     pthread_mutex_t workers_lock;

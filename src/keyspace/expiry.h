@@ -9,7 +9,7 @@ static inline bool expiry_is_due(const struct key *key, int64_t now) {
 }
 
 // Removes the key or up to `limit` of its items, and leaves `key` describing what is left.
-void expiry_apply(struct transaction *transaction, struct key *key, size_t limit);
+void expiry_apply(struct lock_scope *scope, struct key *key, size_t limit);
 
 struct sweep_tally {
     size_t visited, expired;
@@ -17,4 +17,4 @@ struct sweep_tally {
 
 // One short slice of the pass over a stripe, which the transaction holds. It does nothing while
 // nothing there can have expired.
-struct sweep_tally expiry_sweep(struct transaction *transaction, struct stripe *stripe);
+struct sweep_tally expiry_sweep(struct lock_scope *scope, struct stripe *stripe);

@@ -13,37 +13,37 @@
 
 enum purpose { TO_INSPECT, TO_READ, TO_WRITE };
 
-static void note_use(struct transaction *transaction, struct entry *entry) {
-    bool counted = transaction->keyspace->counts_uses;
-    uint32_t usage = usage_after_use(entry->usage, counted, transaction->now,
-                                     counted ? random_next(&transaction->random) : 0);
+static void note_use(struct lock_scope *scope, struct entry *entry) {
+    bool counted = scope->keyspace->counts_uses;
+    uint32_t usage = usage_after_use(entry->usage, counted, scope->now,
+                                     counted ? random_next(&scope->random) : 0);
     if (entry->usage != usage) // or reads would pass the cache line from core to core
         entry->usage = usage;
 }
 
 static void load(struct key *key, enum purpose purpose) {
-    struct transaction *transaction = key->transaction;
-    assert(transaction->stripes >> stripe_index(key->hash) & 1);
-    struct stripe *stripe = keyspace_stripe(transaction->keyspace, key->hash);
-    if (stripe->latest_stamp > transaction->position)
-        transaction->position = MAX(transaction->position, *stripe_stamp(stripe, key->hash));
+    struct lock_scope *scope = key->scope;
+    assert(scope->stripes >> stripe_index(key->hash) & 1);
+    struct stripe *stripe = keyspace_stripe(scope->keyspace, key->hash);
+    if (stripe->latest_stamp > scope->position)
+        scope->position = MAX(scope->position, *stripe_stamp(stripe, key->hash));
 
     key->entry = table_find(&stripe->tables[key->space], key->name, key->hash);
     if (!key->entry)
         return;
     entry_unpack(key->entry, key);
-    if (LIKELY(!expiry_is_due(key, transaction->now)))
+    if (LIKELY(!expiry_is_due(key, scope->now)))
         return;
-    if (purpose != TO_WRITE && key->deadline < transaction->now)
+    if (purpose != TO_WRITE && key->deadline < scope->now)
         key->entry = NULL;
     else
-        expiry_apply(transaction, key, SIZE_MAX);
+        expiry_apply(scope, key, SIZE_MAX);
 }
 
-static struct key *open_key(struct transaction *transaction, enum key_space space,
-                            struct slice name, enum value_type type, enum purpose purpose) {
+static struct key *open_key(struct lock_scope *scope, enum key_space space, struct slice name,
+                            enum value_type type, enum purpose purpose) {
     uint64_t hash = digest_keyed(name);
-    for (struct key *key = transaction->open; key; key = key->next_open) {
+    for (struct key *key = scope->open; key; key = key->next_open) {
         if (key->hash != hash || key->space != space || !slice_equal(key->name, name))
             continue;
         if (!key->present && type != TYPE_NONE && value_size(&key->value) == 0 &&
@@ -54,41 +54,41 @@ static struct key *open_key(struct transaction *transaction, enum key_space spac
         return key;
     }
 
-    struct key *key = arena_alloc(transaction->scratch, sizeof *key);
-    *key = (struct key){.name = name, .transaction = transaction, .hash = hash, .space = space};
+    struct key *key = arena_alloc(scope->scratch, sizeof *key);
+    *key = (struct key){.name = name, .scope = scope, .hash = hash, .space = space};
     load(key, purpose);
     key->exists = key->present = key->entry != NULL;
     if (!key->exists) {
         key->value = (struct value){.type = type};
         key->deadline = NO_DEADLINE;
     } else if (purpose != TO_INSPECT) {
-        note_use(transaction, key->entry);
+        note_use(scope, key->entry);
     }
     if (purpose == TO_WRITE) {
         store_preserve(key);
-        key->next_open = transaction->open;
-        transaction->open = key;
+        key->next_open = scope->open;
+        scope->open = key;
     }
     return key;
 }
 
-const struct key *key_read(struct transaction *transaction, enum key_space space, struct slice name,
+const struct key *key_read(struct lock_scope *scope, enum key_space space, struct slice name,
                            enum value_type type) {
-    return open_key(transaction, space, name, type, TO_READ);
+    return open_key(scope, space, name, type, TO_READ);
 }
 
-const struct key *key_inspect(struct transaction *transaction, struct slice name) {
-    return open_key(transaction, SPACE_KEYS, name, TYPE_NONE, TO_INSPECT);
+const struct key *key_inspect(struct lock_scope *scope, struct slice name) {
+    return open_key(scope, SPACE_KEYS, name, TYPE_NONE, TO_INSPECT);
 }
 
-struct key *key_write(struct transaction *transaction, enum key_space space, struct slice name,
+struct key *key_write(struct lock_scope *scope, enum key_space space, struct slice name,
                       enum value_type type) {
-    return open_key(transaction, space, name, type, TO_WRITE);
+    return open_key(scope, space, name, type, TO_WRITE);
 }
 
 void key_close(struct key *key) {
-    struct transaction *transaction = key->transaction;
-    struct key **link = &transaction->open;
+    struct lock_scope *scope = key->scope;
+    struct key **link = &scope->open;
     while (*link && *link != key)
         link = &(*link)->next_open;
     if (!*link)
@@ -102,13 +102,13 @@ void key_close(struct key *key) {
     }
     if (key->present && !key->lapsed && !value_is_empty(&key->value)) {
         store_put(key);
-        transaction->writes++;
+        scope->writes++;
         return;
     }
-    reclaim_value(transaction->keyspace->reclaimer, &key->value);
+    reclaim_value(scope->keyspace->reclaimer, &key->value);
     if (key->entry) {
         store_remove(key, key->evicted ? CHANGE_EVICTED : CHANGE_DELETED);
-        transaction->writes++;
+        scope->writes++;
     }
 }
 
@@ -117,7 +117,7 @@ void key_changed(struct key *key) {
 }
 
 void key_replace(struct key *key, struct value value) {
-    reclaim_value(key->transaction->keyspace->reclaimer, &key->value);
+    reclaim_value(key->scope->keyspace->reclaimer, &key->value);
     key->value = value;
     key->exists = key->wakes = true;
     key_changed(key);
@@ -126,14 +126,14 @@ void key_replace(struct key *key, struct value value) {
 struct value key_take(struct key *key) {
     struct value value = key->value;
     if (value.type == TYPE_STRING && value.string.form == STRING_EMBEDDED) // the entry will go
-        value.string.text = arena_copy(key->transaction->scratch, value.string.text);
+        value.string.text = arena_copy(key->scope->scratch, value.string.text);
     key->value = (struct value){.type = value.type};
     key_delete(key);
     return value;
 }
 
 void key_delete(struct key *key) {
-    reclaim_value(key->transaction->keyspace->reclaimer, &key->value);
+    reclaim_value(key->scope->keyspace->reclaimer, &key->value);
     key->deadline = NO_DEADLINE;
     key->exists = key->present = key->lapsed = false;
     key->changed = true;
@@ -146,7 +146,7 @@ void key_evict(struct key *key) {
 
 void key_set_deadline(struct key *key, int64_t deadline) {
     key->deadline = deadline;
-    key->lapsed = deadline <= key->transaction->now;
+    key->lapsed = deadline <= key->scope->now;
     key->changed = true;
 }
 
@@ -159,12 +159,11 @@ size_t key_allocated(const struct key *key) {
 }
 
 int64_t key_idle_seconds(const struct key *key) {
-    const struct transaction *transaction = key->transaction;
-    return usage_idle_seconds(key->entry->usage, transaction->keyspace->counts_uses,
-                              transaction->now);
+    const struct lock_scope *scope = key->scope;
+    return usage_idle_seconds(key->entry->usage, scope->keyspace->counts_uses, scope->now);
 }
 
 unsigned key_frequency(const struct key *key) {
-    const struct transaction *transaction = key->transaction;
-    return usage_frequency(key->entry->usage, transaction->keyspace->counts_uses, transaction->now);
+    const struct lock_scope *scope = key->scope;
+    return usage_frequency(key->entry->usage, scope->keyspace->counts_uses, scope->now);
 }

@@ -7,7 +7,7 @@
 
 #include "types/value.h"
 
-struct transaction;
+struct lock_scope;
 
 // Hidden keys are the server's own: no command lists or names them.
 enum key_space { SPACE_KEYS, SPACE_HIDDEN, SPACE_COUNT };
@@ -19,7 +19,7 @@ struct key {
     int64_t deadline;   // or NO_DEADLINE; change it with key_set_deadline
 
     // The rest is the keyspace's.
-    struct transaction *transaction;
+    struct lock_scope *scope;
     struct entry *entry;
     struct key *next_open;
     uint64_t hash;
@@ -32,9 +32,9 @@ struct key {
 
 // Neither checks the type of a key that exists. What key_read returned is stale once the same key
 // is changed; key_write on a key that is open returns the same `struct key`.
-const struct key *key_read(struct transaction *transaction, enum key_space space, struct slice name,
+const struct key *key_read(struct lock_scope *scope, enum key_space space, struct slice name,
                            enum value_type type);
-struct key *key_write(struct transaction *transaction, enum key_space space, struct slice name,
+struct key *key_write(struct lock_scope *scope, enum key_space space, struct slice name,
                       enum value_type type);
 // For a command that opens many keys to write: close each before opening the next.
 void key_close(struct key *key);
@@ -59,6 +59,6 @@ size_t key_allocated(const struct key *key);
 int64_t key_idle_seconds(const struct key *key);
 unsigned key_frequency(const struct key *key);
 // As key_read, but not counted as a use.
-const struct key *key_inspect(struct transaction *transaction, struct slice name);
+const struct key *key_inspect(struct lock_scope *scope, struct slice name);
 // Deletes the key to make room. The caller logs the deletion.
 void key_evict(struct key *key);

@@ -5,18 +5,15 @@
 #include "keyspace/usage.h"
 #include "keyspace/wait_queue.h"
 
-struct key store_view(struct transaction *transaction, enum key_space space, struct entry *entry) {
-    struct key key = {.name = entry_name(entry),
-                      .exists = true,
-                      .transaction = transaction,
-                      .entry = entry,
-                      .space = space};
+struct key store_view(struct lock_scope *scope, enum key_space space, struct entry *entry) {
+    struct key key = {
+        .name = entry_name(entry), .exists = true, .scope = scope, .entry = entry, .space = space};
     entry_unpack(entry, &key);
     return key;
 }
 
 void store_preserve(const struct key *key) {
-    struct keyspace *keyspace = key->transaction->keyspace;
+    struct keyspace *keyspace = key->scope->keyspace;
     if (LIKELY(!key->entry || key->entry->epoch == keyspace->epoch))
         return;
     if (keyspace->preserve)
@@ -25,8 +22,8 @@ void store_preserve(const struct key *key) {
 }
 
 void store_put(struct key *key) {
-    struct transaction *transaction = key->transaction;
-    struct keyspace *keyspace = transaction->keyspace;
+    struct lock_scope *scope = key->scope;
+    struct keyspace *keyspace = scope->keyspace;
     struct stripe *stripe = keyspace_stripe(keyspace, key->hash);
     struct entry *old = key->entry;
     enum value_type old_type = old ? old->type : TYPE_NONE;
@@ -37,7 +34,7 @@ void store_put(struct key *key) {
     struct entry *entry = key->entry = entry_pack(key);
     if (!old) {
         entry->epoch = keyspace->epoch;
-        entry->usage = usage_new(keyspace->counts_uses, transaction->now);
+        entry->usage = usage_new(keyspace->counts_uses, scope->now);
         table_insert(&stripe->tables[key->space], entry, key->hash);
     } else if (entry != old) {
         table_replace(&stripe->tables[key->space], old, entry, key->hash);
@@ -49,16 +46,16 @@ void store_put(struct key *key) {
         stripe->next_deadline = MIN(stripe->next_deadline, deadline);
         stripe->sweep.next_deadline = MIN(stripe->sweep.next_deadline, deadline);
     }
-    transaction_record(transaction, key, old ? CHANGE_UPDATED : CHANGE_CREATED, key->value.type);
+    lock_scope_record(scope, key, old ? CHANGE_UPDATED : CHANGE_CREATED, key->value.type);
     if (table_size(&stripe->waits) && key->space == SPACE_KEYS)
         wait_queue_notify(table_find(&stripe->waits, key->name, key->hash), old_type,
                           key->value.type, key->wakes);
 }
 
 void store_remove(struct key *key, enum change_kind why) {
-    struct stripe *stripe = keyspace_stripe(key->transaction->keyspace, key->hash);
+    struct stripe *stripe = keyspace_stripe(key->scope->keyspace, key->hash);
     enum value_type type = key->entry->type;
-    transaction_record(key->transaction, key, why, type);
+    lock_scope_record(key->scope, key, why, type);
     if (key->space == SPACE_KEYS) {
         stripe->expiring -= key->entry->has_deadline;
         if (table_size(&stripe->waits))

@@ -2,10 +2,10 @@
 // sweep, the waiters and the transaction. For the keyspace's own files.
 #pragma once
 
-#include "keyspace/transaction.h"
+#include "keyspace/lock_scope.h"
 
 // The key that an entry holds, without its hash. Its name borrows from the entry.
-struct key store_view(struct transaction *transaction, enum key_space space, struct entry *entry);
+struct key store_view(struct lock_scope *scope, enum key_space space, struct entry *entry);
 // Call before the key's entry or value changes.
 void store_preserve(const struct key *key);
 // Writes the key to its entry, which it makes or moves as needed.

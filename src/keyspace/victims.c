@@ -13,7 +13,7 @@
 
 struct round {
     struct victims *victims;
-    struct transaction *transaction;
+    struct lock_scope *scope;
     size_t candidates, steps;
 };
 
@@ -23,7 +23,7 @@ void victims_free(struct victims *victims) {
 }
 
 static int64_t score_of(const struct key *key, enum eviction_policy policy) {
-    if (key->deadline < key->transaction->now)
+    if (key->deadline < key->scope->now)
         return INT64_MAX;
     if (policy == EVICTION_TTL)
         return -key->deadline;
@@ -33,7 +33,7 @@ static int64_t score_of(const struct key *key, enum eviction_policy policy) {
 static void consider(void *context, void *entry) {
     struct round *round = context;
     struct victims *victims = round->victims;
-    struct key key = store_view(round->transaction, SPACE_KEYS, entry);
+    struct key key = store_view(round->scope, SPACE_KEYS, entry);
     round->steps++;
     if (victims->policy == EVICTION_TTL && key.deadline == NO_DEADLINE)
         return;
@@ -53,10 +53,10 @@ static void consider(void *context, void *entry) {
 }
 
 static void visit_stripe(struct round *round, size_t index) {
-    struct stripe *stripe = &round->transaction->keyspace->stripes[index];
+    struct stripe *stripe = &round->scope->keyspace->stripes[index];
     uint64_t *cursor = &round->victims->cursors[index];
     size_t enough = round->candidates + CANDIDATES_PER_VISIT;
-    transaction_begin(round->transaction, UINT64_C(1) << index);
+    lock_scope_begin(round->scope, UINT64_C(1) << index);
     bool goes_on = round->victims->policy != EVICTION_TTL || stripe->expiring;
     // A walk that was left half-way starts again once, or a small table's keys could all be missed.
     for (bool may_wrap = *cursor; goes_on; round->steps++) {
@@ -65,11 +65,11 @@ static void visit_stripe(struct round *round, size_t index) {
             (*cursor || may_wrap) && round->candidates < enough && round->steps < LONGEST_ROUND;
         may_wrap &= *cursor != 0;
     }
-    transaction_end(round->transaction);
+    lock_scope_end(round->scope);
 }
 
-static void choose(struct victims *victims, struct transaction *transaction) {
-    struct round round = {victims, transaction};
+static void choose(struct victims *victims, struct lock_scope *scope) {
+    struct round round = {victims, scope};
     victims->count = victims->taken = 0;
     for (size_t visits = 0;
          visits < STRIPE_COUNT && round.candidates < ROUND && round.steps < LONGEST_ROUND; visits++)
@@ -77,22 +77,22 @@ static void choose(struct victims *victims, struct transaction *transaction) {
     victims->count = MIN(victims->count, howmany(round.candidates, CANDIDATES_PER_VICTIM));
 }
 
-const struct victim *victims_next(struct victims *victims, struct transaction *transaction) {
+const struct victim *victims_next(struct victims *victims, struct lock_scope *scope) {
     if (victims->taken == victims->count)
-        choose(victims, transaction);
+        choose(victims, scope);
     return victims->count ? &victims->chosen[victims->taken++] : NULL;
 }
 
-bool victim_evict(const struct victim *victim, struct transaction *transaction) {
+bool victim_evict(const struct victim *victim, struct lock_scope *scope) {
     struct slice name = buffer_slice(&victim->name);
-    const struct key *seen = key_inspect(transaction, name);
+    const struct key *seen = key_inspect(scope, name);
     if (seen->exists && (seen->entry->usage != victim->usage || seen->deadline != victim->deadline))
         return false;
-    struct key *key = key_write(transaction, SPACE_KEYS, name, TYPE_NONE); // removes it if expired
+    struct key *key = key_write(scope, SPACE_KEYS, name, TYPE_NONE); // removes it if expired
     bool exists = key->exists;
     if (exists) {
         key_evict(key);
-        keyspace_stripe(transaction->keyspace, key->hash)->evicted++;
+        keyspace_stripe(scope->keyspace, key->hash)->evicted++;
     }
     key_close(key);
     return exists;

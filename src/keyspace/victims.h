@@ -4,7 +4,7 @@
 #pragma once
 
 #include "keyspace/eviction_policy.h"
-#include "keyspace/transaction.h"
+#include "keyspace/lock_scope.h"
 
 #define VICTIMS_MOST 16
 
@@ -26,8 +26,8 @@ struct victims {
 
 void victims_free(struct victims *victims);
 
-// NULL if it finds none; otherwise valid until the next call. It locks stripes with `transaction`,
+// NULL if it finds none; otherwise valid until the next call. It locks stripes with `scope`,
 // which must hold none.
-const struct victim *victims_next(struct victims *victims, struct transaction *transaction);
+const struct victim *victims_next(struct victims *victims, struct lock_scope *scope);
 // With the victim's stripe held. False if the key has gone, or has been used since it was chosen.
-bool victim_evict(const struct victim *victim, struct transaction *transaction);
+bool victim_evict(const struct victim *victim, struct lock_scope *scope);

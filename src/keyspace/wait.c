@@ -5,7 +5,7 @@
 #include <sys/queue.h>
 
 #include "base/memory.h"
-#include "keyspace/transaction.h"
+#include "keyspace/lock_scope.h"
 #include "keyspace/wait_queue.h"
 
 struct wait_link {
@@ -66,7 +66,7 @@ static bool lane_is_named(const struct lane *lane, struct slice name) {
 }
 
 void wait_wake_lane(const struct key *key, struct slice name) {
-    const struct table *waits = &keyspace_stripe(key->transaction->keyspace, key->hash)->waits;
+    const struct table *waits = &keyspace_stripe(key->scope->keyspace, key->hash)->waits;
     struct wait_queue *queue = table_size(waits) ? table_find(waits, key->name, key->hash) : NULL;
     if (!queue)
         return;
@@ -107,42 +107,41 @@ static struct lane *lane_for(struct wait_queue *queue, const struct wait *wait) 
     return lane;
 }
 
-void wait_join(struct transaction *transaction, struct waiter *waiter, const struct wait *wait) {
+void wait_join(struct lock_scope *scope, struct waiter *waiter, const struct wait *wait) {
     if (waiter->links)
         return;
     waiter->links = memory_alloc(wait->key_count * sizeof *waiter->links);
     waiter->link_count = wait->key_count;
     for (size_t i = 0; i < wait->key_count; i++) {
-        struct lane *lane = lane_for(queue_for(transaction->keyspace, wait->keys[i]), wait);
+        struct lane *lane = lane_for(queue_for(scope->keyspace, wait->keys[i]), wait);
         waiter->links[i] = (struct wait_link){.waiter = waiter, .lane = lane};
         TAILQ_INSERT_TAIL(&lane->links, &waiter->links[i], siblings);
         waiter->stripes |= UINT64_C(1) << stripe_index(lane->queue->hash);
     }
 }
 
-static void unlink_from_lane(struct transaction *transaction, struct wait_link *link) {
+static void unlink_from_lane(struct lock_scope *scope, struct wait_link *link) {
     struct lane *lane = link->lane;
     struct wait_queue *queue = lane->queue;
     bool was_oldest = TAILQ_FIRST(&lane->links) == link;
     TAILQ_REMOVE(&lane->links, link, siblings);
     if (!TAILQ_EMPTY(&lane->links)) {
         if (was_oldest && !lane->shared && lane->type != TYPE_NONE &&
-            key_inspect(transaction, wait_queue_name(queue))->value.type == lane->type)
+            key_inspect(scope, wait_queue_name(queue))->value.type == lane->type)
             wake(lane, false);
         return;
     }
     LIST_REMOVE(lane, siblings);
     memory_free(lane);
     if (LIST_EMPTY(&queue->lanes)) {
-        table_remove(&keyspace_stripe(transaction->keyspace, queue->hash)->waits, queue,
-                     queue->hash);
+        table_remove(&keyspace_stripe(scope->keyspace, queue->hash)->waits, queue, queue->hash);
         memory_free(queue);
     }
 }
 
-void wait_leave(struct transaction *transaction, struct waiter *waiter) {
+void wait_leave(struct lock_scope *scope, struct waiter *waiter) {
     for (size_t i = 0; i < waiter->link_count; i++)
-        unlink_from_lane(transaction, &waiter->links[i]);
+        unlink_from_lane(scope, &waiter->links[i]);
     memory_free(waiter->links);
     waiter->links = NULL;
     waiter->link_count = 0;

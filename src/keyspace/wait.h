@@ -7,7 +7,7 @@
 #include "base/value_type.h"
 
 struct key;
-struct transaction;
+struct lock_scope;
 
 struct wait {
     const struct slice *keys;
@@ -29,8 +29,8 @@ struct waiter {
 };
 
 // Queues the waiter on each key. One that is queued already keeps its places.
-void wait_join(struct transaction *transaction, struct waiter *waiter, const struct wait *wait);
+void wait_join(struct lock_scope *scope, struct waiter *waiter, const struct wait *wait);
 // Wakes all who wait `by_name` in this lane of the key.
 void wait_wake_lane(const struct key *key, struct slice name);
 // Passes on any wake that the waiter was given. The transaction must hold `waiter->stripes`.
-void wait_leave(struct transaction *transaction, struct waiter *waiter);
+void wait_leave(struct lock_scope *scope, struct waiter *waiter);

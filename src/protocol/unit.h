@@ -49,17 +49,17 @@ enum unit_mode {
 // These numbers are stored in files.
 enum unit_outcome {
     UNIT_DONE,
-    UNIT_STOPPED,      // `culprit` answered an error; the steps before it took effect
-    UNIT_GUARD_FAILED, // `culprit` is the guard
-    UNIT_WRONG_TYPE,   // `culprit` found `found_key`; `applied` steps took effect
-    UNIT_REFUSED,      // nothing ran; the reply is one error that says why
-    UNIT_VETOED,       // nothing ran; the reply is the veto, as a string
-    UNIT_MEMO_DIFFERS, // nothing ran; the memo's record has another fingerprint
+    UNIT_STOPPED,              // `failed_step` answered an error; the steps before it took effect
+    UNIT_GUARD_FAILED,         // `failed_step` is the guard
+    UNIT_WRONG_TYPE,           // `failed_step` found `found_key`; `applied` steps took effect
+    UNIT_REFUSED,              // nothing ran; the reply is one error that says why
+    UNIT_CONDITION_FAILED,     // nothing ran; the reply is the veto, as a string
+    UNIT_IDEMPOTENCY_MISMATCH, // nothing ran; the memo's record has another fingerprint
     UNIT_CANCELLED,
 };
 
 // Makes a unit run at most once in 24 hours: a repeat gets the first outcome and reply.
-struct memo {
+struct idempotency {
     struct slice key; // `data` is NULL for none
     uint64_t fingerprint;
     bool takes; // it is not recorded if it changes nothing and its first answer is empty
@@ -74,13 +74,14 @@ struct unit {
     bool divisible;                // a cluster may run each step, and each key of UNLINK, apart
     const struct access *access;   // NULL may do anything
     const _Atomic bool *disturbed; // if it is true once the keys are locked, the first guard fails
-    struct memo memo;
-    struct slice veto; // if `data` is not NULL, why it must not run; a memo can still recall it
+    struct idempotency idempotency;
+    struct slice
+        failed_condition; // if `data` is not NULL, why it must not run; a memo can still recall it
 
     // What came of it.
     enum unit_outcome outcome;
     struct reply reply; // one item for each step that ran
-    const struct step *culprit;
+    const struct step *failed_step;
     size_t applied;
     struct slice found_key;
     enum value_type found_type;

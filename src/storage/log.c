@@ -351,7 +351,7 @@ bool log_notify_at(struct log *log, struct log_watcher *watcher, uint64_t positi
     return waits;
 }
 
-void log_forget(struct log *log, struct log_watcher *watcher) {
+void log_cancel_notify(struct log *log, struct log_watcher *watcher) {
     pthread_mutex_lock(&log->notify_lock);
     pthread_mutex_lock(&log->lock);
     unwatch(watcher);

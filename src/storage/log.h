@@ -48,7 +48,7 @@ struct log_watcher {
 bool log_notify_at(struct log *log, struct log_watcher *watcher, uint64_t position,
                    void (*advanced)(void *), void *context);
 // After this the watcher is not called, and no call is under way.
-void log_forget(struct log *log, struct log_watcher *watcher);
+void log_cancel_notify(struct log *log, struct log_watcher *watcher);
 
 // Moving to the next file takes three steps, all on one thread. The first makes the file, and
 // returns its generation or 0. The second never waits: records after the position that it returns

@@ -1,7 +1,7 @@
 // Where the server listens, and TLS. The client is curl, so its TLS library is not the server's.
 #include <unistd.h>
 
-#include "api/server.h"
+#include "api/server/server.h"
 #include "tests/support/http.h"
 #include "tests/support/process.h"
 

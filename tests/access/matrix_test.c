@@ -1,7 +1,7 @@
 // Every command and every route, by every way in, with each kind of token. What is expected comes
 // from the examples alone, and not from the declarations that the server goes by.
 #include "api/rest/request.h"
-#include "api/server.h"
+#include "api/server/server.h"
 #include "tests/support/contents.h"
 #include "tests/support/events.h"
 #include "tests/support/exercised.h"

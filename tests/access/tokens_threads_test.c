@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "api/server.h"
+#include "api/server/server.h"
 #include "base/json_reader.h"
 #include "tests/support/events.h"
 #include "tests/support/guarded.h"

@@ -2,7 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "api/server.h"
+#include "api/server/server.h"
 #include "keyspace/keyspace.h"
 #include "tests/support/disk_files.h"
 #include "tests/support/durable.h"

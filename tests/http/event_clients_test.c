@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "api/worker.h"
+#include "api/state/worker.h"
 #include "base/memory.h"
 #include "tests/support/events.h"
 #include "tests/support/process.h"

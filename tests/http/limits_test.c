@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "api/http/http.h"
-#include "api/worker.h"
+#include "api/state/worker.h"
 #include "tests/support/resp.h"
 
 #define PUT_RAW                                                                                    \

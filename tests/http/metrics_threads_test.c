@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "api/observe/access_log.h"
-#include "api/openapi.h"
-#include "api/server.h"
+#include "api/rest/openapi.h"
+#include "api/server/server.h"
 #include "base/file.h"
 #include "base/json_reader.h"
 #include "tests/support/openapi.h"

@@ -1,7 +1,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "api/server.h"
+#include "api/server/server.h"
 #include "tests/support/events.h"
 #include "tests/support/resp.h"
 

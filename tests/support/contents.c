@@ -126,21 +126,20 @@ static void add_value(struct reader *reader, const struct key *key, struct slice
 }
 
 static void add_space(struct reader *reader, enum key_space space) {
-    struct transaction *transaction = &reader->dispatch.transaction;
+    struct lock_scope *scope = &reader->dispatch.scope;
     struct buffer list = {0};
     for (size_t i = 0; i < STRIPE_COUNT; i++) {
-        struct table_iterator entries = {&transaction->keyspace->stripes[i].tables[space]};
+        struct table_iterator entries = {&scope->keyspace->stripes[i].tables[space]};
         for (void *entry; (entry = table_next(&entries));) {
-            struct slice name =
-                arena_copy(&reader->arena, store_view(transaction, space, entry).name);
+            struct slice name = arena_copy(&reader->arena, store_view(scope, space, entry).name);
             buffer_append(&list, (struct slice){(const char *)&name, sizeof name});
         }
     }
     struct slice *names = (struct slice *)buffer_reserve(&list, 0) - list.len / sizeof *names;
     qsort(names, list.len / sizeof *names, sizeof *names, compare_slices);
     for (size_t i = 0; i < list.len / sizeof *names; i++) {
-        struct key key = *key_read(transaction, space, names[i], TYPE_NONE);
-        arena_reset(transaction->scratch);
+        struct key key = *key_read(scope, space, names[i], TYPE_NONE);
+        arena_reset(scope->scratch);
         if (!key.exists)
             continue;
         buffer_printf(reader->out, "%s%s", space == SPACE_KEYS ? "" : "hidden ",
@@ -159,15 +158,15 @@ int64_t contents_describe(struct engine *engine, struct buffer *out) {
     struct reader reader = {.out = out};
     dispatch_init(&reader.dispatch, engine->keyspace);
     reader.dispatch.lasting = &reader.arena;
-    transaction_begin(&reader.dispatch.transaction, ALL_STRIPES);
+    lock_scope_begin(&reader.dispatch.scope, ALL_STRIPES);
     for (enum key_space space = 0; space < SPACE_COUNT; space++)
         add_space(&reader, space);
-    transaction_end(&reader.dispatch.transaction);
+    lock_scope_end(&reader.dispatch.scope);
     dispatch_free(&reader.dispatch);
     arena_free(&reader.arena);
     arena_free(&reader.words);
     reply_free(&reader.reply);
-    return reader.dispatch.transaction.now;
+    return reader.dispatch.scope.now;
 }
 
 static struct slice around(struct slice line, size_t offset) {

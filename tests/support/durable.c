@@ -28,7 +28,8 @@ static void await_position(struct session *session, uint64_t position) {
     sem_init(&committed, 0, 0);
     if (engine_notify_at(session->worker, position, post, &committed))
         sem_wait(&committed);
-    log_forget(session->engine->log, &session->worker->watcher); // until sem_post has returned
+    log_cancel_notify(session->engine->log,
+                      &session->worker->watcher); // until sem_post has returned
 }
 
 void session_await_commit(struct session *session) {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "api/server.h"
+#include "api/server/server.h"
 
 #define PATIENCE_US 30000000
 #define POLL_US 200

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "api/server.h"
+#include "api/server/server.h"
 #include "base/memory.h"
 
 static const char tokens[] = "[{'token':'reader','role':'read'},"

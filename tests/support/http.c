@@ -1,6 +1,6 @@
 #include "tests/support/http.h"
 
-#include "api/server.h"
+#include "api/server/server.h"
 #include "base/json_reader.h"
 #include "base/memory.h"
 #include "tests/support/exercised.h"

@@ -3,7 +3,7 @@
 // a request's, ' stands for ".
 #pragma once
 
-#include "api/config.h"
+#include "api/config/config.h"
 #include "tests/support/http_client.h"
 #include "tests/support/session.h"
 

@@ -1,14 +1,13 @@
 #include "tests/support/resp.h"
 
-#include "api/listener.h"
-#include "api/server.h"
+#include "api/server/server.h"
 #include "base/memory.h"
 
 struct resp_test *resp_test_open(struct config config) {
     struct resp_test *test = memory_alloc_zeroed(sizeof *test);
     config.resp_listen = "127.0.0.1:0";
     test->http = http_open(config);
-    test->port.number = address_port(listener_address(test->http->server->resp_listener));
+    test->port.number = address_port(&test->http->server->resp_address);
     resp_client_connect(&test->a, &test->port);
     resp_client_connect(&test->b, &test->port);
     return test;

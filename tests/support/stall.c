@@ -2,7 +2,7 @@
 
 #include <semaphore.h>
 
-#include "api/worker.h"
+#include "api/state/worker.h"
 
 static sem_t begun, ended;
 

@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "api/server.h"
+#include "api/server/server.h"
 #include "tests/support/events.h"
 #include "tests/support/resp.h"
 

@@ -106,14 +106,14 @@ bool answer_step(const struct upstream_session *session, struct unit *unit, stru
 void answer_begin(struct unit *unit) {
     reply_reset(&unit->reply);
     unit->outcome = UNIT_DONE;
-    unit->culprit = NULL;
+    unit->failed_step = NULL;
     unit->applied = 0;
 }
 
-void answer_refusal(struct unit *unit, struct step *culprit, const char *error) {
+void answer_refusal(struct unit *unit, struct step *failed_step, const char *error) {
     reply_error(&unit->reply, "%s", error);
     unit->outcome = UNIT_REFUSED;
-    unit->culprit = culprit;
-    if (culprit)
-        culprit->mark = 0;
+    unit->failed_step = failed_step;
+    if (failed_step)
+        failed_step->mark = 0;
 }

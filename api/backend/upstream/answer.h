@@ -23,4 +23,4 @@ bool answer_is_outage(const redisReply *reply);
 
 // Forgets the unit's last outcome.
 void answer_begin(struct unit *unit);
-void answer_refusal(struct unit *unit, struct step *culprit, const char *error);
+void answer_refusal(struct unit *unit, struct step *failed_step, const char *error);

@@ -37,7 +37,7 @@ struct division {
 };
 
 bool division_is_needed(const struct upstream_session *session, const struct unit *unit) {
-    if (unit->guards.count || unit->memo.key.data)
+    if (unit->guards.count || unit->idempotency.key.data)
         return false;
     bool is_cluster = router_is_cluster(session->router);
     enum treatment treatment = treatment_of(unit->steps.first->command);
@@ -220,7 +220,7 @@ static void join_wave(struct division *division) {
         first->whole->mark = reply_mark(&unit->reply);
         if (!join(&unit->reply, first, end) && unit->mode == UNIT_STRICT) {
             unit->outcome = UNIT_STOPPED;
-            unit->culprit = first->whole;
+            unit->failed_step = first->whole;
             division->unsent = NULL;
             return;
         }

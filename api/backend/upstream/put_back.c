@@ -4,7 +4,7 @@
 
 const char *put_back_command(const struct unit *unit) {
     const struct step *pop = unit->steps.first;
-    if (!pop || !(pop->command->flags & COMMAND_BLOCKS) || unit->memo.key.data)
+    if (!pop || !(pop->command->flags & COMMAND_BLOCKS) || unit->idempotency.key.data)
         return NULL;
     struct slice name = slice_of(pop->command->name);
     if (pop->command->type == TYPE_ZSET)

@@ -57,7 +57,7 @@ static bool suits_multi(const struct unit *unit) {
 }
 
 static enum way way_for(const struct unit *unit) {
-    if (unit->guards.count || unit->memo.key.data)
+    if (unit->guards.count || unit->idempotency.key.data)
         return WAY_SCRIPT_BY_NAME;
     if (unit->steps.count == 1 && trip_is_direct(unit->steps.first))
         return WAY_DIRECT;
@@ -98,8 +98,8 @@ static const char *address(struct errand *errand, const struct unit *unit, enum 
         !share_a_slot(&unit->steps, &errand->to.slot))
         return "UNSUPPORTED These keys are in different slots of the cluster, so no node can use "
                "them together. Give them one hash tag, as in {user:1}:cart and {user:1}:orders.";
-    if (errand->to.slot < 0 && unit->memo.key.data)
-        errand->to.slot = slot_of(unit->memo.key);
+    if (errand->to.slot < 0 && unit->idempotency.key.data)
+        errand->to.slot = slot_of(unit->idempotency.key);
     return NULL;
 }
 
@@ -164,7 +164,7 @@ static void take_answers(struct trip *trip, const redisReply *const *answers) {
             answer = &ok;
         if (!answer_step(trip->session, unit, step, answer) && unit->mode == UNIT_STRICT) {
             unit->outcome = UNIT_STOPPED;
-            unit->culprit = step;
+            unit->failed_step = step;
             return;
         }
     }

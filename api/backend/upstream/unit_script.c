@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "api/backend/upstream/treatment.h"
-#include "api/embed.h"
 #include "base/digest.h"
+#include "base/embed.h"
 #include "base/json_writer.h"
 #include "base/number.h"
 #include "protocol/resp_writer.h"
@@ -15,7 +15,7 @@ EMBED_FILE(commands_lua, "api/backend/upstream/lua/commands.lua")
 EMBED_FILE(streams_lua, "api/backend/upstream/lua/streams.lua")
 EMBED_FILE(unit_lua, "api/backend/upstream/lua/unit.lua")
 
-enum { RESULT_OUTCOME, RESULT_APPLIED, RESULT_CULPRIT, RESULT_DETAIL, RESULT_ANSWERS };
+enum { RESULT_OUTCOME, RESULT_APPLIED, RESULT_FAILED_STEP, RESULT_DETAIL, RESULT_ANSWERS };
 
 static struct buffer script;
 static char script_name[DIGEST_SHA1_LEN + 1];
@@ -125,15 +125,15 @@ static void write_plan(struct invocation *call, int slot) {
     plan_number(&call->plan, "strict", unit->mode == UNIT_STRICT);
     plan_number(&call->plan, "may_wait", unit->may_wait);
     plan_text(&call->plan, "hidden", HIDDEN_PREFIX);
-    if (unit->memo.key.data) {
+    if (unit->idempotency.key.data) {
         char fingerprint[17];
-        snprintf(fingerprint, sizeof fingerprint, "%016" PRIx64, unit->memo.fingerprint);
-        add_hidden_key(call, "memo", slot, unit->memo.key);
+        snprintf(fingerprint, sizeof fingerprint, "%016" PRIx64, unit->idempotency.fingerprint);
+        add_hidden_key(call, "memo", slot, unit->idempotency.key);
         plan_text(&call->plan, "fingerprint", fingerprint);
-        plan_number(&call->plan, "takes", unit->memo.takes);
+        plan_number(&call->plan, "takes", unit->idempotency.takes);
     }
-    if (unit->veto.data) {
-        add_word(&call->arguments, unit->veto);
+    if (unit->failed_condition.data) {
+        add_word(&call->arguments, unit->failed_condition);
         plan_number(&call->plan, "veto", call->arguments.count);
     }
     // While a slot migrates, a script that deletes a key may not touch it again, and would stop
@@ -206,17 +206,20 @@ static void read_answers(const struct upstream_session *session, struct unit *un
     for (struct step *step = first; step && at < result->elements; step = step->next, at++) {
         if (!answer_step(session, unit, step, result->element[at]) && unit->mode == UNIT_STRICT) {
             unit->outcome = UNIT_STOPPED;
-            unit->culprit = step;
+            unit->failed_step = step;
             return;
         }
     }
 }
 
 static enum unit_outcome outcome_named(struct slice name) {
-    static const char *const names[] = {
-        [UNIT_DONE] = "done",           [UNIT_STOPPED] = "stopped", [UNIT_GUARD_FAILED] = "guard",
-        [UNIT_WRONG_TYPE] = "type",     [UNIT_REFUSED] = "refused", [UNIT_VETOED] = "vetoed",
-        [UNIT_MEMO_DIFFERS] = "differs"};
+    static const char *const names[] = {[UNIT_DONE] = "done",
+                                        [UNIT_STOPPED] = "stopped",
+                                        [UNIT_GUARD_FAILED] = "guard",
+                                        [UNIT_WRONG_TYPE] = "type",
+                                        [UNIT_REFUSED] = "refused",
+                                        [UNIT_CONDITION_FAILED] = "vetoed",
+                                        [UNIT_IDEMPOTENCY_MISMATCH] = "differs"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (slice_is(name, names[i]))
             return (enum unit_outcome)i;
@@ -231,26 +234,26 @@ struct step *unit_script_read(const struct upstream_session *session, struct uni
         return NULL;
     }
     struct slice outcome = link_text(result->element[RESULT_OUTCOME]);
-    long long place = result->element[RESULT_CULPRIT]->integer;
+    long long place = result->element[RESULT_FAILED_STEP]->integer;
     const redisReply *detail = result->element[RESULT_DETAIL];
-    struct step *culprit = step_at(unit, place);
+    struct step *failed_step = step_at(unit, place);
     bool waits = slice_is(outcome, "waits");
     unit->outcome = outcome_named(outcome);
     unit->applied = (size_t)result->element[RESULT_APPLIED]->integer;
-    unit->culprit = culprit;
+    unit->failed_step = failed_step;
     if (waits) {
-        read_wait(unit, culprit, detail);
+        read_wait(unit, failed_step, detail);
     } else if (unit->outcome == UNIT_WRONG_TYPE) {
         unit->found_key = arena_copy(unit->arena, link_text(detail->element[0]));
         unit->found_type = value_type_parse(link_text(detail->element[1]));
-    } else if (unit->outcome == UNIT_REFUSED && culprit) {
-        answer_step(session, unit, culprit, detail);
+    } else if (unit->outcome == UNIT_REFUSED && failed_step) {
+        answer_step(session, unit, failed_step, detail);
     } else if (detail->type != REDIS_REPLY_NIL) { // a veto, or a refusal
         answer_copy(&unit->reply, detail);
     }
-    read_answers(session, unit, result, place < 0 ? culprit : unit->steps.first);
+    read_answers(session, unit, result, place < 0 ? failed_step : unit->steps.first);
     freeReplyObject(result);
-    return waits ? culprit : NULL;
+    return waits ? failed_step : NULL;
 }
 
 void unit_script_read_first(struct reply *to, struct slice text) {

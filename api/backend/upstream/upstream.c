@@ -153,12 +153,12 @@ static bool needs_upstream(struct unit *unit) {
     answer_begin(unit);
     if (unit->mode != UNIT_PIPELINE && !(admit(unit, &unit->guards) && admit(unit, &unit->steps)))
         return false;
-    if (unit->memo.key.data)
+    if (unit->idempotency.key.data)
         return true;
-    if (!unit->veto.data)
+    if (!unit->failed_condition.data)
         return unit->steps.count || unit->guards.count;
-    reply_bytes(&unit->reply, unit->veto);
-    unit->outcome = UNIT_VETOED;
+    reply_bytes(&unit->reply, unit->failed_condition);
+    unit->outcome = UNIT_CONDITION_FAILED;
     return false;
 }
 

@@ -4,7 +4,7 @@
 static void run_exists(struct call *call) {
     int64_t found = 0;
     for (size_t i = 1; i < call->argc; i++)
-        found += key_inspect(call->transaction, call->argv[i])->exists;
+        found += key_inspect(call->scope, call->argv[i])->exists;
     reply_integer(call->reply, found);
 }
 
@@ -16,13 +16,13 @@ static void run_touch(struct call *call) {
 }
 
 static void run_type(struct call *call) {
-    const struct key *key = key_inspect(call->transaction, call->argv[1]);
+    const struct key *key = key_inspect(call->scope, call->argv[1]);
     reply_status(call->reply, slice_of(value_type_redis_name(key->value.type)));
 }
 
 // NULL, after replying with null, if the key is absent.
 static const struct key *inspect(struct call *call, size_t index) {
-    const struct key *key = key_inspect(call->transaction, call->argv[index]);
+    const struct key *key = key_inspect(call->scope, call->argv[index]);
     if (key->exists)
         return key;
     reply_null(call->reply);

@@ -60,7 +60,7 @@ static void run_persist(struct call *call) {
 }
 
 static void report(struct call *call, enum expiry_form form) {
-    const struct key *key = key_inspect(call->transaction, call->argv[1]);
+    const struct key *key = key_inspect(call->scope, call->argv[1]);
     if (!key->exists)
         reply_integer(call->reply, -2);
     else if (key->deadline == NO_DEADLINE)

@@ -4,7 +4,7 @@
 #include "commands/dispatch.h"
 #include "commands/scan.h"
 #include "keyspace/keyspace.h"
-#include "keyspace/survey.h"
+#include "keyspace/scan.h"
 
 #define RANDOM_DRAWS 64
 
@@ -17,7 +17,7 @@ static void offer_key(void *context, const struct key *key) {
 }
 
 static uint64_t scan_keys(struct scan *scan, const void *object, uint64_t cursor) {
-    return survey_scan(scan->call->transaction, cursor, offer_key, scan);
+    return keyspace_scan(scan->call->scope, cursor, offer_key, scan);
 }
 
 static void run_scan(struct call *call) {
@@ -32,7 +32,7 @@ struct listing {
 
 static void visit_all(struct listing *listing, key_visitor *visit) {
     for (size_t i = 0; i < STRIPE_COUNT && !reply_too_large(listing->call->reply); i++)
-        survey_stripe(listing->call->transaction, i, visit, listing);
+        keyspace_scan_stripe(listing->call->scope, i, visit, listing);
 }
 
 static void list_key(void *context, const struct key *key) {
@@ -66,7 +66,7 @@ static void consider_key(void *context, const struct key *key) {
 static void run_randomkey(struct call *call) {
     struct listing listing = {call};
     for (size_t i = 0; i < RANDOM_DRAWS && !listing.count; i++) {
-        const struct key *key = survey_random(call->transaction, call->random);
+        const struct key *key = keyspace_random_key(call->scope, call->random);
         if (!key)
             break;
         consider_key(&listing, key);
@@ -89,7 +89,7 @@ static void run_dbsize(struct call *call) {
     if (access_is_scoped(call->dispatch->access))
         visit_all(&listing, count_key);
     else
-        listing.count = survey_count(call->transaction);
+        listing.count = keyspace_count(call->scope);
     reply_integer(call->reply, (int64_t)listing.count);
 }
 
@@ -99,7 +99,7 @@ static void run_flushall(struct call *call) {
         call_fail(call, ERROR_SYNTAX);
         return;
     }
-    survey_delete_all(call->transaction);
+    keyspace_delete_all(call->scope);
     reply_ok(call->reply);
 }
 

@@ -135,7 +135,7 @@ static void run_getset(struct call *call) {
 static bool set_pairs(struct call *call, size_t first, size_t end,
                       const struct set_options *options) {
     for (size_t i = first; i < end && options->presence != PRESENCE_ANY; i += 2)
-        if (!presence_holds(options->presence, key_inspect(call->transaction, call->argv[i])))
+        if (!presence_holds(options->presence, key_inspect(call->scope, call->argv[i])))
             return false;
     for (size_t i = first; i < end; i += 2) {
         struct key *key = call_write(call, call->argv[i], TYPE_NONE);

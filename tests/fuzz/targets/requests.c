@@ -1,6 +1,6 @@
 // Parameters, JSON bodies and batches, sent to a server in this process. Each reply must be as
 // openapi.yaml says, and never a 500. An input is "METHOD TARGET BODY".
-#include "api/server.h"
+#include "api/server/server.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/http.h"
 

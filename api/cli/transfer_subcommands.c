@@ -1,7 +1,7 @@
 // structd import and export.
 #include <signal.h>
 
-#include "api/subcommand.h"
+#include "api/cli/subcommand.h"
 #include "api/transfer/transfer.h"
 
 static bool transfer_from_folder(struct transfer *transfer, const struct config *config) {

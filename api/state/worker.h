@@ -5,7 +5,7 @@
 
 #include "api/backend/backend.h"
 #include "api/net/loop.h"
-#include "api/server.h"
+#include "api/state/server.h"
 
 struct worker {
     struct server *server;
@@ -21,10 +21,9 @@ struct worker {
     int stop_checks_left;
 };
 
-void worker_init(struct worker *worker, struct server *server);
-void worker_start(struct worker *worker);
-// From any thread.
-void worker_ask_to_stop(struct worker *worker);
-void worker_join(struct worker *worker);
-// Once every worker has been joined: until then, others may post to its loop.
-void worker_free(struct worker *worker);
+// Takes a non-blocking socket, on the worker's own thread.
+typedef void connection_adopter(struct worker *worker, int fd, const struct address *peer);
+
+// What to send a client that there is no room for.
+typedef struct slice connection_refuser(const struct server *server, struct slice why,
+                                        struct arena *arena);

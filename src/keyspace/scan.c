@@ -1,4 +1,4 @@
-#include "keyspace/survey.h"
+#include "keyspace/scan.h"
 
 #include <assert.h>
 
@@ -8,11 +8,11 @@
 #include "keyspace/wait_queue.h"
 
 // What is learnt of all the keys depends on every write so far.
-static struct stripe *all_stripes(struct transaction *transaction) {
-    assert(transaction->stripes == ALL_STRIPES);
-    struct stripe *stripes = transaction->keyspace->stripes;
+static struct stripe *all_stripes(struct lock_scope *scope) {
+    assert(scope->stripes == ALL_STRIPES);
+    struct stripe *stripes = scope->keyspace->stripes;
     for (size_t i = 0; i < STRIPE_COUNT; i++)
-        transaction->position = MAX(transaction->position, stripes[i].latest_stamp);
+        scope->position = MAX(scope->position, stripes[i].latest_stamp);
     return stripes;
 }
 
@@ -22,7 +22,7 @@ struct put_off {
 };
 
 struct scan {
-    struct transaction *transaction;
+    struct lock_scope *scope;
     key_visitor *visit;
     void *context;
     struct put_off *partly_expired; // opening these may change the table, so they come after it
@@ -30,76 +30,76 @@ struct scan {
 
 INLINE_CALLS static void visit_if_live(void *context, void *entry) {
     struct scan *scan = context;
-    struct transaction *transaction = scan->transaction;
-    struct key key = store_view(transaction, SPACE_KEYS, entry);
-    if (!expiry_is_due(&key, transaction->now)) {
+    struct lock_scope *scope = scan->scope;
+    struct key key = store_view(scope, SPACE_KEYS, entry);
+    if (!expiry_is_due(&key, scope->now)) {
         scan->visit(scan->context, &key);
-    } else if (key.deadline >= transaction->now) {
-        struct put_off *later = arena_alloc(transaction->scratch, sizeof *later);
-        *later = (struct put_off){scan->partly_expired, arena_copy(transaction->scratch, key.name)};
+    } else if (key.deadline >= scope->now) {
+        struct put_off *later = arena_alloc(scope->scratch, sizeof *later);
+        *later = (struct put_off){scan->partly_expired, arena_copy(scope->scratch, key.name)};
         scan->partly_expired = later;
     }
 }
 
 static void visit_put_off(const struct scan *scan) {
     for (const struct put_off *later = scan->partly_expired; later; later = later->next) {
-        const struct key *key = key_inspect(scan->transaction, later->name);
+        const struct key *key = key_inspect(scan->scope, later->name);
         if (key->exists)
             scan->visit(scan->context, key);
     }
 }
 
 // The stripe is in the cursor's low bits, and the table's own cursor above them.
-uint64_t survey_scan(struct transaction *transaction, uint64_t cursor, key_visitor *visit,
-                     void *context) {
-    assert(transaction->stripes == ALL_STRIPES);
-    struct scan scan = {transaction, visit, context};
-    struct stripe *stripes = transaction->keyspace->stripes;
+uint64_t keyspace_scan(struct lock_scope *scope, uint64_t cursor, key_visitor *visit,
+                       void *context) {
+    assert(scope->stripes == ALL_STRIPES);
+    struct scan scan = {scope, visit, context};
+    struct stripe *stripes = scope->keyspace->stripes;
     size_t index = cursor % STRIPE_COUNT;
     uint64_t within =
         table_scan(&stripes[index].tables[SPACE_KEYS], cursor / STRIPE_COUNT, visit_if_live, &scan);
     visit_put_off(&scan);
-    transaction->position = MAX(transaction->position, stripes[index].latest_stamp);
+    scope->position = MAX(scope->position, stripes[index].latest_stamp);
     if (within)
         return within * STRIPE_COUNT + index;
     while (++index < STRIPE_COUNT && table_size(&stripes[index].tables[SPACE_KEYS]) == 0)
-        transaction->position = MAX(transaction->position, stripes[index].latest_stamp);
+        scope->position = MAX(scope->position, stripes[index].latest_stamp);
     return index % STRIPE_COUNT;
 }
 
-void survey_stripe(struct transaction *transaction, size_t index, key_visitor *visit,
-                   void *context) {
-    assert(transaction->stripes == ALL_STRIPES);
-    struct scan scan = {transaction, visit, context};
-    const struct stripe *stripe = &transaction->keyspace->stripes[index];
+void keyspace_scan_stripe(struct lock_scope *scope, size_t index, key_visitor *visit,
+                          void *context) {
+    assert(scope->stripes == ALL_STRIPES);
+    struct scan scan = {scope, visit, context};
+    const struct stripe *stripe = &scope->keyspace->stripes[index];
     struct table_iterator iterator = {&stripe->tables[SPACE_KEYS]};
     for (void *entry; (entry = table_next(&iterator));)
         visit_if_live(&scan, entry);
     visit_put_off(&scan);
-    transaction->position = MAX(transaction->position, stripe->latest_stamp);
+    scope->position = MAX(scope->position, stripe->latest_stamp);
 }
 
-size_t survey_count(struct transaction *transaction) {
-    const struct stripe *stripes = all_stripes(transaction);
+size_t keyspace_count(struct lock_scope *scope) {
+    const struct stripe *stripes = all_stripes(scope);
     size_t count = 0;
     for (size_t i = 0; i < STRIPE_COUNT; i++)
         count += table_size(&stripes[i].tables[SPACE_KEYS]);
     return count;
 }
 
-const struct key *survey_random(struct transaction *transaction, struct random *random) {
-    for (size_t count; (count = survey_count(transaction));) {
-        struct stripe *stripe = transaction->keyspace->stripes;
+const struct key *keyspace_random_key(struct lock_scope *scope, struct random *random) {
+    for (size_t count; (count = keyspace_count(scope));) {
+        struct stripe *stripe = scope->keyspace->stripes;
         for (size_t skip = random_below(random, count);
              skip >= table_size(&stripe->tables[SPACE_KEYS]); stripe++)
             skip -= table_size(&stripe->tables[SPACE_KEYS]);
         struct slice name = arena_copy(
-            transaction->scratch, entry_name(table_random(&stripe->tables[SPACE_KEYS], random)));
-        const struct key *key = key_inspect(transaction, name);
+            scope->scratch, entry_name(table_random(&stripe->tables[SPACE_KEYS], random)));
+        const struct key *key = key_inspect(scope, name);
         if (key->exists)
             return key;
         // Opening it to write removes the expired key, so that this loop ends.
-        key_close(key_write(transaction, SPACE_KEYS, name, TYPE_NONE));
+        key_close(key_write(scope, SPACE_KEYS, name, TYPE_NONE));
     }
     return NULL;
 }
@@ -110,8 +110,8 @@ static void visit_all(struct table *table, void (*visit)(void *, void *), void *
         continue;
 }
 
-static void preserve(void *transaction, void *entry) {
-    struct key key = store_view(transaction, SPACE_KEYS, entry);
+static void preserve(void *scope, void *entry) {
+    struct key key = store_view(scope, SPACE_KEYS, entry);
     store_preserve(&key);
 }
 
@@ -122,19 +122,19 @@ static void notify_deleted(void *entries, void *queue) {
         wait_queue_notify(queue, entry->type, TYPE_NONE, false);
 }
 
-void survey_delete_all(struct transaction *transaction) {
-    struct keyspace *keyspace = transaction->keyspace;
-    if (survey_count(transaction) == 0)
+void keyspace_delete_all(struct lock_scope *scope) {
+    struct keyspace *keyspace = scope->keyspace;
+    if (keyspace_count(scope) == 0)
         return;
     for (size_t i = 0; i < STRIPE_COUNT; i++) {
         struct stripe *stripe = &keyspace->stripes[i];
         struct table *entries = &stripe->tables[SPACE_KEYS];
         if (keyspace->preserve)
-            visit_all(entries, preserve, transaction);
+            visit_all(entries, preserve, scope);
         visit_all(&stripe->waits, notify_deleted, entries);
         reclaim_entries(keyspace->reclaimer, entries);
         stripe->expiring = 0;
     }
-    transaction->cleared = true;
-    transaction->writes++;
+    scope->cleared = true;
+    scope->writes++;
 }

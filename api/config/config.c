@@ -1,4 +1,4 @@
-#include "api/config.h"
+#include "api/config/config.h"
 
 #include <ctype.h>
 #include <sched.h>

@@ -1,4 +1,4 @@
-#include "api/setting.h"
+#include "api/config/setting.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -6,6 +6,6 @@
 #include "protocol/unit.h"
 
 // If there is a record, gives the unit its outcome and reply from that, and returns true.
-bool memo_recall(struct dispatch *dispatch, struct unit *unit);
+bool idempotency_replay(struct dispatch *dispatch, struct unit *unit);
 // After the unit has run. One that found nothing to take is left to be tried again.
-void memo_keep(struct dispatch *dispatch, struct unit *unit);
+void idempotency_record(struct dispatch *dispatch, struct unit *unit);

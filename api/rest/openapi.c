@@ -1,9 +1,9 @@
-#include "api/openapi.h"
+#include "api/rest/openapi.h"
 
 #include <ctype.h>
 #include <stdio.h>
 
-#include "api/embed.h"
+#include "base/embed.h"
 
 EMBED_FILE(openapi_yaml, "openapi.yaml")
 

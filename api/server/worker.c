@@ -1,4 +1,4 @@
-#include "api/worker.h"
+#include "api/server/worker.h"
 
 #include "api/backend/embedded.h"
 #include "api/backend/upstream/upstream.h"
@@ -26,8 +26,8 @@ static void stop_if_idle(struct timer *timer) {
 static void begin_stopping(struct task *task) {
     struct worker *worker = CONTAINER_OF(task, struct worker, stop);
     worker->stopping = true;
-    http_wind_down(worker->http);
-    resp_wind_down(worker);
+    http_begin_shutdown(worker->http);
+    resp_begin_shutdown(worker);
     stop_if_idle(&worker->stop_check);
 }
 

@@ -1,4 +1,4 @@
-#include "engine/room.h"
+#include "engine/memory_limit.h"
 
 #include "base/memory.h"
 #include "keyspace/reclaimer.h"
@@ -27,12 +27,12 @@ static bool may_evict(const struct engine *engine) {
 // Returns false if no key is left to evict.
 static bool evict_one(struct engine_worker *worker) {
     struct dispatch *dispatch = &worker->dispatch;
-    const struct victim *victim = victims_next(&worker->victims, &dispatch->transaction);
+    const struct victim *victim = victims_next(&worker->victims, &dispatch->scope);
     if (!victim)
         return false;
     struct slice name = buffer_slice(&victim->name);
     worker_begin(worker, stripes_of(name));
-    if (victim_evict(victim, &dispatch->transaction))
+    if (victim_evict(victim, &dispatch->scope))
         call_effect(&(struct call){.dispatch = dispatch}, SLICE_LIST(SLICE("DEL"), name));
     worker_commit(worker);
     return true;
@@ -76,18 +76,19 @@ static size_t brought_by(const struct engine *engine, const struct step *first,
     return brought;
 }
 
-bool room_is_ample(const struct engine *engine, const struct step *step) {
+bool memory_limit_allows(const struct engine *engine, const struct step *step) {
     return !excess(engine) && brought_by(engine, step, step->next) != SIZE_MAX;
 }
 
-void room_prepare(struct engine_worker *worker, const struct step *first, const struct step *end) {
+void memory_limit_enforce(struct engine_worker *worker, const struct step *first,
+                          const struct step *end) {
     size_t brought = brought_by(worker->engine, first, end);
     bool fits = !brought || (brought != SIZE_MAX &&
                              (LIKELY(!excess(worker->engine)) || make_room(worker, brought)));
     worker->dispatch.refuses_growth = fits ? NULL : ERROR_OUT_OF_MEMORY;
 }
 
-bool room_catch_up(struct engine_worker *worker, int64_t until_ns) {
+bool memory_limit_evict_until(struct engine_worker *worker, int64_t until_ns) {
     const struct engine *engine = worker->engine;
     while (may_evict(engine) && excess(engine)) {
         if (reclaimer_is_busy(engine->keyspace->reclaimer) || clock_monotonic_ns() > until_ns)
@@ -98,8 +99,8 @@ bool room_catch_up(struct engine_worker *worker, int64_t until_ns) {
     return false;
 }
 
-const char *room_overrun(const struct engine *engine, const struct unit *unit,
-                         const struct step *step) {
+const char *memory_limit_error(const struct engine *engine, const struct unit *unit,
+                               const struct step *step) {
     const struct engine_options *options = &engine->options;
     if (step->command->flags & COMMAND_GROWS &&
         excess(engine) > MAX(options->max_memory / OVERRUN_SHARE, SMALLEST_OVERRUN))
@@ -111,7 +112,7 @@ const char *room_overrun(const struct engine *engine, const struct unit *unit,
     return NULL;
 }
 
-void room_refuse_reply(const struct engine *engine, struct reply *reply, size_t limit) {
+void reply_size_error(const struct engine *engine, struct reply *reply, size_t limit) {
     const struct engine_options *options = &engine->options;
     if (limit == options->max_reply || limit >= options->buffered->most)
         reply_error(reply, "TOOLARGE the reply would exceed %zu bytes; read it in parts", limit);

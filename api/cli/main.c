@@ -2,11 +2,10 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "api/listener.h"
+#include "api/cli/subcommand.h"
+#include "api/config/version.h"
 #include "api/observe/access_log.h"
-#include "api/server.h"
-#include "api/subcommand.h"
-#include "api/version.h"
+#include "api/server/server.h"
 
 #define EXIT_USAGE 2
 
@@ -58,7 +57,7 @@ static bool serve(const struct config *config, struct failure *failure) {
         return false;
     char resp_address[ADDRESS_TEXT_MAX] = "";
     if (server->resp_listener)
-        address_format(listener_address(server->resp_listener), resp_address);
+        address_format(&server->resp_address, resp_address);
     notice("version " STRUCTD_VERSION " is listening on %s%s%s", server->url,
            *resp_address ? " and, for Redis clients, on " : "", resp_address);
     for (int received; sigwait(&signals, &received) == 0 && received == SIGHUP;)

@@ -1,4 +1,4 @@
-#include "api/subcommand.h"
+#include "api/cli/subcommand.h"
 
 REGISTRY_DECLARE(subcommands);
 

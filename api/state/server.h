@@ -1,8 +1,8 @@
-// The running server: an engine, its workers and what they listen on.
+// What all workers share. api/server/ creates it; the protocols and routes only read it.
 #pragma once
 
 #include "api/auth/auth.h"
-#include "api/config.h"
+#include "api/config/config.h"
 #include "api/net/address.h"
 #include "api/net/tls.h"
 
@@ -22,7 +22,8 @@ struct server {
     struct worker *workers;
     size_t worker_count;
     struct listener *http_listener;
-    struct listener *resp_listener; // or NULL
+    struct listener *resp_listener;            // or NULL
+    struct address http_address, resp_address; // as bound, so with the real ports
     struct resp *resp;
     struct connections *connections;
     struct quota *buffered;
@@ -34,8 +35,6 @@ struct server {
     int64_t started_ns;
 };
 
-// Returns once it accepts connections. The config's strings must outlive it.
-struct server *server_start(const struct config *config, struct failure *failure);
 // Where to subscribe.
 struct hub *server_hub(const struct server *server);
 // How many units wait for a key.
@@ -46,8 +45,3 @@ uint64_t server_uptime(const struct server *server); // in seconds
 static inline bool server_finds_slow(const struct server *server, int64_t busy_ns) {
     return (uint64_t)(busy_ns / NS_PER_MS) >= server->config.slow_milliseconds;
 }
-
-// As auth_reload, and hangs up on whoever holds a token that it revokes.
-bool server_reload_tokens(struct server *server, struct failure *failure);
-// Lets the requests in progress finish, for a short while, and frees everything.
-void server_stop(struct server *server);

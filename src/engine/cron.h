@@ -4,5 +4,5 @@
 
 #include "engine/engine.h"
 
-struct janitor *janitor_start(struct engine *engine);
-void janitor_stop(struct janitor *janitor);
+struct cron *cron_start(struct engine *engine);
+void cron_stop(struct cron *cron);

@@ -14,7 +14,7 @@ struct change {
 };
 
 // Zeroed but for `keyspace` and `scratch`, it is ready. It is reused from one hold to the next.
-struct transaction {
+struct lock_scope {
     struct keyspace *keyspace;
     struct arena *scratch; // holds open keys, so it may be emptied only when none is open
     bool keeps_changes, keeps_names;
@@ -30,22 +30,22 @@ struct transaction {
     struct arena names;
 };
 
-void transaction_free(struct transaction *transaction);
+void lock_scope_free(struct lock_scope *scope);
 
 // Locks the stripes, then reads the clock.
-void transaction_begin(struct transaction *transaction, uint64_t stripes);
-void transaction_close_keys(struct transaction *transaction);
+void lock_scope_begin(struct lock_scope *scope, uint64_t stripes);
+void lock_scope_close_keys(struct lock_scope *scope);
 // Marks what it changed as written at this position of the log. Needs `keeps_changes`.
-void transaction_stamp(struct transaction *transaction, uint64_t position);
-void transaction_end(struct transaction *transaction);
+void lock_scope_stamp(struct lock_scope *scope, uint64_t position);
+void lock_scope_end(struct lock_scope *scope);
 
 // They last until the next transaction begins.
-static inline const struct change *transaction_changes(const struct transaction *transaction,
-                                                       size_t *count) {
-    *count = transaction->changes.len / sizeof(struct change);
-    return (const struct change *)transaction->changes.data;
+static inline const struct change *lock_scope_changes(const struct lock_scope *scope,
+                                                      size_t *count) {
+    *count = scope->changes.len / sizeof(struct change);
+    return (const struct change *)scope->changes.data;
 }
 
 // For the keyspace's own files.
-void transaction_record(struct transaction *transaction, const struct key *key,
-                        enum change_kind kind, enum value_type type);
+void lock_scope_record(struct lock_scope *scope, const struct key *key, enum change_kind kind,
+                       enum value_type type);

@@ -2,7 +2,7 @@
 //
 //     fingerprint:8  outcome  applied  culprit (its place from 1, or 0)  found type  found key
 //     number of answers, then each as reply_save writes it
-#include "engine/memo.h"
+#include "engine/idempotency.h"
 
 #include "commands/arguments.h"
 
@@ -13,44 +13,44 @@ static void run_remember(struct call *call) {
     int64_t deadline;
     if (!argument_integer(call, 3, NULL, &deadline))
         return;
-    struct key *key = key_write(call->transaction, SPACE_HIDDEN, call->argv[1], TYPE_STRING);
+    struct key *key = key_write(call->scope, SPACE_HIDDEN, call->argv[1], TYPE_STRING);
     key_replace(key, (struct value){TYPE_STRING, .string = string_from_bytes(call->argv[2])});
     key_set_deadline(key, deadline);
     reply_ok(call->reply);
 }
 
-static const struct command memo_commands[] = {
+static const struct command idempotency_commands[] = {
     {"remember", run_remember, 4, COMMAND_WRITES | COMMAND_OWN | COMMAND_INTERNAL, KEYS_ONE,
      TYPE_NONE, "O(1)"},
 };
 
-REGISTER_COMMANDS(memo_commands);
+REGISTER_COMMANDS(idempotency_commands);
 
-bool memo_recall(struct dispatch *dispatch, struct unit *unit) {
-    struct transaction *transaction = &dispatch->transaction;
-    const struct key *key = key_read(transaction, SPACE_HIDDEN, unit->memo.key, TYPE_STRING);
+bool idempotency_replay(struct dispatch *dispatch, struct unit *unit) {
+    struct lock_scope *scope = &dispatch->scope;
+    const struct key *key = key_read(scope, SPACE_HIDDEN, unit->idempotency.key, TYPE_STRING);
     if (!key->exists)
         return false;
-    struct decoder in = {.rest = string_bytes(&key->value.string, transaction->scratch)};
-    if (decode_word(&in) != unit->memo.fingerprint) {
-        unit->outcome = UNIT_MEMO_DIFFERS;
+    struct decoder in = {.rest = string_bytes(&key->value.string, scope->scratch)};
+    if (decode_word(&in) != unit->idempotency.fingerprint) {
+        unit->outcome = UNIT_IDEMPOTENCY_MISMATCH;
         return true;
     }
     unit->outcome = (enum unit_outcome)decode_unsigned(&in);
     unit->applied = decode_unsigned(&in);
-    size_t culprit = decode_unsigned(&in);
+    size_t failed_step = decode_unsigned(&in);
     unit->found_type = (enum value_type)decode_unsigned(&in);
     unit->found_key = arena_copy(unit->arena, decode_bytes(&in));
 
     size_t answers = decode_count(&in), place = 1;
-    if (unit->outcome == UNIT_VETOED)
+    if (unit->outcome == UNIT_CONDITION_FAILED)
         reply_load(&unit->reply, &in);
     for (struct step *step = unit->steps.first; step; step = step->next, place++) {
         step->mark = reply_mark(&unit->reply);
         if (place <= answers)
             reply_load(&unit->reply, &in);
-        if (place == culprit)
-            unit->culprit = step;
+        if (place == failed_step)
+            unit->failed_step = step;
     }
     return true;
 }
@@ -67,43 +67,44 @@ static bool is_empty(struct reply_reader answer) {
 }
 
 static bool found_nothing(const struct dispatch *dispatch, const struct unit *unit) {
-    if (unit->outcome != UNIT_DONE || !unit->steps.first || !unit->memo.takes)
+    if (unit->outcome != UNIT_DONE || !unit->steps.first || !unit->idempotency.takes)
         return false;
     // What a command that can wait writes when it takes nothing, such as a new consumer, bears
     // repeating.
-    bool bears_repeating = !dispatch->transaction.writes ||
-                           (unit->steps.count == 1 && unit_has_flag(unit, COMMAND_BLOCKS));
+    bool bears_repeating =
+        !dispatch->scope.writes || (unit->steps.count == 1 && unit_has_flag(unit, COMMAND_BLOCKS));
     return bears_repeating &&
            (dispatch->wants_wait || is_empty(step_reply(unit, unit->steps.first)));
 }
 
-static void encode_record(const struct unit *unit, size_t culprit, struct buffer *out) {
-    encode_word(out, unit->memo.fingerprint);
+static void encode_record(const struct unit *unit, size_t failed_step, struct buffer *out) {
+    encode_word(out, unit->idempotency.fingerprint);
     encode_unsigned(out, unit->outcome);
     encode_unsigned(out, unit->applied);
-    encode_unsigned(out, culprit);
+    encode_unsigned(out, failed_step);
     encode_unsigned(out, unit->found_type);
     encode_bytes(out, unit->found_key);
     size_t answers = unit->applied + (unit->outcome == UNIT_STOPPED);
     encode_unsigned(out, answers);
-    if (unit->outcome == UNIT_VETOED)
+    if (unit->outcome == UNIT_CONDITION_FAILED)
         reply_save(reply_reader_at(&unit->reply, 0), out);
     for (const struct step *step = unit->steps.first; answers; step = step->next, answers--)
         reply_save(step_reply(unit, step), out);
 }
 
-void memo_keep(struct dispatch *dispatch, struct unit *unit) {
-    size_t culprit = steps_place_of(&unit->steps, unit->culprit);
-    bool guard_stopped_it = unit->culprit && !culprit;
+void idempotency_record(struct dispatch *dispatch, struct unit *unit) {
+    size_t failed_step = steps_place_of(&unit->steps, unit->failed_step);
+    bool guard_stopped_it = unit->failed_step && !failed_step;
     if (guard_stopped_it || found_nothing(dispatch, unit))
         return;
     struct buffer record = {0};
-    encode_record(unit, culprit, &record);
-    struct slice deadline = arena_integer(unit->arena, dispatch->transaction.now + LIFETIME_MS);
+    encode_record(unit, failed_step, &record);
+    struct slice deadline = arena_integer(unit->arena, dispatch->scope.now + LIFETIME_MS);
     struct reply ignored = {0};
-    dispatch_run(dispatch, memo_commands,
-                 SLICE_LIST(SLICE("REMEMBER"), unit->memo.key, buffer_slice(&record), deadline),
-                 &ignored);
+    dispatch_run(
+        dispatch, idempotency_commands,
+        SLICE_LIST(SLICE("REMEMBER"), unit->idempotency.key, buffer_slice(&record), deadline),
+        &ignored);
     reply_free(&ignored);
     buffer_free(&record);
 }

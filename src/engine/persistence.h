@@ -5,8 +5,8 @@
 #include "engine/state.h"
 
 // Sets `engine->keeper`, and `engine->log` once the data is loaded. Stop it even if this fails.
-bool keeper_start(struct engine *engine, struct failure *failure);
+bool persistence_start(struct engine *engine, struct failure *failure);
 // Gives up any recovery or snapshot, and closes the log. No unit may run after this.
-void keeper_stop(struct engine *engine);
+void persistence_stop(struct engine *engine);
 // Asks for a snapshot that nobody waits for.
-void keeper_save_soon(struct keeper *keeper);
+void persistence_request_snapshot(struct persistence *persistence);

@@ -1,5 +1,5 @@
 // structd check, repair and restore: work on a data folder that no server is using.
-#include "api/subcommand.h"
+#include "api/cli/subcommand.h"
 
 static bool show(struct buffer *report, bool result) {
     printf("%.*s", SLICE_ARGS(buffer_slice(report)));

@@ -1,16 +1,16 @@
-#include "api/server.h"
+#include "api/server/server.h"
 
 #include <sys/resource.h>
 
 #include "api/backend/upstream/upstream.h"
 #include "api/http/http.h"
 #include "api/http/site.h"
-#include "api/listener.h"
 #include "api/observe/access_log.h"
 #include "api/observe/slow_log.h"
 #include "api/observe/tally.h"
 #include "api/redis/resp.h"
-#include "api/worker.h"
+#include "api/server/listener.h"
+#include "api/server/worker.h"
 #include "base/memory.h"
 
 // Connections must leave descriptors for the log, snapshots and the workers' own use.
@@ -92,10 +92,10 @@ static bool choose_address(const struct server *server, const char *text, struct
 
 static bool open_parts(struct server *server, struct failure *failure) {
     const struct config *config = &server->config;
-    struct address http_address = {0}, resp_address = {0};
+    struct address *http_address = &server->http_address, *resp_address = &server->resp_address;
     server->auth = auth_new(config, failure);
-    if (!server->auth || !choose_address(server, config->listen, &http_address, failure) ||
-        !choose_address(server, config->resp_listen, &resp_address, failure) ||
+    if (!server->auth || !choose_address(server, config->listen, http_address, failure) ||
+        !choose_address(server, config->resp_listen, resp_address, failure) ||
         !site_check_config(config, failure) || !tls_load(&server->tls, config, failure) ||
         !open_accounts(server, failure))
         return false;
@@ -108,13 +108,11 @@ static bool open_parts(struct server *server, struct failure *failure) {
     server->workers = memory_alloc(config->threads * sizeof *server->workers);
     while (server->worker_count < config->threads)
         worker_init(&server->workers[server->worker_count++], server);
-    server->http_listener =
-        listener_open(server, http_address, http_adopt, http_turn_away, failure);
+    server->http_listener = listener_open(server, http_address, http_adopt, http_refusal, failure);
     if (!server->http_listener || !config->resp_listen)
         return server->http_listener != NULL;
     server->resp = resp_new();
-    server->resp_listener =
-        listener_open(server, resp_address, resp_adopt, resp_turn_away, failure);
+    server->resp_listener = listener_open(server, resp_address, resp_adopt, resp_refusal, failure);
     return server->resp_listener != NULL;
 }
 
@@ -126,29 +124,12 @@ struct server *server_start(const struct config *config, struct failure *failure
         return NULL;
     }
     char address[ADDRESS_TEXT_MAX];
-    address_format(listener_address(server->http_listener), address);
+    address_format(&server->http_address, address);
     const char *scheme = config->tls_cert ? "https://" : "http://";
     snprintf(server->url, sizeof server->url, "%s%s", server_port(server) ? scheme : "", address);
     for (size_t i = 0; i < server->worker_count; i++)
         worker_start(&server->workers[i]);
     return server;
-}
-
-struct hub *server_hub(const struct server *server) {
-    return server->engine ? engine_hub(server->engine) : upstream_hub(server->upstream);
-}
-
-size_t server_waiters(const struct server *server) {
-    return server->engine ? engine_totals(server->engine).waiters
-                          : upstream_waiters(server->upstream);
-}
-
-int server_port(const struct server *server) {
-    return address_port(listener_address(server->http_listener));
-}
-
-uint64_t server_uptime(const struct server *server) {
-    return (uint64_t)(clock_monotonic_ns() - server->started_ns) / 1000000000;
 }
 
 bool server_reload_tokens(struct server *server, struct failure *failure) {

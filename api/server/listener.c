@@ -1,18 +1,19 @@
-#include "api/listener.h"
+#include "api/server/listener.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-#include "api/worker.h"
+#include "api/state/worker.h"
 #include "base/memory.h"
 
 #define ACCEPTS_PER_TURN 32
 #define PAUSE_MS 100
 #define LARGEST_UNREAD (16 * KIB)
 // Every worker listens, so that one that is busy does not hold up the door; one of them is woken.
-#define DOOR_EVENTS (EPOLLIN | EPOLLEXCLUSIVE)
+#define ACCEPT_EVENTS (EPOLLIN | EPOLLEXCLUSIVE)
 
-struct door {
+// One worker's watch on the listening socket.
+struct acceptor {
     struct listener *listener;
     struct worker *worker;
     struct watch watch;
@@ -25,11 +26,11 @@ struct listener {
     int fd;
     connection_adopter *adopt;
     connection_refuser *refuse;
-    _Atomic size_t dealt;
-    struct door doors[];
+    _Atomic size_t assigned;
+    struct acceptor acceptors[];
 };
 
-struct arrival {
+struct handoff {
     struct task task;
     connection_adopter *adopt;
     struct worker *worker;
@@ -37,17 +38,17 @@ struct arrival {
     struct address peer;
 };
 
-static void arrive(struct task *task) {
-    struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
-    arrival->worker->server->connections->open--;
-    if (arrival->worker->stopping)
-        close(arrival->fd);
+static void adopt_on_worker(struct task *task) {
+    struct handoff *handoff = CONTAINER_OF(task, struct handoff, task);
+    handoff->worker->server->connections->open--;
+    if (handoff->worker->stopping)
+        close(handoff->fd);
     else
-        arrival->adopt(arrival->worker, arrival->fd, &arrival->peer);
-    memory_free(arrival);
+        handoff->adopt(handoff->worker, handoff->fd, &handoff->peer);
+    memory_free(handoff);
 }
 
-static void turn_away(const struct listener *listener, int fd) {
+static void refuse_connection(const struct listener *listener, int fd) {
     struct connections *connections = listener->server->connections;
     struct arena arena = {0};
     struct slice why = arena_printf(&arena,
@@ -64,59 +65,59 @@ static void turn_away(const struct listener *listener, int fd) {
     arena_free(&arena);
 }
 
-static void deal(struct listener *listener, int fd, const struct address *peer) {
+static void assign_to_worker(struct listener *listener, int fd, const struct address *peer) {
     const struct server *server = listener->server;
     // It counts while it is on its way to the worker, too.
     if (server->connections->open++ >= server->connections->most) {
         server->connections->open--;
-        turn_away(listener, fd);
+        refuse_connection(listener, fd);
         return;
     }
-    struct worker *worker = &server->workers[listener->dealt++ % server->worker_count];
-    struct arrival *arrival = memory_alloc(sizeof *arrival);
-    *arrival = (struct arrival){{arrive}, listener->adopt, worker, fd, *peer};
-    loop_post(worker->loop, &arrival->task);
+    struct worker *worker = &server->workers[listener->assigned++ % server->worker_count];
+    struct handoff *handoff = memory_alloc(sizeof *handoff);
+    *handoff = (struct handoff){{adopt_on_worker}, listener->adopt, worker, fd, *peer};
+    loop_post(worker->loop, &handoff->task);
 }
 
 static void accept_some(struct watch *watch, uint32_t events) {
-    struct door *door = CONTAINER_OF(watch, struct door, watch);
+    struct acceptor *acceptor = CONTAINER_OF(watch, struct acceptor, watch);
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         struct address peer = {.len = sizeof peer.socket};
         int fd = accept4(watch->fd, (struct sockaddr *)&peer.socket, &peer.len,
                          SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd >= 0) {
-            deal(door->listener, fd, &peer);
+            assign_to_worker(acceptor->listener, fd, &peer);
             continue;
         }
         if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
             // The connection stays in the backlog, so the socket would be ready for ever.
-            loop_watch(door->worker->loop, watch, 0);
-            loop_start_timer(door->worker->loop, &door->pause, PAUSE_MS);
+            loop_watch(acceptor->worker->loop, watch, 0);
+            loop_start_timer(acceptor->worker->loop, &acceptor->pause, PAUSE_MS);
         }
         return;
     }
 }
 
-static void open_door(struct timer *pause) {
-    struct door *door = CONTAINER_OF(pause, struct door, pause);
-    loop_watch(door->worker->loop, &door->watch, DOOR_EVENTS);
+static void resume_accepting(struct timer *pause) {
+    struct acceptor *acceptor = CONTAINER_OF(pause, struct acceptor, pause);
+    loop_watch(acceptor->worker->loop, &acceptor->watch, ACCEPT_EVENTS);
 }
 
-struct listener *listener_open(struct server *server, struct address address,
+struct listener *listener_open(struct server *server, struct address *address,
                                connection_adopter *adopt, connection_refuser *refuse,
                                struct failure *failure) {
-    int fd = address_listen(&address, failure);
+    int fd = address_listen(address, failure);
     if (fd < 0)
         return NULL;
 
     struct listener *listener =
-        memory_alloc(sizeof *listener + server->worker_count * sizeof(struct door));
+        memory_alloc(sizeof *listener + server->worker_count * sizeof(struct acceptor));
     *listener = (struct listener){
-        .server = server, .address = address, .fd = fd, .adopt = adopt, .refuse = refuse};
+        .server = server, .address = *address, .fd = fd, .adopt = adopt, .refuse = refuse};
     for (size_t i = 0; i < server->worker_count; i++) {
-        listener->doors[i] =
-            (struct door){listener, &server->workers[i], {fd, accept_some}, {open_door}};
-        open_door(&listener->doors[i].pause);
+        listener->acceptors[i] =
+            (struct acceptor){listener, &server->workers[i], {fd, accept_some}, {resume_accepting}};
+        resume_accepting(&listener->acceptors[i].pause);
     }
     return listener;
 }
@@ -126,8 +127,4 @@ void listener_close(struct listener *listener) {
         return;
     address_stop_listening(&listener->address, listener->fd);
     memory_free(listener);
-}
-
-const struct address *listener_address(const struct listener *listener) {
-    return &listener->address;
 }

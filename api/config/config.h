@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "api/setting.h"
+#include "api/config/setting.h"
 #include "engine/engine.h"
 
 // Its strings are borrowed.

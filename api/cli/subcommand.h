@@ -1,7 +1,7 @@
 // What the program does other than serve: `structd NAME OPERAND...`.
 #pragma once
 
-#include "api/config.h"
+#include "api/config/config.h"
 #include "base/registry.h"
 
 struct subcommand {

@@ -1,0 +1,346 @@
+#include "engine/persistence.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <semaphore.h>
+
+#include "base/memory.h"
+#include "base/thread.h"
+#include "engine/recovery.h"
+#include "engine/snapshot.h"
+
+#define DEFAULT_SNAPSHOT_FLOOR (64 * MIB)
+#define LOOK_EVERY_NS (100 * NS_PER_MS)
+// A recovery this short is waited for, so that a small server never answers that it is loading.
+#define SHORT_RECOVERY_NS (250 * NS_PER_MS)
+#define FIRST_RETRY_NS (1000 * NS_PER_MS)
+#define LAST_RETRY_NS (64 * FIRST_RETRY_NS)
+
+LIST_HEAD(requests, snapshot_request);
+
+struct persistence {
+    struct engine *engine;
+    struct disk *disk;
+    struct recovery recovery;
+    pthread_t thread;
+    _Atomic bool stop;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct failure *opener_failure; // while engine_open waits to hear of one
+    bool failed, save_soon;
+    struct requests waiting, served; // for the next snapshot, and for the one under way
+    struct durability_status status;
+    int64_t log_start; // the position from which the log has grown since the snapshot
+
+    // The thread's own.
+    size_t memory_at_snapshot;
+    int64_t retry_at, retry_delay;
+};
+
+// Recovery.
+
+static void announce_recovery(struct persistence *persistence, int64_t started) {
+    const struct log_end *end = &persistence->recovery.end;
+    if (end->lost_bytes)
+        notice("%s/%s ended in %" PRIu64 " bytes of an unfinished write, which were cut off",
+               persistence->disk->path, file_name(FILE_LOG, end->generation, "").text,
+               end->lost_bytes);
+    if (persistence->engine->options.durability.folder &&
+        !folder_is_empty(persistence->recovery.contents))
+        notice("loaded %zu keys from %s in %.2f s", engine_totals(persistence->engine).keys,
+               persistence->disk->path, (double)(clock_monotonic_ns() - started) / 1e9);
+}
+
+static struct log *load(struct persistence *persistence, struct failure *failure) {
+    const struct durability_options *options = &persistence->engine->options.durability;
+    struct recovery *recovery = &persistence->recovery;
+    int64_t started = clock_monotonic_ns();
+    if (!recovery_run(recovery, failure)) {
+        if (recovery->end.damaged) {
+            struct failure cause = *failure;
+            failure_set(failure, "%s. Restore a backup, or see what `structd repair` would drop",
+                        cause.message);
+        }
+        return NULL;
+    }
+    struct log_options log_options = {options->sync_every_second, options->log_reserve};
+    struct log *log =
+        log_open(persistence->disk, recovery->contents, recovery->end, log_options, failure);
+    if (log)
+        announce_recovery(persistence, started);
+    return log;
+}
+
+static bool recover(struct persistence *persistence) {
+    struct failure failure;
+    struct log *log = load(persistence, &failure);
+    pthread_mutex_lock(&persistence->lock);
+    if (!log && persistence->opener_failure)
+        *persistence->opener_failure = failure;
+    else if (!log && !persistence->stop)
+        notice_fatal("%s", failure.message);
+    persistence->failed = !log;
+    persistence->memory_at_snapshot = memory_used();
+    persistence->log_start = -(int64_t)persistence->recovery.end.bytes;
+    persistence->status.snapshot_bytes = persistence->recovery.snapshot_bytes;
+    if (persistence->recovery.contents.snapshot)
+        persistence->status.saved_at = persistence->recovery.snapshot_time;
+    persistence->engine->log = log;
+    pthread_cond_broadcast(&persistence->changed);
+    pthread_mutex_unlock(&persistence->lock);
+    return log;
+}
+
+// Backups.
+
+struct backup {
+    struct file file;
+};
+
+static struct backup *backup_open(struct disk *disk, uint64_t generation, struct failure *failure) {
+    struct backup *backup = memory_alloc(sizeof *backup);
+    if (file_open(&backup->file, disk, FILE_SNAPSHOT, generation, DISK_READ, failure) == FILE_SOUND)
+        return backup;
+    memory_free(backup);
+    return NULL;
+}
+
+bool backup_read(struct backup *backup, char *bytes, size_t len, uint64_t offset) {
+    struct disk *disk = backup->file.disk;
+    return disk->read(disk, backup->file.handle, bytes, len, offset) == 0;
+}
+
+void backup_close(struct backup *backup) {
+    file_close(&backup->file);
+    memory_free(backup);
+}
+
+// Snapshots. These are called with the lock held.
+
+static uint64_t log_bytes(const struct persistence *persistence) {
+    return log_appended(persistence->engine->log) - persistence->log_start;
+}
+
+// The folder may be twice the size of a fresh snapshot. That is taken to be the size of the last,
+// less the share of memory that has been freed since.
+static bool has_outgrown_data(const struct persistence *persistence) {
+    double snapshot = (double)persistence->status.snapshot_bytes;
+    double kept =
+        MIN((double)(memory_used() + 1) / (double)(persistence->memory_at_snapshot + 1), 1);
+    size_t floor = persistence->engine->options.durability.snapshot_floor ?: DEFAULT_SNAPSHOT_FLOOR;
+    return snapshot + (double)log_bytes(persistence) > MAX((double)floor, 2 * snapshot * kept) &&
+           clock_monotonic_ns() >= persistence->retry_at;
+}
+
+static struct snapshot_request *take_first(struct requests *requests) {
+    struct snapshot_request *request = LIST_FIRST(requests);
+    if (request) {
+        LIST_REMOVE(request, link);
+        request->listed = false;
+    }
+    return request;
+}
+
+static void enlist(struct requests *requests, struct snapshot_request *request) {
+    LIST_INSERT_HEAD(requests, request, link);
+    request->listed = true;
+}
+
+// Given either an outcome or a failure.
+static void answer_all(struct persistence *persistence, struct requests *requests,
+                       const struct snapshot_outcome *outcome, const struct failure *failure) {
+    for (struct snapshot_request *request; (request = take_first(requests));) {
+        request->succeeded = outcome != NULL;
+        if (outcome) {
+            request->keys = outcome->keys;
+            request->bytes = outcome->bytes;
+        } else {
+            request->failure = *failure;
+        }
+        if (outcome && request->wants_backup) {
+            request->backup =
+                backup_open(persistence->disk, outcome->generation, &request->failure);
+            request->succeeded = request->backup != NULL;
+        }
+        request->done(request);
+    }
+}
+
+static void note_success(struct persistence *persistence, const struct snapshot_outcome *outcome) {
+    persistence->status.snapshots++;
+    persistence->status.snapshot_bytes = outcome->bytes;
+    persistence->status.saved_at = outcome->time;
+    persistence->log_start = (int64_t)outcome->position;
+    persistence->retry_at = persistence->retry_delay = 0;
+}
+
+static void note_failure(struct persistence *persistence, struct failure *failure) {
+    if (!persistence->stop)
+        notice("no snapshot was taken: %s", failure->message);
+    if (disk_error_is_full(-failure->error))
+        failure->error = ENOSPC;
+    persistence->retry_delay =
+        MIN(MAX(2 * persistence->retry_delay, FIRST_RETRY_NS), LAST_RETRY_NS);
+    persistence->retry_at = clock_monotonic_ns() + persistence->retry_delay;
+}
+
+static void save(struct persistence *persistence) {
+    for (struct snapshot_request *request; (request = take_first(&persistence->waiting));)
+        enlist(&persistence->served, request);
+    persistence->save_soon = false;
+    persistence->status.saving = true;
+    pthread_mutex_unlock(&persistence->lock);
+
+    struct engine *engine = persistence->engine;
+    struct snapshot_outcome outcome;
+    struct failure failure;
+    size_t memory = memory_used();
+    bool taken = snapshot_take(engine->keyspace, engine->log, persistence->disk, &persistence->stop,
+                               &outcome, &failure);
+    struct folder_contents current = {outcome.generation, outcome.generation};
+    if (taken && !folder_tidy(persistence->disk, current, &failure))
+        notice("%s", failure.message);
+
+    pthread_mutex_lock(&persistence->lock);
+    persistence->status.saving = false;
+    persistence->status.last_save_failed = !taken;
+    if (taken) {
+        persistence->memory_at_snapshot = memory;
+        note_success(persistence, &outcome);
+    } else {
+        note_failure(persistence, &failure);
+    }
+    answer_all(persistence, &persistence->served, taken ? &outcome : NULL, &failure);
+}
+
+static void *keep(void *context) {
+    struct persistence *persistence = context;
+    bool recovered = recover(persistence);
+    pthread_mutex_lock(&persistence->lock);
+    while (recovered && !persistence->stop) {
+        if (persistence->save_soon || !LIST_EMPTY(&persistence->waiting) ||
+            has_outgrown_data(persistence))
+            save(persistence);
+        else
+            condition_wait_for(&persistence->changed, &persistence->lock, LOOK_EVERY_NS);
+    }
+    answer_all(persistence, &persistence->waiting, NULL,
+               &(struct failure){"the server is stopping"});
+    pthread_mutex_unlock(&persistence->lock);
+    return NULL;
+}
+
+// Its users.
+
+static bool await_recovery(struct persistence *persistence) {
+    struct folder_contents contents;
+    bool patient = !persistence->engine->options.durability.recovers_in_background ||
+                   (folder_survey(persistence->disk, &contents, &(struct failure){0}) &&
+                    folder_is_empty(contents));
+    pthread_mutex_lock(&persistence->lock);
+    persistence->thread = thread_start("persistence", keep, persistence);
+    while (!persistence->engine->log && !persistence->failed)
+        if (!condition_wait_for(&persistence->changed, &persistence->lock, SHORT_RECOVERY_NS) &&
+            !patient)
+            break;
+    persistence->opener_failure = NULL;
+    bool failed = persistence->failed;
+    pthread_mutex_unlock(&persistence->lock);
+    return !failed;
+}
+
+bool persistence_start(struct engine *engine, struct failure *failure) {
+    const struct durability_options *options = &engine->options.durability;
+    struct disk *disk = options->disk ?: disk_open(options->folder, DISK_CREATE, failure);
+    if (!disk)
+        return false;
+    const struct clock *clock = engine->keyspace->clock;
+    struct persistence *persistence = engine->persistence = memory_alloc(sizeof *persistence);
+    *persistence = (struct persistence){
+        .engine = engine,
+        .disk = disk,
+        .recovery = {engine->keyspace, disk, &persistence->stop},
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .opener_failure = failure,
+        .status = {.persistent = true, .saved_at = clock->now(clock)},
+    };
+    return await_recovery(persistence);
+}
+
+static void unlock_and_wake(struct persistence *persistence) {
+    pthread_cond_broadcast(&persistence->changed);
+    pthread_mutex_unlock(&persistence->lock);
+}
+
+void persistence_stop(struct engine *engine) {
+    struct persistence *persistence = engine->persistence;
+    if (!persistence)
+        return;
+    pthread_mutex_lock(&persistence->lock);
+    persistence->stop = true;
+    unlock_and_wake(persistence);
+    pthread_join(persistence->thread, NULL);
+    if (engine->log)
+        log_close(engine->log);
+    if (!engine->options.durability.disk)
+        disk_close(persistence->disk);
+    memory_free(persistence);
+}
+
+void persistence_request_snapshot(struct persistence *persistence) {
+    pthread_mutex_lock(&persistence->lock);
+    persistence->save_soon = true;
+    unlock_and_wake(persistence);
+}
+
+void engine_request_snapshot(struct engine *engine, struct snapshot_request *request) {
+    pthread_mutex_lock(&engine->persistence->lock);
+    enlist(&engine->persistence->waiting, request);
+    unlock_and_wake(engine->persistence);
+}
+
+void engine_cancel_snapshot(struct engine *engine, struct snapshot_request *request) {
+    pthread_mutex_lock(&engine->persistence->lock);
+    if (request->listed)
+        LIST_REMOVE(request, link);
+    request->listed = false;
+    pthread_mutex_unlock(&engine->persistence->lock);
+}
+
+struct awaited_request {
+    struct snapshot_request request;
+    sem_t done;
+};
+
+static void end_wait(struct snapshot_request *request) {
+    sem_post(&CONTAINER_OF(request, struct awaited_request, request)->done);
+}
+
+bool engine_snapshot(struct engine *engine, struct snapshot_request *request) {
+    struct awaited_request awaited = {{.done = end_wait, .wants_backup = request->wants_backup}};
+    sem_init(&awaited.done, 0, 0);
+    engine_request_snapshot(engine, &awaited.request);
+    while (sem_wait(&awaited.done) != 0)
+        continue;
+    engine_cancel_snapshot(engine, &awaited.request); // until sem_post has returned
+    *request = awaited.request;
+    return request->succeeded;
+}
+
+struct durability_status engine_durability(struct engine *engine) {
+    struct persistence *persistence = engine->persistence;
+    if (!persistence)
+        return (struct durability_status){0};
+    pthread_mutex_lock(&persistence->lock);
+    struct durability_status status = persistence->status;
+    status.saving |= persistence->save_soon;
+    status.loading = !engine->log;
+    if (!status.loading) {
+        status.disk_full = log_is_full(engine->log);
+        status.log_bytes = log_bytes(persistence);
+    }
+    pthread_mutex_unlock(&persistence->lock);
+    return status;
+}

@@ -1,0 +1,74 @@
+#include "keyspace/lock_scope.h"
+
+#include <assert.h>
+
+void lock_scope_free(struct lock_scope *scope) {
+    buffer_free(&scope->changes);
+    arena_free(&scope->names);
+}
+
+static struct stripe *lowest_of(struct lock_scope *scope, uint64_t stripes) {
+    return &scope->keyspace->stripes[__builtin_ctzll(stripes)];
+}
+
+void lock_scope_begin(struct lock_scope *scope, uint64_t stripes) {
+    assert(!scope->stripes);
+    if (scope->changes.len) {
+        buffer_reset(&scope->changes);
+        arena_reset(&scope->names);
+    }
+    scope->stripes = stripes;
+    scope->writes = 0;
+    scope->position = 0;
+    scope->cleared = false;
+
+    int64_t latest = INT64_MIN;
+    for (uint64_t left = stripes; left; left &= left - 1) {
+        struct stripe *stripe = lowest_of(scope, left);
+        pthread_mutex_lock(&stripe->lock);
+        latest = MAX(latest, stripe->latest_time);
+    }
+    const struct clock *clock = scope->keyspace->clock;
+    int64_t now = clock->now(clock);
+    scope->now = MAX(now, latest);
+    for (uint64_t left = stripes; left; left &= left - 1)
+        lowest_of(scope, left)->latest_time = scope->now;
+}
+
+void lock_scope_close_keys(struct lock_scope *scope) {
+    while (scope->open)
+        key_close(scope->open);
+}
+
+void lock_scope_record(struct lock_scope *scope, const struct key *key, enum change_kind kind,
+                       enum value_type type) {
+    if (!scope->keeps_changes && !scope->keeps_names)
+        return;
+    struct change change = {.hash = key->hash, .kind = kind, .type = type};
+    if (scope->keeps_names && key->space == SPACE_KEYS)
+        change.name = arena_copy(&scope->names, key->name);
+    buffer_append(&scope->changes, (struct slice){(const char *)&change, sizeof change});
+}
+
+void lock_scope_stamp(struct lock_scope *scope, uint64_t position) {
+    scope->position = position;
+    size_t count;
+    const struct change *changes = lock_scope_changes(scope, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct stripe *stripe = keyspace_stripe(scope->keyspace, changes[i].hash);
+        stripe->latest_stamp = *stripe_stamp(stripe, changes[i].hash) = position;
+    }
+    for (size_t i = 0; scope->cleared && i < STRIPE_COUNT; i++) {
+        struct stripe *stripe = &scope->keyspace->stripes[i];
+        stripe->latest_stamp = position;
+        for (size_t slot = 0; slot < STAMPS_PER_STRIPE; slot++)
+            stripe->stamps[slot] = position;
+    }
+}
+
+void lock_scope_end(struct lock_scope *scope) {
+    assert(!scope->open);
+    for (uint64_t left = scope->stripes; left; left &= left - 1)
+        pthread_mutex_unlock(&lowest_of(scope, left)->lock);
+    scope->stripes = 0;
+}
