@@ -1,6 +1,6 @@
 #include "api/backend/upstream/answer.h"
 
-#include "api/backend/upstream/treatment.h"
+#include "api/backend/upstream/policy.h"
 
 static bool is_among(const redisReply *reply, const char *const *starts, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -9,7 +9,7 @@ static bool is_among(const redisReply *reply, const char *const *starts, size_t 
     return false;
 }
 
-static bool is_upstream_trouble(const redisReply *reply) {
+static bool is_server_state_error(const redisReply *reply) {
     static const char *const starts[] = {"BUSY ",   "CLUSTERDOWN ", "MASTERDOWN ", "MISCONF ",
                                          "NOAUTH ", "NOREPLICAS ",  "READONLY "};
     return is_among(reply, starts, COUNT_OF(starts));
@@ -17,7 +17,7 @@ static bool is_upstream_trouble(const redisReply *reply) {
 
 bool answer_is_outage(const redisReply *reply) {
     return reply->type == REDIS_REPLY_ERROR &&
-           (is_upstream_trouble(reply) || link_error_is(reply, "UNAVAILABLE ") ||
+           (is_server_state_error(reply) || link_error_is(reply, "UNAVAILABLE ") ||
             link_error_is(reply, "LOADING "));
 }
 
@@ -40,7 +40,7 @@ void answer_copy(struct reply *to, const redisReply *reply) {
         break;
     case REDIS_REPLY_ERROR:
         reply_error(to, "%s%.*s",
-                    is_upstream_trouble(reply) ? "UNAVAILABLE The upstream says: " : "",
+                    is_server_state_error(reply) ? "UNAVAILABLE The upstream says: " : "",
                     SLICE_ARGS(link_text(reply)));
         break;
     case REDIS_REPLY_ARRAY:
@@ -56,7 +56,7 @@ void answer_copy(struct reply *to, const redisReply *reply) {
 static void copy_listed_keys(struct unit *unit, const redisReply *keys) {
     size_t opened = reply_open(&unit->reply, REPLY_ARRAY), count = 0;
     for (size_t i = 0; i < keys->elements; i++) {
-        if (treatment_may_list(unit->access, link_text(keys->element[i]))) {
+        if (policy_may_list(unit->access, link_text(keys->element[i]))) {
             answer_copy(&unit->reply, keys->element[i]);
             count++;
         }
@@ -66,20 +66,20 @@ static void copy_listed_keys(struct unit *unit, const redisReply *keys) {
 
 static void translate(const struct upstream_session *session, struct unit *unit,
                       const struct step *step, const redisReply *reply) {
-    enum treatment treatment = treatment_of(step->command);
+    enum policy policy = policy_of(step->command);
     if (reply->type == REDIS_REPLY_ERROR && is_unknown_command(reply) &&
-        treatment != TREAT_USER_SCRIPT) {
+        policy != POLICY_USER_SCRIPT) {
         reply_error(&unit->reply,
                     "UNSUPPORTED The upstream has no command '%s'. It needs a newer version or a "
                     "module; the embedded engine has it.",
                     step->command->name);
-    } else if (treatment == TREAT_SCAN && reply->elements == 2) {
+    } else if (policy == POLICY_SCAN && reply->elements == 2) {
         reply_array(&unit->reply, 2);
         answer_copy(&unit->reply, reply->element[0]);
         copy_listed_keys(unit, reply->element[1]);
-    } else if (treatment == TREAT_KEYS && reply->type == REDIS_REPLY_ARRAY) {
+    } else if (policy == POLICY_KEYS && reply->type == REDIS_REPLY_ARRAY) {
         copy_listed_keys(unit, reply);
-    } else if (treatment == TREAT_PUBLISH && reply->type == REDIS_REPLY_INTEGER) {
+    } else if (policy == POLICY_PUBLISH && reply->type == REDIS_REPLY_INTEGER) {
         // The upstream counts front ends, each of which takes every message.
         reply_integer(&unit->reply, (int64_t)hub_count_receivers(session->hub, step->argv[1]));
     } else {

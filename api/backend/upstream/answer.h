@@ -1,14 +1,14 @@
-// Makes our replies of the upstream's.
+// Translates the upstream's replies into a unit's reply.
 #pragma once
 
 #include "api/backend/upstream/link.h"
 #include "channels/hub.h"
 #include "protocol/unit.h"
 
-// What a worker's units are run with.
+// What one worker needs to run units upstream.
 struct upstream_session {
     struct router *router;
-    struct engine_worker *local; // of an engine with no keys, for what concerns subscribers
+    struct engine_worker *local; // an engine with no keys, which answers PUBSUB and SELECT
     struct hub *hub;
     size_t max_reply;
 };
@@ -21,6 +21,6 @@ bool answer_step(const struct upstream_session *session, struct unit *unit, stru
 // Whether the error is about the upstream's state, and not about the command.
 bool answer_is_outage(const redisReply *reply);
 
-// Forgets the unit's last outcome.
+// Clears the unit's reply and outcome before an attempt.
 void answer_begin(struct unit *unit);
 void answer_refusal(struct unit *unit, struct step *failed_step, const char *error);

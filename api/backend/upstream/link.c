@@ -7,10 +7,10 @@
 #include "base/number.h"
 #include "protocol/resp_writer.h"
 
-#define SMALLEST_BULK MIB
+#define MIN_BULK MIB
 #define WATCHDOG_MS 250
-#define LOGIN_PATIENCE_MS 2000
-#define REPLY_PATIENCE_MS 5000
+#define LOGIN_TIMEOUT_MS 2000
+#define REPLY_TIMEOUT_MS 5000
 
 struct endpoint endpoint_of(struct slice host, int port) {
     struct endpoint endpoint = {.port = port};
@@ -77,7 +77,7 @@ static void write_bulk(struct link *link) {
 // After each partial write hiredis moves all that is left, which is quadratic in a large value.
 static void write_out(struct link *link) {
     redisContext *context = &link->context->c;
-    if (!link->bulk && sdslen(context->obuf) >= SMALLEST_BULK) {
+    if (!link->bulk && sdslen(context->obuf) >= MIN_BULK) {
         link->bulk = context->obuf;
         link->bulk_sent = 0;
         context->obuf = sdsempty();
@@ -108,7 +108,7 @@ static void socket_ready(struct watch *watch, uint32_t events) {
 static void check_silence(struct timer *timer) {
     struct link *link = CONTAINER_OF(timer, struct link, watchdog);
     link->silent_ms = link->context->replies.head ? link->silent_ms + WATCHDOG_MS : 0;
-    if (link->silent_ms > (link->ready ? REPLY_PATIENCE_MS : LOGIN_PATIENCE_MS))
+    if (link->silent_ms > (link->ready ? REPLY_TIMEOUT_MS : LOGIN_TIMEOUT_MS))
         link_close(link, "it does not answer");
     else
         loop_start_timer(link->loop, timer, WATCHDOG_MS);
@@ -122,7 +122,7 @@ static void authenticated(redisAsyncContext *context, void *answer, void *link) 
         link_close(link, "it does not accept the URL's user and password");
 }
 
-static void greeted(redisAsyncContext *context, void *answer, void *data) {
+static void on_logged_in(redisAsyncContext *context, void *answer, void *data) {
     const redisReply *reply = answer;
     struct link *link = data;
     if (!reply)
@@ -146,10 +146,10 @@ static void log_in(struct link *link) {
     else if (*url->password)
         LINK_ASK(link, authenticated, link, SLICE("AUTH"), slice_of(url->password));
     if (url->database)
-        LINK_ASK(link, greeted, link, SLICE("SELECT"),
+        LINK_ASK(link, on_logged_in, link, SLICE("SELECT"),
                  number_format_integer(url->database, digits));
     else
-        LINK_ASK(link, greeted, link, SLICE("PING"));
+        LINK_ASK(link, on_logged_in, link, SLICE("PING"));
 }
 
 void link_open(struct link *link, const struct endpoint *endpoint) {

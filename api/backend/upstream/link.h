@@ -19,12 +19,13 @@ bool endpoint_equal(const struct endpoint *a, const struct endpoint *b);
 struct link {
     struct loop *loop;
     const struct redis_url *url; // for the password and the database
-    // It has logged in, and takes commands.
+    // Called once the link has logged in and takes commands.
     void (*opened)(struct link *link);
-    // Follows every link_open, perhaps from within it. Commands in flight have had a NULL reply.
+    // Called once for each link_open, perhaps from within it.
+    // Commands in flight have had a NULL reply.
     void (*closed)(struct link *link, const char *why);
 
-    // The rest is the link's, and zero at first.
+    // Private, and zero at first.
     redisAsyncContext *context; // NULL while it is closed
     bool ready, flushing, flush_posted;
     sds bulk; // if not NULL, output that goes before what hiredis holds
@@ -37,7 +38,7 @@ struct link {
 };
 
 void link_open(struct link *link, const struct endpoint *endpoint);
-// Does nothing to one that is closed. From within a reply's callback, it closes on return.
+// Does nothing to a closed link. From within a reply's callback, it closes on return.
 void link_close(struct link *link, const char *why);
 
 // The link must be ready. All that is sent in one turn of the loop leaves in one write.

@@ -3,24 +3,24 @@
 #include "base/memory.h"
 #include "base/thread.h"
 
-#define ROUND_MS 1000
-#define HURRIED_ROUND_MS 50
+#define POLL_MS 1000
+#define URGENT_POLL_MS 50
 
 static struct endpoint seed_of(const struct monitor *monitor) {
     return endpoint_of(slice_of(monitor->topology.url.host), monitor->topology.url.port);
 }
 
-static void hurry(struct monitor *monitor) {
-    if (!monitor->hurried)
-        loop_start_timer(monitor->topology.loop, &monitor->round, HURRIED_ROUND_MS);
-    monitor->hurried = true;
+static void poll_soon(struct monitor *monitor) {
+    if (!monitor->polls_soon)
+        loop_start_timer(monitor->topology.loop, &monitor->poll_timer, URGENT_POLL_MS);
+    monitor->polls_soon = true;
 }
 
-static void doubted(struct task *task) {
-    hurry(CONTAINER_OF(task, struct monitor, topology.doubted));
+static void refresh_requested(struct task *task) {
+    poll_soon(CONTAINER_OF(task, struct monitor, topology.refresh));
 }
 
-static void end_start(struct monitor *monitor) {
+static void signal_started(struct monitor *monitor) {
     if (!monitor->failure)
         return;
     monitor->failure = NULL;
@@ -30,7 +30,7 @@ static void end_start(struct monitor *monitor) {
 // Channels. One subscription to all of them is in place before any client subscribes, and a cluster
 // passes every message to every node.
 
-static void heard(redisAsyncContext *context, void *answer, void *data) {
+static void on_message(redisAsyncContext *context, void *answer, void *data) {
     const redisReply *reply = answer;
     struct monitor *monitor = data;
     if (!reply)
@@ -42,33 +42,33 @@ static void heard(redisAsyncContext *context, void *answer, void *data) {
         blob_release(message.payload);
     }
     monitor->lacks_channels = false;
-    end_start(monitor);
+    signal_started(monitor);
 }
 
 static void channels_opened(struct link *link) {
-    LINK_ASK(link, heard, CONTAINER_OF(link, struct monitor, channels), SLICE("PSUBSCRIBE"),
+    LINK_ASK(link, on_message, CONTAINER_OF(link, struct monitor, channels), SLICE("PSUBSCRIBE"),
              SLICE("*"));
 }
 
 static void channels_closed(struct link *link, const char *why) {
     struct monitor *monitor = CONTAINER_OF(link, struct monitor, channels);
-    if (!monitor->survey.ready)
+    if (!monitor->control.ready)
         return;
     if (!monitor->lacks_channels) {
         notice("subscribers get no messages until the upstream's channels are back: %s", why);
-        hurry(monitor);
+        poll_soon(monitor);
     }
     monitor->lacks_channels = true;
-    end_start(monitor);
+    signal_started(monitor);
 }
 
-// The survey.
+// The control link, which polls the slot map and notices outages.
 
-static void surveyed(redisAsyncContext *context, void *answer, void *data) {
+static void on_slots(redisAsyncContext *context, void *answer, void *data) {
     const redisReply *reply = answer;
     struct monitor *monitor = data;
     struct topology *topology = &monitor->topology;
-    monitor->asking = false;
+    monitor->awaits_reply = false;
     if (!reply)
         return;
     if (!topology->map && reply->type == REDIS_REPLY_ERROR) {
@@ -76,13 +76,13 @@ static void surveyed(redisAsyncContext *context, void *answer, void *data) {
     } else if (!topology->map || topology->is_cluster) {
         struct slot_map *map = slot_map_parse(reply, &monitor->node);
         if (!map) {
-            link_close(&monitor->survey, "its cluster has no slots assigned");
+            link_close(&monitor->control, "its cluster has no slots assigned");
             return;
         }
         if (!topology->map)
             topology->is_cluster = true;
         if (topology_update(topology, map))
-            tracker_start_over(monitor->tracker);
+            tracker_reset(monitor->tracker);
     }
     if (monitor->is_down)
         notice("the upstream answers again, at %s:%d", monitor->node.host, monitor->node.port);
@@ -91,63 +91,63 @@ static void surveyed(redisAsyncContext *context, void *answer, void *data) {
         link_open(&monitor->channels, &monitor->node);
 }
 
-static void ask(struct link *link) {
-    struct monitor *monitor = CONTAINER_OF(link, struct monitor, survey);
-    monitor->asking = true;
+static void request_slots(struct link *link) {
+    struct monitor *monitor = CONTAINER_OF(link, struct monitor, control);
+    monitor->awaits_reply = true;
     if (monitor->topology.is_cluster || !monitor->topology.map)
-        LINK_ASK(link, surveyed, monitor, SLICE("CLUSTER"), SLICE("SLOTS"));
+        LINK_ASK(link, on_slots, monitor, SLICE("CLUSTER"), SLICE("SLOTS"));
     else
-        LINK_ASK(link, surveyed, monitor, SLICE("PING"));
+        LINK_ASK(link, on_slots, monitor, SLICE("PING"));
 }
 
-static void survey_closed(struct link *link, const char *why) {
-    struct monitor *monitor = CONTAINER_OF(link, struct monitor, survey);
+static void control_closed(struct link *link, const char *why) {
+    struct monitor *monitor = CONTAINER_OF(link, struct monitor, control);
     link_close(&monitor->channels, why);
     if (monitor->failure) {
         failure_set(monitor->failure, "cannot use the upstream at %s: %s",
                     monitor->topology.url.address, why);
         monitor->stopping = true;
-        end_start(monitor);
+        signal_started(monitor);
     }
     if (monitor->stopping)
         return;
     if (!monitor->is_down)
         notice("lost the upstream at %s:%d: %s", monitor->node.host, monitor->node.port, why);
     monitor->is_down = true;
-    hurry(monitor);
+    poll_soon(monitor);
 }
 
 // The URL's host, and then each node that is known, in turn.
 static void try_next_node(struct monitor *monitor) {
     const struct slot_map *map = monitor->topology.map;
-    size_t place = monitor->next_node++ % (map ? map->node_count + 1 : 1);
-    monitor->node = place ? map->nodes[place - 1] : seed_of(monitor);
-    link_open(&monitor->survey, &monitor->node);
+    size_t index = monitor->next_node++ % (map ? map->node_count + 1 : 1);
+    monitor->node = index ? map->nodes[index - 1] : seed_of(monitor);
+    link_open(&monitor->control, &monitor->node);
 }
 
-static void make_round(struct timer *timer) {
-    struct monitor *monitor = CONTAINER_OF(timer, struct monitor, round);
+static void poll_upstream(struct timer *timer) {
+    struct monitor *monitor = CONTAINER_OF(timer, struct monitor, poll_timer);
     if (monitor->stopping)
         return;
-    monitor->hurried = false;
-    loop_start_timer(monitor->topology.loop, timer, ROUND_MS);
-    if (!monitor->survey.context)
+    monitor->polls_soon = false;
+    loop_start_timer(monitor->topology.loop, timer, POLL_MS);
+    if (!monitor->control.context)
         try_next_node(monitor);
-    else if (monitor->survey.ready && !monitor->asking)
-        ask(&monitor->survey);
+    else if (monitor->control.ready && !monitor->awaits_reply)
+        request_slots(&monitor->control);
 }
 
 static void stop(struct task *task) {
     struct monitor *monitor = CONTAINER_OF(task, struct monitor, stop);
     monitor->stopping = true;
-    link_close(&monitor->survey, "");
+    link_close(&monitor->control, "");
     tracker_free(monitor->tracker);
     loop_stop(monitor->topology.loop);
 }
 
-static void *attend(void *argument) {
+static void *run_monitor(void *argument) {
     struct monitor *monitor = argument;
-    make_round(&monitor->round);
+    poll_upstream(&monitor->poll_timer);
     loop_run(monitor->topology.loop);
     return NULL;
 }
@@ -156,17 +156,17 @@ bool monitor_start(struct monitor *monitor, const struct redis_url *url, struct 
                    struct failure *failure) {
     struct loop *loop = loop_new();
     const struct redis_url *kept = &monitor->topology.url;
-    *monitor = (struct monitor){
-        .topology = {*url, .loop = loop, .doubted = {doubted}, .lock = PTHREAD_MUTEX_INITIALIZER},
-        .hub = hub,
-        .survey = {loop, kept, ask, survey_closed},
-        .channels = {loop, kept, channels_opened, channels_closed},
-        .round = {make_round},
-        .stop = {stop},
-        .failure = failure};
-    monitor->tracker = tracker_new(&monitor->topology, &monitor->lobby);
+    *monitor = (struct monitor){.topology = {*url, .loop = loop, .refresh = {refresh_requested},
+                                             .lock = PTHREAD_MUTEX_INITIALIZER},
+                                .hub = hub,
+                                .control = {loop, kept, request_slots, control_closed},
+                                .channels = {loop, kept, channels_opened, channels_closed},
+                                .poll_timer = {poll_upstream},
+                                .stop = {stop},
+                                .failure = failure};
+    monitor->tracker = tracker_new(&monitor->topology, &monitor->blocked);
     sem_init(&monitor->started, 0, 0);
-    monitor->thread = thread_start("upstream", attend, monitor);
+    monitor->thread = thread_start("upstream", run_monitor, monitor);
     while (sem_wait(&monitor->started))
         continue;
     if (!monitor->stopping)

@@ -1,4 +1,4 @@
-// The thread that attends to the upstream for all the workers. It keeps the slot map, hands
+// One background thread, shared by all workers. It keeps the slot map, hands
 // published messages to the hub, and wakes waiters.
 #pragma once
 
@@ -9,23 +9,24 @@
 
 struct monitor {
     struct topology topology;
-    struct lobby lobby;
+    struct blocked_keys blocked;
 
-    // The rest is the thread's.
+    // Used by the monitor's thread alone.
     struct hub *hub;
     struct tracker *tracker;
     struct endpoint node; // the one that both links go to
     size_t next_node;
-    struct link survey, channels;
-    bool asking, hurried, is_down, lacks_channels, stopping;
-    struct timer round;
+    struct link control, channels;
+    bool awaits_reply, polls_soon, is_down, lacks_channels, stopping;
+    struct timer poll_timer;
     struct task stop;
     pthread_t thread;
     sem_t started;
     struct failure *failure; // until it has started
 };
 
-// Returns once it knows the slots and hears the channels. After a failure it is stopped already.
+// Returns once the slot map is known and the channels are subscribed to. After a failure there is
+// no need to call monitor_stop.
 bool monitor_start(struct monitor *monitor, const struct redis_url *url, struct hub *hub,
                    struct failure *failure);
 void monitor_stop(struct monitor *monitor);

@@ -17,10 +17,10 @@ const char *put_back_command(const struct unit *unit) {
     return slice_is(name, "blpop") ? "LPUSH" : slice_is(name, "brpop") ? "RPUSH" : NULL;
 }
 
-static void returned(struct errand *errand, const redisReply *reply) {
+static void returned(struct node_request *request, const redisReply *reply) {
     if (reply->type == REDIS_REPLY_ERROR)
         notice("could not put back what was popped for a client that left: %s", reply->str);
-    memory_free(errand);
+    memory_free(request);
 }
 
 // Every pop answers its key and then its items, however nested. Backwards, those are the arguments:
@@ -47,10 +47,10 @@ void put_back(struct router *router, const char *command, struct reply_reader ta
     while (count)
         argv[argc++] = ((struct slice *)words.data)[--count];
 
-    struct errand *errand = memory_alloc(sizeof *errand);
-    *errand = (struct errand){returned, router, {slot_of(key)}};
-    errand_add(errand, argv, argc);
-    errand_send(errand);
+    struct node_request *request = memory_alloc(sizeof *request);
+    *request = (struct node_request){returned, router, {slot_of(key)}};
+    node_request_add(request, argv, argc);
+    node_request_send(request);
     memory_free(argv);
     buffer_free(&words);
 }

@@ -12,19 +12,19 @@ static size_t size_for(size_t node_count) {
 }
 
 size_t slot_map_find(const struct slot_map *map, const struct endpoint *node) {
-    size_t place = 0;
-    while (place < map->node_count && !endpoint_equal(&map->nodes[place], node))
-        place++;
-    return place;
+    size_t index = 0;
+    while (index < map->node_count && !endpoint_equal(&map->nodes[index], node))
+        index++;
+    return index;
 }
 
 static size_t include(struct slot_map **map, const struct endpoint *node) {
-    size_t place = slot_map_find(*map, node);
-    if (place == (*map)->node_count) {
-        *map = memory_resize(*map, size_for(place + 1));
+    size_t index = slot_map_find(*map, node);
+    if (index == (*map)->node_count) {
+        *map = memory_resize(*map, size_for(index + 1));
         (*map)->nodes[(*map)->node_count++] = *node;
     }
-    return place;
+    return index;
 }
 
 struct slot_map *slot_map_of_one(const struct endpoint *node) {
@@ -104,6 +104,6 @@ struct slot_map *topology_copy(struct topology *topology, uint64_t *version) {
     return copy;
 }
 
-void topology_doubt(struct topology *topology) {
-    loop_post(topology->loop, &topology->doubted);
+void topology_request_refresh(struct topology *topology) {
+    loop_post(topology->loop, &topology->refresh);
 }

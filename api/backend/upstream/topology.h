@@ -18,7 +18,7 @@ struct topology {
     struct redis_url url;
     bool is_cluster; // settled before any worker starts
     struct loop *loop;
-    struct task doubted; // the monitor's
+    struct task refresh; // runs on the monitor's thread
 
     _Atomic uint64_t version;
     pthread_mutex_t lock;
@@ -28,12 +28,12 @@ struct topology {
 struct slot_map *slot_map_of_one(const struct endpoint *node);
 // From the reply that `asked` gave to CLUSTER SLOTS. NULL if that names no node.
 struct slot_map *slot_map_parse(const redisReply *ranges, const struct endpoint *asked);
-// The node's place, or `node_count`.
+// The node's index, or `node_count` if it is not in the map.
 size_t slot_map_find(const struct slot_map *map, const struct endpoint *node);
 
-// Takes the map, and returns whether it differs from the last.
+// Takes ownership of the map, and returns whether it differs from the previous one.
 bool topology_update(struct topology *topology, struct slot_map *map);
 // The caller frees it.
 struct slot_map *topology_copy(struct topology *topology, uint64_t *version);
-// From any thread: has the monitor look again soon.
-void topology_doubt(struct topology *topology);
+// From any thread: makes the monitor fetch the slot map again soon.
+void topology_request_refresh(struct topology *topology);

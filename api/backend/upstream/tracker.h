@@ -2,11 +2,11 @@
 // no setting there. Where that does not work, the waiters poll. It runs on the monitor's thread.
 #pragma once
 
-#include "api/backend/upstream/lobby.h"
+#include "api/backend/upstream/blocked.h"
 #include "api/backend/upstream/topology.h"
 
-// Sets up the lobby too.
-struct tracker *tracker_new(struct topology *topology, struct lobby *lobby);
-// For when keys may have moved to other nodes.
-void tracker_start_over(struct tracker *tracker);
+// Initialises `blocked` too.
+struct tracker *tracker_new(struct topology *topology, struct blocked_keys *blocked);
+// Tracks every key afresh, for when keys may have moved to other nodes.
+void tracker_reset(struct tracker *tracker);
 void tracker_free(struct tracker *tracker);

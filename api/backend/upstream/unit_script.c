@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "api/backend/upstream/treatment.h"
+#include "api/backend/upstream/policy.h"
 #include "base/digest.h"
 #include "base/embed.h"
 #include "base/json_writer.h"
@@ -114,7 +114,6 @@ static void add_hidden_key(struct invocation *call, const char *role, int slot, 
     buffer_printf(&call->scratch, HIDDEN_PREFIX "{%u}%s:", slot < 0 ? 0 : slot_tag(slot), role);
     buffer_append(&call->scratch, name);
     add_word(&call->keys, buffer_slice(&call->scratch));
-    plan_number(&call->plan, role, call->keys.count);
 }
 
 static void write_plan(struct invocation *call, int slot) {
@@ -128,28 +127,31 @@ static void write_plan(struct invocation *call, int slot) {
     if (unit->idempotency.key.data) {
         char fingerprint[17];
         snprintf(fingerprint, sizeof fingerprint, "%016" PRIx64, unit->idempotency.fingerprint);
-        add_hidden_key(call, "memo", slot, unit->idempotency.key);
+        add_hidden_key(call, "memo", slot, unit->idempotency.key); // the name that 0.1.0 stored
+        plan_number(&call->plan, "record", call->keys.count);
         plan_text(&call->plan, "fingerprint", fingerprint);
         plan_number(&call->plan, "takes", unit->idempotency.takes);
     }
     if (unit->failed_condition.data) {
         add_word(&call->arguments, unit->failed_condition);
-        plan_number(&call->plan, "veto", call->arguments.count);
+        plan_number(&call->plan, "failed_condition", call->arguments.count);
     }
     // While a slot migrates, a script that deletes a key may not touch it again, and would stop
     // halfway. Naming a key that never exists makes it wait for the migration's end instead.
     if (call->needs_spare_key ||
-        (slot >= 0 && unit->steps.count > 1 && unit_has_flag(unit, COMMAND_WRITES)))
+        (slot >= 0 && unit->steps.count > 1 && unit_has_flag(unit, COMMAND_WRITES))) {
         add_hidden_key(call, "spare", slot, SLICE(""));
+        plan_number(&call->plan, "spare", call->keys.count);
+    }
     json_write_object_end(&call->plan);
 }
 
-void unit_script_call(struct errand *errand, const struct unit *unit, bool by_name) {
+void unit_script_call(struct node_request *request, const struct unit *unit, bool by_name) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, assemble_script);
     struct buffer plan = {0};
     struct invocation call = {unit, .plan = {.out = &plan}};
-    write_plan(&call, errand->to.slot);
+    write_plan(&call, request->to.slot);
     add_word(&call.arguments, buffer_slice(&plan));
 
     struct words head = {0};
@@ -157,9 +159,9 @@ void unit_script_call(struct errand *errand, const struct unit *unit, bool by_na
     add_word(&head, by_name ? SLICE("EVALSHA") : SLICE("EVAL"));
     add_word(&head, by_name ? (struct slice){script_name, DIGEST_SHA1_LEN} : buffer_slice(&script));
     add_word(&head, number_format_unsigned(call.keys.count, digits));
-    errand_add_written(errand, head.count + call.keys.count + call.arguments.count,
-                       SLICE_LIST(buffer_slice(&head.text), buffer_slice(&call.keys.text),
-                                  buffer_slice(&call.arguments.text)));
+    node_request_add_written(request, head.count + call.keys.count + call.arguments.count,
+                             SLICE_LIST(buffer_slice(&head.text), buffer_slice(&call.keys.text),
+                                        buffer_slice(&call.arguments.text)));
     buffer_free(&head.text);
     buffer_free(&call.keys.text);
     buffer_free(&call.arguments.text);
@@ -169,7 +171,7 @@ void unit_script_call(struct errand *errand, const struct unit *unit, bool by_na
 
 // Reading the result.
 
-// NULL if it is not a result, as when someone has overwritten a memo's record.
+// NULL if it is not a result, as when someone has overwritten an idempotency record.
 static redisReply *parse(struct slice text) {
     redisReader *reader = redisReaderCreate();
     void *parsed = NULL;
@@ -218,7 +220,8 @@ static enum unit_outcome outcome_named(struct slice name) {
                                         [UNIT_GUARD_FAILED] = "guard",
                                         [UNIT_WRONG_TYPE] = "type",
                                         [UNIT_REFUSED] = "refused",
-                                        [UNIT_CONDITION_FAILED] = "vetoed",
+                                        [UNIT_CONDITION_FAILED] =
+                                            "vetoed", // these names are stored in records
                                         [UNIT_IDEMPOTENCY_MISMATCH] = "differs"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (slice_is(name, names[i]))
@@ -248,7 +251,7 @@ struct step *unit_script_read(const struct upstream_session *session, struct uni
         unit->found_type = value_type_parse(link_text(detail->element[1]));
     } else if (unit->outcome == UNIT_REFUSED && failed_step) {
         answer_step(session, unit, failed_step, detail);
-    } else if (detail->type != REDIS_REPLY_NIL) { // a veto, or a refusal
+    } else if (detail->type != REDIS_REPLY_NIL) { // a failed condition, or a refusal
         answer_copy(&unit->reply, detail);
     }
     read_answers(session, unit, result, place < 0 ? failed_step : unit->steps.first);

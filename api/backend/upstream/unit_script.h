@@ -1,11 +1,12 @@
-// Our side of the one Lua script that runs a unit upstream: lua/unit.lua says what passes between.
+// Our side of the one Lua script that runs a unit upstream: lua/unit.lua describes its arguments
+// and result.
 #pragma once
 
 #include "api/backend/upstream/answer.h"
 #include "api/backend/upstream/router.h"
 
-// Adds the command that runs the unit. `by_name` is for a node that has seen the script.
-void unit_script_call(struct errand *errand, const struct unit *unit, bool by_name);
+// Adds the command that runs the unit. `by_name` sends EVALSHA, and not the script's text.
+void unit_script_call(struct node_request *request, const struct unit *unit, bool by_name);
 // Fills in the outcome from the script's result. Returns the step that has to wait, or NULL.
 struct step *unit_script_read(const struct upstream_session *session, struct unit *unit,
                               struct slice text);

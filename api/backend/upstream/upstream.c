@@ -1,9 +1,9 @@
 #include "api/backend/upstream/upstream.h"
 
-#include "api/backend/upstream/division.h"
+#include "api/backend/upstream/fanout.h"
 #include "api/backend/upstream/monitor.h"
+#include "api/backend/upstream/policy.h"
 #include "api/backend/upstream/put_back.h"
-#include "api/backend/upstream/treatment.h"
 #include "base/memory.h"
 
 struct upstream {
@@ -15,27 +15,27 @@ struct upstream {
 struct upstream_backend {
     struct backend backend;
     struct upstream_session session;
-    struct lobby *lobby;
+    struct blocked_keys *blocked;
     struct loop *loop;
 };
 
-// What is kept of a job that is not idle.
+// The backend's state for a job that is pending or waiting.
 struct flight {
-    struct trip *trip;
-    struct division *division;
-    struct lobby_ticket *ticket; // if it may wait
-    bool is_stale;               // it was woken during this attempt
-    int64_t recheck_ms;          // if not 0, it grows up to what the unit asks for
+    struct dispatch *dispatch;
+    struct fanout *fanout;
+    struct blocked_client *client; // if it may wait
+    bool is_stale;                 // it was woken during this attempt
+    int64_t recheck_ms;            // if not 0, it grows up to what the unit asks for
 };
 
 static struct upstream_backend *upstream_of(struct backend *backend) {
     return CONTAINER_OF(backend, struct upstream_backend, backend);
 }
 
-static void land(struct job *job) {
+static void finish_job(struct job *job) {
     struct upstream_backend *self = upstream_of(job->backend);
-    if (job->flight->ticket) {
-        lobby_leave(self->lobby, job->flight->ticket);
+    if (job->flight->client) {
+        blocked_remove(self->blocked, job->flight->client);
         job_cancel_alarms(job, self->loop);
     }
     memory_free(job->flight);
@@ -49,17 +49,17 @@ static bool has_left(struct job *job) {
     return job->state == JOB_WAITING && job->is_wanted && !job->is_wanted(job);
 }
 
-static trip_done came_back;
+static dispatch_done on_dispatched;
 
 static bool attempt(struct job *job) {
     job->flight->is_stale = false;
-    job->flight->trip = trip_start(&upstream_of(job->backend)->session, &job->unit,
-                                   (struct destination){ANY_SLOT}, came_back, job);
-    return job->flight->trip != NULL;
+    job->flight->dispatch = dispatch_start(&upstream_of(job->backend)->session, &job->unit,
+                                           (struct destination){ANY_SLOT}, on_dispatched, job);
+    return job->flight->dispatch != NULL;
 }
 
 static void try_again(struct job *job) {
-    if (job->flight->trip) {
+    if (job->flight->dispatch) {
         job->flight->is_stale = true;
         return;
     }
@@ -67,25 +67,25 @@ static void try_again(struct job *job) {
         job->unit.outcome = UNIT_CANCELLED;
     else if (attempt(job))
         return;
-    land(job);
+    finish_job(job);
     job->done(job);
 }
 
 static void keep_waiting(struct job *job) {
     struct upstream_backend *self = upstream_of(job->backend);
-    struct flight *flight = job->flight;
+    struct flight *state = job->flight;
     if (job->unit.recheck_ms) {
-        flight->recheck_ms = MIN(2 * flight->recheck_ms, job->unit.recheck_ms);
-        loop_start_timer(self->loop, &job->recheck, flight->recheck_ms ?: job->unit.recheck_ms);
+        state->recheck_ms = MIN(2 * state->recheck_ms, job->unit.recheck_ms);
+        loop_start_timer(self->loop, &job->recheck, state->recheck_ms ?: job->unit.recheck_ms);
     }
-    if (flight->is_stale)
+    if (state->is_stale)
         loop_post(self->loop, &job->woken);
     if (job->state == JOB_WAITING)
         return;
     job->state = JOB_WAITING;
     if (job->unit.wait_ms)
         loop_start_timer(self->loop, &job->timeout, job->unit.wait_ms);
-    lobby_wait(self->lobby, flight->ticket);
+    blocked_wait(self->blocked, state->client);
     if (job->waits)
         job->waits(job);
 }
@@ -98,32 +98,34 @@ static bool holds_entries(const struct step *step) {
     return false;
 }
 
-static void enter_lobby(struct job *job) {
+static void block_on_keys(struct job *job) {
     const struct step *step = job->unit.steps.first;
     while (!(step->command->flags & COMMAND_BLOCKS))
         step = step->next;
     struct key_positions keys = command_keys(step->command, step->argv, step->argc);
     struct upstream_backend *self = upstream_of(job->backend);
-    struct ticket_request request = {self->loop, &job->woken, step->argv + keys.first, keys.count};
-    if (treatment_of(step->command) == TREAT_EQUIVALENT) {
-        // One whose window is full takes nothing, and an acknowledgement is likely to come soon.
+    struct block_request request = {self->loop, &job->woken, step->argv + keys.first, keys.count};
+    if (policy_of(step->command) == POLICY_EMULATED) {
+        // A consumer that holds entries may have a full window, so it must not head a queue. It
+        // rechecks
+        // early, since an acknowledgement is likely to come soon.
         job->flight->recheck_ms = holds_entries(step);
-        request.lane = holds_entries(step) ? (struct slice){0} : step->argv[2];
+        request.queue = holds_entries(step) ? (struct slice){0} : step->argv[2];
     } else if (step->command->type != TYPE_STREAM) {
-        request.lane = SLICE("");
+        request.queue = SLICE("");
         if (step->command->keys.last == 2) // a move waits for its source alone
             request.key_count = 1;
     }
     job_prepare_alarms(job, try_again);
-    job->flight->ticket = lobby_enter(self->lobby, &request);
+    job->flight->client = blocked_add(self->blocked, &request);
 }
 
 // Running.
 
-static void came_back(void *context, struct step *waiting) {
+static void on_dispatched(void *context, struct step *waiting) {
     struct job *job = context;
     struct unit *unit = &job->unit;
-    job->flight->trip = NULL;
+    job->flight->dispatch = NULL;
     if (waiting) {
         keep_waiting(job);
         return;
@@ -133,13 +135,13 @@ static void came_back(void *context, struct step *waiting) {
                  step_reply(unit, unit->steps.first));
         unit->outcome = UNIT_CANCELLED;
     }
-    land(job);
+    finish_job(job);
     job->done(job);
 }
 
 static bool admit(struct unit *unit, const struct steps *steps) {
     for (struct step *step = steps->first; step; step = step->next) {
-        const char *refusal = treatment_refusal(unit->access, step);
+        const char *refusal = policy_refusal(unit->access, step);
         if (refusal) {
             answer_refusal(unit, step, refusal);
             return false;
@@ -169,26 +171,26 @@ static bool submit(struct backend *backend, struct job *job) {
         return true;
     job->backend = backend;
     job->state = JOB_PENDING;
-    struct flight *flight = job->flight = memory_alloc_zeroed(sizeof *flight);
-    if (division_is_needed(session, unit)) {
-        flight->division = division_start(session, unit, came_back, job);
+    struct flight *state = job->flight = memory_alloc_zeroed(sizeof *state);
+    if (fanout_is_needed(session, unit)) {
+        state->fanout = fanout_start(session, unit, on_dispatched, job);
     } else {
         if (unit->may_wait && unit_has_flag(unit, COMMAND_BLOCKS))
-            enter_lobby(job);
+            block_on_keys(job);
         attempt(job);
     }
-    if (flight->trip || flight->division)
+    if (state->dispatch || state->fanout)
         return false;
-    land(job);
+    finish_job(job);
     return true;
 }
 
 static void cancel(struct backend *backend, struct job *job) {
-    if (job->flight->trip)
-        trip_abandon(job->flight->trip);
-    if (job->flight->division)
-        division_abandon(job->flight->division);
-    land(job);
+    if (job->flight->dispatch)
+        dispatch_abandon(job->flight->dispatch);
+    if (job->flight->fanout)
+        fanout_abandon(job->flight->fanout);
+    finish_job(job);
 }
 
 static bool is_idle(struct backend *backend) {
@@ -208,7 +210,7 @@ struct backend *upstream_backend_new(struct upstream *upstream, struct loop *loo
                                       .session = {router_new(&upstream->monitor.topology, loop),
                                                   engine_worker_new(upstream->local),
                                                   upstream_hub(upstream), upstream->max_reply},
-                                      .lobby = &upstream->monitor.lobby,
+                                      .blocked = &upstream->monitor.blocked,
                                       .loop = loop};
     return &self->backend;
 }
@@ -238,5 +240,5 @@ struct hub *upstream_hub(const struct upstream *upstream) {
 }
 
 size_t upstream_waiters(const struct upstream *upstream) {
-    return upstream->monitor.lobby.waiter_count;
+    return upstream->monitor.blocked.waiter_count;
 }

@@ -1,7 +1,7 @@
 // The backend that keeps the data in a Redis or Valkey, one node or a cluster.
 //
-//     job ─ division ─ trip ─ errand ─ link ─ node      on each worker
-//      └─── lobby ◄─ tracker, topology, hub ◄─ node     on the monitor's thread
+//     job ─ fanout ─ dispatch ─ router ─ link ─ node     on each worker
+//      └─── blocked ◄─ tracker, topology, hub ◄─ node    on the monitor's thread
 #pragma once
 
 #include "api/backend/backend.h"
@@ -14,7 +14,7 @@ struct upstream *upstream_open(const char *text, size_t max_reply, struct failur
 void upstream_close(struct upstream *upstream);
 
 struct backend *upstream_backend_new(struct upstream *upstream, struct loop *loop);
-// Has what is published through any front end, and no changes to keys.
+// Carries the messages published through any front end, but no key changes.
 struct hub *upstream_hub(const struct upstream *upstream);
-// Of this front end.
+// The number of blocked clients of this front end.
 size_t upstream_waiters(const struct upstream *upstream);

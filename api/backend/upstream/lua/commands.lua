@@ -1,18 +1,19 @@
 -- The unit script is this file, streams.lua and unit.lua, joined. Here: how one command is run.
 
--- What stands in for a command, by its name in lower case. Each takes the words and the plan, and
+-- Commands that are implemented here, by their names in lower case.
+-- Each takes the words and the plan, and
 -- returns the answer; one that would wait adds {timeout, recheck, IDs to wait after...}.
-local equivalents = {}
+local emulated = {}
 
 -- unpack() takes fewer than 8,000 values.
-local MOST_WORDS = 7900
+local MAX_WORDS = 7900
 local EXACT_INTEGERS = 2 ^ 53
 
 local function is_error(answer)
     return type(answer) == 'table' and answer.err ~= nil
 end
 
--- For equivalents: an error ends one, and becomes its answer.
+-- For emulated commands: an error ends the command, and becomes its answer.
 local function call(...)
     local answer = redis.pcall(...)
     if is_error(answer) then
@@ -21,8 +22,9 @@ local function call(...)
     return answer
 end
 
--- For a command that can be run in pieces: how many words begin each, and how the answers combine.
-local function division_of(words)
+-- For a command that can be run in pieces: how many leading words each piece repeats, and how the
+-- answers combine.
+local function splitting_of(words)
     local name = words[1]
     if name == 'zadd' or name == 'geoadd' then
         local head = 2
@@ -31,19 +33,19 @@ local function division_of(words)
         end
         return head, 'sum'
     end
-    local divisions = {
+    local splittings = {
         del = {1, 'sum'}, unlink = {1, 'sum'}, exists = {1, 'sum'}, mget = {1, 'join'},
         mset = {1, 'last'}, lpush = {2, 'last'}, rpush = {2, 'last'}, sadd = {2, 'sum'},
         srem = {2, 'sum'}, smismember = {2, 'join'}, hset = {2, 'sum'}, hdel = {2, 'sum'},
         hmget = {2, 'join'}, zrem = {2, 'sum'}, zmscore = {2, 'join'}, pfadd = {2, 'max'},
         xdel = {2, 'sum'}, xack = {3, 'sum'},
     }
-    return unpack(divisions[name] or {})
+    return unpack(splittings[name] or {})
 end
 
 local function run_in_pieces(words)
-    local head, combination = division_of(words)
-    local length, whole = MOST_WORDS - 100, nil -- so that pairs and triples stay together
+    local head, combination = splitting_of(words)
+    local length, whole = MAX_WORDS - 100, nil -- so that pairs and triples stay together
     for from = head + 1, #words, length do
         local piece = {unpack(words, 1, head)}
         for at = from, math.min(from + length - 1, #words) do
@@ -64,7 +66,7 @@ local function run_in_pieces(words)
 end
 
 -- Lua has rounded a counter this large, so its digits are read back.
-local function exactly(words, rounded)
+local function exact_counter(words, rounded)
     if words[1] == 'hincrby' then
         return {digits = redis.call('hget', words[2], words[3])}
     elseif words[1]:find('^[id][ne]cr') then
@@ -74,9 +76,9 @@ local function exactly(words, rounded)
 end
 
 local function run_command(words, plan)
-    local equivalent = equivalents[words[1]] or (#words > MOST_WORDS and run_in_pieces)
-    if equivalent then
-        local ran, answer, wait = pcall(equivalent, words, plan)
+    local implementation = emulated[words[1]] or (#words > MAX_WORDS and run_in_pieces)
+    if implementation then
+        local ran, answer, wait = pcall(implementation, words, plan)
         if ran then
             return answer, wait
         end
@@ -84,7 +86,7 @@ local function run_command(words, plan)
     end
     local answer = redis.pcall(unpack(words))
     if type(answer) == 'number' and math.abs(answer) >= EXACT_INTEGERS then
-        return exactly(words, answer)
+        return exact_counter(words, answer)
     end
     return answer
 end
@@ -95,7 +97,7 @@ local function wait_of_pop(words)
     return {math.ceil(tonumber(timeout) * 1000), 0}
 end
 
-function equivalents.describe(words)
+function emulated.describe(words)
     local key = words[2]
     local kind = call('type', key).ok
     if kind == 'none' then
@@ -109,7 +111,7 @@ function equivalents.describe(words)
             call('pttl', key)}
 end
 
-function equivalents.bitopcount(words, plan)
+function emulated.bitopcount(words, plan)
     local spare = KEYS[plan.spare]
     call('bitop', words[2], spare, unpack(words, 3))
     local count = call('bitcount', spare)
@@ -118,11 +120,11 @@ function equivalents.bitopcount(words, plan)
 end
 
 -- The upstream's other databases are not ours to empty.
-function equivalents.flushall(words)
+function emulated.flushall(words)
     return call('flushdb', unpack(words, 2))
 end
 
-function equivalents.randomkey(_, plan)
+function emulated.randomkey(_, plan)
     for _ = 1, 1000 do
         local key = call('randomkey')
         if not key or key:sub(1, #plan.hidden) ~= plan.hidden then

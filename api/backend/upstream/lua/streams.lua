@@ -1,22 +1,22 @@
--- Equivalents for streams. src/commands/stream/ says what each command means.
+-- Emulated stream commands. src/commands/stream/ says what each command means.
 
--- Neither an acknowledgement nor the passing of time wakes a waiter, so it has to look.
+-- Neither an acknowledgement nor the passing of time wakes a waiter, so it polls.
 local CONSUMER_RECHECK_MS, FULL_WINDOW_RECHECK_MS = 1000, 200
-local MOST_CLEARED = 1000
+local MAX_CLEARED = 1000
 
--- XINFO STREAM by name, or nil.
-local function stream_facts(key)
+-- The fields of XINFO STREAM as a table, or nil if there is no stream.
+local function stream_info(key)
     if call('exists', key) == 0 then
         return nil
     end
-    local listed, facts = call('xinfo', 'stream', key), {}
+    local listed, info = call('xinfo', 'stream', key), {}
     for at = 1, #listed, 2 do
-        facts[listed[at]] = listed[at + 1]
+        info[listed[at]] = listed[at + 1]
     end
-    return facts
+    return info
 end
 
--- On digits, since an ID's parts are too long for a Lua number.
+-- Works on the digits, since an ID's parts are too long for a Lua number.
 local function id_before(id)
     local function decrement(digits)
         local front, last, zeros = digits:match('^(%d-)([1-9])(0*)$')
@@ -31,19 +31,19 @@ end
 
 -- Redis does not keep the highest ID that was trimmed. This answers the highest that it can be, and
 -- adds the number of entries removed, from which a follower can tell whether it missed any.
-function equivalents.xbounds(words)
-    local facts = stream_facts(words[2])
-    if not facts then
+function emulated.xbounds(words)
+    local info = stream_info(words[2])
+    if not info then
         return {0, '0-0', '0-0'}
     end
-    local last, trimmed = facts['last-generated-id'], '0-0'
-    if facts['entries-added'] > facts.length then
-        trimmed = facts.length == 0 and last or id_before(facts['first-entry'][1])
+    local last, trimmed = info['last-generated-id'], '0-0'
+    if info['entries-added'] > info.length then
+        trimmed = info.length == 0 and last or id_before(info['first-entry'][1])
     end
-    return {facts.length, trimmed, last, facts['entries-added'] - facts.length}
+    return {info.length, trimmed, last, info['entries-added'] - info.length}
 end
 
-function equivalents.xread(words)
+function emulated.xread(words)
     local kept, timeout, at = {words[1]}, nil, 2
     while words[at]:lower() ~= 'streams' do
         local option = words[at]:lower()
@@ -70,15 +70,15 @@ function equivalents.xread(words)
     for i = 1, count do
         local id = words[at + count + i]
         if id == '$' or id == '+' then
-            local facts = stream_facts(words[at + i])
-            id = facts and facts['last-generated-id'] or '0-0'
+            local info = stream_info(words[at + i])
+            id = info and info['last-generated-id'] or '0-0'
         end
         wait[2 + i] = id
     end
     return false, wait
 end
 
-equivalents.xreadgroup = equivalents.xread
+emulated.xreadgroup = emulated.xread
 
 local function consumption_options(words)
     local options, holding, at = {}, {}, 6
@@ -92,11 +92,11 @@ local function consumption_options(words)
     return options, holding
 end
 
-function equivalents.xconsume(words)
-    local key, group, consumer, room = words[2], words[3], words[4], words[5] + 0
+function emulated.xconsume(words)
+    local key, group, consumer, capacity = words[2], words[3], words[4], words[5] + 0
     local options, holding = consumption_options(words)
     local min_idle = options.claim and options.claim + 0
-    local most_deliveries = options.deadletter and options.maxdeliveries + 0
+    local max_deliveries = options.deadletter and options.maxdeliveries + 0
     local delivered, lost, held, seen, cleared = {}, {}, {}, {}, 0
     call('xpending', key, group, '-', '+', 1) -- for its NOGROUP
     if options.deadletter then
@@ -106,7 +106,7 @@ function equivalents.xconsume(words)
 
     local function deliver(entry, deliveries)
         delivered[#delivered + 1] = {entry[1], entry[2], deliveries}
-        room = math.max(room - 1, 0)
+        capacity = math.max(capacity - 1, 0)
     end
 
     -- A pending entry is {ID, consumer, idle milliseconds, deliveries}.
@@ -115,7 +115,7 @@ function equivalents.xconsume(words)
         local entry = call('xrange', key, id, id)[1]
         if not entry then
             lost[#lost + 1] = id
-        elseif most_deliveries and pending[4] >= most_deliveries then
+        elseif max_deliveries and pending[4] >= max_deliveries then
             call('xadd', options.deadletter, '*', unpack(entry[2]))
         else
             call('xclaim', key, group, consumer, 0, id, 'retrycount', pending[4] + 1, 'justid')
@@ -126,10 +126,10 @@ function equivalents.xconsume(words)
     end
 
     local function retry_those(idle, from, ...)
-        while room > 0 and cleared < MOST_CLEARED do
+        while capacity > 0 and cleared < MAX_CLEARED do
             local page = call('xpending', key, group, 'idle', idle, from, '+', 100, ...)
             for _, pending in ipairs(page) do
-                if room > 0 and not seen[pending[1]] then
+                if capacity > 0 and not seen[pending[1]] then
                     seen[pending[1]] = true
                     retry(pending)
                 end
@@ -148,7 +148,7 @@ function equivalents.xconsume(words)
             retry(pending)
         elseif pending then
             held[#held + 1] = id
-            room = math.max(room - 1, 0)
+            capacity = math.max(capacity - 1, 0)
         end
     end
     if options.pending then
@@ -157,9 +157,9 @@ function equivalents.xconsume(words)
     if min_idle then
         retry_those(options.claim, '-')
     end
-    if room > 0 and not options.pending then
+    if capacity > 0 and not options.pending then
         local unread = call('xreadgroup', 'group', group, consumer, 'count',
-                            math.min(room, 2 ^ 31), 'streams', key, '>')
+                            math.min(capacity, 2 ^ 31), 'streams', key, '>')
         for _, entry in ipairs(unread and unread[1][2] or {}) do
             deliver(entry, 1)
         end
@@ -167,10 +167,10 @@ function equivalents.xconsume(words)
 
     local answer = {delivered, lost, held}
     if not options.block or #delivered + #lost > 0 or #held ~= #holding or
-        (options.pending and room > 0) then
+        (options.pending and capacity > 0) then
         return answer
     end
-    local recheck = room > 0 and CONSUMER_RECHECK_MS or FULL_WINDOW_RECHECK_MS
+    local recheck = capacity > 0 and CONSUMER_RECHECK_MS or FULL_WINDOW_RECHECK_MS
     if min_idle then
         recheck = math.min(recheck, math.max(math.ceil(min_idle / 4), 10))
     end

@@ -1,14 +1,14 @@
 -- Runs a unit as src/engine/run.c does.
 --
 -- The last of ARGV is the plan, in JSON. Before it come the words of each guard and step, those of
--- a guard followed by what it expects, and then any veto. KEYS are the keys of each in turn, and
--- then structd's own.
+-- a guard followed by what it expects, and then the text of any failed condition. KEYS are the keys
+-- of each in turn, and then structd's own.
 --
--- The result is one string of RESP, which keeps integers exact and serves as a memo's record:
---     [outcome, steps applied, culprit, detail, answers...]
--- The culprit is a step's place from 1, a guard's from -1, or 0.
+-- The result is one string of RESP, which keeps integers exact and is the idempotency record:
+--     [outcome, steps applied, failed step, detail, answers...]
+-- The failed step is a step's place from 1, a guard's from -1, or 0.
 
-local MEMO_LIFETIME_MS = 24 * 60 * 60 * 1000
+local RECORD_TTL_MS = 24 * 60 * 60 * 1000
 
 local plan = cjson.decode(ARGV[#ARGV])
 
@@ -51,7 +51,7 @@ local function unpack_steps()
             word = word + step.argc + (step.test and 1 or 0)
             step.words, step.expected, step.first_key = words, ARGV[word], key + 1
             key = key + (step.keys or 0)
-            if step.argc > MOST_WORDS and not equivalents[words[1]] and not division_of(words) then
+            if step.argc > MAX_WORDS and not emulated[words[1]] and not splitting_of(words) then
                 return false
             end
         end
@@ -59,7 +59,8 @@ local function unpack_steps()
     return true
 end
 
--- Reads that go on after an error may try a command: a condition reads a key as each type.
+-- A unit of reads that continues after errors may name a command that the upstream lacks, because a
+-- condition reads its key as every type.
 local function runs_whole_or_not_at_all()
     local whole = plan.strict
     for _, step in ipairs(plan.steps) do
@@ -74,7 +75,7 @@ local function find_unknown_command()
     local asked = {}
     for place, step in ipairs(plan.steps) do
         local name = step.words[1]
-        if not asked[name] and not equivalents[name] then
+        if not asked[name] and not emulated[name] then
             asked[name] = true
             local _, answer = pcall(redis.acl_check_cmd, name, step.words[2] or '')
             if type(answer) == 'string' and answer:find('Invalid command', 1, true) then
@@ -87,7 +88,7 @@ end
 local types = {} -- by key, since the last write
 
 -- The key that has another type than the step expects, and that type; or nil.
-local function misfit_of(step)
+local function find_wrong_type(step)
     for at = step.first_key, step.first_key + (step.expects and step.keys or 0) - 1 do
         local key = KEYS[at]
         types[key] = types[key] or redis.call('type', key).ok
@@ -127,7 +128,7 @@ local function run_step(step)
     if is_error(answer) then
         return answer, not step.tolerates or answer.err:sub(1, #step.tolerates) ~= step.tolerates
     end
-    if step.blocks and not answer and not equivalents[words[1]] then
+    if step.blocks and not answer and not emulated[words[1]] then
         wait = wait_of_pop(words)
     end
     return answer, false, wait
@@ -148,13 +149,13 @@ end
 
 -- The result, if the unit is to stop before its first change.
 local function check_preconditions()
-    if plan.veto then
-        return {'vetoed', 0, 0, ARGV[plan.veto]}
+    if plan.failed_condition then
+        return {'vetoed', 0, 0, ARGV[plan.failed_condition]}
     end
     for place, guard in ipairs(plan.guards) do
-        local misfit = misfit_of(guard)
-        if misfit then
-            return {'type', 0, -place, misfit}
+        local wrong_type = find_wrong_type(guard)
+        if wrong_type then
+            return {'type', 0, -place, wrong_type}
         end
         local answer, failed = run_step(guard)
         if failed and guard.test ~= 'equal' then
@@ -164,9 +165,9 @@ local function check_preconditions()
         end
     end
     for place, step in ipairs(plan.steps) do
-        local misfit = misfit_of(step)
-        if misfit then
-            return {'type', 0, place, misfit}
+        local wrong_type = find_wrong_type(step)
+        if wrong_type then
+            return {'type', 0, place, wrong_type}
         end
     end
 end
@@ -192,9 +193,9 @@ end
 local function run_steps()
     local result, written = {'done', 0, 0, false}, false
     for place, step in ipairs(plan.steps) do
-        local misfit = written and misfit_of(step)
-        if misfit then
-            result[1], result[3], result[4] = 'type', place, misfit
+        local wrong_type = written and find_wrong_type(step)
+        if wrong_type then
+            result[1], result[3], result[4] = 'type', place, wrong_type
             break
         end
         local failed
@@ -223,15 +224,15 @@ local function is_worth_a_record(result, written)
     return true
 end
 
-local memo = plan.memo and KEYS[plan.memo]
-local record = memo and redis.call('get', memo)
+local record_key = plan.record and KEYS[plan.record]
+local record = record_key and redis.call('get', record_key)
 if record then
     local is_same = record:sub(1, #plan.fingerprint) == plan.fingerprint
     return is_same and record:sub(#plan.fingerprint + 1) or encode({'differs', 0, 0, false})
 end
 if not unpack_steps() then
     return encode({'refused', 0, 0, {err = 'UNSUPPORTED An upstream script passes at most ' ..
-        MOST_WORDS .. ' arguments to this command. Send the items in several requests.'}})
+        MAX_WORDS .. ' arguments to this command. Send the items in several requests.'}})
 end
 local unknown = #plan.steps > 1 and runs_whole_or_not_at_all() and find_unknown_command()
 if unknown then
@@ -243,8 +244,8 @@ if not result then
     result, written = run_steps()
 end
 local text = encode(result)
-if memo and is_worth_a_record(result, written) then
-    -- A full or read-only upstream refuses this only if nothing was written, and then a retry may run.
-    redis.pcall('set', memo, plan.fingerprint .. text, 'px', MEMO_LIFETIME_MS)
+if record_key and is_worth_a_record(result, written) then
+    -- A full or read-only upstream refuses this only if nothing was written, so a retry may run.
+    redis.pcall('set', record_key, plan.fingerprint .. text, 'px', RECORD_TTL_MS)
 end
 return text

@@ -1,62 +1,63 @@
-#include "api/backend/upstream/treatment.h"
+#include "api/backend/upstream/policy.h"
 
 #include <pthread.h>
 
 #include "protocol/access.h"
 
-// By name, or by what precedes a subcommand's.
+// A command's name also covers its subcommands.
 static const char *const names[] = {
-    [TREAT_PLAIN] = "ping echo time",
-    [TREAT_BLIND] = "setnx setex psetex mget mset msetnx msetex",
-    [TREAT_SET] = "set",
-    [TREAT_EQUIVALENT] = "describe xbounds xconsume bitopcount",
-    [TREAT_USER_SCRIPT] = "eval eval_ro evalsha evalsha_ro",
-    [TREAT_PUBLISH] = "publish",
-    [TREAT_LOCAL] = "pubsub select",
-    [TREAT_SCAN] = "scan",
-    [TREAT_KEYS] = "keys",
-    [TREAT_RANDOM_KEY] = "randomkey",
-    [TREAT_COUNT] = "dbsize",
-    [TREAT_FLUSH] = "flushall flushdb",
-    [TREAT_SCRIPT_STORE] = "script",
+    [POLICY_PLAIN] = "ping echo time",
+    [POLICY_ANY_TYPE] = "setnx setex psetex mget mset msetnx msetex",
+    [POLICY_SET] = "set",
+    [POLICY_EMULATED] = "describe xbounds xconsume bitopcount",
+    [POLICY_USER_SCRIPT] = "eval eval_ro evalsha evalsha_ro",
+    [POLICY_PUBLISH] = "publish",
+    [POLICY_LOCAL] = "pubsub select",
+    [POLICY_SCAN] = "scan",
+    [POLICY_KEYS] = "keys",
+    [POLICY_RANDOM_KEY] = "randomkey",
+    [POLICY_COUNT] = "dbsize",
+    [POLICY_FLUSH] = "flushall flushdb",
+    [POLICY_SCRIPT_STORE] = "script",
 };
 
-static uint8_t treatments[COMMAND_MAX];
+static uint8_t policies[COMMAND_MAX];
 
 static bool takes_keys(const struct command *command) {
     return command->keys.first || command->keys.count_at || command->keys.find;
 }
 
-static enum treatment find_treatment(const struct command *command) {
+static enum policy find_policy(const struct command *command) {
     struct slice name = {command->name, strcspn(command->name, "|")};
-    for (size_t treatment = 0; treatment < COUNT_OF(names); treatment++)
-        for (struct slice rest = slice_of(names[treatment] ?: ""); rest.len;)
+    for (size_t policy = 0; policy < COUNT_OF(names); policy++)
+        for (struct slice rest = slice_of(names[policy] ?: ""); rest.len;)
             if (slice_equal(slice_split(&rest, ' '), name))
-                return (enum treatment)treatment;
+                return (enum policy)policy;
     if (strstr(command->name, "|help"))
-        return TREAT_LOCAL;
-    // Any other without named keys could get past the access checks, or change a shared connection.
+        return POLICY_LOCAL;
+    // Any other command that names no keys could get past the access checks, or change a shared
+    // connection.
     bool is_plain =
         takes_keys(command) && !(command->flags & (COMMAND_OWN | COMMAND_ADMIN | COMMAND_ALL_KEYS));
-    return is_plain ? TREAT_PLAIN : TREAT_ABSENT;
+    return is_plain ? POLICY_PLAIN : POLICY_UNSUPPORTED;
 }
 
-static void find_treatments(void) {
+static void find_policies(void) {
     for (size_t i = 0; i < command_count(); i++)
-        treatments[i] = (uint8_t)find_treatment(command_at(i));
+        policies[i] = (uint8_t)find_policy(command_at(i));
 }
 
-enum treatment treatment_of(const struct command *command) {
+enum policy policy_of(const struct command *command) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_treatments);
-    return treatments[command_index(command)];
+    pthread_once(&once, find_policies);
+    return policies[command_index(command)];
 }
 
 static bool is_hidden(struct slice key) {
     return slice_starts_with(key, SLICE(HIDDEN_PREFIX));
 }
 
-bool treatment_may_list(const struct access *access, struct slice key) {
+bool policy_may_list(const struct access *access, struct slice key) {
     return !is_hidden(key) && access_may_see(access, key);
 }
 
@@ -85,27 +86,27 @@ static const char *refusal_of_keys(const struct access *access, const struct ste
     return NULL;
 }
 
-const char *treatment_refusal(const struct access *access, const struct step *step) {
+const char *policy_refusal(const struct access *access, const struct step *step) {
     const char *refusal = access_refusal(access, step->command, step->argv, step->argc);
     if (refusal)
         return refusal;
-    switch (treatment_of(step->command)) {
-    case TREAT_ABSENT:
+    switch (policy_of(step->command)) {
+    case POLICY_UNSUPPORTED:
         if (step->command->type == TYPE_JSON)
             return "UNSUPPORTED JSON Pointer, JSON Patch and standard JSONPath need the embedded "
                    "engine: no Redis command does them.";
         return "UNSUPPORTED This command needs the embedded engine. The upstream is administered "
                "through its own port.";
-    case TREAT_USER_SCRIPT:
+    case POLICY_USER_SCRIPT:
         if (access_role_refusal(access, ROLE_ADMIN))
             return "NOPERM an upstream does not check a script's commands against the token, so "
                    "scripts need the admin role and no key patterns";
         break;
-    case TREAT_PUBLISH:
+    case POLICY_PUBLISH:
         return access_may_see(access, step->argv[1]) ? NULL : ERROR_CHANNEL_DENIED;
-    case TREAT_SCAN:
-    case TREAT_KEYS:
-    case TREAT_COUNT:
+    case POLICY_SCAN:
+    case POLICY_KEYS:
+    case POLICY_COUNT:
         return NULL;
     default:
         if (names_a_database(step))

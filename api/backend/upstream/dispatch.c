@@ -1,0 +1,233 @@
+#include "api/backend/upstream/dispatch.h"
+
+#include "api/backend/upstream/policy.h"
+#include "api/backend/upstream/put_back.h"
+#include "api/backend/upstream/unit_script.h"
+#include "base/memory.h"
+
+// SET key value PX milliseconds
+#define MAX_SET_ARGC 5
+
+// How a unit is sent, cheapest first. If one form fails without changing anything, a later one may
+// be tried.
+enum form { FORM_DIRECT, FORM_MULTI, FORM_EVALSHA, FORM_EVAL };
+
+struct dispatch {
+    struct node_request request;
+    const struct upstream_session *session;
+    struct unit *unit; // NULL once it is abandoned
+    enum form form;
+    const char *put_back;
+    dispatch_done *done;
+    void *context;
+};
+
+// Choosing the form.
+
+// SET ... GET refuses another type, where SET would replace it.
+static bool sets_with_get(const struct step *step) {
+    return step->expects == TYPE_STRING && policy_of(step->command) == POLICY_SET &&
+           (step->argc == 3 || (step->argc == 4 && slice_is(step->argv[3], "keepttl")) ||
+            (step->argc == MAX_SET_ARGC && slice_is(step->argv[3], "px")));
+}
+
+static bool checks_its_type(const struct step *step) {
+    enum policy policy = policy_of(step->command);
+    struct key_positions keys = command_keys(step->command, step->argv, step->argc);
+    return step->command->type == step->expects && key_positions_total(&keys) == 1 &&
+           policy != POLICY_ANY_TYPE && policy != POLICY_SET;
+}
+
+static bool needs_no_logic(const struct step *step) {
+    enum policy policy = policy_of(step->command);
+    return !step->fed_by && !step->error_unless_positive && policy != POLICY_EMULATED &&
+           policy != POLICY_RANDOM_KEY && !(step->command->flags & COMMAND_BLOCKS);
+}
+
+bool dispatch_is_direct(const struct step *step) {
+    return needs_no_logic(step) && (!step->expects || checks_its_type(step) || sets_with_get(step));
+}
+
+// MULTI neither stops at an error nor looks at types first. Reads may use it anyway, because they
+// can be repeated in the script.
+static bool suits_multi(const struct unit *unit) {
+    bool writes = unit_has_flag(unit, COMMAND_WRITES);
+    for (const struct step *step = unit->steps.first; step; step = step->next)
+        if (!needs_no_logic(step) || (step->expects && (writes || !checks_its_type(step))))
+            return false;
+    return !writes || unit->mode != UNIT_STRICT;
+}
+
+static enum form form_for(const struct unit *unit) {
+    if (unit->guards.count || unit->idempotency.key.data)
+        return FORM_EVALSHA;
+    if (unit->steps.count == 1 && dispatch_is_direct(unit->steps.first))
+        return FORM_DIRECT;
+    return suits_multi(unit) ? FORM_MULTI : FORM_EVALSHA;
+}
+
+static bool share_a_slot(const struct steps *steps, int *slot) {
+    for (const struct step *step = steps->first; step; step = step->next) {
+        struct key_positions keys = command_keys(step->command, step->argv, step->argc);
+        for (size_t i = 0; i < key_positions_total(&keys); i++) {
+            int own = slot_of(step->argv[key_positions_at(&keys, i)]);
+            if (*slot >= 0 && own != *slot)
+                return false;
+            *slot = own;
+        }
+    }
+    return true;
+}
+
+// Sets the request's slot, or returns why one node cannot run the unit.
+static const char *choose_slot(struct node_request *request, const struct unit *unit,
+                               enum form form) {
+    bool is_cluster = router_is_cluster(request->router);
+    for (const struct step *step = unit->steps.first; step; step = step->next) {
+        enum policy policy = policy_of(step->command);
+        request->has_user_script |= policy == POLICY_USER_SCRIPT;
+        if (form >= FORM_EVALSHA && step->command->flags & COMMAND_NO_SCRIPT)
+            return "UNSUPPORTED Upstream, a script cannot go with a condition, an Idempotency-Key "
+                   "or "
+                   "a blocking command: those need a script of their own around it.";
+        if (policy == POLICY_LOCAL ||
+            (is_cluster && policy >= POLICY_SCAN && request->to.slot != ONE_PRIMARY))
+            return "UNSUPPORTED This command is not answered by one node, so it cannot be in a "
+                   "transaction or have an Idempotency-Key.";
+    }
+    if (!is_cluster)
+        return NULL;
+    if (!share_a_slot(&unit->guards, &request->to.slot) ||
+        !share_a_slot(&unit->steps, &request->to.slot))
+        return "UNSUPPORTED These keys are in different slots of the cluster, so no node can use "
+               "them together. Give them one hash tag, as in {user:1}:cart and {user:1}:orders.";
+    if (request->to.slot < 0 && unit->idempotency.key.data)
+        request->to.slot = slot_of(unit->idempotency.key);
+    return NULL;
+}
+
+// Sending, and reading the reply.
+
+static void add_step(struct node_request *request, const struct step *step) {
+    struct slice argv[MAX_SET_ARGC + 1];
+    if (sets_with_get(step)) {
+        memcpy(argv, step->argv, step->argc * sizeof *argv);
+        argv[step->argc] = SLICE("GET");
+        node_request_add(request, argv, step->argc + 1);
+    } else if (policy_of(step->command) == POLICY_FLUSH && step->argc <= 2) {
+        // The upstream's other databases are not ours to empty.
+        argv[0] = SLICE("FLUSHDB");
+        argv[1] = step->argv[step->argc - 1];
+        node_request_add(request, argv, step->argc);
+    } else {
+        node_request_add(request, step->argv, step->argc);
+    }
+}
+
+static void send_in_form(struct dispatch *dispatch, enum form form) {
+    struct node_request *request = &dispatch->request;
+    dispatch->form = form;
+    if (form == FORM_MULTI)
+        node_request_add(request, SLICE_LIST(SLICE("MULTI")));
+    for (const struct step *step = dispatch->unit->steps.first; form <= FORM_MULTI && step;
+         step = step->next)
+        add_step(request, step);
+    if (form == FORM_MULTI)
+        node_request_add(request, SLICE_LIST(SLICE("EXEC")));
+    if (form > FORM_MULTI)
+        unit_script_call(request, dispatch->unit, form == FORM_EVALSHA);
+    node_request_send(request);
+}
+
+// The script tells which type a key has, and tries a step's other form.
+static bool needs_script_retry(const struct step *step, const redisReply *reply) {
+    return reply->type == REDIS_REPLY_ERROR &&
+           ((step->expects && link_error_is(reply, "WRONGTYPE")) ||
+            (step->if_not_integer && strstr(reply->str, "not an integer")));
+}
+
+static bool needs_next_form(const struct dispatch *dispatch, const redisReply *reply) {
+    const struct step *step = dispatch->unit->steps.first;
+    if (dispatch->form == FORM_DIRECT)
+        return needs_script_retry(step, reply);
+    if (dispatch->form != FORM_MULTI)
+        return dispatch->form == FORM_EVALSHA && link_error_is(reply, "NOSCRIPT");
+    for (size_t i = 0; step && i < reply->elements; step = step->next, i++)
+        if (needs_script_retry(step, reply->element[i]))
+            return true;
+    return link_error_is(reply, "EXECABORT") && !unit_has_flag(dispatch->unit, COMMAND_NO_SCRIPT);
+}
+
+static void take_answers(struct dispatch *dispatch, const redisReply *const *answers) {
+    static const redisReply ok = {REDIS_REPLY_STATUS, .str = "OK", .len = 2};
+    struct unit *unit = dispatch->unit;
+    for (struct step *step = unit->steps.first; step; step = step->next, unit->applied++) {
+        const redisReply *answer = answers[unit->applied];
+        if (answer->type != REDIS_REPLY_ERROR && sets_with_get(step))
+            answer = &ok;
+        if (!answer_step(dispatch->session, unit, step, answer) && unit->mode == UNIT_STRICT) {
+            unit->outcome = UNIT_STOPPED;
+            unit->failed_step = step;
+            return;
+        }
+    }
+}
+
+// Returns the step that has to wait, if any.
+static struct step *take_reply(struct dispatch *dispatch, const redisReply *reply) {
+    struct unit *unit = dispatch->unit;
+    if (dispatch->form == FORM_DIRECT && !answer_is_outage(reply)) {
+        take_answers(dispatch, &reply);
+    } else if (dispatch->form == FORM_MULTI && reply->elements == unit->steps.count) {
+        take_answers(dispatch, (const redisReply *const *)reply->element);
+    } else if (reply->type == REDIS_REPLY_ERROR) {
+        answer_copy(&unit->reply, reply);
+        unit->outcome = UNIT_REFUSED;
+    } else {
+        return unit_script_read(dispatch->session, unit, link_text(reply));
+    }
+    return NULL;
+}
+
+static void end_abandoned(struct dispatch *dispatch, const redisReply *reply) {
+    if (dispatch->put_back && reply->type == REDIS_REPLY_STRING) {
+        struct reply taken = {0};
+        unit_script_read_first(&taken, link_text(reply));
+        put_back(dispatch->request.router, dispatch->put_back, reply_reader_at(&taken, 0));
+        reply_free(&taken);
+    }
+    memory_free(dispatch);
+}
+
+static void on_reply(struct node_request *request, const redisReply *reply) {
+    struct dispatch *dispatch = CONTAINER_OF(request, struct dispatch, request);
+    if (!dispatch->unit) {
+        end_abandoned(dispatch, reply);
+    } else if (needs_next_form(dispatch, reply)) {
+        send_in_form(dispatch, MAX(dispatch->form + 1, FORM_EVALSHA));
+    } else {
+        dispatch->done(dispatch->context, take_reply(dispatch, reply));
+        memory_free(dispatch);
+    }
+}
+
+struct dispatch *dispatch_start(const struct upstream_session *session, struct unit *unit,
+                                struct destination to, dispatch_done *done, void *context) {
+    struct dispatch *dispatch = memory_alloc(sizeof *dispatch);
+    *dispatch = (struct dispatch){{on_reply, session->router, to},    session, unit,
+                                  .put_back = put_back_command(unit), done,    context};
+    enum form form = form_for(unit);
+    const char *refusal = choose_slot(&dispatch->request, unit, form);
+    answer_begin(unit);
+    if (refusal) {
+        answer_refusal(unit, NULL, refusal);
+        memory_free(dispatch);
+        return NULL;
+    }
+    send_in_form(dispatch, form);
+    return dispatch;
+}
+
+void dispatch_abandon(struct dispatch *dispatch) {
+    dispatch->unit = NULL;
+}

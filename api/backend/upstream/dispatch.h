@@ -1,0 +1,20 @@
+// Runs one unit on one node: as a lone command, in MULTI, or in the unit script.
+#pragma once
+
+#include "api/backend/upstream/answer.h"
+#include "api/backend/upstream/router.h"
+
+struct dispatch;
+
+// The unit has its outcome, unless `waiting` names a step that has to wait. The dispatch is freed.
+typedef void dispatch_done(void *context, struct step *waiting);
+
+// Returns NULL if the unit has its outcome already. `to` is for a unit that names no key.
+struct dispatch *dispatch_start(const struct upstream_session *session, struct unit *unit,
+                                struct destination to, dispatch_done *done, void *context);
+// `done` is not called after this, and the unit may be freed. What a blocking pop takes is put
+// back.
+void dispatch_abandon(struct dispatch *dispatch);
+
+// Whether a step by itself is sent as the one command that it is.
+bool dispatch_is_direct(const struct step *step);
