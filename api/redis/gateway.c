@@ -6,35 +6,36 @@
 static const struct param param_argument = {"argument", PARAM_BYTES};
 
 // One command of a request: a step, or the reason why it could not become one.
-struct order {
+struct gateway_command {
     const struct step *step;
     struct slice error;
 };
 
-static struct order order_from_words(struct request *request, struct slice *argv, size_t argc) {
-    struct order order = {0};
-    const struct command *command = command_resolve(argv, argc, request->arena, &order.error);
+static struct gateway_command parse_words(struct request *request, struct slice *argv,
+                                          size_t argc) {
+    struct gateway_command parsed = {0};
+    const struct command *command = command_resolve(argv, argc, request->arena, &parsed.error);
     if (command)
-        order.step = unit_add_resolved(request->unit, command, argv, argc);
-    return order;
+        parsed.step = unit_add_resolved(request->unit, command, argv, argc);
+    return parsed;
 }
 
-static struct order order_from_json(struct request *request, const json_t *words) {
+static struct gateway_command parse_json(struct request *request, const json_t *words) {
     size_t argc = json_array_size(words);
     if (!argc) {
         request_fail(
             request, PROBLEM_BAD_REQUEST,
             "ERR a command is a JSON array that begins with its name, like [\"GET\",\"k\"]");
-        return (struct order){0};
+        return (struct gateway_command){0};
     }
     struct slice *argv = ARENA_ARRAY(request->arena, struct slice, argc);
     for (size_t i = 0; i < argc; i++) {
         struct argument argument;
         if (!param_from_json(request, &param_argument, json_array_get(words, i), &argument))
-            return (struct order){0};
+            return (struct gateway_command){0};
         argv[i] = argument.text;
     }
-    return order_from_words(request, argv, argc);
+    return parse_words(request, argv, argc);
 }
 
 static void fail_with(struct request *request, struct slice error) {
@@ -44,9 +45,9 @@ static void fail_with(struct request *request, struct slice error) {
                  SLICE_ARGS(error));
 }
 
-static void bind_one(struct request *request, struct order order) {
-    if (order.error.len)
-        fail_with(request, order.error);
+static void bind_one(struct request *request, struct gateway_command parsed) {
+    if (parsed.error.len)
+        fail_with(request, parsed.error);
     request->unit->may_wait = !request->is_head && !request->in_batch;
 }
 
@@ -56,7 +57,7 @@ static void bind_command(struct request *request) {
         request_fail(request, PROBLEM_BAD_REQUEST,
                      "ERR a command cannot be in an atomic batch; use /redis/multi-exec");
     else if (words)
-        bind_one(request, order_from_json(request, words));
+        bind_one(request, parse_json(request, words));
 }
 
 // The path's segments, then the body, then the query's names and values.
@@ -77,7 +78,7 @@ static void bind_path_command(struct request *request) {
         if (pairs[i].value.data)
             argv[argc++] = pairs[i].value;
     }
-    bind_one(request, order_from_words(request, argv, argc));
+    bind_one(request, parse_words(request, argv, argc));
     if (request->method == GET && unit_has_flag(request->unit, COMMAND_WRITES | COMMAND_ADMIN))
         request_fail(request, PROBLEM_BAD_REQUEST,
                      "ERR GET runs read-only commands only; use POST");
@@ -91,12 +92,13 @@ static void bind_several(struct request *request, enum unit_mode mode) {
         return;
     }
     request->unit->mode = mode;
-    struct order *orders = ARENA_ARRAY(request->arena, struct order, json_array_size(commands));
-    request->state = orders;
+    struct gateway_command *parsed =
+        ARENA_ARRAY(request->arena, struct gateway_command, json_array_size(commands));
+    request->state = parsed;
     for (size_t i = 0; i < json_array_size(commands) && !request->problem; i++) {
-        orders[i] = order_from_json(request, json_array_get(commands, i));
-        if (orders[i].error.len && mode == UNIT_TRANSACTION)
-            fail_with(request, orders[i].error);
+        parsed[i] = parse_json(request, json_array_get(commands, i));
+        if (parsed[i].error.len && mode == UNIT_TRANSACTION)
+            fail_with(request, parsed[i].error);
     }
 }
 
@@ -117,7 +119,7 @@ static void write_array(struct json_writer *json, struct reply_reader *reply, si
     json_write_array_end(json);
 }
 
-// In RESP2's shapes.
+// Writes one reply as JSON, shaped as in RESP2: maps are flat arrays, and doubles are strings.
 static void write_item(struct json_writer *json, struct reply_reader *reply) {
     struct reply_item item = reply_read(reply);
     char digits[NUMBER_TEXT_MAX];
@@ -151,12 +153,12 @@ static void write_item(struct json_writer *json, struct reply_reader *reply) {
     }
 }
 
-static void write_outcome(struct request *request, struct order order) {
+static void write_outcome(struct request *request, struct gateway_command parsed) {
     struct json_writer *json = &request->json;
     struct reply_reader reply = {0};
-    struct reply_item first = {.kind = REPLY_ERROR, .bytes = order.error};
-    if (order.step) {
-        reply = step_reply(request->unit, order.step);
+    struct reply_item first = {.kind = REPLY_ERROR, .bytes = parsed.error};
+    if (parsed.step) {
+        reply = step_reply(request->unit, parsed.step);
         first = reply_peek(reply);
     }
     json_write_opening(json,
@@ -185,16 +187,16 @@ static bool begin_answer(struct request *request) {
 
 static void shape_one(struct request *request, struct reply_reader *reply) {
     if (begin_answer(request))
-        write_outcome(request, (struct order){request->unit->steps.first});
+        write_outcome(request, (struct gateway_command){request->unit->steps.first});
 }
 
 static void shape_several(struct request *request, struct reply_reader *reply) {
     if (!begin_answer(request))
         return;
-    const struct order *orders = request->state;
+    const struct gateway_command *parsed = request->state;
     json_write_array_start(&request->json);
     for (size_t i = 0; i < json_array_size(request->document); i++)
-        write_outcome(request, orders[i]);
+        write_outcome(request, parsed[i]);
     json_write_array_end(&request->json);
 }
 

@@ -11,7 +11,7 @@ connection_adopter resp_adopt;
 connection_refuser resp_refusal;
 
 // These concern one worker's connections, and run on its thread.
-// Takes no more commands, and hangs up on each client once it has its replies.
+// Stops reading commands, and closes each connection once its replies are sent.
 void resp_begin_shutdown(struct worker *worker);
 bool resp_is_idle(const struct worker *worker);
 void resp_close_all(struct worker *worker);

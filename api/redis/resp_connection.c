@@ -1,4 +1,4 @@
-// The life of a connection: reading, taking turns, and waiting for the log.
+// A RESP connection's event handling: reading, running commands, and waiting for the log.
 #include "api/redis/resp_connection.h"
 
 #include <errno.h>
@@ -12,21 +12,22 @@
 
 #define SMALLEST_READ (16 * KIB)
 #define LARGEST_READ MIB
-#define CREDIBLE_TIMES 128
-#define MOST_INPUT_BEFORE_AUTH (256 * KIB)
-#define DISPATCHES_PER_TURN 256
+#define MAX_PREALLOCATION_FACTOR 128
+#define MAX_INPUT_BEFORE_AUTH (256 * KIB)
+#define DISPATCHES_PER_PASS 256
 #define KEEPALIVE_SECONDS 300
 
 static bool is_busy(const struct resp_connection *connection) {
     return connection->job.state != JOB_IDLE;
 }
 
-static bool is_confirming(const struct resp_connection *connection) {
-    return connection->confirmation.state != JOB_IDLE;
+static bool is_waiting_for_commit(const struct resp_connection *connection) {
+    return connection->commit_wait.state != JOB_IDLE;
 }
 
 static bool may_send(const struct resp_connection *connection) {
-    return resp_unsent(connection) && !connection->unconfirmed && !is_confirming(connection);
+    return resp_unsent(connection) && !connection->needs_commit &&
+           !is_waiting_for_commit(connection);
 }
 
 static void close_connection(struct resp_connection *connection) {
@@ -38,13 +39,13 @@ static void close_connection(struct resp_connection *connection) {
     pthread_mutex_unlock(&resp->lock);
     LIST_REMOVE(connection, of_worker);
     worker->server->connections->open--;
-    resp_end_pace(connection);
+    resp_release_limits(connection);
 
     backend_cancel(worker->backend, &connection->job);
-    backend_cancel(worker->backend, &connection->confirmation);
+    backend_cancel(worker->backend, &connection->commit_wait);
     resp_transaction_end(connection);
     resp_unsubscribe_all(connection);
-    loop_cancel(worker->loop, &connection->turn);
+    loop_cancel(worker->loop, &connection->resume);
     loop_watch(worker->loop, &connection->socket, 0);
     close(connection->socket.fd);
 
@@ -54,8 +55,8 @@ static void close_connection(struct resp_connection *connection) {
     arena_free(&connection->arena);
     resp_parser_free(&connection->parser);
     reply_free(&connection->job.unit.reply);
-    reply_free(&connection->confirmation.unit.reply);
-    reply_free(&connection->answers);
+    reply_free(&connection->commit_wait.unit.reply);
+    reply_free(&connection->replies);
     buffer_free(&connection->input);
     buffer_free(&connection->output);
     memory_free(connection);
@@ -66,13 +67,13 @@ void resp_hang_up(struct resp_connection *connection, const char *why) {
     connection->closing = true;
 }
 
-void resp_depend_on(struct resp_connection *connection, uint64_t position) {
-    connection->unconfirmed = true;
+void resp_hold_until_commit(struct resp_connection *connection, uint64_t position) {
+    connection->needs_commit = true;
     connection->log_position = MAX(connection->log_position, position);
 }
 
 static void finish_job(struct resp_connection *connection) {
-    resp_depend_on(connection, connection->job.position);
+    resp_hold_until_commit(connection, connection->job.position);
     connection->finish(connection);
     unit_reset(&connection->job.unit);
 }
@@ -90,11 +91,11 @@ void resp_submit(struct resp_connection *connection, void (*finish)(struct resp_
         finish_job(connection);
 }
 
-// Returns true if it stopped with more that it could do.
-static bool produce(struct resp_connection *connection) {
-    for (size_t left = DISPATCHES_PER_TURN; left && !resp_is_backed_up(connection); left--) {
+// Runs commands and renders their replies. Returns true if it stopped with work left.
+static bool process_input(struct resp_connection *connection) {
+    for (size_t left = DISPATCHES_PER_PASS; left && !resp_is_backed_up(connection); left--) {
         if (connection->unrendered_count) {
-            resp_render_answers(connection);
+            resp_render_replies(connection);
             continue;
         }
         if (connection->closing)
@@ -111,8 +112,8 @@ static bool produce(struct resp_connection *connection) {
     return true;
 }
 
-// `reading` is false when input has arrived that cannot be taken yet. Until then the socket stays
-// watched, which saves two system calls for each wait.
+// `reading` is false once input has arrived while a command is still running. Until that happens
+// EPOLLIN stays on, which saves two system calls for each wait.
 static void watch_socket(struct resp_connection *connection, bool reading) {
     uint32_t events = EPOLLERR;
     if (reading && !connection->input_ended)
@@ -124,14 +125,14 @@ static void watch_socket(struct resp_connection *connection, bool reading) {
     loop_watch(connection->worker->loop, &connection->socket, events);
 }
 
-// Does all that can be done now. The connection may be gone afterwards.
+// Runs and sends as much as possible without blocking. May free the connection.
 static void advance(struct resp_connection *connection, bool reading) {
     struct worker *worker = connection->worker;
-    bool more = is_confirming(connection) || produce(connection);
-    if (connection->unconfirmed && !is_confirming(connection)) {
-        connection->unconfirmed = false;
-        connection->confirmation.position = connection->log_position;
-        backend_submit(worker->backend, &connection->confirmation);
+    bool more = is_waiting_for_commit(connection) || process_input(connection);
+    if (connection->needs_commit && !is_waiting_for_commit(connection)) {
+        connection->needs_commit = false;
+        connection->commit_wait.position = connection->log_position;
+        backend_submit(worker->backend, &connection->commit_wait);
     }
     bool gone = may_send(connection) && !resp_send_output(connection);
     if (gone ||
@@ -139,35 +140,37 @@ static void advance(struct resp_connection *connection, bool reading) {
         close_connection(connection);
         return;
     }
-    if (more && !is_confirming(connection) && !resp_is_backed_up(connection))
-        loop_post(worker->loop, &connection->turn);
+    if (more && !is_waiting_for_commit(connection) && !resp_is_backed_up(connection))
+        loop_post(worker->loop, &connection->resume);
     watch_socket(connection, reading);
-    resp_keep_pace(connection, more);
+    resp_update_limits(connection, more);
 }
 
-// Returns false if the connection must go at once.
+// Returns false if the connection must be closed at once.
 static bool receive(struct resp_connection *connection) {
     struct buffer *input = &connection->input;
-    if (!connection->closing && !resp_has_room(connection))
+    if (!connection->closing && !resp_check_input_limit(connection))
         return false;
     if (connection->closing)
         connection->parsed = input->len;
     size_t backlog = input->len - connection->parsed;
-    if (backlog > (connection->authenticated ? RESP_MOST_INPUT : MOST_INPUT_BEFORE_AUTH))
+    if (backlog > (connection->authenticated ? RESP_MAX_INPUT : MAX_INPUT_BEFORE_AUTH))
         return false;
     if (connection->parsed >= backlog) {
         buffer_consume(input, connection->parsed);
         connection->parsed = 0;
     }
-    // A long argument gets its room at once, as far as what has arrived makes its length credible.
+    // Reserve space for all of a long argument, but only in proportion to the bytes received, so
+    // that a false length cannot allocate much.
     size_t missing = connection->parser.wanted - MIN(connection->parser.wanted, backlog);
-    char *room = buffer_reserve(input, SMALLEST_READ + MIN(missing, CREDIBLE_TIMES * backlog));
+    char *room =
+        buffer_reserve(input, SMALLEST_READ + MIN(missing, MAX_PREALLOCATION_FACTOR * backlog));
     ssize_t got =
         recv(connection->socket.fd, room, MIN(input->capacity - input->len, LARGEST_READ), 0);
     if (got < 0)
         return errno == EAGAIN || errno == EINTR;
     input->len += (size_t)got;
-    connection->pace.progress += (size_t)got;
+    connection->usage.progress += (size_t)got;
     connection->input_ended = got == 0;
     return true;
 }
@@ -178,8 +181,8 @@ static bool has_client(struct job *job) {
 
 static void socket_ready(struct watch *watch, uint32_t events) {
     struct resp_connection *connection = CONTAINER_OF(watch, struct resp_connection, socket);
-    // A job borrows from the input, which must stay where it is. And a Unix socket hangs up while
-    // its last commands are still unread.
+    // A running job points into the input buffer, so nothing is read until it ends. EPOLLIN comes
+    // before EPOLLHUP, because a Unix socket reports both while commands are still unread.
     bool readable = events & EPOLLIN && !is_busy(connection);
     if (readable ? !receive(connection) : events & (EPOLLERR | EPOLLHUP | EPOLLRDHUP))
         close_connection(connection);
@@ -187,14 +190,14 @@ static void socket_ready(struct watch *watch, uint32_t events) {
         advance(connection, readable || !is_busy(connection));
 }
 
-static void take_turn(struct task *task) {
-    advance(CONTAINER_OF(task, struct resp_connection, turn), true);
+static void resume(struct task *task) {
+    advance(CONTAINER_OF(task, struct resp_connection, resume), true);
 }
 
-// A turn has the socket watched for a hang-up.
+// The command has blocked. Resuming the connection makes it watch the socket for a disconnect.
 static void job_waits(struct job *job) {
     struct resp_connection *connection = CONTAINER_OF(job, struct resp_connection, job);
-    loop_post(connection->worker->loop, &connection->turn);
+    loop_post(connection->worker->loop, &connection->resume);
 }
 
 static void job_done(struct job *job) {
@@ -207,9 +210,9 @@ static void job_done(struct job *job) {
     advance(connection, true);
 }
 
-// What has been committed goes out before further commands can hold it back again.
-static void confirmed(struct job *job) {
-    struct resp_connection *connection = CONTAINER_OF(job, struct resp_connection, confirmation);
+// Sends the committed replies first, or the next commands would make them wait for another commit.
+static void committed(struct job *job) {
+    struct resp_connection *connection = CONTAINER_OF(job, struct resp_connection, commit_wait);
     if (may_send(connection) && !resp_send_output(connection))
         close_connection(connection);
     else
@@ -227,9 +230,9 @@ void resp_adopt(struct worker *worker, int fd, const struct address *peer) {
     *connection = (struct resp_connection){
         .worker = worker,
         .socket = {fd, socket_ready},
-        .turn = {take_turn},
+        .resume = {resume},
         .job = {{&connection->arena}, job_done, has_client, .provisional = true, job_waits},
-        .confirmation = {{&connection->arena, .mode = UNIT_PIPELINE}, confirmed},
+        .commit_wait = {{&connection->arena, .mode = UNIT_PIPELINE}, committed},
         .authenticated = !auth_is_required(worker->server->auth),
         .transaction.queued.arena = &connection->transaction.arena,
         .peer = *peer,
@@ -245,7 +248,7 @@ void resp_adopt(struct worker *worker, int fd, const struct address *peer) {
     worker->server->connections->open++;
     tune_socket(fd);
     watch_socket(connection, true);
-    resp_keep_pace(connection, false);
+    resp_update_limits(connection, false);
 }
 
 void resp_begin_shutdown(struct worker *worker) {
@@ -256,7 +259,7 @@ void resp_begin_shutdown(struct worker *worker) {
             backend_cancel(worker->backend, &connection->job);
             unit_reset(&connection->job.unit);
         }
-        loop_post(worker->loop, &connection->turn);
+        loop_post(worker->loop, &connection->resume);
     }
 }
 

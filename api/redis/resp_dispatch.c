@@ -1,33 +1,33 @@
-// Decides what becomes of each command that a connection has sent.
-#include "api/redis/resp_verb.h"
+// Dispatches a connection's commands: into a pipeline, into MULTI's queue, or one at a time.
+#include "api/redis/connection_command.h"
 
-#define LONGEST_RUN 128
+#define MAX_PIPELINE 128
 
 static const struct resp_limits trusted = {16 * MIB, RESP_LONGEST_ARGUMENT};
 static const struct resp_limits untrusted = {10, 16 * KIB};
 
 static void refuse(struct resp_connection *connection, struct slice error) {
-    connection->transaction.spoiled |= connection->transaction.open;
+    connection->transaction.aborted |= connection->transaction.open;
     resp_write_error(&connection->output, error);
 }
 
-static void take_all_answers(struct resp_connection *connection) {
+static void send_all_replies(struct resp_connection *connection) {
     const struct unit *unit = &connection->job.unit;
     if (unit->outcome != UNIT_REFUSED) {
-        resp_take_answers(connection, 0, unit->steps.count);
+        resp_take_replies(connection, 0, unit->steps.count);
         return;
     }
     for (size_t i = 0; i < unit->steps.count; i++)
         refuse(connection, reply_peek(reply_reader_at(&unit->reply, 0)).bytes);
 }
 
-// In RESP2 a reply could not be told from a message.
-static bool only_listens(const struct resp_connection *connection) {
+// A RESP2 subscriber may run few commands, because it cannot tell a reply from a message.
+static bool in_subscriber_mode(const struct resp_connection *connection) {
     return connection->subscribed && connection->version == RESP2;
 }
 
-static void answer_listener(struct resp_connection *connection, const char *name,
-                            const struct resp_command *words) {
+static void reply_in_subscriber_mode(struct resp_connection *connection, const char *name,
+                                     const struct resp_command *words) {
     if (strcmp(name, "ping") == 0) {
         resp_write_array(&connection->output, 2);
         resp_write_bytes(&connection->output, SLICE("pong"));
@@ -40,55 +40,57 @@ static void answer_listener(struct resp_connection *connection, const char *name
                                     name));
 }
 
-static const char *refusal_of_verb(const struct resp_connection *connection, unsigned flags) {
+static const char *state_error(const struct resp_connection *connection, unsigned flags) {
     const struct access *access = resp_access(connection);
-    if (!connection->authenticated && !(flags & VERB_BEFORE_AUTH))
+    if (!connection->authenticated && !(flags & ALLOW_BEFORE_AUTH))
         return "NOAUTH Authentication required.";
-    if (connection->transaction.open && !(flags & VERB_IN_MULTI))
+    if (connection->transaction.open && !(flags & ALLOW_IN_MULTI))
         return "ERR Command not allowed inside a transaction";
-    return access_role_refusal(access, flags & VERB_ADMIN ? ROLE_ADMIN : ROLE_READ);
+    return access_role_refusal(access, flags & NEEDS_ADMIN ? ROLE_ADMIN : ROLE_READ);
 }
 
-static void run_verb(struct resp_connection *connection, const struct resp_command *words) {
+static void run_connection_command(struct resp_connection *connection,
+                                   const struct resp_command *words) {
     struct slice error;
-    const struct verb *verb = verb_resolve(words->argv, words->argc, &connection->arena, &error);
-    const char *refusal = verb ? refusal_of_verb(connection, verb->flags) : NULL;
-    if (!verb || refusal) {
+    const struct connection_command *command =
+        connection_command_resolve(words->argv, words->argc, &connection->arena, &error);
+    const char *refusal = command ? state_error(connection, command->flags) : NULL;
+    if (!command || refusal) {
         refuse(connection, refusal ? slice_of(refusal) : error);
         return;
     }
-    if (only_listens(connection) && !(verb->flags & VERB_SUBSCRIBED)) {
-        answer_listener(connection, verb->name, words);
+    if (in_subscriber_mode(connection) && !(command->flags & ALLOW_SUBSCRIBED)) {
+        reply_in_subscriber_mode(connection, command->name, words);
         return;
     }
-    struct reply *reply = &connection->answers;
-    verb->run(
-        &(struct verb_call){verb, connection, words->argv, words->argc, reply, &connection->arena});
+    struct reply *reply = &connection->replies;
+    command->run(&(struct connection_call){command, connection, words->argv, words->argc, reply,
+                                           &connection->arena});
     if (reply_mark(reply) && !connection->unrendered_count) {
         connection->unrendered = reply_reader_at(reply, 0);
         connection->unrendered_count = 1;
     }
 }
 
-// A command that cannot join a run, when there is no run before it.
-static void begin_alone(struct resp_connection *connection, const struct resp_command *words,
-                        const struct command *command, struct slice error) {
+// Handles a command that cannot be part of a pipeline unit.
+static void run_single(struct resp_connection *connection, const struct resp_command *words,
+                       const struct command *command, struct slice error) {
     struct unit *unit = &connection->job.unit;
     if (!command && !error.data) {
-        run_verb(connection, words);
+        run_connection_command(connection, words);
     } else if (!connection->authenticated) {
-        refuse(connection, slice_of(refusal_of_verb(connection, 0)));
+        refuse(connection, slice_of(state_error(connection, 0)));
     } else if (!command) {
         refuse(connection, error);
-    } else if (only_listens(connection)) {
-        answer_listener(connection, command->name, words);
+    } else if (in_subscriber_mode(connection)) {
+        reply_in_subscriber_mode(connection, command->name, words);
     } else if (connection->transaction.open) {
         resp_transaction_add(connection, command, words);
     } else {
         unit->mode = UNIT_TRANSACTION;
         unit->may_wait = true;
         unit_add_resolved(unit, command, words->argv, words->argc);
-        resp_submit(connection, take_all_answers);
+        resp_submit(connection, send_all_replies);
     }
 }
 
@@ -107,15 +109,15 @@ static bool end_input(struct resp_connection *connection, enum resp_status statu
     return false;
 }
 
-// What ends a run is left in the input, and parsed again when its turn has come.
+// A command that cannot join the pipeline stays in the input, and the next call parses it again.
 bool resp_dispatch(struct resp_connection *connection) {
     struct unit *unit = &connection->job.unit;
     struct arena *arena = &connection->arena;
     const struct resp_limits *limits = connection->authenticated ? &trusted : &untrusted;
-    bool may_run =
-        connection->authenticated && !connection->transaction.open && !only_listens(connection);
+    bool may_run = connection->authenticated && !connection->transaction.open &&
+                   !in_subscriber_mode(connection);
     arena_reset(arena);
-    while (unit->steps.count < LONGEST_RUN) {
+    while (unit->steps.count < MAX_PIPELINE) {
         struct resp_command words = {0};
         struct slice input = slice_skip(buffer_slice(&connection->input), connection->parsed);
         enum resp_status status = resp_parse(&connection->parser, input, limits, arena, &words);
@@ -126,7 +128,7 @@ bool resp_dispatch(struct resp_connection *connection) {
 
         struct slice error = {0};
         const struct command *command = NULL;
-        if (words.argc && !verb_is_named(words.argv[0]))
+        if (words.argc && !is_connection_command(words.argv[0]))
             command = command_resolve(words.argv, words.argc, arena, &error);
         if (may_run && command && !(command->flags & COMMAND_BLOCKS)) {
             unit_add_resolved(unit, command, words.argv, words.argc);
@@ -137,10 +139,10 @@ bool resp_dispatch(struct resp_connection *connection) {
             break;
         connection->parsed += words.len;
         if (words.argc)
-            begin_alone(connection, &words, command, error);
+            run_single(connection, &words, command, error);
         return true;
     }
     unit->mode = UNIT_PIPELINE;
-    resp_submit(connection, take_all_answers);
+    resp_submit(connection, send_all_replies);
     return true;
 }

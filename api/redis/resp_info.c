@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "api/config/version.h"
-#include "api/redis/resp_verb.h"
+#include "api/redis/connection_command.h"
 #include "base/glob.h"
 #include "base/machine.h"
 #include "base/memory.h"
@@ -21,7 +21,8 @@ enum { SETTING_COUNT = 9 };
 static const char *const policy_names[EVICTION_POLICY_COUNT] = {"noeviction", "allkeys-lru",
                                                                 "allkeys-lfu", "volatile-ttl"};
 
-static void list_settings(const struct verb_call *call, struct setting settings[SETTING_COUNT]) {
+static void list_settings(const struct connection_call *call,
+                          struct setting settings[SETTING_COUNT]) {
     const struct server *server = call->connection->worker->server;
     const struct config *config = &server->config;
     const struct setting all[SETTING_COUNT] = {
@@ -39,7 +40,7 @@ static void list_settings(const struct verb_call *call, struct setting settings[
     memcpy(settings, all, sizeof all);
 }
 
-static void run_config_get(struct verb_call *call) {
+static void run_config_get(struct connection_call *call) {
     struct setting settings[SETTING_COUNT];
     list_settings(call, settings);
     bool wanted[SETTING_COUNT] = {0};
@@ -67,7 +68,7 @@ static void run_config_get(struct verb_call *call) {
     reply_close(call->reply, opened, count);
 }
 
-static void run_config_set(struct verb_call *call) {
+static void run_config_set(struct connection_call *call) {
     reply_error(call->reply, "ERR structd takes its settings at start-up; see structd --help");
 }
 
@@ -131,7 +132,7 @@ static void write_keyspace(const struct server *server, struct buffer *out) {
 static const struct section {
     const char *name;
     void (*write)(const struct server *server, struct buffer *out);
-    bool tells_of_keys; // or of what others do, so it is not for a token that is limited to some
+    bool is_server_wide; // so it is hidden from a token with key patterns
     bool needs_engine;
 } sections[] = {
     {"Server", write_server},
@@ -144,7 +145,7 @@ static const struct section {
     {"Keyspace", write_keyspace, true, true},
 };
 
-static bool asks_for(const struct verb_call *call, const char *section) {
+static bool asks_for(const struct connection_call *call, const char *section) {
     for (const struct slice *word = call->argv + 1; word < call->argv + call->argc; word++)
         if (slice_is(*word, section) || slice_is(*word, "all") || slice_is(*word, "everything") ||
             slice_is(*word, "default"))
@@ -152,14 +153,14 @@ static bool asks_for(const struct verb_call *call, const char *section) {
     return call->argc == 1;
 }
 
-static void run_info(struct verb_call *call) {
+static void run_info(struct connection_call *call) {
     const struct access *access = resp_access(call->connection);
     const struct server *server = call->connection->worker->server;
     struct buffer text = {0};
     for (const struct section *section = sections; section < sections + COUNT_OF(sections);
          section++) {
         if (asks_for(call, section->name) && (server->engine || !section->needs_engine) &&
-            !(section->tells_of_keys && access_is_scoped(access))) {
+            !(section->is_server_wide && access_is_scoped(access))) {
             buffer_printf(&text, "%s# %s\r\n", text.len ? "\r\n" : "", section->name);
             section->write(server, &text);
         }
@@ -168,17 +169,17 @@ static void run_info(struct verb_call *call) {
     buffer_free(&text);
 }
 
-static void run_role(struct verb_call *call) {
+static void run_role(struct connection_call *call) {
     reply_array(call->reply, 3);
     reply_text(call->reply, "master");
     reply_integer(call->reply, 0);
     reply_array(call->reply, 0);
 }
 
-static const struct verb info_verbs[] = {
+static const struct connection_command info_commands[] = {
     {"info", run_info, -1},
     {"role", run_role, 1},
     {"config|get", run_config_get, -3},
     {"config|set", run_config_set, -4},
 };
-REGISTER_VERBS(info_verbs);
+REGISTER_CONNECTION_COMMANDS(info_commands);

@@ -1,75 +1,76 @@
-// From answers to the socket.
+// Renders a connection's replies as RESP, and sends them.
 #include <errno.h>
 
 #include "api/redis/resp_connection.h"
 
-// Such a string fills the output by itself, so sending it from where it is costs no further call.
-#define SMALLEST_LENT RESP_OUTPUT_HIGH_WATER
+// A string this long forces a send anyway, so sending it without a copy costs no extra system call.
+#define MIN_ZERO_COPY RESP_OUTPUT_HIGH_WATER
 
-void resp_take_answers(struct resp_connection *connection, size_t mark, size_t count) {
-    struct reply spare = connection->answers;
-    connection->answers = connection->job.unit.reply;
+void resp_take_replies(struct resp_connection *connection, size_t mark, size_t count) {
+    struct reply spare = connection->replies;
+    connection->replies = connection->job.unit.reply;
     connection->job.unit.reply = spare;
-    connection->unrendered = reply_reader_at(&connection->answers, mark);
+    connection->unrendered = reply_reader_at(&connection->replies, mark);
     connection->unrendered_count = count;
 }
 
-static void release_answers(struct resp_connection *connection) {
-    if (!connection->unrendered_count && !connection->lent.len)
-        reply_reset(&connection->answers);
+static void release_replies(struct resp_connection *connection) {
+    if (!connection->unrendered_count && !connection->zero_copy.len)
+        reply_reset(&connection->replies);
 }
 
 static void render_next(struct resp_connection *connection) {
     struct reply_item next = reply_peek(connection->unrendered);
-    if (LIKELY(next.kind != REPLY_BYTES || next.bytes.len < SMALLEST_LENT)) {
+    if (LIKELY(next.kind != REPLY_BYTES || next.bytes.len < MIN_ZERO_COPY)) {
         resp_write(&connection->output, &connection->unrendered, connection->version);
         return;
     }
-    connection->lent = reply_read_bytes(&connection->unrendered);
-    connection->lent_at = resp_write_around_bytes(&connection->output, connection->lent.len);
+    connection->zero_copy = reply_read_bytes(&connection->unrendered);
+    connection->zero_copy_at =
+        resp_write_around_bytes(&connection->output, connection->zero_copy.len);
 }
 
-void resp_render_answers(struct resp_connection *connection) {
+void resp_render_replies(struct resp_connection *connection) {
     do
         render_next(connection);
     while (--connection->unrendered_count && !resp_is_backed_up(connection));
-    release_answers(connection);
+    release_replies(connection);
 }
 
-static ssize_t send_with_lent(struct resp_connection *connection) {
+static ssize_t send_with_zero_copy(struct resp_connection *connection) {
     char *output = connection->output.data;
-    size_t gap = connection->lent_at;
+    size_t gap = connection->zero_copy_at;
     struct iovec parts[] = {{output + connection->sent, gap - connection->sent},
-                            {(void *)connection->lent.data, connection->lent.len},
+                            {(void *)connection->zero_copy.data, connection->zero_copy.len},
                             {output + gap, connection->output.len - gap}};
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
     return sendmsg(connection->socket.fd, &message, MSG_NOSIGNAL);
 }
 
-// Returns how many of the bytes that were sent are the output's own.
-static size_t take_back_lent(struct resp_connection *connection, size_t sent) {
-    size_t before_gap = MIN(sent, connection->lent_at - connection->sent);
-    size_t taken = MIN(sent - before_gap, connection->lent.len);
-    connection->lent = slice_skip(connection->lent, taken);
-    release_answers(connection);
+// Skips what was sent of the large string. Returns how many of the sent bytes came from `output`.
+static size_t advance_zero_copy(struct resp_connection *connection, size_t sent) {
+    size_t before_gap = MIN(sent, connection->zero_copy_at - connection->sent);
+    size_t taken = MIN(sent - before_gap, connection->zero_copy.len);
+    connection->zero_copy = slice_skip(connection->zero_copy, taken);
+    release_replies(connection);
     return sent - taken;
 }
 
 bool resp_send_output(struct resp_connection *connection) {
     struct buffer *output = &connection->output;
-    ssize_t sent = connection->lent.len
-                       ? send_with_lent(connection)
+    ssize_t sent = connection->zero_copy.len
+                       ? send_with_zero_copy(connection)
                        : send(connection->socket.fd, output->data + connection->sent,
                               resp_unsent(connection), MSG_NOSIGNAL);
     if (sent < 0)
         return errno == EAGAIN || errno == EINTR;
-    connection->pace.progress += (size_t)sent;
+    connection->usage.progress += (size_t)sent;
     connection->sent +=
-        connection->lent.len ? take_back_lent(connection, (size_t)sent) : (size_t)sent;
+        connection->zero_copy.len ? advance_zero_copy(connection, (size_t)sent) : (size_t)sent;
     if (!resp_unsent(connection)) {
         buffer_reset(output);
         connection->sent = 0;
-    } else if (!connection->lent.len && connection->sent > resp_unsent(connection)) {
+    } else if (!connection->zero_copy.len && connection->sent > resp_unsent(connection)) {
         buffer_consume(output, connection->sent);
         connection->sent = 0;
     }

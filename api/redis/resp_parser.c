@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #define LINE_END_LEN 2
-#define MOST_DIGITS 18 // so that a length cannot overflow
+#define MAX_DIGITS 18 // so that a length cannot overflow
 #define TLS_HANDSHAKE 0x16
 
 struct span {
@@ -20,7 +20,7 @@ static enum resp_status malformed(struct resp_command *command, const char *erro
 static inline enum resp_status read_length(struct slice input, size_t *at, size_t *length) {
     size_t first = *at + 1, end = first, number = 0;
     for (; end < input.len && (unsigned)(input.data[end] - '0') < 10; end++) {
-        if (end - first == MOST_DIGITS)
+        if (end - first == MAX_DIGITS)
             return RESP_MALFORMED;
         number = number * 10 + (size_t)(input.data[end] - '0');
     }
@@ -115,7 +115,7 @@ static char *take_word(struct slice *rest, char *out) {
     return quote ? NULL : out;
 }
 
-// A page chooses its request's method, so "SET /key HTTP/1.1" must be caught too.
+// A web page can choose any method for its request, so "SET /key HTTP/1.1" must be caught too.
 static bool is_http(struct slice line) {
     struct slice first = slice_split(&line, ' ');
     if (slice_is(first, "POST") || slice_is(first, "Host:"))

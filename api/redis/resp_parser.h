@@ -14,9 +14,9 @@ struct resp_limits {
 
 // A zeroed parser is ready.
 struct resp_parser {
-    size_t scanned;      // bytes of an incomplete command that need no second look
+    size_t scanned;      // bytes of an incomplete command that are already parsed
     size_t expected;     // its number of arguments, or 0 if its header has not been read
-    size_t wanted;       // the length that it will have once the argument in hand is whole
+    size_t wanted;       // its length up to the end of the argument being read
     struct buffer spans; // where its arguments lie
 };
 

@@ -1,14 +1,14 @@
 // Subscriptions. PUBLISH and PUBSUB are ordinary commands.
-#include "api/redis/resp_verb.h"
+#include "api/redis/connection_command.h"
 #include "base/glob.h"
 
-#define MOST_SUBSCRIPTIONS 100000
+#define MAX_SUBSCRIPTIONS 100000
 #define LONGEST_TOPIC (4 * KIB)
 
 static void wake(struct subscriber *subscriber) {
     struct resp_connection *connection =
         CONTAINER_OF(subscriber, struct resp_connection, subscriber);
-    loop_post(connection->worker->loop, &connection->turn);
+    loop_post(connection->worker->loop, &connection->resume);
 }
 
 void resp_unsubscribe_all(struct resp_connection *connection) {
@@ -26,7 +26,7 @@ static void write_message(struct resp_connection *connection, const struct messa
         resp_write_bytes(out, message->topic);
     resp_write_bytes(out, message->name);
     resp_write_bytes(out, blob_slice(message->payload));
-    resp_depend_on(connection, message->position);
+    resp_hold_until_commit(connection, message->position);
 }
 
 bool resp_deliver(struct resp_connection *connection, size_t bytes) {
@@ -43,12 +43,12 @@ bool resp_deliver(struct resp_connection *connection, size_t bytes) {
     return false;
 }
 
-// The verb's name in lower case, the topic, and how many subscriptions there are now.
-static void confirm(struct verb_call *call, struct slice topic) {
+// Sends the command's name, the topic, and the number of subscriptions that the connection now has.
+static void confirm(struct connection_call *call, struct slice topic) {
     struct resp_connection *connection = call->connection;
     struct buffer *out = &connection->output;
     resp_write_push(out, 3, connection->version);
-    resp_write_bytes(out, slice_of(call->verb->name));
+    resp_write_bytes(out, slice_of(call->command->name));
     if (topic.data)
         resp_write_bytes(out, topic);
     else
@@ -58,10 +58,10 @@ static void confirm(struct verb_call *call, struct slice topic) {
 }
 
 // A pattern needs no permission: it brings only the channels that the token may see.
-static const char *refusal_of_subscription(const struct verb_call *call, enum topic_kind kind) {
+static const char *subscription_error(const struct connection_call *call, enum topic_kind kind) {
     const struct resp_connection *connection = call->connection;
     size_t held = connection->subscribed ? subscriber_count(&connection->subscriber) : 0;
-    if (held + call->argc - 1 > MOST_SUBSCRIPTIONS)
+    if (held + call->argc - 1 > MAX_SUBSCRIPTIONS)
         return "ERR a connection may have at most 100,000 subscriptions";
     for (size_t i = 1; i < call->argc; i++) {
         if (call->argv[i].len > LONGEST_TOPIC)
@@ -74,9 +74,9 @@ static const char *refusal_of_subscription(const struct verb_call *call, enum to
     return NULL;
 }
 
-static void subscribe(struct verb_call *call, enum topic_kind kind) {
+static void subscribe(struct connection_call *call, enum topic_kind kind) {
     struct resp_connection *connection = call->connection;
-    const char *refusal = refusal_of_subscription(call, kind);
+    const char *refusal = subscription_error(call, kind);
     if (refusal) {
         reply_error(call->reply, "%s", refusal);
         return;
@@ -92,11 +92,12 @@ static void subscribe(struct verb_call *call, enum topic_kind kind) {
     }
 }
 
-static void leave(struct verb_call *call, enum topic_kind kind, struct slice topic) {
+static void unsubscribe_one(struct connection_call *call, enum topic_kind kind,
+                            struct slice topic) {
     struct resp_connection *connection = call->connection;
     if (connection->subscribed && topic.data) {
         subscriber_remove(&connection->subscriber, kind, topic);
-        // None of its messages may follow the confirmation.
+        // Send the topic's queued messages now, since none may follow the confirmation.
         resp_deliver(connection, SUBSCRIBER_MAX_BACKLOG * 2);
         if (!subscriber_count(&connection->subscriber))
             resp_unsubscribe_all(connection);
@@ -104,44 +105,44 @@ static void leave(struct verb_call *call, enum topic_kind kind, struct slice top
     confirm(call, topic);
 }
 
-static struct slice any_topic(struct verb_call *call, enum topic_kind kind) {
+static struct slice any_topic(struct connection_call *call, enum topic_kind kind) {
     struct slice topic = {0};
     if (call->connection->subscribed)
         topic = subscriber_any_topic(&call->connection->subscriber, kind);
     return topic.data ? arena_copy(call->arena, topic) : topic;
 }
 
-static void unsubscribe(struct verb_call *call, enum topic_kind kind) {
+static void unsubscribe(struct connection_call *call, enum topic_kind kind) {
     for (size_t i = 1; i < call->argc; i++)
-        leave(call, kind, call->argv[i]);
+        unsubscribe_one(call, kind, call->argv[i]);
     if (call->argc > 1)
         return;
     struct slice topic = any_topic(call, kind);
     do
-        leave(call, kind, topic);
+        unsubscribe_one(call, kind, topic);
     while ((topic = any_topic(call, kind)).data);
 }
 
-static void run_subscribe(struct verb_call *call) {
+static void run_subscribe(struct connection_call *call) {
     subscribe(call, TOPIC_CHANNEL);
 }
 
-static void run_psubscribe(struct verb_call *call) {
+static void run_psubscribe(struct connection_call *call) {
     subscribe(call, TOPIC_CHANNELS);
 }
 
-static void run_unsubscribe(struct verb_call *call) {
+static void run_unsubscribe(struct connection_call *call) {
     unsubscribe(call, TOPIC_CHANNEL);
 }
 
-static void run_punsubscribe(struct verb_call *call) {
+static void run_punsubscribe(struct connection_call *call) {
     unsubscribe(call, TOPIC_CHANNELS);
 }
 
-static const struct verb subscription_verbs[] = {
-    {"subscribe", run_subscribe, -2, VERB_SUBSCRIBED},
-    {"psubscribe", run_psubscribe, -2, VERB_SUBSCRIBED},
-    {"unsubscribe", run_unsubscribe, -1, VERB_SUBSCRIBED},
-    {"punsubscribe", run_punsubscribe, -1, VERB_SUBSCRIBED},
+static const struct connection_command subscription_commands[] = {
+    {"subscribe", run_subscribe, -2, ALLOW_SUBSCRIBED},
+    {"psubscribe", run_psubscribe, -2, ALLOW_SUBSCRIBED},
+    {"unsubscribe", run_unsubscribe, -1, ALLOW_SUBSCRIBED},
+    {"punsubscribe", run_punsubscribe, -1, ALLOW_SUBSCRIBED},
 };
-REGISTER_VERBS(subscription_verbs);
+REGISTER_CONNECTION_COMMANDS(subscription_commands);

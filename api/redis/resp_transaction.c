@@ -1,6 +1,6 @@
 // MULTI, EXEC and WATCH. A watched key has a waiter that is woken by any change, and marks the
 // transaction; EXEC looks at the mark while it holds the key's lock.
-#include "api/redis/resp_verb.h"
+#include "api/redis/connection_command.h"
 
 // What a queued command or a watched key costs beside its bytes, roughly.
 #define OVERHEAD 256
@@ -21,9 +21,9 @@ void resp_transaction_end(struct resp_connection *connection) {
         (struct resp_transaction){.arena = transaction->arena, .queued.arena = &transaction->arena};
 }
 
-static bool make_room(struct resp_connection *connection, size_t bytes) {
+static bool count_queued_bytes(struct resp_connection *connection, size_t bytes) {
     connection->transaction.bytes += bytes + OVERHEAD;
-    if (connection->transaction.bytes > RESP_MOST_INPUT)
+    if (connection->transaction.bytes > RESP_MAX_INPUT)
         resp_hang_up(connection, "the transaction is larger than 1 GB");
     return !connection->closing;
 }
@@ -34,9 +34,9 @@ void resp_transaction_add(struct resp_connection *connection, const struct comma
     const char *refusal =
         access_refusal(resp_access(connection), command, words->argv, words->argc);
     if (refusal) {
-        transaction->spoiled = true;
+        transaction->aborted = true;
         resp_write_error(&connection->output, slice_of(refusal));
-    } else if (make_room(connection, words->len + words->argc * sizeof(struct slice))) {
+    } else if (count_queued_bytes(connection, words->len + words->argc * sizeof(struct slice))) {
         struct slice *argv = ARENA_ARRAY(&transaction->arena, struct slice, words->argc);
         for (size_t i = 0; i < words->argc; i++)
             argv[i] = arena_copy(&transaction->arena, words->argv[i]);
@@ -45,7 +45,7 @@ void resp_transaction_add(struct resp_connection *connection, const struct comma
     }
 }
 
-static void run_multi(struct verb_call *call) {
+static void run_multi(struct connection_call *call) {
     if (call->connection->transaction.open)
         reply_error(call->reply, "ERR MULTI calls can not be nested");
     else
@@ -58,7 +58,7 @@ static void finish_exec(struct resp_connection *connection) {
     if (unit->outcome == UNIT_DONE) {
         resp_write_array(&connection->output, unit->steps.count);
         if (unit->steps.count)
-            resp_take_answers(connection, unit->steps.first->mark, unit->steps.count);
+            resp_take_replies(connection, unit->steps.first->mark, unit->steps.count);
     } else if (unit->outcome == UNIT_GUARD_FAILED) {
         resp_write_null_array(&connection->output, connection->version);
     } else {
@@ -71,12 +71,12 @@ static void finish_exec(struct resp_connection *connection) {
     resp_transaction_end(connection);
 }
 
-static void run_exec(struct verb_call *call) {
+static void run_exec(struct connection_call *call) {
     struct resp_transaction *transaction = &call->connection->transaction;
     struct unit *unit = &call->connection->job.unit;
     if (!transaction->open) {
         reply_error(call->reply, "ERR EXEC without MULTI");
-    } else if (transaction->spoiled) {
+    } else if (transaction->aborted) {
         reply_error(call->reply, "EXECABORT Transaction discarded because of previous errors.");
         resp_transaction_end(call->connection);
     } else {
@@ -88,12 +88,12 @@ static void run_exec(struct verb_call *call) {
     }
 }
 
-static void run_unwatch(struct verb_call *call) {
+static void run_unwatch(struct connection_call *call) {
     resp_transaction_end(call->connection);
     reply_ok(call->reply);
 }
 
-static void run_discard(struct verb_call *call) {
+static void run_discard(struct connection_call *call) {
     if (call->connection->transaction.open)
         run_unwatch(call);
     else
@@ -109,13 +109,13 @@ static void watch_key(struct resp_transaction *transaction, struct backend *back
     struct watched_key *key = ARENA_NEW(&transaction->arena, struct watched_key);
     *key = (struct watched_key){{note_change}, transaction, transaction->watched};
     transaction->watched = key;
-    // The guard brings the key's lock, and notices an expiry that nobody has acted on yet.
+    // The guard makes EXEC lock the key, and fail if the key has expired but is not deleted yet.
     struct step *guard =
         UNIT_GUARD(&transaction->queued, "EXISTS", arena_copy(&transaction->arena, name));
     guard->test = backend->watch(backend, name, &key->waiter) ? GUARD_ABOVE : GUARD_NONE;
 }
 
-static const char *refusal_of_watch(const struct verb_call *call) {
+static const char *watch_error(const struct connection_call *call) {
     if (call->connection->transaction.open)
         return "ERR WATCH inside MULTI is not allowed";
     if (!call->connection->worker->backend->watch)
@@ -124,26 +124,26 @@ static const char *refusal_of_watch(const struct verb_call *call) {
                           call->argc);
 }
 
-static void run_watch(struct verb_call *call) {
+static void run_watch(struct connection_call *call) {
     struct resp_connection *connection = call->connection;
-    const char *refusal = refusal_of_watch(call);
+    const char *refusal = watch_error(call);
     if (refusal) {
         reply_error(call->reply, "%s", refusal);
         return;
     }
     for (size_t i = 1; i < call->argc; i++) {
-        if (!make_room(connection, 2 * (call->argv[i].len + OVERHEAD)))
+        if (!count_queued_bytes(connection, 2 * (call->argv[i].len + OVERHEAD)))
             return;
         watch_key(&connection->transaction, connection->worker->backend, call->argv[i]);
     }
     reply_ok(call->reply);
 }
 
-static const struct verb transaction_verbs[] = {
-    {"multi", run_multi, 1, VERB_IN_MULTI},
-    {"exec", run_exec, 1, VERB_IN_MULTI},
-    {"discard", run_discard, 1, VERB_IN_MULTI},
-    {"watch", run_watch, -2, VERB_IN_MULTI},
+static const struct connection_command transaction_commands[] = {
+    {"multi", run_multi, 1, ALLOW_IN_MULTI},
+    {"exec", run_exec, 1, ALLOW_IN_MULTI},
+    {"discard", run_discard, 1, ALLOW_IN_MULTI},
+    {"watch", run_watch, -2, ALLOW_IN_MULTI},
     {"unwatch", run_unwatch, 1},
 };
-REGISTER_VERBS(transaction_verbs);
+REGISTER_CONNECTION_COMMANDS(transaction_commands);

@@ -7,9 +7,9 @@
 #include "base/memory.h"
 
 // How often the clock is read. One instruction on a large string or table can take a long time, so
-// a script that has one is watched more closely.
+// the clock is read more often once a script has allocated one.
 #define INSTRUCTIONS_PER_CHECK 256
-#define INSTRUCTIONS_PER_CLOSE_CHECK 16
+#define INSTRUCTIONS_PER_FREQUENT_CHECK 16
 #define ALLOCATIONS_PER_CHECK 256
 #define LARGE_BLOCK (512 * KIB)
 
@@ -28,34 +28,33 @@ static bool stop(struct budget *budget, enum script_stop why) {
     return false;
 }
 
-// Whether the script may go on.
-static bool budget_holds(struct budget *budget) {
+static bool may_continue(struct budget *budget) {
     return (!budget->stop && clock_monotonic_ns() <= budget->deadline_ns) ||
            stop(budget, SCRIPT_OUT_OF_TIME);
 }
 
-static bool has_room(struct budget *budget, size_t bytes) {
-    return (bytes <= budget->ceiling &&
-            budget->held + budget->outside <= budget->ceiling - bytes) ||
+static bool fits_in_memory(struct budget *budget, size_t bytes) {
+    return (bytes <= budget->max_bytes &&
+            budget->lua_bytes + budget->other_bytes <= budget->max_bytes - bytes) ||
            stop(budget, SCRIPT_OUT_OF_MEMORY);
 }
 
 static bool may_grow(struct budget *budget, size_t bytes) {
-    if (budget->stop || !has_room(budget, bytes))
+    if (budget->stop || !fits_in_memory(budget, bytes))
         return false;
-    if (UNLIKELY(bytes >= LARGE_BLOCK) && !budget->watched_closely) {
-        budget->watched_closely = true;
-        check_every(budget, INSTRUCTIONS_PER_CLOSE_CHECK);
+    if (UNLIKELY(bytes >= LARGE_BLOCK) && !budget->checks_often) {
+        budget->checks_often = true;
+        check_every(budget, INSTRUCTIONS_PER_FREQUENT_CHECK);
     }
     bool due = ++budget->ticks % ALLOCATIONS_PER_CHECK == 0 || bytes >= LARGE_BLOCK;
-    return !due || budget_holds(budget);
+    return !due || may_continue(budget);
 }
 
 static void *allocate(void *context, void *block, size_t old_size, size_t size) {
     struct budget *budget = context;
     if (size > old_size && !may_grow(budget, size - old_size))
         return NULL;
-    budget->held += size - old_size;
+    budget->lua_bytes += size - old_size;
     if (size)
         return memory_resize_scratch(block, size);
     memory_free_scratch(block);
@@ -63,22 +62,24 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size) 
 }
 
 lua_State *budget_open(struct budget *budget) {
-    *budget = (struct budget){.ceiling = SIZE_MAX, .deadline_ns = INT64_MAX};
+    *budget = (struct budget){.max_bytes = SIZE_MAX, .deadline_ns = INT64_MAX};
     budget->lua = lua_newstate(allocate, budget);
     check_every(budget, INSTRUCTIONS_PER_CHECK);
     return budget->lua;
 }
 
 void budget_start(struct budget *budget, size_t milliseconds, size_t bytes) {
-    budget->ceiling = budget->held + MIN(bytes, SIZE_MAX / 4);
+    budget->max_bytes = budget->lua_bytes + MIN(bytes, SIZE_MAX / 4);
     budget->deadline_ns = clock_monotonic_ns() + (int64_t)MIN(milliseconds, INT32_MAX) * 1000000;
 }
 
 void budget_end(struct budget *budget) {
-    if (budget->watched_closely)
+    if (budget->checks_often)
         check_every(budget, INSTRUCTIONS_PER_CHECK);
-    *budget = (struct budget){
-        .lua = budget->lua, .held = budget->held, .ceiling = SIZE_MAX, .deadline_ns = INT64_MAX};
+    *budget = (struct budget){.lua = budget->lua,
+                              .lua_bytes = budget->lua_bytes,
+                              .max_bytes = SIZE_MAX,
+                              .deadline_ns = INT64_MAX};
 }
 
 struct budget *budget_of(lua_State *lua) {
@@ -95,16 +96,16 @@ static _Noreturn void unwind(lua_State *lua) {
 }
 
 void budget_check(lua_State *lua) {
-    if (!budget_holds(budget_of(lua)))
+    if (!may_continue(budget_of(lua)))
         unwind(lua);
 }
 
 void budget_require(lua_State *lua, size_t bytes) {
-    if (!has_room(budget_of(lua), bytes))
+    if (!fits_in_memory(budget_of(lua), bytes))
         unwind(lua);
 }
 
 void budget_charge(lua_State *lua, size_t bytes) {
     budget_require(lua, bytes);
-    budget_of(lua)->outside += bytes;
+    budget_of(lua)->other_bytes += bytes;
 }

@@ -1,8 +1,8 @@
-// A script's allowance of time and memory. The allocator and an instruction hook watch it, and so
-// does each C function that could otherwise run for long.
+// A script's time and memory limits. They are checked by the allocator, by an instruction hook, and
+// by each C function that could otherwise run for long.
 //
-// A script that overdraws is stopped for good: from then on every allocation and every instruction
-// fails, so pcall cannot keep it going, and its Lua state is thrown away.
+// A script that exceeds a limit is stopped for good: from then on every allocation and every
+// instruction fails, so pcall cannot keep it going, and its Lua state is thrown away.
 #pragma once
 
 #include <lua.h>
@@ -13,12 +13,12 @@ enum script_stop { SCRIPT_RUNNING, SCRIPT_OUT_OF_TIME, SCRIPT_OUT_OF_MEMORY };
 
 struct budget {
     lua_State *lua;
-    size_t held;    // by the Lua state
-    size_t outside; // what the script has had written and replied
-    size_t ceiling; // for the two together
+    size_t lua_bytes;   // allocated by the Lua state
+    size_t other_bytes; // the arguments of the script's writes, and its reply
+    size_t max_bytes;   // the limit on their sum
     int64_t deadline_ns;
-    unsigned ticks; // counts what is too cheap to read the clock for each time
-    bool watched_closely;
+    unsigned ticks; // counts cheap operations, so that only every Nth one reads the clock
+    bool checks_often;
     enum script_stop stop;
 };
 

@@ -1,4 +1,4 @@
-// EVAL and its kin, and SCRIPT.
+// EVAL, EVALSHA, their read-only forms, and SCRIPT.
 #include "commands/arguments.h"
 #include "commands/dispatch.h"
 #include "script/interpreter.h"
@@ -19,7 +19,7 @@ static struct key_positions keys_of_text(const struct slice *argv, size_t argc) 
 }
 
 // An unknown script locks everything, since it may have been loaded by the time the command runs.
-static struct key_positions keys_of_name(const struct slice *argv, size_t argc) {
+static struct key_positions keys_of_sha(const struct slice *argv, size_t argc) {
     struct script script;
     return keys_with_flags(argv, argc, script_store_find(argv[1], &script) ? script.flags : 0);
 }
@@ -46,7 +46,7 @@ static bool read_key_count(struct call *call, size_t *key_count) {
            call_fail(call, "ERR Number of keys can't be greater than number of args");
 }
 
-// Returns whether it compiled.
+// Returns whether the script compiled.
 static bool run(struct call *call, struct script script, size_t key_count) {
     if (!(call->command->flags & COMMAND_WRITES))
         script.flags |= SCRIPT_NO_WRITES;
@@ -103,8 +103,8 @@ static void flush_command(struct call *call) {
 static const struct command script_commands[] = {
     {"eval", eval_command, -3, WRITES, KEYS_FOUND_BY(keys_of_text), TYPE_NONE, "O(script)"},
     {"eval_ro", eval_command, -3, READS, KEYS_FOUND_BY(keys_of_text), TYPE_NONE, "O(script)"},
-    {"evalsha", evalsha_command, -3, WRITES, KEYS_FOUND_BY(keys_of_name), TYPE_NONE, "O(script)"},
-    {"evalsha_ro", evalsha_command, -3, READS, KEYS_FOUND_BY(keys_of_name), TYPE_NONE, "O(script)"},
+    {"evalsha", evalsha_command, -3, WRITES, KEYS_FOUND_BY(keys_of_sha), TYPE_NONE, "O(script)"},
+    {"evalsha_ro", evalsha_command, -3, READS, KEYS_FOUND_BY(keys_of_sha), TYPE_NONE, "O(script)"},
     {"script|load", load_command, 3, READS, KEYS_NONE, TYPE_NONE, "O(length)"},
     {"script|exists", exists_command, -3, READS, KEYS_NONE, TYPE_NONE, "O(names)"},
     {"script|flush", flush_command, -2, READS | COMMAND_ADMIN, KEYS_NONE, TYPE_NONE, "O(scripts)"},

@@ -5,7 +5,7 @@
 
 #define MAX_DEPTH 128
 #define BYTES_PER_ITEM 16
-#define STACK_ROOM 4
+#define STACK_SLOTS 4
 
 void convert_wrap(lua_State *lua, const char *name) {
     lua_createtable(lua, 0, 1);
@@ -59,7 +59,7 @@ static void push_keyed(lua_State *lua, struct reply_reader *reader, struct reply
 
 static void push_container(lua_State *lua, struct reply_reader *reader, struct reply_item item,
                            bool resp3) {
-    luaL_checkstack(lua, STACK_ROOM, "the reply is nested too deeply");
+    luaL_checkstack(lua, STACK_SLOTS, "the reply is nested too deeply");
     if (item.kind == (resp3 ? REPLY_PAIRS : REPLY_KEYED))
         push_pairs(lua, reader, item.count, resp3);
     else if (resp3 && item.kind != REPLY_ARRAY)
@@ -115,7 +115,7 @@ static struct slice pop_string(lua_State *lua) {
     return text;
 }
 
-// A status is one line.
+// A RESP status cannot contain a line break, so each becomes a space.
 static void add_status(const struct conversion *to) {
     luaL_gsub(to->lua, luaL_gsub(to->lua, lua_tostring(to->lua, -1), "\r", " "), "\n", " ");
     reply_status(to->reply, pop_string(to->lua));
@@ -137,7 +137,7 @@ static void add_entries(const struct conversion *to, enum reply_kind kind, int d
     lua_pop(to->lua, 1);
 }
 
-// Up to the first nil.
+// Adds a table's array part, which ends at the first nil.
 static void add_elements(const struct conversion *to, int depth) {
     size_t opened = reply_open(to->reply, REPLY_ARRAY);
     int count = 0;
@@ -153,7 +153,7 @@ static void add_table(const struct conversion *to, int depth) {
     lua_State *lua = to->lua;
     if (depth > MAX_DEPTH)
         luaL_error(lua, "the reply is nested more than %d deep", MAX_DEPTH);
-    luaL_checkstack(lua, 2 * STACK_ROOM, "the reply is nested too deeply");
+    luaL_checkstack(lua, 2 * STACK_SLOTS, "the reply is nested too deeply");
     budget_check(lua);
     if (convert_field(lua, "err", LUA_TSTRING)) {
         reply_error(to->reply, "%s", pop_string(lua).data);
@@ -173,7 +173,7 @@ static void add_table(const struct conversion *to, int depth) {
     }
 }
 
-// The fraction is dropped. What no integer holds gives the lowest, as Redis does on x86-64.
+// The fraction is dropped. NaN and numbers out of range give INT64_MIN, as Redis does on x86-64.
 static int64_t to_integer(lua_Number number) {
     return number >= -0x1p63 && number < 0x1p63 ? (int64_t)number : INT64_MIN;
 }

@@ -9,7 +9,7 @@
 #define DEFAULT_MILLISECONDS 5000
 #define DEFAULT_BYTES (256 * MIB)
 // A state that holds more than this between scripts, as compiled code or as garbage, is replaced.
-#define MOST_BYTES_KEPT (16 * MIB)
+#define MAX_IDLE_BYTES (16 * MIB)
 #define BYTES_PER_READ (4 * KIB)
 #define FIRST_KEY 3
 
@@ -29,10 +29,10 @@ struct interpreter {
     struct redis_api api;
     struct random random;
 
-    // The job in hand.
+    // The script being compiled or run.
     struct script script;
     bool runs, compiled;
-    struct slice unread; // of its code
+    struct slice unread; // the code that the compiler has yet to read
     int error_line;      // or 0
 };
 
@@ -40,7 +40,8 @@ static struct interpreter *interpreter_of(lua_State *lua) {
     return CONTAINER_OF(budget_of(lua), struct interpreter, budget);
 }
 
-// In pieces, because compiling some code takes quadratic time.
+// Feeds the compiler in pieces, to check the time limit between them: some code takes quadratic
+// time to compile.
 static const char *read_code(lua_State *lua, void *context, size_t *len) {
     struct interpreter *interpreter = context;
     budget_check(lua);
@@ -166,10 +167,10 @@ static bool enter(struct interpreter *interpreter, struct call *call, const stru
         interpreter->compiled &= interpreter->runs;
     }
     lua_settop(lua, SLOT_ENTRY);
-    bool spoiled = interpreter->budget.stop || interpreter->budget.held > MOST_BYTES_KEPT;
+    bool must_close = interpreter->budget.stop || interpreter->budget.lua_bytes > MAX_IDLE_BYTES;
     budget_end(&interpreter->budget);
 
-    if (spoiled)
+    if (must_close)
         close_state(interpreter);
     if (interpreter->script.holder)
         blob_release(interpreter->script.holder);

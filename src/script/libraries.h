@@ -1,4 +1,5 @@
-// The parts of a script's world. Each expects its library's table on top of the stack.
+// The Lua libraries that scripts get. Each function expects its library's table on top of the
+// stack.
 #pragma once
 
 #include "script/stack.h"

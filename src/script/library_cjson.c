@@ -1,5 +1,6 @@
-// lua-cjson keeps its buffers outside Lua's allocator, and loses them if an allocation fails under
-// it. So the cost of a call is judged before it, and the call is then left to finish.
+// lua-cjson keeps its buffers outside Lua's allocator, and leaks them if a Lua allocation fails
+// during a call. So a call's memory is estimated first, and the call then runs with the limits
+// lifted.
 #include <lua.h>
 
 #include <lua-cjson.h>
@@ -14,14 +15,14 @@
 
 static int call_original(lua_State *lua) {
     struct budget *budget = budget_of(lua);
-    size_t ceiling = budget->ceiling;
+    size_t max_bytes = budget->max_bytes;
     lua_pushvalue(lua, lua_upvalueindex(1));
     lua_insert(lua, 1);
-    budget->ceiling = SIZE_MAX;
+    budget->max_bytes = SIZE_MAX;
     budget->deadline_ns += GRACE_NS;
     int failed = lua_pcall(lua, lua_gettop(lua) - 1, 1, 0);
     budget->deadline_ns -= GRACE_NS;
-    budget->ceiling = ceiling;
+    budget->max_bytes = max_bytes;
     budget_check(lua);
     budget_require(lua, 0);
     if (failed)
@@ -29,8 +30,8 @@ static int call_original(lua_State *lua) {
     return 1;
 }
 
-// Adds up the value on top of the stack. A table counts each time that it is reached, as it is
-// written each time. Returns false for one that cjson will refuse as too deep.
+// Estimates the encoded size of the value on top of the stack. A table counts each time that it is
+// reached, as it is written each time. Returns false for one that cjson will refuse as too deep.
 static bool measure(lua_State *lua, int depth, size_t *bytes) {
     *bytes += BYTES_PER_VALUE + (lua_type(lua, -1) == LUA_TSTRING ? lua_objlen(lua, -1) : 0);
     budget_require(lua, *bytes);

@@ -26,7 +26,7 @@ static struct slice part(const struct matcher *matcher, size_t start, size_t end
     return (struct slice){matcher->subject.data + start, end - start};
 }
 
-// With no captures, the whole match stands for the first.
+// If the pattern has no captures, capture 0 is the whole match.
 static void push_capture(struct matcher *matcher, int index, struct slice whole) {
     const struct capture *capture = &matcher->captures[index];
     if (index >= MAX(matcher->capture_count, 1))
@@ -91,7 +91,7 @@ static int match(lua_State *lua) {
     return first_match(lua, false);
 }
 
-// Its upvalues are the subject, the pattern and where to go on.
+// Its upvalues are the subject, the pattern and the offset of the next search.
 static int next_match(lua_State *lua) {
     struct matcher matcher;
     matcher_init(&matcher, lua, script_to_slice(lua, lua_upvalueindex(1)),

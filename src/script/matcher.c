@@ -7,7 +7,7 @@
 
 #define STEPS_PER_CHECK 65536
 // Matching recurses once for each item that repeats.
-#define MOST_REPEATS 1000
+#define MAX_REPEATS 1000
 
 // The length of the class that `rest` begins with: a byte, an escape or a set.
 static size_t class_len(lua_State *lua, struct slice rest) {
@@ -62,7 +62,7 @@ static size_t read_item(struct matcher *matcher, struct slice rest, uint32_t *op
         return 2 + item->text.len;
     }
     if (first == '%' && isdigit((unsigned char)second)) {
-        *item = (struct pattern_item){ITEM_SAME, .capture = second - '1'};
+        *item = (struct pattern_item){ITEM_BACKREFERENCE, .capture = second - '1'};
         if (item->capture < 0 || item->capture >= matcher->capture_count ||
             *open >> item->capture & 1)
             luaL_error(lua, "invalid capture index");
@@ -88,7 +88,7 @@ void matcher_init(struct matcher *matcher, lua_State *lua, struct slice subject,
     for (size_t repeats = 0; pattern.len;) {
         struct pattern_item *item = &matcher->items[matcher->item_count++];
         pattern = slice_skip(pattern, read_item(matcher, pattern, &open, item));
-        if (item->repeat && ++repeats > MOST_REPEATS)
+        if (item->repeat && ++repeats > MAX_REPEATS)
             luaL_error(lua, "pattern too complex");
     }
     if (open)
@@ -103,8 +103,8 @@ void matcher_spend(struct matcher *matcher, size_t steps) {
     }
 }
 
-// %a and its kin. A capital is the opposite, and anything else stands for itself.
-static bool escape_holds(uint8_t letter, uint8_t byte) {
+// Matches a class such as %a. An upper-case letter negates it; any other byte is a literal.
+static bool escape_matches(uint8_t letter, uint8_t byte) {
     static int (*const tests[UINT8_MAX + 1])(int) = {
         ['a'] = isalpha, ['c'] = iscntrl, ['d'] = isdigit, ['l'] = islower,  ['p'] = ispunct,
         ['s'] = isspace, ['u'] = isupper, ['w'] = isalnum, ['x'] = isxdigit,
@@ -112,38 +112,38 @@ static bool escape_holds(uint8_t letter, uint8_t byte) {
     uint8_t lower = (uint8_t)tolower(letter);
     if (lower != 'z' && !tests[lower])
         return letter == byte;
-    bool holds = lower == 'z' ? byte == 0 : tests[lower](byte) != 0;
-    return holds == (letter == lower);
+    bool matches = lower == 'z' ? byte == 0 : tests[lower](byte) != 0;
+    return matches == (letter == lower);
 }
 
-static bool set_holds(struct slice set, uint8_t byte) {
+static bool set_matches(struct slice set, uint8_t byte) {
     const uint8_t *at = (const uint8_t *)set.data + 1, *end = at + set.len - 2;
-    bool negated = *at == '^', holds = false;
-    for (at += negated; at < end && !holds; at++) {
+    bool negated = *at == '^', matches = false;
+    for (at += negated; at < end && !matches; at++) {
         if (*at == '%') {
-            holds = escape_holds(*++at, byte);
+            matches = escape_matches(*++at, byte);
         } else if (at[1] == '-' && at + 2 < end) {
-            holds = at[0] <= byte && byte <= at[2];
+            matches = at[0] <= byte && byte <= at[2];
             at += 2;
         } else {
-            holds = *at == byte;
+            matches = *at == byte;
         }
     }
-    return holds != negated;
+    return matches != negated;
 }
 
 static uint8_t byte_at(const struct matcher *matcher, size_t at) {
     return at < matcher->subject.len ? (uint8_t)matcher->subject.data[at] : 0;
 }
 
-static bool class_holds(struct matcher *matcher, struct slice class, size_t at) {
+static bool class_matches(struct matcher *matcher, struct slice class, size_t at) {
     matcher_spend(matcher, class.len);
     if (at >= matcher->subject.len)
         return false;
     uint8_t byte = byte_at(matcher, at), first = (uint8_t) class.data[0];
     if (first == '%')
-        return escape_holds((uint8_t) class.data[1], byte);
-    return first == '[' ? set_holds(class, byte) : first == '.' || first == byte;
+        return escape_matches((uint8_t) class.data[1], byte);
+    return first == '[' ? set_matches(class, byte) : first == '.' || first == byte;
 }
 
 static bool skip_balanced(struct matcher *matcher, struct slice pair, size_t *at) {
@@ -162,7 +162,7 @@ static bool skip_balanced(struct matcher *matcher, struct slice pair, size_t *at
     return depth == 0;
 }
 
-static bool skip_same(struct matcher *matcher, const struct capture *capture, size_t *at) {
+static bool skip_backreference(struct matcher *matcher, const struct capture *capture, size_t *at) {
     if (capture->is_position)
         return false;
     struct slice text = {matcher->subject.data + capture->start, capture->end - capture->start};
@@ -176,21 +176,21 @@ static bool skip_same(struct matcher *matcher, const struct capture *capture, si
 static bool advance(struct matcher *matcher, const struct pattern_item *item, size_t *at) {
     switch (item->kind) {
     case ITEM_CLASS:
-        return class_holds(matcher, item->text, (*at)++);
+        return class_matches(matcher, item->text, (*at)++);
     case ITEM_OPEN:
         matcher->captures[item->capture].start = *at;
         return true;
     case ITEM_CLOSE:
         matcher->captures[item->capture].end = *at;
         return true;
-    case ITEM_SAME:
-        return skip_same(matcher, &matcher->captures[item->capture], at);
+    case ITEM_BACKREFERENCE:
+        return skip_backreference(matcher, &matcher->captures[item->capture], at);
     case ITEM_BALANCE:
         return skip_balanced(matcher, item->text, at);
     case ITEM_FRONTIER:
         matcher_spend(matcher, item->text.len);
-        return !set_holds(item->text, *at ? byte_at(matcher, *at - 1) : 0) &&
-               set_holds(item->text, byte_at(matcher, *at));
+        return !set_matches(item->text, *at ? byte_at(matcher, *at - 1) : 0) &&
+               set_matches(item->text, byte_at(matcher, *at));
     default:
         return *at == matcher->subject.len;
     }
@@ -202,13 +202,13 @@ static bool match_repeating(struct matcher *matcher, size_t index, size_t at, si
     const struct pattern_item *item = &matcher->items[index];
     if (item->repeat == '-') {
         while (!match_from(matcher, index + 1, at, end)) {
-            if (!class_holds(matcher, item->text, at++))
+            if (!class_matches(matcher, item->text, at++))
                 return false;
         }
         return true;
     }
     size_t least = item->repeat == '+', most = item->repeat == '?' ? 1 : SIZE_MAX, count = 0;
-    while (count < most && class_holds(matcher, item->text, at + count))
+    while (count < most && class_matches(matcher, item->text, at + count))
         count++;
     for (count++; count-- > least;) {
         if (match_from(matcher, index + 1, at + count, end))

@@ -1,5 +1,5 @@
 // Lua 5.1's string patterns. Lua's own matcher can backtrack for hours, or overflow the C stack,
-// out of reach of any hook; this one answers to the script's budget.
+// out of reach of any hook; this one checks the script's time limit.
 #pragma once
 
 #include "script/stack.h"
@@ -11,13 +11,13 @@ struct pattern_item {
         ITEM_CLASS,
         ITEM_OPEN,
         ITEM_CLOSE,
-        ITEM_SAME,
+        ITEM_BACKREFERENCE,
         ITEM_BALANCE,
         ITEM_FRONTIER,
         ITEM_END
     } kind;
     char repeat;       // one of * + - ? after a class, or 0
-    int capture;       // that it opens, closes or repeats
+    int capture;       // the capture that it opens, closes or refers back to
     struct slice text; // a class as it is written, or the two bytes to balance
 };
 
@@ -35,8 +35,8 @@ struct matcher {
     struct pattern_item short_pattern[MATCHER_SHORT_PATTERN];
 };
 
-// The pattern has lost its leading ^, if that was an anchor. A malformed one raises a Lua error.
-// This may push a value, which must stay on the stack for as long as the matcher is used.
+// The caller has removed a leading ^ anchor from the pattern. A malformed pattern raises a Lua
+// error. This may push a value, which must stay on the stack for as long as the matcher is used.
 void matcher_init(struct matcher *matcher, lua_State *lua, struct slice subject,
                   struct slice pattern);
 // Whether the pattern matches at exactly `start`.

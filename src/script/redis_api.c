@@ -11,7 +11,7 @@
 
 // What an argument of a write is taken to cost beside its bytes, in the data and in the log.
 #define BYTES_PER_ARGUMENT 32
-#define MOST_LOG_LINES 100
+#define MAX_LOG_LINES 100
 #define LONGEST_LOG_LINE 500
 
 enum log_level { LOG_DEBUG, LOG_VERBOSE, LOG_NOTICE, LOG_WARNING };
@@ -31,8 +31,8 @@ static int raise_error(lua_State *lua, const char *error) {
     return lua_error(lua);
 }
 
-// Lua's own spelling of a number keeps only 14 digits.
-static struct slice spell_number(lua_Number number, struct arena *arena) {
+// Lua's own number formatting keeps only 14 digits.
+static struct slice format_number(lua_Number number, struct arena *arena) {
     if (fabs(number) < 0x1p63 && number == (lua_Number)(int64_t)number)
         return arena_integer(arena, (int64_t)number);
     return arena_double(arena, number);
@@ -44,7 +44,7 @@ static bool read_arguments(lua_State *lua, struct arena *arena, struct slice *ar
         if (type != LUA_TSTRING && type != LUA_TNUMBER)
             return false;
         argv[i - 1] = type == LUA_TSTRING ? script_to_slice(lua, i)
-                                          : spell_number(lua_tonumber(lua, i), arena);
+                                          : format_number(lua_tonumber(lua, i), arena);
     }
     return true;
 }
@@ -59,7 +59,7 @@ static bool is_declared(struct redis_api *api, struct slice key) {
     return false;
 }
 
-// NULL if this script may run the command.
+// Returns the error if this script may not run the command, or else NULL.
 static const char *refusal(struct redis_api *api, const struct command *command,
                            const struct slice *argv, size_t argc) {
     if (command->flags & COMMAND_NO_SCRIPT)
@@ -95,15 +95,15 @@ static const char *run_command(lua_State *lua, struct redis_api *api) {
         return error;
     for (size_t i = 0; command->flags & COMMAND_WRITES && i < argc; i++)
         budget_charge(lua, BYTES_PER_ARGUMENT + argv[i].len);
-    api->reply.limit = command->flags & COMMAND_WRITES ? 0 : budget_of(lua)->ceiling;
+    api->reply.limit = command->flags & COMMAND_WRITES ? 0 : budget_of(lua)->max_bytes;
     dispatch_within(api->call, command, argv, argc, &api->reply);
-    // A reply past its limit has lost strings, and stops the script here.
+    // A reply that exceeded its limit is incomplete, so the script must stop here.
     budget_require(lua, reply_mark(&api->reply));
     return NULL;
 }
 
 // Pushes the answer, and returns whether it is an error.
-static bool push_answer(lua_State *lua) {
+static bool push_reply(lua_State *lua) {
     struct redis_api *api = api_of(lua);
     budget_check(lua);
     arena_reset(&api->arena);
@@ -118,11 +118,11 @@ static bool push_answer(lua_State *lua) {
 }
 
 static int call(lua_State *lua) {
-    return push_answer(lua) ? lua_error(lua) : 1;
+    return push_reply(lua) ? lua_error(lua) : 1;
 }
 
 static int protected_call(lua_State *lua) {
-    push_answer(lua);
+    push_reply(lua);
     return 1;
 }
 
@@ -174,7 +174,7 @@ static int write_log(lua_State *lua) {
     if (level < LOG_DEBUG || level > LOG_WARNING)
         return raise_error(lua, "ERR Invalid log level.");
     struct redis_api *api = api_of(lua);
-    if (level < LOG_NOTICE || api->lines_logged == MOST_LOG_LINES)
+    if (level < LOG_NOTICE || api->lines_logged == MAX_LOG_LINES)
         return 0;
     api->lines_logged++;
     char line[LONGEST_LOG_LINE + 1];
@@ -189,7 +189,8 @@ static int write_log(lua_State *lua) {
     return 0;
 }
 
-// Scripts written for Redis 3 to 6 ask for this. Effects are all that is ever logged here.
+// Scripts written for Redis 3 to 6 ask for this. The log always holds a script's writes, so there
+// is nothing to switch.
 static int replicate_commands(lua_State *lua) {
     lua_pushboolean(lua, true);
     return 1;

@@ -9,7 +9,7 @@ struct redis_api {
     struct call *call;
     const struct slice *keys;
     size_t key_count;
-    size_t key_hint; // where the last key was among them
+    size_t key_hint; // the index in `keys` of the key that was used last
     unsigned flags;  // the script's
     bool resp3;
     unsigned lines_logged;

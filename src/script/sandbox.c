@@ -39,7 +39,7 @@ static void hide_metatable(lua_State *lua) {
 }
 
 // Replaces the table on top of the stack with a read-only view of it.
-static void seal(lua_State *lua) {
+static void make_read_only(lua_State *lua) {
     lua_newtable(lua);
     lua_newtable(lua);
     lua_pushvalue(lua, -3);
@@ -76,7 +76,7 @@ static int guard_unpack(lua_State *lua) {
     return run_original(lua);
 }
 
-// The other options would last into the next script.
+// The other options change the collector's settings, which would affect the next script.
 static int guard_collectgarbage(lua_State *lua) {
     static const char *const options[] = {"collect", "count", "step", NULL};
     luaL_checkoption(lua, 1, "collect", options);
@@ -145,7 +145,7 @@ static int guard_shift(lua_State *lua, bool has_position) {
     check_writable(lua);
     if (has_position) {
         int64_t distance = (int64_t)(int)lua_objlen(lua, 1) - luaL_checkint(lua, 2);
-        luaL_argcheck(lua, distance <= (int64_t)(budget_of(lua)->held / BYTES_PER_SLOT), 2,
+        luaL_argcheck(lua, distance <= (int64_t)(budget_of(lua)->lua_bytes / BYTES_PER_SLOT), 2,
                       "position out of bounds");
     }
     return run_original(lua);
@@ -167,7 +167,7 @@ static int call_within_budget(lua_State *lua) {
     return 1;
 }
 
-// A C function runs no instructions for the hook to count.
+// A callback written in C never triggers the instruction hook, so it is wrapped in a time check.
 static int guard_callback(lua_State *lua) {
     if (lua_iscfunction(lua, 2)) {
         lua_settop(lua, 2);
@@ -248,30 +248,30 @@ static void load_library(lua_State *lua, lua_CFunction open) {
     lua_call(lua, 0, 1);
 }
 
-static void publish(lua_State *lua, const char *name) {
-    seal(lua);
+static void set_read_only_global(lua_State *lua, const char *name) {
+    make_read_only(lua);
     lua_setglobal(lua, name);
 }
 
 void sandbox_open(lua_State *lua, struct random *random) {
     lua_pushvalue(lua, -1);
-    publish(lua, "server"); // Valkey's name for it
-    publish(lua, "redis");
+    set_read_only_global(lua, "server"); // Valkey's name for it
+    set_read_only_global(lua, "redis");
     load_library(lua, luaopen_string);
     open_string(lua);
-    publish(lua, "string");
+    set_read_only_global(lua, "string");
     load_library(lua, luaopen_table);
     open_table(lua);
-    publish(lua, "table");
+    set_read_only_global(lua, "table");
     load_library(lua, luaopen_math);
     open_math(lua, random);
-    publish(lua, "math");
+    set_read_only_global(lua, "math");
     load_library(lua, luaopen_bit);
     library_guard(lua, "tohex", guard_tohex);
-    publish(lua, "bit");
+    set_read_only_global(lua, "bit");
     lua_newtable(lua);
     library_cjson(lua);
-    publish(lua, "cjson");
+    set_read_only_global(lua, "cjson");
 
     load_library(lua, luaopen_base);
     open_base(lua);
@@ -279,7 +279,7 @@ void sandbox_open(lua_State *lua, struct random *random) {
     lua_pushcfunction(lua, refuse_unknown_global);
     lua_setfield(lua, -2, "__index");
     lua_setmetatable(lua, -2);
-    seal(lua);
+    make_read_only(lua);
     lua_pushvalue(lua, -1);
     lua_setglobal(lua, "_G");
 }

@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 
-// Empty if there is none.
+// The script's first line if it starts with #!, or else an empty slice.
 static struct slice shebang(struct slice text) {
     return slice_starts_with(text, SLICE("#!")) ? slice_split(&text, '\n') : SLICE("");
 }
@@ -13,7 +13,7 @@ struct slice script_code(struct slice text) {
 }
 
 static bool add_flag(struct slice word, unsigned *flags) {
-    // Those without a value are about replicas, clusters and a full server.
+    // Flags with no value here are accepted and ignored.
     static const struct {
         const char *name;
         unsigned value;

@@ -17,7 +17,7 @@ struct script {
     char name[SCRIPT_NAME_LEN + 1]; // the SHA-1 of the exact text, in lower-case hexadecimal
     unsigned flags;
     struct slice text;
-    struct blob *holder; // of the text, if that came from the store
+    struct blob *holder; // a reference that keeps `text` alive, if it came from the store
 };
 
 // Reads a first line like "#!lua flags=a,b". Returns NULL, or Redis's error, which is followed by
@@ -29,7 +29,7 @@ struct slice script_code(struct slice text);
 // These may be called from any thread. A name may be in either case.
 
 // The store is bounded. When it is full, the least recently used of the scripts that only EVAL sent
-// go first, and then those that were `loaded` on purpose.
+// go first, and then those `loaded` with SCRIPT LOAD.
 void script_store_add(const struct script *script, bool loaded);
 // Fills in the name and the flags.
 bool script_store_find(struct slice name, struct script *script);

@@ -1,4 +1,4 @@
-// Slices on Lua's stack. One that is read stays valid while its value is there.
+// Slices on Lua's stack. A slice read from the stack is valid while its Lua value stays there.
 #pragma once
 
 #include <lauxlib.h>
@@ -9,7 +9,7 @@ static inline void script_push_slice(lua_State *lua, struct slice bytes) {
     lua_pushlstring(lua, bytes.len ? bytes.data : "", bytes.len);
 }
 
-// A string or a number, or else nothing.
+// The text of a string or a number. For any other type, `data` is NULL.
 static inline struct slice script_to_slice(lua_State *lua, int index) {
     struct slice bytes;
     bytes.data = lua_tolstring(lua, index, &bytes.len);

@@ -6,8 +6,8 @@
 #include "containers/table.h"
 #include "script/script.h"
 
-#define MOST_SCRIPTS 10000
-#define MOST_BYTES (64 * MIB)
+#define MAX_SCRIPTS 10000
+#define MAX_BYTES (64 * MIB)
 
 struct stored {
     struct script script;
@@ -32,9 +32,9 @@ __attribute__((constructor)) static void open_store(void) {
     TAILQ_INIT(&store.by_use[true]);
 }
 
-static void drop_one(const struct stored *spared) {
+static void evict_one(const struct stored *newest) {
     struct stored *oldest = TAILQ_FIRST(&store.by_use[false]);
-    if (!oldest || oldest == spared)
+    if (!oldest || oldest == newest)
         oldest = TAILQ_FIRST(&store.by_use[true]);
     TAILQ_REMOVE(&store.by_use[oldest->loaded], oldest, by_use);
     table_remove(&store.by_name, oldest, digest_keyed(name_of(oldest)));
@@ -62,8 +62,8 @@ static void insert(const struct script *script, bool loaded) {
     table_insert(&store.by_name, stored, digest_keyed(name_of(stored)));
     TAILQ_INSERT_TAIL(&store.by_use[loaded], stored, by_use);
     store.bytes += script->text.len;
-    while (table_size(&store.by_name) > (store.bytes > MOST_BYTES ? 1 : MOST_SCRIPTS))
-        drop_one(stored);
+    while (table_size(&store.by_name) > (store.bytes > MAX_BYTES ? 1 : MAX_SCRIPTS))
+        evict_one(stored);
 }
 
 void script_store_add(const struct script *script, bool loaded) {
@@ -103,6 +103,6 @@ bool script_store_fetch(struct script *script) {
 void script_store_clear(void) {
     pthread_mutex_lock(&store.lock);
     while (table_size(&store.by_name))
-        drop_one(NULL);
+        evict_one(NULL);
     pthread_mutex_unlock(&store.lock);
 }

@@ -1,7 +1,7 @@
 // The table of commands in docs/redis.md is made here, from their declarations.
 #include <ctype.h>
 
-#include "api/redis/resp_verb.h"
+#include "api/redis/connection_command.h"
 #include "base/file.h"
 #include "tests/support/test.h"
 
@@ -31,8 +31,8 @@ static void the_manual_lists_exactly_the_commands_that_exist(void **state) {
         add_row(&table, value_type_name(type), type);
     add_row(&table, "any key, or none", TYPE_NONE);
     buffer_append(&table, SLICE("| the RESP port only |"));
-    for (size_t i = 0; i < verb_count(); i++)
-        add_name(&table, verb_at(i)->name, false);
+    for (size_t i = 0; i < connection_command_count(); i++)
+        add_name(&table, connection_command_at(i)->name, false);
     buffer_append(&table, SLICE(" |\n\n"));
 
     assert_true(file_read(MANUAL, &manual, &(struct failure){0}));

@@ -1,8 +1,8 @@
-// Who a client is: AUTH, HELLO, CLIENT, RESET and QUIT.
+// A connection's identity and protocol: AUTH, HELLO, CLIENT, RESET and QUIT.
 #include <inttypes.h>
 
 #include "api/config/version.h"
-#include "api/redis/resp_verb.h"
+#include "api/redis/connection_command.h"
 #include "base/number.h"
 
 #define LONGEST_LABEL 1024
@@ -26,7 +26,7 @@ static void set_version(struct resp_connection *connection, enum resp_version ve
 }
 
 // A label must not be able to forge a field or a line of CLIENT LIST.
-static bool check_label(struct verb_call *call, const char *what, struct slice text) {
+static bool check_label(struct connection_call *call, const char *what, struct slice text) {
     if (text.len > LONGEST_LABEL) {
         reply_error(call->reply, "ERR %s cannot be longer than %d bytes.", what, LONGEST_LABEL);
         return false;
@@ -41,8 +41,8 @@ static bool check_label(struct verb_call *call, const char *what, struct slice t
     return true;
 }
 
-// The password is a token, and the user's name means nothing.
-static bool authenticate(struct verb_call *call, struct slice token) {
+// The password is a token, and the user name is ignored.
+static bool authenticate(struct connection_call *call, struct slice token) {
     struct auth *auth = call->connection->worker->server->auth;
     const struct access *access = auth_find(auth, token);
     if (!access && auth_is_required(auth)) {
@@ -58,43 +58,43 @@ static bool authenticate(struct verb_call *call, struct slice token) {
     return true;
 }
 
-static void run_auth(struct verb_call *call) {
+static void run_auth(struct connection_call *call) {
     if (call->argc > 3)
         reply_error(call->reply, "ERR syntax error");
     else if (authenticate(call, call->argv[call->argc - 1]))
         reply_ok(call->reply);
 }
 
-struct greeting {
+struct hello {
     int64_t version;
     const struct slice *token, *name;
 };
 
-static bool parse_greeting(struct verb_call *call, struct greeting *greeting) {
-    if (call->argc > 1 && !number_parse_integer(call->argv[1], &greeting->version)) {
+static bool parse_hello(struct connection_call *call, struct hello *hello) {
+    if (call->argc > 1 && !number_parse_integer(call->argv[1], &hello->version)) {
         reply_error(call->reply, "ERR Protocol version is not an integer or out of range");
         return false;
     }
-    if (greeting->version != RESP2 && greeting->version != RESP3) {
+    if (hello->version != RESP2 && hello->version != RESP3) {
         reply_error(call->reply, "NOPROTO unsupported protocol version");
         return false;
     }
-    if (greeting->version == RESP3 && call->connection->worker->server->upstream) {
+    if (hello->version == RESP3 && call->connection->worker->server->upstream) {
         reply_error(call->reply, "NOPROTO with an upstream, only protocol 2 is served");
         return false;
     }
     for (size_t i = 2; i < call->argc; i++) {
         if (slice_is(call->argv[i], "auth") && i + 2 < call->argc) {
-            greeting->token = &call->argv[i += 2];
+            hello->token = &call->argv[i += 2];
         } else if (slice_is(call->argv[i], "setname") && i + 1 < call->argc) {
-            greeting->name = &call->argv[++i];
+            hello->name = &call->argv[++i];
         } else {
             reply_error(call->reply, "ERR Syntax error in HELLO option '%.*s'",
                         SLICE_ARGS(slice_head(call->argv[i], LONGEST_LABEL)));
             return false;
         }
     }
-    return !greeting->name || check_label(call, "Client names", *greeting->name);
+    return !hello->name || check_label(call, "Client names", *hello->name);
 }
 
 static void reply_named_text(struct reply *reply, const char *name, const char *text) {
@@ -102,25 +102,24 @@ static void reply_named_text(struct reply *reply, const char *name, const char *
     reply_text(reply, text);
 }
 
-static void run_hello(struct verb_call *call) {
+static void run_hello(struct connection_call *call) {
     struct resp_connection *connection = call->connection;
     struct reply *reply = call->reply;
-    struct greeting greeting = {connection->version};
-    if (!parse_greeting(call, &greeting) ||
-        (greeting.token && !authenticate(call, *greeting.token)))
+    struct hello hello = {connection->version};
+    if (!parse_hello(call, &hello) || (hello.token && !authenticate(call, *hello.token)))
         return;
     if (!connection->authenticated) {
         reply_error(reply, "NOAUTH HELLO needs a token: HELLO <proto> AUTH default <token>");
         return;
     }
-    if (greeting.name)
-        set_label(connection, LABEL_NAME, *greeting.name);
-    set_version(connection, (enum resp_version)greeting.version);
+    if (hello.name)
+        set_label(connection, LABEL_NAME, *hello.name);
+    set_version(connection, (enum resp_version)hello.version);
     reply_container(reply, REPLY_MAP, 14);
     reply_named_text(reply, "server", "structd");
     reply_named_text(reply, "version", REDIS_COMMANDS_VERSION);
     reply_text(reply, "proto");
-    reply_integer(reply, greeting.version);
+    reply_integer(reply, hello.version);
     reply_text(reply, "id");
     reply_integer(reply, (int64_t)connection->id);
     reply_named_text(reply, "mode", "standalone");
@@ -129,7 +128,7 @@ static void run_hello(struct verb_call *call) {
     reply_array(reply, 0);
 }
 
-static void run_reset(struct verb_call *call) {
+static void run_reset(struct connection_call *call) {
     struct resp_connection *connection = call->connection;
     resp_transaction_end(connection);
     resp_unsubscribe_all(connection);
@@ -139,16 +138,16 @@ static void run_reset(struct verb_call *call) {
     reply_status(call->reply, SLICE("RESET"));
 }
 
-static void run_quit(struct verb_call *call) {
+static void run_quit(struct connection_call *call) {
     call->connection->closing = true;
     reply_ok(call->reply);
 }
 
-static void run_client_id(struct verb_call *call) {
+static void run_client_id(struct connection_call *call) {
     reply_integer(call->reply, (int64_t)call->connection->id);
 }
 
-static void run_client_getname(struct verb_call *call) {
+static void run_client_getname(struct connection_call *call) {
     struct slice name = buffer_slice(&call->connection->labels[LABEL_NAME]);
     if (name.len)
         reply_bytes(call->reply, name);
@@ -156,18 +155,18 @@ static void run_client_getname(struct verb_call *call) {
         reply_null(call->reply);
 }
 
-static void change_label(struct verb_call *call, enum resp_label label, const char *what) {
+static void change_label(struct connection_call *call, enum resp_label label, const char *what) {
     if (!check_label(call, what, call->argv[call->argc - 1]))
         return;
     set_label(call->connection, label, call->argv[call->argc - 1]);
     reply_ok(call->reply);
 }
 
-static void run_client_setname(struct verb_call *call) {
+static void run_client_setname(struct connection_call *call) {
     change_label(call, LABEL_NAME, "Client names");
 }
 
-static void run_client_setinfo(struct verb_call *call) {
+static void run_client_setinfo(struct connection_call *call) {
     if (slice_is(call->argv[2], "lib-name"))
         change_label(call, LABEL_LIBRARY, "lib-name");
     else if (slice_is(call->argv[2], "lib-ver"))
@@ -194,8 +193,9 @@ static size_t count_topics(const struct resp_connection *connection, enum topic_
     return connection->subscribed ? connection->subscriber.subscriptions[kind].size : 0;
 }
 
-// What only a connection's own thread may read. redis-py needs every one of these fields.
-static void describe_state(const struct verb_call *call, struct buffer *out) {
+// The fields that only the connection's own thread may read. redis-py needs every one of these
+// fields.
+static void describe_state(const struct connection_call *call, struct buffer *out) {
     const struct resp_connection *connection = call->connection;
     const struct buffer *input = &connection->input, *output = &connection->output;
     size_t argument_bytes = call->argv[0].len + call->argv[1].len;
@@ -207,7 +207,7 @@ static void describe_state(const struct verb_call *call, struct buffer *out) {
                   output->capacity, sizeof *connection + input->capacity + output->capacity);
 }
 
-static void run_client_info(struct verb_call *call) {
+static void run_client_info(struct connection_call *call) {
     struct buffer text = {0};
     describe(call->connection, &text);
     describe_state(call, &text);
@@ -216,7 +216,7 @@ static void run_client_info(struct verb_call *call) {
     buffer_free(&text);
 }
 
-static void run_client_list(struct verb_call *call) {
+static void run_client_list(struct connection_call *call) {
     struct resp *resp = call->connection->worker->server->resp;
     struct buffer text = {0};
     const struct resp_connection *connection;
@@ -230,13 +230,13 @@ static void run_client_list(struct verb_call *call) {
     buffer_free(&text);
 }
 
-#define ALWAYS (VERB_BEFORE_AUTH | VERB_IN_MULTI | VERB_SUBSCRIBED)
+#define ALWAYS (ALLOW_BEFORE_AUTH | ALLOW_IN_MULTI | ALLOW_SUBSCRIBED)
 
-static const struct verb client_verbs[] = {
-    {"auth", run_auth, -2, VERB_BEFORE_AUTH},  {"hello", run_hello, -1, VERB_BEFORE_AUTH},
+static const struct connection_command session_commands[] = {
+    {"auth", run_auth, -2, ALLOW_BEFORE_AUTH}, {"hello", run_hello, -1, ALLOW_BEFORE_AUTH},
     {"reset", run_reset, 1, ALWAYS},           {"quit", run_quit, -1, ALWAYS},
     {"client|id", run_client_id, 2},           {"client|getname", run_client_getname, 2},
     {"client|setname", run_client_setname, 3}, {"client|setinfo", run_client_setinfo, 4},
-    {"client|info", run_client_info, 2},       {"client|list", run_client_list, 2, VERB_ADMIN},
+    {"client|info", run_client_info, 2},       {"client|list", run_client_list, 2, NEEDS_ADMIN},
 };
-REGISTER_VERBS(client_verbs);
+REGISTER_CONNECTION_COMMANDS(session_commands);

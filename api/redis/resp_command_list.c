@@ -1,26 +1,27 @@
-// COMMAND: what the server can do, read from the declarations of commands and verbs.
-#include "api/redis/resp_verb.h"
+// COMMAND: what the server can do, read from the declarations of data and connection commands.
+#include "api/redis/connection_command.h"
 
 #define FIELDS_OF_ENTRY 10
 
-// What a client may name. A verb is shown as a command that has no keys.
-struct catalogue {
+// Every command that a client may call. Connection commands are listed as having no keys.
+struct command_list {
     struct command *commands;
     size_t count;
 };
 
-static struct catalogue make_catalogue(struct arena *arena) {
-    struct command *commands = ARENA_ARRAY(arena, struct command, command_count() + verb_count());
+static struct command_list list_commands(struct arena *arena) {
+    struct command *commands =
+        ARENA_ARRAY(arena, struct command, command_count() + connection_command_count());
     size_t count = 0;
     for (size_t i = 0; i < command_count(); i++)
         if (!(command_at(i)->flags & COMMAND_INTERNAL))
             commands[count++] = *command_at(i);
-    for (size_t i = 0; i < verb_count(); i++) {
-        const struct verb *verb = verb_at(i);
-        unsigned flags = COMMAND_NO_SCRIPT | (verb->flags & VERB_ADMIN ? COMMAND_ADMIN : 0);
-        commands[count++] = (struct command){verb->name, NULL, verb->arity, flags};
+    for (size_t i = 0; i < connection_command_count(); i++) {
+        const struct connection_command *command = connection_command_at(i);
+        unsigned flags = COMMAND_NO_SCRIPT | (command->flags & NEEDS_ADMIN ? COMMAND_ADMIN : 0);
+        commands[count++] = (struct command){command->name, NULL, command->arity, flags};
     }
-    return (struct catalogue){commands, count};
+    return (struct command_list){commands, count};
 }
 
 static struct slice first_word(const char *name) {
@@ -49,7 +50,7 @@ static void reply_flags(struct reply *reply, const struct command *command) {
     reply_close(reply, opened, count);
 }
 
-// All but the last field, which lists the subcommands.
+// Writes all of an entry but its last field, which lists the subcommands.
 static void begin_entry(struct reply *reply, struct slice name, const struct command *command) {
     reply_array(reply, FIELDS_OF_ENTRY);
     reply_bytes(reply, name);
@@ -63,11 +64,11 @@ static void begin_entry(struct reply *reply, struct slice name, const struct com
 }
 
 // Adds the entry of a command, with its subcommands, or a null.
-static void reply_entry(struct reply *reply, struct catalogue catalogue, struct slice name) {
+static void reply_entry(struct reply *reply, struct command_list command_list, struct slice name) {
     size_t opened = 0, children = 0;
     bool found = false;
-    for (size_t i = 0; i < catalogue.count; i++) {
-        struct command command = catalogue.commands[i];
+    for (size_t i = 0; i < command_list.count; i++) {
+        struct command command = command_list.commands[i];
         struct slice parent = first_word(command.name);
         if (parent.len != name.len || strncasecmp(parent.data, name.data, name.len) != 0)
             continue;
@@ -90,51 +91,51 @@ static void reply_entry(struct reply *reply, struct catalogue catalogue, struct 
 }
 
 // Counts the commands without their subcommands, and adds their entries unless `reply` is NULL.
-static size_t list_entries(struct reply *reply, struct catalogue catalogue) {
+static size_t list_entries(struct reply *reply, struct command_list command_list) {
     size_t count = 0;
     struct slice previous = {0};
-    for (size_t i = 0; i < catalogue.count; i++) {
-        struct slice name = first_word(catalogue.commands[i].name);
+    for (size_t i = 0; i < command_list.count; i++) {
+        struct slice name = first_word(command_list.commands[i].name);
         if (slice_equal(name, previous))
             continue;
         if (reply)
-            reply_entry(reply, catalogue, name);
+            reply_entry(reply, command_list, name);
         previous = name;
         count++;
     }
     return count;
 }
 
-static void run_command(struct verb_call *call) {
+static void run_command(struct connection_call *call) {
     size_t opened = reply_open(call->reply, REPLY_ARRAY);
-    reply_close(call->reply, opened, list_entries(call->reply, make_catalogue(call->arena)));
+    reply_close(call->reply, opened, list_entries(call->reply, list_commands(call->arena)));
 }
 
-static void run_command_count(struct verb_call *call) {
-    reply_integer(call->reply, (int64_t)list_entries(NULL, make_catalogue(call->arena)));
+static void run_command_count(struct connection_call *call) {
+    reply_integer(call->reply, (int64_t)list_entries(NULL, list_commands(call->arena)));
 }
 
-static void run_command_info(struct verb_call *call) {
+static void run_command_info(struct connection_call *call) {
     if (call->argc == 2) {
         run_command(call);
     } else if (call->argc > 2 + COMMAND_MAX) {
         reply_error(call->reply, "ERR at most %d commands may be named", COMMAND_MAX);
     } else {
-        struct catalogue catalogue = make_catalogue(call->arena);
+        struct command_list command_list = list_commands(call->arena);
         reply_array(call->reply, call->argc - 2);
         for (size_t i = 2; i < call->argc; i++)
-            reply_entry(call->reply, catalogue, call->argv[i]);
+            reply_entry(call->reply, command_list, call->argv[i]);
     }
 }
 
-static void run_command_list(struct verb_call *call) {
-    struct catalogue catalogue = make_catalogue(call->arena);
-    reply_array(call->reply, catalogue.count);
-    for (size_t i = 0; i < catalogue.count; i++)
-        reply_text(call->reply, catalogue.commands[i].name);
+static void run_command_list(struct connection_call *call) {
+    struct command_list command_list = list_commands(call->arena);
+    reply_array(call->reply, command_list.count);
+    for (size_t i = 0; i < command_list.count; i++)
+        reply_text(call->reply, command_list.commands[i].name);
 }
 
-static void run_command_getkeys(struct verb_call *call) {
+static void run_command_getkeys(struct connection_call *call) {
     const struct slice *argv = call->argv + 2;
     struct slice error;
     const struct command *command = command_resolve(argv, call->argc - 2, call->arena, &error);
@@ -152,11 +153,11 @@ static void run_command_getkeys(struct verb_call *call) {
         reply_bytes(call->reply, argv[key_positions_at(&keys, i)]);
 }
 
-static const struct verb catalogue_verbs[] = {
+static const struct connection_command listing_commands[] = {
     {"command", run_command, -1},
     {"command|count", run_command_count, 2},
     {"command|info", run_command_info, -2},
     {"command|list", run_command_list, 2},
     {"command|getkeys", run_command_getkeys, -3},
 };
-REGISTER_VERBS(catalogue_verbs);
+REGISTER_CONNECTION_COMMANDS(listing_commands);
