@@ -47,6 +47,9 @@ struct backend {
     void (*unwatch)(struct backend *backend, struct waiter *waiter);
     // If set: whether all that cancelled jobs left behind has finished.
     bool (*is_idle)(struct backend *backend);
+    // If set: as engine_prefetch and engine_committed.
+    void (*prefetch)(struct backend *backend, struct slice key, bool again);
+    uint64_t (*committed)(struct backend *backend);
 };
 
 // For backends. The alarms are `woken`, `timeout` and `recheck`: each leads to `try_again`.
@@ -60,4 +63,9 @@ static inline bool backend_submit(struct backend *backend, struct job *job) {
 static inline void backend_cancel(struct backend *backend, struct job *job) {
     if (job->state != JOB_IDLE)
         backend->cancel(backend, job);
+}
+
+// Whether what was written at this position of the log may be shown to clients.
+static inline bool backend_has_committed(struct backend *backend, uint64_t position) {
+    return !backend->committed || position <= backend->committed(backend);
 }

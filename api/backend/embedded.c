@@ -138,6 +138,14 @@ static void unwatch(struct backend *backend, struct waiter *waiter) {
     engine_stop_waiting(embedded_of(backend)->worker, waiter);
 }
 
+static void prefetch_key(struct backend *backend, struct slice key, bool again) {
+    engine_prefetch(embedded_of(backend)->engine, key, again);
+}
+
+static uint64_t committed_position(struct backend *backend) {
+    return engine_committed(embedded_of(backend)->engine);
+}
+
 static void embedded_free(struct backend *backend) {
     struct embedded *embedded = embedded_of(backend);
     engine_worker_free(embedded->worker);
@@ -148,12 +156,14 @@ static void embedded_free(struct backend *backend) {
 
 struct backend *embedded_new(struct engine *engine, struct loop *loop) {
     struct embedded *embedded = memory_alloc(sizeof *embedded);
-    *embedded = (struct embedded){.backend = {submit, cancel, embedded_free, watch, unwatch},
-                                  .engine = engine,
-                                  .worker = engine_worker_new(engine),
-                                  .loop = loop,
-                                  .gather = {gather},
-                                  .committed = {release_committed}};
+    *embedded =
+        (struct embedded){.backend = {submit, cancel, embedded_free, watch, unwatch,
+                                      .prefetch = prefetch_key, .committed = committed_position},
+                          .engine = engine,
+                          .worker = engine_worker_new(engine),
+                          .loop = loop,
+                          .gather = {gather},
+                          .committed = {release_committed}};
     TAILQ_INIT(&embedded->uncommitted);
     return &embedded->backend;
 }

@@ -8,5 +8,5 @@
 // should then run at once, so that a lone client pays for no second turn.
 bool backlog_add(struct exchange *exchange);
 void backlog_remove(struct exchange *exchange);
-// Leaves the rest for the next turn if they take long, so that the first replies do not wait.
-void backlog_run(struct daemon *daemon);
+// Call just before running them.
+void backlog_prefetch_values(struct daemon *daemon);

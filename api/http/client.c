@@ -7,7 +7,7 @@
 #include "api/http/http.h"
 #include "base/memory.h"
 
-static void stop_timing(struct client *client) {
+void client_stop_timing(struct client *client) {
     if (client->timed)
         LIST_REMOVE(client, siblings);
     client->timed = false;
@@ -23,7 +23,7 @@ void client_notify(void *daemon, struct MHD_Connection *connection, void **conte
         client_begin_turn(client);
         connections->open++;
     } else {
-        stop_timing(*context);
+        client_stop_timing(*context);
         memory_free(*context);
         connections->open--;
     }
@@ -74,7 +74,7 @@ struct slice http_refusal(const struct server *server, struct slice why, struct 
     return server->tls.key.len ? SLICE("") : last_response(PROBLEM_UNAVAILABLE, why, arena);
 }
 
-void client_cut_off(struct client *client) {
+void client_send_problem(struct client *client) {
     struct request *request = &client->exchange->request;
     struct slice response = last_response(request->problem, request->detail, request->arena);
     const union MHD_ConnectionInfo *tls =
@@ -84,35 +84,4 @@ void client_cut_off(struct client *client) {
     else
         send(client_socket(client), response.data, response.len, MSG_NOSIGNAL);
     request->status = problem_status(request->problem);
-    exchange_abandon(client->exchange);
-}
-
-static void pass_a_second(struct client *client, const struct config *config) {
-    struct exchange *exchange = client->exchange;
-    client->seconds++;
-    size_t overtime = client->seconds - MIN(client->seconds, config->request_seconds);
-    if (!exchange) {
-        if (overtime > config->idle_seconds)
-            shutdown(client_socket(client), SHUT_RDWR);
-    } else if (exchange->phase <= EXCHANGE_READING) {
-        if (overtime <= exchange->input.len / SLOWEST_BYTES_PER_SECOND)
-            return;
-        request_fail(&exchange->request, PROBLEM_REQUEST_TIMEOUT,
-                     "The request did not arrive within --request-timeout, %zu s. Does "
-                     "Content-Length match the body?",
-                     config->request_seconds);
-        client_cut_off(client);
-    } else if (exchange->phase == EXCHANGE_ANSWERED) {
-        if (overtime > exchange_response_len(exchange) / SLOWEST_BYTES_PER_SECOND)
-            exchange_abandon(exchange);
-    } else {
-        stop_timing(client);
-    }
-}
-
-void http_drop_slow(struct http *http) {
-    for (struct client *client = LIST_FIRST(&http->timed), *next; client; client = next) {
-        next = LIST_NEXT(client, siblings);
-        pass_a_second(client, &http->worker->server->config);
-    }
 }

@@ -25,10 +25,12 @@ static inline void client_begin_turn(struct client *client) {
     client->timed = true;
 }
 
+void client_stop_timing(struct client *client);
 // For a client whose silence is the server's doing.
 void client_restart_idle_time(struct client *client);
 
 int client_socket(const struct client *client);
 struct address client_address(const struct client *client);
-// Sends the request's problem and hangs up. The library cannot answer in the middle of a request.
-void client_cut_off(struct client *client);
+// Writes the request's problem straight to the socket, because libmicrohttpd cannot answer in the
+// middle of a request.
+void client_send_problem(struct client *client);

@@ -30,7 +30,10 @@ struct http {
 };
 
 // Something has happened that the daemon will want to act on.
-void daemon_schedule_run(struct daemon *daemon);
+static inline void daemon_schedule_run(struct daemon *daemon) {
+    daemon->idle_turns = 0;
+    loop_post(daemon->http->worker->loop, &daemon->turn);
+}
 
 // The library's callbacks. Their first argument is the daemon.
 void *exchange_open(void *daemon, const char *target, struct MHD_Connection *connection);
@@ -41,5 +44,7 @@ void exchange_close(void *daemon, struct MHD_Connection *connection, void **cont
                     enum MHD_RequestTerminationCode why);
 
 void exchange_start_work(struct exchange *exchange, int64_t began_ns);
+// Sends the problem of a request that is still being read, and closes the connection.
+void exchange_cut_off(struct exchange *exchange);
 void exchange_begin_shutdown(struct exchange *exchange);
 void exchange_free(struct exchange *exchange);

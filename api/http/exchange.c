@@ -166,6 +166,11 @@ void exchange_abandon(struct exchange *exchange) {
     resume(exchange);
 }
 
+void exchange_cut_off(struct exchange *exchange) {
+    client_send_problem(exchange->client);
+    exchange_abandon(exchange);
+}
+
 void exchange_begin_shutdown(struct exchange *exchange) {
     if (exchange->owner && exchange->owner->wind_down) {
         exchange->owner->wind_down(exchange);
@@ -283,7 +288,7 @@ static void drop_upload(struct exchange *exchange, size_t len) {
     exchange_hold(exchange);
     exchange->dropped += len;
     if (exchange->dropped > ADMISSION_MOST_DRAINED)
-        client_cut_off(exchange->client);
+        exchange_cut_off(exchange);
 }
 
 static void take_upload(struct exchange *exchange, struct slice upload) {

@@ -15,15 +15,31 @@
 // of what an idle event stream costs.
 #define CONNECTION_POOL (14 * KIB)
 #define TICK_MS 1000
+#define LONGEST_BACKLOG_RUN_NS 250000
 
 // While a request is held the library always asks to run again at once. It has truly nothing to do
 // after this many turns without an event or any progress.
 #define IDLE_TURNS 2
 
+// Leaves the rest for the next turn if they take long, so that the first replies do not wait.
+static void run_backlog(struct daemon *daemon) {
+    daemon->arrivals = 0;
+    if (TAILQ_EMPTY(&daemon->backlog))
+        return;
+    daemon_schedule_run(daemon);
+    backlog_prefetch_values(daemon);
+    int64_t now = clock_monotonic_ns(), end = now + LONGEST_BACKLOG_RUN_NS;
+    for (struct exchange *exchange; now < end && (exchange = TAILQ_FIRST(&daemon->backlog));) {
+        backlog_remove(exchange);
+        exchange_start_work(exchange, now);
+        now = exchange->watch.last_ns;
+    }
+}
+
 static void take_turn(struct daemon *daemon) {
     daemon->idle_turns++;
     MHD_run(daemon->mhd);
-    backlog_run(daemon);
+    run_backlog(daemon);
     MHD_UNSIGNED_LONG_LONG timeout;
     if (MHD_get_timeout(daemon->mhd, &timeout) == MHD_YES && timeout == 0 &&
         (!daemon->held || daemon->idle_turns < IDLE_TURNS))
@@ -36,11 +52,6 @@ static void turn_posted(struct task *task) {
 
 static void daemon_ready(struct watch *watch, uint32_t events) {
     daemon_schedule_run(CONTAINER_OF(watch, struct daemon, watch));
-}
-
-void daemon_schedule_run(struct daemon *daemon) {
-    daemon->idle_turns = 0;
-    loop_post(daemon->http->worker->loop, &daemon->turn);
 }
 
 // Left to itself, the library would make %2F a separator and end the path at %00.
@@ -112,10 +123,41 @@ void http_drop_revoked(struct http *http) {
     }
 }
 
+static void check_timeouts(struct client *client, const struct config *config) {
+    struct exchange *exchange = client->exchange;
+    client->seconds++;
+    size_t overtime = client->seconds - MIN(client->seconds, config->request_seconds);
+    if (!exchange) {
+        if (overtime > config->idle_seconds)
+            shutdown(client_socket(client), SHUT_RDWR);
+    } else if (exchange->phase <= EXCHANGE_READING) {
+        if (overtime <= exchange->input.len / SLOWEST_BYTES_PER_SECOND)
+            return;
+        request_fail(&exchange->request, PROBLEM_REQUEST_TIMEOUT,
+                     "The request did not arrive within --request-timeout, %zu s. Does "
+                     "Content-Length match the body?",
+                     config->request_seconds);
+        exchange_cut_off(exchange);
+    } else if (exchange->phase == EXCHANGE_ANSWERED) {
+        if (overtime > exchange_response_len(exchange) / SLOWEST_BYTES_PER_SECOND)
+            exchange_abandon(exchange);
+    } else {
+        client_stop_timing(client);
+    }
+}
+
+// Runs once a second and counts its calls, so that a stalled worker times no client out.
+static void drop_slow_clients(struct http *http) {
+    for (struct client *client = LIST_FIRST(&http->timed), *next; client; client = next) {
+        next = LIST_NEXT(client, siblings);
+        check_timeouts(client, &http->worker->server->config);
+    }
+}
+
 // The library drops idle connections only when it runs.
 static void tick(struct timer *timer) {
     struct http *http = CONTAINER_OF(timer, struct http, tick);
-    http_drop_slow(http);
+    drop_slow_clients(http);
     for (struct daemon *daemon = http->daemons; daemon; daemon = daemon->next)
         daemon_schedule_run(daemon);
     loop_start_timer(http->worker->loop, timer, TICK_MS);

@@ -14,6 +14,4 @@ connection_refuser http_refusal;
 void http_begin_shutdown(struct http *http);
 // Hangs up on the requests whose tokens have been revoked.
 void http_drop_revoked(struct http *http);
-// Call once a second. It counts calls, so a stall of the worker is not held against anyone.
-void http_drop_slow(struct http *http);
 bool http_is_idle(const struct http *http);

@@ -101,7 +101,7 @@ static void write_process(const struct server *server, struct buffer *out) {
 }
 
 static void write_data(const struct server *server, struct buffer *out) {
-    struct engine_totals totals = engine_totals(server->engine);
+    struct engine_totals totals = database_totals(server->database);
     write_figure(out, "structd_memory_bytes", memory_kept(),
                  "Memory that counts towards --max-memory.");
     write_figure(out, "structd_max_memory_bytes", server->config.engine.max_memory, "Its limit.");
@@ -112,15 +112,15 @@ static void write_data(const struct server *server, struct buffer *out) {
 
     describe(out, "structd_commands_total", "counter", "Commands run, for any route or protocol.");
     for (size_t i = 0; i < command_count(); i++) {
-        uint64_t calls = engine_command_calls(server->engine, command_at(i));
+        uint64_t calls = database_command_calls(server->database, command_at(i));
         if (calls)
             buffer_printf(out, "structd_commands_total{command=\"%s\"} %" PRIu64 "\n",
                           command_at(i)->name, calls);
     }
 }
 
-static void write_durability(struct engine *engine, struct buffer *out) {
-    struct durability_status status = engine_durability(engine);
+static void write_durability(const struct database *database, struct buffer *out) {
+    struct durability_status status = database_durability(database);
     if (!status.persistent)
         return;
     write_figure(out, "structd_loading", status.loading, "1 until the data is loaded.");
@@ -129,7 +129,7 @@ static void write_durability(struct engine *engine, struct buffer *out) {
     write_figure(out, "structd_snapshots_total", status.snapshots, "Snapshots taken.");
     write_figure(out, "structd_snapshot_bytes", status.snapshot_bytes, "The newest one's size.");
     write_figure(out, "structd_snapshot_failed", status.last_save_failed, "1 if the last failed.");
-    const struct histogram *syncs = engine_sync_times(engine);
+    const struct histogram *syncs = database_sync_times(database);
     describe(out, "structd_fsync_duration_seconds", "histogram", "Syncs of the log.");
     if (syncs)
         write_histogram(out, "structd_fsync_duration_seconds", "", syncs);
@@ -137,9 +137,9 @@ static void write_durability(struct engine *engine, struct buffer *out) {
 
 void prometheus_write(const struct server *server, struct buffer *out) {
     write_process(server, out);
-    if (server->engine) {
+    if (database_is_embedded(server->database)) {
         write_data(server, out);
-        write_durability(server->engine, out);
+        write_durability(server->database, out);
     }
     write_requests(server, out);
 }

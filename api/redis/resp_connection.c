@@ -6,7 +6,6 @@
 #include <netinet/tcp.h>
 #include <unistd.h>
 
-#include "api/observe/slow_log.h"
 #include "api/redis/resp.h"
 #include "base/memory.h"
 
@@ -60,35 +59,6 @@ static void close_connection(struct resp_connection *connection) {
     buffer_free(&connection->input);
     buffer_free(&connection->output);
     memory_free(connection);
-}
-
-void resp_hang_up(struct resp_connection *connection, const char *why) {
-    resp_write_error(&connection->output, arena_printf(&connection->arena, "ERR %s", why));
-    connection->closing = true;
-}
-
-void resp_hold_until_commit(struct resp_connection *connection, uint64_t position) {
-    connection->needs_commit = true;
-    connection->log_position = MAX(connection->log_position, position);
-}
-
-static void finish_job(struct resp_connection *connection) {
-    resp_hold_until_commit(connection, connection->job.position);
-    connection->finish(connection);
-    unit_reset(&connection->job.unit);
-}
-
-void resp_submit(struct resp_connection *connection, void (*finish)(struct resp_connection *)) {
-    connection->finish = finish;
-    connection->job.unit.rendered_in_parts = true;
-    const struct server *server = connection->worker->server;
-    int64_t began = clock_monotonic_ns();
-    bool finished = backend_submit(connection->worker->backend, &connection->job);
-    int64_t busy_ns = clock_monotonic_ns() - began;
-    if (UNLIKELY(server_finds_slow(server, busy_ns)))
-        slow_log_add_unit(server->slow_log, &connection->job.unit, busy_ns);
-    if (finished)
-        finish_job(connection);
 }
 
 // Runs commands and renders their replies. Returns true if it stopped with work left.
@@ -206,7 +176,7 @@ static void job_done(struct job *job) {
         close_connection(connection);
         return;
     }
-    finish_job(connection);
+    resp_finish_job(connection);
     advance(connection, true);
 }
 

@@ -94,6 +94,8 @@ static inline const struct access *resp_access(const struct resp_connection *con
 bool resp_dispatch(struct resp_connection *connection);
 // Runs the job's unit. `finish` is called now or later, and the unit is reset after it.
 void resp_submit(struct resp_connection *connection, void (*finish)(struct resp_connection *));
+// For a job that did not finish inside resp_submit.
+void resp_finish_job(struct resp_connection *connection);
 // Holds the output back until the log is committed this far.
 void resp_hold_until_commit(struct resp_connection *connection, uint64_t position);
 // Sends an error, and then closes the connection.

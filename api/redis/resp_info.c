@@ -96,7 +96,7 @@ static void write_memory(const struct server *server, struct buffer *out) {
 }
 
 static void write_persistence(const struct server *server, struct buffer *out) {
-    struct durability_status status = engine_durability(server->engine);
+    struct durability_status status = database_durability(server->database);
     buffer_printf(out,
                   "loading:%d\r\naof_enabled:%d\r\nrdb_bgsave_in_progress:%d\r\n"
                   "rdb_last_bgsave_status:%s\r\nrdb_last_save_time:%" PRId64 "\r\n",
@@ -105,7 +105,7 @@ static void write_persistence(const struct server *server, struct buffer *out) {
 }
 
 static void write_stats(const struct server *server, struct buffer *out) {
-    struct engine_totals totals = engine_totals(server->engine);
+    struct engine_totals totals = database_totals(server->database);
     pthread_mutex_lock(&server->resp->lock);
     buffer_printf(out, "total_connections_received:%" PRIu64 "\r\n", server->resp->accepted);
     pthread_mutex_unlock(&server->resp->lock);
@@ -124,7 +124,7 @@ static void write_cluster(const struct server *server, struct buffer *out) {
 }
 
 static void write_keyspace(const struct server *server, struct buffer *out) {
-    struct engine_totals totals = engine_totals(server->engine);
+    struct engine_totals totals = database_totals(server->database);
     if (totals.keys)
         buffer_printf(out, "db0:keys=%zu,expires=%zu\r\n", totals.keys, totals.expiring_keys);
 }
@@ -159,7 +159,8 @@ static void run_info(struct connection_call *call) {
     struct buffer text = {0};
     for (const struct section *section = sections; section < sections + COUNT_OF(sections);
          section++) {
-        if (asks_for(call, section->name) && (server->engine || !section->needs_engine) &&
+        if (asks_for(call, section->name) &&
+            (database_is_embedded(server->database) || !section->needs_engine) &&
             !(section->is_server_wide && access_is_scoped(access))) {
             buffer_printf(&text, "%s# %s\r\n", text.len ? "\r\n" : "", section->name);
             section->write(server, &text);

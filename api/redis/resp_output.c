@@ -76,3 +76,13 @@ bool resp_send_output(struct resp_connection *connection) {
     }
     return true;
 }
+
+void resp_hang_up(struct resp_connection *connection, const char *why) {
+    resp_write_error(&connection->output, arena_printf(&connection->arena, "ERR %s", why));
+    connection->closing = true;
+}
+
+void resp_hold_until_commit(struct resp_connection *connection, uint64_t position) {
+    connection->needs_commit = true;
+    connection->log_position = MAX(connection->log_position, position);
+}

@@ -79,7 +79,8 @@ static bool parse_hello(struct connection_call *call, struct hello *hello) {
         reply_error(call->reply, "NOPROTO unsupported protocol version");
         return false;
     }
-    if (hello->version == RESP3 && call->connection->worker->server->upstream) {
+    if (hello->version == RESP3 &&
+        !database_is_embedded(call->connection->worker->server->database)) {
         reply_error(call->reply, "NOPROTO with an upstream, only protocol 2 is served");
         return false;
     }

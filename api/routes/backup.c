@@ -13,8 +13,8 @@ struct saving {
     uint64_t sent;
 };
 
-static struct engine *engine_of(const struct exchange *exchange) {
-    return exchange->request.worker->server->engine;
+static struct database *database_of(const struct exchange *exchange) {
+    return exchange->request.worker->server->database;
 }
 
 static void send_more(struct exchange *exchange) {
@@ -50,42 +50,43 @@ static void answer(struct task *task) {
     }
 }
 
-static void pass_word_on(struct snapshot_request *snapshot) {
+static void post_to_worker(struct snapshot_request *snapshot) {
     struct saving *saving = CONTAINER_OF(snapshot, struct saving, snapshot);
     loop_post(saving->exchange->request.worker->loop, &saving->saved);
 }
 
-static void let_go(struct exchange *exchange) {
+static void release_snapshot(struct exchange *exchange) {
     struct saving *saving = exchange->state;
-    engine_cancel_snapshot(engine_of(exchange), &saving->snapshot);
+    database_cancel_snapshot(database_of(exchange), &saving->snapshot);
     loop_cancel(exchange->request.worker->loop, &saving->saved);
     if (saving->snapshot.backup)
         backup_close(saving->snapshot.backup);
 }
 
-static bool can_save(struct request *request, struct engine *engine) {
-    if (!engine)
+static bool can_save(struct request *request, const struct database *database) {
+    struct durability_status status = database_durability(database);
+    if (!database_is_embedded(database))
         return request_fail(request, PROBLEM_NOT_IMPLEMENTED,
                             "The data is in the upstream. Save it and back it up there.");
-    if (!engine_durability(engine).persistent)
+    if (!status.persistent)
         return request_fail(request, PROBLEM_CONFLICT,
                             "This server keeps nothing on disk, so it takes no snapshots.");
-    return engine_is_ready(engine) ||
+    return !status.loading ||
            request_fail(request, PROBLEM_LOADING, "Try again when GET /health answers 200.");
 }
 
 static void start_saving(struct exchange *exchange, bool wants_backup) {
-    static const struct exchange_owner owner = {.drained = send_more, .closed = let_go};
-    if (!can_save(&exchange->request, engine_of(exchange))) {
+    static const struct exchange_owner owner = {.drained = send_more, .closed = release_snapshot};
+    if (!can_save(&exchange->request, database_of(exchange))) {
         exchange_answer(exchange);
         return;
     }
     struct saving *saving = ARENA_NEW(&exchange->arena, struct saving);
-    *saving = (struct saving){exchange, {pass_word_on, wants_backup}, {answer}};
+    *saving = (struct saving){exchange, {post_to_worker, wants_backup}, {answer}};
     exchange->owner = &owner;
     exchange->state = saving;
     exchange->takes_long = true;
-    engine_request_snapshot(engine_of(exchange), &saving->snapshot);
+    database_request_snapshot(database_of(exchange), &saving->snapshot);
 }
 
 static void serve_snapshot(struct exchange *exchange) {

@@ -88,11 +88,9 @@ static void shape_messages(struct events *events, struct reply_reader *reply) {
                                                                              : SLICE("psubscribe,"),
                                             listening->topic, SLICE(",1")));
     listening->greeted = true;
-    const struct engine *engine = events->request->worker->server->engine;
-    uint64_t committed = engine ? engine_committed(engine) : 0;
     for (const struct message *message;
          !events_are_backed_up(events) && (message = subscriber_peek(&listening->subscriber)) &&
-         message->position <= committed;
+         backend_has_committed(events->request->worker->backend, message->position);
          subscriber_pop(&listening->subscriber))
         (listening->as_upstash ? send_as_upstash : send_as_json)(events, message);
 }
@@ -118,7 +116,7 @@ static void listen_to(struct exchange *exchange, enum topic_kind kind, struct sl
                                     .kind = kind,
                                     .topic = topic.data ? topic : SLICE("*"),
                                     .as_upstash = as_upstash};
-    if (kind == TOPIC_KEYS && request->worker->server->upstream)
+    if (kind == TOPIC_KEYS && !database_is_embedded(request->worker->server->database))
         request_fail(request, PROBLEM_NOT_IMPLEMENTED,
                      "Watching keys needs the embedded engine: an upstream does not tell what "
                      "became of a key. Publish on a channel with each write instead.");

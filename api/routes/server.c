@@ -29,7 +29,7 @@ static bool is_scoped(const struct request *request) {
 
 static void write_data(const struct server *server, struct json_writer *json) {
     const struct engine_options *options = &server->config.engine;
-    struct engine_totals totals = engine_totals(server->engine);
+    struct engine_totals totals = database_totals(server->database);
     write_word(json, "durability",
                server->config.ephemeral                ? "ephemeral"
                : options->durability.sync_every_second ? "everysec"
@@ -66,10 +66,11 @@ static void shape_info(struct request *request, struct reply_reader *reply) {
     write_word(json, "role", roles[access ? access->role : ROLE_ADMIN]);
     if (is_scoped(request))
         return; // totals would tell it of other keys
-    write_word(json, "backend", server->engine ? "embedded" : "upstream");
+    bool embedded = database_is_embedded(server->database);
+    write_word(json, "backend", embedded ? "embedded" : "upstream");
     write_count(json, "threads", server->worker_count);
     write_count(json, "resident_memory", machine_resident_memory());
-    if (server->engine)
+    if (embedded)
         write_data(server, json);
     else
         write_word(json, "durability", "upstream");

@@ -2,7 +2,6 @@
 
 #include <sys/resource.h>
 
-#include "api/backend/upstream/upstream.h"
 #include "api/http/http.h"
 #include "api/http/site.h"
 #include "api/observe/access_log.h"
@@ -25,10 +24,7 @@ static void server_free(struct server *server) {
     listener_close(server->http_listener);
     listener_close(server->resp_listener);
     resp_free(server->resp);
-    if (server->engine)
-        engine_close(server->engine);
-    if (server->upstream)
-        upstream_close(server->upstream);
+    database_close(server->database);
     access_log_close(server->access_log);
     slow_log_free(server->slow_log);
     memory_free(server->tallies);
@@ -40,14 +36,14 @@ static void server_free(struct server *server) {
     memory_free(server);
 }
 
-static struct engine *open_engine(const struct server *server, struct failure *failure) {
+static struct database *open_database(const struct server *server, struct failure *failure) {
     const struct config *config = &server->config;
     struct engine_options options = config->engine;
     options.durability.folder = config->ephemeral ? NULL : config->data;
     options.durability.recovers_in_background = true;
     options.packing = &config->packing;
     options.buffered = server->buffered;
-    return engine_open(&options, failure);
+    return database_open(config->upstream, &options, failure);
 }
 
 static size_t most_connections(const struct config *config) {
@@ -99,11 +95,8 @@ static bool open_parts(struct server *server, struct failure *failure) {
         !site_check_config(config, failure) || !tls_load(&server->tls, config, failure) ||
         !open_accounts(server, failure))
         return false;
-    if (config->upstream)
-        server->upstream = upstream_open(config->upstream, config->engine.max_reply, failure);
-    else
-        server->engine = open_engine(server, failure);
-    if (!server->engine && !server->upstream)
+    server->database = open_database(server, failure);
+    if (!server->database)
         return false;
     server->workers = memory_alloc(config->threads * sizeof *server->workers);
     while (server->worker_count < config->threads)

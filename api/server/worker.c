@@ -1,7 +1,5 @@
 #include "api/server/worker.h"
 
-#include "api/backend/embedded.h"
-#include "api/backend/upstream/upstream.h"
 #include "api/http/http.h"
 #include "api/redis/resp.h"
 #include "base/thread.h"
@@ -44,8 +42,7 @@ void worker_init(struct worker *worker, struct server *server) {
                               .drop_revoked = {drop_revoked},
                               .stop_check = {stop_if_idle},
                               .stop_checks_left = GRACE_MS / STOP_CHECK_MS};
-    worker->backend = server->engine ? embedded_new(server->engine, worker->loop)
-                                     : upstream_backend_new(server->upstream, worker->loop);
+    worker->backend = database_new_backend(server->database, worker->loop);
 }
 
 static void *work(void *argument) {

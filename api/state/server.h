@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/auth/auth.h"
+#include "api/backend/database.h"
 #include "api/config/config.h"
 #include "api/net/address.h"
 #include "api/net/tls.h"
@@ -17,8 +18,7 @@ struct server {
     struct config config;
     struct auth *auth;
     struct tls tls;
-    struct engine *engine; // one of these two is NULL
-    struct upstream *upstream;
+    struct database *database;
     struct worker *workers;
     size_t worker_count;
     struct listener *http_listener;
@@ -35,12 +35,23 @@ struct server {
     int64_t started_ns;
 };
 
-// Where to subscribe.
-struct hub *server_hub(const struct server *server);
+static inline struct hub *server_hub(const struct server *server) {
+    return database_hub(server->database);
+}
+
 // How many units wait for a key.
-size_t server_waiters(const struct server *server);
-int server_port(const struct server *server);
-uint64_t server_uptime(const struct server *server); // in seconds
+static inline size_t server_waiters(const struct server *server) {
+    return database_totals(server->database).waiters;
+}
+
+static inline int server_port(const struct server *server) {
+    return address_port(&server->http_address);
+}
+
+// In seconds.
+static inline uint64_t server_uptime(const struct server *server) {
+    return (uint64_t)(clock_monotonic_ns() - server->started_ns) / 1000000000;
+}
 
 static inline bool server_finds_slow(const struct server *server, int64_t busy_ns) {
     return (uint64_t)(busy_ns / NS_PER_MS) >= server->config.slow_milliseconds;

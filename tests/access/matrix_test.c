@@ -145,7 +145,7 @@ static struct outcome by_atomic_batch(struct guarded *guarded, const char *token
 // The lines of the contents that have this word.
 static struct slice contents_with(struct guarded *guarded, const char *word) {
     struct buffer all = {0}, chosen = {0};
-    contents_describe(guarded->http->server->engine, &all);
+    contents_describe(database_engine(guarded->http->server->database), &all);
     for (struct slice rest = buffer_slice(&all); rest.len;) {
         struct slice line = slice_split(&rest, '\n');
         if (mentions(line, word))

@@ -40,7 +40,7 @@ static void a_slow_disk_holds_a_write_and_its_readers_but_not_other_keys(void **
     simulated_disk_set_sync(disk, SYNC_HANGS);
 
     http_send(writer, "PUT /string/k {'value':'new'}");
-    while (engine_totals(http->server->engine).keys < 2)
+    while (database_totals(http->server->database).keys < 2)
         usleep(1000);
     http_send(reader, "GET /string/k");
     assert_false(http_arrives(writer, 100));
@@ -101,7 +101,7 @@ static void a_full_disk_refuses_writes_serves_reads_and_recovers_by_itself(void 
     simulated_disk_set_capacity(disk, simulated_disk_used(disk));
     http = serve(disk);
     await_status(http, "GET /health", 200);
-    assert_int_equal(engine_totals(http->server->engine).keys, written);
+    assert_int_equal(database_totals(http->server->database).keys, written);
     assert_problem(http, "PUT /string/late {'value':'1'}", 507, "disk_full", NULL);
 
     simulated_disk_set_capacity(disk, MIB);

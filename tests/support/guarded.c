@@ -34,7 +34,7 @@ int guarded_setup(void **state) {
     guarded->http = guarded->resp->http;
     while (http_ask(guarded->http, "GET /health")->status != 200)
         continue;
-    guarded->session = session_join(guarded->http->server->engine);
+    guarded->session = session_join(database_engine(guarded->http->server->database));
     guarded_refill(guarded);
     return 0;
 }

@@ -37,8 +37,8 @@ struct http *http_open(struct config config) {
 
 void http_close(struct http *http) {
     http_client_close(http->client);
-    if (http->server->engine)
-        exercised_add_commands(http->server->engine);
+    if (database_engine(http->server->database))
+        exercised_add_commands(database_engine(http->server->database));
     server_stop(http->server);
     memory_free(http);
 }

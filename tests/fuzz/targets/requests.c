@@ -19,7 +19,7 @@ void fuzz_start(void) {
     config.threads = 1;
     config.engine = fuzz_engine_options();
     http = http_open(config);
-    session = session_join(http->server->engine);
+    session = session_join(database_engine(http->server->database));
     assert_int_equal(atexit(stop), 0);
     EXAMPLES_FOREACH (text, role, example_requests) {
         struct slice lines = example_spell(*text, "", &fuzz_arena);
@@ -46,7 +46,7 @@ static bool is_word(struct slice text) {
 // NULL if the request waits for a key.
 static const struct http_reply *receive(void) {
     while (!http_arrives(http->client, POLL_MS))
-        if (engine_totals(http->server->engine).waiters)
+        if (database_totals(http->server->database).waiters)
             return NULL;
     return http_receive(http->client);
 }
