@@ -10,10 +10,13 @@ JOBS ?= $(shell nproc)
 .SECONDARY:
 
 # Each flavour of the build has its own flags, and its own folder under build/.
-FLAVOURS := release asan tsan fuzz
+FLAVOURS := release asan tsan slabs fuzz
 release_FLAGS := -O2 -g -flto=auto -fno-plt -fno-math-errno
 asan_FLAGS := -O1 -g1 -fPIC -fsanitize=address,undefined -fno-sanitize-recover=all
 tsan_FLAGS := -O1 -g1 -fPIC -fsanitize=thread
+# The sanitizers above replace the allocator. This flavour tests the one that ships.
+slabs_FLAGS := -O1 -g1 -fPIC
+slabs_ALLOCATOR := -Wl,--no-as-needed -ljemalloc
 # Clang does not define the macro by which base/memory.c leaves allocation to the sanitizer.
 fuzz_FLAGS := $(asan_FLAGS) -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__
 

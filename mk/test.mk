@@ -1,5 +1,6 @@
 # Every tests/**/*_test.c is a cmocka program, run under ASan and UBSan. One whose name ends in
-# threads_test.c also runs under TSan. `make check T=number` runs those whose path contains a word.
+# threads_test.c also runs under TSan, and those of tests/commands/ also on the allocator that ships.
+# `make check T=number` runs those whose path contains a word.
 
 TEST_SOURCES := $(sort $(shell find tests -name node_modules -prune -o -name '*_test.c' -print))
 SUPPORT_SOURCES := $(sort $(shell find tests/support -name '*.c'))
@@ -7,7 +8,8 @@ SUPPORT_SOURCES := $(sort $(shell find tests/support -name '*.c'))
 UPSTREAM_TESTS := $(patsubst tests/http/%.c,build/asan/tests/upstream/routes/%, \
                       $(filter tests/http/%,$(TEST_SOURCES)))
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=build/asan/%) $(UPSTREAM_TESTS) \
-                 $(patsubst %.c,build/tsan/%,$(filter %threads_test.c,$(TEST_SOURCES)))
+                 $(patsubst %.c,build/tsan/%,$(filter %threads_test.c,$(TEST_SOURCES))) \
+                 $(patsubst %.c,build/slabs/%,$(filter tests/commands/%,$(TEST_SOURCES)))
 # What judges the whole run goes after the rest.
 LAST_TESTS := $(filter build/asan/tests/coverage/%,$(TEST_PROGRAMS))
 CHOSEN_TESTS = $(strip $(foreach program,$(TEST_PROGRAMS), \
@@ -26,9 +28,9 @@ build/$(1)/structd: build/$(1)/api/cli/main.o | build/$(1)/libstructd.so
 
 build/$(1)/%_test: build/$(1)/%_test.o build/$(1)/libsupport.a | build/$(1)/libstructd.so
 	@$$(CC) $$($(1)_FLAGS) -o $$@ $$^ $$| -Wl,-rpath,$(CURDIR)/build/$(1) \
-	    $$(LIBRARIES) -lcmocka -lyaml
+	    $$($(1)_ALLOCATOR) $$(LIBRARIES) -lcmocka -lyaml
 endef
-$(foreach flavour,asan tsan,$(eval $(call test_rules,$(flavour))))
+$(foreach flavour,asan tsan slabs,$(eval $(call test_rules,$(flavour))))
 
 $(UPSTREAM_TESTS): build/asan/tests/upstream/routes/%: build/asan/tests/http/%.o \
         build/asan/tests/upstream/routes.o build/asan/libsupport.a \
@@ -43,12 +45,16 @@ build/clock_shim.so: tests/upstream/clock_shim.c
 
 TEST_SERVER := build/asan/structd
 
-.PHONY: test check
+.PHONY: test test-peers check
 test:
 	@scripts/packages install build test
 	@$(MAKE) -j$(JOBS) $(TEST_SERVER) $(TEST_PROGRAMS)
 	@rm -rf build/exercised
 	@scripts/run-tests $(JOBS) $(filter-out $(LAST_TESTS),$(TEST_PROGRAMS)) -- $(LAST_TESTS)
+
+# The tests that do more when they are given newer servers or outside data: see docs/architecture.md.
+test-peers:
+	@$(MAKE) check T="differential/ upstream/ transfer/ commands/script json_conformance geo_search"
 
 check:
 	@test -n "$(CHOSEN_TESTS)" || { echo "No test's path contains T='$(T)'." >&2; exit 1; }
