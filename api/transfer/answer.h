@@ -4,11 +4,11 @@
 #include "base/arena.h"
 #include "protocol/reply.h"
 
-// What the commands that tell a deadline answer for something that is not there.
+// What PTTL, PEXPIRETIME and HPEXPIRETIME reply for a missing key or field.
 #define ANSWER_ABSENT (-2)
 
 struct answer {
-    const struct slice *argv; // the question
+    const struct slice *argv; // the command that this answers
     size_t argc;
     struct reply_reader reply;
     struct arena *scratch;
@@ -22,10 +22,10 @@ struct words {
 // A number comes as its text, and a null or a container with NULL for `data`.
 struct slice answer_word(struct answer *answer);
 struct words answer_words(struct answer *answer);
-// In words that are names and values in turn. NULL for `data` if there is none.
+// Looks up `name` in a list of name, value, name, value. `data` is NULL if it is missing.
 struct slice words_find(struct words words, const char *name);
-// 0 if it is not one.
+// 0 if the word is not an integer.
 int64_t word_integer(struct slice word);
-// A command, from its first words and the rest.
+// Builds a command line: the `count` words of `first`, followed by `rest`.
 struct words words_join(struct arena *arena, const struct slice *first, size_t count,
                         struct words rest);

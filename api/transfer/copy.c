@@ -8,9 +8,11 @@
 #define LONGEST_NAME_SHOWN 1024
 #define PAGE_GROWTH 4
 
-// The bytes of its arguments follow it.
-struct question {
-    STAILQ_ENTRY(question) link;
+REGISTRY_DECLARE(exporters);
+
+// A command that awaits its reply. The bytes of its arguments follow it in the same allocation.
+struct queued_read {
+    STAILQ_ENTRY(queued_read) link;
     struct copy *copy;
     copy_step *step, *if_refused;
     size_t argc;
@@ -19,21 +21,21 @@ struct question {
 
 void copy_ask(struct copy *copy, copy_step *step, copy_step *if_refused, const struct slice *argv,
               size_t argc) {
-    size_t size = sizeof(struct question);
+    size_t size = sizeof(struct queued_read);
     for (size_t i = 0; i < argc; i++)
         size += sizeof *argv + argv[i].len;
-    struct question *question = memory_alloc(size);
-    *question = (struct question){{0}, copy, step, if_refused, argc};
-    char *bytes = (char *)&question->argv[argc];
+    struct queued_read *read = memory_alloc(size);
+    *read = (struct queued_read){{0}, copy, step, if_refused, argc};
+    char *bytes = (char *)&read->argv[argc];
     for (size_t i = 0; i < argc; i++) {
-        question->argv[i] = (struct slice){bytes, argv[i].len};
+        read->argv[i] = (struct slice){bytes, argv[i].len};
         bytes = slice_copy_to(bytes, argv[i]);
     }
     struct transfer *transfer = copy->transfer;
-    STAILQ_INSERT_TAIL(&transfer->questions, question, link);
+    STAILQ_INSERT_TAIL(&transfer->reads, read, link);
     copy->unanswered++;
-    if (transfer->source->announce)
-        transfer->source->announce(transfer->source, argv, argc);
+    if (transfer->source->send)
+        transfer->source->send(transfer->source, argv, argc);
 }
 
 static void send_to_sink(struct copy *copy, const struct slice *argv, size_t argc) {
@@ -42,8 +44,8 @@ static void send_to_sink(struct copy *copy, const struct slice *argv, size_t arg
         return;
     enum sink_status status = transfer->sink->write(transfer->sink, argv, argc, transfer->failure);
     transfer->broken = status == SINK_BROKEN;
-    if (status == SINK_REJECTED && !copy->over)
-        copy_leave_out(copy, "%s", transfer->failure->message);
+    if (status == SINK_REJECTED && !copy->stopped)
+        copy_skip(copy, "%s", transfer->failure->message);
 }
 
 static void remove_from_sink(struct copy *copy) {
@@ -51,7 +53,7 @@ static void remove_from_sink(struct copy *copy) {
 }
 
 void copy_write(struct copy *copy, const struct slice *argv, size_t argc) {
-    if (copy->over)
+    if (copy->stopped)
         return;
     if (!copy->written && copy->type != TYPE_STRING) // SET replaces by itself
         remove_from_sink(copy);
@@ -59,7 +61,7 @@ void copy_write(struct copy *copy, const struct slice *argv, size_t argc) {
     send_to_sink(copy, argv, argc);
 }
 
-void copy_leave_out(struct copy *copy, const char *format, ...) {
+void copy_skip(struct copy *copy, const char *format, ...) {
     struct buffer text = {0};
     json_write_bytes(&(struct json_writer){&text}, slice_head(copy->key, LONGEST_NAME_SHOWN));
     buffer_append(&text, SLICE(": "));
@@ -69,21 +71,21 @@ void copy_leave_out(struct copy *copy, const char *format, ...) {
     va_end(arguments);
     notice("left out %.*s", SLICE_ARGS(buffer_slice(&text)));
     buffer_free(&text);
-    copy->over = true;
+    copy->stopped = true;
     copy->transfer->left_out++;
     if (copy->written)
         remove_from_sink(copy);
 }
 
-static void leave_out_for_error(struct copy *copy, const struct answer *answer) {
-    copy_leave_out(copy, "%.*s answered %.*s", SLICE_ARGS(answer->argv[0]),
-                   SLICE_ARGS(reply_peek(answer->reply).bytes));
+static void skip_for_error(struct copy *copy, const struct answer *answer) {
+    copy_skip(copy, "%.*s answered %.*s", SLICE_ARGS(answer->argv[0]),
+              SLICE_ARGS(reply_peek(answer->reply).bytes));
 }
 
 bool copy_source_is_older(struct copy *copy, const struct answer *answer) {
     if (slice_starts_with(reply_peek(answer->reply).bytes, SLICE("ERR unknown command")))
         return true;
-    leave_out_for_error(copy, answer);
+    skip_for_error(copy, answer);
     return false;
 }
 
@@ -91,32 +93,32 @@ struct slice copy_number(const struct copy *copy, int64_t number) {
     return arena_integer(&copy->transfer->scratch, number);
 }
 
-void copy_pace(struct copy *copy, size_t items, size_t bytes) {
+void copy_resize_page(struct copy *copy, size_t items, size_t bytes) {
     size_t fitting = bytes ? items * PAGE_BYTES / bytes : PAGE_MOST_ITEMS;
     size_t most = MIN(copy->page * PAGE_GROWTH, PAGE_MOST_ITEMS);
     copy->page = MAX(1, MIN(fitting, most));
 }
 
-// The deadline comes last, so that the key cannot expire half written and be begun again.
+// The TTL is set last. Otherwise the key could expire half written, and later pages recreate it.
 static void finish(struct copy *copy) {
     if (copy->written && copy->deadline != NO_DEADLINE)
         WRITE(copy, "PEXPIREAT", copy->key, copy_number(copy, copy->deadline));
-    copy->transfer->copied += copy->written && !copy->over && !copy->transfer->broken;
+    copy->transfer->copied += copy->written && !copy->stopped && !copy->transfer->broken;
 }
 
-static void take_answer(struct transfer *transfer, const struct question *question) {
-    struct copy *copy = question->copy;
-    struct answer answer = {question->argv, question->argc, .scratch = &transfer->scratch};
+static void take_answer(struct transfer *transfer, const struct queued_read *read) {
+    struct copy *copy = read->copy;
+    struct answer answer = {read->argv, read->argc, .scratch = &transfer->scratch};
     transfer->broken = !transfer->source->answer(transfer->source, answer.argv, answer.argc,
                                                  &answer.reply, transfer->failure);
-    if (transfer->broken || copy->over)
+    if (transfer->broken || copy->stopped)
         return;
     if (reply_peek(answer.reply).kind != REPLY_ERROR)
-        question->step(copy, &answer);
-    else if (question->if_refused)
-        question->if_refused(copy, &answer);
+        read->step(copy, &answer);
+    else if (read->if_refused)
+        read->if_refused(copy, &answer);
     else
-        leave_out_for_error(copy, &answer);
+        skip_for_error(copy, &answer);
     if (--copy->unanswered == 0 && copy->started)
         finish(copy);
     arena_reset(&transfer->scratch);
@@ -124,25 +126,32 @@ static void take_answer(struct transfer *transfer, const struct question *questi
 }
 
 static void take_all_answers(struct transfer *transfer) {
-    for (struct question *question; (question = STAILQ_FIRST(&transfer->questions));) {
-        STAILQ_REMOVE_HEAD(&transfer->questions, link);
+    for (struct queued_read *read; (read = STAILQ_FIRST(&transfer->reads));) {
+        STAILQ_REMOVE_HEAD(&transfer->reads, link);
         if (!transfer->broken)
-            take_answer(transfer, question);
-        memory_free(question);
+            take_answer(transfer, read);
+        memory_free(read);
     }
+}
+
+static const struct exporter *exporter_for(enum value_type type) {
+    REGISTRY_FOREACH (registered, exporters)
+        if (((const struct exporter *)*registered)->type == type)
+            return *registered;
+    return NULL;
 }
 
 static void take_type(struct copy *copy, struct answer *answer) {
     struct slice name = answer_word(answer);
     copy->type = value_type_parse(name);
     if (slice_is(name, "none"))
-        copy->over = true;
-    else if (copy->type == TYPE_NONE)
-        copy_leave_out(copy, "structd has no type like %.*s", SLICE_ARGS(name));
+        copy->stopped = true;
+    else if (!exporter_for(copy->type))
+        copy_skip(copy, "structd has no type like %.*s", SLICE_ARGS(name));
 }
 
 static void set_deadline(struct copy *copy, int64_t time, int64_t since) {
-    copy->over = time == ANSWER_ABSENT;
+    copy->stopped = time == ANSWER_ABSENT;
     copy->deadline = time < 0 ? NO_DEADLINE : since + time;
 }
 
@@ -170,19 +179,15 @@ static void guess_size(struct copy *copy, struct answer *refusal) {
 }
 
 static void start(struct copy *copy) {
-    static void (*const starts[TYPE_COUNT])(struct copy *) = {
-        [TYPE_STRING] = copy_string, [TYPE_HASH] = copy_by_scan,     [TYPE_LIST] = copy_list,
-        [TYPE_SET] = copy_by_scan,   [TYPE_ZSET] = copy_by_scan,     [TYPE_STREAM] = copy_stream,
-        [TYPE_JSON] = copy_json,     [TYPE_VECTOR] = copy_vector_set};
     copy->started = true;
-    if (!copy->over && !copy->transfer->broken)
-        starts[copy->type](copy);
+    if (!copy->stopped && !copy->transfer->broken)
+        exporter_for(copy->type)->start(copy);
 }
 
 void copy_keys(struct transfer *transfer, const struct slice *keys, size_t count,
                struct arena *arena) {
     struct copy *copies = ARENA_ARRAY(arena, struct copy, count);
-    STAILQ_INIT(&transfer->questions);
+    STAILQ_INIT(&transfer->reads);
     for (size_t i = 0; i < count; i++) {
         copies[i] = (struct copy){transfer, keys[i], .arena = arena};
         ASK(&copies[i], take_type, "TYPE", keys[i]);

@@ -1,5 +1,6 @@
-// The copying of one key, as a chain of steps. Each step takes the answer to a command, writes what
-// it has learnt, and asks further questions. Many keys' questions share a round trip that way.
+// The copying of one key, as a chain of steps. Each step is a callback that takes the source's
+// reply to one command, writes to the sink, and queues further commands. That way the commands for
+// many keys are pipelined.
 #pragma once
 
 #include "api/transfer/answer.h"
@@ -16,11 +17,11 @@ struct copy {
     int64_t deadline;
     size_t page;   // how many items to ask for
     bool is_large; // so it is copied by itself, starting with a small page
-    bool started;  // on its value
+    bool started;  // reading the value has begun
     bool written;  // the sink has some of it
-    bool over;     // it is gone or left out, and no more steps are taken
+    bool stopped;  // the key is gone or skipped, so no more steps run
     size_t unanswered;
-    void *state;         // its type's own
+    void *state;         // the exporter's
     struct arena *arena; // outlives the copy
 };
 
@@ -30,31 +31,35 @@ typedef void copy_step(struct copy *copy, struct answer *answer);
 void copy_keys(struct transfer *transfer, const struct slice *keys, size_t count,
                struct arena *arena);
 
-// Questions are answered in order. An error leaves the key out, unless there is an `if_refused`.
+// Queues a command for the source; `step` gets its reply, in order. An error reply goes to
+// `if_refused`, or skips the key if that is NULL.
 void copy_ask(struct copy *copy, copy_step *step, copy_step *if_refused, const struct slice *argv,
               size_t argc);
 #define ASK_OR(copy, step, if_refused, name, ...)                                                  \
     copy_ask(copy, step, if_refused, SLICE_LIST(SLICE(name), __VA_ARGS__))
 #define ASK(copy, step, name, ...) ASK_OR(copy, step, NULL, name, __VA_ARGS__)
-// For an `if_refused`: whether the source is too old for the command. If not, leaves the key out.
+// For an `if_refused`: whether the source is too old for the command. Any other error skips the
+// key.
 bool copy_source_is_older(struct copy *copy, const struct answer *answer);
 
 // The first write replaces whatever the sink has under the key's name.
 void copy_write(struct copy *copy, const struct slice *argv, size_t argc);
 #define WRITE(copy, name, ...) copy_write(copy, SLICE_LIST(SLICE(name), __VA_ARGS__))
 
-// Says why, and removes what has been written.
-PRINTF_LIKE(2) void copy_leave_out(struct copy *copy, const char *format, ...);
+// Skips the key: logs the reason, and removes what the sink has of it.
+PRINTF_LIKE(2) void copy_skip(struct copy *copy, const char *format, ...);
 
-// In the scratch arena.
+// The number as text, in the transfer's scratch arena.
 struct slice copy_number(const struct copy *copy, int64_t number);
 // Sizes the next page by what this one held.
-void copy_pace(struct copy *copy, size_t items, size_t bytes);
+void copy_resize_page(struct copy *copy, size_t items, size_t bytes);
 
-// Where each type's chain begins.
-void copy_string(struct copy *copy);
-void copy_json(struct copy *copy);
-void copy_list(struct copy *copy);
-void copy_by_scan(struct copy *copy); // a set, a sorted set or a hash
-void copy_stream(struct copy *copy);
-void copy_vector_set(struct copy *copy);
+// How one type is read. Keys of a type that has no exporter are skipped, with a notice.
+struct exporter {
+    enum value_type type;
+    void (*start)(struct copy *copy); // queues the first command
+};
+
+#define REGISTER_EXPORTER(type, start)                                                             \
+    static const struct exporter exporter_of_##type = {type, start};                               \
+    REGISTRY_ADD(exporters, exporter_of_##type)

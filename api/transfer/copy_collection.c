@@ -3,7 +3,7 @@
 
 // An item is `width` words. A page that has turned out large becomes several commands.
 static void write_items(struct copy *copy, struct slice command, struct words page, size_t width) {
-    copy_pace(copy, page.count / width, page.bytes);
+    copy_resize_page(copy, page.count / width, page.bytes);
     while (page.count >= width) {
         struct words part = {page.at};
         while (part.count + width <= page.count && part.count < width * PAGE_MOST_ITEMS &&
@@ -32,9 +32,10 @@ static void take_elements(struct copy *copy, struct answer *answer) {
         ask_elements(copy, word_integer(answer->argv[3]) + 1);
 }
 
-void copy_list(struct copy *copy) {
+static void copy_list(struct copy *copy) {
     ask_elements(copy, 0);
 }
+REGISTER_EXPORTER(TYPE_LIST, copy_list);
 
 static void write_members(struct copy *copy, struct words page) {
     write_items(copy, SLICE("SADD"), page, 1);
@@ -77,10 +78,10 @@ static void write_fields(struct copy *copy, struct words page) {
     for (size_t i = 0; i < page.count; i++)
         page.at[i] = page.at[2 * i];
     struct slice count = copy_number(copy, (int64_t)page.count);
-    struct words question =
+    struct words request =
         words_join(&copy->transfer->scratch,
                    SLICE_LIST(SLICE("HPEXPIRETIME"), copy->key, SLICE("FIELDS"), count), page);
-    copy_ask(copy, take_field_deadlines, stop_asking_field_deadlines, question.at, question.count);
+    copy_ask(copy, take_field_deadlines, stop_asking_field_deadlines, request.at, request.count);
 }
 
 // A scan, unlike a range of ranks, misses nothing that stays while other members come and go.
@@ -109,6 +110,9 @@ static void take_page(struct copy *copy, struct answer *answer) {
         ask_page(copy, cursor);
 }
 
-void copy_by_scan(struct copy *copy) {
+static void copy_by_scan(struct copy *copy) {
     ask_page(copy, SLICE("0"));
 }
+REGISTER_EXPORTER(TYPE_SET, copy_by_scan);
+REGISTER_EXPORTER(TYPE_ZSET, copy_by_scan);
+REGISTER_EXPORTER(TYPE_HASH, copy_by_scan);

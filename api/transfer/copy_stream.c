@@ -20,7 +20,7 @@ static const struct group *current_group(const struct copy *copy) {
     return &groups->at[groups->current];
 }
 
-// NULL for `data` after the highest ID. Redis before 6.2 has no exclusive ranges.
+// The next possible ID; `data` is NULL if there is none. Redis before 6.2 has no exclusive ranges.
 static struct slice id_after(struct slice text, struct arena *arena) {
     struct stream_id id;
     return stream_id_parse(text, 0, &id) && stream_id_increment(&id) ? stream_id_text(id, arena)
@@ -82,7 +82,7 @@ static void take_entries(struct copy *copy, struct answer *answer) {
         bytes += id.len + fields.bytes;
     }
     bool is_full = count == copy->page;
-    copy_pace(copy, count, bytes);
+    copy_resize_page(copy, count, bytes);
     ask_entries(copy, is_full ? id_after(id, answer->scratch) : (struct slice){0});
 }
 
@@ -132,7 +132,7 @@ static void take_pending(struct copy *copy, struct answer *answer) {
     for (size_t i = 0; i < count; i++) {
         struct words pending = answer_words(answer);
         if (pending.count < PENDING_WORDS) {
-            copy_leave_out(copy, "the answer to XPENDING has an unknown shape");
+            copy_skip(copy, "the answer to XPENDING has an unknown shape");
             return;
         }
         write_pending(copy, pending.at, now);
@@ -150,7 +150,8 @@ static void take_consumers(struct copy *copy, struct answer *answer) {
     ask_pending(copy, SLICE("-"));
 }
 
-// A group's place is read before its pending entries, so what is delivered meanwhile is not lost.
+// A group's last delivered ID is read before its pending entries, so an entry that is delivered
+// between the two reads is delivered again, and not lost.
 static void take_groups(struct copy *copy, struct answer *answer) {
     size_t count = reply_read_count(&answer->reply);
     struct groups *groups = arena_alloc(copy->arena, sizeof *groups + count * sizeof(struct group));
@@ -166,6 +167,7 @@ static void take_groups(struct copy *copy, struct answer *answer) {
     begin_group(copy);
 }
 
-void copy_stream(struct copy *copy) {
+static void copy_stream(struct copy *copy) {
     ASK(copy, take_groups, "XINFO", SLICE("GROUPS"), copy->key);
 }
+REGISTER_EXPORTER(TYPE_STREAM, copy_stream);

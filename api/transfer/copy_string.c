@@ -32,7 +32,7 @@ static void take_piece(struct copy *copy, struct answer *answer) {
     struct progress *progress = copy->state;
     struct slice piece = answer_word(answer);
     if (piece.len != MIN(PAGE_BYTES, progress->size - progress->offset)) {
-        copy_leave_out(copy, "it shrank or expired while it was being read");
+        copy_skip(copy, "it shrank or expired while it was being read");
         return;
     }
     bool is_last = progress->offset + piece.len == progress->size;
@@ -56,9 +56,10 @@ static void take_length(struct copy *copy, struct answer *answer) {
     ask_piece(copy);
 }
 
-void copy_string(struct copy *copy) {
+static void copy_string(struct copy *copy) {
     ASK(copy, take_length, "STRLEN", copy->key);
 }
+REGISTER_EXPORTER(TYPE_STRING, copy_string);
 
 static void take_document(struct copy *copy, struct answer *answer) {
     struct slice text = answer_word(answer);
@@ -66,6 +67,7 @@ static void take_document(struct copy *copy, struct answer *answer) {
         WRITE(copy, "JSON.SET", copy->key, SLICE("$"), text);
 }
 
-void copy_json(struct copy *copy) {
+static void copy_json(struct copy *copy) {
     ASK(copy, take_document, "JSON.GET", copy->key);
 }
+REGISTER_EXPORTER(TYPE_JSON, copy_json);

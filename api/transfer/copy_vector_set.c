@@ -1,7 +1,7 @@
 // Vector sets. The graph is not copied: the sink builds its own.
 #include "api/transfer/copy.h"
 
-// Roughly what one part of a vector takes in VEMB's answer.
+// Roughly what one component of a vector takes in VEMB's answer.
 #define BYTES_PER_DIMENSION 24
 
 struct shape {
@@ -70,7 +70,7 @@ static void take_shape(struct copy *copy, struct answer *answer) {
     if (!info.count)
         return;
     if (slice_is(precision, "bin") || word_integer(words_find(info, "projection-input-dim"))) {
-        copy_leave_out(copy, "structd has no vector sets with BIN or REDUCE");
+        copy_skip(copy, "structd has no vector sets with BIN or REDUCE");
         return;
     }
     struct shape *shape = copy->state = ARENA_NEW(copy->arena, struct shape);
@@ -78,10 +78,12 @@ static void take_shape(struct copy *copy, struct answer *answer) {
                             arena_copy(copy->arena, words_find(info, "hnsw-m")),
                             word_integer(words_find(info, "size"))};
     copy->page = PAGE_MOST_ITEMS;
-    copy_pace(copy, 1, (size_t)word_integer(words_find(info, "vector-dim")) * BYTES_PER_DIMENSION);
+    copy_resize_page(copy, 1,
+                     (size_t)word_integer(words_find(info, "vector-dim")) * BYTES_PER_DIMENSION);
     ask_names(copy, SLICE("-"));
 }
 
-void copy_vector_set(struct copy *copy) {
+static void copy_vector_set(struct copy *copy) {
     ASK(copy, take_shape, "VINFO", copy->key);
 }
+REGISTER_EXPORTER(TYPE_VECTOR, copy_vector_set);

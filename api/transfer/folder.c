@@ -3,7 +3,7 @@
 #include <semaphore.h>
 #include <unistd.h>
 
-#include "api/transfer/ends.h"
+#include "api/transfer/endpoints.h"
 #include "base/memory.h"
 
 // Waiting for the disk now and then keeps the log from piling up in memory.
@@ -37,14 +37,14 @@ static struct reply_reader run(struct folder *folder, const struct slice *argv, 
     return reply_reader_at(&unit->reply, 0);
 }
 
-static void pass_word_on(void *committed) {
+static void post_semaphore(void *committed) {
     sem_post(committed);
 }
 
 static void await_commit(struct folder *folder) {
     sem_t committed;
     sem_init(&committed, 0, 0);
-    if (engine_notify_at(folder->worker, folder->position, pass_word_on, &committed))
+    if (engine_notify_at(folder->worker, folder->position, post_semaphore, &committed))
         TEMP_FAILURE_RETRY(sem_wait(&committed));
     sem_destroy(&committed);
     folder->uncommitted = 0;

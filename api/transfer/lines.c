@@ -4,7 +4,7 @@
 // and a script then cuts that into the arguments and runs them.
 #include <inttypes.h>
 
-#include "api/transfer/ends.h"
+#include "api/transfer/endpoints.h"
 #include "base/digest.h"
 #include "base/json_writer.h"
 #include "base/memory.h"
@@ -32,7 +32,7 @@ struct lines {
     struct buffer line;
 };
 
-static void compose(struct lines *lines, const struct slice *argv, size_t argc) {
+static void format_line(struct lines *lines, const struct slice *argv, size_t argc) {
     struct json_writer json = {&lines->line};
     lines->line.len = 0;
     json_write_opening(&json, SLICE("{\"method\":\"POST\",\"path\":\"/redis\",\"body\":["));
@@ -46,7 +46,7 @@ static void flush_line(struct lines *lines) {
 }
 
 static void write_line(struct lines *lines, const struct slice *argv, size_t argc) {
-    compose(lines, argv, argc);
+    format_line(lines, argv, argc);
     flush_line(lines);
 }
 
@@ -84,15 +84,15 @@ static void write_in_pieces(struct lines *lines, const struct slice *argv, size_
     arena_free(&arena);
 }
 
-// Leaves the line composed if it does.
+// If the command fits, its line is left in `lines->line`.
 static bool fits_a_line(struct lines *lines, const struct slice *argv, size_t argc) {
     if (length_of(argv, argc) > lines->longest)
         return false;
-    compose(lines, argv, argc);
+    format_line(lines, argv, argc);
     return lines->line.len <= lines->longest;
 }
 
-static bool is_sound(const struct lines *lines, struct failure *failure) {
+static bool check_output(const struct lines *lines, struct failure *failure) {
     return !ferror(lines->out) || failure_set(failure, "cannot write the export: %m");
 }
 
@@ -107,16 +107,16 @@ static enum sink_status write_command(struct transfer_sink *sink, const struct s
         failure_set(failure, "an entry has too many fields for a line; raise --max-body");
         return SINK_REJECTED;
     }
-    return is_sound(lines, failure) ? SINK_TAKEN : SINK_BROKEN;
+    return check_output(lines, failure) ? SINK_TAKEN : SINK_BROKEN;
 }
 
 static bool close_lines(struct transfer_sink *sink, struct failure *failure) {
     struct lines *lines = CONTAINER_OF(sink, struct lines, sink);
     fflush(lines->out);
-    bool sound = is_sound(lines, failure);
+    bool written = check_output(lines, failure);
     buffer_free(&lines->line);
     memory_free(lines);
-    return sound;
+    return written;
 }
 
 struct transfer_sink *lines_sink_open(FILE *out, size_t longest_line, struct failure *failure) {

@@ -4,11 +4,11 @@
 #include <poll.h>
 
 #include "api/backend/upstream/answer.h"
-#include "api/transfer/ends.h"
+#include "api/transfer/endpoints.h"
 #include "base/memory.h"
 #include "base/number.h"
 
-#define PATIENCE_SECONDS 60
+#define TIMEOUT_SECONDS 60
 
 struct remote {
     struct transfer_source source;
@@ -22,7 +22,7 @@ static struct remote *remote_of(struct transfer_source *source) {
     return CONTAINER_OF(source, struct remote, source);
 }
 
-static void announce(struct transfer_source *source, const struct slice *argv, size_t argc) {
+static void send(struct transfer_source *source, const struct slice *argv, size_t argc) {
     struct remote *remote = remote_of(source);
     struct buffer command = {0};
     link_write_command(&command, argv, argc);
@@ -39,9 +39,9 @@ static bool fail_connection(const struct remote *remote, struct failure *failure
 // Reads while it writes: a server may stop reading until its replies have been taken.
 static bool exchange_bytes(struct remote *remote, struct failure *failure) {
     struct pollfd socket = {remote->context->fd, remote->all_sent ? POLLIN : POLLIN | POLLOUT};
-    if (TEMP_FAILURE_RETRY(poll(&socket, 1, PATIENCE_SECONDS * 1000)) <= 0)
+    if (TEMP_FAILURE_RETRY(poll(&socket, 1, TIMEOUT_SECONDS * 1000)) <= 0)
         return failure_set(failure, "%s has been silent for %d seconds", remote->url.address,
-                           PATIENCE_SECONDS);
+                           TIMEOUT_SECONDS);
     if (socket.revents & POLLOUT)
         redisBufferWrite(remote->context, &remote->all_sent);
     if (socket.revents & ~POLLOUT)
@@ -73,7 +73,7 @@ static void close_remote(struct transfer_source *source) {
     memory_free(remote);
 }
 
-static bool greet(struct remote *remote, struct failure *failure) {
+static bool handshake(struct remote *remote, struct failure *failure) {
     const struct redis_url *url = &remote->url;
     struct slice auth[3] = {SLICE("AUTH"), slice_of(url->user)};
     size_t auth_count = *url->user ? 3 : 2;
@@ -89,8 +89,8 @@ static bool greet(struct remote *remote, struct failure *failure) {
 struct transfer_source *remote_source_open(const struct redis_url *url, struct failure *failure) {
     struct remote *remote = memory_alloc(sizeof *remote);
     *remote = (struct remote){
-        {announce, answer, close_remote}, *url, redisConnectNonBlock(url->host, url->port)};
-    if (remote->context->err ? fail_connection(remote, failure) : greet(remote, failure))
+        {send, answer, close_remote}, *url, redisConnectNonBlock(url->host, url->port)};
+    if (remote->context->err ? fail_connection(remote, failure) : handshake(remote, failure))
         return &remote->source;
     close_remote(&remote->source);
     return NULL;

@@ -1,4 +1,4 @@
-// Finds the nodes and their keys.
+// The outer loops of a transfer: over the nodes of a cluster, and over each node's keys with SCAN.
 #include "api/transfer/transfer.h"
 
 #include "api/transfer/copy.h"
@@ -12,8 +12,8 @@ static bool contains(struct slice text, struct slice part) {
 
 bool source_ask(struct transfer_source *source, const struct slice *argv, size_t argc,
                 struct reply_reader *reply, struct failure *failure) {
-    if (source->announce)
-        source->announce(source, argv, argc);
+    if (source->send)
+        source->send(source, argv, argc);
     if (!source->answer(source, argv, argc, reply, failure))
         return false;
     struct reply_item first = reply_peek(*reply);
@@ -93,7 +93,7 @@ static void mention_other_databases(struct slice info, int chosen) {
 }
 
 // From a line of CLUSTER NODES: ID HOST:PORT@BUS FLAGS PRIMARY PING PONG EPOCH LINK SLOT...
-// False for a node that has no slots, as no replica has.
+// False for a node without slots, such as a replica.
 static bool locate_primary(struct slice line, struct redis_url *url) {
     enum { ADDRESS = 1, FLAGS, FIRST_SLOT = 8 };
     struct slice fields[FIRST_SLOT + 1];

@@ -4,7 +4,7 @@
 
 #include <sys/queue.h>
 
-#include "api/transfer/ends.h"
+#include "api/transfer/endpoints.h"
 
 // Start with `{.sink, .failure}`.
 struct transfer {
@@ -12,11 +12,11 @@ struct transfer {
     struct failure *failure;
     size_t copied, left_out; // keys
 
-    // The rest is the transfer's.
+    // Private.
     struct transfer_source *source;
     bool broken; // `failure` says why
     bool lacks_field_ttls;
-    STAILQ_HEAD(, question) questions;
+    STAILQ_HEAD(, queued_read) reads;
     struct arena scratch; // lasts for one step
     size_t expected;
     int64_t reported_ns;
@@ -28,5 +28,5 @@ bool transfer_from(struct transfer *transfer, struct transfer_source *source);
 // If the server is part of a cluster, from each of its primaries in turn.
 bool transfer_from_url(struct transfer *transfer, const struct redis_url *url);
 
-// Says how far it is, unless it has just done so.
+// Prints how many keys have been copied, at most every two seconds.
 void transfer_report_progress(struct transfer *transfer);

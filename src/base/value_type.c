@@ -1,31 +1,36 @@
 #include "base/value_type.h"
 
-static const struct {
-    const char *own;
-    const char *redis;
-} names[TYPE_COUNT] = {
-    [TYPE_NONE] = {"none", "none"},
-    [TYPE_STRING] = {"string", "string"},
-    [TYPE_HASH] = {"hash", "hash"},
-    [TYPE_LIST] = {"list", "list"},
-    [TYPE_SET] = {"set", "set"},
-    [TYPE_ZSET] = {"zset", "zset"},
-    [TYPE_STREAM] = {"stream", "stream"},
-    [TYPE_JSON] = {"json", "ReJSON-RL"},
-    [TYPE_VECTOR] = {"vector", "vectorset"},
-};
+#include "base/registry.h"
+
+REGISTRY_DECLARE(value_classes);
+
+static const struct value_type_info none = {TYPE_NONE, "none", "none"};
+static const struct value_type_info *types[TYPE_COUNT] = {&none};
+const char *value_type_names[TYPE_COUNT];
+
+__attribute__((constructor)) static void index_types(void) {
+    REGISTRY_FOREACH (registered, value_classes) {
+        const struct value_type_info *info = *registered;
+        types[info->type] = info;
+        value_type_names[info->type - TYPE_STRING] = info->name;
+    }
+}
+
+const struct value_type_info *value_type_info(enum value_type type) {
+    return types[type];
+}
 
 const char *value_type_name(enum value_type type) {
-    return names[type].own;
+    return types[type]->name;
 }
 
 const char *value_type_redis_name(enum value_type type) {
-    return names[type].redis;
+    return types[type]->redis_name;
 }
 
 enum value_type value_type_parse(struct slice name) {
     for (enum value_type type = TYPE_STRING; type < TYPE_COUNT; type++)
-        if (slice_is(name, names[type].own) || slice_is(name, names[type].redis))
+        if (slice_is(name, types[type]->name) || slice_is(name, types[type]->redis_name))
             return type;
     return TYPE_NONE;
 }

@@ -107,7 +107,7 @@ static struct directory *recentre(struct directory *old) {
     return directory;
 }
 
-// Changes that may involve several blocks work on a directory, and end with `settle`.
+// Changes that may involve several blocks work on a directory, and end with `rebalance`.
 static struct directory *directory_of(struct deque *deque) {
     if (!deque_is_one_block(deque))
         return (struct directory *)deque;
@@ -153,7 +153,7 @@ static void close_gap(struct directory *directory, size_t from, size_t to, uint3
 
 // Restores order after the blocks from `from` up to `to` have changed: none is empty, no two
 // neighbours would fit in one, and a lone block has no directory. Returns the deque.
-static struct deque *settle(struct directory *directory, size_t from, size_t to) {
+static struct deque *rebalance(struct directory *directory, size_t from, size_t to) {
     struct slot *slots = directory->slots;
     size_t first = from - (from > 0), stop = MIN(to + 1, directory->count), kept = first;
     uint32_t position = slots[first].position;
@@ -219,12 +219,12 @@ void deque_push(struct deque **deque, enum deque_end end, struct slice item) {
     update_end(deque, lone, end, deque_block_insert(block, offset, item), 1);
 }
 
-// Settles the `count` blocks nearest to `end`, which have lost `removed` items.
-static struct deque *settle_end(struct directory *directory, enum deque_end end, size_t count,
-                                size_t removed) {
+// Rebalances the `count` blocks nearest to `end`, which have lost `removed` items.
+static struct deque *rebalance_end(struct directory *directory, enum deque_end end, size_t count,
+                                   size_t removed) {
     size_t from = end == DEQUE_FRONT ? 0 : directory->count - count;
     directory->head.size -= removed;
-    return settle(directory, from, from + count);
+    return rebalance(directory, from, from + count);
 }
 
 static void drop_from_block(struct deque_block *block, enum deque_end end, size_t count) {
@@ -257,7 +257,7 @@ void deque_drop(struct deque **deque, enum deque_end end, size_t count) {
         drop_from_block(block, end, dropped);
         left -= dropped;
     }
-    *deque = settle_end(directory_of(*deque), end, touched, count);
+    *deque = rebalance_end(directory_of(*deque), end, touched, count);
 }
 
 // Puts an item at `offset` in a block, where `place` is. A full block is split around it.
@@ -267,13 +267,13 @@ static struct deque *put(struct directory *directory, struct place place, size_t
     size_t at = place.block, touched = 1, len = deque_item_size(item);
     if (deque_block_fits(block, len)) {
         directory->slots[at].block = deque_block_insert(block, offset, item);
-        return settle(directory, at, at + 1);
+        return rebalance(directory, at, at + 1);
     }
     if (place.index > 0 && place.index < block->head.size)
         directory = add_block(directory, at + touched++, deque_block_split(block, place.index));
     directory = add_block(directory, at + (place.index > 0),
                           deque_block_insert(deque_block_new(len), 0, item));
-    return settle(directory, at, at + touched + 1);
+    return rebalance(directory, at, at + touched + 1);
 }
 
 void deque_insert(struct deque **deque, size_t index, struct slice item) {
@@ -312,7 +312,7 @@ size_t deque_remove_equal(struct deque **deque, enum deque_end end, struct slice
         struct slot *slot = &directory->slots[block_from(&directory->head, end, touched)];
         removed += deque_block_remove_equal(slot->block, end, item, limit - removed);
     }
-    *deque = settle_end(directory, end, touched, removed);
+    *deque = rebalance_end(directory, end, touched, removed);
     return removed;
 }
 

@@ -13,7 +13,7 @@ struct deque;
 
 enum deque_end { DEQUE_FRONT, DEQUE_BACK };
 
-// Of one that is not empty.
+// The deque must not be empty.
 struct deque *deque_copy(const struct deque *deque);
 void deque_free(struct deque *deque);
 size_t deque_size(const struct deque *deque);

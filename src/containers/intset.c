@@ -48,7 +48,7 @@ static uint64_t distance(int64_t from, int64_t to) {
     return (uint64_t)to - (uint64_t)from;
 }
 
-// Runs the statements with `offsets` pointing to the chunk's offsets, in their own type.
+// Runs the statements once, with `offsets` pointing to the chunk's offsets, in their own type.
 #define WITH_OFFSETS(chunk, ...)                                                                   \
     do {                                                                                           \
         if ((chunk)->head.width == 2) {                                                            \

@@ -1,7 +1,7 @@
 // Vectors at one byte a dimension, and the cosine between one of them and a query.
 //
-// A stored vector is scaled so that its largest part is 127. A query keeps 16 bits, so only one
-// side adds rounding error. Their dot product is an integer, the same on every processor.
+// A stored vector is scaled so that its largest component is 127. A query keeps 16 bits, so only
+// one side adds rounding error. Their dot product is an integer, the same on every processor.
 #pragma once
 
 #include <stddef.h>
@@ -25,7 +25,7 @@ float quantised_inverse_norm(const int8_t *codes, size_t width);
 
 typedef int32_t dot_product(const int16_t *query, const int8_t *codes, size_t width);
 
-// What this processor can run, fastest first, and then NULL.
+// The kernels that this processor can run: choice 0 is the fastest, and NULL follows the last.
 dot_product *quantised_kernel(size_t choice);
 
 // The query's side of a comparison.

@@ -241,10 +241,10 @@ void rank_tree_read(const struct rank_tree *tree, size_t first, size_t count,
     }
 }
 
-// Changing. The leaf changes first; then each parent in turn catches up with its child. No node
-// stays full, so there is always room for one more slot.
+// Changing. The leaf changes first; then each parent's slot for its child is updated in turn. No
+// node stays full, so there is always room for one more slot.
 
-static void catch_up(struct branch_slot *slot, ptrdiff_t change) {
+static void update_slot(struct branch_slot *slot, ptrdiff_t change) {
     const struct rank_node *child = slot->child;
     struct ranked *first = child->is_leaf ? child->items[0] : child->slots[0].first;
     slot->size += change;
@@ -258,7 +258,7 @@ static bool has_room_to_share(const struct rank_node *node) {
     return node->used < capacity(node) - capacity(node) / 8;
 }
 
-static void relieve(struct rank_tree *tree, struct rank_node *parent, size_t at) {
+static void split_or_share(struct rank_tree *tree, struct rank_node *parent, size_t at) {
     if (at > 0 && has_room_to_share(parent->slots[at - 1].child)) {
         at--;
     } else if (at + 1 == parent->used || !has_room_to_share(parent->slots[at + 1].child)) {
@@ -279,20 +279,20 @@ void rank_tree_insert(struct rank_tree *tree, struct ranked *item) {
     for (unsigned level = 1; level <= tree->height; level++) {
         struct rank_node *parent = path.nodes[level], *child = path.nodes[level - 1];
         if (UNLIKELY(child->used == capacity(child)))
-            relieve(tree, parent, path.at[level]);
+            split_or_share(tree, parent, path.at[level]);
         else
-            catch_up(&parent->slots[path.at[level]], 1);
+            update_slot(&parent->slots[path.at[level]], 1);
     }
     if (UNLIKELY(tree->root->used == capacity(tree->root))) {
         struct branch_slot only = {.child = tree->root};
         tree->root = node_new(tree, false);
         tree->height++;
         insert_slots(tree->root, 0, &only, 1);
-        relieve(tree, tree->root, 0);
+        split_or_share(tree, tree->root, 0);
     }
 }
 
-static void replenish(struct rank_tree *tree, struct rank_node *parent, size_t at) {
+static void merge_or_borrow(struct rank_tree *tree, struct rank_node *parent, size_t at) {
     size_t left_at = at ? at - 1 : 0;
     struct rank_node *left = parent->slots[left_at].child;
     struct rank_node *right = parent->slots[left_at + 1].child;
@@ -314,9 +314,9 @@ static void remove_run(struct rank_tree *tree, const struct path *path, size_t c
     for (unsigned level = 1; level <= tree->height; level++) {
         struct rank_node *parent = path->nodes[level], *child = path->nodes[level - 1];
         if (UNLIKELY(child->used < capacity(child) / 3))
-            replenish(tree, parent, path->at[level]);
+            merge_or_borrow(tree, parent, path->at[level]);
         else
-            catch_up(&parent->slots[path->at[level]], -(ptrdiff_t)count);
+            update_slot(&parent->slots[path->at[level]], -(ptrdiff_t)count);
     }
     struct rank_node *root = tree->root;
     if (root->is_leaf && root->used == 0) {
@@ -361,7 +361,7 @@ void rank_tree_clear(struct rank_tree *tree, void (*release)(void *item)) {
     *tree = (struct rank_tree){0};
 }
 
-// Deals `count` slots evenly to new nodes, and returns how many. `summaries` may be `slots`.
+// Spreads `count` slots evenly over new nodes, and returns how many. `summaries` may be `slots`.
 static size_t build_level(struct rank_tree *tree, bool is_leaf, const void *slots, size_t count,
                           struct branch_slot *summaries) {
     size_t node_count = howmany(count, (is_leaf ? LEAF_SLOTS : BRANCH_SLOTS) - 3);

@@ -10,10 +10,10 @@
 // An item whose home is full goes a stride further, as often as it takes, and a removal pulls such
 // items back: every bucket that an item has passed is full.
 //
-// A scan reveals the order of positions, and work done in that order must not crowd a few homes. So
-// each table salts its positions, for those who copy a scan into another table. And for those who
-// delete what they scan, which leaves neighbours behind, the stride is long and a crowded table
-// does not shrink.
+// A scan returns items in order of position, and work done in that order must not overload a few
+// homes. Inserting them into another table is safe because each table salts its positions. Deleting
+// them leaves only neighbouring positions behind, which is safe because the stride is long and a
+// table with far items does not shrink.
 #include "containers/table.h"
 
 #include <assert.h>
@@ -32,7 +32,7 @@
 #define FAR 3u
 #define HOMES_PER_STEP 8
 #define SAMPLED_ITEMS 128
-#define SCANNED_AHEAD 3 // buckets whose items a walk has on their way
+#define SCANNED_AHEAD 3 // buckets whose items a scan prefetches
 
 struct table_bucket {
     uint8_t tags[SLOTS]; // 0 in a free slot
@@ -42,7 +42,7 @@ struct table_bucket {
 
 static_assert(sizeof(struct table_bucket) == 64, "a bucket is one cache line");
 
-// A bucket on the way from a home.
+// One step of the probe sequence that starts at an item's home bucket.
 struct probe {
     const struct table_array *array;
     size_t index;
@@ -183,7 +183,7 @@ static void place(struct table *table, struct probe probe, const void *item, uin
 }
 
 // Empties a slot, and refills it with an item that had passed its bucket, and so on.
-static void vacate(struct table *table, struct probe hole, unsigned hole_slot) {
+static void erase_slot(struct table *table, struct probe hole, unsigned hole_slot) {
     table->far -= hole.distance >= FAR;
     bucket_of(hole)->tags[hole_slot] = 0;
     struct probe probe = {hole.array, hole.index};
@@ -244,7 +244,7 @@ static void move_home(struct table *table, size_t home) {
                 struct probe target = {&table->next,
                                        home_of(&table->next, position_of(table, hash))};
                 place(table, target, item, tag_of(hash));
-                vacate(table, probe, slot);
+                erase_slot(table, probe, slot);
             }
         }
         if (!bucket->overflow)
@@ -339,7 +339,7 @@ void table_replace(struct table *table, const void *old, void *item, uint64_t ha
 void table_remove(struct table *table, const void *item, uint64_t hash) {
     struct probe probe = probe_start(table, position_of(table, hash));
     unsigned slot = locate(&probe, item, tag_of(hash));
-    vacate(table, probe, slot);
+    erase_slot(table, probe, slot);
     if (--table->size)
         table_settle(table, 1);
     else
@@ -358,19 +358,19 @@ void table_reserve(struct table *table, size_t count) {
         resize_step(table);
 }
 
-static bool is_unsettled(const struct table *table) {
+static bool needs_rehash(const struct table *table) {
     size_t buckets = table->current.count;
     bool sparse = buckets > 3 && table->size < capacity_of(buckets) / 3;
     return table->next.count || (sparse && !table->far);
 }
 
 bool table_settle(struct table *table, size_t steps) {
-    for (; steps && is_unsettled(table); steps--) {
+    for (; steps && needs_rehash(table); steps--) {
         if (!table->next.count)
             start_resize(table, table->current.count / 2);
         resize_step(table);
     }
-    return is_unsettled(table);
+    return needs_rehash(table);
 }
 
 void table_prefetch(const struct table *table, uint64_t hash) {

@@ -50,7 +50,7 @@ void table_remove(struct table *table, const void *item, uint64_t hash);
 
 // Makes room for `count` items in all, at once.
 void table_reserve(struct table *table, size_t count);
-// Advances a resize by `steps` of a few dozen items each. True while more remains.
+// Advances an incremental resize by `steps` of a few dozen items each. True while more remains.
 bool table_settle(struct table *table, size_t steps);
 
 // For overlapping the cache misses of several lookups: first the bucket, and later the item.

@@ -26,5 +26,5 @@ void entry_unpack(const struct entry *entry, struct key *key);
 // Writes the key over its entry if that is the right size, and otherwise into a new one with the
 // same epoch and usage. The old entry is left for the caller to free.
 struct entry *entry_pack(const struct key *key);
-// With its value.
+// Frees the entry and its value.
 void entry_free(void *entry);

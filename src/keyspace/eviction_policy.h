@@ -1,4 +1,4 @@
-// Which keys make room when memory is full.
+// Which keys are evicted when memory is full.
 #pragma once
 
 enum eviction_policy {

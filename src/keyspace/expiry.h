@@ -1,4 +1,5 @@
-// Removing what has expired. It is not logged: replay runs at the recorded time, and sees the same.
+// Removes expired keys and hash fields. This is not logged: replay runs each command at its
+// recorded time, so the same things have expired then.
 #pragma once
 
 #include "keyspace/store.h"
@@ -15,6 +16,6 @@ struct sweep_tally {
     size_t visited, expired;
 };
 
-// One short slice of the pass over a stripe, which the transaction holds. It does nothing while
-// nothing there can have expired.
+// Active expiry: scans a few keys of a stripe, which the scope must hold. It returns at once if the
+// stripe's earliest deadline is still ahead.
 struct sweep_tally expiry_sweep(struct lock_scope *scope, struct stripe *stripe);

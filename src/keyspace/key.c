@@ -96,11 +96,11 @@ void key_close(struct key *key) {
     *link = key->next_open;
 
     if (key->entry && !key->changed) {
-        if (key->value.type != TYPE_STRING) // a collection may move without changing
+        if (key->value.type != TYPE_STRING) // it may have been reallocated
             entry_pack(key);
         return;
     }
-    if (key->present && !key->lapsed && !value_is_empty(&key->value)) {
+    if (key->present && !key->deadline_passed && !value_is_empty(&key->value)) {
         store_put(key);
         scope->writes++;
         return;
@@ -135,7 +135,7 @@ struct value key_take(struct key *key) {
 void key_delete(struct key *key) {
     reclaim_value(key->scope->keyspace->reclaimer, &key->value);
     key->deadline = NO_DEADLINE;
-    key->exists = key->present = key->lapsed = false;
+    key->exists = key->present = key->deadline_passed = false;
     key->changed = true;
 }
 
@@ -146,7 +146,7 @@ void key_evict(struct key *key) {
 
 void key_set_deadline(struct key *key, int64_t deadline) {
     key->deadline = deadline;
-    key->lapsed = deadline <= key->scope->now;
+    key->deadline_passed = deadline <= key->scope->now;
     key->changed = true;
 }
 

@@ -1,8 +1,9 @@
-// The one way to a key. Opening and closing a key do expiry, snapshot copying, accounting, wake-ups
-// and change events, so no handler has to. The key's stripe must be locked by the transaction.
+// All access to a key goes through here. Opening and closing a key do expiry, snapshot copying,
+// accounting, wake-ups and change events, so no handler has to. The key's stripe must be locked by
+// the lock scope.
 //
-// A `struct key` is the key's entry, unpacked. A handler changes it in place and says so; closing
-// it packs it again. It lives until the command ends, which closes whatever is still open.
+// A `struct key` is the key's entry, unpacked. A handler changes it in place and calls key_changed;
+// closing it packs it again. It lives until the command ends, which closes whatever is still open.
 #pragma once
 
 #include "types/value.h"
@@ -18,7 +19,7 @@ struct key {
     struct value value; // of an absent key: empty, and of the type that was asked for
     int64_t deadline;   // or NO_DEADLINE; change it with key_set_deadline
 
-    // The rest is the keyspace's.
+    // Private to src/keyspace.
     struct lock_scope *scope;
     struct entry *entry;
     struct key *next_open;
@@ -27,7 +28,7 @@ struct key {
     bool changed, wakes;
     bool present; // it will exist once it is closed, unless its value is empty
     bool evicted;
-    bool lapsed; // it was given a deadline that is not in the future
+    bool deadline_passed; // it was given a deadline that is not in the future
 };
 
 // Neither checks the type of a key that exists. What key_read returned is stale once the same key
@@ -60,5 +61,5 @@ int64_t key_idle_seconds(const struct key *key);
 unsigned key_frequency(const struct key *key);
 // As key_read, but not counted as a use.
 const struct key *key_inspect(struct lock_scope *scope, struct slice name);
-// Deletes the key to make room. The caller logs the deletion.
+// Deletes the key to free memory. The caller logs the deletion.
 void key_evict(struct key *key);

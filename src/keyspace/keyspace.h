@@ -1,6 +1,6 @@
 // All the keys, split by hash into stripes that each have their own lock.
 //
-// Lock order: stripes in ascending order, all taken at once by a transaction; then anything else.
+// Lock order: stripes in ascending order, all taken at once by a lock scope; then anything else.
 #pragma once
 
 #include <pthread.h>
@@ -19,7 +19,7 @@ struct stripe {
     int64_t latest_time; // keeps the clock from going back
     uint64_t latest_stamp;
     struct table tables[SPACE_COUNT];
-    struct table waits; // of the keys that are waited for
+    struct table waits; // a wait_queue for each key that has waiters
     size_t expiring;    // visible keys with a deadline
     uint64_t expired, evicted;
 
@@ -41,8 +41,9 @@ struct keyspace {
     struct reclaimer *reclaimer;
     bool counts_uses; // entries record how often they are used, and not only when
 
-    // These change only under every lock. An entry of another epoch is shown to `preserve`, with
-    // its stripe locked, before it changes or goes. The key may have expired.
+    // These change only under every lock. A snapshot flips `epoch`. An entry that still has the old
+    // one is passed to `preserve`, with its stripe locked, before it is changed or deleted. The key
+    // may have expired.
     bool epoch;
     void (*preserve)(void *context, const struct key *key);
     void *preserve_context;
@@ -63,7 +64,7 @@ static inline uint64_t *stripe_stamp(struct stripe *stripe, uint64_t hash) {
     return &stripe->stamps[(hash >> 50) % STAMPS_PER_STRIPE];
 }
 
-// The set of one stripe that holds this key.
+// The stripe of this key, as a set with one bit.
 static inline uint64_t stripes_of(struct slice name) {
     return UINT64_C(1) << stripe_index(digest_keyed(name));
 }

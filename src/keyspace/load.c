@@ -5,10 +5,10 @@
 #include "keyspace/usage.h"
 
 #define PREFETCH_AHEAD 12
-// Some stripes get more than their share.
+// Keys do not spread quite evenly, so each table gets 2% extra.
 #define SPARE_IS_ONE_IN 50
 
-struct arrival {
+struct loaded_key {
     struct entry *entry;
     uint64_t hash;
     int64_t next_deadline;
@@ -26,23 +26,23 @@ void load_reserve(struct keyspace *keyspace, enum key_space space, size_t count)
 }
 
 void loader_add(struct loader *loader, const struct key *key) {
-    struct arrival arrival = {entry_pack(key), digest_keyed(key->name), store_next_deadline(key),
-                              key->space};
-    arrival.entry->epoch = loader->keyspace->epoch;
-    arrival.entry->usage = usage_new(loader->keyspace->counts_uses, loader->now);
-    buffer_append(&loader->gathered[stripe_index(arrival.hash)],
-                  (struct slice){(const char *)&arrival, sizeof arrival});
+    struct loaded_key loaded_key = {entry_pack(key), digest_keyed(key->name),
+                                    store_next_deadline(key), key->space};
+    loaded_key.entry->epoch = loader->keyspace->epoch;
+    loaded_key.entry->usage = usage_new(loader->keyspace->counts_uses, loader->now);
+    buffer_append(&loader->gathered[stripe_index(loaded_key.hash)],
+                  (struct slice){(const char *)&loaded_key, sizeof loaded_key});
 }
 
-static bool insert(struct stripe *stripe, const struct arrival *arrival) {
-    struct table *table = &stripe->tables[arrival->space];
-    if (table_find(table, entry_name(arrival->entry), arrival->hash)) {
-        entry_free(arrival->entry);
+static bool insert(struct stripe *stripe, const struct loaded_key *loaded_key) {
+    struct table *table = &stripe->tables[loaded_key->space];
+    if (table_find(table, entry_name(loaded_key->entry), loaded_key->hash)) {
+        entry_free(loaded_key->entry);
         return false;
     }
-    table_insert(table, arrival->entry, arrival->hash);
-    stripe->expiring += arrival->space == SPACE_KEYS && arrival->entry->has_deadline;
-    stripe->next_deadline = MIN(stripe->next_deadline, arrival->next_deadline);
+    table_insert(table, loaded_key->entry, loaded_key->hash);
+    stripe->expiring += loaded_key->space == SPACE_KEYS && loaded_key->entry->has_deadline;
+    stripe->next_deadline = MIN(stripe->next_deadline, loaded_key->next_deadline);
     return true;
 }
 
@@ -51,14 +51,14 @@ bool loader_flush(struct loader *loader) {
     for (size_t index = 0; index < STRIPE_COUNT; index++) {
         struct stripe *stripe = &loader->keyspace->stripes[index];
         struct buffer *gathered = &loader->gathered[index];
-        const struct arrival *arrivals = (const struct arrival *)gathered->data;
-        size_t count = gathered->len / sizeof *arrivals;
+        const struct loaded_key *loaded = (const struct loaded_key *)gathered->data;
+        size_t count = gathered->len / sizeof *loaded;
         pthread_mutex_lock(&stripe->lock);
         for (size_t i = 0; i < count + PREFETCH_AHEAD; i++) {
             if (i < count)
-                table_prefetch(&stripe->tables[arrivals[i].space], arrivals[i].hash);
+                table_prefetch(&stripe->tables[loaded[i].space], loaded[i].hash);
             if (i >= PREFETCH_AHEAD)
-                distinct &= insert(stripe, &arrivals[i - PREFETCH_AHEAD]);
+                distinct &= insert(stripe, &loaded[i - PREFETCH_AHEAD]);
         }
         pthread_mutex_unlock(&stripe->lock);
         gathered->len = 0;

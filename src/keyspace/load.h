@@ -4,7 +4,7 @@
 
 #include "keyspace/keyspace.h"
 
-// One thread's. Set the first two fields and zero the rest.
+// Each thread has its own. Set the first two fields and zero the rest.
 struct loader {
     struct keyspace *keyspace;
     int64_t now;
@@ -17,5 +17,5 @@ void load_reserve(struct keyspace *keyspace, enum key_space space, size_t count)
 void loader_add(struct loader *loader, const struct key *key);
 // Puts what was added in the tables. False if a name was there already.
 bool loader_flush(struct loader *loader);
-// After a flush.
+// Call loader_flush first.
 void loader_free(struct loader *loader);

@@ -1,4 +1,4 @@
-// One thread's hold on some stripes, and what it has seen and changed under it.
+// The stripes that one thread has locked, and what it has read and changed while it holds them.
 #pragma once
 
 #include "base/random.h"
@@ -13,7 +13,7 @@ struct change {
     struct slice name; // `data` is NULL unless names are kept and the key is visible
 };
 
-// Zeroed but for `keyspace` and `scratch`, it is ready. It is reused from one hold to the next.
+// Set `keyspace` and `scratch`, and zero the rest. It can be begun and ended many times.
 struct lock_scope {
     struct keyspace *keyspace;
     struct arena *scratch; // holds open keys, so it may be emptied only when none is open
@@ -23,7 +23,7 @@ struct lock_scope {
     uint64_t stripes;
     int64_t now;
     struct key *open;
-    size_t writes;     // changes that replay has to make, which expiry is not
+    size_t writes;     // changes that must be logged; expiry is not one
     uint64_t position; // in the log, of the newest write that it has seen
     bool cleared;      // every key was deleted; that is not among the changes
     struct buffer changes;
@@ -35,11 +35,11 @@ void lock_scope_free(struct lock_scope *scope);
 // Locks the stripes, then reads the clock.
 void lock_scope_begin(struct lock_scope *scope, uint64_t stripes);
 void lock_scope_close_keys(struct lock_scope *scope);
-// Marks what it changed as written at this position of the log. Needs `keeps_changes`.
+// Marks the changed keys as written at this position of the log. Needs `keeps_changes`.
 void lock_scope_stamp(struct lock_scope *scope, uint64_t position);
 void lock_scope_end(struct lock_scope *scope);
 
-// They last until the next transaction begins.
+// The result is valid until the next lock_scope_begin.
 static inline const struct change *lock_scope_changes(const struct lock_scope *scope,
                                                       size_t *count) {
     *count = scope->changes.len / sizeof(struct change);

@@ -7,7 +7,7 @@
 #include "keyspace/reclaimer.h"
 #include "keyspace/wait_queue.h"
 
-// What is learnt of all the keys depends on every write so far.
+// A result about all keys depends on every write so far, so its reply waits for them all to commit.
 static struct stripe *all_stripes(struct lock_scope *scope) {
     assert(scope->stripes == ALL_STRIPES);
     struct stripe *stripes = scope->keyspace->stripes;
@@ -16,8 +16,8 @@ static struct stripe *all_stripes(struct lock_scope *scope) {
     return stripes;
 }
 
-struct put_off {
-    struct put_off *next;
+struct deferred {
+    struct deferred *next;
     struct slice name;
 };
 
@@ -25,7 +25,7 @@ struct scan {
     struct lock_scope *scope;
     key_visitor *visit;
     void *context;
-    struct put_off *partly_expired; // opening these may change the table, so they come after it
+    struct deferred *partly_expired; // visited last: opening them may change the table
 };
 
 INLINE_CALLS static void visit_if_live(void *context, void *entry) {
@@ -35,14 +35,14 @@ INLINE_CALLS static void visit_if_live(void *context, void *entry) {
     if (!expiry_is_due(&key, scope->now)) {
         scan->visit(scan->context, &key);
     } else if (key.deadline >= scope->now) {
-        struct put_off *later = arena_alloc(scope->scratch, sizeof *later);
-        *later = (struct put_off){scan->partly_expired, arena_copy(scope->scratch, key.name)};
+        struct deferred *later = arena_alloc(scope->scratch, sizeof *later);
+        *later = (struct deferred){scan->partly_expired, arena_copy(scope->scratch, key.name)};
         scan->partly_expired = later;
     }
 }
 
-static void visit_put_off(const struct scan *scan) {
-    for (const struct put_off *later = scan->partly_expired; later; later = later->next) {
+static void visit_deferred(const struct scan *scan) {
+    for (const struct deferred *later = scan->partly_expired; later; later = later->next) {
         const struct key *key = key_inspect(scan->scope, later->name);
         if (key->exists)
             scan->visit(scan->context, key);
@@ -58,7 +58,7 @@ uint64_t keyspace_scan(struct lock_scope *scope, uint64_t cursor, key_visitor *v
     size_t index = cursor % STRIPE_COUNT;
     uint64_t within =
         table_scan(&stripes[index].tables[SPACE_KEYS], cursor / STRIPE_COUNT, visit_if_live, &scan);
-    visit_put_off(&scan);
+    visit_deferred(&scan);
     scope->position = MAX(scope->position, stripes[index].latest_stamp);
     if (within)
         return within * STRIPE_COUNT + index;
@@ -75,7 +75,7 @@ void keyspace_scan_stripe(struct lock_scope *scope, size_t index, key_visitor *v
     struct table_iterator iterator = {&stripe->tables[SPACE_KEYS]};
     for (void *entry; (entry = table_next(&iterator));)
         visit_if_live(&scan, entry);
-    visit_put_off(&scan);
+    visit_deferred(&scan);
     scope->position = MAX(scope->position, stripe->latest_stamp);
 }
 

@@ -1,4 +1,4 @@
-// The keyspace as a whole. The transaction must hold every stripe.
+// Operations on all keys: SCAN, RANDOMKEY, DBSIZE and FLUSHALL. The scope must hold every stripe.
 #pragma once
 
 #include "base/random.h"

@@ -1,5 +1,5 @@
-// Moves keys in and out of their stripe's table, and tells all who must know: the snapshot, the
-// sweep, the waiters and the transaction. For the keyspace's own files.
+// Moves keys in and out of their stripe's table, and updates the snapshot, the expiry sweep, the
+// waiters and the scope's list of changes. For the keyspace's own files.
 #pragma once
 
 #include "keyspace/lock_scope.h"

@@ -1,4 +1,4 @@
-// How recently or how often a key is used, in the 24 bits that its entry has for that.
+// The LRU clock or LFU counter of a key, in 24 bits of its entry.
 #pragma once
 
 #include <stdbool.h>

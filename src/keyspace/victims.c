@@ -8,7 +8,7 @@
 #define ROUND (VICTIMS_MOST * CANDIDATES_PER_VICTIM)
 // Where few keys have a deadline, a round gives up after this many keys and buckets.
 #define LONGEST_ROUND 8192
-// So that locking a stripe is worth it.
+// Keys sampled each time a stripe is locked, to spread the cost of the lock.
 #define CANDIDATES_PER_VISIT 16
 
 struct round {

@@ -1,6 +1,6 @@
-// Chooses the keys to evict. It walks the stripes a bucket at a time, and of each round of keys
-// keeps the few that will be missed least. A round spans stripes, so that it also chooses well
-// among a few large keys.
+// Chooses the keys to evict. It samples a round of keys from the stripes, and keeps the few that
+// the policy ranks first. A round spans stripes, so that it also chooses well among a few large
+// keys.
 #pragma once
 
 #include "keyspace/eviction_policy.h"
@@ -15,7 +15,7 @@ struct victim {
     int64_t deadline;
 };
 
-// One thread's. Zeroed but for `policy`, it is ready.
+// Each thread has its own. Set `policy` and zero the rest.
 struct victims {
     enum eviction_policy policy;
     struct victim chosen[VICTIMS_MOST]; // the highest score first

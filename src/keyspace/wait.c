@@ -1,3 +1,5 @@
+// The waiters of a key are in one queue, which has a lane (a FIFO list) for each kind of wait:
+//
 // key ─ queue ─ lane ─ link, link, ...   oldest first
 //             └ lane ─ link, ...
 #include "keyspace/wait.h"
@@ -51,7 +53,7 @@ void wait_queue_notify(struct wait_queue *queue, enum value_type before, enum va
         return;
     struct lane *lane;
     LIST_FOREACH (lane, &queue->lanes, siblings) {
-        // A consumer group goes with its key, and its members must hear of that.
+        // Deleting a stream deletes its groups, whose blocked readers must then get an error.
         bool in_group = lane->type == TYPE_STREAM && (!lane->shared || lane->by_name);
         bool group_gone = in_group && before == TYPE_STREAM && after != before;
         if (lane->type == TYPE_NONE || group_gone)

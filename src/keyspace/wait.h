@@ -1,5 +1,5 @@
-// Waiting for keys. A waiter holds no thread: it is put in a queue under the lock of its failed
-// pop, and when it is woken its own worker runs the pop again.
+// Clients that block on keys, as in BLPOP. A waiter holds no thread: it is put in a queue under the
+// lock of its failed pop, and when it is woken its own worker runs the pop again.
 #pragma once
 
 #include <stdint.h>
@@ -13,16 +13,16 @@ struct wait {
     const struct slice *keys;
     size_t key_count;
     enum value_type type; // what a key must become; TYPE_NONE is woken by every change
-    struct slice lane;    // those who compete for the same items share a lane: a consumer group
-    bool shared;          // takes nothing, so all in its lane are woken and not only the oldest
+    struct slice lane;    // waiters that compete for items share one, such as a consumer group
+    bool shared;          // it only reads, so its whole lane is woken and not just the oldest
     bool by_name;         // woken by wait_wake_lane, and not by new items
-    int64_t recheck_ms;   // if not 0: time alone may have brought something after this long
+    int64_t recheck_ms;   // if not 0: run again after this long, even without a wake-up
 };
 
 struct waiter {
-    // Called on any thread, with a stripe locked. It must only pass the word on.
+    // Called on any thread, with a stripe locked. It must only signal the waiter's own thread.
     void (*wake)(struct waiter *waiter);
-    // The keyspace's. Zero at first, and only the waiter's own thread reads them.
+    // Private. Zero at first, and only the waiter's own thread reads them.
     struct wait_link *links;
     size_t link_count;
     unsigned long long stripes;
@@ -32,5 +32,6 @@ struct waiter {
 void wait_join(struct lock_scope *scope, struct waiter *waiter, const struct wait *wait);
 // Wakes all who wait `by_name` in this lane of the key.
 void wait_wake_lane(const struct key *key, struct slice name);
-// Passes on any wake that the waiter was given. The transaction must hold `waiter->stripes`.
+// Dequeues the waiter, and wakes the next one if the key still has items. The scope must hold
+// `waiter->stripes`.
 void wait_leave(struct lock_scope *scope, struct waiter *waiter);

@@ -1,4 +1,4 @@
-// Those who wait for one key, as the rest of the keyspace sees them. See wait.h.
+// The waiters of one key, as the rest of the keyspace sees them. See wait.h.
 #pragma once
 
 #include "keyspace/wait.h"

@@ -77,7 +77,7 @@ struct window {
     char overlap[WINDOW], repeated[WINDOW]; // for BITMAP_ONE
 };
 
-// The window's part of a source: where it lies, or else copied to `spare`.
+// The source's bytes in the window: in place if possible, and otherwise copied to `spare`.
 static const char *view(const struct window *window, const struct string *source, char *spare) {
     if (source->form == STRING_RAW && window->offset + window->len <= source->blob->len)
         return source->blob->data + window->offset;
@@ -99,7 +99,7 @@ static const char *fold(struct window *window, enum bits_operator with,
     return so_far;
 }
 
-// What is in an odd number of sources, less what was seen more than once.
+// The bits set in an odd number of sources, minus those set in more than one.
 static const char *exactly_one(struct window *window, const struct string *const *sources,
                                size_t count) {
     size_t len = window->len;
@@ -162,7 +162,7 @@ static size_t next_busy_window(const struct bitmap_operation *operation, size_t 
     return next;
 }
 
-// Moves on, and returns that part of the result, or nothing at the end. What it skips is all zeros.
+// Advances the window, skipping all-zero ones, and returns the result there. Empty at the end.
 static struct slice next_part(struct window *window, const struct bitmap_operation *operation,
                               size_t len) {
     window->offset = next_busy_window(operation, window->offset + window->len, len);

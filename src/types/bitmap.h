@@ -35,11 +35,11 @@ struct bitmap_operation {
     size_t count;
 };
 
-// That of the longest source. The others count as padded with zeros.
+// The length of the longest source. The others count as padded with zeros.
 size_t bitmap_result_len(const struct bitmap_operation *operation);
 // The bits that the result would have set.
 uint64_t bitmap_result_count(const struct bitmap_operation *operation);
 struct string bitmap_combine(const struct bitmap_operation *operation);
-// Puts the result in the memory of `target`, which may be a source, if that suits it. For a large
-// result this saves most of the time, which goes on page faults.
+// Writes the result over `target`, which may be a source, if it is raw and has the right length.
+// For a large result this saves most of the time, which goes on page faults.
 bool bitmap_combine_in_place(const struct bitmap_operation *operation, struct string *target);

@@ -29,7 +29,7 @@ struct slice geo_hash(struct geo_point point, char text[static GEO_HASH_LEN]);
 
 // Distances are in metres, on a sphere.
 double geo_distance(struct geo_point a, struct geo_point b);
-// The same from its parts: how far apart the points are in degrees, and the product of the cosines
-// of their latitudes. It grows with each, which gives bounds for a whole region.
+// The distance, from how far apart the points are in degrees and the product of the cosines of
+// their latitudes. It grows with each argument, so it can give a bound for a whole region.
 double geo_arc(struct geo_point apart, double cosines);
 double geo_cosine(double latitude);

@@ -57,8 +57,8 @@ static void consider(struct search *search, const struct zset_entry *entry) {
     double along = geo_arc((struct geo_point){0, point.latitude - centre.latitude}, 0);
     if (along * ROUNDING_MARGIN > search->reach || along > query->height / 2)
         return;
-    struct geo_point abreast = {centre.longitude, point.latitude};
-    if (isfinite(query->width) && geo_distance(point, abreast) > query->width / 2)
+    struct geo_point same_latitude = {centre.longitude, point.latitude};
+    if (isfinite(query->width) && geo_distance(point, same_latitude) > query->width / 2)
         return;
     struct geo_hit hit = {*entry, geo_distance(centre, point)};
     if (hit.distance > search->reach)
@@ -79,9 +79,9 @@ static double least_distance(const struct search *search, struct square square) 
     struct geo_point low = geo_corner(square.column, square.row);
     struct geo_point high = geo_corner(square.column + side, square.row + side);
     double longitude = query->centre.longitude;
-    double round_the_back = longitude < 0 ? longitude + 360 : longitude - 360;
+    double wrapped = longitude < 0 ? longitude + 360 : longitude - 360;
     struct geo_point apart = {MIN(gap(longitude, low.longitude, high.longitude),
-                                  gap(round_the_back, low.longitude, high.longitude)),
+                                  gap(wrapped, low.longitude, high.longitude)),
                               gap(query->centre.latitude, low.latitude, high.latitude)};
     double along = geo_arc((struct geo_point){0, apart.latitude}, 0) * ROUNDING_MARGIN;
     if (along > MIN(search->reach, query->height / 2))

@@ -1,6 +1,7 @@
 // Finds the members of a sorted set that lie in a circle or a box. It splits the grid into
-// quarters, nearest first, and skips each that is empty, outside the area, or farther than enough
-// members that it has already. So the cost follows the size of the answer, not of the area.
+// quarters, nearest first, and skips each that is empty, outside the area, or farther than the
+// `limit` nearest members found so far. So the cost follows the size of the answer, not of the
+// area.
 #pragma once
 
 #include "types/geo.h"

@@ -1,5 +1,6 @@
-// Chooses between the hash's encodings, and makes it a value. It is saved as a count, whether there
-// are deadlines, and then each field: name, value and, if there are deadlines, its own or 0.
+// Chooses between the hash's encodings, and defines its value class. A hash is saved as a count,
+// whether there are deadlines, and then each field: name, value and, if there are deadlines, its
+// own or 0.
 #include "types/hash.h"
 
 #include "base/memory.h"
@@ -184,7 +185,7 @@ static void *copy(const void *hash) {
 }
 
 static const struct value_class hash_class = {
-    .type = TYPE_HASH,
+    .info = {TYPE_HASH, "hash", "hash", "hlen"},
     .free = free_object,
     .size = size_of,
     .allocated = allocated,

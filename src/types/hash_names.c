@@ -7,13 +7,13 @@
 #include "containers/table.h"
 
 #define SHARD_BITS 4
-#define SIGHTINGS 64
+#define RECENT_MISSES 64
 
 // A shard's lock guards its reference counts too. Nothing else is locked while it is held.
 static struct shard {
     pthread_mutex_t lock;
     struct table lists;
-    uint32_t sightings[SIGHTINGS]; // digests of lists that were lately asked for in vain
+    uint32_t recent_misses[RECENT_MISSES]; // digests of lists that were looked up and not found
 } shards[1 << SHARD_BITS];
 
 static struct slice bytes_of(const struct pack *list) {
@@ -35,10 +35,10 @@ static struct shard *shard_of(uint64_t digest) {
     return &shards[digest >> (64 - SHARD_BITS)];
 }
 
-static bool was_seen(struct shard *shard, uint64_t digest) {
-    uint32_t *sighting = &shard->sightings[(digest >> 32) % SIGHTINGS];
-    bool seen = *sighting == (uint32_t)digest;
-    *sighting = (uint32_t)digest;
+static bool missed_recently(struct shard *shard, uint64_t digest) {
+    uint32_t *miss = &shard->recent_misses[(digest >> 32) % RECENT_MISSES];
+    bool seen = *miss == (uint32_t)digest;
+    *miss = (uint32_t)digest;
     return seen;
 }
 
@@ -49,7 +49,7 @@ struct hash_names *hash_names_acquire(const struct pack *list) {
     struct hash_names *names = table_find(&shard->lists, bytes_of(list), digest);
     if (names) {
         names->references++;
-    } else if (was_seen(shard, digest)) {
+    } else if (missed_recently(shard, digest)) {
         names = memory_alloc(sizeof *names);
         *names = (struct hash_names){pack_copy(list), digest, 1};
         table_insert(&shard->lists, names, digest);

@@ -1,4 +1,4 @@
-// Lists of field names that small hashes share, so that a million users do not each spell "email".
+// Lists of field names that small hashes share, so that a million users do not each store "email".
 // There is one pool for the process, as there is one allocator, and any thread may use it.
 #pragma once
 

@@ -103,7 +103,7 @@ static bool find(const struct pack *pack, struct slice name, struct walk *found,
 }
 
 // Rewrites the pack as pairs or, if `timed`, with room for deadlines.
-static void spell_out(struct pack **pack, bool timed) {
+static void rewrite_with_names(struct pack **pack, bool timed) {
     size_t stride = timed ? 3 : 2, count = 0;
     struct slice *items = memory_alloc((hash_packed_size(*pack) * stride + 1) * sizeof *items);
     int64_t earliest = NO_DEADLINE;
@@ -128,8 +128,8 @@ static bool may_share(size_t fields) {
     return fields >= 2 && fields <= SHARED_MAX_FIELDS;
 }
 
-// Trades a shared pack's names for ones that differ by a splice. If nobody has those, it spells the
-// pack out as pairs instead, and returns false.
+// Points a shared pack at the list of names with one name added or removed. If no other hash has
+// that list, it rewrites the pack as pairs instead, and returns false.
 static bool change_names(struct pack **pack, size_t at, size_t removed, const struct slice *name) {
     struct hash_names *old = names_of(*pack);
     struct pack *list = pack_copy(old->list);
@@ -137,7 +137,7 @@ static bool change_names(struct pack **pack, size_t at, size_t removed, const st
     struct hash_names *names = may_share(pack_count(list)) ? hash_names_acquire(list) : NULL;
     memory_free(list);
     if (!names) {
-        spell_out(pack, false);
+        rewrite_with_names(pack, false);
         return false;
     }
     memcpy(head_word(*pack), &names, sizeof names);
@@ -195,17 +195,17 @@ bool hash_packed_remove(struct pack **pack, struct slice name) {
     return true;
 }
 
-// Readies the pack for a field with this deadline.
-static void admit_deadline(struct pack **pack, int64_t deadline) {
+// Converts the pack to HASH_TIMED if this deadline needs it, and updates its earliest deadline.
+static void prepare_for_deadline(struct pack **pack, int64_t deadline) {
     if (deadline == HASH_KEEP_DEADLINE || deadline >= hash_packed_next_deadline(*pack))
         return;
     if (layout_of(*pack) != HASH_TIMED)
-        spell_out(pack, true);
+        rewrite_with_names(pack, true);
     set_earliest(*pack, deadline);
 }
 
 bool hash_packed_put(struct pack **pack, struct hash_field field) {
-    admit_deadline(pack, field.deadline);
+    prepare_for_deadline(pack, field.deadline);
     struct walk walk;
     struct hash_field old;
     bool found = find(*pack, field.name, &walk, &old);
@@ -226,7 +226,7 @@ bool hash_packed_put(struct pack **pack, struct hash_field field) {
 }
 
 void hash_packed_set_deadline(struct pack **pack, struct slice name, int64_t deadline) {
-    admit_deadline(pack, deadline);
+    prepare_for_deadline(pack, deadline);
     struct walk walk;
     struct hash_field field;
     uint64_t word;

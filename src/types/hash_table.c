@@ -1,6 +1,6 @@
-// Each field is one block. Only one with a deadline has a place in the heap, and pays for it:
+// Each field is one block. A field with a deadline also stores its index in the heap of deadlines:
 //
-//     | 2 * name length + timed | name | value length | value | place, if timed |
+//     | 2 * name length + timed | name | value length | value | heap index, if timed |
 #include "types/hash_table.h"
 
 #include "base/digest.h"
@@ -36,25 +36,25 @@ static bool is_timed(const char *item) {
     return *item & 1;
 }
 
-static char *place_field(const char *item) {
+static char *heap_index_field(const char *item) {
     struct slice value = value_of(item);
     return (char *)value.data + value.len;
 }
 
-static uint32_t place_of(const char *item) {
+static uint32_t heap_index_of(const char *item) {
     uint32_t place;
-    memcpy(&place, place_field(item), sizeof place);
+    memcpy(&place, heap_index_field(item), sizeof place);
     return place;
 }
 
 static struct hash_field field_of(const struct hash_table *hash, const char *item) {
-    int64_t deadline = is_timed(item) ? hash->timers[place_of(item)].deadline : NO_DEADLINE;
+    int64_t deadline = is_timed(item) ? hash->timers[heap_index_of(item)].deadline : NO_DEADLINE;
     return (struct hash_field){name_of(item), value_of(item), deadline};
 }
 
 static void put_timer(struct hash_table *hash, uint32_t place, struct timer timer) {
     hash->timers[place] = timer;
-    memcpy(place_field(timer.item), &place, sizeof place);
+    memcpy(heap_index_field(timer.item), &place, sizeof place);
 }
 
 // Puts the timer where it belongs, starting from a vacant place.
@@ -133,7 +133,7 @@ bool hash_table_get(const struct hash_table *hash, struct slice name, struct has
 
 static void remove_item(struct hash_table *hash, char *item, uint64_t digest) {
     if (is_timed(item))
-        remove_timer(hash, place_of(item));
+        remove_timer(hash, heap_index_of(item));
     table_remove(&hash->fields, item, digest);
     memory_free(item);
 }
@@ -155,7 +155,7 @@ static bool overwrite(struct hash_table *hash, char *item, struct hash_field fie
     if (value.data != field.value.data)
         slice_copy_to((char *)value.data, field.value);
     if (is_timed(item))
-        sift(hash, place_of(item), (struct timer){field.deadline, item});
+        sift(hash, heap_index_of(item), (struct timer){field.deadline, item});
     return true;
 }
 
@@ -168,7 +168,7 @@ bool hash_table_put(struct hash_table *hash, struct hash_field field) {
         return false;
     char *item = item_new(field);
     if (old && is_timed(old))
-        remove_timer(hash, place_of(old));
+        remove_timer(hash, heap_index_of(old));
     if (is_timed(item))
         add_timer(hash, (struct timer){field.deadline, item});
     if (!old) {

@@ -289,7 +289,7 @@ static int64_t estimate(const uint32_t histogram[static RANK_MASK + 1]) {
     return count < 0x1p63 ? llround(count) : INT64_MAX;
 }
 
-// Neighbours are often equal, so each of eight has a tally of its own and waits for no other.
+// Neighbours are often equal, so eight separate histograms keep the increments independent.
 int64_t hll_union_count(const struct hll_union *all) {
     uint32_t tallies[8][RANK_MASK + 1] = {0};
     for (size_t i = 0; i < HLL_REGISTERS; i += COUNT_OF(tallies)) {

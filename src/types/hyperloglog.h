@@ -44,7 +44,7 @@ bool hll_sparse_add(struct slice sketch, const struct hll_mark *marks, size_t co
 // The union of some sketches. Zeroed, it is empty.
 struct hll_union {
     uint8_t registers[HLL_REGISTERS];
-    bool dense; // as one of the sketches was
+    bool dense; // at least one of the sketches was dense
 };
 
 bool hll_union_add(struct hll_union *all, struct slice sketch);

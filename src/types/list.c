@@ -46,7 +46,7 @@ static void *list_load(struct decoder *in) {
 }
 
 static const struct value_class list_class = {
-    .type = TYPE_LIST,
+    .info = {TYPE_LIST, "list", "list", "llen"},
     .free = list_free,
     .size = list_size,
     .allocated = list_allocated,

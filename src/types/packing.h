@@ -15,5 +15,5 @@ struct packing_limits {
 // clang-format off
 #define PACKING_DEFAULTS {.hash = {512, 128}, .set = {128, 64}, .zset = {128, 64}}
 // clang-format on
-// For either figure. Every use of a pack walks it.
+// The highest setting of either limit, because every operation on a pack is linear.
 #define PACKING_MOST 4096

@@ -188,9 +188,9 @@ void set_each(const struct set *set, set_visitor *visit, void *context) {
     set_each_until(set, &(bool){false}, visit, context);
 }
 
-// A cursor among integers says where to go on. It is above any of a table, so that a walk starts
-// over if the set changes its encoding, and below 2^53, for clients that read it as a double. To
-// fit, integers beyond 2^50 share a cursor with their neighbours.
+// An intset's scan cursor encodes the next integer. It is above any table cursor, so that a walk
+// starts over if the set changes its encoding, and below 2^53, for clients that read it as a
+// double. To fit, integers beyond 2^50 share a cursor with their neighbours.
 #define EXACT_LIMIT ((int64_t)1 << 50)
 #define SHARED_BITS 13
 #define CURSOR_OF_ZERO ((int64_t)1 << 52)

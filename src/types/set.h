@@ -3,7 +3,8 @@
 // ("hashtable").
 //
 // NULL is the empty set. Members that go in are copied. Those that come out are borrowed until the
-// set changes or, as an integer has to be spelled out, until the next comes out.
+// set changes. An integer is formatted into a buffer, so it lasts only until the next member is
+// read.
 #pragma once
 
 #include "base/number.h"

@@ -1,4 +1,4 @@
-// The set as a value. It is saved as a form, a count and the members:
+// The set's value class. A set is saved as a form, a count and the members:
 //
 //     SAVED_STRINGS    length-prefixed bytes
 //     SAVED_INTEGERS   in ascending order, each as its distance from the last, or from INT64_MIN
@@ -88,7 +88,7 @@ static void *copy(const void *set) {
 }
 
 static const struct value_class set_class = {
-    .type = TYPE_SET,
+    .info = {TYPE_SET, "set", "set", "scard"},
     .free = free_object,
     .size = size_of,
     .allocated = allocated,

@@ -1,4 +1,5 @@
-// Intersection, union and difference. Sets of integers are merged in order, without being spelled.
+// Intersection, union and difference. Sets of integers are merged in order, without being formatted
+// as text.
 #include <stdlib.h>
 
 #include "types/set_encoding.h"
@@ -30,7 +31,7 @@ static int compare_sizes(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-// The smallest set bounds an intersection, and rejects most soonest.
+// Smallest first: that bounds an intersection's work, and rejects members earliest.
 static void put_in_order(const struct set **sets, size_t count, enum merge_rule rule) {
     if (rule == MERGE_INTERSECTION)
         qsort(sets, count, sizeof *sets, compare_sizes);

@@ -6,7 +6,7 @@
 #include "containers/sparse_bitmap.h"
 
 // A string is sparse only from this length, and only while that makes it this many times smaller.
-// With less to gain, plain bytes are the better bargain: they are quicker to count and combine.
+// Below that, plain bytes are better: they are quicker to count and combine.
 #define SPARSE_MIN_LEN (64 * KIB)
 #define SPARSE_MIN_GAIN 16
 #define SPARSE_BYTES_PER_BIT 4 // for a set bit that has no neighbour
@@ -47,7 +47,7 @@ void string_free(struct string *string) {
 }
 
 // For any form but the sparse one.
-static struct slice spell(const struct string *string, char digits[static NUMBER_TEXT_MAX]) {
+static struct slice as_text(const struct string *string, char digits[static NUMBER_TEXT_MAX]) {
     if (string->form == STRING_INTEGER)
         return number_format_integer(string->integer, digits);
     if (string->form == STRING_RAW)
@@ -58,19 +58,19 @@ static struct slice spell(const struct string *string, char digits[static NUMBER
 size_t string_len(const struct string *string) {
     char digits[NUMBER_TEXT_MAX];
     return string->form == STRING_SPARSE ? sparse_bitmap_len(string->sparse)
-                                         : spell(string, digits).len;
+                                         : as_text(string, digits).len;
 }
 
 struct slice string_bytes(const struct string *string, struct arena *scratch) {
     if (string->form == STRING_SPARSE)
         return string_part(string, 0, string_len(string), scratch);
-    return spell(string, arena_alloc(scratch, NUMBER_TEXT_MAX));
+    return as_text(string, arena_alloc(scratch, NUMBER_TEXT_MAX));
 }
 
 struct slice string_part(const struct string *string, size_t offset, size_t len,
                          struct arena *scratch) {
     if (string->form != STRING_SPARSE)
-        return (struct slice){spell(string, arena_alloc(scratch, NUMBER_TEXT_MAX)).data + offset,
+        return (struct slice){as_text(string, arena_alloc(scratch, NUMBER_TEXT_MAX)).data + offset,
                               len};
     char *bytes = arena_alloc(scratch, len);
     sparse_bitmap_read(string->sparse, offset, len, bytes);
@@ -83,7 +83,7 @@ void string_read(const struct string *string, size_t offset, size_t len, char *o
     if (present && string->form == STRING_SPARSE)
         sparse_bitmap_read(string->sparse, offset, present, out);
     else if (present)
-        memcpy(out, spell(string, digits).data + offset, present);
+        memcpy(out, as_text(string, digits).data + offset, present);
     if (present < len)
         memset(out + present, 0, len - present);
 }
@@ -91,7 +91,8 @@ void string_read(const struct string *string, size_t offset, size_t len, char *o
 bool string_to_integer(const struct string *string, int64_t *value) {
     char digits[NUMBER_TEXT_MAX];
     if (string->form != STRING_INTEGER)
-        return string->form != STRING_SPARSE && number_parse_integer(spell(string, digits), value);
+        return string->form != STRING_SPARSE &&
+               number_parse_integer(as_text(string, digits), value);
     *value = string->integer;
     return true;
 }
@@ -109,7 +110,7 @@ char *string_edit(struct string *string, size_t len) {
 
 static void make_sparse(struct string *string) {
     char digits[NUMBER_TEXT_MAX];
-    struct slice bytes = spell(string, digits);
+    struct slice bytes = as_text(string, digits);
     struct sparse_bitmap *sparse = sparse_bitmap_new(bytes.len);
     sparse_bitmap_write(sparse, 0, bytes);
     string_free(string);
@@ -122,7 +123,8 @@ static bool should_turn_sparse(const struct string *string, size_t offset, size_
         end / SPARSE_MIN_GAIN / 2; // twice the least gain, so it does not turn straight back
     if (len + added <= most)
         return true;
-    // One that grows by small leaps may be all but empty too. It is counted each time it doubles.
+    // A string that grew in small steps may be mostly zeros too. Its bits are counted each time its
+    // length doubles.
     return string->form == STRING_RAW && offset > len &&
            __builtin_clzll(end) < __builtin_clzll(len | 1) &&
            bits_count(string->blob->data, 0, 8 * len) * SPARSE_BYTES_PER_BIT + added <= most;
@@ -163,7 +165,7 @@ void string_save(const struct string *string, struct buffer *out) {
     if (string->form == STRING_SPARSE)
         sparse_bitmap_save(string->sparse, out);
     else
-        encode_bytes(out, spell(string, digits));
+        encode_bytes(out, as_text(string, digits));
 }
 
 static struct string load_sparse(struct decoder *in) {

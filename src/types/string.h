@@ -36,7 +36,7 @@ struct string string_copy(const struct string *string, struct arena *scratch);
 void string_free(struct string *string);
 
 size_t string_len(const struct string *string);
-// Valid until the string changes. What has to be spelled out goes in `scratch`.
+// Valid until the string changes. An integer or a sparse string is expanded into `scratch`.
 struct slice string_bytes(const struct string *string, struct arena *scratch);
 // The same for `len` bytes from `offset`, all of which exist.
 struct slice string_part(const struct string *string, size_t offset, size_t len,

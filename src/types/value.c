@@ -1,4 +1,5 @@
 #include "types/value.h"
+#include <assert.h>
 
 REGISTRY_DECLARE(value_classes);
 
@@ -6,10 +7,19 @@ struct packing_limits packing_limits = PACKING_DEFAULTS;
 
 static const struct value_class *classes[TYPE_COUNT];
 
+static const struct value_class string_class = {
+    .info = {TYPE_STRING, "string", "string", "strlen"}};
+REGISTER_VALUE_CLASS(string_class);
+
 __attribute__((constructor)) static void index_classes(void) {
     REGISTRY_FOREACH (registered, value_classes) {
         const struct value_class *class = *registered;
-        classes[class->type] = class;
+        classes[class->info.type] = class;
+    }
+    for (enum value_type type = TYPE_STRING + 1; type < TYPE_COUNT; type++) {
+        const struct value_class *class = classes[type];
+        assert(class && class->free && class->size && class->allocated && class->encoding &&
+               class->save && class->load && !class->next_deadline == !class->expire);
     }
 }
 
@@ -72,7 +82,7 @@ struct value value_load(struct decoder *in) {
     struct value value = {.type = type < TYPE_COUNT ? (enum value_type)type : TYPE_NONE};
     if (value.type == TYPE_STRING)
         value.string = string_load(in);
-    else if (classes[value.type])
+    else if (value.type != TYPE_NONE)
         value.object = classes[value.type]->load(in);
     if (in->failed || value_is_empty(&value)) {
         decoder_fail(in);

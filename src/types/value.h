@@ -26,10 +26,11 @@ struct value {
     };
 };
 
-// What each type other than the string provides. `object` is never NULL.
+// All that the engine knows of a type. `object` is never NULL. A string is not an object, so its
+// class has only `info`.
 struct value_class {
-    enum value_type type;
-    bool outlives_items; // the key stays when its size falls to 0, as a stream's does
+    struct value_type_info info; // first, so that base/value_type.c can read the class as one
+    bool outlives_items;         // the key stays when its size falls to 0, as a stream's does
     void (*free)(void *object);
     size_t (*size)(const void *object);      // items, in constant time
     size_t (*allocated)(const void *object); // bytes; may be estimated from a sample
@@ -47,6 +48,7 @@ struct value_class {
     void *(*expire)(void *object, int64_t now, size_t limit);
 };
 
+// A build in which a type has no class, or a class lacks a required function, stops at start-up.
 #define REGISTER_VALUE_CLASS(class) REGISTRY_ADD(value_classes, class)
 
 // Set at start-up only.

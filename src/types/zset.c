@@ -399,7 +399,7 @@ static const char *encoding(const void *zset) {
 }
 
 static const struct value_class zset_class = {
-    .type = TYPE_ZSET,
+    .info = {TYPE_ZSET, "zset", "zset", "zcard"},
     .free = free_object,
     .size = object_size,
     .allocated = allocated,

@@ -1,4 +1,4 @@
-// Choosing links, when a node comes and when one goes. A node links to near ones that lie in
+// Chooses links when a node is inserted or removed. A node links to near ones that lie in
 // different directions: it skips a candidate that one of its neighbours is nearer to.
 #include "base/memory.h"
 #include "containers/hnsw/internal.h"
@@ -6,7 +6,7 @@
 #define SAME_VECTOR 1e-6F // a distance that only rounding makes
 #define COPIES_LINKED 4   // so that copies of one vector form a chain, and not a closed clique
 #define FEW_SOURCES 3     // a node with no more than these keeps them, or it could not be found
-#define REPLACEMENTS 2    // for a link to a node that goes
+#define REPLACEMENTS 2    // new links for each link to a removed node
 
 struct editor {
     struct hnsw *graph;
@@ -141,7 +141,7 @@ static void replace_outward(struct editor *editor, struct hnsw_node *node,
     }
 }
 
-// Has the nearest of `others` that does not link to the node yet do so.
+// Adds a link to the node from the nearest of `others` that has none.
 static void replace_inward(struct editor *editor, const struct hnsw_node *node,
                            const struct choice *others) {
     struct beam beam;
@@ -156,8 +156,8 @@ static void replace_inward(struct editor *editor, const struct hnsw_node *node,
     }
 }
 
-static void bypass(struct editor *editor, struct hnsw_node *node, const uint32_t *sources,
-                   size_t source_count) {
+static void unlink_on_level(struct editor *editor, struct hnsw_node *node, const uint32_t *sources,
+                            size_t source_count) {
     struct hnsw *graph = editor->graph;
     const struct hnsw_links *links = hnsw_links(graph, node, editor->level);
     struct choice targets = {links->count};
@@ -185,7 +185,7 @@ void hnsw_remove(struct hnsw *graph, struct hnsw_node *node) {
     struct editor editor = {graph};
     probe_init(&editor.probe, graph->dimensions);
     for (; editor.level <= node->level; editor.level++)
-        bypass(&editor, node, sources, source_count);
+        unlink_on_level(&editor, node, sources, source_count);
     probe_free(&editor.probe);
     memory_free(sources);
     hnsw_drop(graph, node);

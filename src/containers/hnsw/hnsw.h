@@ -66,7 +66,7 @@ struct hnsw_links {
     uint32_t ids[];
 };
 
-// Of a node of that many levels, or where the links of that level begin.
+// The size of a node with this many levels, which is also the offset of that level's links.
 static inline size_t hnsw_node_bytes(const struct hnsw *graph, size_t levels) {
     size_t words = levels ? levels * (1 + graph->degree) + graph->degree : 0;
     return sizeof(struct hnsw_node) + quantised_width(graph->dimensions) + words * sizeof(uint32_t);

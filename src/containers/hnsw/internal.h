@@ -12,7 +12,7 @@ struct hnsw_visits {
 // Forgets which nodes have been seen.
 void visits_reset(const struct hnsw *graph);
 
-// Whether this is the first time.
+// Marks the node as seen, and returns whether it was unseen.
 static inline bool visits_mark(const struct hnsw *graph, uint32_t id) {
     bool first = graph->visits->marks[id] != graph->visits->walk;
     graph->visits->marks[id] = graph->visits->walk;
@@ -63,7 +63,7 @@ static inline float candidate_distance(uint64_t candidate) {
 // The nearest nodes that are known, in order.
 struct beam {
     size_t count;
-    size_t most_ties; // at one distance: copies of a vector would crowd out every other way on
+    size_t most_ties; // kept at one distance, or duplicates of a vector would fill the beam
     uint64_t candidates[HNSW_MAX_EFFORT];
 };
 
@@ -74,8 +74,8 @@ static inline void beam_start(struct beam *beam, size_t most_ties) {
 
 // Keeps the candidate if it is among the nearest `width`, and returns its place, or else `width`.
 size_t beam_offer(struct beam *beam, size_t width, uint64_t candidate);
-// Fills an empty beam from the entry and walks each level above `level`, as befits a search of this
-// effort.
+// Fills an empty beam from the entry and walks each level above `level`, with a width that follows
+// `effort`.
 void beam_descend(struct beam *beam, const struct hnsw *graph, const struct probe *probe,
                   size_t level, size_t effort);
 // Follows the links of one level until none leads to a node among the nearest `width`.

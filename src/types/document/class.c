@@ -163,7 +163,7 @@ static void *load_document(struct decoder *in) {
 }
 
 static const struct value_class document_class = {
-    .type = TYPE_JSON,
+    .info = {TYPE_JSON, "json", "ReJSON-RL", NULL},
     .outlives_items = true,
     .free = free_document,
     .size = document_size,

@@ -8,10 +8,10 @@
 #define FEW_ELEMENTS 16
 
 // jansson never counts references to, or frees, a value whose count is -1.
-static const json_t marker = {.type = JSON_NULL, .refcount = (size_t)-1};
-#define STRUCK ((json_t *)&marker)
+static const json_t tombstone = {.type = JSON_NULL, .refcount = (size_t)-1};
+#define TOMBSTONE ((json_t *)&tombstone)
 
-// How to take one change back. It holds a reference to `container` and to `before`.
+// How to revert one change. It holds a reference to `container` and to `before`.
 struct change {
     json_t **root;
     json_t *container; // NULL for the root
@@ -24,7 +24,7 @@ struct change {
 
 json_t *document_member(const json_t *object, struct slice name) {
     json_t *value = json_object_getn(object, name.len ? name.data : "", name.len);
-    return value == STRUCK ? NULL : value;
+    return value == TOMBSTONE ? NULL : value;
 }
 
 json_t *document_copy(struct document_work *work, json_t *value) {
@@ -41,7 +41,7 @@ json_t *document_copy(struct document_work *work, json_t *value) {
         json_t *child = json_object_iter_value(member);
         if (!document_spend(work, 1 + name.len / DOCUMENT_BYTES_PER_STEP))
             break;
-        if (child != STRUCK)
+        if (child != TOMBSTONE)
             json_object_setn_new_nocheck(copy, name.data, name.len, document_copy(work, child));
     }
     if (!work->fault)
@@ -200,12 +200,12 @@ bool document_insert(struct document_edit *edit, const struct document_node *pla
 }
 
 void document_strike(struct document_edit *edit, const struct document_node *place) {
-    replace(edit, place, place->up ? STRUCK : NULL);
+    replace(edit, place, place->up ? TOMBSTONE : NULL);
 }
 
 bool document_is_struck(const struct document_node *place) {
     struct change at = change_at(NULL, place);
-    return at.container && held_at(&at) == STRUCK;
+    return at.container && held_at(&at) == TOMBSTONE;
 }
 
 bool document_remove(struct document_edit *edit, const struct document_node *place) {
@@ -215,26 +215,26 @@ bool document_remove(struct document_edit *edit, const struct document_node *pla
     return true;
 }
 
-static void close_up(json_t *array) {
+static void compact(json_t *array) {
     size_t kept = 0;
     for (size_t i = 0; i < json_array_size(array); i++) {
         json_t *element = json_array_get(array, i);
-        if (element != STRUCK)
+        if (element != TOMBSTONE)
             json_array_set(array, kept++, element);
     }
     array_truncate(array, kept);
 }
 
 static void keep(const struct change *change) {
-    if (change->spliced || held_at(change) != STRUCK)
+    if (change->spliced || held_at(change) != TOMBSTONE)
         return;
     if (json_is_array(change->container))
-        close_up(change->container);
+        compact(change->container);
     else
         store_at(change, NULL);
 }
 
-static void take_back(const struct change *change) {
+static void revert(const struct change *change) {
     if (change->spliced)
         array_splice(change->container, change->index, change->added, change->before);
     else
@@ -246,7 +246,7 @@ bool document_edit_end(struct document_edit *edit) {
     size_t count = edit->undo.len / sizeof *changes;
     for (size_t i = count; i-- > 0;) {
         if (edit->work->fault)
-            take_back(&changes[i]);
+            revert(&changes[i]);
         else
             keep(&changes[i]);
         json_decref(changes[i].before);

@@ -1,7 +1,7 @@
-// Changes to documents, made in place and taken back from an undo log if the command fails.
+// Changes to documents, made in place and reverted from an undo log if the command fails.
 //
-// jansson cannot put a member back where it was, so a removed member holds a marker until the edit
-// ends. Until then, read a document that has had removals only through the functions here.
+// jansson cannot put a member back where it was, so a removed member holds a tombstone until the
+// edit ends. Until then, read a document that has had removals only through the functions here.
 // Whatever is replaced or removed lives until the end too, so nodes found earlier stay valid.
 #pragma once
 
@@ -15,7 +15,7 @@ struct document_edit {
     struct buffer undo;
 };
 
-// Keeps the changes, or takes them all back if the work has a fault. Returns whether any were kept.
+// Keeps the changes, or reverts them all if the work has a fault. Returns whether any were kept.
 bool document_edit_end(struct document_edit *edit);
 
 // NULL if the object has no such member, or is no object.
@@ -35,7 +35,7 @@ bool document_remove(struct document_edit *edit, const struct document_node *pla
 bool document_splice(struct document_edit *edit, const struct document_node *array, size_t at,
                      size_t count, json_t *values);
 
-// As document_remove, but an array closes up only when the edit ends: once, and with the other
-// places still valid. No array may be spliced in the same edit.
+// As document_remove, but an array element leaves a tombstone too, so that other indexes stay valid
+// and the array is compacted once, when the edit ends. No array may be spliced in the same edit.
 void document_strike(struct document_edit *edit, const struct document_node *place);
 bool document_is_struck(const struct document_node *place);

@@ -104,9 +104,9 @@ static bool read_operation(struct document_work *work, const json_t *source,
            (!operation->kind->has_from || read_pointer(work, source, "from", &operation->from));
 }
 
-static bool blame(struct document_edit *edit, size_t index) {
+static bool fail_operation(struct document_edit *edit, size_t index) {
     struct document_work *work = edit->work;
-    // The document is there, so a place that it lacks is a conflict with its state.
+    // A missing location in a document that exists is a conflict (409), not a missing key (404).
     if (work->fault == DOCUMENT_MISSING && *edit->root)
         work->fault = DOCUMENT_CONFLICT;
     work->message = arena_printf(work->arena, "operation %zu: %s", index, work->message).data;
@@ -121,12 +121,12 @@ bool document_patch(struct document_edit *edit, const json_t *patch) {
     struct operation *operations = ARENA_ARRAY(work->arena, struct operation, count);
     for (size_t i = 0; i < count; i++) {
         if (!read_operation(work, json_array_get(patch, i), &operations[i]))
-            return blame(edit, i);
+            return fail_operation(edit, i);
     }
     bool existed = *edit->root;
     for (size_t i = 0; i < count; i++) {
         if (!operations[i].kind->apply(edit, &operations[i]))
-            return blame(edit, i);
+            return fail_operation(edit, i);
     }
     if (existed && !*edit->root)
         return document_fail(work, DOCUMENT_MALFORMED,

@@ -1,5 +1,5 @@
-// The two kinds of patch. The document shares values with the patch, so a patch serves once.
-// Each returns false after a fault.
+// The two kinds of patch. The document shares values with the patch, so a patch may be applied only
+// once. Each returns false after a fault.
 #pragma once
 
 #include "types/document/edit.h"

@@ -1,5 +1,6 @@
 // Recursive descent over the grammar of RFC 9535, with its rules on the types of expressions.
-// After a fault the parser sees only the end of the text, so every rule winds down by itself.
+// After a fault the parser sees only the end of the text, so every rule returns without checking
+// for faults.
 #include <ctype.h>
 
 #include "base/buffer.h"

@@ -154,7 +154,7 @@ static json_t *length_of(struct document_work *work, const json_t *value) {
     return json_integer((json_int_t)utf8_count(text));
 }
 
-// Whether value_of makes a new number for it, to be released, and does not borrow one.
+// Whether value_of returns a new number for this expression, which the caller must release.
 static bool is_computed(const struct expression *expression) {
     return expression->kind == EXPRESSION_LENGTH || expression->kind == EXPRESSION_COUNT;
 }

@@ -1,4 +1,4 @@
-// The regular expressions of JSONPath filters, run by PCRE2 within a command's allowance.
+// The regular expressions of JSONPath filters, run by PCRE2 within a command's budget of steps.
 #pragma once
 
 #include "types/document/tree.h"

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/json_reader.h"
 
-// Everything that walks a tree recurses, and relies on this.
+// Bounds the recursion of every function that walks a tree.
 #define DOCUMENT_MAX_DEPTH 128
 // In one text that a client sends.
 #define DOCUMENT_MAX_VALUES 2000000
@@ -24,7 +24,7 @@ enum document_fault {
     DOCUMENT_TOO_LARGE,
 };
 
-// One command's allowance, and the first thing that went wrong. Start with `{.arena = ...}`.
+// The steps that one command has used, and its first error. Start with `{.arena = ...}`.
 struct document_work {
     struct arena *arena;
     size_t steps;
@@ -59,14 +59,14 @@ json_t *document_parse(struct document_work *work, struct slice text);
 const char *document_type_name(const json_t *value);
 // The members or elements of a container; 0 for a scalar.
 size_t document_child_count(const json_t *value);
-// Numbers compare by value and objects in any order. False too when the allowance runs out.
+// Numbers compare by value and objects in any order. False too when the budget of steps runs out.
 bool document_equal(struct document_work *work, const json_t *a, const json_t *b);
 // Exact, also between an integer and a real.
 int document_compare_numbers(const json_t *a, const json_t *b);
 
 enum document_operator { DOCUMENT_ADD, DOCUMENT_MULTIPLY };
 
-// A new number: an integer if both are. NULL after a fault, which overflow and rounding an integer
-// are.
+// A new number: an integer if both are. Fails, and returns NULL, on overflow or if an integer would
+// have to be rounded.
 json_t *document_calculate(struct document_work *work, const json_t *a,
                            enum document_operator operation, const json_t *b);

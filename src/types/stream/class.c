@@ -1,4 +1,4 @@
-// The stream as a value, and its saved form:
+// The stream's value class, and its saved form:
 //
 //     stream      last ID, max deleted, max trimmed, [-1, producers], entries added, entries,
 //                 groups
@@ -30,7 +30,7 @@ static int64_t load_at_least(struct decoder *in, int64_t least) {
     return value;
 }
 
-// Packed strings are spelled as encode_bytes spells them.
+// Strings in a block are already in encode_bytes's format, so they are saved with one copy.
 static struct slice packed_run(const char *packed, size_t count) {
     const char *end = packed;
     while (count--)
@@ -198,7 +198,7 @@ static const char *class_encoding(const void *object) {
 }
 
 static const struct value_class stream_class = {
-    .type = TYPE_STREAM,
+    .info = {TYPE_STREAM, "stream", "stream", "xlen"},
     .outlives_items = true,
     .free = class_free,
     .size = class_size,

@@ -6,8 +6,8 @@
 //     body     values                                     if its names are the block's
 //              field count | names length | names | values    otherwise
 //
-// In the base's millisecond the sequence counts from the base's. No entry depends on another, so
-// removing one only closes the gap.
+// An entry with the same ms as the base stores its sequence as an offset from the base's. No entry
+// depends on another, so removing one only closes the gap.
 #include "types/stream/entries.h"
 
 #include "base/memory.h"
@@ -174,7 +174,7 @@ static size_t size_to_hold(size_t used) {
     return MAX(size, used);
 }
 
-// The last block, with room for `len` more bytes; or NULL if a new one is due.
+// The last block, with room for `len` more bytes; or NULL if it is full.
 static struct stream_block *make_room(struct stream_entries *entries, struct stream_block *tail,
                                       size_t len) {
     size_t used = block_used(tail);
@@ -248,7 +248,7 @@ struct stream_id stream_entries_last_id(const struct stream_entries *entries) {
     return entries->blocks.last ? block_of(entries->blocks.last)->last : STREAM_ID_ZERO;
 }
 
-// Removes the `count` entries between two offsets, which leaves some.
+// Removes the `count` entries between two offsets. At least one entry must remain.
 static void block_cut(struct stream_entries *entries, struct stream_block *block, size_t from,
                       size_t to, size_t count) {
     char *start = block->data + block->names_len;

@@ -6,10 +6,10 @@
 #include "containers/ordered.h"
 
 #define STREAM_UNKNOWN (-1)
-// The time of delivery of an entry that was given back. It is older than any other.
+// The `delivered_at` of an entry that XNACK released. It sorts before every real time.
 #define STREAM_RELEASED (-1)
 
-// What groups, consumers and producers begin with, to be kept in order of name.
+// The first member of groups, consumers and producers, which are kept in order of name.
 struct stream_named {
     struct ordered_node node;
     struct slice name;
@@ -28,7 +28,7 @@ struct stream_group {
     int64_t entries_read; // how many entries were ever added up to there, or STREAM_UNKNOWN
     struct ordered consumers;
     struct ordered pending, pending_by_age;
-    struct stream_consumer nobody; // holds the entries that were given back, and is not listed
+    struct stream_consumer nobody; // owns the released entries; not in `consumers`
 };
 
 struct stream_pending {

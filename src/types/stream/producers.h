@@ -1,5 +1,5 @@
-// What a stream remembers so that a producer's repeated message is added once: a receipt for each
-// of its latest messages, with the ID that the message was given.
+// Deduplication for XADD IDMP. For each of a producer's latest messages the stream keeps a receipt:
+// the producer's own ID for the message, and the entry ID that it was given.
 #pragma once
 
 #include <sys/queue.h>

@@ -73,7 +73,7 @@ bool stream_forget(struct stream *stream, struct stream_id id) {
     return found;
 }
 
-// Collects the IDs first, because a removal would upset the cursor.
+// Collects the IDs first, because a removal would invalidate the cursor.
 static size_t trim_one_by_one(struct stream *stream, struct stream_prefix prefix,
                               enum stream_references references) {
     struct buffer chosen = {0};

@@ -1,4 +1,4 @@
-// What is known of a vector besides its numbers: a JSON object, kept as it was sent, with its
+// The attributes of a vector: a JSON object, kept as it was sent, with its
 // top-level fields in a form that a filter reads without parsing.
 //
 //     field    name | value

@@ -6,7 +6,7 @@
 
 #define LONGEST_ECHO 64
 
-// A spelling comes before any that it begins with.
+// A longer token comes before its prefix: "<=" before "<".
 static const struct infix {
     const char *spelling;
     enum filter_operation operation;

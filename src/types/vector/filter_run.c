@@ -1,4 +1,4 @@
-// Evaluates a filter. A text that spells a number is one beside a number; any other text is neither
+// Evaluates a filter. Numeric text is compared with a number as a number; any other text is neither
 // equal to a number, nor less, nor greater.
 #include <math.h>
 

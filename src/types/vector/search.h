@@ -26,6 +26,6 @@ size_t vector_search(const struct vector_set *set, const struct vector_query *qu
                      struct buffer *hits);
 
 static inline double vector_score(float distance) {
-    // Floats hold the cosine to about 1e-7, so a vector would not be quite like itself.
+    // Floats hold the cosine to about 1e-7, so a vector would not score exactly 1 against itself.
     return distance < 3e-7F ? 1 : MAX(1 - (double)distance / 2, 0);
 }

@@ -193,7 +193,7 @@ static const char *encoding(const void *set) {
 }
 
 static const struct value_class vector_class = {
-    .type = TYPE_VECTOR,
+    .info = {TYPE_VECTOR, "vector", "vectorset", "vcard"},
     .free = free_object,
     .size = object_size,
     .allocated = allocated,

@@ -20,7 +20,7 @@ struct vector_member {
     struct hnsw_node *node;
     struct attributes *attributes; // or NULL
     float *floats;                 // if the set keeps them
-    double peak;                   // what the largest code stands for
+    double peak;                   // the magnitude that code 127 stands for
 };
 
 struct vector_set {

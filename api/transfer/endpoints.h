@@ -10,9 +10,9 @@
 #include "api/net/redis_url.h"
 
 struct transfer_source {
-    // Commands are announced ahead, so that they can share a round trip. May be NULL.
-    void (*announce)(struct transfer_source *source, const struct slice *argv, size_t argc);
-    // Called for each, in the same order. The reply is valid until the next call.
+    // Sends a command without waiting for its reply, so that commands are pipelined. May be NULL.
+    void (*send)(struct transfer_source *source, const struct slice *argv, size_t argc);
+    // Gets each command's reply, in the order of sending. It is valid until the next call.
     bool (*answer)(struct transfer_source *source, const struct slice *argv, size_t argc,
                    struct reply_reader *reply, struct failure *failure);
     void (*close)(struct transfer_source *source);
@@ -21,13 +21,13 @@ struct transfer_source {
 enum sink_status {
     SINK_TAKEN,
     SINK_REJECTED, // this key cannot be copied
-    SINK_BROKEN,   // nothing more can
+    SINK_BROKEN,   // the sink has failed, and the transfer ends
 };
 
 struct transfer_sink {
     enum sink_status (*write)(struct transfer_sink *sink, const struct slice *argv, size_t argc,
                               struct failure *failure);
-    // Returns once all that was taken is safe.
+    // Returns once every accepted write is flushed or synced.
     bool (*close)(struct transfer_sink *sink, struct failure *failure);
 };
 
@@ -41,6 +41,7 @@ struct transfer_sink *folder_sink_open(const struct config *config, struct failu
 // `out` stays the caller's. No line is longer than `longest_line`.
 struct transfer_sink *lines_sink_open(FILE *out, size_t longest_line, struct failure *failure);
 
-// One command by itself, when no other is waiting for its answer. An error reply is a failure.
+// Sends one command and waits for its reply. No other may be outstanding. An error reply is a
+// failure.
 bool source_ask(struct transfer_source *source, const struct slice *argv, size_t argc,
                 struct reply_reader *reply, struct failure *failure);
