@@ -1,10 +1,9 @@
 // Every command and every route, by every way in, with each kind of token. What is expected comes
 // from the examples alone, and not from the declarations that the server goes by.
-#include "api/rest/request.h"
+#include "api/rest/route.h"
 #include "api/server/server.h"
 #include "tests/support/contents.h"
 #include "tests/support/events.h"
-#include "tests/support/exercised.h"
 #include "tests/support/guarded.h"
 
 enum verdict { SERVED, FORBIDDEN, UNKNOWN_CALLER, FAILED };
@@ -226,48 +225,19 @@ static void check(struct guarded *guarded, way_in *way, const char *example, enu
 // Those with one of these flags cannot be called that way.
 static void check_commands(struct guarded *guarded, way_in *way, unsigned excluded) {
     faults = 0;
-    EXAMPLES_FOREACH (example, role, example_commands)
-        if (!(example_command(*example, &arena)->flags & excluded))
-            check(guarded, way, *example, role);
+    EXAMPLES_FOREACH (example, example_commands)
+        if (!(example_command(example->text, &arena)->flags & excluded))
+            check(guarded, way, example->text, example->role);
     assert_int_equal(faults, 0);
-}
-
-static const struct route *route_of(const char *example) {
-    struct slice lines = slice_of(example), first = slice_split(&lines, '\n');
-    struct request request = {.arena = &arena, .method = method_parse(slice_split(&first, ' '))};
-    struct slice target = slice_split(&first, ' ');
-    request.path = slice_split(&target, '?');
-    if (!route_find(&request))
-        fail_msg("%s has no route", example);
-    return request.route;
 }
 
 static void check_requests(struct guarded *guarded, way_in *way, unsigned excluded) {
     faults = 0;
-    EXAMPLES_FOREACH (example, role, example_requests) {
-        bool nests = !strchr(*example, '\n') && !route_of(*example)->serve &&
-                     !(way == by_atomic_batch && strstr(*example, " /redis"));
-        if (way == by_http || (nests && !(route_of(*example)->flags & excluded)))
-            check(guarded, way, *example, role);
-    }
-    assert_int_equal(faults, 0);
-}
-
-static void every_command_and_route_has_an_example(void **state) {
-    bool commands[COMMAND_MAX] = {0};
-    EXAMPLES_FOREACH (example, role, example_commands)
-        commands[command_index(example_command(*example, &arena))] = true;
-    faults = 0;
-    for (size_t i = 0; i < command_count(); i++)
-        require(&(struct trial){.example = command_at(i)->name},
-                commands[i] || command_at(i)->flags & COMMAND_INTERNAL,
-                "add it to tests/support/examples/commands.c");
-    for (size_t i = 0; i < route_count(); i++) {
-        bool found = false;
-        EXAMPLES_FOREACH (example, role, example_requests)
-            found |= route_of(*example) == route_at(i);
-        require(&(struct trial){.example = route_at(i)->path}, found,
-                "add it to tests/support/examples/requests.c");
+    EXAMPLES_FOREACH (example, example_requests()) {
+        bool nests = !strchr(example->text, '\n') && !example_route(example->text, &arena)->serve &&
+                     !(way == by_atomic_batch && strstr(example->text, " /redis"));
+        if (way == by_http || (nests && !(example_route(example->text, &arena)->flags & excluded)))
+            check(guarded, way, example->text, example->role);
     }
     assert_int_equal(faults, 0);
 }
@@ -301,9 +271,7 @@ static void routes_obey_tokens_in_an_atomic_batch(void **state) {
 }
 
 int main(void) {
-    exercised_stop_recording();
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_command_and_route_has_an_example),
         GUARDED_TEST(commands_obey_tokens_over_resp),
         GUARDED_TEST(commands_obey_tokens_in_a_transaction),
         GUARDED_TEST(commands_obey_tokens_in_a_script),

@@ -1,8 +1,9 @@
-// The route table and openapi.yaml say the same, and the tests have reached all of it.
+// The route table and openapi.yaml say the same, and each example in the document works.
 #include <ctype.h>
 
 #include "api/rest/route.h"
-#include "tests/support/exercised.h"
+#include "tests/support/events.h"
+#include "tests/support/guarded.h"
 #include "tests/support/openapi.h"
 #include "tests/support/test.h"
 
@@ -112,6 +113,11 @@ static void every_route_is_described_with_its_parameters(void **state) {
     faults = 0;
     for (size_t i = 0; i < route_count(); i++) {
         const struct route *route = route_at(i);
+        const struct example *example = example_requests();
+        while (example->text && example_route(example->text, &arena) != route)
+            example++;
+        if (!example->text)
+            FAULT("no example reaches %s %s", method_name(route->method), route->path);
         if (operation_of(route))
             compare_parameters(route, operation_of(route));
         else
@@ -128,9 +134,7 @@ static void check_operation(const json_t *operation, const char *id) {
         FAULT("%s has no route", id);
     if (!text_at(operation, "x-complexity"))
         FAULT("%s has no x-complexity", id);
-    json_t *success =
-        openapi_resolve(json_object_get(json_object_get(operation, "responses"), "200"));
-    void *first = json_object_iter(json_object_get(success, "content"));
+    void *first = json_object_iter(openapi_success(operation));
     if (!json_object_get(json_object_iter_value(first), "example"))
         FAULT("%s has no example", id);
 }
@@ -147,15 +151,39 @@ static void every_operation_has_a_route_an_example_and_a_complexity(void **state
     assert_int_equal(faults, 0);
 }
 
-static void every_route_has_succeeded_in_a_test(void **state) {
-    json_t *exercised = exercised_read("operations");
+// A document has members of its own, and a stored result is not returned.
+static bool has_published_shape(const char *request) {
+    return !strstr(request, "GET /json/") && !strstr(request, "\"store\"");
+}
+
+// Each member of the reply in openapi.yaml's example must be in the real reply.
+static void compare_with_published_reply(const struct http_reply *reply, const json_t *operation) {
+    json_t *media = json_object_get(openapi_success(operation), "application/json");
+    JSON_MEMBERS_FOREACH (member, json_object_get(media, "example"))
+        if (!json_object_get(reply->json, json_object_iter_key(member)))
+            FAULT("%.*s answered without '%s'", SLICE_ARGS(reply->request),
+                  json_object_iter_key(member));
+}
+
+static void every_example_is_answered_as_described(void **state) {
+    struct guarded *guarded = *state;
     faults = 0;
-    for (size_t i = 0; i < route_count(); i++) {
-        const char *id = text_at(operation_of(route_at(i)), "operationId");
-        if (id && !json_object_get(exercised, id))
-            FAULT("%s was never exercised", id);
+    EXAMPLES_FOREACH (example, example_requests()) {
+        const char *request = example_spell(example->text, "mine:", &arena).data;
+        struct http_client *client = http_client_open(guarded->http->port);
+        http_send(client, guarded_sign(guarded, "admin", request));
+        const struct http_reply *reply = http_receive(client);
+        if (reply->status != 200)
+            FAULT("%s answered %.*s", request, SLICE_ARGS(reply->body));
+        else if (reply->json && has_published_shape(request))
+            compare_with_published_reply(reply, openapi_operation(reply->request));
+        if (!reply->json && example->role == ROLE_WRITE)
+            await_waiters(guarded->http, 1); // events, which have then taken all there was
+        http_client_close(client);
+        await_waiters(guarded->http, 0);
+        if (example->role == ROLE_WRITE)
+            guarded_refill(guarded);
     }
-    json_decref(exercised);
     assert_int_equal(faults, 0);
 }
 
@@ -163,7 +191,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_route_is_described_with_its_parameters),
         cmocka_unit_test(every_operation_has_a_route_an_example_and_a_complexity),
-        cmocka_unit_test(every_route_has_succeeded_in_a_test),
+        GUARDED_TEST(every_example_is_answered_as_described),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,7 +21,7 @@ struct account {
 };
 
 struct scenario {
-    enum sync_conduct conduct;
+    enum sync_behaviour behaviour;
     bool sync_every_second;
     unsigned kills_in_four; // the other crashes are power cuts
 };
@@ -122,7 +122,7 @@ static void work_until_crash(struct life *life) {
 // Returns false if the folder could not be opened.
 static bool live_once(struct life *life) {
     bool kill = random_below(&life->dice, 4) < life->scenario.kills_in_four;
-    simulated_disk_set_sync(life->disk, life->scenario.conduct);
+    simulated_disk_set_sync(life->disk, life->scenario.behaviour);
     simulated_disk_crash_at(life->disk, 1 + random_below(&life->dice, MOST_STEPS),
                             kill ? CRASH_KILL : CRASH_POWER_CUT, random_next(&life->dice));
     struct engine_options options = durable_options(life->disk);
@@ -134,13 +134,13 @@ static bool live_once(struct life *life) {
         work_until_crash(life);
         engine_worker_free(life->session.worker);
         engine_close(life->engine);
-    } else if (life->scenario.conduct == SYNC_HONEST) {
+    } else if (life->scenario.behaviour == SYNC_HONEST) {
         fail_msg("%s", failure.message);
     }
-    struct disk *wreck = simulated_disk_take_wreck(life->disk);
-    if (wreck) {
+    struct disk *crashed = simulated_disk_take_crashed(life->disk);
+    if (crashed) {
         simulated_disk_free(life->disk);
-        life->disk = wreck;
+        life->disk = crashed;
     }
     return life->engine;
 }

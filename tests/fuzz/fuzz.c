@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/digest.h"
-#include "tests/support/exercised.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const char *data, size_t len);
@@ -13,7 +12,6 @@ struct arena fuzz_arena;
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
     setenv("CMOCKA_TEST_ABORT", "1", true);
-    exercised_stop_recording();
     fuzz_start();
     arena_free(&fuzz_arena);
     return 0;

@@ -67,7 +67,7 @@ static void add_bytes(struct reader *reader, struct slice bytes) {
         word_quote(bytes, reader->out);
 }
 
-// How a stream is laid out, and when a consumer last asked and got nothing.
+// The log does not record a stream's block layout, nor a consumer's reads that found nothing.
 static bool names_unlogged(struct slice name) {
     return slice_starts_with(name, SLICE("radix-tree-")) || slice_equal(name, SLICE("seen-time"));
 }

@@ -8,10 +8,10 @@
 struct crowd {
     struct http *http;
     struct http_client *clients[CLIENTS];
-    const struct http_reply *replies[CLIENTS]; // room for each one's latest
+    const struct http_reply *replies[CLIENTS]; // each client's latest reply
 };
 
-// One at a time. crowd_teardown closes it.
+// Only one crowd may be open at a time. crowd_teardown closes it.
 struct crowd *crowd_open(struct config config);
 // With four workers.
 int crowd_setup(void **state);

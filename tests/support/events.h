@@ -17,7 +17,7 @@ void events_expect(struct http_client *client, const char *expected, const char 
 
 // The next block of lines, where ' stands for ". NULL expects the end of the response.
 #define assert_event(client, expected) events_expect(client, expected, __FILE__, __LINE__)
-// The server ends the response and asks the client straight back. Closes the client.
+// The server ends the response and tells the client to reconnect at once. Closes the client.
 #define assert_events_end(client)                                                                  \
     do {                                                                                           \
         assert_event(client, "retry: 50");                                                         \

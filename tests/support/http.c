@@ -3,7 +3,6 @@
 #include "api/server/server.h"
 #include "base/json_reader.h"
 #include "base/memory.h"
-#include "tests/support/exercised.h"
 
 // How much of a request or a reply a failure shows.
 #define SHOWN 2000
@@ -37,8 +36,6 @@ struct http *http_open(struct config config) {
 
 void http_close(struct http *http) {
     http_client_close(http->client);
-    if (database_engine(http->server->database))
-        exercised_add_commands(database_engine(http->server->database));
     server_stop(http->server);
     memory_free(http);
 }

@@ -221,7 +221,7 @@ static const char *receive_block(struct http_client *client) {
     }
 }
 
-// A slow run meets a heartbeat. A second in a row means that the event is not coming.
+// A slow run may receive one heartbeat. Two in a row mean that the event is not coming.
 const char *http_receive_event(struct http_client *client) {
     const char *block = receive_block(client);
     return block && strcmp(block, ": heartbeat") == 0 ? receive_block(client) : block;

@@ -7,12 +7,10 @@
 
 #include "base/json_reader.h"
 #include "base/notice.h"
-#include "tests/support/exercised.h"
 #include "tests/support/schema.h"
 #include "tests/support/test.h"
 
-static json_t *document, *exercised;
-static pthread_mutex_t exercised_lock = PTHREAD_MUTEX_INITIALIZER;
+static json_t *document;
 
 static json_t *convert(yaml_document_t *yaml, const yaml_node_t *node) {
     json_t *value = NULL;
@@ -50,7 +48,6 @@ static void load(void) {
     if (!yaml_parser_load(&parser, &yaml))
         notice_fatal("openapi.yaml:%zu: %s", parser.problem_mark.line + 1, parser.problem);
     document = convert(&yaml, yaml_document_get_root_node(&yaml));
-    exercised = json_object();
     yaml_document_delete(&yaml);
     yaml_parser_delete(&parser);
     fclose(file);
@@ -95,7 +92,18 @@ static int fit(struct slice template, struct slice path) {
     return template.data || path.data ? -1 : literals;
 }
 
-static json_t *find_operation(struct slice method, struct slice path) {
+static struct slice method_of(struct slice request) {
+    return slice_head(request, strcspn(request.data, " "));
+}
+
+static struct slice path_of(struct slice request) {
+    struct slice target = slice_skip(request, MIN(method_of(request).len + 1, request.len));
+    const char *path = url_skip_origin(target.data);
+    return (struct slice){path, strcspn(path, " ?\n")};
+}
+
+json_t *openapi_operation(struct slice request) {
+    struct slice method = method_of(request), path = path_of(request);
     json_t *best = NULL;
     int best_fit = -1;
     JSON_MEMBERS_FOREACH (entry, look_up(SLICE("#/paths"))) {
@@ -120,22 +128,13 @@ static json_t *find_response(const json_t *operation, int status) {
     return openapi_resolve(json_object_get(responses, exact) ?: json_object_get(responses, range));
 }
 
-static void record(const json_t *operation) {
-    const char *id = json_string_value(json_object_get(operation, "operationId"));
-    pthread_mutex_lock(&exercised_lock);
-    if (!json_object_get(exercised, id)) {
-        json_object_set_new(exercised, id, json_true());
-        exercised_add("operations", id);
-    }
-    pthread_mutex_unlock(&exercised_lock);
+json_t *openapi_success(const json_t *operation) {
+    return json_object_get(find_response(operation, 200), "content");
 }
 
 void openapi_check(const struct http_reply *reply, struct slice media_type) {
-    struct slice method = {reply->request.data, strcspn(reply->request.data, " ")};
-    struct slice path = slice_skip(reply->request, MIN(method.len + 1, reply->request.len));
-    path.data = url_skip_origin(path.data);
-    path.len = strcspn(path.data, " ?\n");
-    json_t *operation = find_operation(method, path), *response;
+    struct slice method = method_of(reply->request), path = path_of(reply->request);
+    json_t *operation = openapi_operation(reply->request), *response;
     // The dashboard's files, preflights and libmicrohttpd's own refusals are outside the document.
     if (!reply->json && (!operation || (reply->status >= 400 && !media_type.len)))
         return;
@@ -153,6 +152,4 @@ void openapi_check(const struct http_reply *reply, struct slice media_type) {
         fail_msg("%.*s %.*s answered %d, %.*s: %.*s\nThat is against openapi.yaml: %s",
                  SLICE_ARGS(method), SLICE_ARGS(path), reply->status, SLICE_ARGS(media_type),
                  SLICE_ARGS(slice_head(reply->body, 500)), why.message);
-    if (operation && reply->status < 300)
-        record(operation);
 }

@@ -12,7 +12,7 @@
 // The arguments of a program: ARGUMENTS("--threads", "1").
 #define ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define MOST_ARGUMENTS 64
-// Adds to a list of `count`, which has room for the most, and returns the new count.
+// Adds to a list of `count`, which has room for the maximum, and returns the new count.
 size_t arguments_add(const char **argv, size_t count, const char *const *arguments);
 
 struct port {

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "tests/support/durable.h"
-#include "tests/support/exercised.h"
 
 static int64_t test_clock_now(const struct clock *clock) {
     return CONTAINER_OF(clock, struct test_clock, clock)->now;
@@ -49,7 +48,6 @@ struct session *session_open_at(struct engine_options options, int64_t now) {
 void session_close(struct session *session) {
     if (session->checked_disk)
         session_check_recovery(session);
-    exercised_add_commands(session->engine);
     detach(session);
     engine_close(session->engine);
     if (session->checked_disk)

@@ -51,10 +51,10 @@ struct simulated {
     size_t move_count;
 
     uint64_t capacity;
-    enum sync_conduct conduct;
+    enum sync_behaviour behaviour;
     uint64_t steps_to_crash, crash_seed;
     enum crash_kind crash_kind;
-    struct disk *wreck;
+    struct disk *crashed;
 };
 
 static struct simulated *lock(struct disk *disk) {
@@ -195,28 +195,28 @@ static void copy_inode(struct inode *to, const struct inode *from, enum crash_ki
 
 static struct disk *crash(const struct simulated *sim, enum crash_kind kind, uint64_t seed) {
     struct random dice = {seed};
-    struct simulated *wreck = CONTAINER_OF(simulated_disk_new(), struct simulated, disk);
+    struct simulated *crashed = CONTAINER_OF(simulated_disk_new(), struct simulated, disk);
     for (size_t i = 0; i < sim->inode_count; i++) {
-        int inode = add_inode(wreck);
-        copy_inode(wreck->inodes[inode], sim->inodes[i], kind, &dice);
+        int inode = add_inode(crashed);
+        copy_inode(crashed->inodes[inode], sim->inodes[i], kind, &dice);
     }
-    wreck->current = wreck->synced = sim->synced;
+    crashed->current = crashed->synced = sim->synced;
     for (const struct move *move = sim->moves; move != sim->moves + sim->move_count; move++) {
         if (kind == CRASH_KILL) {
-            add_move(wreck, move->from.text, move->to.text, move->inode);
+            add_move(crashed, move->from.text, move->to.text, move->inode);
         } else if (random_below(&dice, 2)) {
-            apply_move(&wreck->current, move);
-            apply_move(&wreck->synced, move);
+            apply_move(&crashed->current, move);
+            apply_move(&crashed->synced, move);
         }
     }
-    return &wreck->disk;
+    return &crashed->disk;
 }
 
 // Every call that changes or syncs anything begins with this.
 static struct simulated *lock_for_step(struct disk *disk) {
     struct simulated *sim = lock(disk);
     if (sim->steps_to_crash && --sim->steps_to_crash == 0)
-        sim->wreck = crash(sim, sim->crash_kind, sim->crash_seed);
+        sim->crashed = crash(sim, sim->crash_kind, sim->crash_seed);
     return sim;
 }
 
@@ -291,16 +291,16 @@ static void sim_write_back(struct disk *disk, int handle) {
 
 static struct simulated *lock_for_sync(struct disk *disk) {
     struct simulated *sim = lock_for_step(disk);
-    while (sim->conduct == SYNC_HANGS)
+    while (sim->behaviour == SYNC_HANGS)
         pthread_cond_wait(&sim->conduct_changed, &sim->lock);
     return sim;
 }
 
 static int sim_sync(struct disk *disk, int handle) {
     struct simulated *sim = lock_for_sync(disk);
-    if (sim->conduct == SYNC_FAILS)
+    if (sim->behaviour == SYNC_FAILS)
         return unlock(sim, -EIO);
-    if (sim->conduct != SYNC_SKIPS_FILES)
+    if (sim->behaviour != SYNC_SKIPS_FILES)
         sync_inode(sim->inodes[handle]);
     return unlock(sim, 0);
 }
@@ -314,7 +314,7 @@ static bool is_named(const struct names *names, size_t inode) {
 
 static int sim_sync_folder(struct disk *disk) {
     struct simulated *sim = lock_for_sync(disk);
-    if (sim->conduct != SYNC_SKIPS_FOLDER) {
+    if (sim->behaviour != SYNC_SKIPS_FOLDER) {
         sim->synced = sim->current;
         sim->move_count = 0;
         for (size_t i = 0; i < sim->inode_count; i++)
@@ -385,9 +385,9 @@ void simulated_disk_free(struct disk *disk) {
 
 struct disk *simulated_disk_crash_now(struct disk *disk, enum crash_kind kind, uint64_t seed) {
     struct simulated *sim = lock(disk);
-    struct disk *wreck = crash(sim, kind, seed);
+    struct disk *crashed = crash(sim, kind, seed);
     unlock(sim, 0);
-    return wreck;
+    return crashed;
 }
 
 void simulated_disk_crash_at(struct disk *disk, uint64_t step, enum crash_kind kind,
@@ -401,16 +401,16 @@ void simulated_disk_crash_at(struct disk *disk, uint64_t step, enum crash_kind k
 
 bool simulated_disk_has_crashed(struct disk *disk) {
     struct simulated *sim = lock(disk);
-    return unlock(sim, sim->wreck != NULL);
+    return unlock(sim, sim->crashed != NULL);
 }
 
-struct disk *simulated_disk_take_wreck(struct disk *disk) {
+struct disk *simulated_disk_take_crashed(struct disk *disk) {
     struct simulated *sim = lock(disk);
-    struct disk *wreck = sim->wreck;
-    sim->wreck = NULL;
+    struct disk *crashed = sim->crashed;
+    sim->crashed = NULL;
     sim->steps_to_crash = 0;
     unlock(sim, 0);
-    return wreck;
+    return crashed;
 }
 
 void simulated_disk_set_capacity(struct disk *disk, uint64_t bytes) {
@@ -424,9 +424,9 @@ uint64_t simulated_disk_used(struct disk *disk) {
     return unlock(sim, used(sim));
 }
 
-void simulated_disk_set_sync(struct disk *disk, enum sync_conduct conduct) {
+void simulated_disk_set_sync(struct disk *disk, enum sync_behaviour behaviour) {
     struct simulated *sim = lock(disk);
-    sim->conduct = conduct;
+    sim->behaviour = behaviour;
     pthread_cond_broadcast(&sim->conduct_changed);
     unlock(sim, 0);
 }

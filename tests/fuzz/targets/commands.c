@@ -5,10 +5,11 @@
 #define MOST_LINES 8
 
 void fuzz_start(void) {
-    EXAMPLES_FOREACH (text, role, example_commands) {
+    EXAMPLES_FOREACH (example, example_commands) {
         struct slice *words;
         struct buffer line = {0};
-        size_t count = words_split(example_spell(*text, "", &fuzz_arena), &fuzz_arena, &words);
+        size_t count =
+            words_split(example_spell(example->text, "", &fuzz_arena), &fuzz_arena, &words);
         for (size_t i = 0; i < count; i++) {
             buffer_append(&line, words[i]);
             buffer_append_byte(&line, i + 1 < count ? '\t' : '\n');

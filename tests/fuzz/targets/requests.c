@@ -21,8 +21,8 @@ void fuzz_start(void) {
     http = http_open(config);
     session = session_join(database_engine(http->server->database));
     assert_int_equal(atexit(stop), 0);
-    EXAMPLES_FOREACH (text, role, example_requests) {
-        struct slice lines = example_spell(*text, "", &fuzz_arena);
+    EXAMPLES_FOREACH (example, example_requests()) {
+        struct slice lines = example_spell(example->text, "", &fuzz_arena);
         struct slice request = slice_split(&lines, '\n');
         for (char *at = (char *)request.data; *at; at++)
             *at = http_requote(*at);

@@ -21,16 +21,16 @@ static bool restore(struct slice key, struct slice payload) {
 
 // Each runs on a fresh copy, which stands for every key that the example names.
 static void run_examples_on(struct slice payload, struct slice type) {
-    EXAMPLES_FOREACH (text, role, example_commands) {
-        const char *first_key = strchr(*text, '@');
+    EXAMPLES_FOREACH (example, example_commands) {
+        const char *first_key = strchr(example->text, '@');
         if (!first_key || !slice_starts_with(slice_of(first_key + 1), type))
             continue;
         struct slice *argv;
-        size_t argc = words_split(slice_of(*text), &fuzz_arena, &argv);
+        size_t argc = words_split(slice_of(example->text), &fuzz_arena, &argv);
         for (size_t i = 0; i < argc; i++)
             argv[i] = slice_starts_with(argv[i], SLICE("@")) ? SLICE("key") : argv[i];
         fuzz_run(argv, argc);
-        if (role == ROLE_WRITE)
+        if (example->role == ROLE_WRITE)
             assert_true(restore(SLICE("key"), payload));
     }
 }

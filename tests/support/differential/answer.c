@@ -92,47 +92,49 @@ void answer_drop_member(struct answer *answer, struct slice name) {
         answer->item.count = kept;
 }
 
-static bool same_double(double a, double b, struct leeway leeway) {
+static bool same_double(double a, double b, struct tolerance tolerance) {
     if (a == b)
-        return leeway.zeros || signbit(a) == signbit(b);
-    return leeway.spelling && fabs(a - b) <= DECIMAL_TOLERANCE * fmax(1, fmin(fabs(a), fabs(b)));
+        return tolerance.zeros || signbit(a) == signbit(b);
+    return tolerance.spelling && fabs(a - b) <= DECIMAL_TOLERANCE * fmax(1, fmin(fabs(a), fabs(b)));
 }
 
 // Even Redis 8 does not always find the shortest digits for a double, as we do.
-static bool same_number(struct slice a, struct slice b, struct leeway leeway) {
+static bool same_number(struct slice a, struct slice b, struct tolerance tolerance) {
     double first, second;
     if (!number_parse_double(a, &first) || !number_parse_double(b, &second))
         return false;
     bool decimal = strpbrk(a.data, ".e") || strpbrk(b.data, ".e");
-    bool may_differ = decimal ? leeway.spelling || MAX(a.len, b.len) > DBL_DECIMAL_DIG
-                              : leeway.zeros && first == 0;
-    return may_differ && same_double(first, second, leeway);
+    bool may_differ = decimal ? tolerance.spelling || MAX(a.len, b.len) > DBL_DECIMAL_DIG
+                              : tolerance.zeros && first == 0;
+    return may_differ && same_double(first, second, tolerance);
 }
 
-static bool same_item(struct reply_item a, struct reply_item b, struct leeway leeway) {
+static bool same_item(struct reply_item a, struct reply_item b, struct tolerance tolerance) {
     if (a.kind != b.kind)
-        return leeway.nulls && reply_is_null(a) && reply_is_null(b);
+        return tolerance.nulls && reply_is_null(a) && reply_is_null(b);
     switch (a.kind) {
     case REPLY_INTEGER:
-        return (__int128)MAX(a.integer, b.integer) - MIN(a.integer, b.integer) <= leeway.integers;
+        return (__int128)MAX(a.integer, b.integer) - MIN(a.integer, b.integer) <=
+               tolerance.integers;
     case REPLY_DOUBLE:
-        return same_double(a.number, b.number, leeway);
+        return same_double(a.number, b.number, tolerance);
     case REPLY_ERROR:
-        return leeway.spelling ? slice_equal(slice_split(&a.bytes, ' '), slice_split(&b.bytes, ' '))
-                               : slice_equal(a.bytes, b.bytes);
+        return tolerance.spelling
+                   ? slice_equal(slice_split(&a.bytes, ' '), slice_split(&b.bytes, ' '))
+                   : slice_equal(a.bytes, b.bytes);
     case REPLY_BYTES:
     case REPLY_STATUS:
-        return slice_equal(a.bytes, b.bytes) || same_number(a.bytes, b.bytes, leeway);
+        return slice_equal(a.bytes, b.bytes) || same_number(a.bytes, b.bytes, tolerance);
     default:
         return a.integer == b.integer;
     }
 }
 
-bool answer_agrees(const struct answer *a, const struct answer *b, struct leeway leeway) {
-    if (!same_item(a->item, b->item, leeway))
+bool answer_agrees(const struct answer *a, const struct answer *b, struct tolerance tolerance) {
+    if (!same_item(a->item, b->item, tolerance))
         return false;
     for (size_t i = 0; i < answer_count(a); i++)
-        if (!answer_agrees(&a->children[i], &b->children[i], leeway))
+        if (!answer_agrees(&a->children[i], &b->children[i], tolerance))
             return false;
     return true;
 }

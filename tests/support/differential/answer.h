@@ -10,7 +10,7 @@ struct answer {
 };
 
 // What two answers may differ by and still agree.
-struct leeway {
+struct tolerance {
     int64_t integers; // how far apart they may be
     bool spelling;    // of decimal numbers, and of errors after their code
     bool zeros;       // 0 and -0 are the same
@@ -30,5 +30,5 @@ void answer_drop_repeats(struct answer *answer, size_t width);
 // Removes this name and whatever follows it, at any depth.
 void answer_drop_member(struct answer *answer, struct slice name);
 
-bool answer_agrees(const struct answer *a, const struct answer *b, struct leeway leeway);
+bool answer_agrees(const struct answer *a, const struct answer *b, struct tolerance tolerance);
 void answer_describe(const struct answer *answer, struct buffer *out);

@@ -14,7 +14,7 @@
 #define MOST_PRINTED_WORDS 24
 #define LONGEST_PRINTED_WORD 80
 
-// Neither a small number that could be a time to live, nor a large one that could be a length.
+// Garbage has no small number, which could be a TTL, and no large one, which could be a length.
 #define JUNK "x|\"\"|0|-1|1.5|NX|COUNT|9223372036854775808"
 
 struct line {
@@ -154,7 +154,7 @@ static void report(struct run *run, struct round *round, uint64_t seed) {
     printf("DIFFERENTIAL_SEED=%" PRIu64 ", in RESP%d:\n", seed, round->version);
     for (size_t i = 0; i < round->count; i++)
         print_line(&round->lines[i]);
-    printf("%.*s", SLICE_ARGS(buffer_slice(&run->twins.complaint)));
+    printf("%.*s", SLICE_ARGS(buffer_slice(&run->twins.difference)));
     fflush(stdout);
 }
 

@@ -32,7 +32,7 @@ struct expansion {
     const struct symbol *symbols;
     struct random *random;
     struct buffer *out;
-    size_t promised; // by a #
+    size_t promised; // how many the next {a} must repeat, as a # has said
 };
 
 static const char *find_symbol(const struct symbol *symbols, struct slice name) {

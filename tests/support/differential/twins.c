@@ -20,7 +20,7 @@ void twins_close(struct twins *twins) {
     resp_client_close(&twins->ours);
     process_close(&twins->process);
     arena_free(&twins->arena);
-    buffer_free(&twins->complaint);
+    buffer_free(&twins->difference);
 }
 
 static struct answer receive(struct twins *twins, struct resp_client *client) {
@@ -51,7 +51,7 @@ static struct answer ask_redis(struct twins *twins, const struct slice *argv, si
         fail_msg("Redis gave more or less than one reply to %.*s with %zu arguments",
                  SLICE_ARGS(argv[0]), argc - 1);
     twins->session->clock.now = milliseconds(&ran[0]);
-    twins->clock_doubt_ms += milliseconds(&ran[2]) - milliseconds(&ran[0]);
+    twins->clock_error_ms += milliseconds(&ran[2]) - milliseconds(&ran[0]);
     return ran[1];
 }
 
@@ -68,7 +68,7 @@ void twins_reset(struct twins *twins, enum resp_version version) {
     resp_client_run(&twins->redis,
                     SLICE_LIST(SLICE("HELLO"), arena_integer(&twins->arena, version)));
     assert_true(twins_agree(twins, EXACT, SLICE_LIST(SLICE("FLUSHALL"))));
-    twins->clock_doubt_ms = 0;
+    twins->clock_error_ms = 0;
 }
 
 static bool complain(struct twins *twins, const struct answer *ours, const struct answer *theirs) {
@@ -79,10 +79,10 @@ static bool complain(struct twins *twins, const struct answer *ours, const struc
     while (same < MIN(texts[0].len, texts[1].len) && texts[0].data[same] == texts[1].data[same])
         same++;
     size_t from = same > LONGEST_EXCERPT - EXCERPT_LEAD ? same - EXCERPT_LEAD : 0;
-    twins->complaint.len = 0;
+    twins->difference.len = 0;
     for (size_t i = 0; i < 2; i++) {
         struct slice text = slice_head(slice_skip(buffer_slice(&texts[i]), from), LONGEST_EXCERPT);
-        buffer_printf(&twins->complaint, "  %s %s%.*s\n",
+        buffer_printf(&twins->difference, "  %s %s%.*s\n",
                       i ? "Redis:  " : "structd:", from ? "..." : "", SLICE_ARGS(text));
         buffer_free(&texts[i]);
     }
@@ -123,7 +123,7 @@ static struct answer walk(struct twins *twins, ask_function *ask, const struct s
     struct answer all = answer_array((struct answer *)pages.data, pages.len / sizeof all);
     all = answer_flatten(&all, &twins->arena);
     buffer_free(&pages);
-    // Where any other cursor leads is each server's own affair.
+    // The servers have different cursors, so only a scan from 0 can be compared.
     if (!slice_is(first[cursor_at], "0"))
         all.item.count = 0;
     answer_sort(&all, 1 + lists_pairs(argv, argc));
@@ -131,15 +131,16 @@ static struct answer walk(struct twins *twins, ask_function *ask, const struct s
     return all;
 }
 
-static struct leeway leeway_for(const struct twins *twins, enum comparison comparison,
-                                struct slice name) {
+static struct tolerance leeway_for(const struct twins *twins, enum comparison comparison,
+                                   struct slice name) {
     const struct command *command = command_find(name);
-    return (struct leeway){.integers = comparison == TIMED ? twins->clock_doubt_ms : 0,
-                           .spelling = !twins->redis8,
-                           // Whether Redis keeps the sign of a zero score depends on the encoding.
-                           .zeros = command && command->type == TYPE_ZSET,
-                           // In a transaction, Redis answers BLMOVE with the other null.
-                           .nulls = command && command->flags & COMMAND_BLOCKS};
+    return (struct tolerance){
+        .integers = comparison == TIMED ? twins->clock_error_ms : 0,
+        .spelling = !twins->redis8,
+        // Whether Redis keeps the sign of a zero score depends on the encoding.
+        .zeros = command && command->type == TYPE_ZSET,
+        // In a transaction, Redis answers BLMOVE with the other null.
+        .nulls = command && command->flags & COMMAND_BLOCKS};
 }
 
 // All that a sampling command may choose from, with values or scores if it is a hash or sorted set.
@@ -170,11 +171,11 @@ static bool samples_agree(struct twins *twins, const struct slice *argv, size_t 
     size_t stride, width = 1 + lists_pairs(argv, argc);
     struct answer all = population(twins, argv, argc, &stride);
     struct answer theirs = ask_redis(twins, argv, argc), ours = ask_ours(twins, argv, argc);
-    struct leeway leeway = leeway_for(twins, SAMPLED, argv[0]);
+    struct tolerance tolerance = leeway_for(twins, SAMPLED, argv[0]);
     if (ours.item.kind != theirs.item.kind || answer_count(&ours) != answer_count(&theirs))
         return complain(twins, &ours, &theirs);
     if (ours.item.kind != REPLY_BYTES && !answer_count(&ours))
-        return answer_agrees(&ours, &theirs, leeway) || complain(twins, &ours, &theirs);
+        return answer_agrees(&ours, &theirs, tolerance) || complain(twins, &ours, &theirs);
 
     struct answer chosen = answer_flatten(&ours, &twins->arena);
     size_t count = answer_count(&chosen);
@@ -188,12 +189,12 @@ static bool samples_agree(struct twins *twins, const struct slice *argv, size_t 
     for (size_t i = 0; i < answer_count(&all) && found < answer_count(&chosen); i += stride) {
         struct answer one = answer_array(&chosen.children[found], width);
         struct answer other = answer_array(&all.children[i], width);
-        found += answer_agrees(&one, &other, leeway) ? width : 0;
+        found += answer_agrees(&one, &other, tolerance) ? width : 0;
     }
     if (found < answer_count(&chosen))
         return complain(twins, &ours, &all);
 
-    // Redis is made to have popped what we did.
+    // The pop is random, so remove from Redis the members that our engine popped.
     if (slice_is(argv[0], "spop") && count < answer_count(&all)) {
         struct answer popped = answer_flatten(&theirs, &twins->arena);
         apply_to_redis(twins, SLICE("SADD"), argv[1], &popped);
@@ -247,7 +248,7 @@ static bool line_agrees(struct twins *twins, enum comparison comparison, struct 
     size_t argc = words_split(line, &twins->arena, &argv);
     if (twins_agree(twins, comparison, argv, argc))
         return true;
-    buffer_printf(&twins->complaint, "  as the answer to %s\n", line.data);
+    buffer_printf(&twins->difference, "  as the answer to %s\n", line.data);
     return false;
 }
 

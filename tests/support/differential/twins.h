@@ -13,9 +13,9 @@ struct twins {
     struct session *session;
     struct resp_client ours; // reads what the engine answered, once it has been rendered
     enum resp_version version;
-    int64_t clock_doubt_ms; // Redis 8 tells exactly when it ran a command, and Redis 7 nearly
+    int64_t clock_error_ms; // Redis 8 tells exactly when it ran a command, and Redis 7 nearly
     struct arena arena;     // holds the answers until twins_reset
-    struct buffer complaint;
+    struct buffer difference;
 };
 
 // How the two answers to a command are compared.
@@ -26,7 +26,7 @@ enum comparison {
     TIMED,   // its integers come from the clock
     SAMPLED, // a random choice from the collection, or from the keys
     SCANNED, // the first page of a walk, which is followed to its end
-    OUTLINE, // only the kind of reply: the rest is each server's own affair
+    OUTLINE, // only the kind of reply: the rest differs between servers
 };
 
 void twins_open(struct twins *twins);
@@ -34,7 +34,7 @@ void twins_close(struct twins *twins);
 // Empties both.
 void twins_reset(struct twins *twins, enum resp_version version);
 
-// These return false after describing the difference in `complaint`.
+// These return false after describing the difference in `difference`.
 bool twins_agree(struct twins *twins, enum comparison comparison, const struct slice *argv,
                  size_t argc);
 bool twins_hold_same_data(struct twins *twins);

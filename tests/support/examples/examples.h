@@ -1,5 +1,6 @@
-// Keys of every type, and for each command and each route a call that succeeds on them. The access
-// tests try them with every token and fail if one is missing; the fuzzers start from them.
+// Keys of every type, and for each command and each route a call that succeeds on those keys.
+// tests/coverage checks that none is missing and that each gives its answer. The access tests try
+// them with every token, and the fuzzers start from them.
 //
 // Each @ begins the name of a key or a channel, and stands for a prefix.
 #pragma once
@@ -7,22 +8,27 @@
 #include "protocol/access.h"
 #include "tests/support/session.h"
 
-// These lists end with NULL.
+struct example {
+    enum role role;   // the least that may make the call
+    const char *text; // spelled as for session_ask or http_send; NULL ends a list
+    // A command's reply as reply_describe spells it, with ' for ", and ... for any text.
+    const char *answer;
+};
 
-// The lines of commands that make each key.
+extern const struct example example_commands[];
+// Made from the examples in openapi.yaml, on first use.
+const struct example *example_requests(void);
+
+#define EXAMPLES_FOREACH(each, examples)                                                           \
+    for (const struct example *(each) = (examples); (each)->text; (each)++)
+
+// The lines of commands that make each key. Ends with NULL.
 extern const char *const example_keys[];
-// By the least role that may make the call. Commands are spelled as for session_ask, and requests
-// as http_client.h says.
-extern const char *const *const example_commands[ROLE_ADMIN + 1];
-extern const char *const *const example_requests[ROLE_ADMIN + 1];
-
-#define EXAMPLES_FOREACH(text, role, examples)                                                     \
-    for (enum role role = ROLE_READ; (role) <= ROLE_ADMIN; (role)++)                               \
-        for (const char *const *(text) = (examples)[role]; *(text); (text)++)
 
 // The text with the prefix for each @.
 struct slice example_spell(const char *text, const char *prefix, struct arena *arena);
-// The command that an example calls.
+// What an example calls.
+const struct route *example_route(const char *text, struct arena *arena);
 const struct command *example_command(const char *text, struct arena *arena);
 
 // These fail the test if a command fails.

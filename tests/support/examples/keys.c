@@ -3,18 +3,20 @@
 // Too long for a packed encoding.
 #define LONG "0123456789012345678901234567890123456789012345678901234567890123456789"
 
+// Some members have the names that the examples in openapi.yaml use.
 const char *const example_keys[] = {
     "SET @string 10 EX 1000",
     "SET @text @secret",
-    "HSET @hash a 1 b 2 c @secret\nHEXPIRE @hash 1000 FIELDS 1 b",
+    "HSET @hash a 1 b 2 name @secret\nHEXPIRE @hash 1000 FIELDS 1 b",
     "HSET @hash2 a " LONG " b 2\nHEXPIRE @hash2 1000 FIELDS 1 b",
     "RPUSH @list 3 1 2",
     "RPUSH @list2 a @secret",
     "SADD @set 1 2 3",
     "SADD @set2 1 a " LONG,
-    "ZADD @zset 1 a 2 b 3 c",
+    "ZADD @zset 1 a 2 b 3 ana",
     "ZADD @zset2 0 a 0 " LONG,
-    "XADD @stream 1-1 a 1\nXADD @stream 2-1 a 2\nXADD @stream 3-1 b @secret\n"
+    "XADD @stream 1-1 a 1\nXADD @stream 2-1 a 2\nXADD @stream 1800000000000-0 b @secret\n"
+    "XGROUP CREATE @stream workers 0\nXREADGROUP GROUP workers w1 STREAMS @stream >\n"
     "XGROUP CREATE @stream g 0\nXREADGROUP GROUP g c COUNT 2 STREAMS @stream >",
     "XADD @stream2 IDMP p 1 * a 1\nXGROUP CREATE @stream2 g 0\n"
     "XNACK @stream2 g FAIL IDS 1 1800000000000-0 FORCE",
@@ -22,10 +24,10 @@ const char *const example_keys[] = {
     "SETBIT @bitmap2 100000 1",
     "PFADD @hll a b c",
     "PFADD @hll2 d",
-    "GEOADD @geo 13.4 52.5 a 13.5 52.6 b",
+    "GEOADD @geo 13.4 52.5 a 13.5 52.6 ana",
     "JSON.SET @json $ {\"n\":1,\"s\":\"@secret\",\"b\":true,\"a\":[1,2.5,{\"n\":null}]}",
     "VADD @vector VALUES 2 1 0 a SETATTR {\"n\":1,\"s\":\"x\",\"a\":[1,\"y\"]}\n"
-    "VADD @vector VALUES 2 0 1 b",
+    "VADD @vector VALUES 2 0 1 ana",
     NULL,
 };
 
