@@ -9,19 +9,19 @@
 #include "base/digest.h"
 #include "base/memory.h"
 
-// In order of a hash with a secret key, so that how long a search takes says nothing about a token.
-struct roster {
+// Sorted by a keyed hash, so that the time a lookup takes says nothing about a token.
+struct token_table {
     size_t count;
-    struct listing {
+    struct token_slot {
         uint64_t hash;
         struct token *token;
-    } listings[];
+    } slots[];
 };
 
 struct auth {
     const struct config *config;
-    const struct roster *_Atomic roster;
-    struct arena arena; // every roster so far: a request may still hold a token of an old one
+    const struct token_table *_Atomic table;
+    struct arena arena; // every table so far: a request may still use a token of an old one
 };
 
 struct ticket {
@@ -30,20 +30,22 @@ struct ticket {
     uint8_t signature[16];
 };
 
-static int compare_listings(const void *a, const void *b) {
-    uint64_t ours = ((const struct listing *)a)->hash, theirs = ((const struct listing *)b)->hash;
+static int compare_slots(const void *a, const void *b) {
+    uint64_t ours = ((const struct token_slot *)a)->hash,
+             theirs = ((const struct token_slot *)b)->hash;
     return (ours > theirs) - (ours < theirs);
 }
 
-static struct token *find_in(const struct roster *roster, struct slice secret) {
-    const struct listing *found = bsearch(&(struct listing){digest_keyed(secret)}, roster->listings,
-                                          roster->count, sizeof *found, compare_listings);
+static struct token *find_in(const struct token_table *table, struct slice secret) {
+    const struct token_slot *found =
+        bsearch(&(struct token_slot){digest_keyed(secret)}, table->slots, table->count,
+                sizeof *found, compare_slots);
     bool same = found && found->token->secret.len == secret.len &&
                 memeql_sec(found->token->secret.data, secret.data, secret.len);
     return same ? found->token : NULL;
 }
 
-static struct roster *read_roster(struct auth *auth, struct failure *failure) {
+static struct token_table *read_table(struct auth *auth, struct failure *failure) {
     const struct config *config = auth->config;
     struct token *tokens = ARENA_NEW(&auth->arena, struct token);
     size_t count = 0;
@@ -51,44 +53,42 @@ static struct roster *read_roster(struct auth *auth, struct failure *failure) {
         (config->token && !token_for_admin(config->token, &auth->arena, &tokens[count++], failure)))
         return NULL;
 
-    struct roster *roster =
-        arena_alloc(&auth->arena, sizeof *roster + count * sizeof(struct listing));
-    *roster = (struct roster){.count = count};
+    struct token_table *table =
+        arena_alloc(&auth->arena, sizeof *table + count * sizeof(struct token_slot));
+    *table = (struct token_table){.count = count};
     for (size_t i = 0; i < count; i++)
-        roster->listings[i] = (struct listing){digest_keyed(tokens[i].secret), &tokens[i]};
-    qsort(roster->listings, count, sizeof(struct listing), compare_listings);
+        table->slots[i] = (struct token_slot){digest_keyed(tokens[i].secret), &tokens[i]};
+    qsort(table->slots, count, sizeof(struct token_slot), compare_slots);
     for (size_t i = 1; i < count; i++) {
-        if (roster->listings[i - 1].hash == roster->listings[i].hash) {
+        if (table->slots[i - 1].hash == table->slots[i].hash) {
             failure_set(failure, "%s: the same token is given twice", config->tokens);
             return NULL;
         }
     }
-    return roster;
+    return table;
 }
 
 bool auth_reload(struct auth *auth, struct failure *failure) {
-    const struct roster *old = auth->roster;
-    struct roster *roster = read_roster(auth, failure);
-    if (!roster)
+    const struct token_table *old = auth->table;
+    struct token_table *table = read_table(auth, failure);
+    if (!table)
         return false;
-    for (struct listing *listing = roster->listings; listing < roster->listings + roster->count;
-         listing++) {
-        struct token *before = find_in(old, listing->token->secret);
-        if (before && token_grants_the_same(before, listing->token))
-            listing->token = before;
+    for (struct token_slot *slot = table->slots; slot < table->slots + table->count; slot++) {
+        struct token *before = find_in(old, slot->token->secret);
+        if (before && token_grants_the_same(before, slot->token))
+            slot->token = before;
     }
-    for (const struct listing *listing = old->listings; listing < old->listings + old->count;
-         listing++)
-        listing->token->access.revoked = find_in(roster, listing->token->secret) != listing->token;
-    auth->roster = roster;
+    for (const struct token_slot *slot = old->slots; slot < old->slots + old->count; slot++)
+        slot->token->access.revoked = find_in(table, slot->token->secret) != slot->token;
+    auth->table = table;
     return true;
 }
 
 struct auth *auth_new(const struct config *config, struct failure *failure) {
     struct auth *auth = memory_alloc(sizeof *auth);
     *auth = (struct auth){.config = config};
-    auth->roster = read_roster(auth, failure);
-    if (auth->roster)
+    auth->table = read_table(auth, failure);
+    if (auth->table)
         return auth;
     auth_free(auth);
     return NULL;
@@ -105,7 +105,7 @@ bool auth_is_required(const struct auth *auth) {
 }
 
 const struct access *auth_find(struct auth *auth, struct slice token) {
-    const struct token *found = find_in(auth->roster, token);
+    const struct token *found = find_in(auth->table, token);
     return found ? &found->access : NULL;
 }
 
@@ -144,9 +144,9 @@ const struct access *auth_find_by_ticket(struct auth *auth, struct slice text) {
         !base16_decode_update(&decoder, &len, (uint8_t *)&ticket, text.len, text.data) ||
         ticket.expiry < now_of(auth))
         return NULL;
-    const struct roster *roster = auth->roster;
-    for (size_t i = 0; i < roster->count; i++) {
-        const struct token *token = roster->listings[i].token;
+    const struct token_table *table = auth->table;
+    for (size_t i = 0; i < table->count; i++) {
+        const struct token *token = table->slots[i].token;
         if (token->access.identity != ticket.identity)
             continue;
         struct ticket genuine = signed_ticket(token, ticket.expiry);

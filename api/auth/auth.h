@@ -1,4 +1,4 @@
-// From a token to what it may do, for every transport. Any thread may ask.
+// Authentication: finds what a token may do, for every transport. Any thread may call it.
 #pragma once
 
 #include "api/config/config.h"
@@ -9,7 +9,7 @@
 struct auth *auth_new(const struct config *config, struct failure *failure);
 void auth_free(struct auth *auth);
 // Reads the tokens file again, on one thread at a time. A token that has gone or has changed is
-// revoked, also for whoever holds it already. On failure nothing changes.
+// revoked, also on connections that already use it. On failure nothing changes.
 bool auth_reload(struct auth *auth, struct failure *failure);
 
 // Whether tokens are configured. If not, every caller may do anything.

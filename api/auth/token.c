@@ -74,7 +74,7 @@ bool token_for_admin(const char *secret, struct arena *arena, struct token *toke
     return !fault || failure_set(failure, "STRUCTD_TOKEN: %s", fault);
 }
 
-// A message that has a position may quote the file before that.
+// Keeps only the position of a JSON error, because the text before it may quote a secret.
 static const char *without_quotation(const char *message) {
     for (const char *at; (at = strstr(message, " at line "));)
         message = at + strlen(" at ");

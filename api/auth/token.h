@@ -1,4 +1,4 @@
-// A token and what it may do, as the operator wrote them down.
+// Reads tokens and their permissions from the configuration.
 #pragma once
 
 #include "base/notice.h"

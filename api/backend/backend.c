@@ -1,4 +1,4 @@
-// What both backends do for a job that waits.
+// The wake-ups of a blocked job, which both backends use.
 #include "api/backend/backend.h"
 
 static void woken(struct task *task) {
@@ -17,14 +17,14 @@ static void timed_out(struct timer *timer) {
     job->try_again(job);
 }
 
-void job_prepare_alarms(struct job *job, void (*try_again)(struct job *job)) {
+void job_init_wakeups(struct job *job, void (*try_again)(struct job *job)) {
     job->try_again = try_again;
     job->woken.run = woken;
     job->timeout.fire = timed_out;
     job->recheck.fire = recheck;
 }
 
-void job_cancel_alarms(struct job *job, struct loop *loop) {
+void job_cancel_wakeups(struct job *job, struct loop *loop) {
     loop_cancel(loop, &job->woken);
     loop_stop_timer(loop, &job->timeout);
     loop_stop_timer(loop, &job->recheck);

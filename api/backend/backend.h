@@ -15,7 +15,7 @@ struct job {
     struct unit unit;
     // Called when a job that did not finish at once has finished.
     void (*done)(struct job *job);
-    // Asked just before a waiting job takes anything. On false it finishes as UNIT_CANCELLED.
+    // Called just before a waiting job pops anything. On false it finishes as UNIT_CANCELLED.
     bool (*is_wanted)(struct job *job);
     // Finish without waiting for the disk. The submitter must show nothing of the reply until a
     // later unit of this job, which may be empty, has finished without this.
@@ -45,16 +45,16 @@ struct backend {
     // As engine_watch and engine_stop_waiting. NULL in a backend that cannot do it.
     bool (*watch)(struct backend *backend, struct slice key, struct waiter *waiter);
     void (*unwatch)(struct backend *backend, struct waiter *waiter);
-    // If set: whether all that cancelled jobs left behind has finished.
+    // If set: whether the work of cancelled jobs has finished too.
     bool (*is_idle)(struct backend *backend);
     // If set: as engine_prefetch and engine_committed.
     void (*prefetch)(struct backend *backend, struct slice key, bool again);
     uint64_t (*committed)(struct backend *backend);
 };
 
-// For backends. The alarms are `woken`, `timeout` and `recheck`: each leads to `try_again`.
-void job_prepare_alarms(struct job *job, void (*try_again)(struct job *job));
-void job_cancel_alarms(struct job *job, struct loop *loop);
+// For backends: makes `woken`, `timeout` and `recheck` each call `try_again`.
+void job_init_wakeups(struct job *job, void (*try_again)(struct job *job));
+void job_cancel_wakeups(struct job *job, struct loop *loop);
 
 static inline bool backend_submit(struct backend *backend, struct job *job) {
     return backend->submit(backend, job);

@@ -2,10 +2,10 @@
 
 #include "base/memory.h"
 
-// A sync costs as much as a dozen requests. So it is asked for only when this many turns of the
-// loop have brought no more jobs for it, or after this long.
-#define QUIET_TURNS 2
-#define LONGEST_GATHERING_NS NS_PER_MS
+// Group commit. An fsync costs as much as a dozen requests, so one is requested only when this many
+// passes of the event loop have brought no new job, or after this long.
+#define QUIET_PASSES 2
+#define MAX_COMMIT_DELAY_NS NS_PER_MS
 
 struct embedded {
     struct backend backend;
@@ -13,9 +13,9 @@ struct embedded {
     struct engine_worker *worker;
     struct loop *loop;
     TAILQ_HEAD(jobs, job) uncommitted; // in order of position
-    struct task gather, committed;
-    int quiet_turns;
-    int64_t gathering_ends;
+    struct task request_commit, committed;
+    int quiet_passes;
+    int64_t commit_deadline;
 };
 
 static struct embedded *embedded_of(struct backend *backend) {
@@ -27,12 +27,13 @@ static void log_advanced(void *context) {
     loop_post(embedded->loop, &embedded->committed);
 }
 
-static void gather(struct task *task) {
-    struct embedded *embedded = CONTAINER_OF(task, struct embedded, gather);
+static void request_commit(struct task *task) {
+    struct embedded *embedded = CONTAINER_OF(task, struct embedded, request_commit);
     const struct job *first = TAILQ_FIRST(&embedded->uncommitted);
     if (!first)
         return;
-    if (embedded->quiet_turns++ < QUIET_TURNS && clock_monotonic_ns() < embedded->gathering_ends &&
+    if (embedded->quiet_passes++ < QUIET_PASSES &&
+        clock_monotonic_ns() < embedded->commit_deadline &&
         first->position > engine_committed(embedded->engine))
         loop_post(embedded->loop, task);
     else if (!engine_notify_at(embedded->worker, first->position, log_advanced, embedded))
@@ -40,9 +41,9 @@ static void gather(struct task *task) {
 }
 
 static void await_commit(struct embedded *embedded) {
-    embedded->quiet_turns = 0;
-    embedded->gathering_ends = clock_monotonic_ns() + LONGEST_GATHERING_NS;
-    loop_post(embedded->loop, &embedded->gather);
+    embedded->quiet_passes = 0;
+    embedded->commit_deadline = clock_monotonic_ns() + MAX_COMMIT_DELAY_NS;
+    loop_post(embedded->loop, &embedded->request_commit);
 }
 
 static void release_committed(struct task *task) {
@@ -57,15 +58,16 @@ static void release_committed(struct task *task) {
     await_commit(embedded);
 }
 
-// For a unit that has run. Returns true if its reply may be shown now.
-static bool settle(struct embedded *embedded, struct job *job) {
+// Returns true if the unit's reply may be shown now. Otherwise queues the job until the log has
+// committed what the unit saw.
+static bool finish_or_await_commit(struct embedded *embedded, struct job *job) {
     job->position = MAX(job->position, job->unit.position);
     job->state = JOB_IDLE;
     if (job->provisional || job->position <= engine_committed(embedded->engine))
         return true;
     job->state = JOB_PENDING;
-    embedded->quiet_turns = 0;
-    // A write belongs at the end. A read that saw one may belong a little before it.
+    embedded->quiet_passes = 0;
+    // Keep the list sorted. A write goes last; a read that saw an earlier write may go before it.
     struct job *before = TAILQ_LAST(&embedded->uncommitted, jobs);
     while (before && before->position > job->position)
         before = TAILQ_PREV(before, jobs, siblings);
@@ -80,7 +82,7 @@ static bool settle(struct embedded *embedded, struct job *job) {
 
 static void stop_waiting(struct embedded *embedded, struct job *job) {
     engine_stop_waiting(embedded->worker, &job->waiter);
-    job_cancel_alarms(job, embedded->loop);
+    job_cancel_wakeups(job, embedded->loop);
 }
 
 // Returns false if the job has to wait.
@@ -99,7 +101,7 @@ static void try_again(struct job *job) {
     else if (!run_job(embedded, job))
         return;
     stop_waiting(embedded, job);
-    if (settle(embedded, job))
+    if (finish_or_await_commit(embedded, job))
         job->done(job);
 }
 
@@ -112,9 +114,9 @@ static bool submit(struct backend *backend, struct job *job) {
     struct embedded *embedded = embedded_of(backend);
     job->backend = backend;
     job->waiter.wake = wake;
-    job_prepare_alarms(job, try_again);
+    job_init_wakeups(job, try_again);
     if (run_job(embedded, job))
-        return settle(embedded, job);
+        return finish_or_await_commit(embedded, job);
     job->state = JOB_WAITING;
     if (job->unit.wait_ms)
         loop_start_timer(embedded->loop, &job->timeout, job->unit.wait_ms);
@@ -149,7 +151,7 @@ static uint64_t committed_position(struct backend *backend) {
 static void embedded_free(struct backend *backend) {
     struct embedded *embedded = embedded_of(backend);
     engine_worker_free(embedded->worker);
-    loop_cancel(embedded->loop, &embedded->gather);
+    loop_cancel(embedded->loop, &embedded->request_commit);
     loop_cancel(embedded->loop, &embedded->committed);
     memory_free(embedded);
 }
@@ -162,7 +164,7 @@ struct backend *embedded_new(struct engine *engine, struct loop *loop) {
                           .engine = engine,
                           .worker = engine_worker_new(engine),
                           .loop = loop,
-                          .gather = {gather},
+                          .request_commit = {request_commit},
                           .committed = {release_committed}};
     TAILQ_INIT(&embedded->uncommitted);
     return &embedded->backend;

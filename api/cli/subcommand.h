@@ -1,4 +1,4 @@
-// What the program does other than serve: `structd NAME OPERAND...`.
+// Subcommands, as in `structd NAME OPERAND...`.
 #pragma once
 
 #include "api/config/config.h"

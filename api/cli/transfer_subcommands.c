@@ -14,8 +14,8 @@ static bool transfer_from_folder(struct transfer *transfer, const struct config 
 }
 
 // From the server at `url`, or from the data folder if that is NULL. Closes the sink.
-static bool fill(struct transfer_sink *sink, const struct redis_url *url,
-                 const struct config *config, struct failure *failure) {
+static bool copy_into(struct transfer_sink *sink, const struct redis_url *url,
+                      const struct config *config, struct failure *failure) {
     if (!sink)
         return false;
     signal(SIGPIPE, SIG_IGN);
@@ -38,14 +38,14 @@ static bool fill(struct transfer_sink *sink, const struct redis_url *url,
 static bool run_import(const struct config *config, char **operands, struct failure *failure) {
     struct redis_url url;
     return redis_url_parse(operands[0], &url, failure) &&
-           fill(folder_sink_open(config, failure), &url, config, failure);
+           copy_into(folder_sink_open(config, failure), &url, config, failure);
 }
 
 static bool run_export(const struct config *config, char **operands, struct failure *failure) {
     struct redis_url url;
     return (!operands[0] || redis_url_parse(operands[0], &url, failure)) &&
-           fill(lines_sink_open(stdout, config->max_body, failure), operands[0] ? &url : NULL,
-                config, failure);
+           copy_into(lines_sink_open(stdout, config->max_body, failure), operands[0] ? &url : NULL,
+                     config, failure);
 }
 
 static const struct subcommand import = {

@@ -15,12 +15,12 @@ struct config {
     bool ephemeral;
     const char *upstream; // or NULL; it may hold a password
     bool confirmed;       // --yes
-    size_t max_body;      // of JSON
+    size_t max_body;      // bytes of a JSON body
     size_t max_connections, max_buffered;
     size_t request_seconds, idle_seconds;
     size_t slow_milliseconds;
     const char *access_log;     // or NULL
-    const char *token, *tokens; // one for an admin; a file of them
+    const char *token, *tokens; // an admin's token; the path of the tokens file
     struct setting_list cors_origins;
     const char *tls_cert, *tls_key;
     struct packing_limits packing;

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-// Of a flag that may be repeated.
+// The values of a flag that may be repeated.
 struct setting_list {
     const char *items[32];
     size_t count;

@@ -1,5 +1,5 @@
 #pragma once
 
 #define STRUCTD_VERSION "0.1.0"
-// The Redis whose commands these are. Its clients look at this to learn what they may use.
+// The version of Redis whose commands structd has. Clients read it to choose features.
 #define REDIS_COMMANDS_VERSION "8.8.0"

@@ -1,7 +1,7 @@
 #include "api/http/admission.h"
 
+#include "api/http/cors.h"
 #include "api/http/daemon.h"
-#include "api/http/site.h"
 #include "api/rest/url.h"
 
 #define MAX_RAW_BODY (512 * MIB)
@@ -25,7 +25,7 @@ static enum MHD_Result take_header(void *context, enum MHD_ValueKind kind, const
     return MHD_YES;
 }
 
-// A proxy in front might split such a request elsewhere than we do.
+// A proxy in front might disagree about where such a request ends (request smuggling).
 static bool has_clear_framing(struct request *request) {
     struct slice encoding = request->headers[HEADER_TRANSFER_ENCODING];
     if (encoding.data && request->headers[HEADER_CONTENT_LENGTH].data)
@@ -59,7 +59,7 @@ static bool authenticate(struct request *request) {
         bearer ? auth_find(auth, slice_trim(token)) : auth_find_by_ticket(auth, ticket);
     if (request->unit->access || (request->route && request->route->flags & ROUTE_PUBLIC))
         return true;
-    request->problem = PROBLEM_NONE; // a stranger is not told which routes exist
+    request->problem = PROBLEM_NONE; // hides which routes exist
     request->response_headers = NULL;
     request_add_header(request, "WWW-Authenticate", "Bearer");
     if (ticket.data)
@@ -71,25 +71,25 @@ static bool authenticate(struct request *request) {
 }
 
 static void admit(struct request *request, struct slice method) {
-    if (!site_admits(request))
+    if (!cors_check_origin(request))
         return;
-    if (slice_equal(method, SLICE("OPTIONS")) && site_allows_reading(request)) {
-        site_answer_preflight(request);
+    if (slice_equal(method, SLICE("OPTIONS")) && cors_add_headers(request)) {
+        cors_answer_preflight(request);
         return;
     }
     bool found = route_find(request);
     if ((!auth_is_required(request->worker->server->auth) || authenticate(request)) && found)
         request_has_role(request);
-    site_allows_reading(request);
+    cors_add_headers(request);
 }
 
-bool admission_refuse_for_now(struct request *request) {
+bool admission_fail_busy(struct request *request) {
     return request_fail(request, PROBLEM_UNAVAILABLE,
                         "Clients hold too much of --max-buffered for a body of this size. Nothing "
                         "was changed; try again.");
 }
 
-static bool has_room(struct exchange *exchange, size_t len) {
+static bool fits_buffer_quota(struct exchange *exchange, size_t len) {
     const struct quota *buffered = exchange->request.worker->server->buffered;
     if (len <= quota_room(buffered, exchange->share))
         return true;
@@ -97,14 +97,14 @@ static bool has_room(struct exchange *exchange, size_t len) {
         return request_fail(&exchange->request, PROBLEM_TOO_LARGE,
                             "The body is larger than --max-buffered, %zu bytes. Split it.",
                             buffered->most);
-    return admission_refuse_for_now(&exchange->request);
+    return admission_fail_busy(&exchange->request);
 }
 
 bool admission_allows_body(struct exchange *exchange, size_t len) {
-    if (exchange->request.streams_body) // it holds a line at a time
+    if (exchange->request.streams_body) // it buffers one line at a time
         return true;
     if (len <= exchange->max_body)
-        return has_room(exchange, len);
+        return fits_buffer_quota(exchange, len);
     return request_fail(&exchange->request, PROBLEM_TOO_LARGE,
                         "The body is larger than %zu bytes. Split it, raise --max-body, or send "
                         "one value of up to 512 MiB as application/octet-stream.",
@@ -131,6 +131,6 @@ bool admission_check(struct exchange *exchange, struct slice method) {
     size_t len = length.data ? strtoull(length.data, NULL, 10) : 0;
     if (!request->problem && admission_allows_body(exchange, len))
         return true;
-    return request->problem != PROBLEM_TOO_LARGE && len <= ADMISSION_MOST_DRAINED &&
+    return request->problem != PROBLEM_TOO_LARGE && len <= ADMISSION_MAX_DRAINED &&
            !request->headers[HEADER_TRANSFER_ENCODING].data;
 }

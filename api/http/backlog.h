@@ -1,11 +1,11 @@
-// Requests that arrive together run together, between two turns of the library. With no system call
-// among them the code stays in the processor's caches, and their keys are fetched side by side.
+// Requests that arrive together run together, between two calls of MHD_run. With no system call
+// between them the code stays in the CPU's caches, and their keys are prefetched in parallel.
 #pragma once
 
 #include "api/http/exchange.h"
 
-// For a request that has been read. Returns false if it is the first of the turn and none waits. It
-// should then run at once, so that a lone client pays for no second turn.
+// Queues a request that has been read. Returns false if it is the first of this MHD_run and the
+// backlog is empty: run it at once, so that a lone client does not wait for a second run.
 bool backlog_add(struct exchange *exchange);
 void backlog_remove(struct exchange *exchange);
 // Call just before running them.

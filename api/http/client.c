@@ -20,7 +20,7 @@ void client_notify(void *daemon, struct MHD_Connection *connection, void **conte
     if (what == MHD_CONNECTION_NOTIFY_STARTED) {
         struct client *client = *context = memory_alloc(sizeof *client);
         *client = (struct client){http, connection};
-        client_begin_turn(client);
+        client_restart_timeout(client);
         connections->open++;
     } else {
         client_stop_timing(*context);
@@ -29,7 +29,7 @@ void client_notify(void *daemon, struct MHD_Connection *connection, void **conte
     }
 }
 
-// The library starts over when a timeout is switched on.
+// libmicrohttpd restarts a connection's timer when its timeout is switched on.
 void client_restart_idle_time(struct client *client) {
     MHD_set_connection_option(client->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     MHD_set_connection_option(client->connection, MHD_CONNECTION_OPTION_TIMEOUT,
@@ -70,7 +70,7 @@ static struct slice last_response(enum problem problem, struct slice detail, str
 }
 
 struct slice http_refusal(const struct server *server, struct slice why, struct arena *arena) {
-    // A handshake is the very work that there is no room for.
+    // With TLS just close: a handshake is too costly for a server at its limit.
     return server->tls.key.len ? SLICE("") : last_response(PROBLEM_UNAVAILABLE, why, arena);
 }
 

@@ -1,5 +1,5 @@
-// One HTTP connection, and the pace that it must keep. The library's own timeout starts over with
-// every byte, so by itself it would let a trickle hold a connection for ever.
+// One HTTP connection and its request timeout. libmicrohttpd's own timeout restarts with every
+// byte, so it would let a slow sender hold a connection for ever.
 #pragma once
 
 #include "api/http/daemon.h"
@@ -9,16 +9,16 @@ struct client {
     struct http *http;
     struct MHD_Connection *connection;
     struct exchange *exchange; // or NULL between requests
-    size_t seconds;            // since its turn to send or to read began
+    size_t seconds;            // since it began to send a request or to read a response
     bool timed;
     LIST_ENTRY(client) siblings; // while it is timed
 };
 
-// The library's callback. Its first argument is the daemon.
+// libmicrohttpd's callback for a connection that opens or closes.
 void client_notify(void *daemon, struct MHD_Connection *connection, void **context,
                    enum MHD_ConnectionNotificationCode what);
 
-static inline void client_begin_turn(struct client *client) {
+static inline void client_restart_timeout(struct client *client) {
     client->seconds = 0;
     if (!client->timed)
         LIST_INSERT_HEAD(&client->http->timed, client, siblings);
@@ -26,7 +26,7 @@ static inline void client_begin_turn(struct client *client) {
 }
 
 void client_stop_timing(struct client *client);
-// For a client whose silence is the server's doing.
+// For a client that is silent only because it waits for the server.
 void client_restart_idle_time(struct client *client);
 
 int client_socket(const struct client *client);

@@ -9,10 +9,10 @@ struct daemon {
     struct http *http;
     struct MHD_Daemon *mhd;
     struct watch watch;
-    struct task turn;
-    size_t held;     // requests that were handed back unanswered, to be asked again
-    int idle_turns;  // in a row, with no event and no progress
-    size_t arrivals; // requests that have been read in this turn
+    struct task run;
+    size_t held;     // requests left unanswered, for which MHD_run will call the handler again
+    int idle_runs;   // consecutive, with no event and no progress
+    size_t arrivals; // requests read in this MHD_run
     TAILQ_HEAD(, exchange) backlog;
     struct daemon *next;
 };
@@ -24,18 +24,18 @@ struct http {
     LIST_HEAD(, exchange) active, spare;
     size_t spare_count;
     LIST_HEAD(, client) timed;
-    struct tally *tally;
+    struct request_stats *stats;
     struct buffer access_lines;
     struct timer access_flush;
 };
 
-// Something has happened that the daemon will want to act on.
+// Has the event loop call MHD_run for this daemon soon.
 static inline void daemon_schedule_run(struct daemon *daemon) {
-    daemon->idle_turns = 0;
-    loop_post(daemon->http->worker->loop, &daemon->turn);
+    daemon->idle_runs = 0;
+    loop_post(daemon->http->worker->loop, &daemon->run);
 }
 
-// The library's callbacks. Their first argument is the daemon.
+// libmicrohttpd's callbacks. Their first argument is the daemon.
 void *exchange_open(void *daemon, const char *target, struct MHD_Connection *connection);
 enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection, const char *url,
                                 const char *method, const char *version, const char *upload,

@@ -233,7 +233,7 @@ static void drained(struct exchange *exchange) {
 }
 
 // A round that is pending may have taken something, which the client must get first.
-static void wind_down(struct exchange *exchange) {
+static void shut_down(struct exchange *exchange) {
     struct events *events = exchange->state;
     events->stopping = true;
     if (!events->ended && events->job->state != JOB_PENDING)
@@ -260,7 +260,7 @@ bool events_accept(struct events *events, struct exchange *exchange) {
 
 void events_start(struct events *events, const struct event_source *source) {
     static const struct exchange_owner owner = {
-        .drained = drained, .wind_down = wind_down, .closed = closed};
+        .drained = drained, .shut_down = shut_down, .closed = closed};
     events->exchange->owner = &owner;
     events->exchange->state = events;
     events->source = source;

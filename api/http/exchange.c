@@ -7,8 +7,8 @@
 #include "api/rest/url.h"
 #include "base/memory.h"
 
-#define MOST_SPARE 256
-// The library's buffer for each streamed response. With chunked encoding it goes unused.
+#define MAX_SPARE 256
+// libmicrohttpd's buffer for each streamed response. Chunked encoding does not use it.
 #define STREAM_BLOCK 256
 
 bool exchange_hold(struct exchange *exchange) {
@@ -23,7 +23,7 @@ bool exchange_has_client(struct exchange *exchange) {
     return socket_has_peer(client_socket(exchange->client));
 }
 
-// Has the library call us again, which suspends the connection.
+// The next call of exchange_handle will suspend the connection.
 static void job_waits(struct job *job) {
     struct exchange *exchange = CONTAINER_OF(job, struct exchange, run.job);
     if (exchange->request.worker->stopping)
@@ -69,7 +69,7 @@ void *exchange_open(void *daemon, const char *target, struct MHD_Connection *con
     exchange->client =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     exchange->client->exchange = exchange;
-    client_begin_turn(exchange->client);
+    client_restart_timeout(exchange->client);
     exchange->run.watch = &exchange->watch;
     exchange->run.finished = run_finished;
     exchange->run.job.is_wanted = job_is_wanted;
@@ -83,8 +83,8 @@ void *exchange_open(void *daemon, const char *target, struct MHD_Connection *con
     const char *local = url_skip_origin(target ? target : "");
     request->query = arena_copy(request->arena, slice_of(local));
     request->path = slice_split(&request->query, '?');
-    // The library would parse the query next, in this same buffer. We do not use the result, and
-    // 0.9.75 never answers a query with more arguments than its pool has room for.
+    // libmicrohttpd would parse the query next, in this same buffer. Its result is not used, and
+    // 0.9.75 never answers a query with more arguments than fit in its pool.
     if (request->query.len)
         ((char *)local)[request->path.len + 1] = '\0';
     return exchange;
@@ -95,7 +95,7 @@ static void set_held(struct exchange *exchange, bool held) {
     exchange->held = held;
 }
 
-// A suspended socket leaves the library's epoll, so a hang-up has to be watched for here.
+// libmicrohttpd stops watching a suspended socket, so watch it here for a disconnect.
 static void suspend(struct exchange *exchange) {
     set_held(exchange, false);
     exchange->suspended = true;
@@ -107,7 +107,7 @@ static void suspend(struct exchange *exchange) {
     loop_watch(exchange->request.worker->loop, &exchange->hangup, EPOLLRDHUP);
 }
 
-// Has the library call us again.
+// Makes libmicrohttpd call exchange_handle or read_stream again.
 static void resume(struct exchange *exchange) {
     if (exchange->suspended)
         MHD_resume_connection(exchange->connection);
@@ -148,7 +148,7 @@ void exchange_end_stream(struct exchange *exchange) {
     resume(exchange);
 }
 
-static void let_go(struct exchange *exchange) {
+static void detach_owner(struct exchange *exchange) {
     const struct exchange_owner *owner = exchange->owner;
     backlog_remove(exchange);
     exchange->phase = EXCHANGE_ABANDONED;
@@ -160,8 +160,8 @@ static void let_go(struct exchange *exchange) {
 }
 
 void exchange_abandon(struct exchange *exchange) {
-    let_go(exchange);
-    // Without this, one that is blocked on a client that never reads would stay until it timed out.
+    detach_owner(exchange);
+    // Otherwise a connection whose client never reads would stay open until it timed out.
     shutdown(client_socket(exchange->client), SHUT_RDWR);
     resume(exchange);
 }
@@ -172,8 +172,8 @@ void exchange_cut_off(struct exchange *exchange) {
 }
 
 void exchange_begin_shutdown(struct exchange *exchange) {
-    if (exchange->owner && exchange->owner->wind_down) {
-        exchange->owner->wind_down(exchange);
+    if (exchange->owner && exchange->owner->shut_down) {
+        exchange->owner->shut_down(exchange);
     } else if (exchange->run.job.state == JOB_WAITING) {
         run_cancel(&exchange->run);
         request_fail(&exchange->request, PROBLEM_UNAVAILABLE,
@@ -192,14 +192,14 @@ void exchange_close(void *daemon, struct MHD_Connection *connection, void **cont
     quota_hold(exchange->request.worker->server->buffered, &exchange->share, 0);
     quota_hold(exchange->request.worker->server->parsed, &exchange->parsed_share, 0);
     exchange->client->exchange = NULL;
-    client_begin_turn(exchange->client);
-    let_go(exchange);
+    client_restart_timeout(exchange->client);
+    detach_owner(exchange);
     set_held(exchange, false);
     request_release(&exchange->request);
     LIST_REMOVE(exchange, siblings);
 
     struct http *http = exchange->daemon->http;
-    if (http->spare_count == MOST_SPARE) {
+    if (http->spare_count == MAX_SPARE) {
         exchange_free(exchange);
         return;
     }
@@ -221,7 +221,7 @@ void exchange_free(struct exchange *exchange) {
 
 static ssize_t read_stream(void *context, uint64_t position, char *block, size_t room) {
     struct exchange *exchange = context;
-    exchange->daemon->idle_turns = 0;
+    exchange->daemon->idle_runs = 0;
     if (!exchange_unsent(exchange)) {
         buffer_reset(&exchange->output);
         exchange->sent = 0;
@@ -258,7 +258,7 @@ static enum MHD_Result respond(struct exchange *exchange) {
     set_held(exchange, false);
     report_exchange(exchange);
     exchange_hold(exchange);
-    client_begin_turn(exchange->client);
+    client_restart_timeout(exchange->client);
     struct MHD_Response *response = make_response(exchange);
     if (!response)
         return MHD_NO;
@@ -276,7 +276,7 @@ static enum MHD_Result respond(struct exchange *exchange) {
     return result;
 }
 
-static void tell_of_body(struct exchange *exchange) {
+static void notify_body_arrived(struct exchange *exchange) {
     int64_t began = clock_monotonic_ns();
     exchange->owner->body_arrived(exchange);
     stopwatch_add(&exchange->watch, began);
@@ -287,7 +287,7 @@ static void drop_upload(struct exchange *exchange, size_t len) {
         buffer_free(&exchange->input);
     exchange_hold(exchange);
     exchange->dropped += len;
-    if (exchange->dropped > ADMISSION_MOST_DRAINED)
+    if (exchange->dropped > ADMISSION_MAX_DRAINED)
         exchange_cut_off(exchange);
 }
 
@@ -301,7 +301,7 @@ static void take_upload(struct exchange *exchange, struct slice upload) {
     exchange_hold(exchange);
     if (exchange->phase != EXCHANGE_WORKING)
         return;
-    tell_of_body(exchange);
+    notify_body_arrived(exchange);
     if (exchange->body_paused && !exchange->suspended)
         suspend(exchange);
 }
@@ -328,24 +328,24 @@ void exchange_start_work(struct exchange *exchange, int64_t began_ns) {
 static void start_work_on_large_body(struct exchange *exchange) {
     struct quota *parsed = exchange->request.worker->server->parsed;
     if (quota_used(parsed) > parsed->most)
-        admission_refuse_for_now(&exchange->request);
+        admission_fail_busy(&exchange->request);
     int64_t before = memory_scratch_balance();
     exchange_start_work(exchange, clock_monotonic_ns());
     int64_t grown = memory_scratch_balance() - before;
     quota_hold(parsed, &exchange->parsed_share, (size_t)MAX(grown, 0));
 }
 
-// The library calls this after the headers, for each piece of the body, and then on every turn
+// libmicrohttpd calls this after the headers, for each piece of the body, and then on every run
 // until it is given a response or the connection is suspended.
 enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection, const char *url,
                                 const char *method, const char *version, const char *upload,
                                 size_t *upload_len, void **context) {
     struct exchange *exchange = *context;
     if (exchange->phase != EXCHANGE_WORKING || !exchange->body_complete)
-        exchange->daemon->idle_turns = 0;
+        exchange->daemon->idle_runs = 0;
     if (exchange->phase == EXCHANGE_OPENED) {
         exchange->phase = EXCHANGE_READING;
-        // An answer at this point closes the connection, so it is only for when that is wanted.
+        // A response queued before the body is read closes the connection, so only refusals do it.
         if (admission_check(exchange, slice_of(method))) {
             if (exchange->request.streams_body)
                 exchange_start_work(exchange, clock_monotonic_ns());
@@ -363,7 +363,7 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
         else if (exchange->phase == EXCHANGE_READING && !backlog_add(exchange))
             exchange_start_work(exchange, clock_monotonic_ns());
         else if (exchange->phase == EXCHANGE_WORKING)
-            tell_of_body(exchange);
+            notify_body_arrived(exchange);
     } else if (exchange->phase == EXCHANGE_QUEUED) {
         client_restart_idle_time(exchange->client);
     }
@@ -372,7 +372,8 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
         return MHD_NO;
     if (exchange->phase > EXCHANGE_WORKING)
         return respond(exchange);
-    // Holding costs nothing to undo, where resuming walks every suspended connection.
+    // Holding (returning with no response) is free to undo. Resuming a suspended connection walks
+    // all the others, so suspend only for long waits.
     if (exchange->takes_long || exchange->run.job.state == JOB_WAITING)
         suspend(exchange);
     else

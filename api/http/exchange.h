@@ -1,18 +1,18 @@
-// One request and its response on an HTTP connection. Most routes never see this: it is for those
-// that `serve` by themselves. All of it happens on the worker's thread.
+// One request and its response on an HTTP connection. Only routes that have a `serve` function use
+// this directly. All of it happens on the worker's thread.
 #pragma once
 
 #include "api/rest/run.h"
 
-// What a route that has taken over wants to be told. Any may be NULL.
+// The callbacks of a route that serves the exchange itself. Any may be NULL.
 struct exchange_owner {
     // For a streamed body: `input` has more, or `body_complete` has been set.
     void (*body_arrived)(struct exchange *exchange);
     // Everything written to a streamed response has been taken for sending.
     void (*drained)(struct exchange *exchange);
     // The server is stopping: end the response soon.
-    void (*wind_down)(struct exchange *exchange);
-    // The last call: the response is complete, or the client has gone. Let go of everything.
+    void (*shut_down)(struct exchange *exchange);
+    // The last call: the response is complete, or the client has gone. Free everything.
     void (*closed)(struct exchange *exchange);
 };
 
@@ -21,7 +21,7 @@ enum exchange_phase {
     EXCHANGE_READING,
     EXCHANGE_QUEUED, // in its daemon's backlog
     EXCHANGE_WORKING,
-    EXCHANGE_ANSWERED,  // the response is ready for the library
+    EXCHANGE_ANSWERED,  // the response is ready to send
     EXCHANGE_STREAMING, // the same, with its body still to come
     EXCHANGE_ABANDONED,
 };
@@ -42,8 +42,8 @@ struct exchange {
     struct client *client;
     struct watch hangup;
     size_t max_body;
-    size_t dropped; // of the body of a refused request
-    size_t share;   // of the server's buffered bytes
+    size_t dropped; // bytes discarded of a refused request's body
+    size_t share;   // bytes charged to --max-buffered
     size_t parsed_share;
     size_t sent; // of `output`, while streaming
     bool held, suspended, body_paused, stream_ended, reported;
@@ -83,5 +83,5 @@ static inline size_t exchange_response_len(const struct exchange *exchange) {
 // Counts its buffers against --max-buffered, and returns whether they are within it.
 bool exchange_hold(struct exchange *exchange);
 
-// Asks the socket, so it knows of a hang-up that the loop has yet to report.
+// Whether the client is still connected. Asks the socket, which knows before the event loop does.
 bool exchange_has_client(struct exchange *exchange);

@@ -5,23 +5,23 @@
 #include "api/http/backlog.h"
 #include "api/http/client.h"
 #include "api/http/report.h"
-#include "api/observe/tally.h"
+#include "api/observe/request_stats.h"
 #include "base/memory.h"
 
-// A turn that resumes a connection walks all of that daemon's suspended ones, so a worker adds
-// daemons as its connections grow.
+// Resuming a connection walks all of its daemon's suspended ones, so a worker adds daemons as its
+// connections grow.
 #define CONNECTIONS_PER_DAEMON 256U
-// Holds the request line and the headers. The library clears it for every request, and it is most
+// Holds the request line and the headers. libmicrohttpd clears it for every request, and it is most
 // of what an idle event stream costs.
 #define CONNECTION_POOL (14 * KIB)
 #define TICK_MS 1000
 #define LONGEST_BACKLOG_RUN_NS 250000
 
-// While a request is held the library always asks to run again at once. It has truly nothing to do
-// after this many turns without an event or any progress.
-#define IDLE_TURNS 2
+// While a request is held, MHD_get_timeout always asks for another run at once. After this many
+// runs with no event and no progress there is really nothing to do.
+#define IDLE_RUNS 2
 
-// Leaves the rest for the next turn if they take long, so that the first replies do not wait.
+// Leaves the rest for the next run if they take long, so that the first replies do not wait.
 static void run_backlog(struct daemon *daemon) {
     daemon->arrivals = 0;
     if (TAILQ_EMPTY(&daemon->backlog))
@@ -36,32 +36,32 @@ static void run_backlog(struct daemon *daemon) {
     }
 }
 
-static void take_turn(struct daemon *daemon) {
-    daemon->idle_turns++;
+static void run_daemon(struct daemon *daemon) {
+    daemon->idle_runs++;
     MHD_run(daemon->mhd);
     run_backlog(daemon);
     MHD_UNSIGNED_LONG_LONG timeout;
     if (MHD_get_timeout(daemon->mhd, &timeout) == MHD_YES && timeout == 0 &&
-        (!daemon->held || daemon->idle_turns < IDLE_TURNS))
-        loop_post(daemon->http->worker->loop, &daemon->turn);
+        (!daemon->held || daemon->idle_runs < IDLE_RUNS))
+        loop_post(daemon->http->worker->loop, &daemon->run);
 }
 
-static void turn_posted(struct task *task) {
-    take_turn(CONTAINER_OF(task, struct daemon, turn));
+static void run_posted(struct task *task) {
+    run_daemon(CONTAINER_OF(task, struct daemon, run));
 }
 
 static void daemon_ready(struct watch *watch, uint32_t events) {
     daemon_schedule_run(CONTAINER_OF(watch, struct daemon, watch));
 }
 
-// Left to itself, the library would make %2F a separator and end the path at %00.
+// By default libmicrohttpd would make %2F a separator and end the path at %00.
 static size_t leave_escaped(void *context, struct MHD_Connection *connection, char *text) {
     return strlen(text);
 }
 
 static struct daemon *daemon_new(struct http *http) {
     struct daemon *daemon = memory_alloc(sizeof *daemon);
-    *daemon = (struct daemon){.http = http, .turn = {turn_posted}};
+    *daemon = (struct daemon){.http = http, .run = {run_posted}};
     TAILQ_INIT(&daemon->backlog);
     const struct tls *tls = &http->worker->server->tls;
     struct MHD_OptionItem tls_options[] = {
@@ -109,10 +109,10 @@ void http_adopt(struct worker *worker, int fd, const struct address *peer) {
         close(fd);
         return;
     }
-    // If this fails, the library closes the descriptor.
+    // If this fails, libmicrohttpd closes the descriptor.
     MHD_add_connection((*link)->mhd, fd, (const struct sockaddr *)&peer->socket, peer->len);
-    // At once, since 1.0 counts the connection only in its next run. A burst would overfill it.
-    take_turn(*link);
+    // Run now: version 1.0 counts a connection only in its next run, so a burst would overfill it.
+    run_daemon(*link);
 }
 
 void http_drop_revoked(struct http *http) {
@@ -154,7 +154,7 @@ static void drop_slow_clients(struct http *http) {
     }
 }
 
-// The library drops idle connections only when it runs.
+// libmicrohttpd closes idle connections only when it runs.
 static void tick(struct timer *timer) {
     struct http *http = CONTAINER_OF(timer, struct http, tick);
     drop_slow_clients(http);
@@ -167,7 +167,7 @@ struct http *http_new(struct worker *worker) {
     struct http *http = memory_alloc(sizeof *http);
     *http = (struct http){.worker = worker,
                           .tick = {tick},
-                          .tally = &worker->server->tallies[worker - worker->server->workers],
+                          .stats = &worker->server->worker_stats[worker - worker->server->workers],
                           .access_flush = {report_flush}};
     tick(&http->tick);
     return http;
@@ -186,14 +186,14 @@ bool http_is_idle(const struct http *http) {
 void http_free(struct http *http) {
     struct loop *loop = http->worker->loop;
     struct exchange *exchange;
-    // This also resumes them: the library aborts if it is stopped with any suspended.
+    // This also resumes them: MHD_stop_daemon aborts if any is suspended.
     LIST_FOREACH (exchange, &http->active, siblings)
         exchange_abandon(exchange);
     for (struct daemon *daemon; (daemon = http->daemons);) {
         http->daemons = daemon->next;
         loop_watch(loop, &daemon->watch, 0);
         MHD_stop_daemon(daemon->mhd);
-        loop_cancel(loop, &daemon->turn);
+        loop_cancel(loop, &daemon->run);
         memory_free(daemon);
     }
     for (struct exchange *next = LIST_FIRST(&http->spare); (exchange = next);) {

@@ -10,8 +10,8 @@ void http_free(struct http *http);
 connection_adopter http_adopt;
 connection_refuser http_refusal;
 
-// Ends the requests that could go on for ever. Those that will finish by themselves go on.
+// Ends event streams and long polls. Other requests are left to finish.
 void http_begin_shutdown(struct http *http);
-// Hangs up on the requests whose tokens have been revoked.
+// Closes the connections of requests whose tokens have been revoked.
 void http_drop_revoked(struct http *http);
 bool http_is_idle(const struct http *http);

@@ -1,9 +1,9 @@
-// Tells the metrics, the slow log and the access log of a request.
+// Records a request in the metrics, the slow log and the access log.
 #pragma once
 
 #include "api/http/exchange.h"
 
-// Once it has a response, or has been given up. Only the first call counts.
+// Call when the request has a response, or is abandoned. Only the first call counts.
 void report_exchange(struct exchange *exchange);
-// Hands over the access log's lines that the worker has gathered.
+// Passes the worker's buffered access log lines to the thread that writes them.
 void report_flush(struct timer *timer);

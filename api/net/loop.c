@@ -25,22 +25,22 @@ struct loop {
     TAILQ_HEAD(, task) tasks;
     size_t task_count;
     bool asleep;
-    struct watch alarm;
+    struct watch wakeup;
 };
 
 // Edge-triggered, so the counter never needs reading.
-static void alarm_rang(struct watch *watch, uint32_t events) {
+static void ignore_wakeup(struct watch *watch, uint32_t events) {
 }
 
 struct loop *loop_new(void) {
     struct loop *loop = memory_alloc(sizeof *loop);
     *loop = (struct loop){.epoll = epoll_create1(EPOLL_CLOEXEC),
                           .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .alarm = {eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), alarm_rang}};
-    if (loop->epoll < 0 || loop->alarm.fd < 0)
+                          .wakeup = {eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), ignore_wakeup}};
+    if (loop->epoll < 0 || loop->wakeup.fd < 0)
         notice_fatal("cannot create an event loop: %s", strerror(errno));
     TAILQ_INIT(&loop->tasks);
-    loop_watch(loop, &loop->alarm, EPOLLIN | EPOLLET);
+    loop_watch(loop, &loop->wakeup, EPOLLIN | EPOLLET);
     return loop;
 }
 
@@ -70,8 +70,8 @@ static void put_timer(struct loop *loop, struct timer *timer, size_t place) {
     timer->place = place;
 }
 
-// Puts the timer in the hole at `place`, or wherever above or below that it belongs.
-static void settle_timer(struct loop *loop, struct timer *timer, size_t place) {
+// Sifts the timer up or down the heap from `place`.
+static void sift_timer(struct loop *loop, struct timer *timer, size_t place) {
     for (; place > 1 && (*timer_at(loop, place / 2))->due_ns > timer->due_ns; place /= 2)
         put_timer(loop, *timer_at(loop, place / 2), place);
     for (size_t child; (child = 2 * place) <= timer_count(loop); place = child) {
@@ -88,7 +88,7 @@ void loop_start_timer(struct loop *loop, struct timer *timer, int64_t millisecon
     timer->due_ns = clock_monotonic_ns() + MIN(milliseconds, LONGEST_TIMER_MS) * NS_PER_MS;
     if (!timer->place)
         buffer_append(&loop->timers, (struct slice){(const char *)&timer, sizeof timer});
-    settle_timer(loop, timer, timer->place ? timer->place : timer_count(loop));
+    sift_timer(loop, timer, timer->place ? timer->place : timer_count(loop));
 }
 
 void loop_stop_timer(struct loop *loop, struct timer *timer) {
@@ -97,7 +97,7 @@ void loop_stop_timer(struct loop *loop, struct timer *timer) {
     struct timer *last = *timer_at(loop, timer_count(loop));
     loop->timers.len -= sizeof last;
     if (last != timer)
-        settle_timer(loop, last, timer->place);
+        sift_timer(loop, last, timer->place);
     timer->place = 0;
 }
 
@@ -125,7 +125,7 @@ void loop_post(struct loop *loop, struct task *task) {
     loop->asleep = false;
     pthread_mutex_unlock(&loop->lock);
     if (asleep)
-        eventfd_write(loop->alarm.fd, 1);
+        eventfd_write(loop->wakeup.fd, 1);
 }
 
 static void dequeue(struct loop *loop, struct task *task) {
@@ -153,7 +153,7 @@ static void run_tasks(struct loop *loop) {
     pthread_mutex_unlock(&loop->lock);
 }
 
-static bool fall_asleep(struct loop *loop) {
+static bool mark_asleep_if_idle(struct loop *loop) {
     pthread_mutex_lock(&loop->lock);
     bool asleep = loop->asleep = loop->task_count == 0;
     pthread_mutex_unlock(&loop->lock);
@@ -179,7 +179,7 @@ void loop_run(struct loop *loop) {
         int timeout_ms = fire_timers(loop);
         if (loop->stopped)
             return;
-        poll_descriptors(loop, fall_asleep(loop) ? timeout_ms : 0);
+        poll_descriptors(loop, mark_asleep_if_idle(loop) ? timeout_ms : 0);
     }
 }
 
@@ -189,7 +189,7 @@ void loop_stop(struct loop *loop) {
 
 void loop_free(struct loop *loop) {
     run_tasks(loop);
-    close(loop->alarm.fd);
+    close(loop->wakeup.fd);
     close(loop->epoll);
     buffer_free(&loop->timers);
     memory_free(loop);

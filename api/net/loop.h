@@ -11,13 +11,13 @@
 struct watch {
     int fd;
     void (*ready)(struct watch *watch, uint32_t events);
-    uint32_t events; // the loop's: what is being watched for, or 0
+    uint32_t events; // set by the loop: what is being watched for, or 0
 };
 
 struct timer {
     void (*fire)(struct timer *timer);
     int64_t due_ns;
-    size_t place; // the loop's: 0 unless it is running
+    size_t place; // set by the loop: its index in the heap, or 0 if it is not running
 };
 
 struct task {
@@ -40,7 +40,7 @@ void loop_watch(struct loop *loop, struct watch *watch, uint32_t events);
 void loop_start_timer(struct loop *loop, struct timer *timer, int64_t milliseconds);
 void loop_stop_timer(struct loop *loop, struct timer *timer);
 
-// From any thread. The task runs once on the loop's, however often it was posted meanwhile. One
-// that posts itself again runs after the descriptors have had their turn.
+// Any thread may post. The task runs once on the loop's thread, however often it was posted
+// meanwhile. A task that posts itself runs again only after the descriptors have been polled.
 void loop_post(struct loop *loop, struct task *task);
 void loop_cancel(struct loop *loop, struct task *task);

@@ -17,7 +17,7 @@ bool tls_load(struct tls *tls, const struct config *config, struct failure *fail
         !file_read(config->tls_key, &tls->key, failure))
         return false;
 
-    // A daemon starts with its first connection, which is too late to tell the operator.
+    // Check them now: libmicrohttpd would first fail when a client connects.
     gnutls_certificate_credentials_t trial;
     gnutls_datum_t certificate = datum_of(&tls->certificate), key = datum_of(&tls->key);
     int error = gnutls_certificate_allocate_credentials(&trial);

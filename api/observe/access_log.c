@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "api/observe/shown_path.h"
+#include "api/observe/logged_path.h"
 #include "base/memory.h"
 #include "base/thread.h"
 
@@ -88,9 +88,9 @@ struct access_log *access_log_open(const char *path, struct failure *failure) {
     return log;
 }
 
-static void ask_for(struct access_log *log, bool *wish) {
+static void signal_writer(struct access_log *log, bool *flag) {
     pthread_mutex_lock(&log->lock);
-    *wish = true;
+    *flag = true;
     pthread_cond_signal(&log->changed);
     pthread_mutex_unlock(&log->lock);
 }
@@ -98,21 +98,21 @@ static void ask_for(struct access_log *log, bool *wish) {
 void access_log_close(struct access_log *log) {
     if (!log)
         return;
-    ask_for(log, &log->closing);
+    signal_writer(log, &log->closing);
     pthread_join(log->thread, NULL);
     close(log->fd);
     memory_free(log);
 }
 
 void access_log_reopen(struct access_log *log) {
-    ask_for(log, &log->reopening);
+    signal_writer(log, &log->reopening);
 }
 
 uint64_t access_log_dropped(const struct access_log *log) {
     return log->dropped;
 }
 
-void access_log_hand_over(struct access_log *log, struct buffer *lines) {
+void access_log_submit(struct access_log *log, struct buffer *lines) {
     if (!lines->len)
         return;
     pthread_mutex_lock(&log->lock);
@@ -152,7 +152,7 @@ void access_log_format(struct buffer *lines, const struct access_entry *entry) {
                request->is_head                 ? SLICE("HEAD")
                : request->method < METHOD_COUNT ? slice_of(method_name(request->method))
                                                 : SLICE("other"));
-    write_text(json, "path", slice_head(shown_path(request), LONGEST_PATH_SHOWN));
+    write_text(json, "path", slice_head(logged_path(request), LONGEST_PATH_SHOWN));
     if (request->route)
         write_text(json, "route", slice_of(request->route->path));
     JSON_WRITE_NAME(json, "status");

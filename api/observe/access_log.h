@@ -8,7 +8,7 @@
 
 // A path of "-" is standard output.
 struct access_log *access_log_open(const char *path, struct failure *failure);
-// Writes what it has been handed. The log may be NULL.
+// Writes the remaining lines first. The log may be NULL.
 void access_log_close(struct access_log *log);
 // For a file that has been rotated away.
 void access_log_reopen(struct access_log *log);
@@ -24,4 +24,4 @@ struct access_entry {
 
 void access_log_format(struct buffer *lines, const struct access_entry *entry);
 // From any thread. Empties `lines`.
-void access_log_hand_over(struct access_log *log, struct buffer *lines);
+void access_log_submit(struct access_log *log, struct buffer *lines);

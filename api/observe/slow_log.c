@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <pthread.h>
 
-#include "api/observe/shown_path.h"
+#include "api/observe/logged_path.h"
 #include "api/rest/openapi.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -86,7 +86,7 @@ void slow_log_add_request(struct slow_log *log, const struct request *request, i
         slow_log_add_unit(log, request->unit, busy_ns);
     else
         add(log, (struct slow_call){.busy_ns = busy_ns, .route = request->route},
-            shown_path(request));
+            logged_path(request));
 }
 
 uint64_t slow_log_total(struct slow_log *log) {

@@ -15,7 +15,7 @@ void resp_submit(struct resp_connection *connection, void (*finish)(struct resp_
     int64_t began = clock_monotonic_ns();
     bool finished = backend_submit(connection->worker->backend, &connection->job);
     int64_t busy_ns = clock_monotonic_ns() - began;
-    if (UNLIKELY(server_finds_slow(server, busy_ns)))
+    if (UNLIKELY(server_is_slow_call(server, busy_ns)))
         slow_log_add_unit(server->slow_log, &connection->job.unit, busy_ns);
     if (finished)
         resp_finish_job(connection);

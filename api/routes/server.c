@@ -1,8 +1,8 @@
 // What the server says about itself.
 #include "api/config/version.h"
 #include "api/observe/prometheus.h"
+#include "api/observe/request_stats.h"
 #include "api/observe/slow_log.h"
-#include "api/observe/tally.h"
 #include "api/rest/openapi.h"
 #include "api/state/worker.h"
 #include "base/machine.h"
@@ -45,13 +45,13 @@ static void write_data(const struct server *server, struct json_writer *json) {
 }
 
 static void write_traffic(const struct server *server, struct json_writer *json) {
-    struct route_tally all = {0};
+    struct route_stats all = {0};
     for (size_t i = 0; i < route_count(); i++)
-        tally_sum(&all, server->tallies, server->worker_count, i);
-    tally_sum(&all, server->tallies, server->worker_count, TALLY_NO_ROUTE);
+        stats_sum(&all, server->worker_stats, server->worker_count, i);
+    stats_sum(&all, server->worker_stats, server->worker_count, STATS_NO_ROUTE);
     write_count(json, "waiters", server_waiters(server));
     write_count(json, "connections", server->connections->open);
-    write_count(json, "requests", tally_requests(&all));
+    write_count(json, "requests", stats_request_count(&all));
     JSON_WRITE_NAME(json, "request_seconds");
     json_write_double(json, (double)counter_read(&all.busy_ns) / 1e9);
 }

@@ -6,10 +6,11 @@
 #include "api/state/worker.h"
 #include "base/memory.h"
 
-#define ACCEPTS_PER_TURN 32
+#define ACCEPTS_PER_EVENT 32
 #define PAUSE_MS 100
 #define LARGEST_UNREAD (16 * KIB)
-// Every worker listens, so that one that is busy does not hold up the door; one of them is woken.
+// Every worker watches the listening socket, so that a busy one does not delay new connections.
+// EPOLLEXCLUSIVE wakes only one of them.
 #define ACCEPT_EVENTS (EPOLLIN | EPOLLEXCLUSIVE)
 
 // One worker's watch on the listening socket.
@@ -67,7 +68,7 @@ static void refuse_connection(const struct listener *listener, int fd) {
 
 static void assign_to_worker(struct listener *listener, int fd, const struct address *peer) {
     const struct server *server = listener->server;
-    // It counts while it is on its way to the worker, too.
+    // Count the connection now, so that those not yet taken over by a worker cannot pass the limit.
     if (server->connections->open++ >= server->connections->most) {
         server->connections->open--;
         refuse_connection(listener, fd);
@@ -81,7 +82,7 @@ static void assign_to_worker(struct listener *listener, int fd, const struct add
 
 static void accept_some(struct watch *watch, uint32_t events) {
     struct acceptor *acceptor = CONTAINER_OF(watch, struct acceptor, watch);
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+    for (int i = 0; i < ACCEPTS_PER_EVENT; i++) {
         struct address peer = {.len = sizeof peer.socket};
         int fd = accept4(watch->fd, (struct sockaddr *)&peer.socket, &peer.len,
                          SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -90,7 +91,7 @@ static void accept_some(struct watch *watch, uint32_t events) {
             continue;
         }
         if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
-            // The connection stays in the backlog, so the socket would be ready for ever.
+            // The connection stays in the kernel's accept queue, so watching on would spin.
             loop_watch(acceptor->worker->loop, watch, 0);
             loop_start_timer(acceptor->worker->loop, &acceptor->pause, PAUSE_MS);
         }

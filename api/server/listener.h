@@ -1,5 +1,5 @@
-// A listening socket whose connections are dealt to the workers in turn. Left to race for them,
-// threads end up with very uneven shares.
+// A listening socket whose connections go to the workers round-robin. Threads that race to accept
+// end up with very uneven shares.
 #pragma once
 
 #include "api/state/worker.h"

@@ -2,11 +2,11 @@
 
 #include <sys/resource.h>
 
+#include "api/http/cors.h"
 #include "api/http/http.h"
-#include "api/http/site.h"
 #include "api/observe/access_log.h"
+#include "api/observe/request_stats.h"
 #include "api/observe/slow_log.h"
-#include "api/observe/tally.h"
 #include "api/redis/resp.h"
 #include "api/server/listener.h"
 #include "api/server/worker.h"
@@ -27,7 +27,7 @@ static void server_free(struct server *server) {
     database_close(server->database);
     access_log_close(server->access_log);
     slow_log_free(server->slow_log);
-    memory_free(server->tallies);
+    memory_free(server->worker_stats);
     memory_free(server->buffered);
     memory_free(server->parsed);
     memory_free(server->connections);
@@ -46,7 +46,7 @@ static struct database *open_database(const struct server *server, struct failur
     return database_open(config->upstream, &options, failure);
 }
 
-static size_t most_connections(const struct config *config) {
+static size_t max_connections(const struct config *config) {
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     size_t reserved = RESERVED_FILES + RESERVED_FILES_PER_WORKER * config->threads +
@@ -60,14 +60,15 @@ static struct quota *new_quota(size_t most) {
     return quota;
 }
 
-static bool open_accounts(struct server *server, struct failure *failure) {
+static bool open_limits_and_logs(struct server *server, struct failure *failure) {
     const struct config *config = &server->config;
     server->connections = memory_alloc(sizeof *server->connections);
-    *server->connections = (struct connections){.most = most_connections(config)};
+    *server->connections = (struct connections){.most = max_connections(config)};
     server->buffered = new_quota(config->max_buffered);
     server->parsed = new_quota(config->max_buffered);
-    size_t size = config->threads * sizeof(struct tally);
-    server->tallies = memset(memory_alloc_aligned(_Alignof(struct tally), size), 0, size);
+    size_t size = config->threads * sizeof(struct request_stats);
+    server->worker_stats =
+        memset(memory_alloc_aligned(_Alignof(struct request_stats), size), 0, size);
     server->slow_log = slow_log_new();
     if (config->access_log)
         server->access_log = access_log_open(config->access_log, failure);
@@ -92,8 +93,8 @@ static bool open_parts(struct server *server, struct failure *failure) {
     server->auth = auth_new(config, failure);
     if (!server->auth || !choose_address(server, config->listen, http_address, failure) ||
         !choose_address(server, config->resp_listen, resp_address, failure) ||
-        !site_check_config(config, failure) || !tls_load(&server->tls, config, failure) ||
-        !open_accounts(server, failure))
+        !cors_check_config(config, failure) || !tls_load(&server->tls, config, failure) ||
+        !open_limits_and_logs(server, failure))
         return false;
     server->database = open_database(server, failure);
     if (!server->database)

@@ -5,7 +5,7 @@
 
 // Returns once it accepts connections. The config's strings must outlive it.
 struct server *server_start(const struct config *config, struct failure *failure);
-// As auth_reload, and hangs up on whoever holds a token that it revokes.
+// As auth_reload, and closes the connections of the tokens that it revokes.
 bool server_reload_tokens(struct server *server, struct failure *failure);
 // Lets the requests in progress finish, for a short while, and frees everything.
 void server_stop(struct server *server);

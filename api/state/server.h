@@ -8,7 +8,7 @@
 #include "api/net/tls.h"
 
 struct connections {
-    _Atomic size_t open; // whoever adopts one counts it, until it closes
+    _Atomic size_t open; // includes those on their way to a worker
     _Atomic uint64_t refused;
     size_t most;
 };
@@ -27,8 +27,8 @@ struct server {
     struct resp *resp;
     struct connections *connections;
     struct quota *buffered;
-    struct quota *parsed;  // what large bodies have grown to; apart, so as not to crowd out replies
-    struct tally *tallies; // one for each worker
+    struct quota *parsed; // large bodies once parsed; separate, so replies keep their quota
+    struct request_stats *worker_stats; // one for each worker
     struct slow_log *slow_log;
     struct access_log *access_log; // or NULL
     char url[ADDRESS_TEXT_MAX + 16];
@@ -53,6 +53,6 @@ static inline uint64_t server_uptime(const struct server *server) {
     return (uint64_t)(clock_monotonic_ns() - server->started_ns) / 1000000000;
 }
 
-static inline bool server_finds_slow(const struct server *server, int64_t busy_ns) {
+static inline bool server_is_slow_call(const struct server *server, int64_t busy_ns) {
     return (uint64_t)(busy_ns / NS_PER_MS) >= server->config.slow_milliseconds;
 }

@@ -1,4 +1,4 @@
-// One thread that serves connections. Only that thread uses what it holds, the loop's posts apart.
+// A thread that serves connections. Other threads may only post tasks to its loop.
 #pragma once
 
 #include <pthread.h>
@@ -21,9 +21,9 @@ struct worker {
     int stop_checks_left;
 };
 
-// Takes a non-blocking socket, on the worker's own thread.
+// Takes over an accepted, non-blocking socket. Runs on the worker's thread.
 typedef void connection_adopter(struct worker *worker, int fd, const struct address *peer);
 
-// What to send a client that there is no room for.
+// Returns the bytes to send a client that is refused at --max-connections.
 typedef struct slice connection_refuser(const struct server *server, struct slice why,
                                         struct arena *arena);

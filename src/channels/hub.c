@@ -1,4 +1,4 @@
-// hub ─ topic ─ subscription ─ subscriber ─ queue ─ parcel, shared with the topic's other queues
+// hub ─ topic ─ subscription ─ subscriber ─ queue ─ message, shared with the topic's other queues
 #include "channels/hub.h"
 
 #include <sys/queue.h>
@@ -26,7 +26,7 @@ struct subscription {
     struct subscriber *subscriber;
 };
 
-struct parcel {
+struct shared_message {
     struct message message;
     _Atomic size_t references;
     size_t weight;
@@ -61,40 +61,41 @@ static struct topic *find_topic(const struct hub *hub, enum topic_kind kind, str
 
 // Sending.
 
-static struct parcel *parcel_new(const struct message *message, enum topic_kind kind,
-                                 struct slice topic, size_t references) {
-    size_t size = sizeof(struct parcel) + topic.len + message->name.len;
-    struct parcel *parcel = memory_alloc(size);
-    *parcel = (struct parcel){*message, references, size + sizeof parcel};
-    parcel->message.kind = kind;
-    parcel->message.topic = (struct slice){parcel->names, topic.len};
-    char *name = slice_copy_to(parcel->names, topic);
+static struct shared_message *shared_message_new(const struct message *message,
+                                                 enum topic_kind kind, struct slice topic,
+                                                 size_t references) {
+    size_t size = sizeof(struct shared_message) + topic.len + message->name.len;
+    struct shared_message *shared = memory_alloc(size);
+    *shared = (struct shared_message){*message, references, size + sizeof shared};
+    shared->message.kind = kind;
+    shared->message.topic = (struct slice){shared->names, topic.len};
+    char *name = slice_copy_to(shared->names, topic);
     slice_copy_to(name, message->name);
     if (message->name.data)
-        parcel->message.name.data = name;
+        shared->message.name.data = name;
     if (message->payload)
-        parcel->weight += blob_retain(message->payload)->len;
-    return parcel;
+        shared->weight += blob_retain(message->payload)->len;
+    return shared;
 }
 
-static void parcel_release(struct parcel *parcel, size_t references) {
-    if (atomic_fetch_sub(&parcel->references, references) != references)
+static void shared_message_release(struct shared_message *shared, size_t references) {
+    if (atomic_fetch_sub(&shared->references, references) != references)
         return;
-    if (parcel->message.payload)
-        blob_release(parcel->message.payload);
-    memory_free(parcel);
+    if (shared->message.payload)
+        blob_release(shared->message.payload);
+    memory_free(shared);
 }
 
-// The limit is on what is there already, so that a parcel of any size can pass.
-static bool enqueue(struct subscriber *subscriber, struct parcel *parcel) {
+// The limit applies to what is already queued, so that one message of any size can pass.
+static bool enqueue(struct subscriber *subscriber, struct shared_message *shared) {
     if (subscriber->fell_behind)
         return false;
     pthread_mutex_lock(&subscriber->lock);
     bool was_empty = subscriber->backlog == 0;
     bool fits = subscriber->backlog <= SUBSCRIBER_MAX_BACKLOG && !subscriber->fell_behind;
     if (fits) {
-        buffer_append(&subscriber->queue, (struct slice){(const char *)&parcel, sizeof parcel});
-        subscriber->backlog += parcel->weight;
+        buffer_append(&subscriber->queue, (struct slice){(const char *)&shared, sizeof shared});
+        subscriber->backlog += shared->weight;
     } else {
         subscriber->fell_behind = true;
     }
@@ -105,42 +106,43 @@ static bool enqueue(struct subscriber *subscriber, struct parcel *parcel) {
 }
 
 // Returns how many subscriptions may see the message, and gives it to them if it `sends`.
-static size_t reach_topic(const struct topic *topic, enum topic_kind kind,
-                          const struct message *message, bool sends) {
-    struct parcel *parcel = sends ? parcel_new(message, kind, topic->name, topic->count + 1) : NULL;
+static size_t deliver_to_topic(const struct topic *topic, enum topic_kind kind,
+                               const struct message *message, bool sends) {
+    struct shared_message *shared =
+        sends ? shared_message_new(message, kind, topic->name, topic->count + 1) : NULL;
     size_t reached = 0;
     const struct subscription *subscription;
     TAILQ_FOREACH (subscription, &topic->subscriptions, siblings) {
         struct subscriber *subscriber = subscription->subscriber;
         if (!message->name.data || access_may_see(subscriber->access, message->name))
-            reached += !sends || enqueue(subscriber, parcel);
+            reached += !sends || enqueue(subscriber, shared);
     }
     if (sends)
-        parcel_release(parcel, topic->count + 1 - reached);
+        shared_message_release(shared, topic->count + 1 - reached);
     return reached;
 }
 
-static size_t reach(struct hub *hub, const struct message *message, bool sends) {
+static size_t deliver(struct hub *hub, const struct message *message, bool sends) {
     enum topic_kind globs = message->change ? TOPIC_KEYS : TOPIC_CHANNELS;
     size_t reached = 0;
     pthread_rwlock_rdlock(&hub->lock);
     const struct topic *named =
         message->change ? NULL : find_topic(hub, TOPIC_CHANNEL, message->name);
     if (named)
-        reached += reach_topic(named, TOPIC_CHANNEL, message, sends);
+        reached += deliver_to_topic(named, TOPIC_CHANNEL, message, sends);
     ORDERED_FOREACH (struct topic, topic, &hub->topics[globs], node)
         if (!message->name.data || glob_match(topic->name, message->name))
-            reached += reach_topic(topic, globs, message, sends);
+            reached += deliver_to_topic(topic, globs, message, sends);
     pthread_rwlock_unlock(&hub->lock);
     return reached;
 }
 
 void hub_send(struct hub *hub, const struct message *message) {
-    reach(hub, message, true);
+    deliver(hub, message, true);
 }
 
 size_t hub_count_receivers(struct hub *hub, struct slice channel) {
-    return reach(hub, &(struct message){.name = channel}, false);
+    return deliver(hub, &(struct message){.name = channel}, false);
 }
 
 void hub_each_topic(struct hub *hub, enum topic_kind kind, topic_visitor *visit, void *context) {
@@ -169,7 +171,7 @@ static struct topic *topic_new(struct hub *hub, enum topic_kind kind, struct sli
     return topic;
 }
 
-static void end_change(struct hub *hub) {
+static void unlock_after_change(struct hub *hub) {
     bool watched = hub->topics[TOPIC_KEYS].size > 0;
     if (watched != hub_is_watched(hub))
         hub->watched = watched;
@@ -192,7 +194,7 @@ void subscriber_add(struct subscriber *subscriber, enum topic_kind kind, struct 
     subscription->topic = found ? found : topic_new(hub, kind, topic);
     subscription->topic->count++;
     TAILQ_INSERT_TAIL(&subscription->topic->subscriptions, subscription, siblings);
-    end_change(hub);
+    unlock_after_change(hub);
     ordered_insert(&subscriber->subscriptions[kind], &subscription->node, &topic,
                    compare_subscription);
 }
@@ -209,7 +211,7 @@ static void unsubscribe(struct subscriber *subscriber, enum topic_kind kind,
         ordered_remove(&hub->topics[kind], &topic->node);
         memory_free(topic);
     }
-    end_change(hub);
+    unlock_after_change(hub);
     memory_free(subscription);
 }
 
@@ -234,23 +236,24 @@ struct slice subscriber_any_topic(const struct subscriber *subscriber, enum topi
 
 // Receiving.
 
-static struct parcel *oldest(const struct subscriber *subscriber) {
-    return subscriber->backlog ? *(struct parcel **)(subscriber->queue.data + subscriber->taken)
-                               : NULL;
+static struct shared_message *oldest(const struct subscriber *subscriber) {
+    return subscriber->backlog
+               ? *(struct shared_message **)(subscriber->queue.data + subscriber->taken)
+               : NULL;
 }
 
 const struct message *subscriber_peek(struct subscriber *subscriber) {
     pthread_mutex_lock(&subscriber->lock);
-    const struct parcel *parcel = oldest(subscriber);
+    const struct shared_message *shared = oldest(subscriber);
     pthread_mutex_unlock(&subscriber->lock);
-    return parcel ? &parcel->message : NULL;
+    return shared ? &shared->message : NULL;
 }
 
 void subscriber_pop(struct subscriber *subscriber) {
     pthread_mutex_lock(&subscriber->lock);
-    struct parcel *parcel = oldest(subscriber);
-    subscriber->backlog -= parcel->weight;
-    subscriber->taken += sizeof parcel;
+    struct shared_message *shared = oldest(subscriber);
+    subscriber->backlog -= shared->weight;
+    subscriber->taken += sizeof shared;
     if (2 * subscriber->taken >= subscriber->queue.len) {
         buffer_consume(&subscriber->queue, subscriber->taken);
         subscriber->taken = 0;
@@ -258,7 +261,7 @@ void subscriber_pop(struct subscriber *subscriber) {
     if (!subscriber->backlog)
         buffer_reset(&subscriber->queue);
     pthread_mutex_unlock(&subscriber->lock);
-    parcel_release(parcel, 1);
+    shared_message_release(shared, 1);
 }
 
 void subscriber_stop(struct subscriber *subscriber) {

@@ -37,8 +37,8 @@ struct message {
 
 // One thread owns it, and makes all the calls that take it.
 struct subscriber {
-    // There is a message where there was none, or it has fallen behind. Called on any thread, with
-    // locks held: it must only pass the word on.
+    // Called when its queue stops being empty, or it has fallen behind. Runs on any thread, with
+    // locks held, so it must only post a task.
     void (*wake)(struct subscriber *subscriber);
     const struct access *access; // it gets only the names that this may see
 
@@ -73,7 +73,7 @@ void subscriber_start(struct subscriber *subscriber, struct hub *hub);
 // Drops its subscriptions and its queue. It is not woken after this.
 void subscriber_stop(struct subscriber *subscriber);
 
-// These do nothing if that is so already.
+// Adding a topic twice, or removing one that is not there, does nothing.
 void subscriber_add(struct subscriber *subscriber, enum topic_kind kind, struct slice topic);
 void subscriber_remove(struct subscriber *subscriber, enum topic_kind kind, struct slice topic);
 size_t subscriber_count(const struct subscriber *subscriber);

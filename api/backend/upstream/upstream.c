@@ -36,7 +36,7 @@ static void finish_job(struct job *job) {
     struct upstream_backend *self = upstream_of(job->backend);
     if (job->flight->client) {
         blocked_remove(self->blocked, job->flight->client);
-        job_cancel_alarms(job, self->loop);
+        job_cancel_wakeups(job, self->loop);
     }
     memory_free(job->flight);
     job->flight = NULL;
@@ -116,7 +116,7 @@ static void block_on_keys(struct job *job) {
         if (step->command->keys.last == 2) // a move waits for its source alone
             request.key_count = 1;
     }
-    job_prepare_alarms(job, try_again);
+    job_init_wakeups(job, try_again);
     job->flight->client = blocked_add(self->blocked, &request);
 }
 

@@ -5,9 +5,9 @@
 
 #include "api/rest/request.h"
 
-// A command's path holds its values, and one that matches no route may hold anything, as
-// /watch&ticket=... does. Of those, only the first word.
-static inline struct slice shown_path(const struct request *request) {
+// The path of a /redis command holds its values, and a path that matches no route may hold a
+// secret, as in /watch&ticket=... Only the first word of such a path is logged.
+static inline struct slice logged_path(const struct request *request) {
     struct slice path = request->path;
     if (request->route && !strstr(request->route->path, "{command"))
         return path;

@@ -1,4 +1,4 @@
-#include "api/http/site.h"
+#include "api/http/cors.h"
 
 #include <arpa/inet.h>
 
@@ -10,7 +10,7 @@ static struct slice without_suffix(struct slice text, struct slice suffix) {
     return text;
 }
 
-// As a browser would send it: people write an origin with its slash, or its default port.
+// Normalises to what a browser sends: people add a trailing slash or the default port.
 static struct slice next_origin(struct slice *list) {
     struct slice origin = without_suffix(slice_trim(slice_split(list, ',')), SLICE("/"));
     bool secure = slice_is(slice_head(origin, strlen("https:")), "https:");
@@ -23,7 +23,7 @@ static struct slice authority_of(struct slice origin) {
     return slice_starts_with(origin, SLICE("//")) ? slice_skip(origin, 2) : (struct slice){0};
 }
 
-bool site_check_config(const struct config *config, struct failure *failure) {
+bool cors_check_config(const struct config *config, struct failure *failure) {
     for (size_t i = 0; i < config->cors_origins.count; i++) {
         for (struct slice list = slice_of(config->cors_origins.items[i]); list.data;) {
             struct slice origin = next_origin(&list), authority = authority_of(origin);
@@ -69,7 +69,7 @@ static bool is_local_host(struct slice host) {
            ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
-// A page on another site can have its own name resolve to this machine, and pass for same-origin.
+// DNS rebinding: another site can point its name at this machine, and pass for same-origin.
 static bool has_local_host(struct request *request) {
     struct slice host = request->headers[HEADER_HOST];
     return !host.data || is_local_host(host) || server_port(request->worker->server) == 0 ||
@@ -84,14 +84,14 @@ static bool is_from_another_site(const struct request *request) {
     struct slice origin = request->headers[HEADER_ORIGIN];
     if (site.data && !slice_is(site, "same-origin") && !slice_is(site, "none"))
         return true;
-    // A browser's word that it is the same origin holds behind a proxy too, where Host may differ.
+    // Trust Sec-Fetch-Site over Host, which a proxy may have rewritten.
     if (!origin.data || (site.data && auth_is_required(request->worker->server->auth)))
         return false;
     struct slice authority = authority_of(origin);
     return !authority.len || !slice_equal(authority, request->headers[HEADER_HOST]);
 }
 
-bool site_admits(struct request *request) {
+bool cors_check_origin(struct request *request) {
     if (!auth_is_required(request->worker->server->auth) && !has_local_host(request))
         return false;
     if (!is_from_another_site(request) || is_listed(request))
@@ -105,7 +105,7 @@ bool site_admits(struct request *request) {
                         "with --cors-origin and that site's origin.");
 }
 
-bool site_allows_reading(struct request *request) {
+bool cors_add_headers(struct request *request) {
     if (!is_listed(request))
         return false;
     request_add_header(request, "Access-Control-Allow-Origin",
@@ -115,7 +115,7 @@ bool site_allows_reading(struct request *request) {
     return true;
 }
 
-void site_answer_preflight(struct request *request) {
+void cors_answer_preflight(struct request *request) {
     request->status = 204;
     request_add_header(request, "Access-Control-Allow-Methods",
                        "GET, HEAD, PUT, POST, PATCH, DELETE");
