@@ -1,4 +1,4 @@
-// Memory that is handed out piece by piece and taken back all at once. A zeroed arena is ready.
+// A bump allocator, whose memory is all freed at once. A zeroed arena is ready.
 #pragma once
 
 #include <stdarg.h>
@@ -14,7 +14,7 @@ struct arena {
 };
 
 __attribute__((returns_nonnull)) void *arena_alloc_block(struct arena *arena, size_t size);
-// Takes back everything, and keeps one small block for the next use.
+// Frees everything, and keeps one small block for the next use.
 void arena_reset(struct arena *arena);
 void arena_free(struct arena *arena);
 

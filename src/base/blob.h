@@ -1,5 +1,5 @@
-// Counted bytes that several threads may share, so that a reply can outlive the lock without
-// copying a large string. A shared blob never changes: blob_edit copies it first.
+// Reference-counted bytes that several threads may share, so that a reply can outlive the lock
+// without copying a large string. A shared blob never changes: blob_edit copies it first.
 #pragma once
 
 #include <stdatomic.h>
@@ -10,7 +10,7 @@
 struct blob {
     _Atomic uint32_t references;
     uint32_t len;
-    _Atomic int64_t sketch_count; // what PFCOUNT made of these bytes, or 0; blob_edit forgets it
+    _Atomic int64_t sketch_count; // PFCOUNT's cached result, or 0; blob_edit clears it
     char data[];
 };
 
@@ -19,7 +19,7 @@ struct blob *blob_alloc(size_t len);
 struct blob *blob_new(struct slice bytes);
 struct blob *blob_retain(struct blob *blob);
 void blob_release(struct blob *blob);
-// Trades the caller's reference for a blob that it alone holds, zero-extended to at least `len`.
+// Replaces the caller's reference with an unshared blob, zero-extended to at least `len`.
 struct blob *blob_edit(struct blob *blob, size_t len);
 
 static inline struct slice blob_slice(const struct blob *blob) {

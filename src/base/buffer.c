@@ -10,7 +10,7 @@
 RARE void buffer_grow(struct buffer *buffer, size_t room) {
     size_t needed = MAX(buffer->len + room, SMALLEST_CAPACITY);
     buffer->capacity = MAX(needed, buffer->capacity * 2);
-    // Doubling must not carry it just past what a reset keeps, or it would grow anew at each use.
+    // Doubling must not overshoot the capacity that a reset keeps, or each use would reallocate.
     if (needed <= KEPT_CAPACITY)
         buffer->capacity = MIN(buffer->capacity, KEPT_CAPACITY);
     buffer->data = memory_resize_scratch(buffer->data, buffer->capacity);

@@ -58,7 +58,7 @@ static inline void encode_bytes(struct buffer *out, struct slice bytes) {
 void encode_word(struct buffer *out, uint64_t value);
 void encode_double(struct buffer *out, double value);
 
-// Reads bytes that may be damaged or hostile. After the first fault `failed` stays set and every
+// Reads bytes that may be damaged or hostile. After the first error `failed` stays set and every
 // read gives zero or nothing, so a caller checks once, at the end.
 struct decoder {
     struct slice rest;
@@ -74,5 +74,5 @@ struct slice decode_bytes(struct decoder *in);
 struct slice decode_raw(struct decoder *in, size_t len);
 // A number of items of at least one byte each: safe to allocate for and to loop over.
 size_t decode_count(struct decoder *in);
-// For a caller that finds the decoded values senseless.
+// For a caller that finds the decoded values invalid.
 void decoder_fail(struct decoder *in);

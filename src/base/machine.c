@@ -18,8 +18,8 @@ static struct slice contents_of(const char *path, struct arena *arena) {
     return copy;
 }
 
-// A limit binds every group below it. And in a container the path may be the host's, so that only
-// the mount itself exists.
+// Checks each ancestor too: its limit applies to the cgroups below it, and in a container the path
+// may be the host's, of which only the mount point exists.
 static size_t tightest_limit(const char *mount, struct slice group, const char *file,
                              struct arena *arena) {
     size_t tightest = SIZE_MAX;

@@ -26,7 +26,7 @@ __attribute__((used)) const char *malloc_conf =
 
 #define ALIGNMENT 8
 
-// Threads count privately and publish in lumps, so that they do not fight over one cache line.
+// Threads count privately and publish in batches, so that they do not contend for one cache line.
 #define PUBLISH_AT ((int64_t)(32 * KIB))
 
 static _Atomic int64_t published[MEMORY_USE_COUNT];

@@ -22,12 +22,12 @@ size_t memory_size(const void *block);
 // Bytes held by the whole process. Each other thread's share may lag by a few dozen KiB.
 size_t memory_used(void);
 
-// Scratch is what work in progress holds: buffers, arenas, parsed requests. No key should be
-// evicted or refused for it. A block must be resized and freed for the use that it was allocated
+// Scratch is what work in progress holds: buffers, arenas, parsed requests. It never causes an
+// eviction or a refused write. A block must be resized and freed for the use that it was allocated
 // for.
 enum memory_use { MEMORY_KEPT, MEMORY_SCRATCH, MEMORY_USE_COUNT };
 
-// Says what this thread allocates and frees for from now on, and returns what it was.
+// Sets the use that this thread's allocations and frees count against. Returns the previous one.
 enum memory_use memory_set_use(enum memory_use use);
 __attribute__((returns_nonnull)) void *memory_resize_scratch(void *block, size_t size);
 void memory_free_scratch(void *block);

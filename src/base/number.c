@@ -123,7 +123,7 @@ static inline uint64_t spread_digits(uint32_t value) {
     return tens | (quarters - 10 * tens) << 8;
 }
 
-// May write on past its end, up to eight bytes in all.
+// Always writes eight bytes, which may be more than the digits.
 static inline char *write_whole(char *text, uint64_t value) {
     int count = count_digits(value);
     if (UNLIKELY(count > 8))
@@ -234,7 +234,7 @@ static inline bool is_whole(double magnitude) {
     return magnitude <= 0x1p62 && magnitude == (double)(int64_t)magnitude;
 }
 
-// Apart, so that whole numbers can be written inline.
+// A separate function, so that whole numbers can be written inline.
 __attribute__((noinline)) static char *write_other(char *text, double value) {
     if (isnan(value))
         return slice_copy_to(text, SLICE("nan"));

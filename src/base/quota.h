@@ -1,5 +1,5 @@
-// A bound on the bytes that many holders, on any threads, have between them. The first bytes of
-// each holder are not counted, so ordinary traffic never writes to the shared total.
+// A limit on the total bytes of many holders, such as connections, on any threads. The first bytes
+// of each holder are not counted, so ordinary traffic never writes to the shared total.
 #pragma once
 
 #include <stdatomic.h>
@@ -17,13 +17,13 @@ static inline size_t quota_used(const struct quota *quota) {
     return atomic_load_explicit(&quota->used, memory_order_relaxed);
 }
 
-// What a holder may have in all, if `share` is counted for it now.
+// The most bytes that a holder may have. `share` is what the quota counts for it now.
 static inline size_t quota_room(const struct quota *quota, size_t share) {
     size_t of_others = quota_used(quota) - share;
     return QUOTA_UNCOUNTED + quota->most - MIN(of_others, quota->most);
 }
 
-// Says what a holder has, whether there is room or not. Its `share` starts at 0, and must end so.
+// Records a holder's bytes, even past the limit. `*share` starts at 0; record 0 bytes at the end.
 static inline void quota_hold(struct quota *quota, size_t *share, size_t bytes) {
     size_t counted = bytes - MIN(bytes, QUOTA_UNCOUNTED);
     if (LIKELY(counted == *share))

@@ -1,7 +1,7 @@
 // One reserved range of addresses is cut into pages, each of which holds blocks of one size and no
 // headers. A block passes through three levels, and each takes a lock less often than the last:
 //
-//     a thread's cache  <-- batches -->  its size's pages with room  <-- pages -->  the region
+//     a thread's cache  <-- batches -->  its size's partial pages  <-- pages -->  the region
 //
 // A page whose blocks are all free goes back to the system.
 #include "base/slab.h"
@@ -33,7 +33,7 @@ struct page {
     TAILQ_ENTRY(page) link;
     struct block *free;
     uint16_t used;
-    uint16_t carved; // bytes that have ever been handed out
+    uint16_t carved; // bytes that have ever been allocated
 };
 
 TAILQ_HEAD(page_list, page);
@@ -52,10 +52,11 @@ static struct {
     size_t spare_count;
 } region;
 
-// Pages are filled in the order in which they gained room, which gives the others time to empty.
+// Pages are filled in the order in which they gained a free block, which gives the others time to
+// empty.
 static struct size_class {
     _Alignas(64) pthread_mutex_t lock;
-    struct page_list with_room;
+    struct page_list partial;
 } classes[CLASS_COUNT];
 
 static _Thread_local struct cache {
@@ -150,33 +151,32 @@ static struct block *take_block(struct page *page, size_t steps) {
     return block;
 }
 
-// Has the thread's caches emptied when it ends.
-static void watch_thread(void) {
+static void drain_at_thread_exit(void) {
     pthread_setspecific(region.thread_exit, caches);
 }
 
 __attribute__((noinline)) static bool refill(size_t steps) {
     if (!region.size)
         return false;
-    watch_thread();
+    drain_at_thread_exit();
     struct size_class *shared = &classes[steps];
     struct cache *cache = &caches[steps];
     pthread_mutex_lock(&shared->lock);
-    if (TAILQ_EMPTY(&shared->with_room)) {
+    if (TAILQ_EMPTY(&shared->partial)) {
         pthread_mutex_unlock(&shared->lock);
         struct page *fresh = take_page(steps);
         if (!fresh)
             return false;
         pthread_mutex_lock(&shared->lock);
-        TAILQ_INSERT_HEAD(&shared->with_room, fresh, link);
+        TAILQ_INSERT_HEAD(&shared->partial, fresh, link);
     }
     struct block head, *last = &head;
-    for (struct page *page; cache->count < BATCH && (page = TAILQ_FIRST(&shared->with_room));) {
+    for (struct page *page; cache->count < BATCH && (page = TAILQ_FIRST(&shared->partial));) {
         last->next = take_block(page, steps);
         last = last->next;
         cache->count++;
         if (is_full(page, steps))
-            TAILQ_REMOVE(&shared->with_room, page, link);
+            TAILQ_REMOVE(&shared->partial, page, link);
     }
     last->next = NULL;
     cache->blocks = head.next;
@@ -194,10 +194,10 @@ __attribute__((noinline)) static void drain(size_t steps, size_t kept) {
         struct block *block = pop(&cache->blocks);
         struct page *page = &region.pages[page_number(block)];
         if (is_full(page, steps))
-            TAILQ_INSERT_TAIL(&shared->with_room, page, link);
+            TAILQ_INSERT_TAIL(&shared->partial, page, link);
         push(&page->free, block);
         if (--page->used == 0) {
-            TAILQ_REMOVE(&shared->with_room, page, link);
+            TAILQ_REMOVE(&shared->partial, page, link);
             emptied[emptied_count++] = page;
         }
     }
@@ -231,7 +231,7 @@ __attribute__((constructor)) static void reserve_region(void) {
     TAILQ_INIT(&region.released);
     for (size_t i = 0; i < CLASS_COUNT; i++) {
         pthread_mutex_init(&classes[i].lock, NULL);
-        TAILQ_INIT(&classes[i].with_room);
+        TAILQ_INIT(&classes[i].partial);
     }
     region.pages = pages;
     region.page_classes = (uint8_t *)(pages + page_count);
@@ -253,7 +253,7 @@ size_t slab_free(void *block) {
     size_t steps = region.page_classes[page_number(block)];
     struct cache *cache = &caches[steps];
     if (UNLIKELY(!cache->count))
-        watch_thread();
+        drain_at_thread_exit();
     push(&cache->blocks, block);
     if (UNLIKELY(++cache->count == 2 * BATCH))
         drain(steps, BATCH);

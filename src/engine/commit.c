@@ -1,5 +1,5 @@
-// The write path: from a transaction's effects to the log. A record is the effects (dispatch.h),
-// then the transaction's time as a word.
+// The write path: from a lock scope's effects to the log. A record is the effects (dispatch.h),
+// then the scope's time as a word.
 #include "engine/state.h"
 
 #define ERROR_LOADING "LOADING the data is still being loaded; try again soon"
@@ -29,7 +29,7 @@ void worker_consult_log(struct engine_worker *worker, const struct unit *unit) {
     if (!log)
         return;
     size_t size = size_of_writes(unit);
-    bool fits = size ? log_has_room(log, size) : !log_is_full(log);
+    bool fits = size ? log_has_space(log, size) : !log_is_full(log);
     worker->dispatch.refuses_writes = fits ? NULL : ERROR_NO_SPACE;
 }
 
@@ -46,7 +46,7 @@ uint64_t worker_commit(struct engine_worker *worker) {
         lock_scope_stamp(scope, log_append(worker->engine->log, buffer_slice(effects)));
         buffer_reset(effects);
     }
-    worker_announce(worker);
+    worker_notify(worker);
     lock_scope_end(scope);
     arena_reset(scope->scratch);
     return scope->position;

@@ -1,5 +1,5 @@
-// The thread that tidies the keyspace: it sweeps out what has expired and finishes resizing
-// tables, a short slice of one stripe at a time.
+// The thread for periodic work: it removes expired keys, evicts, and finishes resizing tables. It
+// holds one stripe at a time, briefly.
 #pragma once
 
 #include "engine/engine.h"

@@ -1,4 +1,5 @@
-// What the engine keeps on disk, as its users see it. Included by engine.h.
+// The engine's interface for persistence: options, status, snapshots and backups. Included by
+// engine.h.
 #pragma once
 
 #include <sys/queue.h>
@@ -11,14 +12,14 @@ struct engine;
 // With neither a folder nor a disk, nothing is kept.
 struct durability_options {
     const char *folder;
-    struct disk *disk; // in place of a folder; it stays the caller's
+    struct disk *disk; // in place of a folder; the caller frees it
     bool sync_every_second;
     // engine_open does not wait for a long recovery. Until that is done every command is refused,
     // and if it fails the process ends.
     bool recovers_in_background;
     // In bytes; 0 for the defaults.
     size_t log_reserve;
-    size_t snapshot_floor; // a folder smaller than this takes no snapshot unasked
+    size_t snapshot_floor; // a folder smaller than this gets no automatic snapshot
 };
 
 // False while the data is being loaded.
@@ -28,7 +29,7 @@ struct durability_status {
     bool persistent, loading, disk_full, saving, last_save_failed;
     uint64_t snapshots;                 // taken by this process
     uint64_t snapshot_bytes, log_bytes; // of the newest snapshot, and logged since
-    int64_t saved_at;                   // when that was cut, or else when the engine was opened
+    int64_t saved_at;                   // the time of that snapshot, or of start-up
 };
 
 struct durability_status engine_durability(struct engine *engine);
@@ -41,14 +42,14 @@ bool backup_read(struct backup *backup, char *bytes, size_t len, uint64_t offset
 void backup_close(struct backup *backup);
 
 struct snapshot_request {
-    // Called once, on any thread. It must only pass the word on.
+    // Called once, on any thread. It must not block or call the engine.
     void (*done)(struct snapshot_request *request);
     bool wants_backup;
 
     bool succeeded;
     struct failure failure; // its `error` is ENOSPC if the disk is full
     uint64_t keys, bytes;
-    struct backup *backup; // the requester's to close, before the engine is closed
+    struct backup *backup; // the requester closes it, before the engine is closed
 
     LIST_ENTRY(snapshot_request) link;
     bool listed;
@@ -58,14 +59,14 @@ struct snapshot_request {
 void engine_request_snapshot(struct engine *engine, struct snapshot_request *request);
 // After this `done` is not called, and no call is under way.
 void engine_cancel_snapshot(struct engine *engine, struct snapshot_request *request);
-// Asks and waits, for a thread that holds no stripe. `done` is not used.
+// Takes a snapshot and waits for it. The caller holds no stripe. `done` is not used.
 bool engine_snapshot(struct engine *engine, struct snapshot_request *request);
 
 // For a folder that no server is using. Each says what it found or did in `report`.
 
 // Loads it as a server would, and changes nothing.
 bool data_check(const char *folder, struct buffer *report, struct failure *failure);
-// Says what cutting a damaged log back to its sound part would drop; and if `confirmed`, does it.
+// Says what cutting a damaged log back to its intact part would drop; and if `confirmed`, does it.
 bool data_repair(const char *folder, bool confirmed, struct buffer *report,
                  struct failure *failure);
 // Verifies a backup and makes it the data of a folder that has none.

@@ -25,7 +25,7 @@ struct engine_options {
     size_t script_milliseconds, script_bytes; // for each Lua script; 0 for the defaults
     size_t max_memory;                        // 0 for no limit
     enum eviction_policy eviction;
-    // Of what clients hold, or NULL. A read must fit what is left.
+    // The --max-buffered quota, or NULL. A read's reply must fit in what is left of it.
     const struct quota *buffered;
     const struct packing_limits *packing; // if not NULL, for every engine of the process
     struct durability_options durability;
@@ -42,7 +42,7 @@ void engine_worker_free(struct engine_worker *worker);
 // again when the waiter is woken, and with `may_wait` cleared when its time is up. `waiter` may be
 // NULL for a unit that may not wait.
 bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter);
-// Hints that a unit will soon need the key. Asking `again`, a little later, fetches its value too.
+// Hints that a unit will soon need the key. A later call with `again` fetches its value too.
 void engine_prefetch(struct engine *engine, struct slice key, bool again);
 // Queues a waiter that is woken by every change to the key. Returns whether the key exists.
 bool engine_watch(struct engine_worker *worker, struct slice key, struct waiter *waiter);

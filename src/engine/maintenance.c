@@ -13,58 +13,58 @@
 #define COPY_STEP MIB
 
 // A folder with a keyspace to load it into.
-struct visit {
+struct task {
     struct recovery recovery;
     struct buffer *report;
     struct failure *failure;
 };
 
-static bool visit_start(struct visit *visit, const char *folder, enum disk_access access) {
-    visit->recovery.disk = disk_open(folder, access, visit->failure);
-    if (visit->recovery.disk)
-        visit->recovery.keyspace = keyspace_new(&system_clock);
-    return visit->recovery.disk;
+static bool task_start(struct task *task, const char *folder, enum disk_access access) {
+    task->recovery.disk = disk_open(folder, access, task->failure);
+    if (task->recovery.disk)
+        task->recovery.keyspace = keyspace_new(&system_clock);
+    return task->recovery.disk;
 }
 
-static bool visit_end(struct visit *visit, bool result) {
-    keyspace_free(visit->recovery.keyspace);
-    disk_close(visit->recovery.disk);
+static bool task_end(struct task *task, bool result) {
+    keyspace_free(task->recovery.keyspace);
+    disk_close(task->recovery.disk);
     return result;
 }
 
-static size_t key_count(const struct visit *visit) {
+static size_t key_count(const struct task *task) {
     size_t count = 0;
     for (size_t i = 0; i < STRIPE_COUNT; i++)
-        count += table_size(&visit->recovery.keyspace->stripes[i].tables[SPACE_KEYS]);
+        count += table_size(&task->recovery.keyspace->stripes[i].tables[SPACE_KEYS]);
     return count;
 }
 
-static void report_contents(const struct visit *visit) {
-    const struct recovery *recovery = &visit->recovery;
+static void report_contents(const struct task *task) {
+    const struct recovery *recovery = &task->recovery;
     time_t seconds =
         (recovery->end.records ? recovery->last_write_time : recovery->snapshot_time) / 1000;
     struct tm parts;
     char time[32];
-    buffer_printf(visit->report, "%zu keys", key_count(visit));
+    buffer_printf(task->report, "%zu keys", key_count(task));
     if (seconds && gmtime_r(&seconds, &parts) && strftime(time, sizeof time, "%F %T", &parts))
-        buffer_printf(visit->report, ", as of %s UTC", time);
-    buffer_printf(visit->report, ".\n");
+        buffer_printf(task->report, ", as of %s UTC", time);
+    buffer_printf(task->report, ".\n");
 }
 
-static bool check(struct visit *visit) {
-    struct recovery *recovery = &visit->recovery;
+static bool check(struct task *task) {
+    struct recovery *recovery = &task->recovery;
     const char *path = recovery->disk->path;
-    if (!recovery_run(recovery, visit->failure))
+    if (!recovery_run(recovery, task->failure))
         return false;
     if (folder_is_empty(recovery->contents))
-        return failure_set(visit->failure, "%s holds no data", path);
+        return failure_set(task->failure, "%s holds no data", path);
     if (recovery->failed_commands)
-        return failure_set(visit->failure, "%" PRIu64 " logged commands fail when replayed",
+        return failure_set(task->failure, "%" PRIu64 " logged commands fail when replayed",
                            recovery->failed_commands);
-    buffer_printf(visit->report, "%s is sound. It holds ", path);
-    report_contents(visit);
+    buffer_printf(task->report, "%s is sound. It holds ", path);
+    report_contents(task);
     if (recovery->end.lost_bytes)
-        buffer_printf(visit->report,
+        buffer_printf(task->report,
                       "%s ends in %" PRIu64 " bytes of an unfinished write, which the next start "
                       "will cut off.\n",
                       file_name(FILE_LOG, recovery->end.generation, "").text,
@@ -73,35 +73,35 @@ static bool check(struct visit *visit) {
 }
 
 bool data_check(const char *folder, struct buffer *report, struct failure *failure) {
-    struct visit visit = {.report = report, .failure = failure};
-    return visit_start(&visit, folder, DISK_READ) && visit_end(&visit, check(&visit));
+    struct task task = {.report = report, .failure = failure};
+    return task_start(&task, folder, DISK_READ) && task_end(&task, check(&task));
 }
 
-static bool repair(struct visit *visit, bool confirmed) {
-    struct recovery *recovery = &visit->recovery;
+static bool repair(struct task *task, bool confirmed) {
+    struct recovery *recovery = &task->recovery;
     const struct log_end *end = &recovery->end;
-    if (recovery_run(recovery, visit->failure)) {
-        buffer_printf(visit->report, "%s needs no repair.\n", recovery->disk->path);
+    if (recovery_run(recovery, task->failure)) {
+        buffer_printf(task->report, "%s needs no repair.\n", recovery->disk->path);
         return true;
     }
     if (!end->damaged)
         return false;
-    buffer_printf(visit->report,
+    buffer_printf(task->report,
                   "%s.\nA repair drops the log from there on: %" PRIu64
                   " bytes, with the damaged writes and %" PRIu64 " later ones.\nIt leaves ",
-                  visit->failure->message, end->lost_bytes, end->lost_records);
-    report_contents(visit);
+                  task->failure->message, end->lost_bytes, end->lost_records);
+    report_contents(task);
     if (!confirmed)
-        return failure_set(visit->failure, "nothing was changed; add --yes to repair");
-    buffer_printf(visit->report, "The originals are kept as:\n");
-    return log_repair(recovery->disk, recovery->contents, *end, visit->report, visit->failure);
+        return failure_set(task->failure, "nothing was changed; add --yes to repair");
+    buffer_printf(task->report, "The originals are kept as:\n");
+    return log_repair(recovery->disk, recovery->contents, *end, task->report, task->failure);
 }
 
 bool data_repair(const char *folder, bool confirmed, struct buffer *report,
                  struct failure *failure) {
-    struct visit visit = {.report = report, .failure = failure};
-    return visit_start(&visit, folder, confirmed ? DISK_WRITE : DISK_READ) &&
-           visit_end(&visit, repair(&visit, confirmed));
+    struct task task = {.report = report, .failure = failure};
+    return task_start(&task, folder, confirmed ? DISK_WRITE : DISK_READ) &&
+           task_end(&task, repair(&task, confirmed));
 }
 
 static bool copy_in(FILE *source, const char *name, struct file *draft, struct failure *failure) {
@@ -115,17 +115,18 @@ static bool copy_in(FILE *source, const char *name, struct file *draft, struct f
     return copied;
 }
 
-// A failure names the backup, and not the draft that it was copied to.
-static bool verify(struct visit *visit, struct file *draft, const char *name) {
-    draft->known_as = name;
-    visit->recovery.bytes_in_all = draft->size;
-    bool sound = file_read_header(draft, visit->failure) == FILE_SOUND &&
-                 recovery_load_snapshot(&visit->recovery, draft, visit->failure);
-    draft->known_as = NULL;
-    return sound;
+// Errors name the backup, not the draft that it was copied to.
+static bool verify(struct task *task, struct file *draft, const char *name) {
+    draft->display_name = name;
+    task->recovery.bytes_in_all = draft->size;
+    bool valid = file_read_header(draft, task->failure) == FILE_OK &&
+                 recovery_load_snapshot(&task->recovery, draft, task->failure);
+    draft->display_name = NULL;
+    return valid;
 }
 
-// The log comes first: if this is interrupted, the folder is refused and not taken to be empty.
+// The log is created first, so that an interrupted restore leaves a folder that fails to open, and
+// not one that looks empty.
 static bool install(struct file *draft, struct failure *failure) {
     struct log_file *log = log_file_create(draft->disk, draft->generation, failure);
     if (!log)
@@ -137,25 +138,25 @@ static bool install(struct file *draft, struct failure *failure) {
     return installed;
 }
 
-static bool restore(struct visit *visit, FILE *source, const char *name) {
-    struct disk *disk = visit->recovery.disk;
+static bool restore(struct task *task, FILE *source, const char *name) {
+    struct disk *disk = task->recovery.disk;
     struct folder_contents contents;
-    if (!folder_survey(disk, &contents, visit->failure))
+    if (!folder_scan(disk, &contents, task->failure))
         return false;
     if (!folder_is_empty(contents))
-        return failure_set(visit->failure, "%s holds data already; restore into an empty folder",
+        return failure_set(task->failure, "%s holds data already; restore into an empty folder",
                            disk->path);
     struct file draft;
-    if (!file_create_blank(&draft, disk, FILE_SNAPSHOT, 0, visit->failure))
+    if (!file_create_blank(&draft, disk, FILE_SNAPSHOT, 0, task->failure))
         return false;
-    if (!copy_in(source, name, &draft, visit->failure) || !verify(visit, &draft, name) ||
-        !install(&draft, visit->failure)) {
+    if (!copy_in(source, name, &draft, task->failure) || !verify(task, &draft, name) ||
+        !install(&draft, task->failure)) {
         file_discard(&draft);
         return false;
     }
     file_close(&draft);
-    buffer_printf(visit->report, "%s now holds ", disk->path);
-    report_contents(visit);
+    buffer_printf(task->report, "%s now holds ", disk->path);
+    report_contents(task);
     return true;
 }
 
@@ -164,9 +165,9 @@ bool data_restore(const char *folder, const char *backup, struct buffer *report,
     FILE *source = fopen(strcmp(backup, "-") == 0 ? "/dev/stdin" : backup, "re");
     if (!source)
         return failure_set(failure, "cannot open %s: %s", backup, strerror(errno));
-    struct visit visit = {.report = report, .failure = failure};
-    bool restored = visit_start(&visit, folder, DISK_CREATE) &&
-                    visit_end(&visit, restore(&visit, source, backup));
+    struct task task = {.report = report, .failure = failure};
+    bool restored =
+        task_start(&task, folder, DISK_CREATE) && task_end(&task, restore(&task, source, backup));
     fclose(source);
     return restored;
 }

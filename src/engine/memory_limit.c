@@ -5,13 +5,14 @@
 
 #define ERROR_OUT_OF_MEMORY "OOM command not allowed when used memory > 'maxmemory'."
 
-// A write evicts as much as it brings, and then goes on for at most this long. The janitor does
-// the rest, unless memory is over the limit by more than this share of it.
+// A write evicts as many bytes as it adds, and then keeps evicting for at most this long. The cron
+// thread does the rest, unless memory is over the limit by more than this fraction of it.
 #define SLICE_NS (NS_PER_MS / 2)
-#define SLACK_SHARE 8
-// A unit that was let in runs whole, unless it goes beyond the limit by both of these.
+#define SLACK_DIVISOR 8
+// An admitted unit runs to its end, unless it exceeds the limit by both this size and this
+// fraction.
 #define SMALLEST_OVERRUN (256 * MIB)
-#define OVERRUN_SHARE 4
+#define OVERRUN_DIVISOR 4
 
 static size_t excess(const struct engine *engine) {
     size_t used = memory_kept();
@@ -38,53 +39,53 @@ static bool evict_one(struct engine_worker *worker) {
     return true;
 }
 
-// Returns whether there is room, or soon will be.
-static bool make_room(struct engine_worker *worker, size_t brought) {
+// Returns whether memory is under the limit, or soon will be.
+static bool evict_to_fit(struct engine_worker *worker, size_t growth) {
     const struct engine *engine = worker->engine;
     struct reclaimer *reclaimer = engine->keyspace->reclaimer;
-    size_t slack = engine->options.max_memory / SLACK_SHARE;
-    size_t over = excess(engine), paid_at = over - MIN(over, brought);
+    size_t slack = engine->options.max_memory / SLACK_DIVISOR;
+    size_t over = excess(engine), target = over - MIN(over, growth);
     for (int64_t until = clock_monotonic_ns() + SLICE_NS; over; over = excess(engine)) {
-        // What is being freed still counts, and must not cost other keys their place.
+        // Values that are still being freed count as used. Do not evict more keys because of them.
         if (reclaimer_is_busy(reclaimer)) {
             if (over <= slack)
                 return true;
             reclaimer_drain(reclaimer);
         } else if (!may_evict(engine) || !evict_one(worker)) {
             return false;
-        } else if (over <= MIN(paid_at, slack) && clock_monotonic_ns() > until) {
+        } else if (over <= MIN(target, slack) && clock_monotonic_ns() > until) {
             return true;
         }
     }
     return true;
 }
 
-// The bytes that the steps may add. SIZE_MAX if a value could never fit: it would have every key
-// evicted, and then go itself.
-static size_t brought_by(const struct engine *engine, const struct step *first,
-                         const struct step *end) {
-    size_t brought = 0;
+// The bytes that the steps may add. SIZE_MAX if a value could never fit: every other key would be
+// evicted for it in vain.
+static size_t growth_of(const struct engine *engine, const struct step *first,
+                        const struct step *end) {
+    size_t growth = 0;
     for (const struct step *step = first; step != end; step = step->next) {
-        // A script may not call a script, so that flag marks them.
+        // Scripts may grow the data too. COMMAND_NO_SCRIPT identifies them: they cannot nest.
         bool may_grow = step->command->flags & (COMMAND_GROWS | COMMAND_NO_SCRIPT);
         for (size_t i = 0; may_grow && i < step->argc; i++) {
             if (step->argv[i].len > engine->options.max_memory)
                 return SIZE_MAX;
-            brought += step->argv[i].len;
+            growth += step->argv[i].len;
         }
     }
-    return brought;
+    return growth;
 }
 
 bool memory_limit_allows(const struct engine *engine, const struct step *step) {
-    return !excess(engine) && brought_by(engine, step, step->next) != SIZE_MAX;
+    return !excess(engine) && growth_of(engine, step, step->next) != SIZE_MAX;
 }
 
 void memory_limit_enforce(struct engine_worker *worker, const struct step *first,
                           const struct step *end) {
-    size_t brought = brought_by(worker->engine, first, end);
-    bool fits = !brought || (brought != SIZE_MAX &&
-                             (LIKELY(!excess(worker->engine)) || make_room(worker, brought)));
+    size_t growth = growth_of(worker->engine, first, end);
+    bool fits = !growth || (growth != SIZE_MAX &&
+                            (LIKELY(!excess(worker->engine)) || evict_to_fit(worker, growth)));
     worker->dispatch.refuses_growth = fits ? NULL : ERROR_OUT_OF_MEMORY;
 }
 
@@ -103,9 +104,9 @@ const char *memory_limit_error(const struct engine *engine, const struct unit *u
                                const struct step *step) {
     const struct engine_options *options = &engine->options;
     if (step->command->flags & COMMAND_GROWS &&
-        excess(engine) > MAX(options->max_memory / OVERRUN_SHARE, SMALLEST_OVERRUN))
+        excess(engine) > MAX(options->max_memory / OVERRUN_DIVISOR, SMALLEST_OVERRUN))
         return ERROR_OUT_OF_MEMORY;
-    // The steps of one request stay together: an earlier one may have popped something.
+    // The first request always runs to its end, because an earlier step may have popped something.
     bool of_first_request = unit->mode == UNIT_STRICT && step->tag == unit->steps.first->tag;
     if (unit->reply.items.len + unit->reply.shared_len > options->max_reply && !of_first_request)
         return "TOOLARGE the replies so far exceed --max-reply, so this was not run";

@@ -6,13 +6,14 @@
 
 // Whether the step can do without memory_limit_enforce.
 bool memory_limit_allows(const struct engine *engine, const struct step *step);
-// Before these steps run, with no stripe held: makes room, or has the worker refuse growth. `end`
+// Before these steps run, with no stripe held: evicts, or has the worker refuse growth. `end`
 // is the step after the last.
 void memory_limit_enforce(struct engine_worker *worker, const struct step *first,
                           const struct step *end);
-// For background work. Evicts until there is room or the time is up, and returns whether to go on.
+// For background work. Evicts until memory is under the limit or the time is up. Returns whether
+// more is left to do.
 bool memory_limit_evict_until(struct engine_worker *worker, int64_t until_ns);
-// For a later step of a unit that was let in. NULL unless the unit has gone so far beyond a limit
+// For a later step of an admitted unit. NULL unless the unit has gone so far beyond a limit
 // that the step must not run; otherwise the error.
 const char *memory_limit_error(const struct engine *engine, const struct unit *unit,
                                const struct step *step);

@@ -10,7 +10,7 @@
 #include "engine/snapshot.h"
 
 #define DEFAULT_SNAPSHOT_FLOOR (64 * MIB)
-#define LOOK_EVERY_NS (100 * NS_PER_MS)
+#define CHECK_EVERY_NS (100 * NS_PER_MS)
 // A recovery this short is waited for, so that a small server never answers that it is loading.
 #define SHORT_RECOVERY_NS (250 * NS_PER_MS)
 #define FIRST_RETRY_NS (1000 * NS_PER_MS)
@@ -27,20 +27,20 @@ struct persistence {
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct failure *opener_failure; // while engine_open waits to hear of one
+    struct failure *opener_failure; // where to report a failure, while engine_open waits
     bool failed, save_soon;
-    struct requests waiting, served; // for the next snapshot, and for the one under way
+    struct requests waiting, active; // for the next snapshot, and for the one under way
     struct durability_status status;
     int64_t log_start; // the position from which the log has grown since the snapshot
 
-    // The thread's own.
+    // Used only by the persistence thread.
     size_t memory_at_snapshot;
     int64_t retry_at, retry_delay;
 };
 
 // Recovery.
 
-static void announce_recovery(struct persistence *persistence, int64_t started) {
+static void report_recovery(struct persistence *persistence, int64_t started) {
     const struct log_end *end = &persistence->recovery.end;
     if (end->lost_bytes)
         notice("%s/%s ended in %" PRIu64 " bytes of an unfinished write, which were cut off",
@@ -68,7 +68,7 @@ static struct log *load(struct persistence *persistence, struct failure *failure
     struct log *log =
         log_open(persistence->disk, recovery->contents, recovery->end, log_options, failure);
     if (log)
-        announce_recovery(persistence, started);
+        report_recovery(persistence, started);
     return log;
 }
 
@@ -100,7 +100,7 @@ struct backup {
 
 static struct backup *backup_open(struct disk *disk, uint64_t generation, struct failure *failure) {
     struct backup *backup = memory_alloc(sizeof *backup);
-    if (file_open(&backup->file, disk, FILE_SNAPSHOT, generation, DISK_READ, failure) == FILE_SOUND)
+    if (file_open(&backup->file, disk, FILE_SNAPSHOT, generation, DISK_READ, failure) == FILE_OK)
         return backup;
     memory_free(backup);
     return NULL;
@@ -122,9 +122,9 @@ static uint64_t log_bytes(const struct persistence *persistence) {
     return log_appended(persistence->engine->log) - persistence->log_start;
 }
 
-// The folder may be twice the size of a fresh snapshot. That is taken to be the size of the last,
-// less the share of memory that has been freed since.
-static bool has_outgrown_data(const struct persistence *persistence) {
+// Due once the folder is twice the size that a new snapshot would have. That size is estimated as
+// the last snapshot's, scaled down by the share of memory that has been freed since.
+static bool snapshot_is_due(const struct persistence *persistence) {
     double snapshot = (double)persistence->status.snapshot_bytes;
     double kept =
         MIN((double)(memory_used() + 1) / (double)(persistence->memory_at_snapshot + 1), 1);
@@ -142,7 +142,7 @@ static struct snapshot_request *take_first(struct requests *requests) {
     return request;
 }
 
-static void enlist(struct requests *requests, struct snapshot_request *request) {
+static void enqueue(struct requests *requests, struct snapshot_request *request) {
     LIST_INSERT_HEAD(requests, request, link);
     request->listed = true;
 }
@@ -187,7 +187,7 @@ static void note_failure(struct persistence *persistence, struct failure *failur
 
 static void save(struct persistence *persistence) {
     for (struct snapshot_request *request; (request = take_first(&persistence->waiting));)
-        enlist(&persistence->served, request);
+        enqueue(&persistence->active, request);
     persistence->save_soon = false;
     persistence->status.saving = true;
     pthread_mutex_unlock(&persistence->lock);
@@ -199,7 +199,7 @@ static void save(struct persistence *persistence) {
     bool taken = snapshot_take(engine->keyspace, engine->log, persistence->disk, &persistence->stop,
                                &outcome, &failure);
     struct folder_contents current = {outcome.generation, outcome.generation};
-    if (taken && !folder_tidy(persistence->disk, current, &failure))
+    if (taken && !folder_remove_obsolete(persistence->disk, current, &failure))
         notice("%s", failure.message);
 
     pthread_mutex_lock(&persistence->lock);
@@ -211,19 +211,19 @@ static void save(struct persistence *persistence) {
     } else {
         note_failure(persistence, &failure);
     }
-    answer_all(persistence, &persistence->served, taken ? &outcome : NULL, &failure);
+    answer_all(persistence, &persistence->active, taken ? &outcome : NULL, &failure);
 }
 
-static void *keep(void *context) {
+static void *run(void *context) {
     struct persistence *persistence = context;
     bool recovered = recover(persistence);
     pthread_mutex_lock(&persistence->lock);
     while (recovered && !persistence->stop) {
         if (persistence->save_soon || !LIST_EMPTY(&persistence->waiting) ||
-            has_outgrown_data(persistence))
+            snapshot_is_due(persistence))
             save(persistence);
         else
-            condition_wait_for(&persistence->changed, &persistence->lock, LOOK_EVERY_NS);
+            condition_wait_for(&persistence->changed, &persistence->lock, CHECK_EVERY_NS);
     }
     answer_all(persistence, &persistence->waiting, NULL,
                &(struct failure){"the server is stopping"});
@@ -231,18 +231,18 @@ static void *keep(void *context) {
     return NULL;
 }
 
-// Its users.
+// Called from other threads.
 
 static bool await_recovery(struct persistence *persistence) {
     struct folder_contents contents;
-    bool patient = !persistence->engine->options.durability.recovers_in_background ||
-                   (folder_survey(persistence->disk, &contents, &(struct failure){0}) &&
-                    folder_is_empty(contents));
+    bool must_wait = !persistence->engine->options.durability.recovers_in_background ||
+                     (folder_scan(persistence->disk, &contents, &(struct failure){0}) &&
+                      folder_is_empty(contents));
     pthread_mutex_lock(&persistence->lock);
-    persistence->thread = thread_start("persistence", keep, persistence);
+    persistence->thread = thread_start("persistence", run, persistence);
     while (!persistence->engine->log && !persistence->failed)
         if (!condition_wait_for(&persistence->changed, &persistence->lock, SHORT_RECOVERY_NS) &&
-            !patient)
+            !must_wait)
             break;
     persistence->opener_failure = NULL;
     bool failed = persistence->failed;
@@ -297,7 +297,7 @@ void persistence_request_snapshot(struct persistence *persistence) {
 
 void engine_request_snapshot(struct engine *engine, struct snapshot_request *request) {
     pthread_mutex_lock(&engine->persistence->lock);
-    enlist(&engine->persistence->waiting, request);
+    enqueue(&engine->persistence->waiting, request);
     unlock_and_wake(engine->persistence);
 }
 
@@ -324,7 +324,7 @@ bool engine_snapshot(struct engine *engine, struct snapshot_request *request) {
     engine_request_snapshot(engine, &awaited.request);
     while (sem_wait(&awaited.done) != 0)
         continue;
-    engine_cancel_snapshot(engine, &awaited.request); // until sem_post has returned
+    engine_cancel_snapshot(engine, &awaited.request); // waits until sem_post has returned
     *request = awaited.request;
     return request->succeeded;
 }

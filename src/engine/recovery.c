@@ -18,7 +18,7 @@ bool recovery_advance(struct recovery *recovery, uint64_t bytes, struct failure 
 static bool load_newest_snapshot(struct recovery *recovery, struct failure *failure) {
     struct file file;
     if (file_open(&file, recovery->disk, FILE_SNAPSHOT, recovery->contents.snapshot, DISK_READ,
-                  failure) != FILE_SOUND)
+                  failure) != FILE_OK)
         return false;
     bool loaded = recovery_load_snapshot(recovery, &file, failure);
     file_close(&file);
@@ -26,7 +26,7 @@ static bool load_newest_snapshot(struct recovery *recovery, struct failure *fail
 }
 
 bool recovery_run(struct recovery *recovery, struct failure *failure) {
-    if (!folder_survey(recovery->disk, &recovery->contents, failure))
+    if (!folder_scan(recovery->disk, &recovery->contents, failure))
         return false;
     recovery->bytes_in_all = folder_data_size(recovery->disk, recovery->contents);
     return (!recovery->contents.snapshot || load_newest_snapshot(recovery, failure)) &&

@@ -10,7 +10,7 @@
 struct recovery {
     struct keyspace *keyspace; // empty, and not in use
     struct disk *disk;
-    const _Atomic bool *stop; // makes it give up; may be NULL
+    const _Atomic bool *stop; // abandons the recovery; may be NULL
 
     // Shared by the threads that load.
     _Atomic uint64_t bytes_read, bytes_in_all;
@@ -25,9 +25,9 @@ struct recovery {
 
 bool recovery_run(struct recovery *recovery, struct failure *failure);
 
-// Its parts.
+// The steps of recovery_run.
 bool recovery_load_snapshot(struct recovery *recovery, const struct file *file,
                             struct failure *failure);
 bool recovery_replay_log(struct recovery *recovery, struct failure *failure);
-// Counts bytes as read, and tells the operator now and then. False if it should give up.
+// Counts bytes as read, and prints progress once a second. False if `stop` is set.
 bool recovery_advance(struct recovery *recovery, uint64_t bytes, struct failure *failure);

@@ -3,7 +3,7 @@
 #include "commands/dispatch.h"
 #include "engine/recovery.h"
 
-// Between such runs the stripes are let go, so that statistics can be read.
+// The stripes are unlocked after this many bytes, so that /info and /metrics can still answer.
 #define BYTES_PER_RUN (64 * KIB)
 
 struct replay {

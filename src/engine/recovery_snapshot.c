@@ -1,4 +1,4 @@
-// Loads a snapshot, a block to a thread.
+// Loads a snapshot on several threads, each taking one block at a time.
 #include <sched.h>
 
 #include "base/thread.h"
@@ -72,7 +72,7 @@ static bool load_summary(struct loading *loading) {
     return true;
 }
 
-static size_t helpers_for(uint64_t bytes) {
+static size_t extra_threads_for(uint64_t bytes) {
     cpu_set_t cpus;
     size_t available = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
     return MIN(MIN(available, MAX_THREADS) - 1, bytes / BYTES_PER_THREAD);
@@ -85,12 +85,12 @@ bool recovery_load_snapshot(struct recovery *recovery, const struct file *file,
     recovery->snapshot_bytes = file->size;
     if (!load_summary(&loading))
         return false;
-    pthread_t helpers[MAX_THREADS];
-    size_t helper_count = helpers_for(file->size);
-    for (size_t i = 0; i < helper_count; i++)
-        helpers[i] = thread_start("loader", load_blocks, &loading);
+    pthread_t threads[MAX_THREADS];
+    size_t thread_count = extra_threads_for(file->size);
+    for (size_t i = 0; i < thread_count; i++)
+        threads[i] = thread_start("loader", load_blocks, &loading);
     load_blocks(&loading);
-    for (size_t i = 0; i < helper_count; i++)
-        pthread_join(helpers[i], NULL);
+    for (size_t i = 0; i < thread_count; i++)
+        pthread_join(threads[i], NULL);
     return !loading.failed;
 }

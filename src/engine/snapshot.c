@@ -13,24 +13,24 @@
 #define SLICE_BUCKETS 24
 // A value that occupies more is saved with its stripe unlocked.
 #define LARGE_VALUE (64 * KIB)
-// While writes go on, the walk leaves the processor to them between shifts.
-#define SHIFT_NS 200000
-#define REST_US 800
+// While writes go on, the walk alternates between working and sleeping, to leave them the CPU.
+#define WORK_NS 200000
+#define SLEEP_US 800
 
 // Guarded by the stripe's lock.
-struct stripe_share {
+struct stripe_output {
     _Alignas(64) struct buffer saved;
     uint64_t keys;
-    const struct entry *lent; // the walk is saving it, or has just done so
+    const struct entry *being_saved; // a large value that is saved with the stripe unlocked
 };
 
 struct snapshot {
-    struct stripe_share shares[STRIPE_COUNT];
-    pthread_mutex_t lent_lock; // held while a lent value is read; taken after its stripe
+    struct stripe_output outputs[STRIPE_COUNT];
+    pthread_mutex_t large_value_lock; // held while that value is read; taken after its stripe
     struct snapshot_summary summary;
     _Atomic bool failed; // nothing more is saved, but every entry must still get the new epoch
 
-    // The walk's own.
+    // Used only by the thread that walks the keyspace.
     struct lock_scope scope;
     struct log *log;
     struct snapshot_writer writer;
@@ -38,49 +38,49 @@ struct snapshot {
     struct failure *failure;
     const _Atomic bool *stop;
     enum key_space space;
-    struct stripe_share *share;
+    struct stripe_output *output;
     struct buffer gathered; // pointers to entries
-    int64_t shift_ends;
-    uint64_t shift_position;
+    int64_t work_ends;
+    uint64_t position_at_pause;
 };
 
 static bool is_wanted(const struct snapshot *snapshot, const struct key *key) {
     return key->deadline >= snapshot->summary.time && !snapshot->failed;
 }
 
-static void save(struct snapshot *snapshot, struct stripe_share *share, const struct key *key) {
+static void save(struct snapshot *snapshot, struct stripe_output *output, const struct key *key) {
     if (!is_wanted(snapshot, key))
         return;
-    snapshot_encode_key(key, &share->saved);
-    share->keys += key->space == SPACE_KEYS;
+    snapshot_encode_key(key, &output->saved);
+    output->keys += key->space == SPACE_KEYS;
 }
 
 static void preserve(void *context, const struct key *key) {
     struct snapshot *snapshot = context;
-    struct stripe_share *share = &snapshot->shares[stripe_index(digest_keyed(key->name))];
-    if (key->entry != share->lent) {
-        save(snapshot, share, key);
+    struct stripe_output *output = &snapshot->outputs[stripe_index(digest_keyed(key->name))];
+    if (key->entry != output->being_saved) {
+        save(snapshot, output, key);
         return;
     }
-    pthread_mutex_lock(&snapshot->lent_lock);
-    share->lent = NULL;
-    pthread_mutex_unlock(&snapshot->lent_lock);
+    pthread_mutex_lock(&snapshot->large_value_lock);
+    output->being_saved = NULL;
+    pthread_mutex_unlock(&snapshot->large_value_lock);
 }
 
-// Called with the stripe locked, and returns so. Meanwhile other keys are free, and this one can be
-// read; whoever would change it waits in `preserve`.
+// Unlocks the stripe while it encodes the value, and locks it again. Meanwhile other keys can be
+// used and this one can be read; a write to it waits in `preserve`.
 static void save_large(struct snapshot *snapshot, struct stripe *stripe, const struct key *key) {
-    struct stripe_share *share = snapshot->share;
-    share->lent = key->entry;
-    share->keys += key->space == SPACE_KEYS;
-    pthread_mutex_lock(&snapshot->lent_lock);
+    struct stripe_output *output = snapshot->output;
+    output->being_saved = key->entry;
+    output->keys += key->space == SPACE_KEYS;
+    pthread_mutex_lock(&snapshot->large_value_lock);
     pthread_mutex_unlock(&stripe->lock);
     snapshot_encode_key(key, &snapshot->block);
-    pthread_mutex_unlock(&snapshot->lent_lock);
+    pthread_mutex_unlock(&snapshot->large_value_lock);
     pthread_mutex_lock(&stripe->lock);
-    if (share->lent)
+    if (output->being_saved)
         key->entry->epoch = snapshot->scope.keyspace->epoch;
-    share->lent = NULL;
+    output->being_saved = NULL;
 }
 
 static void write_block(struct snapshot *snapshot) {
@@ -96,8 +96,8 @@ static void write_block(struct snapshot *snapshot) {
 static void collect(struct snapshot *snapshot, size_t index) {
     struct stripe *stripe = &snapshot->scope.keyspace->stripes[index];
     pthread_mutex_lock(&stripe->lock);
-    struct buffer saved = snapshot->shares[index].saved;
-    snapshot->shares[index].saved = (struct buffer){0};
+    struct buffer saved = snapshot->outputs[index].saved;
+    snapshot->outputs[index].saved = (struct buffer){0};
     pthread_mutex_unlock(&stripe->lock);
     buffer_append(&snapshot->block, buffer_slice(&saved));
     buffer_free(&saved);
@@ -105,7 +105,7 @@ static void collect(struct snapshot *snapshot, size_t index) {
         write_block(snapshot);
 }
 
-// What commands have saved is taken with every block, so that it never piles up.
+// Keys that commands saved are collected with every block, so that they do not pile up in memory.
 static void collect_and_write(struct snapshot *snapshot) {
     for (size_t index = 0; index < STRIPE_COUNT; index++)
         collect(snapshot, index);
@@ -128,9 +128,9 @@ static bool save_gathered(struct snapshot *snapshot, struct stripe *stripe) {
             save_large(snapshot, stripe, &key);
             return false;
         }
-        save(snapshot, snapshot->share, &key);
+        save(snapshot, snapshot->output, &key);
         entries[i]->epoch = epoch;
-        if (snapshot->share->saved.len >= SLICE_BYTES)
+        if (snapshot->output->saved.len >= SLICE_BYTES)
             return false;
     }
     return true;
@@ -154,17 +154,17 @@ static bool walk_slice(struct snapshot *snapshot, size_t index, uint64_t *cursor
     return !finished || next;
 }
 
-static void give_way(struct snapshot *snapshot) {
-    if (clock_monotonic_ns() < snapshot->shift_ends)
+static void throttle(struct snapshot *snapshot) {
+    if (clock_monotonic_ns() < snapshot->work_ends)
         return;
-    if (log_appended(snapshot->log) != snapshot->shift_position)
-        usleep(REST_US);
-    snapshot->shift_position = log_appended(snapshot->log);
-    snapshot->shift_ends = clock_monotonic_ns() + SHIFT_NS;
+    if (log_appended(snapshot->log) != snapshot->position_at_pause)
+        usleep(SLEEP_US);
+    snapshot->position_at_pause = log_appended(snapshot->log);
+    snapshot->work_ends = clock_monotonic_ns() + WORK_NS;
 }
 
 static void walk_table(struct snapshot *snapshot, size_t index, enum key_space space) {
-    snapshot->share = &snapshot->shares[index];
+    snapshot->output = &snapshot->outputs[index];
     snapshot->space = space;
     uint64_t cursor = 0;
     for (bool more = true; more;) {
@@ -174,7 +174,7 @@ static void walk_table(struct snapshot *snapshot, size_t index, enum key_space s
         collect(snapshot, index);
         if (frame_payload_len(&snapshot->block) >= BLOCK_SIZE)
             collect_and_write(snapshot);
-        give_way(snapshot);
+        throttle(snapshot);
     }
 }
 
@@ -212,7 +212,7 @@ static bool write_all(struct snapshot *snapshot, struct snapshot_outcome *outcom
     stop_preserving(snapshot);
     collect_and_write(snapshot);
     for (size_t index = 0; index < STRIPE_COUNT; index++)
-        outcome->keys += snapshot->shares[index].keys;
+        outcome->keys += snapshot->outputs[index].keys;
     return !snapshot->failed && log_await_switch(snapshot->log, snapshot->failure) &&
            snapshot_writer_finish(&snapshot->writer, snapshot->failure);
 }
@@ -226,7 +226,7 @@ bool snapshot_take(struct keyspace *keyspace, struct log *log, struct disk *disk
         return false;
     struct snapshot *snapshot = memory_alloc_aligned(_Alignof(struct snapshot), sizeof *snapshot);
     *snapshot = (struct snapshot){
-        .lent_lock = PTHREAD_MUTEX_INITIALIZER,
+        .large_value_lock = PTHREAD_MUTEX_INITIALIZER,
         .scope = {.keyspace = keyspace},
         .log = log,
         .writer = writer,

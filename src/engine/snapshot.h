@@ -14,7 +14,7 @@ struct snapshot_outcome {
     int64_t time;
 };
 
-// One at a time. Once it has returned true, the snapshot is durable. `stop` makes it give up.
+// One at a time. Once it has returned true, the snapshot is durable. Setting `stop` abandons it.
 bool snapshot_take(struct keyspace *keyspace, struct log *log, struct disk *disk,
                    const _Atomic bool *stop, struct snapshot_outcome *outcome,
                    struct failure *failure);

@@ -23,8 +23,8 @@ struct engine {
     struct hub *hub;
     struct cron *cron;
     bool persistent;
-    struct persistence *persistence; // NULL unless it is persistent
-    struct log *_Atomic log;         // and until the data is loaded
+    struct persistence *persistence; // NULL unless the engine is persistent
+    struct log *_Atomic log;         // likewise, and NULL until the data is loaded
     _Atomic size_t waiters;
 
     pthread_mutex_t workers_lock;
@@ -39,5 +39,5 @@ void worker_consult_log(struct engine_worker *worker, const struct unit *unit);
 void worker_begin(struct engine_worker *worker, uint64_t stripes);
 uint64_t worker_commit(struct engine_worker *worker);
 // Part of worker_commit, once the position is known. The stripes are still held, so that the
-// changes to a key are announced in order.
-void worker_announce(struct engine_worker *worker);
+// changes to a key reach watchers in order.
+void worker_notify(struct engine_worker *worker);

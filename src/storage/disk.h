@@ -22,28 +22,28 @@ struct disk {
     int (*open)(struct disk *disk, const char *name, enum disk_access access);
     void (*close)(struct disk *disk, int handle);
     int64_t (*size)(struct disk *disk, int handle);
-    // These two move all of the bytes, or fail.
+    // read and write transfer all of the bytes, or fail.
     int (*read)(struct disk *disk, int handle, char *bytes, size_t len, uint64_t offset);
     int (*write)(struct disk *disk, int handle, struct slice bytes, uint64_t offset);
-    // Sets space aside, which reads as zeros.
+    // Preallocates space, which reads as zeros.
     int (*allocate)(struct disk *disk, int handle, uint64_t offset, uint64_t len);
     int (*truncate)(struct disk *disk, int handle, uint64_t size);
-    // Starts to write what has changed, so that a later sync is short. It promises nothing.
+    // Starts writing dirty pages, so that a later sync is short. It makes nothing durable.
     void (*write_back)(struct disk *disk, int handle);
     int (*sync)(struct disk *disk, int handle);
 
     int (*list)(struct disk *disk, disk_visitor *visit, void *context);
     int (*rename)(struct disk *disk, const char *from, const char *to);
     int (*remove)(struct disk *disk, const char *name);
-    // Until this, a crash may undo any create, rename or remove.
+    // Until this returns, a crash may undo any create, rename or remove.
     int (*sync_folder)(struct disk *disk);
 };
 
-// A real folder, locked until it is closed: against writers for DISK_READ, otherwise against all.
+// Opens and locks a real folder. The lock is shared for DISK_READ, and otherwise exclusive.
 struct disk *disk_open(const char *path, enum disk_access access, struct failure *failure);
 void disk_close(struct disk *disk);
 
 bool disk_error_is_full(int error);
-// Fills in "cannot ACTION PATH/NAME: why" and returns false, unless `result` is no error.
+// If `result` is an error, fills in "cannot ACTION PATH/NAME: why" and returns false.
 bool disk_check(const struct disk *disk, int64_t result, const char *action, const char *name,
                 struct failure *failure);

@@ -39,20 +39,21 @@ bool file_sync(const struct file *file, struct failure *failure) {
 }
 
 PRINTF_LIKE(3)
-static bool blame(const struct file *file, struct failure *failure, const char *format, ...) {
-    char fault[sizeof failure->message];
+static bool fail_with_name(const struct file *file, struct failure *failure, const char *format,
+                           ...) {
+    char problem[sizeof failure->message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(fault, sizeof fault, format, arguments);
+    vsnprintf(problem, sizeof problem, format, arguments);
     va_end(arguments);
-    if (file->known_as)
-        return failure_set(failure, "%s %s", file->known_as, fault);
-    return failure_set(failure, "%s/%s %s", file->disk->path, file->name.text, fault);
+    if (file->display_name)
+        return failure_set(failure, "%s %s", file->display_name, problem);
+    return failure_set(failure, "%s/%s %s", file->disk->path, file->name.text, problem);
 }
 
 bool file_damaged_at(const struct file *file, uint64_t offset, const char *why,
                      struct failure *failure) {
-    return blame(file, failure, "is damaged at offset %" PRIu64 ": %s", offset, why);
+    return fail_with_name(file, failure, "is damaged at offset %" PRIu64 ": %s", offset, why);
 }
 
 static enum file_status bad_header(const struct file *file, const char *why,
@@ -84,14 +85,14 @@ enum file_status file_read_header(struct file *file, struct failure *failure) {
     if (decode_word(&in) != header_checksum(header))
         return bad_header(file, "its header does not match its checksum", failure);
     if (format > FILE_FORMAT) {
-        blame(file, failure,
-              "is in format %" PRIu64 ", from a newer structd; this one reads format %d", format,
-              FILE_FORMAT);
+        fail_with_name(file, failure,
+                       "is in format %" PRIu64 ", from a newer structd; this one reads format %d",
+                       format, FILE_FORMAT);
         return FILE_UNREADABLE;
     }
     file->generation = generation;
     file->salt = salt;
-    return FILE_SOUND;
+    return FILE_OK;
 }
 
 static bool open_handle(struct file *file, struct disk *disk, enum file_kind kind,
@@ -107,13 +108,13 @@ enum file_status file_open(struct file *file, struct disk *disk, enum file_kind 
     if (!open_handle(file, disk, kind, generation, access, failure)) {
         if (file->handle != -ENOENT)
             return FILE_UNREADABLE;
-        blame(file, failure, "is missing");
+        fail_with_name(file, failure, "is missing");
         return FILE_DAMAGED;
     }
     enum file_status status = file_read_header(file, failure);
-    if (status == FILE_SOUND && file->generation != generation)
+    if (status == FILE_OK && file->generation != generation)
         status = bad_header(file, "it was written under another name", failure);
-    if (status != FILE_SOUND)
+    if (status != FILE_OK)
         file_close(file);
     return status;
 }

@@ -24,7 +24,7 @@ struct file {
     struct disk *disk;
     int handle;
     struct file_name name;
-    const char *known_as; // if not NULL, what to call it when its contents are at fault
+    const char *display_name; // if not NULL, the name that messages about damage use
     enum file_kind kind;
     uint64_t generation;
     uint64_t salt; // seeds the checksums, so that no stored value can pass for a frame
@@ -32,22 +32,22 @@ struct file {
 };
 
 enum file_status {
-    FILE_SOUND,
+    FILE_OK,
     FILE_DAMAGED,    // or missing
-    FILE_UNREADABLE, // by this process or this release: it may well be sound
+    FILE_UNREADABLE, // by this process or this release, though it may be intact
 };
 
-// The file is open only if it is sound. Otherwise `failure` says what is wrong.
+// The file is left open only for FILE_OK. Otherwise `failure` says what is wrong.
 enum file_status file_open(struct file *file, struct disk *disk, enum file_kind kind,
                            uint64_t generation, enum disk_access access, struct failure *failure);
 void file_close(struct file *file);
 
-// A draft with nothing in it, for the bytes of a whole file from elsewhere.
+// Creates an empty draft, into which a backup can be copied.
 bool file_create_blank(struct file *file, struct disk *disk, enum file_kind kind,
                        uint64_t generation, struct failure *failure);
 // Takes the size, generation and salt from what has been written to a blank draft.
 enum file_status file_read_header(struct file *file, struct failure *failure);
-// A draft that holds its header.
+// Creates a draft and writes its header.
 bool file_create(struct file *file, struct disk *disk, enum file_kind kind, uint64_t generation,
                  struct failure *failure);
 // Gives a draft its real name, durably. It stays open.
@@ -61,6 +61,6 @@ bool file_check(const struct file *file, int64_t result, const char *action,
 bool file_write(const struct file *file, struct slice bytes, uint64_t offset,
                 struct failure *failure);
 bool file_sync(const struct file *file, struct failure *failure);
-// Returns false.
+// Fills in `failure` and returns false.
 bool file_damaged_at(const struct file *file, uint64_t offset, const char *why,
                      struct failure *failure);

@@ -37,7 +37,7 @@ static struct listed listed_at(const struct buffer *files, size_t offset) {
     return file;
 }
 
-bool folder_survey(struct disk *disk, struct folder_contents *contents, struct failure *failure) {
+bool folder_scan(struct disk *disk, struct folder_contents *contents, struct failure *failure) {
     struct buffer files = {0};
     bool listed = list_files(disk, &files, failure);
     *contents = (struct folder_contents){0};
@@ -67,18 +67,19 @@ uint64_t folder_data_size(struct disk *disk, struct folder_contents contents) {
     return size;
 }
 
-bool folder_tidy(struct disk *disk, struct folder_contents keep, struct failure *failure) {
+bool folder_remove_obsolete(struct disk *disk, struct folder_contents keep,
+                            struct failure *failure) {
     struct buffer files = {0};
     // The process that renamed the snapshot may have died before it made that durable.
-    bool tidy = disk_check(disk, disk->sync_folder(disk), "sync", "", failure) &&
-                list_files(disk, &files, failure);
-    for (size_t at = 0; tidy && at < files.len; at += sizeof(struct listed)) {
+    bool ok = disk_check(disk, disk->sync_folder(disk), "sync", "", failure) &&
+              list_files(disk, &files, failure);
+    for (size_t at = 0; ok && at < files.len; at += sizeof(struct listed)) {
         struct listed file = listed_at(&files, at);
         struct file_name name = name_of(file);
         if (file.draft || file.generation < keep.snapshot ||
             (file.kind == FILE_LOG && file.generation > keep.last_log))
-            tidy = disk_check(disk, disk->remove(disk, name.text), "remove", name.text, failure);
+            ok = disk_check(disk, disk->remove(disk, name.text), "remove", name.text, failure);
     }
     buffer_free(&files);
-    return tidy;
+    return ok;
 }

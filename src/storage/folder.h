@@ -17,9 +17,10 @@ static inline bool folder_is_empty(struct folder_contents contents) {
     return !contents.snapshot && !contents.last_log;
 }
 
-// Files with other names are not ours, and nothing here touches them.
-bool folder_survey(struct disk *disk, struct folder_contents *contents, struct failure *failure);
+// Only logs and snapshots are looked at: files with other names are never touched.
+bool folder_scan(struct disk *disk, struct folder_contents *contents, struct failure *failure);
 // The bytes of the files that recovery reads, as far as they can be measured.
 uint64_t folder_data_size(struct disk *disk, struct folder_contents contents);
 // Removes drafts, the files that `keep.snapshot` replaces and the logs after `keep.last_log`.
-bool folder_tidy(struct disk *disk, struct folder_contents keep, struct failure *failure);
+bool folder_remove_obsolete(struct disk *disk, struct folder_contents keep,
+                            struct failure *failure);

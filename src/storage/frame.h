@@ -28,7 +28,7 @@ static inline uint64_t frame_end(const struct frame *frame) {
     return frame->offset + FRAME_HEADER_SIZE + frame->len;
 }
 
-// Empties `out` but for the room that the header needs. The payload is then appended to it.
+// Empties `out` except for the space that the header needs. The payload is then appended to it.
 void frame_begin(struct buffer *out);
 // Fills in the header of a frame that will be written at `offset`.
 void frame_finish(struct buffer *out, const struct file *file, enum frame_kind kind,
@@ -38,13 +38,13 @@ static inline size_t frame_payload_len(const struct buffer *out) {
     return out->len - FRAME_HEADER_SIZE;
 }
 
-// One thread's window on a file. Set the first two fields and zero the rest.
+// A read buffer over a file, for one thread. Set the first two fields and zero the rest.
 struct frame_reader {
     const struct file *file;
     size_t read_ahead;
     struct buffer window;
     uint64_t window_at;
-    int error; // once the disk has failed a read, which says nothing about the frame
+    int error; // set once a read has failed; the frame itself may be intact
 };
 
 // These return false for what is not a whole, valid frame. The payload lasts until the next call.
@@ -53,6 +53,6 @@ bool frame_read_payload(struct frame_reader *reader, const struct frame *frame,
                         struct slice *payload);
 // The first valid header at or after `offset`.
 bool frame_search(struct frame_reader *reader, uint64_t offset, struct frame *frame);
-// The bytes from `offset` up to the last one that is not zero.
+// The number of bytes from `offset` up to the last one that is not zero.
 uint64_t frame_reader_used_after(struct frame_reader *reader, uint64_t offset);
 void frame_reader_free(struct frame_reader *reader);

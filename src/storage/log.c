@@ -10,8 +10,8 @@
 #include "storage/log_file.h"
 
 #define DEFAULT_RESERVE (16 * MIB)
-// This share of the reserve is never promised: a command may log more than its own arguments.
-#define MARGIN_SHARE 16
+// This fraction of the reserve is held back, because a command may log more than its arguments.
+#define MARGIN_DIVISOR 16
 #define LARGE_GROUP MIB
 #define KEPT_GROUP_CAPACITY (4 * MIB)
 
@@ -27,7 +27,7 @@ struct log {
     uint64_t ending_position;
     LIST_HEAD(, log_watcher) watchers;
     uint64_t wanted;
-    bool switching, stalled, dormant, closing;
+    bool switching, waits_for_space, idle, closing;
     pthread_cond_t work, switched;
     _Atomic uint64_t appended;
 
@@ -42,7 +42,7 @@ struct log {
     _Atomic uint64_t allocated;     // of the current file
     _Atomic bool full;
 
-    // The thread's own.
+    // Used only by the log's thread.
     pthread_t thread;
     struct log_options options;
     struct buffer writing, due_watchers;
@@ -53,16 +53,16 @@ struct log {
 // Space.
 
 static size_t margin(const struct log *log) {
-    return log->options.reserve / MARGIN_SHARE;
+    return log->options.reserve / MARGIN_DIVISOR;
 }
 
-static uint64_t size_with(const struct log *log, size_t room) {
-    return log->offset_of_zero + log->appended + room;
+static uint64_t file_size_plus(const struct log *log, size_t extra) {
+    return log->offset_of_zero + log->appended + extra;
 }
 
-static bool allocate(struct log *log, size_t room) {
+static bool allocate(struct log *log, size_t extra) {
     pthread_mutex_lock(&log->space_lock);
-    bool fits = log_file_allocate(log->current, size_with(log, room));
+    bool fits = log_file_allocate(log->current, file_size_plus(log, extra));
     log->allocated = log->current->allocated;
     pthread_mutex_unlock(&log->space_lock);
     return fits;
@@ -74,28 +74,28 @@ static void set_full(struct log *log, bool full) {
                     : "the disk has space again");
 }
 
-// On a disk that cannot spare the whole reserve, it makes do with twice the margin.
-static void replenish(struct log *log) {
+// If the disk has no space for the whole reserve, twice the margin is enough to accept writes.
+static void extend_reserve(struct log *log) {
     size_t reserve = log->options.reserve;
-    if (size_with(log, reserve / 2) > log->allocated)
+    if (file_size_plus(log, reserve / 2) > log->allocated)
         set_full(log, !allocate(log, reserve) && !allocate(log, 2 * margin(log)));
     else if (log->full)
         set_full(log, false);
 }
 
-bool log_has_room(struct log *log, size_t len) {
+bool log_has_space(struct log *log, size_t len) {
     if (UNLIKELY(log->full))
         return false;
-    size_t room = len + margin(log);
-    return LIKELY(size_with(log, room) <= log->allocated) ||
-           allocate(log, len + log->options.reserve) || allocate(log, room);
+    size_t extra = len + margin(log);
+    return LIKELY(file_size_plus(log, extra) <= log->allocated) ||
+           allocate(log, len + log->options.reserve) || allocate(log, extra);
 }
 
 bool log_is_full(const struct log *log) {
     return log->full;
 }
 
-// The thread.
+// The log's thread.
 
 struct due_watcher {
     void (*advanced)(void *context);
@@ -132,11 +132,11 @@ static void commit(struct log *log, uint64_t position) {
 
 // Waits for space as long as it takes. False if the log was closed meanwhile.
 static bool write_frame(struct log *log, struct buffer *frame, enum frame_kind kind) {
-    bool stalled = false;
+    bool waits_for_space = false;
     while (!log_file_append(log->current, frame, kind)) {
         set_full(log, true);
         pthread_mutex_lock(&log->lock);
-        log->stalled = stalled = true;
+        log->waits_for_space = waits_for_space = true;
         pthread_cond_broadcast(&log->switched);
         bool closing = log->closing;
         if (!closing)
@@ -145,9 +145,9 @@ static bool write_frame(struct log *log, struct buffer *frame, enum frame_kind k
         if (closing)
             return false;
     }
-    if (stalled) {
+    if (waits_for_space) {
         pthread_mutex_lock(&log->lock);
-        log->stalled = false;
+        log->waits_for_space = false;
         pthread_mutex_unlock(&log->lock);
     }
     return true;
@@ -205,11 +205,11 @@ static bool write_group(struct log *log, uint64_t position) {
     return true;
 }
 
-static void keep_up(struct log *log, bool wrote) {
+static void run_periodic_tasks(struct log *log, bool wrote) {
     int64_t now = clock_monotonic_ns();
     if (wrote)
         log->written_at = now;
-    replenish(log);
+    extend_reserve(log);
     if (log->options.sync_every_second && now - log->synced_at < SYNC_EVERY_NS)
         return;
     log->synced_at = now;
@@ -218,17 +218,17 @@ static void keep_up(struct log *log, bool wrote) {
         log_file_seal(log->current);
 }
 
-// With `lock` held. Returns after a tick at the latest, unless there is nothing left to do.
+// With `lock` held. Sleeps for at most a tick, or until woken if the log is idle.
 static void await_work(struct log *log) {
     size_t gathered = frame_payload_len(&log->pending);
     if (log->closing || log->switching || log->wanted > log->committed || gathered >= LARGE_GROUP)
         return;
-    log->dormant = !gathered && log->current->sealed && !log->full;
-    if (log->dormant)
+    log->idle = !gathered && log->current->sealed && !log->full;
+    if (log->idle)
         pthread_cond_wait(&log->work, &log->lock);
     else
         condition_wait_for(&log->work, &log->lock, TICK_NS);
-    log->dormant = false;
+    log->idle = false;
 }
 
 static void *run(void *context) {
@@ -246,16 +246,16 @@ static void *run(void *context) {
 
         if ((switching && !finish_switch(log)) || (writes && !write_group(log, position)))
             break;
-        keep_up(log, writes);
+        run_periodic_tasks(log, writes);
     }
     log_file_seal(log->current);
     return NULL;
 }
 
-// Its users.
+// Called from other threads.
 
-// A process that was killed may have left any of its files unsynced, and what is read from them now
-// is about to be shown.
+// Syncs every log file first: a killed process may have left some unsynced, and clients are about
+// to see the data that was read from them.
 static struct log_file *resume(struct disk *disk, struct folder_contents contents,
                                struct log_end end, struct failure *failure) {
     for (uint64_t earlier = folder_first_log(contents); earlier < end.generation; earlier++) {
@@ -264,7 +264,8 @@ static struct log_file *resume(struct disk *disk, struct folder_contents content
             return NULL;
         log_file_close(file);
     }
-    if (!folder_tidy(disk, (struct folder_contents){contents.snapshot, end.generation}, failure))
+    if (!folder_remove_obsolete(disk, (struct folder_contents){contents.snapshot, end.generation},
+                                failure))
         return NULL;
     return end.offset ? log_file_resume(disk, end.generation, end.offset, failure)
                       : log_file_create(disk, end.generation, failure);
@@ -290,7 +291,7 @@ struct log *log_open(struct disk *disk, struct folder_contents contents, struct 
         log->options.reserve = DEFAULT_RESERVE;
     frame_begin(&log->pending);
     frame_begin(&log->writing);
-    replenish(log);
+    extend_reserve(log);
     log->thread = thread_start("log", run, log);
     return log;
 }
@@ -322,8 +323,8 @@ uint64_t log_append(struct log *log, struct slice record) {
     encode_bytes(&log->pending, record);
     uint64_t position = log->appended + (log->pending.len - before);
     atomic_store_explicit(&log->appended, position, memory_order_relaxed);
-    bool wake = log->dormant || (before < LARGE_GROUP && log->pending.len >= LARGE_GROUP);
-    log->dormant = false;
+    bool wake = log->idle || (before < LARGE_GROUP && log->pending.len >= LARGE_GROUP);
+    log->idle = false;
     unlock_and_wake(log, wake);
     return position;
 }
@@ -367,7 +368,7 @@ static bool fail_for_space(struct failure *failure) {
 
 bool log_await_switch(struct log *log, struct failure *failure) {
     pthread_mutex_lock(&log->lock);
-    while (log->switching && !log->stalled)
+    while (log->switching && !log->waits_for_space)
         pthread_cond_wait(&log->switched, &log->lock);
     bool switched = !log->switching;
     pthread_mutex_unlock(&log->lock);
@@ -380,7 +381,7 @@ uint64_t log_prepare_switch(struct log *log, struct failure *failure) {
     if (log->full)
         return fail_for_space(failure);
     const struct file *current = &log->current->file;
-    if (!log->next) // or it is left from a switch that never came
+    if (!log->next) // otherwise an abandoned switch has made it already
         log->next = log_file_create(current->disk, current->generation + 1, failure);
     if (!log->next)
         return 0;

@@ -3,7 +3,7 @@
 //
 // A position counts the bytes appended since the log was opened. Appending wakes nobody: a group
 // starts when someone asks for a position, so a worker that asks once per turn of its loop pays for
-// one sync however many requests it served. What nobody asks for follows within milliseconds.
+// one sync however many requests it served. Other records are committed within milliseconds.
 #pragma once
 
 #include <sys/queue.h>
@@ -18,15 +18,15 @@ struct log_options {
     size_t reserve;         // how much space to keep allocated ahead; 0 for the default
 };
 
-// Goes on from where log_read found the end, and drops what lies beyond.
+// Resumes at the end that log_read found, and truncates what follows.
 struct log *log_open(struct disk *disk, struct folder_contents contents, struct log_end end,
                      struct log_options options, struct failure *failure);
 // Commits and syncs what is left.
 void log_close(struct log *log);
 
-// Whether there is room for a record of about `len` bytes. Ask before making a change, with no lock
-// held: it waits for the disk if the reserve has been outrun.
-bool log_has_room(struct log *log, size_t len);
+// Whether the disk has space for a record of about `len` bytes. Ask before making a change, with no
+// lock held: it waits for the disk if the preallocated space is used up.
+bool log_has_space(struct log *log, size_t len);
 // Returns the record's position. One that turns out not to fit is committed when space returns.
 uint64_t log_append(struct log *log, struct slice record);
 uint64_t log_appended(const struct log *log);
@@ -35,7 +35,7 @@ const struct histogram *log_sync_times(const struct log *log);
 // Whether writes are being refused for lack of space.
 bool log_is_full(const struct log *log);
 
-// A request to be told of a commit. Zeroed at first, and the log's from then on.
+// A request to be told of a commit. Zero it once; only the log changes its fields.
 struct log_watcher {
     LIST_ENTRY(log_watcher) link;
     uint64_t position; // 0 while it asks for nothing

@@ -33,7 +33,7 @@ struct log_file *log_file_create(struct disk *disk, uint64_t generation, struct 
 struct log_file *log_file_resume(struct disk *disk, uint64_t generation, uint64_t end,
                                  struct failure *failure) {
     struct file file;
-    if (file_open(&file, disk, FILE_LOG, generation, DISK_WRITE, failure) != FILE_SOUND)
+    if (file_open(&file, disk, FILE_LOG, generation, DISK_WRITE, failure) != FILE_OK)
         return NULL;
     end = MIN(end, file.size);
     if (file_check(&file, disk->truncate(disk, file.handle, end), "cut", failure) &&

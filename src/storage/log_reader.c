@@ -21,7 +21,7 @@ static bool visit_group(struct slice group, log_visitor *visit, void *context, u
 
 // Counts what lies beyond the end. Returns how far its frames say that the file was synced, or 0
 // if there are none.
-static uint64_t survey_lost(struct frame_reader *reader, uint64_t offset, struct log_end *end) {
+static uint64_t count_lost(struct frame_reader *reader, uint64_t offset, struct log_end *end) {
     uint64_t synced = 0, used = frame_reader_used_after(reader, offset);
     end->lost_bytes += used;
     struct frame frame;
@@ -61,14 +61,14 @@ static bool read_file(const struct file *file, log_visitor *visit, void *context
         *continues = frame.kind == FRAME_LAST;
     }
     if (!*continues)
-        end->damaged = survey_lost(&reader, end->offset, end) > end->offset;
+        end->damaged = count_lost(&reader, end->offset, end) > end->offset;
     return finish_reading(&reader, failure);
 }
 
-// A log is made before its turn comes, but nothing is written to it until the one before has been
-// ended and synced. So anything in a log beyond the end proves damage.
-static bool survey_later_file(struct disk *disk, uint64_t generation, struct log_end *end,
-                              struct failure *failure) {
+// A log file is created ahead of time, but gets no frames until the previous one has been ended and
+// synced. So frames in a later file prove that the end which was found is damage.
+static bool scan_later_file(struct disk *disk, uint64_t generation, struct log_end *end,
+                            struct failure *failure) {
     struct file file;
     struct failure cause;
     enum file_status status = file_open(&file, disk, FILE_LOG, generation, DISK_READ, &cause);
@@ -80,11 +80,11 @@ static bool survey_later_file(struct disk *disk, uint64_t generation, struct log
     }
     struct frame_reader reader = {.file = &file, .read_ahead = READ_AHEAD};
     uint64_t lost_before = end->lost_bytes;
-    survey_lost(&reader, FILE_HEADER_SIZE, end);
+    count_lost(&reader, FILE_HEADER_SIZE, end);
     end->damaged |= end->lost_bytes > lost_before;
-    bool surveyed = finish_reading(&reader, failure);
+    bool scanned = finish_reading(&reader, failure);
     file_close(&file);
-    return surveyed;
+    return scanned;
 }
 
 bool log_read(struct disk *disk, struct folder_contents contents, log_visitor *visit, void *context,
@@ -112,7 +112,7 @@ bool log_read(struct disk *disk, struct folder_contents contents, log_visitor *v
             break;
     }
     for (uint64_t later = end->generation + 1; later <= contents.last_log; later++)
-        if (!survey_later_file(disk, later, end, failure))
+        if (!scan_later_file(disk, later, end, failure))
             return end->damaged = false;
     if (end->damaged && end->offset)
         file_damaged_at(&file, end->offset, "data that had been synced has changed", failure);

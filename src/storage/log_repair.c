@@ -49,9 +49,9 @@ static int copy_file(struct disk *disk, const char *from_name, const char *to_na
     return error;
 }
 
-static bool keep(struct disk *disk, uint64_t generation,
-                 int (*move)(struct disk *, const char *, const char *), struct buffer *kept,
-                 struct failure *failure) {
+static bool keep_original(struct disk *disk, uint64_t generation,
+                          int (*move)(struct disk *, const char *, const char *),
+                          struct buffer *kept, struct failure *failure) {
     struct file_name name = file_name(FILE_LOG, generation, "");
     struct file_name original = unused_name(disk, generation);
     int error = move(disk, name.text, original.text);
@@ -64,10 +64,10 @@ static bool keep(struct disk *disk, uint64_t generation,
 
 bool log_repair(struct disk *disk, struct folder_contents contents, struct log_end end,
                 struct buffer *kept, struct failure *failure) {
-    if (!keep(disk, end.generation, copy_file, kept, failure))
+    if (!keep_original(disk, end.generation, copy_file, kept, failure))
         return false;
     for (uint64_t later = contents.last_log; later > end.generation; later--)
-        if (!keep(disk, later, disk->rename, kept, failure))
+        if (!keep_original(disk, later, disk->rename, kept, failure))
             return false;
     struct log_file *file = end.offset ? log_file_resume(disk, end.generation, end.offset, failure)
                                        : log_file_create(disk, end.generation, failure);

@@ -1,4 +1,4 @@
-// Cuts a damaged log back to its sound part, at the operator's word. Nothing is destroyed.
+// Truncates a damaged log to its intact part, for `structd repair`. The originals are kept.
 #pragma once
 
 #include "base/buffer.h"

@@ -1,6 +1,6 @@
 #include "storage/snapshot_file.h"
 
-// A sync of the log may have to wait for whatever else the disk has been given.
+// Dirty pages are written early, because a sync of the log may have to wait for them.
 #define WRITE_BACK_STEP MIB
 
 bool snapshot_writer_start(struct snapshot_writer *writer, struct disk *disk, uint64_t generation,

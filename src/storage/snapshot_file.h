@@ -13,7 +13,7 @@ struct snapshot_writer {
 
 bool snapshot_writer_start(struct snapshot_writer *writer, struct disk *disk, uint64_t generation,
                            struct failure *failure);
-// Takes a frame that has been begun.
+// `block` was started with frame_begin.
 bool snapshot_writer_add(struct snapshot_writer *writer, struct buffer *block,
                          struct failure *failure);
 // Makes the snapshot durable under its name. Close the file after this; discard it after a failure.
@@ -31,10 +31,10 @@ enum snapshot_step { SNAPSHOT_BLOCK, SNAPSHOT_END, SNAPSHOT_FAILED };
 
 struct snapshot_block {
     uint64_t offset;
-    struct slice bytes; // in the window
+    struct slice bytes; // in the frame_reader's buffer
 };
 
 void snapshot_reader_start(struct snapshot_reader *reader, const struct file *file);
-// Each thread brings a window of its own on the same file.
+// Each thread passes its own frame_reader for the file.
 enum snapshot_step snapshot_reader_next(struct snapshot_reader *reader, struct frame_reader *window,
                                         struct snapshot_block *block, struct failure *failure);

@@ -18,7 +18,7 @@ static void seed_from(struct disk *disk, enum file_kind kind) {
     struct file file;
     assert_int_equal(
         file_open(&file, disk, kind, generation_of(kind), DISK_READ, &(struct failure){0}),
-        FILE_SOUND);
+        FILE_OK);
     struct buffer seed = {0}, whole = disk_load(disk, file.name.text);
     struct frame_reader reader = {&file};
     struct frame frame;
@@ -78,7 +78,7 @@ static void store_payloads(struct disk *disk, enum file_kind kind, struct slice 
 static bool load_snapshot(struct recovery *recovery, struct failure *failure) {
     struct file file;
     if (file_open(&file, recovery->disk, FILE_SNAPSHOT, generation_of(FILE_SNAPSHOT), DISK_READ,
-                  failure) != FILE_SOUND)
+                  failure) != FILE_OK)
         return false;
     bool loaded = recovery_load_snapshot(recovery, &file, failure);
     file_close(&file);

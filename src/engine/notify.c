@@ -1,14 +1,14 @@
-// Hands what a transaction changed and published to the hub.
+// Sends a lock scope's key changes and published messages to the hub.
 #include "engine/state.h"
 
-// A write and its time to live are two commands, and one change to whoever watches.
-static bool repeats(const struct change *change) {
+// A write and its TTL may be two commands, but watchers should see one change.
+static bool repeats_previous(const struct change *change) {
     const struct change *previous = change - 1;
     return change->kind == CHANGE_UPDATED && previous->type == change->type &&
            slice_equal(previous->name, change->name);
 }
 
-static void announce_changes(struct hub *hub, const struct lock_scope *scope) {
+static void send_changes(struct hub *hub, const struct lock_scope *scope) {
     static const char *const names[] = {
         [CHANGE_CREATED] = "created", [CHANGE_UPDATED] = "updated", [CHANGE_DELETED] = "deleted",
         [CHANGE_EXPIRED] = "expired", [CHANGE_EVICTED] = "evicted",
@@ -16,17 +16,17 @@ static void announce_changes(struct hub *hub, const struct lock_scope *scope) {
     size_t count;
     const struct change *changes = lock_scope_changes(scope, &count);
     for (size_t i = 0; i < count; i++)
-        if (changes[i].name.data && !(i && repeats(&changes[i])))
+        if (changes[i].name.data && !(i && repeats_previous(&changes[i])))
             hub_send(hub, &(struct message){.name = changes[i].name,
                                             .type = changes[i].type,
                                             .change = names[changes[i].kind],
                                             .position = scope->position});
-    // Last, because it means "read everything again", and that is right after any order of changes.
+    // Sent last: it tells watchers to read everything again, which covers the changes around it.
     if (scope->cleared)
         hub_send(hub, &(struct message){.change = "flushed", .position = scope->position});
 }
 
-static void announce_publications(struct dispatch *dispatch) {
+static void send_publications(struct dispatch *dispatch) {
     const struct publication *publications = (struct publication *)dispatch->publications.data;
     for (size_t i = 0; i < dispatch->publications.len / sizeof *publications; i++) {
         hub_send(dispatch->hub, &(struct message){.name = blob_slice(publications[i].channel),
@@ -38,12 +38,12 @@ static void announce_publications(struct dispatch *dispatch) {
     buffer_reset(&dispatch->publications);
 }
 
-void worker_announce(struct engine_worker *worker) {
+void worker_notify(struct engine_worker *worker) {
     struct dispatch *dispatch = &worker->dispatch;
     if (UNLIKELY(dispatch->scope.keeps_names))
-        announce_changes(dispatch->hub, &dispatch->scope);
+        send_changes(dispatch->hub, &dispatch->scope);
     if (UNLIKELY(dispatch->publications.len))
-        announce_publications(dispatch);
+        send_publications(dispatch);
 }
 
 struct hub *engine_hub(const struct engine *engine) {
