@@ -32,7 +32,7 @@ struct job {
     struct timer timeout, recheck;
     void (*try_again)(struct job *job);
     TAILQ_ENTRY(job) siblings;
-    struct flight *flight;
+    struct upstream_job *upstream;
 };
 
 struct backend {

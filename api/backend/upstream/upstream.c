@@ -20,7 +20,7 @@ struct upstream_backend {
 };
 
 // The backend's state for a job that is pending or waiting.
-struct flight {
+struct upstream_job {
     struct dispatch *dispatch;
     struct fanout *fanout;
     struct blocked_client *client; // if it may wait
@@ -34,12 +34,12 @@ static struct upstream_backend *upstream_of(struct backend *backend) {
 
 static void finish_job(struct job *job) {
     struct upstream_backend *self = upstream_of(job->backend);
-    if (job->flight->client) {
-        blocked_remove(self->blocked, job->flight->client);
+    if (job->upstream->client) {
+        blocked_remove(self->blocked, job->upstream->client);
         job_cancel_wakeups(job, self->loop);
     }
-    memory_free(job->flight);
-    job->flight = NULL;
+    memory_free(job->upstream);
+    job->upstream = NULL;
     job->state = JOB_IDLE;
 }
 
@@ -52,15 +52,15 @@ static bool has_left(struct job *job) {
 static dispatch_done on_dispatched;
 
 static bool attempt(struct job *job) {
-    job->flight->is_stale = false;
-    job->flight->dispatch = dispatch_start(&upstream_of(job->backend)->session, &job->unit,
-                                           (struct destination){ANY_SLOT}, on_dispatched, job);
-    return job->flight->dispatch != NULL;
+    job->upstream->is_stale = false;
+    job->upstream->dispatch = dispatch_start(&upstream_of(job->backend)->session, &job->unit,
+                                             (struct destination){ANY_SLOT}, on_dispatched, job);
+    return job->upstream->dispatch != NULL;
 }
 
 static void try_again(struct job *job) {
-    if (job->flight->dispatch) {
-        job->flight->is_stale = true;
+    if (job->upstream->dispatch) {
+        job->upstream->is_stale = true;
         return;
     }
     if (has_left(job))
@@ -73,7 +73,7 @@ static void try_again(struct job *job) {
 
 static void keep_waiting(struct job *job) {
     struct upstream_backend *self = upstream_of(job->backend);
-    struct flight *state = job->flight;
+    struct upstream_job *state = job->upstream;
     if (job->unit.recheck_ms) {
         state->recheck_ms = MIN(2 * state->recheck_ms, job->unit.recheck_ms);
         loop_start_timer(self->loop, &job->recheck, state->recheck_ms ?: job->unit.recheck_ms);
@@ -109,7 +109,7 @@ static void block_on_keys(struct job *job) {
         // A consumer that holds entries may have a full window, so it must not head a queue. It
         // rechecks
         // early, since an acknowledgement is likely to come soon.
-        job->flight->recheck_ms = holds_entries(step);
+        job->upstream->recheck_ms = holds_entries(step);
         request.queue = holds_entries(step) ? (struct slice){0} : step->argv[2];
     } else if (step->command->type != TYPE_STREAM) {
         request.queue = SLICE("");
@@ -117,7 +117,7 @@ static void block_on_keys(struct job *job) {
             request.key_count = 1;
     }
     job_init_wakeups(job, try_again);
-    job->flight->client = blocked_add(self->blocked, &request);
+    job->upstream->client = blocked_add(self->blocked, &request);
 }
 
 // Running.
@@ -125,7 +125,7 @@ static void block_on_keys(struct job *job) {
 static void on_dispatched(void *context, struct step *waiting) {
     struct job *job = context;
     struct unit *unit = &job->unit;
-    job->flight->dispatch = NULL;
+    job->upstream->dispatch = NULL;
     if (waiting) {
         keep_waiting(job);
         return;
@@ -171,7 +171,7 @@ static bool submit(struct backend *backend, struct job *job) {
         return true;
     job->backend = backend;
     job->state = JOB_PENDING;
-    struct flight *state = job->flight = memory_alloc_zeroed(sizeof *state);
+    struct upstream_job *state = job->upstream = memory_alloc_zeroed(sizeof *state);
     if (fanout_is_needed(session, unit)) {
         state->fanout = fanout_start(session, unit, on_dispatched, job);
     } else {
@@ -186,10 +186,10 @@ static bool submit(struct backend *backend, struct job *job) {
 }
 
 static void cancel(struct backend *backend, struct job *job) {
-    if (job->flight->dispatch)
-        dispatch_abandon(job->flight->dispatch);
-    if (job->flight->fanout)
-        fanout_abandon(job->flight->fanout);
+    if (job->upstream->dispatch)
+        dispatch_abandon(job->upstream->dispatch);
+    if (job->upstream->fanout)
+        fanout_abandon(job->upstream->fanout);
     finish_job(job);
 }
 
