@@ -1,4 +1,4 @@
-// Two front ends on a Valkey Cluster of three primaries, each with a replica. The tests share the
+// Two front ends on a cluster of three primaries, each with a replica. The tests share the
 // cluster, and the last one kills a primary.
 #include <signal.h>
 #include <unistd.h>
@@ -7,6 +7,7 @@
 #include "base/thread.h"
 #include "tests/support/events.h"
 #include "tests/support/resp.h"
+#include "tests/upstream/peer.h"
 
 #define PRIMARIES 3
 #define NODES (2 * PRIMARIES)
@@ -43,7 +44,7 @@ PRINTF_LIKE(3) static bool says(size_t node, const char *part, const char *forma
 
 static void start_node(struct node *node) {
     process_open(&node->process);
-    process_start_redis(&node->process, getenv("VALKEY_SERVER"),
+    process_start_redis(&node->process, peer_program("VALKEY_SERVER"),
                         ARGUMENTS("--cluster-enabled", "yes", "--cluster-port",
                                   node->process.ports[1].text, "--cluster-node-timeout", "2000",
                                   "--repl-diskless-sync-delay", "0",
@@ -306,10 +307,6 @@ int main(void) {
         cmocka_unit_test(every_write_lands_once_while_its_slot_migrates),
         cmocka_unit_test(a_failover_is_survived_and_repeats_no_write),
     };
-    if (!*(getenv("VALKEY_SERVER") ?: "")) {
-        printf("skipped: %zu tests against a cluster need VALKEY_SERVER\n", COUNT_OF(tests));
-        return 0;
-    }
     signal(SIGPIPE, SIG_IGN);
     return cmocka_run_group_tests(tests, setup, teardown);
 }

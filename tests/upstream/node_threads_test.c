@@ -5,6 +5,7 @@
 #include "api/server/server.h"
 #include "tests/support/events.h"
 #include "tests/support/resp.h"
+#include "tests/upstream/peer.h"
 
 #define ADMIN "\nAuthorization: Bearer admin-0123456789abcdef"
 #define WRITER "\nAuthorization: Bearer write-0123456789abcdef"
@@ -20,7 +21,7 @@ struct fixture {
 };
 
 static void start_redis(struct fixture *self) {
-    process_start_redis(&self->redis, getenv("REDIS8_SERVER"),
+    process_start_redis(&self->redis, peer_program("REDIS8_SERVER"),
                         ARGUMENTS("--requirepass", PASSWORD));
     resp_client_connect(&self->direct, &self->redis.ports[0]);
     assert_resp(&self->direct, "AUTH " PASSWORD, "+OK");
@@ -326,7 +327,7 @@ static void redis_clients_are_served_in_resp2(void **state) {
     await_waiters(test->http, 1);
     assert_resp(&test->b, "XADD s 1-1 a b", "\"1-1\"");
     assert_next(&test->a, "[[\"s\", [[\"1-1\", [\"a\", \"b\"]]]]]");
-    assert_resp(&test->a, "BLPOP none 0.01", "nil");
+    assert_resp(&test->a, "BLMPOP 0.01 1 none LEFT", "nil");
     resp_test_close(test);
 }
 
@@ -350,10 +351,6 @@ int main(void) {
         NODE_TEST(a_command_that_the_upstream_lacks_stops_a_unit_before_any_write),
         NODE_TEST(redis_clients_are_served_in_resp2),
     };
-    if (!*(getenv("REDIS8_SERVER") ?: "")) {
-        printf("skipped: %zu tests against an upstream need REDIS8_SERVER\n", COUNT_OF(tests));
-        return 0;
-    }
     signal(SIGPIPE, SIG_IGN);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
-// Linked into a program of tests/http/, this runs its tests against an upstream Redis 8. The only
-// exceptions are the tests and programs that docs/scaling.md names, with their reasons.
+// Linked into a program of tests/http/, this runs its tests against an upstream: the Redis 8 in
+// REDIS8_SERVER, or else Debian's Redis 7.0. The exceptions are in skipped*.txt, with their
+// reasons.
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -46,10 +47,18 @@ static void start_redis(const char *program) {
     resp_client_run(&admin, SLICE_LIST(SLICE("AUTH"), SLICE(PASSWORD)));
 }
 
-static bool is_named(struct slice manual, const char *name) {
-    char quoted[256];
-    int len = snprintf(quoted, sizeof quoted, "`%s`", name);
-    return memmem(manual.data, manual.len, quoted, (size_t)len);
+static bool is_listed(const char *path, const char *test) {
+    struct buffer list = {0};
+    struct failure failure;
+    if (!file_read(path, &list, &failure))
+        notice_fatal("%s", failure.message);
+    bool found = false;
+    for (struct slice rest = buffer_slice(&list); rest.len && !found;) {
+        struct slice line = slice_split(&rest, '\n');
+        found = slice_is(line, test) || slice_is(line, program_invocation_short_name);
+    }
+    buffer_free(&list);
+    return found;
 }
 
 static void skipped(void **state) {
@@ -62,30 +71,22 @@ __typeof__(_cmocka_run_group_tests) __real__cmocka_run_group_tests, __wrap__cmoc
 int __wrap__cmocka_run_group_tests(const char *group, const struct CMUnitTest *const tests,
                                    const size_t count, CMFixtureFunction setup,
                                    CMFixtureFunction teardown) {
-    const char *program = getenv("REDIS8_SERVER");
-    if (!program || !*program) {
-        printf("skipped: %zu tests against an upstream need REDIS8_SERVER\n", count);
-        return 0;
-    }
-    struct buffer manual = {0};
-    struct failure failure;
-    if (!file_read("docs/scaling.md", &manual, &failure))
-        notice_fatal("%s", failure.message);
+    const char *redis8 = getenv("REDIS8_SERVER") ?: "";
     struct CMUnitTest *chosen = calloc(count, sizeof *chosen);
     for (size_t i = 0; i < count; i++) {
-        bool is_exception = is_named(buffer_slice(&manual), program_invocation_short_name) ||
-                            is_named(buffer_slice(&manual), tests[i].name);
+        bool is_exception =
+            is_listed("tests/upstream/skipped.txt", tests[i].name) ||
+            (!*redis8 && is_listed("tests/upstream/skipped_on_redis_7.txt", tests[i].name));
         chosen[i] = is_exception ? (struct CMUnitTest){tests[i].name, skipped} : tests[i];
     }
 
     signal(SIGPIPE, SIG_IGN);
-    start_redis(program);
+    start_redis(*redis8 ? redis8 : "redis-server");
     static const struct http_upstream upstream = {empty, set_time};
     http_upstream = &upstream;
     int failed = __real__cmocka_run_group_tests(group, chosen, count, setup, teardown);
     resp_client_close(&admin);
     process_close(&redis);
-    buffer_free(&manual);
     free(chosen);
     return failed;
 }
