@@ -51,7 +51,7 @@ build/$(1)/%.o: %.c
 endef
 $(foreach flavour,$(FLAVOURS),$(eval $(call compile_rule,$(flavour))))
 
-$(foreach flavour,$(FLAVOURS),build/$(flavour)/api/rest/openapi.o): openapi.yaml
+$(foreach flavour,$(FLAVOURS),build/$(flavour)/api/rest/openapi.o): openapi.yaml build/openapi.json
 $(FLAVOURS:%=build/%/api/backend/upstream/unit_script.o): $(wildcard api/backend/upstream/lua/*)
 
 FILES = $(sort $(shell find src api tests -name node_modules -prune -o -name '*.[ch]' -print))

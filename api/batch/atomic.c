@@ -118,7 +118,8 @@ static void report_stop(struct request *batch) {
     struct request *item = unit->failed_step->tag;
     problem_from_unit(item, unit);
     bool began = unit->applied > 0 ||
-                 (unit->outcome == UNIT_STOPPED && item->problem != PROBLEM_NOT_IMPLEMENTED);
+                 ((unit->outcome == UNIT_STOPPED || unit->outcome == UNIT_GUARD_FAILED) &&
+                  item->problem != PROBLEM_NOT_IMPLEMENTED);
     if (began && problem_status(item->problem) != problem_status(PROBLEM_CONFLICT))
         item->problem = PROBLEM_CONFLICT;
     fail_with(batch, item, began ? item->index : 0);

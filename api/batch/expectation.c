@@ -132,7 +132,7 @@ static void shape_answer(const struct condition *condition, const struct unit *u
     for (size_t i = 0; i < condition->read_count; i++, read = read->next) {
         struct reply_item answer = reply_peek(step_reply(unit, read));
         if (answer.kind == REPLY_ERROR)
-            problem_from_error(condition->request, answer.bytes);
+            problem_from_error(condition->request, answer.error, answer.bytes);
     }
     if (!condition->request->problem)
         request_shape(condition->request);

@@ -38,8 +38,9 @@ static struct gateway_command parse_json(struct request *request, const json_t *
     return parse_words(request, argv, argc);
 }
 
-static void fail_with(struct request *request, struct slice error) {
-    enum problem problem = problem_of_error(error);
+static void fail_with(struct request *request, enum error_code code, struct slice error) {
+    // Here the client wrote the command, so an upstream's unrecognised error is about that.
+    enum problem problem = problem_of_error(code == ERROR_UNKNOWN ? ERROR_INVALID : code);
     int status = problem_status(problem);
     request_fail(request, status == 404 || status == 409 ? PROBLEM_BAD_REQUEST : problem, "%.*s",
                  SLICE_ARGS(error));
@@ -47,7 +48,7 @@ static void fail_with(struct request *request, struct slice error) {
 
 static void bind_one(struct request *request, struct gateway_command parsed) {
     if (parsed.error.len)
-        fail_with(request, parsed.error);
+        fail_with(request, ERROR_INVALID, parsed.error);
     request->unit->may_wait = !request->is_head && !request->in_batch;
 }
 
@@ -98,7 +99,7 @@ static void bind_several(struct request *request, enum unit_mode mode) {
     for (size_t i = 0; i < json_array_size(commands) && !request->problem; i++) {
         parsed[i] = parse_json(request, json_array_get(commands, i));
         if (parsed[i].error.len && mode == UNIT_TRANSACTION)
-            fail_with(request, parsed[i].error);
+            fail_with(request, ERROR_INVALID, parsed[i].error);
     }
 }
 
@@ -174,10 +175,12 @@ static void write_outcome(struct request *request, struct gateway_command parsed
 // Returns false if the unit as a whole has failed.
 static bool begin_answer(struct request *request) {
     const struct unit *unit = request->unit;
-    if (unit->outcome == UNIT_STOPPED || unit->outcome == UNIT_REFUSED)
-        fail_with(request, reply_peek(reply_reader_at(&unit->reply, 0)).bytes);
-    else if (unit->outcome != UNIT_DONE)
+    if (unit->outcome == UNIT_STOPPED || unit->outcome == UNIT_REFUSED) {
+        struct reply_item error = reply_peek(reply_reader_at(&unit->reply, 0));
+        fail_with(request, error.error, error.bytes);
+    } else if (unit->outcome != UNIT_DONE) {
         problem_from_unit(request, unit);
+    }
     request->json.base64 = slice_is(request->headers[HEADER_UPSTASH_ENCODING], "base64");
     // Every read sees every earlier write, so the token only has to change.
     request_add_header(request, "upstash-sync-token",

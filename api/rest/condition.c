@@ -16,10 +16,8 @@ void conditions_ask(struct request *request) {
         condition->ask(condition, unit);
         condition->reads = before.last ? before.last->next : unit->steps.first;
         condition->read_count = unit->steps.count - before.count;
-        for (struct step *read = condition->reads; read; read = read->next) {
-            read->test = GUARD_EQUAL;
+        for (struct step *read = condition->reads; read; read = read->next)
             read->tag = condition;
-        }
     }
 }
 
@@ -42,6 +40,8 @@ struct slice conditions_judge(struct request *request) {
         return failed_condition_of(&verdict,
                                    ((const struct condition *)unit->failed_step->tag)->request);
     }
+    for (struct step *read = unit->steps.first; read; read = read->next)
+        read->test = GUARD_EQUAL;
     for (struct condition *condition = request->conditions; condition;
          condition = condition->next) {
         condition->judge(condition, unit, &verdict);

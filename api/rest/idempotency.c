@@ -27,8 +27,13 @@ static uint64_t fingerprint(const struct request *request) {
 
 // A record holds the commands' answers, which only a route that binds the same commands can shape.
 static uint64_t with_commands(uint64_t digest, const struct unit *unit) {
-    for (const struct step *step = unit->steps.first; step; step = step->next)
-        digest = digest_stable(slice_of(step->command->name), digest);
+    for (const struct step *step = unit->steps.first; step; step = step->next) {
+        // Records of format 1 know [H]INCRBYNUMBER as [H]INCRBY.
+        struct slice name = slice_of(step->command->name);
+        if (strstr(name.data, "incrbynumber"))
+            name.len -= strlen("number");
+        digest = digest_stable(name, digest);
+    }
     return digest;
 }
 

@@ -1,30 +1,46 @@
 #include "api/rest/openapi.h"
 
-#include <ctype.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #include "base/embed.h"
 
 EMBED_FILE(openapi_yaml, "openapi.yaml")
+EMBED_FILE(openapi_json, "build/openapi.json")
+
+static char complexities[ROUTE_MAX][128]; // by the route's index
 
 struct slice openapi_text(void) {
     return openapi_yaml();
 }
 
-static struct slice after(struct slice text, const char *mark) {
-    const char *found = memmem(text.data, text.len, mark, strlen(mark));
-    return slice_skip(text, found ? (size_t)(found - text.data) + strlen(mark) : text.len);
+static const json_t *operation_of(const json_t *paths, const struct route *route) {
+    char path[128];
+    const char *dots = strstr(route->path, "...}"); // OpenAPI has no {name...}
+    int len = dots ? (int)(dots - route->path) : (int)strlen(route->path);
+    snprintf(path, sizeof path, "%.*s%s", len, route->path, dots ? "}" : "");
+    JSON_MEMBERS_FOREACH (member, json_object_get(paths, path)) {
+        if (slice_is(json_member_name(member), method_name(route->method)))
+            return json_object_iter_value(member);
+    }
+    return NULL;
 }
 
-// This leans on the file's layout, and a test holds it to what a YAML parser reads.
+static void read_complexities(void) {
+    json_t *document = json_loadb(openapi_json().data, openapi_json().len, 0, NULL);
+    for (size_t i = 0; i < route_count(); i++) {
+        const json_t *operation = operation_of(json_object_get(document, "paths"), route_at(i));
+        const char *text = json_string_value(json_object_get(operation, "x-complexity"));
+        snprintf(complexities[i], sizeof complexities[i], "%s", text ? text : "");
+    }
+    json_decref(document);
+}
+
 struct slice openapi_complexity(const struct route *route) {
-    char path[128], method[16];
-    const char *dots = strstr(route->path, "...}");
-    int len = dots ? (int)(dots - route->path) : (int)strlen(route->path);
-    snprintf(path, sizeof path, "\n  %.*s%s:", len, route->path, dots ? "}" : "");
-    snprintf(method, sizeof method, "\n    %s:", method_name(route->method));
-    for (char *at = method; *at; at++)
-        *at = (char)tolower(*at);
-    struct slice rest = after(after(after(openapi_yaml(), path), method), " x-complexity: ");
-    return slice_split(&rest, '\n');
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_complexities);
+    size_t index = 0;
+    while (route_at(index) != route)
+        index++;
+    return slice_of(complexities[index]);
 }

@@ -4,5 +4,5 @@
 #include "api/rest/route.h"
 
 struct slice openapi_text(void);
-// The route's x-complexity. It searches the text, so it is not for a hot path.
+// The route's x-complexity. Not for a hot path.
 struct slice openapi_complexity(const struct route *route);

@@ -9,53 +9,52 @@ static const struct {
     const char *code, *title;
 } problems[] = {PROBLEMS(PROBLEM_ROW)};
 
-// By how a command's error begins; the first match wins. A route has checked its parameters, so an
-// error about a number is about the stored one. Without a detail, the error's own words serve.
+// Without a detail, the error's own text serves.
 // clang-format off
 static const struct {
-    const char *prefix;
     enum problem problem;
     const char *detail;
-} errors[] = {
-    {"WRONGTYPE Operation", PROBLEM_WRONG_TYPE,
-     "One of the keys holds another type. GET /key/{key} tells which."},
-    {"WRONGTYPE", PROBLEM_WRONG_TYPE},
-    {"INVALIDOBJ", PROBLEM_CONFLICT,
-     "A HyperLogLog's bytes are damaged. Replace it, or remove it with DELETE /key/{key}."},
-    {"NOPERM", PROBLEM_FORBIDDEN},
-    {"OOM", PROBLEM_OUT_OF_MEMORY,
-     "That does not fit in --max-memory. Delete keys, or raise the limit. Reads still work."},
-    {"NOSPACE", PROBLEM_DISK_FULL},
-    {"LOADING", PROBLEM_LOADING},
-    {"UNAVAILABLE", PROBLEM_UNAVAILABLE},
-    {"UNSUPPORTED", PROBLEM_NOT_IMPLEMENTED},
-    {"TOOLARGE", PROBLEM_TOO_LARGE},
-    {"NOTFOUND", PROBLEM_NOT_FOUND},
-    {"CONFLICT the value is not a number", PROBLEM_NOT_A_NUMBER},
-    {"CONFLICT the result would overflow", PROBLEM_OVERFLOW},
-    {"CONFLICT", PROBLEM_CONFLICT},
-    {"NOGROUP", PROBLEM_NOT_FOUND,
-     "The stream has no such group. PUT /stream/{key}/groups/{group} creates it."},
-    {"ERR The ID specified in XADD is equal", PROBLEM_CONFLICT,
-     "'id' must be above every ID that the stream has had. Leave it out to have one made."},
-    {"ERR The stream has exhausted", PROBLEM_CONFLICT},
-    {"ERR no such key", PROBLEM_NOT_FOUND, "There is no such key."},
-    {"ERR could not decode requested zset member", PROBLEM_NOT_FOUND,
-     "The geo index has no such member."},
-    {"ERR element not found in set", PROBLEM_NOT_FOUND, "The vector set has no such member."},
-    {"ERR index out of range", PROBLEM_NOT_FOUND, "The list has no element at that index."},
-    {"ERR value is not a", PROBLEM_NOT_A_NUMBER,
-     "The stored value is not a number. Replace it with one first."},
-    {"ERR hash value is not a", PROBLEM_NOT_A_NUMBER,
-     "The field's value is not a number. Replace it with one first."},
-    {"ERR increment or decrement would overflow", PROBLEM_OVERFLOW,
-     "The result would not fit in a signed 64-bit integer. The value is unchanged."},
-    {"ERR increment would produce", PROBLEM_OVERFLOW,
-     "The result would not be a finite number. The value is unchanged."},
-    {"ERR resulting score is not a number", PROBLEM_NOT_A_NUMBER,
-     "Adding opposite infinities gives no number. Set the score instead."},
-    {"ERR string exceeds maximum", PROBLEM_TOO_LARGE, "A string holds at most 512 MiB."},
-    {"", PROBLEM_BAD_REQUEST},
+} errors[ERROR_ANY] = {
+    [ERROR_INVALID] = {PROBLEM_BAD_REQUEST},
+    [ERROR_UNKNOWN] = {PROBLEM_UPSTREAM_ERROR},
+    [ERROR_FORBIDDEN] = {PROBLEM_FORBIDDEN},
+    [ERROR_OUT_OF_MEMORY] = {PROBLEM_OUT_OF_MEMORY,
+        "That does not fit in --max-memory. Delete keys, or raise the limit. Reads still work."},
+    [ERROR_DISK_FULL] = {PROBLEM_DISK_FULL},
+    [ERROR_LOADING] = {PROBLEM_LOADING},
+    [ERROR_UNAVAILABLE] = {PROBLEM_UNAVAILABLE},
+    [ERROR_UNSUPPORTED] = {PROBLEM_NOT_IMPLEMENTED},
+    [ERROR_TOO_LARGE] = {PROBLEM_TOO_LARGE},
+    [ERROR_NOT_FOUND] = {PROBLEM_NOT_FOUND},
+    [ERROR_CONFLICT] = {PROBLEM_CONFLICT},
+    [ERROR_WRONG_TYPE] = {PROBLEM_WRONG_TYPE,
+        "One of the keys holds another type. GET /key/{key} tells which."},
+    [ERROR_NO_KEY] = {PROBLEM_NOT_FOUND, "There is no such key."},
+    [ERROR_NO_INDEX] = {PROBLEM_NOT_FOUND, "The list has no element at that index."},
+    [ERROR_NO_GEO_MEMBER] = {PROBLEM_NOT_FOUND, "The geo index has no such member."},
+    [ERROR_NO_VECTOR] = {PROBLEM_NOT_FOUND, "The vector set has no such member."},
+    [ERROR_NO_STREAM] = {PROBLEM_NOT_FOUND, "There is no such stream."},
+    [ERROR_NO_GROUP] = {PROBLEM_NOT_FOUND,
+        "The stream has no such group. PUT /stream/{key}/groups/{group} creates it."},
+    [ERROR_GROUP_EXISTS] = {PROBLEM_CONFLICT},
+    [ERROR_ID_TOO_LOW] = {PROBLEM_CONFLICT,
+        "'id' must be above every ID that the stream has had. Leave it out to have one made."},
+    [ERROR_NOT_HYPERLOGLOG] = {PROBLEM_WRONG_TYPE},
+    [ERROR_DAMAGED_HYPERLOGLOG] = {PROBLEM_CONFLICT,
+        "A HyperLogLog's bytes are damaged. Replace it, or remove it with DELETE /key/{key}."},
+    [ERROR_STRING_TOO_LONG] = {PROBLEM_TOO_LARGE, "A string holds at most 512 MiB."},
+    [ERROR_STRING_NOT_NUMBER] = {PROBLEM_NOT_A_NUMBER,
+        "The stored value is not a number. Replace it with one first."},
+    [ERROR_FIELD_NOT_NUMBER] = {PROBLEM_NOT_A_NUMBER,
+        "The field's value is not a number. Replace it with one first."},
+    [ERROR_JSON_NOT_NUMBER] = {PROBLEM_NOT_A_NUMBER},
+    [ERROR_SCORE_NOT_NUMBER] = {PROBLEM_NOT_A_NUMBER,
+        "Adding opposite infinities gives no number. Set the score instead."},
+    [ERROR_INTEGER_OVERFLOW] = {PROBLEM_OVERFLOW,
+        "The result would not fit in a signed 64-bit integer. The value is unchanged."},
+    [ERROR_FLOAT_OVERFLOW] = {PROBLEM_OVERFLOW,
+        "The result would not be a finite number. The value is unchanged."},
+    [ERROR_JSON_OVERFLOW] = {PROBLEM_OVERFLOW},
 };
 // clang-format on
 
@@ -85,24 +84,18 @@ void problem_write_members(struct json_writer *json, enum problem problem, struc
     json_write_text(json, detail);
 }
 
-static size_t row_of(struct slice error) {
-    size_t i = 0;
-    while (!slice_starts_with(error, slice_of(errors[i].prefix)))
-        i++;
-    return i;
+enum problem problem_of_error(enum error_code code) {
+    return errors[code].problem;
 }
 
-enum problem problem_of_error(struct slice error) {
-    return errors[row_of(error)].problem;
-}
-
-void problem_from_error(struct request *request, struct slice error) {
-    size_t i = row_of(error);
-    struct slice words = error;
-    slice_split(&words, ' ');
-    if (errors[i].detail)
-        words = slice_of(errors[i].detail);
-    request_fail(request, errors[i].problem, "%.*s", SLICE_ARGS(words));
+void problem_from_error(struct request *request, enum error_code code, struct slice text) {
+    if (errors[code].detail)
+        text = slice_of(errors[code].detail);
+    else if (code == ERROR_UNKNOWN)
+        text = arena_printf(request->arena, "The upstream says: %.*s", SLICE_ARGS(text));
+    else
+        slice_split(&text, ' '); // ERR, NOPERM or the like
+    request_fail(request, errors[code].problem, "%.*s", SLICE_ARGS(text));
 }
 
 void problem_from_unit(struct request *request, const struct unit *unit) {
@@ -116,6 +109,9 @@ void problem_from_unit(struct request *request, const struct unit *unit) {
                      value_type_name(unit->failed_step->expects));
         break;
     case UNIT_GUARD_FAILED:
+        for (const struct requirement *it = request->requirements; it; it = it->next)
+            if (it->step == unit->failed_step)
+                request_fail(request, it->problem, "%s", it->detail);
         request_fail(request, PROBLEM_PRECONDITION_FAILED,
                      "The condition does not hold, so nothing was changed.");
         break;
@@ -129,7 +125,8 @@ void problem_from_unit(struct request *request, const struct unit *unit) {
         break;
     default: {
         size_t mark = unit->outcome == UNIT_STOPPED ? unit->failed_step->mark : 0;
-        problem_from_error(request, reply_peek(reply_reader_at(&unit->reply, mark)).bytes);
+        struct reply_item error = reply_peek(reply_reader_at(&unit->reply, mark));
+        problem_from_error(request, error.error, error.bytes);
     }
     }
 }

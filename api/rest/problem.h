@@ -25,6 +25,7 @@ struct request;
     X(KEY_REUSED,          422, "idempotency_mismatch", "The Idempotency-Key was used for another request") \
     X(INTERNAL,            500, "internal",            "Internal error") \
     X(NOT_IMPLEMENTED,     501, "not_implemented",     "The upstream cannot do this") \
+    X(UPSTREAM_ERROR,      502, "upstream_error",      "The upstream answered an error") \
     X(UNAVAILABLE,         503, "unavailable",         "Unavailable") \
     X(TOO_SLOW,            503, "too_slow",            "The client did not keep up") \
     X(LOADING,             503, "loading",             "The data is still loading") \
@@ -41,8 +42,8 @@ enum problem problem_from_code(struct slice code);
 // The members that every problem has, without the braces.
 void problem_write_members(struct json_writer *json, enum problem problem, struct slice detail);
 
-enum problem problem_of_error(struct slice error);
+enum problem problem_of_error(enum error_code code);
 // Fails the request with the problem that a command's error, or a unit that did not run to its end,
 // amounts to.
-void problem_from_error(struct request *request, struct slice error);
+void problem_from_error(struct request *request, enum error_code code, struct slice text);
 void problem_from_unit(struct request *request, const struct unit *unit);

@@ -87,6 +87,14 @@ struct step *request_step(struct request *request, const struct slice *argv, siz
     return step;
 }
 
+void request_require(struct request *request, struct step *step, enum problem problem,
+                     const char *detail) {
+    step->test = GUARD_ABOVE;
+    struct requirement *added = arena_alloc(request->arena, sizeof *added);
+    *added = (struct requirement){request->requirements, step, problem, detail};
+    request->requirements = added;
+}
+
 void request_expire(struct request *request, struct slice key) {
     request->handles_ttl = true;
     int64_t ttl = request_integer(request, &param_ttl, 0);
@@ -164,7 +172,7 @@ static bool has_one_ttl(struct request *request) {
 bool request_has_role(struct request *request) {
     const char *refusal = access_role_refusal(request->unit->access, request->route->role);
     if (refusal)
-        problem_from_error(request, slice_of(refusal));
+        problem_from_error(request, ERROR_FORBIDDEN, slice_of(refusal));
     return !refusal;
 }
 
@@ -178,6 +186,7 @@ static bool has_write(const struct request *request) {
 bool request_bind(struct request *request) {
     const struct route *route = request->route;
     request->first_step = NULL;
+    request->requirements = NULL;
     request->conditions = request->last_condition = NULL;
     request->again = request->handles_ttl = false;
     if (route->bind && has_one_ttl(request))

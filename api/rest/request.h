@@ -33,6 +33,14 @@ struct response_header {
     const char *name, *value;
 };
 
+// The problem to answer if this step does not pass its test.
+struct requirement {
+    struct requirement *next;
+    const struct step *step;
+    enum problem problem;
+    const char *detail;
+};
+
 struct request {
     // Whoever makes the request fills these in, and zeroes the rest. All are borrowed.
     struct worker *worker;
@@ -60,6 +68,7 @@ struct request {
     void *state;           // the route's, from the arena
 
     struct step *first_step;
+    struct requirement *requirements;
     struct condition *conditions, *last_condition;
     size_t idempotency_item,
         idempotency_round; // which part of what an Idempotency-Key covers comes next
@@ -82,6 +91,10 @@ struct request {
 // Adds a command to the request's unit. More arguments may follow with STEP_ADD.
 struct step *request_step(struct request *request, const struct slice *argv, size_t argc);
 #define REQUEST_STEP(request, name, ...) request_step(request, SLICE_LIST(SLICE(name), __VA_ARGS__))
+
+// Stops the unit with this problem unless the step answers an integer above 0.
+void request_require(struct request *request, struct step *step, enum problem problem,
+                     const char *detail);
 
 // Adds the step that gives `key` the request's `ttl` or `initial_ttl`, if it has one. That happens
 // to the path's key after the last step, unless `bind` has called this.

@@ -103,7 +103,7 @@ static void release(struct events *events) {
 
 static void check_channel(struct request *request, struct slice name) {
     if (!access_may_see(request->unit->access, name))
-        problem_from_error(request, SLICE(ERROR_CHANNEL_DENIED));
+        problem_from_error(request, ERROR_FORBIDDEN, SLICE(ERROR_CHANNEL_DENIED));
 }
 
 static void listen_to(struct exchange *exchange, enum topic_kind kind, struct slice topic,
@@ -123,7 +123,7 @@ static void listen_to(struct exchange *exchange, enum topic_kind kind, struct sl
     if (kind == TOPIC_CHANNEL)
         check_channel(request, topic);
     if (kind != TOPIC_CHANNEL && !glob_is_bounded(topic))
-        problem_from_error(request, SLICE(ERROR_GLOB_TOO_LARGE));
+        problem_from_error(request, ERROR_TOO_LARGE, SLICE(ERROR_GLOB_TOO_LARGE));
     if (!events_accept(&listening->events, exchange))
         return;
     subscriber_start(&listening->subscriber, server_hub(request->worker->server));

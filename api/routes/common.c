@@ -101,7 +101,6 @@ void step_for_increment(struct request *request, const char *command, const char
         request_step(request, SLICE_LIST(slice_of(whole ? command : float_command), request->key));
     step_add(request->unit, step, field, field != NULL);
     STEP_ADD(request->unit, step, by ? by->text : SLICE("1"));
-    step->if_not_integer = whole ? float_command : NULL;
 }
 
 const struct step *replacement_begin(struct request *request, struct slice key) {

@@ -32,7 +32,8 @@ struct item_form {
 // A step of `argv` and then what each item adds, or steps_for_nothing.
 void step_for_items(struct request *request, const struct param *tree, const struct item_form *form,
                     const struct slice *argv, size_t argc);
-// `command`, or else its FLOAT form, with the path's key, `field` unless NULL, and `by`.
+// `command`, or `float_command` if `by` has a fraction, with the path's key, `field` unless NULL,
+// and `by`.
 void step_for_increment(struct request *request, const char *command, const char *float_command,
                         const struct slice *field);
 

@@ -144,7 +144,7 @@ static void bind_remove_field(struct request *request) {
 }
 
 static void bind_incr(struct request *request) {
-    step_for_increment(request, "HINCRBY", "HINCRBYFLOAT",
+    step_for_increment(request, "HINCRBYNUMBER", "HINCRBYFLOAT",
                        &request_argument(request, &param_field)->text);
 }
 

@@ -14,7 +14,8 @@ static const struct param param_to = {"to", PARAM_BYTES};
 static const struct param param_overwrite = {"overwrite", PARAM_BOOLEAN};
 
 static void require_key(struct request *request) {
-    REQUEST_STEP(request, "EXISTS", request->key)->error_unless_positive = "NOTFOUND " NO_SUCH_KEY;
+    request_require(request, REQUEST_STEP(request, "EXISTS", request->key), PROBLEM_NOT_FOUND,
+                    NO_SUCH_KEY);
 }
 
 // As PTTL has it: -1 for a key that stays, and -2 for one that has just gone.
@@ -87,8 +88,8 @@ static void shape_ttl(struct request *request, struct reply_reader *reply) {
 
 static void finish_move(struct request *request, struct step *move) {
     if (!request_flag(request, &param_overwrite))
-        move->error_unless_positive =
-            "CONFLICT The key in 'to' exists. To replace it, give overwrite=true.";
+        request_require(request, move, PROBLEM_CONFLICT,
+                        "The key in 'to' exists. To replace it, give overwrite=true.");
     request_expire(request, request_text(request, &param_to));
 }
 

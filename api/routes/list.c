@@ -122,7 +122,8 @@ static void bind_insert(struct request *request) {
     struct step *step =
         REQUEST_STEP(request, "LINSERT", request->key, slice_of(where->name),
                      request_text(request, where), request_text(request, &param_value));
-    step->error_unless_positive = "NOTFOUND The list has no such element to insert beside.";
+    request_require(request, step, PROBLEM_NOT_FOUND,
+                    "The list has no such element to insert beside.");
 }
 
 // clang-format off

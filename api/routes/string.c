@@ -38,7 +38,7 @@ static void shape_put(struct request *request, struct reply_reader *reply) {
 }
 
 static void bind_incr(struct request *request) {
-    step_for_increment(request, "INCRBY", "INCRBYFLOAT", NULL);
+    step_for_increment(request, "INCRBYNUMBER", "INCRBYFLOAT", NULL);
 }
 
 static void bind_append(struct request *request) {

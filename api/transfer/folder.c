@@ -74,8 +74,7 @@ static enum sink_status write_command(struct transfer_sink *sink, const struct s
     struct reply_item first = reply_peek(run(folder, argv, argc));
     if (first.kind == REPLY_ERROR) {
         failure_set(failure, "%.*s", SLICE_ARGS(first.bytes));
-        bool is_full =
-            folder->unit.outcome == UNIT_REFUSED || slice_starts_with(first.bytes, SLICE("OOM "));
+        bool is_full = folder->unit.outcome == UNIT_REFUSED || first.error == ERROR_OUT_OF_MEMORY;
         return is_full ? SINK_BROKEN : SINK_REJECTED;
     }
     for (size_t i = 0; i < argc; i++)

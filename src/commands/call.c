@@ -3,7 +3,8 @@
 #include "commands/dispatch.h"
 
 static bool has_type(struct call *call, const struct key *key, enum value_type type) {
-    return type == TYPE_NONE || key->value.type == type || call_fail(call, ERROR_WRONG_TYPE);
+    return type == TYPE_NONE || key->value.type == type ||
+           call_fail_as(call, ERROR_WRONG_TYPE, TEXT_WRONG_TYPE);
 }
 
 const struct key *call_read(struct call *call, struct slice name, enum value_type type) {

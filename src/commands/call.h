@@ -28,17 +28,22 @@ struct call {
 };
 
 #define ERROR_SYNTAX "ERR syntax error"
-#define ERROR_WRONG_TYPE "WRONGTYPE Operation against a key holding the wrong kind of value"
+#define TEXT_WRONG_TYPE "WRONGTYPE Operation against a key holding the wrong kind of value"
 #define ERROR_NOT_INTEGER "ERR value is not an integer or out of range"
 #define ERROR_NOT_FLOAT "ERR value is not a valid float"
 #define ERROR_NOT_POSITIVE "ERR value is out of range, must be positive"
-#define ERROR_SUM_OVERFLOWS "ERR increment or decrement would overflow"
-#define ERROR_NO_SUCH_KEY "ERR no such key"
+#define TEXT_SUM_OVERFLOWS "ERR increment or decrement would overflow"
+#define TEXT_NO_SUCH_KEY "ERR no such key"
 
 // Replies with the error and returns false.
-static inline bool call_fail(struct call *call, const char *error) {
-    reply_error(call->reply, "%s", error);
+static inline bool call_fail_as(struct call *call, enum error_code code, const char *text) {
+    reply_raise(call->reply, (struct error){code, text});
     return false;
+}
+
+// The same, for a command that is wrong in itself, whatever the data.
+static inline bool call_fail(struct call *call, const char *text) {
+    return call_fail_as(call, ERROR_INVALID, text);
 }
 
 // An absent key opens as an empty value of `type`; TYPE_NONE accepts any type. A key of another

@@ -6,7 +6,7 @@
 static bool may_see_all(struct call *call, size_t first, size_t end) {
     for (size_t i = first; i < end; i++)
         if (!call_may_see(call, call->argv[i]))
-            return call_fail(call, ERROR_CHANNEL_DENIED);
+            return call_fail_as(call, ERROR_FORBIDDEN, ERROR_CHANNEL_DENIED);
     return true;
 }
 
@@ -39,7 +39,7 @@ static void list_channel(void *context, struct slice channel) {
 
 static void run_pubsub_channels(struct call *call) {
     if (call->argc == 3 && !glob_is_bounded(call->argv[2])) {
-        call_fail(call, ERROR_GLOB_TOO_LARGE);
+        call_fail_as(call, ERROR_TOO_LARGE, ERROR_GLOB_TOO_LARGE);
         return;
     }
     if (call->argc > 3) {

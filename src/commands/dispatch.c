@@ -18,14 +18,14 @@ void dispatch_free(struct dispatch *dispatch) {
     buffer_free(&dispatch->wait_keys);
 }
 
-const char *dispatch_refusal(const struct dispatch *dispatch, const struct command *command,
-                             const struct slice *argv, size_t argc) {
-    const char *refusal = access_refusal(dispatch->access, command, argv, argc);
-    if (!refusal && command->flags & COMMAND_WRITES)
-        refusal = dispatch->refuses_writes;
-    if (!refusal && command->flags & COMMAND_GROWS)
-        refusal = dispatch->refuses_growth;
-    return refusal;
+struct error dispatch_refusal(const struct dispatch *dispatch, const struct command *command,
+                              const struct slice *argv, size_t argc) {
+    const char *denial = access_refusal(dispatch->access, command, argv, argc);
+    if (denial)
+        return (struct error){ERROR_FORBIDDEN, denial};
+    if (command->flags & COMMAND_WRITES && dispatch->refuses_writes.code)
+        return dispatch->refuses_writes;
+    return command->flags & COMMAND_GROWS ? dispatch->refuses_growth : (struct error){0};
 }
 
 void dispatch_run(struct dispatch *dispatch, const struct command *command, struct slice *argv,
@@ -56,9 +56,9 @@ void dispatch_within(struct call *outer, const struct command *command, struct s
                      size_t argc, struct reply *reply) {
     struct dispatch *dispatch = outer->dispatch;
     outer->logs_itself = true;
-    const char *refusal = dispatch_refusal(dispatch, command, argv, argc);
-    if (refusal) {
-        reply_error(reply, "%s", refusal);
+    struct error refusal = dispatch_refusal(dispatch, command, argv, argc);
+    if (refusal.code) {
+        reply_raise(reply, refusal);
         return;
     }
     struct arena *lasting = dispatch->lasting;

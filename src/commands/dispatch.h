@@ -19,9 +19,9 @@ struct dispatch {
 
     // Set for each unit.
     const struct access *access;
-    struct arena *lasting;      // lives as long as the unit
-    const char *refuses_writes; // if not NULL, the error for any write
-    const char *refuses_growth; // the same for one that may need more memory
+    struct arena *lasting;       // lives as long as the unit
+    struct error refuses_writes; // if set, the error for any write
+    struct error refuses_growth; // the same for one that may need more memory
 
     // If `logs`: each effect is a count, then that many length-prefixed arguments.
     bool logs;
@@ -43,9 +43,9 @@ struct dispatch {
 void dispatch_init(struct dispatch *dispatch, struct keyspace *keyspace);
 void dispatch_free(struct dispatch *dispatch);
 
-// NULL if the command may run now; otherwise the error.
-const char *dispatch_refusal(const struct dispatch *dispatch, const struct command *command,
-                             const struct slice *argv, size_t argc);
+// Why the command may not run now, or no error.
+struct error dispatch_refusal(const struct dispatch *dispatch, const struct command *command,
+                              const struct slice *argv, size_t argc);
 // The transaction must hold the command's keys.
 void dispatch_run(struct dispatch *dispatch, const struct command *command, struct slice *argv,
                   size_t argc, struct reply *reply);

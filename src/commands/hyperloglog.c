@@ -4,7 +4,7 @@
 
 #include "commands/string/access.h"
 
-#define ERROR_CORRUPT "INVALIDOBJ Corrupted HLL object detected"
+#define TEXT_CORRUPT "INVALIDOBJ Corrupted HLL object detected"
 
 // An absent key is an empty sketch. False, after replying, if the string is no sketch.
 static bool sketch_of(struct call *call, const struct key *key, struct slice *sketch) {
@@ -15,9 +15,10 @@ static bool sketch_of(struct call *call, const struct key *key, struct slice *sk
     char header[HLL_HEADER_LEN];
     string_read(string, 0, sizeof header, header);
     if (!hll_has_header(header, string_len(string)))
-        return call_fail(call, "WRONGTYPE Key is not a valid HyperLogLog string value.");
+        return call_fail_as(call, ERROR_NOT_HYPERLOGLOG,
+                            "WRONGTYPE Key is not a valid HyperLogLog string value.");
     if (string_len(string) > HLL_MAX_LEN)
-        return call_fail(call, ERROR_CORRUPT);
+        return call_fail_as(call, ERROR_DAMAGED_HYPERLOGLOG, TEXT_CORRUPT);
     *sketch = string_bytes(string, call->scratch);
     return true;
 }
@@ -51,7 +52,7 @@ static void add_to_sparse(struct call *call, struct key *key, struct slice sketc
         marks[i] = hll_mark_of(call->argv[2 + i]);
     struct buffer changed = {0};
     if (!hll_sparse_add(sketch, marks, count, &changed)) {
-        call_fail(call, ERROR_CORRUPT);
+        call_fail_as(call, ERROR_DAMAGED_HYPERLOGLOG, TEXT_CORRUPT);
     } else if (changed.len || !key->exists) {
         store_sketch(call, key, changed.len ? buffer_slice(&changed) : sketch);
         reply_integer(call->reply, 1);
@@ -80,7 +81,7 @@ static bool unite(struct call *call, struct hll_union *all) {
         if (!key || !sketch_of(call, key, &sketch))
             return false;
         if (!hll_union_add(all, sketch))
-            return call_fail(call, ERROR_CORRUPT);
+            return call_fail_as(call, ERROR_DAMAGED_HYPERLOGLOG, TEXT_CORRUPT);
     }
     return true;
 }
@@ -93,7 +94,7 @@ static void count_one(struct call *call) {
     struct blob *blob = key->value.string.form == STRING_RAW ? key->value.string.blob : NULL;
     int64_t count = blob ? atomic_load_explicit(&blob->sketch_count, memory_order_relaxed) : 0;
     if (count == 0 && !hll_count(sketch, &count)) {
-        call_fail(call, ERROR_CORRUPT);
+        call_fail_as(call, ERROR_DAMAGED_HYPERLOGLOG, TEXT_CORRUPT);
         return;
     }
     if (blob)

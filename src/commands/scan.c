@@ -32,7 +32,7 @@ static bool parse_options(struct scan *scan, size_t first, enum value_type scann
         } else if (has_value && argument_is(call, i, "match")) {
             scan->pattern = call->argv[++i];
             if (!glob_is_bounded(scan->pattern))
-                return call_fail(call, ERROR_GLOB_TOO_LARGE);
+                return call_fail_as(call, ERROR_TOO_LARGE, ERROR_GLOB_TOO_LARGE);
         } else if (has_value && scanned == TYPE_NONE && argument_is(call, i, "type")) {
             scan->has_type = true;
             scan->type = value_type_parse(call->argv[++i]);

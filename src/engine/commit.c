@@ -2,8 +2,8 @@
 // then the scope's time as a word.
 #include "engine/state.h"
 
-#define ERROR_LOADING "LOADING the data is still being loaded; try again soon"
-#define ERROR_NO_SPACE                                                                             \
+#define TEXT_LOADING "LOADING the data is still being loaded; try again soon"
+#define TEXT_NO_SPACE                                                                              \
     "NOSPACE the disk is full, so nothing was changed; writes resume once there is space"
 // A generous bound on what a record adds to each argument.
 #define ARGUMENT_OVERHEAD 16
@@ -25,12 +25,13 @@ void worker_consult_log(struct engine_worker *worker, const struct unit *unit) {
     if (!worker->engine->persistent)
         return;
     struct log *log = worker->engine->log;
-    worker->refuses_all = log ? NULL : ERROR_LOADING;
+    worker->refuses_all = (struct error){log ? ERROR_NONE : ERROR_LOADING, TEXT_LOADING};
     if (!log)
         return;
     size_t size = size_of_writes(unit);
     bool fits = size ? log_has_space(log, size) : !log_is_full(log);
-    worker->dispatch.refuses_writes = fits ? NULL : ERROR_NO_SPACE;
+    worker->dispatch.refuses_writes =
+        (struct error){fits ? ERROR_NONE : ERROR_DISK_FULL, TEXT_NO_SPACE};
 }
 
 void worker_begin(struct engine_worker *worker, uint64_t stripes) {

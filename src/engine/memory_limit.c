@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "keyspace/reclaimer.h"
 
-#define ERROR_OUT_OF_MEMORY "OOM command not allowed when used memory > 'maxmemory'."
+#define TEXT_OUT_OF_MEMORY "OOM command not allowed when used memory > 'maxmemory'."
 
 // A write evicts as many bytes as it adds, and then keeps evicting for at most this long. The cron
 // thread does the rest, unless memory is over the limit by more than this fraction of it.
@@ -86,7 +86,8 @@ void memory_limit_enforce(struct engine_worker *worker, const struct step *first
     size_t growth = growth_of(worker->engine, first, end);
     bool fits = !growth || (growth != SIZE_MAX &&
                             (LIKELY(!excess(worker->engine)) || evict_to_fit(worker, growth)));
-    worker->dispatch.refuses_growth = fits ? NULL : ERROR_OUT_OF_MEMORY;
+    worker->dispatch.refuses_growth =
+        (struct error){fits ? ERROR_NONE : ERROR_OUT_OF_MEMORY, TEXT_OUT_OF_MEMORY};
 }
 
 bool memory_limit_evict_until(struct engine_worker *worker, int64_t until_ns) {
@@ -100,24 +101,27 @@ bool memory_limit_evict_until(struct engine_worker *worker, int64_t until_ns) {
     return false;
 }
 
-const char *memory_limit_error(const struct engine *engine, const struct unit *unit,
-                               const struct step *step) {
+struct error memory_limit_error(const struct engine *engine, const struct unit *unit,
+                                const struct step *step) {
     const struct engine_options *options = &engine->options;
     if (step->command->flags & COMMAND_GROWS &&
         excess(engine) > MAX(options->max_memory / OVERRUN_DIVISOR, SMALLEST_OVERRUN))
-        return ERROR_OUT_OF_MEMORY;
+        return (struct error){ERROR_OUT_OF_MEMORY, TEXT_OUT_OF_MEMORY};
     // The first request always runs to its end, because an earlier step may have popped something.
     bool of_first_request = unit->mode == UNIT_STRICT && step->tag == unit->steps.first->tag;
     if (unit->reply.items.len + unit->reply.shared_len > options->max_reply && !of_first_request)
-        return "TOOLARGE the replies so far exceed --max-reply, so this was not run";
-    return NULL;
+        return (struct error){
+            ERROR_TOO_LARGE, "TOOLARGE the replies so far exceed --max-reply, so this was not run"};
+    return (struct error){0};
 }
 
 void reply_size_error(const struct engine *engine, struct reply *reply, size_t limit) {
     const struct engine_options *options = &engine->options;
     if (limit == options->max_reply || limit >= options->buffered->most)
-        reply_error(reply, "TOOLARGE the reply would exceed %zu bytes; read it in parts", limit);
+        reply_error_as(reply, ERROR_TOO_LARGE,
+                       "TOOLARGE the reply would exceed %zu bytes; read it in parts", limit);
     else
-        reply_error(reply, "UNAVAILABLE clients hold too much of --max-buffered for a reply of "
-                           "this size; try again, or read it in parts");
+        reply_error_as(reply, ERROR_UNAVAILABLE,
+                       "UNAVAILABLE clients hold too much of --max-buffered for a reply of "
+                       "this size; try again, or read it in parts");
 }

@@ -15,8 +15,8 @@ void memory_limit_enforce(struct engine_worker *worker, const struct step *first
 bool memory_limit_evict_until(struct engine_worker *worker, int64_t until_ns);
 // For a later step of an admitted unit. NULL unless the unit has gone so far beyond a limit
 // that the step must not run; otherwise the error.
-const char *memory_limit_error(const struct engine *engine, const struct unit *unit,
-                               const struct step *step);
+struct error memory_limit_error(const struct engine *engine, const struct unit *unit,
+                                const struct step *step);
 
 // How large a read's answer may be just now.
 static inline size_t reply_size_limit(const struct engine *engine) {

@@ -1,5 +1,4 @@
 // Runs units: admission, locking, guards and types, then the commands.
-#include "base/number.h"
 #include "engine/idempotency.h"
 #include "engine/memory_limit.h"
 
@@ -14,8 +13,8 @@ static uint64_t stripes_of_step(const struct step *step) {
     return stripes;
 }
 
-static const char *refusal_of(const struct engine_worker *worker, const struct step *step) {
-    if (UNLIKELY(worker->refuses_all))
+static struct error refusal_of(const struct engine_worker *worker, const struct step *step) {
+    if (UNLIKELY(worker->refuses_all.code))
         return worker->refuses_all;
     return dispatch_refusal(&worker->dispatch, step->command, step->argv, step->argc);
 }
@@ -30,9 +29,9 @@ static bool end_with(struct unit *unit, enum unit_outcome outcome, const struct 
 static bool admit(struct engine_worker *worker, struct unit *unit, const struct steps *steps,
                   uint64_t *stripes) {
     for (struct step *step = steps->first; step; step = step->next) {
-        const char *refusal = refusal_of(worker, step);
-        if (refusal) {
-            reply_error(&unit->reply, "%s", refusal);
+        struct error refusal = refusal_of(worker, step);
+        if (refusal.code) {
+            reply_raise(&unit->reply, refusal);
             step->mark = 0;
             return end_with(unit, UNIT_REFUSED, step);
         }
@@ -48,19 +47,6 @@ static bool feed(struct unit *unit, struct step *step) {
     return value >= 0;
 }
 
-// Whether the string or field that a step adds to is an integer beyond 64 bits, which the float
-// form would round.
-static bool holds_huge_integer(struct engine_worker *worker, struct unit *unit,
-                               const struct step *step) {
-    struct slice argv[] = {step->command->type == TYPE_HASH ? SLICE("hget") : SLICE("get"),
-                           step->argv[1], step->argv[2]};
-    dispatch_run(&worker->dispatch, command_find(argv[0]), argv, step->argc - 1, &unit->reply);
-    struct reply_reader reader = step_reply(unit, step);
-    bool huge = number_is_huge_integer(reply_read_bytes(&reader));
-    reply_rewind(&unit->reply, step->mark);
-    return huge;
-}
-
 // Returns false if it answered an error.
 static bool run_step(struct engine_worker *worker, struct unit *unit, struct step *step) {
     struct reply *reply = &unit->reply;
@@ -71,10 +57,10 @@ static bool run_step(struct engine_worker *worker, struct unit *unit, struct ste
     }
     bool writes = step->command->flags & COMMAND_WRITES;
     size_t shared_len = reply->shared_len = unit->rendered_in_parts ? 0 : reply->shared_len;
-    const char *overrun =
-        writes && unit->applied ? memory_limit_error(worker->engine, unit, step) : NULL;
-    if (UNLIKELY(overrun)) {
-        reply_error(reply, "%s", overrun);
+    struct error overrun = writes && unit->applied ? memory_limit_error(worker->engine, unit, step)
+                                                   : (struct error){0};
+    if (UNLIKELY(overrun.code)) {
+        reply_raise(reply, overrun);
         return false;
     }
     // A write's answer is never cut: it may be the only copy of what was popped.
@@ -87,23 +73,8 @@ static bool run_step(struct engine_worker *worker, struct unit *unit, struct ste
         reply->shared_len = shared_len;
         reply_size_error(worker->engine, reply, limit);
     }
-    struct reply_item answer = reply_peek(step_reply(unit, step));
-    if (UNLIKELY(step->error_unless_positive) && answer.kind == REPLY_INTEGER &&
-        answer.integer < 1) {
-        reply_rewind(reply, step->mark);
-        reply_error(reply, "%s", step->error_unless_positive);
-        return false;
-    }
-    if (answer.kind != REPLY_ERROR ||
-        (step->tolerates && slice_starts_with(answer.bytes, slice_of(step->tolerates))))
-        return true;
-    if (!step_falls_back(step, answer.bytes))
-        return false;
-    reply_rewind(reply, step->mark);
-    if (!holds_huge_integer(worker, unit, step))
-        return run_step(worker, unit, step);
-    reply_error(reply, ERROR_SUM_OVERFLOWS);
-    return false;
+    enum error_code error = reply_peek(step_reply(unit, step)).error;
+    return !error || step_tolerates(step, error);
 }
 
 static bool types_match(struct engine_worker *worker, struct unit *unit, const struct step *step) {
@@ -171,6 +142,8 @@ static bool run_steps(struct engine_worker *worker, struct unit *unit) {
             return false;
         if (!run_step(worker, unit, step) && unit->mode == UNIT_STRICT)
             return end_with(unit, UNIT_STOPPED, step);
+        if (UNLIKELY(step->test) && !guard_holds(unit, step))
+            return end_with(unit, UNIT_GUARD_FAILED, step);
         // Waiting runs the earlier steps again. The waiting one's own writes bear repeating.
         if (dispatch->wants_wait && unit->may_wait && !has_written)
             return true;
@@ -240,7 +213,7 @@ static const struct step *prefetch_run(struct keyspace *keyspace, const struct s
 static bool shares_locks(const struct engine_worker *worker, const struct step *next) {
     const struct lock_scope *scope = &worker->dispatch.scope;
     return !scope->writes && memory_limit_allows(worker->engine, next) &&
-           stripes_of_step(next) == scope->stripes && !refusal_of(worker, next);
+           stripes_of_step(next) == scope->stripes && !refusal_of(worker, next).code;
 }
 
 static void run_pipeline(struct engine_worker *worker, struct unit *unit) {
@@ -250,10 +223,10 @@ static void run_pipeline(struct engine_worker *worker, struct unit *unit) {
             unfetched = prefetch_run(worker->engine->keyspace, step);
         if (step->command->flags & COMMAND_WRITES)
             memory_limit_enforce(worker, step, step->next);
-        const char *refusal = refusal_of(worker, step);
-        if (refusal) {
+        struct error refusal = refusal_of(worker, step);
+        if (refusal.code) {
             step->mark = reply_mark(&unit->reply);
-            reply_error(&unit->reply, "%s", refusal);
+            reply_raise(&unit->reply, refusal);
             continue;
         }
         uint64_t stripes = stripes_of_step(step);

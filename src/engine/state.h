@@ -11,7 +11,7 @@
 struct engine_worker {
     struct engine *engine;
     struct dispatch dispatch;
-    const char *refuses_all; // if not NULL, the error for any command
+    struct error refuses_all; // if set, the error for any command
     struct log_watcher watcher;
     struct victims victims;
     LIST_ENTRY(engine_worker) siblings;

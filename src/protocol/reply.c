@@ -4,6 +4,8 @@
 
 // Below this, copying is cheaper than counting references across threads.
 #define SMALLEST_SHARED (4 * KIB)
+// An error is saved as this plus its code. Format 1 saved it as REPLY_ERROR, with only its text.
+#define SAVED_ERROR 64
 #define STRING_HEADER (1 + sizeof(uint32_t))
 
 static void release_shared(struct reply *reply) {
@@ -29,9 +31,9 @@ static inline char *put_fixed(char *item, unsigned tag, const void *payload, siz
     return mempcpy(item + 1, payload, size);
 }
 
-static inline char *put_string(char *item, enum reply_kind kind, struct slice bytes) {
+static inline char *put_string(char *item, unsigned tag, struct slice bytes) {
     uint32_t len = (uint32_t)bytes.len;
-    return slice_copy_to(put_fixed(item, kind, &len, sizeof len), bytes);
+    return slice_copy_to(put_fixed(item, tag, &len, sizeof len), bytes);
 }
 
 static inline struct slice unless_too_large(const struct reply *reply, struct slice bytes) {
@@ -46,9 +48,9 @@ static void add_word(struct reply *reply, enum reply_kind kind, int64_t payload)
     add_fixed(reply, kind, &payload, sizeof payload);
 }
 
-static void add_string(struct reply *reply, enum reply_kind kind, struct slice bytes) {
+static void add_string(struct reply *reply, unsigned tag, struct slice bytes) {
     bytes = unless_too_large(reply, bytes);
-    put_string(buffer_extend(&reply->items, STRING_HEADER + bytes.len), kind, bytes);
+    put_string(buffer_extend(&reply->items, STRING_HEADER + bytes.len), tag, bytes);
 }
 
 void reply_null(struct reply *reply) {
@@ -104,7 +106,7 @@ void reply_ok(struct reply *reply) {
     reply_status(reply, SLICE("OK"));
 }
 
-void reply_error(struct reply *reply, const char *format, ...) {
+void reply_error_as(struct reply *reply, enum error_code code, const char *format, ...) {
     struct buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
@@ -114,8 +116,12 @@ void reply_error(struct reply *reply, const char *format, ...) {
     for (size_t i = 0; i < text.len; i++)
         if (text.data[i] == '\r' || text.data[i] == '\n')
             text.data[i] = ' ';
-    add_string(reply, REPLY_ERROR, buffer_slice(&text));
+    add_string(reply, REPLY_TAG_SHARED + code, buffer_slice(&text));
     buffer_free(&text);
+}
+
+void reply_raise(struct reply *reply, struct error error) {
+    reply_error_as(reply, error.code, "%s", error.text);
 }
 
 void reply_container(struct reply *reply, enum reply_kind kind, size_t count) {
@@ -205,7 +211,7 @@ void reply_copy(struct reply *to, struct reply_reader *reader) {
     for (size_t left = 1; left; left--) {
         struct reply_item item = reply_read(reader);
         if (is_string(item))
-            add_string(to, item.kind, item.bytes);
+            add_string(to, item.error ? REPLY_TAG_SHARED + item.error : item.kind, item.bytes);
         else
             add_word(to, item.kind, item.integer);
         left += children_of(item);
@@ -215,7 +221,7 @@ void reply_copy(struct reply *to, struct reply_reader *reader) {
 void reply_save(struct reply_reader reader, struct buffer *out) {
     for (size_t left = 1; left; left--) {
         struct reply_item item = reply_read(&reader);
-        encode_unsigned(out, item.kind);
+        encode_unsigned(out, item.error ? SAVED_ERROR + item.error : item.kind);
         if (is_string(item))
             encode_bytes(out, item.bytes);
         else
@@ -226,7 +232,15 @@ void reply_save(struct reply_reader reader, struct buffer *out) {
 
 void reply_load(struct reply *reply, struct decoder *in) {
     for (size_t left = 1; left && !in->failed; left--) {
-        struct reply_item item = {.kind = (enum reply_kind)decode_unsigned(in)};
+        uint64_t saved = decode_unsigned(in);
+        if (saved == REPLY_ERROR || saved > SAVED_ERROR) {
+            struct slice text = decode_bytes(in);
+            enum error_code code = saved == REPLY_ERROR ? error_code_of_text(text, ERROR_INVALID)
+                                                        : (enum error_code)(saved - SAVED_ERROR);
+            add_string(reply, REPLY_TAG_SHARED + code, text);
+            continue;
+        }
+        struct reply_item item = {.kind = (enum reply_kind)saved};
         if (is_string(item)) {
             add_string(reply, item.kind, decode_bytes(in));
             continue;

@@ -6,6 +6,7 @@
 
 #include "base/blob.h"
 #include "base/codec.h"
+#include "protocol/error.h"
 
 // These numbers are stored in files.
 enum reply_kind {
@@ -16,7 +17,7 @@ enum reply_kind {
     REPLY_DOUBLE,  // a string in RESP2
     REPLY_BYTES,
     REPLY_STATUS,
-    REPLY_ERROR, // begins with its code: "ERR syntax error"
+    REPLY_ERROR, // the first word is in capitals, as in "ERR syntax error"
     // The containers. All are flat arrays in RESP2, except the last.
     REPLY_ARRAY,
     REPLY_SET,
@@ -50,7 +51,11 @@ void reply_text(struct reply *reply, const char *text);
 void reply_blob(struct reply *reply, struct blob *blob, struct slice part);
 void reply_status(struct reply *reply, struct slice text);
 void reply_ok(struct reply *reply);
-PRINTF_LIKE(2) void reply_error(struct reply *reply, const char *format, ...);
+PRINTF_LIKE(3)
+void reply_error_as(struct reply *reply, enum error_code code, const char *format, ...);
+// For a command that is wrong in itself, whatever the data.
+#define reply_error(reply, ...) reply_error_as(reply, ERROR_INVALID, __VA_ARGS__)
+void reply_raise(struct reply *reply, struct error error);
 
 // `count` is the number of children, so twice the number of pairs.
 void reply_container(struct reply *reply, enum reply_kind kind, size_t count);
@@ -79,6 +84,7 @@ static inline bool reply_too_large(const struct reply *reply) {
 
 struct reply_item {
     enum reply_kind kind;
+    enum error_code error; // ERROR_NONE unless it is an error
     union {
         int64_t integer; // and a boolean
         double number;
@@ -96,16 +102,19 @@ static inline struct reply_reader reply_reader_at(const struct reply *reply, siz
 }
 
 // How items are laid out, here only so that reply_read can be inlined into the renderers:
-//     kind, length:4, bytes    a string that was copied
-//     SHARED, struct slice     a string in a blob
-//     kind, payload:8          everything else
+//     kind, length:4, bytes             a string that was copied
+//     SHARED, struct slice              a string in a blob
+//     SHARED + code, length:4, bytes    an error
+//     kind, payload:8                   everything else
 enum { REPLY_TAG_SHARED = REPLY_KEYED + 1 };
 
 static inline struct reply_item reply_read(struct reply_reader *reader) {
     const char *payload = reader->next + 1;
     unsigned tag = (uint8_t)*reader->next;
     struct reply_item item = {.kind = tag};
-    if (tag >= REPLY_BYTES && tag <= REPLY_ERROR) {
+    if (UNLIKELY(tag > REPLY_TAG_SHARED))
+        item = (struct reply_item){.kind = REPLY_ERROR, .error = tag - REPLY_TAG_SHARED};
+    if (item.kind >= REPLY_BYTES && item.kind <= REPLY_ERROR) {
         uint32_t len;
         memcpy(&len, payload, sizeof len);
         item.bytes = (struct slice){payload + sizeof len, len};

@@ -44,16 +44,6 @@ void step_add(struct unit *unit, struct step *step, const struct slice *argument
         step->argv[step->argc++] = arguments[i];
 }
 
-bool step_falls_back(struct step *step, struct slice error) {
-    struct slice cause = SLICE("value is not an integer");
-    if (!step->if_not_integer || !memmem(error.data, error.len, cause.data, cause.len))
-        return false;
-    step->argv[0] = slice_of(step->if_not_integer);
-    step->command = command_find(step->argv[0]);
-    step->if_not_integer = NULL;
-    return true;
-}
-
 size_t steps_place_of(const struct steps *steps, const struct step *step) {
     size_t place = 1;
     for (const struct step *other = steps->first; step && other; other = other->next, place++)

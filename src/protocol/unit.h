@@ -5,7 +5,7 @@
 #include "protocol/command.h"
 #include "protocol/reply.h"
 
-// What a guard's read must answer for the unit to run.
+// What a guard or a step must answer for the unit to go on.
 enum guard_test {
     GUARD_NONE,
     GUARD_EQUAL,   // exactly the reply that `expected` points at
@@ -19,12 +19,8 @@ struct step {
     const struct command *command;
     struct slice *argv;
     size_t argc, capacity;
-    enum value_type expects; // unless TYPE_NONE, each of its keys is of this type or absent
-    // If set: the command to run instead, with the same arguments, on a value that is no integer.
-    const char *if_not_integer;
-    const char *tolerates; // if set: an error that begins so is an answer, and stops nothing
-    // If set: the error that takes the place of an integer answer below 1.
-    const char *error_unless_positive;
+    enum value_type expects;   // unless TYPE_NONE, each of its keys is of this type or absent
+    enum error_code tolerates; // an error that counts as an answer and stops nothing, or ERROR_ANY
     // If set: an earlier step, whose integer answer is this one's last argument. If that is
     // negative, this step does not run, and answers null.
     const struct step *fed_by;
@@ -50,7 +46,7 @@ enum unit_mode {
 enum unit_outcome {
     UNIT_DONE,
     UNIT_STOPPED,              // `failed_step` answered an error; the steps before it took effect
-    UNIT_GUARD_FAILED,         // `failed_step` is the guard
+    UNIT_GUARD_FAILED,         // the answer of `failed_step` did not pass its `test`
     UNIT_WRONG_TYPE,           // `failed_step` found `found_key`; `applied` steps took effect
     UNIT_REFUSED,              // nothing ran; the reply is one error that says why
     UNIT_CONDITION_FAILED,     // nothing ran; the reply is the veto, as a string
@@ -105,8 +101,9 @@ void step_add(struct unit *unit, struct step *step, const struct slice *argument
     unit_add(unit, &(unit)->guards, SLICE_LIST(SLICE(name), __VA_ARGS__))
 #define STEP_ADD(unit, step, ...) step_add(unit, step, SLICE_LIST(__VA_ARGS__))
 
-// After an error: turns the step into its `if_not_integer`, if that is what the error calls for.
-bool step_falls_back(struct step *step, struct slice error);
+static inline bool step_tolerates(const struct step *step, enum error_code code) {
+    return step->tolerates == code || step->tolerates == ERROR_ANY;
+}
 
 // From 1, or 0 if the step is not among them.
 size_t steps_place_of(const struct steps *steps, const struct step *step);

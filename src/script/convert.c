@@ -156,7 +156,8 @@ static void add_table(const struct conversion *to, int depth) {
     luaL_checkstack(lua, 2 * STACK_SLOTS, "the reply is nested too deeply");
     budget_check(lua);
     if (convert_field(lua, "err", LUA_TSTRING)) {
-        reply_error(to->reply, "%s", pop_string(lua).data);
+        struct slice text = pop_string(lua);
+        reply_error_as(to->reply, error_code_of_text(text, ERROR_INVALID), "%s", text.data);
     } else if (convert_field(lua, "ok", LUA_TSTRING)) {
         add_status(to);
     } else if (convert_field(lua, "double", LUA_TNUMBER)) {

@@ -130,6 +130,12 @@ static void close_state(struct interpreter *interpreter) {
     interpreter->lua = NULL;
 }
 
+// An error that has passed through Lua is only text.
+static enum error_code code_of_failure(const struct interpreter *interpreter) {
+    const char *text = lua_tostring(interpreter->lua, -1);
+    return text ? error_code_of_text(slice_of(text), ERROR_INVALID) : ERROR_INVALID;
+}
+
 static void reply_failure(const struct interpreter *interpreter, struct reply *reply) {
     const char *name = interpreter->script.name;
     if (interpreter->budget.stop == SCRIPT_OUT_OF_TIME)
@@ -143,10 +149,11 @@ static void reply_failure(const struct interpreter *interpreter, struct reply *r
                     "written stays. script: %s",
                     interpreter->bytes, name);
     else if (interpreter->error_line)
-        reply_error(reply, "%s script: %s, on @user_script:%d.", lua_tostring(interpreter->lua, -1),
-                    name, interpreter->error_line);
+        reply_error_as(reply, code_of_failure(interpreter), "%s script: %s, on @user_script:%d.",
+                       lua_tostring(interpreter->lua, -1), name, interpreter->error_line);
     else
-        reply_error(reply, "%s script: %s", lua_tostring(interpreter->lua, -1), name);
+        reply_error_as(reply, code_of_failure(interpreter), "%s script: %s",
+                       lua_tostring(interpreter->lua, -1), name);
 }
 
 static bool enter(struct interpreter *interpreter, struct call *call, const struct script *script) {

@@ -1,7 +1,7 @@
 #include "commands/call.h"
 #include "tests/support/session.h"
 
-#define WRONG_TYPE "-" ERROR_WRONG_TYPE
+#define WRONG_TYPE "-" TEXT_WRONG_TYPE
 
 static void fields_are_set_read_and_deleted(void **state) {
     struct session *s = *state;

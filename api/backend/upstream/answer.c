@@ -15,10 +15,16 @@ static bool is_server_state_error(const redisReply *reply) {
     return is_among(reply, starts, COUNT_OF(starts));
 }
 
+enum error_code answer_error_code(const redisReply *reply) {
+    if (reply->type != REDIS_REPLY_ERROR)
+        return ERROR_NONE;
+    return is_server_state_error(reply) ? ERROR_UNAVAILABLE
+                                        : error_code_of_text(link_text(reply), ERROR_UNKNOWN);
+}
+
 bool answer_is_outage(const redisReply *reply) {
-    return reply->type == REDIS_REPLY_ERROR &&
-           (is_server_state_error(reply) || link_error_is(reply, "UNAVAILABLE ") ||
-            link_error_is(reply, "LOADING "));
+    enum error_code code = answer_error_code(reply);
+    return code == ERROR_UNAVAILABLE || code == ERROR_LOADING;
 }
 
 static bool is_unknown_command(const redisReply *reply) {
@@ -39,9 +45,9 @@ void answer_copy(struct reply *to, const redisReply *reply) {
         reply_status(to, link_text(reply));
         break;
     case REDIS_REPLY_ERROR:
-        reply_error(to, "%s%.*s",
-                    is_server_state_error(reply) ? "UNAVAILABLE The upstream says: " : "",
-                    SLICE_ARGS(link_text(reply)));
+        reply_error_as(to, answer_error_code(reply), "%s%.*s",
+                       is_server_state_error(reply) ? "UNAVAILABLE The upstream says: " : "",
+                       SLICE_ARGS(link_text(reply)));
         break;
     case REDIS_REPLY_ARRAY:
         reply_array(to, reply->elements);
@@ -69,10 +75,11 @@ static void translate(const struct upstream_session *session, struct unit *unit,
     enum policy policy = policy_of(step->command);
     if (reply->type == REDIS_REPLY_ERROR && is_unknown_command(reply) &&
         policy != POLICY_USER_SCRIPT) {
-        reply_error(&unit->reply,
-                    "UNSUPPORTED The upstream has no command '%s'. It needs a newer version or a "
-                    "module; the embedded engine has it.",
-                    step->command->name);
+        reply_error_as(
+            &unit->reply, ERROR_UNSUPPORTED,
+            "UNSUPPORTED The upstream has no command '%s'. It needs a newer version or a "
+            "module; the embedded engine has it.",
+            step->command->name);
     } else if (policy == POLICY_SCAN && reply->elements == 2) {
         reply_array(&unit->reply, 2);
         answer_copy(&unit->reply, reply->element[0]);
@@ -94,13 +101,12 @@ bool answer_step(const struct upstream_session *session, struct unit *unit, stru
     if (reply_mark(&unit->reply) - step->mark > session->max_reply &&
         !(step->command->flags & COMMAND_WRITES)) {
         reply_rewind(&unit->reply, step->mark);
-        reply_error(&unit->reply, "TOOLARGE the reply would exceed %zu bytes; read it in parts",
-                    session->max_reply);
+        reply_error_as(&unit->reply, ERROR_TOO_LARGE,
+                       "TOOLARGE the reply would exceed %zu bytes; read it in parts",
+                       session->max_reply);
     }
-    struct reply_item answer = reply_peek(step_reply(unit, step));
-    return answer.kind != REPLY_ERROR ||
-           (step->tolerates && slice_starts_with(answer.bytes, slice_of(step->tolerates)) &&
-            !answer_is_outage(reply));
+    enum error_code error = reply_peek(step_reply(unit, step)).error;
+    return !error || (step_tolerates(step, error) && !answer_is_outage(reply));
 }
 
 void answer_begin(struct unit *unit) {
@@ -111,7 +117,7 @@ void answer_begin(struct unit *unit) {
 }
 
 void answer_refusal(struct unit *unit, struct step *failed_step, const char *error) {
-    reply_error(&unit->reply, "%s", error);
+    reply_error_as(&unit->reply, error_code_of_text(slice_of(error), ERROR_INVALID), "%s", error);
     unit->outcome = UNIT_REFUSED;
     unit->failed_step = failed_step;
     if (failed_step)

@@ -18,6 +18,8 @@ void answer_copy(struct reply *to, const redisReply *reply);
 // strict unit.
 bool answer_step(const struct upstream_session *session, struct unit *unit, struct step *step,
                  const redisReply *reply);
+// ERROR_NONE unless it is an error.
+enum error_code answer_error_code(const redisReply *reply);
 // Whether the error is about the upstream's state, and not about the command.
 bool answer_is_outage(const redisReply *reply);
 

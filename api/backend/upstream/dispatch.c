@@ -40,7 +40,7 @@ static bool checks_its_type(const struct step *step) {
 
 static bool needs_no_logic(const struct step *step) {
     enum policy policy = policy_of(step->command);
-    return !step->fed_by && !step->error_unless_positive && policy != POLICY_EMULATED &&
+    return !step->fed_by && !step->test && policy != POLICY_EMULATED &&
            policy != POLICY_RANDOM_KEY && !(step->command->flags & COMMAND_BLOCKS);
 }
 
@@ -53,7 +53,8 @@ bool dispatch_is_direct(const struct step *step) {
 static bool suits_multi(const struct unit *unit) {
     bool writes = unit_has_flag(unit, COMMAND_WRITES);
     for (const struct step *step = unit->steps.first; step; step = step->next)
-        if (!needs_no_logic(step) || (step->expects && (writes || !checks_its_type(step))))
+        if (!needs_no_logic(step) || policy_of(step->command) == POLICY_NUMBER ||
+            (step->expects && (writes || !checks_its_type(step))))
             return false;
     return !writes || unit->mode != UNIT_STRICT;
 }
@@ -114,6 +115,10 @@ static void add_step(struct node_request *request, const struct step *step) {
         memcpy(argv, step->argv, step->argc * sizeof *argv);
         argv[step->argc] = SLICE("GET");
         node_request_add(request, argv, step->argc + 1);
+    } else if (policy_of(step->command) == POLICY_NUMBER) {
+        memcpy(argv, step->argv, step->argc * sizeof *argv);
+        argv[0] = step->command->type == TYPE_HASH ? SLICE("HINCRBY") : SLICE("INCRBY");
+        node_request_add(request, argv, step->argc);
     } else if (policy_of(step->command) == POLICY_FLUSH && step->argc <= 2) {
         // The upstream's other databases are not ours to empty.
         argv[0] = SLICE("FLUSHDB");
@@ -139,11 +144,12 @@ static void send_in_form(struct dispatch *dispatch, enum form form) {
     node_request_send(request);
 }
 
-// The script tells which type a key has, and tries a step's other form.
+// The script tells which type a key has, and adds to a number that is not an integer.
 static bool needs_script_retry(const struct step *step, const redisReply *reply) {
-    return reply->type == REDIS_REPLY_ERROR &&
-           ((step->expects && link_error_is(reply, "WRONGTYPE")) ||
-            (step->if_not_integer && strstr(reply->str, "not an integer")));
+    enum error_code code = answer_error_code(reply);
+    if (code == ERROR_STRING_NOT_NUMBER || code == ERROR_FIELD_NOT_NUMBER)
+        return policy_of(step->command) == POLICY_NUMBER;
+    return step->expects && (code == ERROR_WRONG_TYPE || code == ERROR_NOT_HYPERLOGLOG);
 }
 
 static bool needs_next_form(const struct dispatch *dispatch, const redisReply *reply) {

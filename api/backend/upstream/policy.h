@@ -11,6 +11,7 @@ enum policy {
     POLICY_ANY_TYPE, // sent unchanged, and accepts a key of any type
     POLICY_SET,      // accepts a key of any type, unless it is given GET
     POLICY_EMULATED, // implemented in the unit script
+    POLICY_NUMBER,   // the same, but by itself it is first tried as INCRBY or HINCRBY
     POLICY_USER_SCRIPT,
     POLICY_PUBLISH,
     POLICY_LOCAL, // this front end answers

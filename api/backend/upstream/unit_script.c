@@ -91,9 +91,7 @@ static void add_step(struct invocation *call, const struct step *step) {
     plan_number(plan, "blocks", step->command->flags & COMMAND_BLOCKS);
     plan_number(plan, "fed_by", steps_place_of(&call->unit->steps, step->fed_by));
     plan_text(plan, "expects", step->expects ? value_type_redis_name(step->expects) : NULL);
-    plan_text(plan, "if_not_integer", step->if_not_integer);
-    plan_text(plan, "tolerates", step->tolerates);
-    plan_text(plan, "error_unless_positive", step->error_unless_positive);
+    plan_text(plan, "tolerates", step->tolerates ? error_prefix(step->tolerates) : NULL);
 }
 
 static void add_steps(struct invocation *call, const char *name, const struct steps *steps) {
@@ -102,7 +100,7 @@ static void add_steps(struct invocation *call, const char *name, const struct st
     for (const struct step *step = steps->first; step; step = step->next) {
         json_write_object_start(&call->plan);
         add_step(call, step);
-        if (steps == &call->unit->guards && step->test)
+        if (step->test)
             add_test(call, step);
         json_write_object_end(&call->plan);
     }

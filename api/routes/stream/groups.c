@@ -5,7 +5,7 @@ static const struct param param_group_start = {"start", PARAM_TEXT};
 static const struct param param_ids = {"ids", PARAM_TEXTS};
 
 static void bind_describe(struct request *request) {
-    REQUEST_STEP(request, "XINFO", SLICE("GROUPS"), request->key)->tolerates = "ERR no such key";
+    REQUEST_STEP(request, "XINFO", SLICE("GROUPS"), request->key)->tolerates = ERROR_NO_KEY;
 }
 
 // Finds a member of one of XINFO's maps, which differ from version to version of Redis.
@@ -54,7 +54,7 @@ static void shape_group(struct request *request, struct reply_reader *reply) {
             return;
         }
     }
-    problem_from_error(request, SLICE("NOGROUP"));
+    problem_from_error(request, ERROR_NO_GROUP, SLICE(""));
 }
 
 static void bind_create(struct request *request) {
@@ -64,7 +64,7 @@ static void bind_create(struct request *request) {
         start = stream_id_text(id, request->arena);
     REQUEST_STEP(request, "XGROUP", SLICE("CREATE"), request->key, request->member, start,
                  SLICE("MKSTREAM"))
-        ->tolerates = "BUSYGROUP";
+        ->tolerates = ERROR_GROUP_EXISTS;
 }
 
 static void shape_create(struct request *request, struct reply_reader *reply) {
@@ -73,7 +73,7 @@ static void shape_create(struct request *request, struct reply_reader *reply) {
 
 static void bind_destroy(struct request *request) {
     REQUEST_STEP(request, "XGROUP", SLICE("DESTROY"), request->key, request->member)->tolerates =
-        "ERR The XGROUP subcommand requires the key to exist";
+        ERROR_NO_STREAM;
 }
 
 static void bind_acknowledge(struct request *request) {

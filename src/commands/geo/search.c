@@ -26,7 +26,8 @@ static bool parse_member(struct request *request, size_t at) {
     request->from_member = true;
     request->query.centre = geo_decode(score);
     return !request->zset || !isnan(score) ||
-           call_fail(request->call, "ERR could not decode requested zset member");
+           call_fail_as(request->call, ERROR_NO_GEO_MEMBER,
+                        "ERR could not decode requested zset member");
 }
 
 static bool parse_point(struct request *request, size_t at) {

@@ -72,6 +72,16 @@ static struct slice number_in(const struct key *key, struct slice name) {
     return hash_get(key->value.hash, name, &field) ? field.value : SLICE("0");
 }
 
+static void store_sum(struct call *call, struct key *key, int64_t value, int64_t increment) {
+    if (__builtin_add_overflow(value, increment, &value)) {
+        call_fail_as(call, ERROR_INTEGER_OVERFLOW, TEXT_SUM_OVERFLOWS);
+        return;
+    }
+    char text[NUMBER_TEXT_MAX];
+    put_value(key, call->argv[2], number_format_integer(value, text));
+    reply_integer(call->reply, value);
+}
+
 static void hincrby(struct call *call) {
     int64_t increment, value;
     if (!argument_integer(call, 3, NULL, &increment))
@@ -79,15 +89,10 @@ static void hincrby(struct call *call) {
     struct key *key = call_write(call, call->argv[1], TYPE_HASH);
     if (!key)
         return;
-    if (!number_parse_integer(number_in(key, call->argv[2]), &value)) {
-        call_fail(call, "ERR hash value is not an integer");
-    } else if (__builtin_add_overflow(value, increment, &value)) {
-        call_fail(call, ERROR_SUM_OVERFLOWS);
-    } else {
-        char text[NUMBER_TEXT_MAX];
-        put_value(key, call->argv[2], number_format_integer(value, text));
-        reply_integer(call->reply, value);
-    }
+    if (number_parse_integer(number_in(key, call->argv[2]), &value))
+        store_sum(call, key, value, increment);
+    else
+        call_fail_as(call, ERROR_FIELD_NOT_NUMBER, "ERR hash value is not an integer");
 }
 
 static void hincrbyfloat(struct call *call) {
@@ -103,9 +108,9 @@ static void hincrbyfloat(struct call *call) {
         return;
     struct slice name = call->argv[2];
     if (!long_double_parse(number_in(key, name), &value)) {
-        call_fail(call, "ERR hash value is not a float");
+        call_fail_as(call, ERROR_FIELD_NOT_NUMBER, "ERR hash value is not a float");
     } else if (!isfinite(value + increment)) {
-        call_fail(call, "ERR increment would produce NaN or Infinity");
+        call_fail_as(call, ERROR_FLOAT_OVERFLOW, "ERR increment would produce NaN or Infinity");
     } else {
         struct slice sum = long_double_format(value + increment, call->scratch);
         put_value(key, name, sum);
@@ -113,6 +118,23 @@ static void hincrbyfloat(struct call *call) {
         CALL_EFFECT(call, SLICE("HSETEX"), key->name, SLICE("KEEPTTL"), SLICE("FIELDS"), SLICE("1"),
                     name, sum);
     }
+}
+
+// HINCRBYNUMBER key field integer: HINCRBY, or HINCRBYFLOAT if the value is not an integer.
+static void hincrbynumber(struct call *call) {
+    int64_t integer;
+    struct key *key;
+    if (!argument_integer(call, 3, NULL, &integer) ||
+        !(key = call_write(call, call->argv[1], TYPE_HASH)))
+        return;
+    struct slice stored = number_in(key, call->argv[2]);
+    int64_t value;
+    if (number_parse_integer(stored, &value))
+        store_sum(call, key, value, integer);
+    else if (number_is_huge_integer(stored)) // a float would round it
+        call_fail_as(call, ERROR_INTEGER_OVERFLOW, TEXT_SUM_OVERFLOWS);
+    else
+        hincrbyfloat(call);
 }
 
 static void reply_named(struct reply *reply, const struct hash *hash, struct slice name) {
@@ -235,6 +257,7 @@ static const struct command hash_commands[] = {
     {"hdel", hdel, -3, COMMAND_WRITES, KEYS_ONE, TYPE_HASH, "O(1) for each field"},
     {"hincrby", hincrby, 4, GROWS, KEYS_ONE, TYPE_HASH, "O(1)"},
     {"hincrbyfloat", hincrbyfloat, 4, GROWS, KEYS_ONE, TYPE_HASH, "O(1)"},
+    {"hincrbynumber", hincrbynumber, 4, GROWS | COMMAND_OWN, KEYS_ONE, TYPE_HASH, "O(1)"},
     {"hget", hget, 3, 0, KEYS_ONE, TYPE_HASH, "O(1)"},
     {"hmget", hmget, -3, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field"},
     {"hlen", hlen, 2, 0, KEYS_ONE, TYPE_HASH, "O(1)"},

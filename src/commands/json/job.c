@@ -34,19 +34,20 @@ void json_store(struct key *key, json_t *root) {
     }
 }
 
-// Our own commands tell the routes what kind of fault it was. RedisJSON's say only ERR.
-static const char *error_code(const struct json_job *job) {
-    bool own = job->call->command->flags & COMMAND_OWN;
-    switch (job->work.fault) {
-    case DOCUMENT_TOO_LARGE:
-        return "TOOLARGE";
-    case DOCUMENT_MISSING:
-        return own ? "NOTFOUND" : "ERR";
-    case DOCUMENT_CONFLICT:
-        return own ? "CONFLICT" : "ERR";
-    default:
-        return "ERR";
-    }
+static void reply_fault(const struct json_job *job) {
+    static const struct error errors[] = {
+        [DOCUMENT_MALFORMED] = {ERROR_INVALID, "ERR"},
+        [DOCUMENT_MISSING] = {ERROR_NOT_FOUND, "NOTFOUND"},
+        [DOCUMENT_CONFLICT] = {ERROR_CONFLICT, "CONFLICT"},
+        [DOCUMENT_NOT_NUMBER] = {ERROR_JSON_NOT_NUMBER, "CONFLICT"},
+        [DOCUMENT_OVERFLOW] = {ERROR_JSON_OVERFLOW, "CONFLICT"},
+        [DOCUMENT_TOO_LARGE] = {ERROR_TOO_LARGE, "TOOLARGE"},
+    };
+    struct error error = errors[job->work.fault];
+    // RedisJSON's errors all begin with ERR.
+    if (!(job->call->command->flags & COMMAND_OWN) && error.code != ERROR_TOO_LARGE)
+        error.text = "ERR";
+    reply_error_as(job->call->reply, error.code, "%s %s", error.text, job->work.message);
 }
 
 bool json_job_end(struct json_job *job) {
@@ -58,7 +59,7 @@ bool json_job_end(struct json_job *job) {
     buffer_free(&job->text);
     if (job->work.fault) {
         reply_rewind(job->call->reply, job->reply_start);
-        reply_error(job->call->reply, "%s %s", error_code(job), job->work.message);
+        reply_fault(job);
     }
     return changed;
 }

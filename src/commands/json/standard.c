@@ -30,7 +30,7 @@ static json_t *sum_at(struct json_job *job, const struct document_node *place, j
         return json_incref(by);
     if (json_is_number(place->value))
         return document_calculate(&job->work, place->value, DOCUMENT_ADD, by);
-    document_fail(&job->work, DOCUMENT_CONFLICT, "the value is not a number; its type is %s",
+    document_fail(&job->work, DOCUMENT_NOT_NUMBER, "the value is not a number; its type is %s",
                   document_type_name(place->value));
     return NULL;
 }

@@ -46,7 +46,7 @@ static void list_key(void *context, const struct key *key) {
 
 static void run_keys(struct call *call) {
     if (!glob_is_bounded(call->argv[1])) {
-        call_fail(call, ERROR_GLOB_TOO_LARGE);
+        call_fail_as(call, ERROR_TOO_LARGE, ERROR_GLOB_TOO_LARGE);
         return;
     }
     struct listing listing = {call};

@@ -24,7 +24,7 @@ static void place(struct key *key, struct value value, int64_t deadline) {
 static void rename_key(struct call *call, bool overwrites) {
     struct key *from = call_write(call, call->argv[1], TYPE_NONE);
     if (!from->exists) {
-        call_fail(call, ERROR_NO_SUCH_KEY);
+        call_fail_as(call, ERROR_NO_KEY, TEXT_NO_SUCH_KEY);
         return;
     }
     struct key *to = call_write(call, call->argv[2], TYPE_NONE);

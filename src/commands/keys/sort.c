@@ -107,8 +107,9 @@ static bool look_up(struct sort *sort, struct slice pattern, struct slice elemen
     char *name = arena_alloc(call->scratch, len);
     slice_copy_to(slice_copy_to(slice_copy_to(name, prefix), element), suffix);
     if (!call_may_see(call, (struct slice){name, len}))
-        return call_fail(call, "NOPERM this token's key patterns do not cover a key that BY or GET "
-                               "names");
+        return call_fail_as(call, ERROR_FORBIDDEN,
+                            "NOPERM this token's key patterns do not cover a key that BY or GET "
+                            "names");
 
     const struct value *value = &call_read(call, (struct slice){name, len}, TYPE_NONE)->value;
     struct hash_field field;
@@ -252,7 +253,7 @@ static void run_sort(struct call *call) {
     const struct value *value = &call_read(call, call->argv[1], TYPE_NONE)->value;
     if (value->type != TYPE_NONE && value->type != TYPE_LIST && value->type != TYPE_SET &&
         value->type != TYPE_ZSET) {
-        call_fail(call, ERROR_WRONG_TYPE);
+        call_fail_as(call, ERROR_WRONG_TYPE, TEXT_WRONG_TYPE);
         return;
     }
     size_t count;

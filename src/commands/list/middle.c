@@ -29,7 +29,8 @@ static void run_lset(struct call *call) {
         return;
     struct span span = span_between(index, index, deque_size(key->value.list));
     if (!span.count) {
-        call_fail(call, key->exists ? "ERR index out of range" : ERROR_NO_SUCH_KEY);
+        call_fail_as(call, key->exists ? ERROR_NO_INDEX : ERROR_NO_KEY,
+                     key->exists ? "ERR index out of range" : TEXT_NO_SUCH_KEY);
         return;
     }
     deque_replace(&key->value.list, span.first, call->argv[3]);

@@ -161,8 +161,9 @@ static bool parse_addition(struct call *call, struct addition *addition) {
 static bool choose_id(struct call *call, const struct stream *stream, struct addition *addition) {
     struct stream_id *id = &addition->id, generated;
     if (!stream_next_id(stream, call->now, &generated))
-        return call_fail(
-            call, "ERR The stream has exhausted the last possible ID, unable to add more items");
+        return call_fail_as(
+            call, ERROR_CONFLICT,
+            "ERR The stream has exhausted the last possible ID, unable to add more items");
     if (stream->entries.count == COLLECTION_MAX_SIZE)
         return call_fail(call, "ERR the stream is full");
     if (addition->naming == ID_GENERATED)
@@ -170,8 +171,9 @@ static bool choose_id(struct call *call, const struct stream *stream, struct add
     else if (addition->naming == ID_NEXT_IN_MS && id->ms == stream->last_id.ms)
         id->sequence = stream->last_id.sequence + 1;
     return stream_id_less(stream->last_id, *id) ||
-           call_fail(call, "ERR The ID specified in XADD is equal or smaller than the target "
-                           "stream top item");
+           call_fail_as(call, ERROR_ID_TOO_LOW,
+                        "ERR The ID specified in XADD is equal or smaller than the target "
+                        "stream top item");
 }
 
 static void log_addition_alone(struct call *call, const struct addition *addition) {
@@ -242,7 +244,7 @@ static bool parse_history(struct call *call, struct history *history) {
 
 static const char *contradiction(const struct stream *stream, const struct history *history) {
     if (!stream)
-        return ERROR_NO_SUCH_KEY;
+        return TEXT_NO_SUCH_KEY;
     if (stream_id_less(history->last_id, stream->max_deleted))
         return "ERR The ID specified in XSETID is smaller than current max_deleted_entry_id";
     if (stream_id_less(history->last_id, stream_entries_last_id(&stream->entries)))
@@ -262,7 +264,7 @@ static void run_xsetid(struct call *call) {
     struct stream *stream = key->value.stream;
     const char *error = contradiction(stream, &history);
     if (error) {
-        call_fail(call, error);
+        call_fail_as(call, stream ? ERROR_CONFLICT : ERROR_NO_KEY, error);
         return;
     }
     stream->last_id = history.last_id;

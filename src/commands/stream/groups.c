@@ -27,8 +27,9 @@ static struct key *open_stream(struct call *call, bool may_be_absent) {
     struct key *key = call_write(call, call->argv[2], TYPE_STREAM);
     if (!key || key->exists || may_be_absent)
         return key;
-    call_fail(call, "ERR The XGROUP subcommand requires the key to exist. Note that for CREATE you "
-                    "may want to use the MKSTREAM option to create an empty stream automatically.");
+    call_fail_as(call, ERROR_NO_STREAM,
+                 "ERR The XGROUP subcommand requires the key to exist. Note that for CREATE you "
+                 "may want to use the MKSTREAM option to create an empty stream automatically.");
     return NULL;
 }
 
@@ -60,7 +61,7 @@ static void run_xgroup_create(struct call *call) {
     if (group)
         place(call, key, group, id, placement);
     else
-        call_fail(call, "BUSYGROUP Consumer Group name already exists");
+        call_fail_as(call, ERROR_GROUP_EXISTS, "BUSYGROUP Consumer Group name already exists");
 }
 
 static void run_xgroup_setid(struct call *call) {

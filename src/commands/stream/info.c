@@ -101,7 +101,7 @@ static void members_of_producers(struct reply *reply, const struct stream_produc
 
 static const struct key *open_stream(struct call *call) {
     const struct key *key = call_read(call, call->argv[2], TYPE_STREAM);
-    return key && (key->exists || call_fail(call, ERROR_NO_SUCH_KEY)) ? key : NULL;
+    return key && (key->exists || call_fail_as(call, ERROR_NO_KEY, TEXT_NO_SUCH_KEY)) ? key : NULL;
 }
 
 static bool parse_full(struct call *call, size_t *limit) {

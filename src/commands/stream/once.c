@@ -91,7 +91,7 @@ static bool parse_settings(struct call *call, int64_t values[static COUNT_OF(set
 static void run_xcfgset(struct call *call) {
     struct key *key = call_write(call, call->argv[1], TYPE_STREAM);
     int64_t values[COUNT_OF(settings)] = {0};
-    if (!key || (!key->exists && !call_fail(call, ERROR_NO_SUCH_KEY)) ||
+    if (!key || (!key->exists && !call_fail_as(call, ERROR_NO_KEY, TEXT_NO_SUCH_KEY)) ||
         !parse_settings(call, values))
         return;
     struct stream_producers *producers = producers_of(key->value.stream);

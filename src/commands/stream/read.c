@@ -86,10 +86,11 @@ static bool parse_reading(struct call *call, struct reading *reading) {
 static bool group_position(struct call *call, const struct reading *reading, const struct key *key,
                            size_t id_at, struct stream_id *after) {
     if (!group_of_key(key, reading->group)) {
-        reply_error(call->reply,
-                    "NOGROUP No such key '%.*s' or consumer group '%.*s' in XREADGROUP with GROUP "
-                    "option",
-                    SLICE_ARGS(key->name), SLICE_ARGS(reading->group));
+        reply_error_as(
+            call->reply, ERROR_NO_GROUP,
+            "NOGROUP No such key '%.*s' or consumer group '%.*s' in XREADGROUP with GROUP "
+            "option",
+            SLICE_ARGS(key->name), SLICE_ARGS(reading->group));
         return false;
     }
     if (argument_is(call, id_at, "$") || argument_is(call, id_at, "+")) {

@@ -72,14 +72,16 @@ struct stream_group *group_of_key(const struct key *key, struct slice name) {
 struct stream_group *group_or_fail(struct call *call, const struct key *key, struct slice name) {
     struct stream_group *group = key ? group_of_key(key, name) : NULL;
     if (key && !group)
-        reply_error(call->reply, "NOGROUP No such key '%.*s' or consumer group '%.*s'",
-                    SLICE_ARGS(key->name), SLICE_ARGS(name));
+        reply_error_as(call->reply, ERROR_NO_GROUP,
+                       "NOGROUP No such key '%.*s' or consumer group '%.*s'", SLICE_ARGS(key->name),
+                       SLICE_ARGS(name));
     return group;
 }
 
 bool fail_no_group(struct call *call, const struct key *key, struct slice name) {
-    reply_error(call->reply, "NOGROUP No such consumer group '%.*s' for key name '%.*s'",
-                SLICE_ARGS(name), SLICE_ARGS(key->name));
+    reply_error_as(call->reply, ERROR_NO_GROUP,
+                   "NOGROUP No such consumer group '%.*s' for key name '%.*s'", SLICE_ARGS(name),
+                   SLICE_ARGS(key->name));
     return false;
 }
 

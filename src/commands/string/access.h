@@ -3,7 +3,7 @@
 
 #include "commands/call.h"
 
-#define ERROR_STRING_TOO_LONG "ERR string exceeds maximum allowed size (proto-max-bulk-len)"
+#define TEXT_STRING_TOO_LONG "ERR string exceeds maximum allowed size (proto-max-bulk-len)"
 
 // Replies with `len` bytes from `offset`, all of which exist. A large string is shared, not copied.
 void reply_string_part(struct call *call, const struct string *string, size_t offset, size_t len);

@@ -12,7 +12,7 @@
 static bool read_integer(struct call *call, const struct key *key, int64_t *value) {
     *value = 0;
     return !key->exists || string_to_integer(&key->value.string, value) ||
-           call_fail(call, ERROR_NOT_INTEGER);
+           call_fail_as(call, ERROR_STRING_NOT_NUMBER, ERROR_NOT_INTEGER);
 }
 
 static bool read_float(struct call *call, const struct key *key, long double *value) {
@@ -22,7 +22,7 @@ static bool read_float(struct call *call, const struct key *key, long double *va
         return true;
     return (string_len(string) < LONG_DOUBLE_TEXT_MAX &&
             long_double_parse(string_bytes(string, call->scratch), value)) ||
-           call_fail(call, ERROR_NOT_FLOAT);
+           call_fail_as(call, ERROR_STRING_NOT_NUMBER, ERROR_NOT_FLOAT);
 }
 
 // Stores the text of a float, and logs that in place of the sum.
@@ -31,17 +31,20 @@ static void store_float(struct call *call, struct key *key, struct slice text) {
     CALL_EFFECT(call, SLICE("set"), key->name, text, SLICE("keepttl"));
 }
 
-static void increment(struct call *call, int64_t by) {
-    struct key *key = call_write(call, call->argv[1], TYPE_STRING);
-    int64_t value;
-    if (!key || !read_integer(call, key, &value))
-        return;
+static void store_sum(struct call *call, struct key *key, int64_t value, int64_t by) {
     if (__builtin_add_overflow(value, by, &value)) {
-        call_fail(call, ERROR_SUM_OVERFLOWS);
+        call_fail_as(call, ERROR_INTEGER_OVERFLOW, TEXT_SUM_OVERFLOWS);
         return;
     }
     store_string(key, string_from_integer(value));
     reply_integer(call->reply, value);
+}
+
+static void increment(struct call *call, int64_t by) {
+    struct key *key = call_write(call, call->argv[1], TYPE_STRING);
+    int64_t value;
+    if (key && read_integer(call, key, &value))
+        store_sum(call, key, value, by);
 }
 
 static void run_incr(struct call *call) {
@@ -74,12 +77,29 @@ static void run_incrbyfloat(struct call *call) {
     if (!key || !read_float(call, key, &value) || !argument_long_double(call, 2, NULL, &by))
         return;
     if (!isfinite(value + by)) {
-        call_fail(call, "ERR increment would produce NaN or Infinity");
+        call_fail_as(call, ERROR_FLOAT_OVERFLOW, "ERR increment would produce NaN or Infinity");
         return;
     }
     struct slice text = long_double_format(value + by, call->scratch);
     store_float(call, key, text);
     reply_bytes(call->reply, text);
+}
+
+// INCRBYNUMBER key integer: INCRBY, or INCRBYFLOAT if the string is not an integer.
+static void run_incrbynumber(struct call *call) {
+    int64_t by, value = 0;
+    struct key *key;
+    if (!argument_integer(call, 2, NULL, &by) ||
+        !(key = call_write(call, call->argv[1], TYPE_STRING)))
+        return;
+    const struct string *string = &key->value.string;
+    if (!key->exists || string_to_integer(string, &value))
+        store_sum(call, key, value, by);
+    else if (string_len(string) < LONG_DOUBLE_TEXT_MAX &&
+             number_is_huge_integer(string_bytes(string, call->scratch))) // a float would round it
+        call_fail_as(call, ERROR_INTEGER_OVERFLOW, TEXT_SUM_OVERFLOWS);
+    else
+        run_incrbyfloat(call);
 }
 
 // INCREX adds within bounds and sets a deadline. Its numbers are held as long doubles, which are
@@ -212,6 +232,7 @@ static const struct command counter_commands[] = {
     {"incrby", run_incrby, 3, COUNTS, KEYS_ONE, TYPE_STRING, "O(1)"},
     {"decrby", run_decrby, 3, COUNTS, KEYS_ONE, TYPE_STRING, "O(1)"},
     {"incrbyfloat", run_incrbyfloat, 3, COUNTS, KEYS_ONE, TYPE_STRING, "O(1)"},
+    {"incrbynumber", run_incrbynumber, 3, COUNTS | COMMAND_OWN, KEYS_ONE, TYPE_STRING, "O(1)"},
     {"increx", run_increx, -2, COUNTS, KEYS_ONE, TYPE_STRING, "O(1)"},
 };
 REGISTER_COMMANDS(counter_commands);

@@ -23,7 +23,7 @@ static void run_getrange(struct call *call) {
 
 static void write_at(struct call *call, struct key *key, size_t offset, struct slice bytes) {
     if (offset + bytes.len > STRING_MAX_LEN) {
-        call_fail(call, ERROR_STRING_TOO_LONG);
+        call_fail_as(call, ERROR_STRING_TOO_LONG, TEXT_STRING_TOO_LONG);
         return;
     }
     string_write(&key->value.string, offset, bytes);

@@ -19,7 +19,7 @@ static bool parse_subject(struct call *call, const struct vector_set *set, size_
     *at += 2;
     if (member)
         *vector = vector_argument_of(call, set, member);
-    return member || !set || call_fail(call, "ERR element not found in set");
+    return member || !set || call_fail_as(call, ERROR_NO_VECTOR, "ERR element not found in set");
 }
 
 static bool parse_size(struct call *call, size_t at, int64_t max, const char *error, size_t *size) {

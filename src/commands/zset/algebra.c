@@ -52,7 +52,7 @@ static bool open_inputs(struct algebra *algebra, size_t count_at) {
     for (size_t i = 0; i < algebra->input_count; i++) {
         const struct key *key = call_read(call, call->argv[count_at + 1 + i], TYPE_NONE);
         if (key->exists && key->value.type != TYPE_ZSET && key->value.type != TYPE_SET)
-            return call_fail(call, ERROR_WRONG_TYPE);
+            return call_fail_as(call, ERROR_WRONG_TYPE, TEXT_WRONG_TYPE);
         algebra->inputs[i] = (struct input){&key->value, value_size(&key->value), i, 1};
     }
     return true;

@@ -58,7 +58,7 @@ static void add_members(struct call *call, unsigned flags) {
         reply_integer(call->reply,
                       tally[ZSET_ADDED] + (flags & COUNT_CHANGED ? tally[ZSET_MOVED] : 0));
     else if (tally[ZSET_NOT_A_NUMBER])
-        call_fail(call, "ERR resulting score is not a number (NaN)");
+        call_fail_as(call, ERROR_SCORE_NOT_NUMBER, "ERR resulting score is not a number (NaN)");
     else if (tally[ZSET_SKIPPED])
         reply_null(call->reply);
     else

@@ -104,8 +104,10 @@ json_t *document_calculate(struct document_work *work, const json_t *a,
             return json_real(result);
         problem = "the result would overflow a double";
     } else {
-        problem = "the integer is too large to combine with a fraction without rounding it";
+        document_fail(work, DOCUMENT_CONFLICT,
+                      "the integer is too large to combine with a fraction without rounding it");
+        return NULL;
     }
-    document_fail(work, DOCUMENT_CONFLICT, "%s", problem);
+    document_fail(work, DOCUMENT_OVERFLOW, "%s", problem);
     return NULL;
 }

@@ -21,6 +21,8 @@ enum document_fault {
     DOCUMENT_MALFORMED, // the request is wrong, whatever the document holds
     DOCUMENT_MISSING,   // there is no such place
     DOCUMENT_CONFLICT,  // what is there does not allow it
+    DOCUMENT_NOT_NUMBER,
+    DOCUMENT_OVERFLOW,
     DOCUMENT_TOO_LARGE,
 };
 

@@ -97,6 +97,23 @@ local function wait_of_pop(words)
     return {math.ceil(tonumber(timeout) * 1000), 0}
 end
 
+local function increment_number(words)
+    local name = #words == 4 and 'hincrby' or 'incrby'
+    local answer = run_command({name, unpack(words, 2)})
+    if not is_error(answer) or not answer.err:find('value is not an integer') then
+        return answer
+    elseif not words[#words]:find('^%-?%d+$') then
+        return answer
+    end
+    local stored = call(#words == 4 and 'hget' or 'get', unpack(words, 2, #words - 1))
+    if stored and stored:find('^%-?[1-9]%d*$') then -- a float would round it
+        return {err = 'ERR increment or decrement would overflow'}
+    end
+    return call(name .. 'float', unpack(words, 2))
+end
+
+emulated.incrbynumber, emulated.hincrbynumber = increment_number, increment_number
+
 function emulated.describe(words)
     local key = words[2]
     local kind = call('type', key).ok

@@ -98,12 +98,6 @@ local function find_wrong_type(step)
     end
 end
 
--- For a string or field that Redis has just refused as an integer. The float form would round it.
-local function holds_huge_integer(words)
-    local stored = redis.call(#words == 4 and 'hget' or 'get', unpack(words, 2, #words - 1))
-    return stored:find('^%-?[1-9]%d*$') ~= nil
-end
-
 -- Returns the answer, whether that is a failure, and any wait.
 local function run_step(step)
     local words = step.words
@@ -115,16 +109,6 @@ local function run_step(step)
         words[#words] = string.format('%.0f', value)
     end
     local answer, wait = run_command(words, plan)
-    if step.if_not_integer and is_error(answer) and answer.err:find('value is not an integer') then
-        if holds_huge_integer(words) then
-            return {err = 'ERR increment or decrement would overflow'}, true
-        end
-        words[1] = step.if_not_integer
-        answer = run_command(words, plan)
-    end
-    if step.error_unless_positive and type(answer) == 'number' and answer < 1 then
-        return {err = step.error_unless_positive}, true
-    end
     if is_error(answer) then
         return answer, not step.tolerates or answer.err:sub(1, #step.tolerates) ~= step.tolerates
     end
@@ -203,6 +187,9 @@ local function run_steps()
         result[#result + 1] = step.answer
         if failed and plan.strict then
             result[1], result[3] = 'stopped', place
+            break
+        elseif step.test and not guard_holds(step, step.answer) then
+            result[1], result[3] = 'guard', place
             break
         elseif step.wait and plan.may_wait and not written then
             return {'waits', 0, place, step.wait}
