@@ -10,8 +10,6 @@ UPSTREAM_TESTS := $(patsubst tests/http/%.c,build/asan/tests/upstream/routes/%, 
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=build/asan/%) $(UPSTREAM_TESTS) \
                  $(patsubst %.c,build/tsan/%,$(filter %threads_test.c,$(TEST_SOURCES))) \
                  $(patsubst %.c,build/slabs/%,$(filter tests/commands/%,$(TEST_SOURCES)))
-# What judges the whole run goes after the rest.
-LAST_TESTS := $(filter build/asan/tests/coverage/%,$(TEST_PROGRAMS))
 CHOSEN_TESTS = $(strip $(foreach program,$(TEST_PROGRAMS), \
                    $(if $(strip $(foreach word,$(T),$(findstring $(word),$(program)))),$(program))))
 
@@ -49,8 +47,7 @@ TEST_SERVER := build/asan/structd
 test:
 	@scripts/packages install build test
 	@$(MAKE) -j$(JOBS) $(TEST_SERVER) $(TEST_PROGRAMS)
-	@rm -rf build/exercised
-	@scripts/run-tests $(JOBS) $(filter-out $(LAST_TESTS),$(TEST_PROGRAMS)) -- $(LAST_TESTS)
+	@scripts/run-tests $(JOBS) $(TEST_PROGRAMS)
 
 # The tests that do more when they are given newer servers or outside data: see docs/architecture.md.
 test-peers:
