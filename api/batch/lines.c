@@ -19,7 +19,7 @@ static struct lines *lines_of(struct sequence *sequence) {
     return CONTAINER_OF(sequence, struct lines, sequence);
 }
 
-// Returns false, after making room, if the next line has not arrived whole.
+// Returns false, after compacting the input, if the next line has not arrived whole.
 static bool take_line(struct lines *lines, struct slice *line) {
     struct exchange *exchange = lines->sequence.exchange;
     struct slice rest = slice_skip(buffer_slice(&exchange->input), lines->taken);

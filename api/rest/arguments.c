@@ -87,7 +87,7 @@ static bool read_query(struct request *request, const struct url_pair *pairs, si
 static bool read_members(struct request *request, const json_t *object) {
     JSON_MEMBERS_FOREACH (member, object) {
         if (request->is_condition && !request_takes(request, json_member_name(member)))
-            continue; // it is part of what must come back
+            continue; // a condition's `body` also holds the expected reply
         const struct param *param = find_param(request, json_member_name(member));
         struct argument argument;
         if (!param || !param_from_json(request, param, json_object_iter_value(member), &argument) ||
@@ -139,7 +139,7 @@ bool params_read(struct request *request) {
     if (!open_body(request, &members))
         return false;
 
-    // It decides how the others are read, wherever it stands among them.
+    // `encoding` decides how the other parameters are read, so it is read first.
     request->json.base64 =
         json_object_size(members) > 0 && json_object_get(members, param_encoding.name);
     for (size_t i = 0; i < count; i++)

@@ -21,7 +21,8 @@ void conditions_ask(struct request *request) {
     }
 }
 
-// A veto is the problem's code, its extra members and its detail, with a space after the first two.
+// A failed condition is stored as text: the problem's code, its extra members and its detail, with
+// a space after the first two.
 static struct slice failed_condition_of(struct request *verdict, const struct request *owner) {
     struct request outer = {.arena = verdict->arena};
     if (owner->batch) {

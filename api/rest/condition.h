@@ -12,9 +12,9 @@ struct condition {
     void (*ask)(struct condition *condition, struct unit *unit);
     // Fails `verdict` unless it holds. It may give a read a looser test than GUARD_EQUAL.
     void (*judge)(struct condition *condition, const struct unit *unit, struct request *verdict);
-    struct request *request; // whose it is
+    struct request *request; // the request or batch item that has the condition
 
-    // Set by whoever asks.
+    // Set by conditions_ask.
     struct step *reads;
     size_t read_count;
     struct condition *next;
@@ -25,7 +25,7 @@ void condition_add(struct condition *condition);
 
 // Adds the reads of all the request's conditions to its unit, which must be empty.
 void conditions_ask(struct request *request);
-// Once that unit has run. Returns a veto that says why one does not hold, or else nothing.
+// Once that unit has run. Returns text that says why a condition fails, or nothing if all hold.
 struct slice conditions_judge(struct request *request);
-// Fails the request as a veto says, even one that was made before a restart.
+// Fails the request with such a text, which may come from an idempotency record.
 void conditions_fail(struct request *request, struct slice failed_condition);

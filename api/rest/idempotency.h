@@ -1,4 +1,5 @@
-// Idempotency-Key: gives each unit of a request a memo, so that the backend runs it only once.
+// Idempotency-Key: gives each unit of a request an idempotency key, so that the backend runs it
+// only once.
 #pragma once
 
 #include "api/rest/request.h"

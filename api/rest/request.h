@@ -52,7 +52,7 @@ struct request {
     bool in_batch, one_round; // the latter in an atomic batch: request_again is not possible
     bool is_condition;        // an item of a batch's `if`
     struct request *batch;    // the atomic batch that it is an item of
-    size_t index;             // there
+    size_t index;             // in that batch
     bool streams_body;        // `body` stays empty: the route takes it from the exchange
     struct slice path, query, body;
     const json_t *document;             // the body, once parsed
@@ -71,7 +71,7 @@ struct request {
     struct requirement *requirements;
     struct condition *conditions, *last_condition;
     size_t idempotency_item,
-        idempotency_round; // which part of what an Idempotency-Key covers comes next
+        idempotency_round; // number the units under one Idempotency-Key
     bool handles_ttl;      // set by a `bind` that has dealt with `ttl` and `initial_ttl`
     bool again, body_begun;
     size_t body_start;
@@ -83,7 +83,7 @@ struct request {
     struct response_header *response_headers;
     enum problem problem;
     struct slice detail;
-    struct slice problem_members; // more of them, as JSON without spaces
+    struct slice problem_members; // extra members of the problem, as JSON without spaces
 };
 
 // For routes.
@@ -106,7 +106,7 @@ bool request_waits(struct request *request);
 // From `shape`: bind and run once more, after other clients have had a turn. The body so far stays.
 void request_again(struct request *request);
 
-// The first failure stands, and replaces whatever has been written. Returns false.
+// Only the first failure counts. It replaces whatever has been written. Returns false.
 PRINTF_LIKE(3)
 bool request_fail(struct request *request, enum problem problem, const char *format, ...);
 // Fails an atomic batch because of one item, after `applied` others have taken effect.

@@ -85,7 +85,7 @@ struct search {
     unsigned allowed;        // the methods of the paths that match
 };
 
-static bool arrive(struct search *search, const struct node *node) {
+static bool match_node(struct search *search, const struct node *node) {
     struct request *request = search->request;
     if (request->method < METHOD_COUNT && node->routes[request->method]) {
         request->route = node->routes[request->method];
@@ -103,7 +103,7 @@ static bool descend(struct search *search, struct node *node, const struct slice
     struct request *request = search->request;
     request->capture_count = captured;
     if (segment == search->end)
-        return arrive(search, node);
+        return match_node(search, node);
     struct node *literal = *literal_child(node, *segment);
     if (literal && descend(search, literal, segment + 1, captured))
         return true;
@@ -112,14 +112,14 @@ static bool descend(struct search *search, struct node *node, const struct slice
     request->captures[captured] = *segment;
     if (node->any_one && descend(search, node->any_one, segment + 1, captured + 1))
         return true;
-    if (!node->any_more || !arrive(search, node->any_more))
+    if (!node->any_more || !match_node(search, node->any_more))
         return false;
     for (request->capture_count = captured; segment < search->end; segment++)
         request->captures[request->capture_count++] = *segment;
     return true;
 }
 
-static bool refuse(struct request *request, unsigned allowed) {
+static bool fail_unrouted(struct request *request, unsigned allowed) {
     struct slice path = slice_head(request->path, REQUEST_LONGEST_QUOTE);
     if (!allowed) {
         bool gap = memmem(path.data, path.len, "//", 2) ||
@@ -150,7 +150,7 @@ bool route_find(struct request *request) {
     request->captures = ARENA_ARRAY(request->arena, struct slice, count);
     struct search search = {request, segments + count};
     if (!descend(&search, nodes, segments, 0))
-        return refuse(request, search.allowed);
+        return fail_unrouted(request, search.allowed);
     if (request->capture_count)
         request->key = request->captures[0];
     if (request->capture_count > 1)

@@ -17,7 +17,7 @@ enum route_flag {
     ROUTE_OWN_BODY = 1 << 2,   // the body holds no parameters: the route reads it itself
     ROUTE_OWN_QUERY = 1 << 3,  // the same for the query
     ROUTE_OWN_REPLY = 1 << 4,  // `shape` writes the whole body, not the members of an object
-    ROUTE_OWN_ERRORS = 1 << 5, // `shape` is called whatever became of the unit
+    ROUTE_OWN_ERRORS = 1 << 5, // `shape` is called even if the unit failed
     ROUTE_PUBLIC = 1 << 6,     // needs no token
     ROUTE_NO_BATCH = 1 << 7,
     ROUTE_NO_ATOMIC = 1 << 8, // cannot do its work in one round, so not in an atomic batch
@@ -37,7 +37,7 @@ struct route {
     // request_fail or request_again. NULL answers {"ok":true}.
     void (*shape)(struct request *request, struct reply_reader *reply);
     const struct param *const *needs, *const *takes; // required and optional: PARAMS(&a, &b)
-    enum role role;                                  // for what its commands do not say themselves
+    enum role role;                                  // needed on top of what its commands need
 
     // Takes over from `bind` and `shape`, once the parameters have been read: always, and for a
     // client that accepts text/event-stream.

@@ -19,7 +19,7 @@ static bool submit(struct run *run, bool provisional, run_stage *next) {
     return !has_work || backend_submit(run->request->worker->backend, &run->job);
 }
 
-static bool give_others_a_turn(struct run *run, run_stage *next) {
+static bool yield_to_loop(struct run *run, run_stage *next) {
     run->stage = next;
     run->yielding = true;
     loop_post(run->request->worker->loop, &run->resumption);
@@ -61,8 +61,8 @@ static bool judge_conditions(struct run *run) {
     unit->reply = spare;
     reply_reset(&unit->reply);
 
-    // A veto still goes to the backend: it may have run this request before, when the condition
-    // held.
+    // A failed condition still goes to the backend, which may have an idempotency record of this
+    // request from when the condition held.
     unit->failed_condition = failed_condition;
     if (!failed_condition.data && reads.count) {
         for (struct step *read = reads.first; read; read = read->next)
@@ -91,14 +91,14 @@ static bool shape_round(struct run *run) {
         return true;
     if (judgement_is_stale(run)) {
         if (++run->attempts < MOST_ATTEMPTS)
-            return give_others_a_turn(run, ask_conditions);
+            return yield_to_loop(run, ask_conditions);
         request_fail(request, PROBLEM_UNAVAILABLE,
                      "A condition read something different each of %d times. Nothing was changed.",
                      MOST_ATTEMPTS);
         return true;
     }
     request_shape(request);
-    return request->again && !request->problem ? give_others_a_turn(run, bind_round) : true;
+    return request->again && !request->problem ? yield_to_loop(run, bind_round) : true;
 }
 
 static bool proceed(struct run *run) {

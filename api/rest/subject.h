@@ -12,5 +12,6 @@ bool subject_is_named(const struct request *request);
 void subject_ask_existence(const struct request *request, struct unit *unit);
 bool subject_exists(struct step *read, const struct unit *unit);
 
-// Adds reads, perhaps none. Each that answers a string gives content that a client may have seen.
+// Adds reads, perhaps none. Each string that they answer is content for which a client may hold an
+// ETag.
 void subject_ask_content(const struct request *request, struct unit *unit);

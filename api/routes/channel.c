@@ -161,7 +161,7 @@ static void shape_publish(struct request *request, struct reply_reader *reply) {
     write_integer(&request->json, "receivers", reply_read_integer(reply));
 }
 
-// Whatever the client accepts. The second makes the route take a ticket.
+// Serves events whatever the Accept header says. Setting serve_events lets the route take a ticket.
 #define ALWAYS_EVENTS(function) .serve = (function), .serve_events = (function)
 #define UPSTASH (ROUTE_NO_BATCH | ROUTE_OWN_BODY | ROUTE_OWN_QUERY)
 

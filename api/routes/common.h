@@ -1,4 +1,4 @@
-// What the routes of several types bind and answer alike.
+// Bind and shape functions that the routes of several types share.
 #pragma once
 
 #include "api/rest/request.h"
@@ -37,7 +37,7 @@ void step_for_items(struct request *request, const struct param *tree, const str
 void step_for_increment(struct request *request, const char *command, const char *float_command,
                         const struct slice *field);
 
-// The steps that replace a whole value go between these two, which see to `ttl`, `initial_ttl` and
+// The steps that replace a whole value go between these two, which handle `ttl`, `initial_ttl` and
 // `keep_ttl`. The first returns the step that it put before them, or NULL.
 const struct step *replacement_begin(struct request *request, struct slice key);
 void replacement_end(struct request *request, struct slice key, const struct step *begun);
@@ -48,7 +48,7 @@ void store_end(struct request *request, const struct step *begun);
 // Moves past what store_begin added, and says whether there is a `store`.
 bool store_skip(const struct request *request, struct reply_reader *reply);
 
-// These fail the request, and return false or NULL, unless it is as they say.
+// These fail the request, and return false or NULL, if the check does not hold.
 bool has_at_most_one(struct request *request, const struct param *a, const struct param *b);
 bool has_exactly_one(struct request *request, const struct param *a, const struct param *b);
 const json_t *object_argument(struct request *request, const struct param *tree);

@@ -65,7 +65,7 @@ static void shape_asset(struct request *request, struct reply_reader *reply) {
     answer_file(request, slice_skip(request->path, strlen(ASSETS)));
 }
 
-// Links gather parameters on their way, which are nothing to refuse a page for.
+// Unknown query parameters are ignored, since links often carry tracking ones.
 #define STATIC_FILE (ROUTE_PUBLIC | ROUTE_NO_BATCH | ROUTE_OWN_QUERY | ROUTE_OWN_REPLY)
 
 static const struct route dashboard_routes[] = {

@@ -4,7 +4,7 @@ static void bind_count(struct request *request) {
     step_add_list(request, REQUEST_STEP(request, "PFCOUNT", request->key), &param_with);
 }
 
-// Counting fails on a string that is no sketch, and so spares it.
+// PFCOUNT fails on a string that is not a HyperLogLog, so such a string is not deleted.
 static void bind_delete_sketch(struct request *request) {
     bind_count(request);
     bind_delete(request);

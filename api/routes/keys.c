@@ -25,7 +25,7 @@ struct found_key {
     struct slice name;
 };
 
-// SCAN tells no types, so a last round asks for them.
+// SCAN does not return types, so a last round asks for them.
 struct listing {
     struct scan_page page;
     struct found_key *first, **end;
@@ -89,7 +89,7 @@ struct sweep {
     char position[NUMBER_TEXT_MAX];
     bool scanned;
     int64_t deleted;
-    // The UNLINK command, and after its arguments their bytes. The arena takes nothing back between
+    // The UNLINK command, and after its arguments their bytes. The arena is not reset between
     // rounds, so this block is reused.
     struct slice *argv;
     size_t argc, capacity;

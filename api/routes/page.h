@@ -29,7 +29,7 @@ struct window {
     int64_t start, stop, offset, limit;
 };
 
-// What a window came to.
+// The items that a window selected.
 struct window_items {
     struct reply_reader items;
     int64_t first, count;

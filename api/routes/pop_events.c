@@ -85,7 +85,7 @@ static void serve_pop(struct exchange *exchange) {
         events_start(&taker->events, &source);
 }
 
-// A link preview must not eat a job.
+// A plain GET must not pop, or a link preview would consume a job.
 static void refuse_plain_get(struct request *request) {
     if (has_known_side(request))
         request_fail(request, PROBLEM_NOT_ACCEPTABLE,

@@ -7,7 +7,7 @@
 
 // Bounds how long one round holds its locks.
 #define LARGEST_BATCH 10000
-// When a filter lets little through, batches double up to this.
+// While a filter matches few items, batches double up to this.
 #define LARGEST_SEARCH 1000
 
 enum { CURSOR_FROM, CURSOR_COUNT, CURSOR_END, CURSOR_DIGEST };
@@ -64,7 +64,7 @@ static uint64_t find_cut(struct arena *arena, const struct scan_page *page,
     if (unsent <= page->room)
         return 0;
     qsort(digests, unsent, sizeof *digests, compare_digests);
-    // Names that share a digest go out together, or a walk could stand still.
+    // Names that share a digest go out together, or the cursor might never advance.
     for (size_t at = page->room; at < unsent; at++) {
         if (digests[at] > digests[page->room - 1])
             return digests[at];

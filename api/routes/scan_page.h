@@ -30,7 +30,7 @@ bool scan_page_read(struct request *request, struct scan_page *page, struct repl
                     size_t width, scan_visitor *visit);
 void scan_page_write_next(struct request *request, const struct scan_page *page);
 
-// The whole of a read of the path's key, with its state in request->state.
+// Bind and shape for a page of the path's key, with its state in request->state.
 void scan_collection_bind(struct request *request, const char *size_command,
                           const char *scan_command);
 // Answers `name`, "size" and "next". Items of two children make an object, and of one an array.

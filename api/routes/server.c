@@ -65,7 +65,7 @@ static void shape_info(struct request *request, struct reply_reader *reply) {
     write_count(json, "uptime", server_uptime(server));
     write_word(json, "role", roles[access ? access->role : ROLE_ADMIN]);
     if (is_scoped(request))
-        return; // totals would tell it of other keys
+        return; // totals would reveal keys outside the token's patterns
     bool embedded = database_is_embedded(server->database);
     write_word(json, "backend", embedded ? "embedded" : "upstream");
     write_count(json, "threads", server->worker_count);

@@ -1,7 +1,7 @@
 #include "api/routes/common.h"
 #include "api/routes/scan_page.h"
 
-// The set's size does not bound these.
+// With repeats allowed, the set's size does not limit the reply.
 #define MOST_REPEATED_DRAWS 1000000
 
 static const struct param param_count = {"count", PARAM_INTEGER, 1, INT64_MAX};

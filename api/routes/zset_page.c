@@ -29,7 +29,7 @@ struct walk {
     int64_t limit;
     bool resumed;
     struct cursor anchor;
-    int64_t low, high; // between these a fetch would take in the anchor's place
+    int64_t low, high; // bounds of the bisection for the anchor's position
 };
 
 static bool start_walk(struct request *request, struct walk *walk) {
@@ -137,7 +137,8 @@ static bool skip_sent(const struct walk *walk, struct fetch *fetch) {
     return fetch->window.first > first;
 }
 
-// Returns true if the fetch now starts just after the anchor. Otherwise aims the next one.
+// Returns true if the fetch now starts just after the anchor. Otherwise sets where the next fetch
+// starts.
 static bool find_place(struct walk *walk, struct fetch *fetch, int64_t size) {
     if (!skip_sent(walk, fetch) && walk->fetched.offset)
         walk->high = walk->fetched.offset - 1;

@@ -157,7 +157,8 @@ static void judge_scores(struct condition *condition, const struct unit *unit,
     common_score_read(verdict, &ends, &(double){0});
 }
 
-// Among unequal scores, the removal would take whatever it happened on.
+// A range of text is undefined if the scores differ, so the removal has a condition that they are
+// equal.
 static void bind_remove_text(struct request *request, const struct range *range) {
     struct condition *condition = arena_alloc(request->arena, sizeof *condition);
     *condition = (struct condition){ask_scores, judge_scores, request};

@@ -51,17 +51,17 @@ static inline bool call_fail(struct call *call, const char *text) {
 const struct key *call_read(struct call *call, struct slice name, enum value_type type);
 struct key *call_write(struct call *call, struct slice name, enum value_type type);
 
-// Whether the caller may know of this key. Declared keys have been checked; a command that reaches
-// others asks for each.
+// Whether the caller's token covers this key. The keys in a command's declaration have been checked
+// already; a command that reaches other keys must check each.
 bool call_may_see(const struct call *call, struct slice name);
 
 // Logs this command in place of the one that is running. May be called several times.
 void call_effect(struct call *call, const struct slice *argv, size_t argc);
 #define CALL_EFFECT(call, ...) call_effect(call, SLICE_LIST(__VA_ARGS__))
 
-// For a blocking command that found nothing. The handler still gives its timeout reply, which
-// stands where waiting is not allowed; otherwise the command runs again when a key is ready, or
-// for the last time after `timeout_ms` (0 for never).
+// For a blocking command that found nothing. The handler still gives its timeout reply, which is
+// sent if waiting is not allowed; otherwise the command runs again when a key is ready, or for the
+// last time after `timeout_ms` (0 for never).
 void call_wait(struct call *call, struct wait wait, int64_t timeout_ms);
-// Fixes an argument for those later runs, such as the ID that "$" means now.
+// Replaces an argument for those later runs, such as the ID that "$" means now.
 void call_pin_argument(struct call *call, size_t index, struct slice value);

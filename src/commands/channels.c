@@ -10,7 +10,8 @@ static bool may_see_all(struct call *call, size_t first, size_t end) {
     return true;
 }
 
-// The message leaves when the unit ends, and has a position in the log to wait for.
+// The message is sent when the unit commits, so subscribers never get it before the unit's writes
+// are in the log.
 static void run_publish(struct call *call) {
     if (!may_see_all(call, 1, 2))
         return;

@@ -44,7 +44,7 @@ void dispatch_run(struct dispatch *dispatch, const struct command *command, stru
     dispatch->wants_wait = false;
     command->run(&call);
     lock_scope_close_keys(scope);
-    // Permissions rest on the declaration.
+    // Access checks trust COMMAND_WRITES, so no other command may write.
     assert(scope->writes == writes || command->flags & COMMAND_WRITES);
     if (scope->writes != writes && !call.logs_itself)
         call_effect(&call, argv, argc);

@@ -1,4 +1,4 @@
-// Runs commands inside a transaction, and gathers their effects for the log. Each thread has one.
+// Runs commands inside a lock scope, and gathers their effects for the log. Each thread has one.
 #pragma once
 
 #include "channels/hub.h"
@@ -29,7 +29,7 @@ struct dispatch {
 
     struct hub *hub;
     struct interpreter *interpreter;
-    struct buffer publications; // those of this transaction, for the engine to send
+    struct buffer publications; // messages for the engine to send at the commit
 
     // What the last command asked for with call_wait.
     bool wants_wait;
@@ -46,7 +46,7 @@ void dispatch_free(struct dispatch *dispatch);
 // Why the command may not run now, or no error.
 struct error dispatch_refusal(const struct dispatch *dispatch, const struct command *command,
                               const struct slice *argv, size_t argc);
-// The transaction must hold the command's keys.
+// The lock scope must hold the command's keys.
 void dispatch_run(struct dispatch *dispatch, const struct command *command, struct slice *argv,
                   size_t argc, struct reply *reply);
 // For a script: runs a command, or replies with its refusal, and logs it in place of `outer`. A

@@ -23,7 +23,7 @@ static inline bool expiry_has_time(enum expiry_form form) {
 
 // False if the deadline does not fit in 64 bits. It is never NO_DEADLINE.
 bool expiry_to_deadline(enum expiry_form form, int64_t time, int64_t now, int64_t *deadline);
-// The other way, as TTL and its kin answer: seconds are rounded to the nearest.
+// The reverse, for TTL, EXPIRETIME and the like: seconds are rounded to the nearest.
 int64_t expiry_from_deadline(enum expiry_form form, int64_t deadline, int64_t now);
 // Replies that this command's expire time is invalid, and returns false.
 bool expiry_fail(struct call *call);
@@ -35,8 +35,8 @@ struct expiry_option {
 };
 
 // Takes the option at `*index` and leaves the index on its last word. False if there is none, if
-// its time is missing, or if another form came before. `timeless` is the one of EXPIRY_PERSIST and
-// EXPIRY_KEEPTTL that the command knows.
+// its time is missing, or if another form came before. `timeless` is the option without a time that
+// the command accepts: EXPIRY_PERSIST or EXPIRY_KEEPTTL.
 bool expiry_option_take(struct expiry_option *option, const struct call *call, size_t *index,
                         enum expiry_form timeless);
 // NO_DEADLINE for an option without a time. False, after replying, unless the time is above 0.

@@ -6,7 +6,7 @@
 
 #define TEXT_CORRUPT "INVALIDOBJ Corrupted HLL object detected"
 
-// An absent key is an empty sketch. False, after replying, if the string is no sketch.
+// An absent key is an empty sketch. False, after replying, if the string is not a sketch.
 static bool sketch_of(struct call *call, const struct key *key, struct slice *sketch) {
     *sketch = hll_empty();
     if (!key->exists)
@@ -73,7 +73,7 @@ static void run_pfadd(struct call *call) {
         add_to_sparse(call, key, sketch);
 }
 
-static bool unite(struct call *call, struct hll_union *all) {
+static bool merge_sketches(struct call *call, struct hll_union *all) {
     *all = (struct hll_union){0};
     for (size_t i = 1; i < call->argc; i++) {
         const struct key *key = call_read(call, call->argv[i], TYPE_STRING);
@@ -106,13 +106,13 @@ static void run_pfcount(struct call *call) {
     struct hll_union all;
     if (call->argc == 2)
         count_one(call);
-    else if (unite(call, &all))
+    else if (merge_sketches(call, &all))
         reply_integer(call->reply, hll_union_count(&all));
 }
 
 static void run_pfmerge(struct call *call) {
     struct hll_union all;
-    if (!unite(call, &all))
+    if (!merge_sketches(call, &all))
         return;
     struct buffer merged = {0};
     hll_union_save(&all, &merged);

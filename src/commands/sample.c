@@ -4,7 +4,7 @@
 #include "commands/arguments.h"
 #include "containers/table.h"
 
-// Listing every item is cheaper than picking once more than one in this many is wanted.
+// If more than one item in this many is wanted, listing them all is cheaper than picking at random.
 #define LISTING_SHARE 8
 
 struct draw {

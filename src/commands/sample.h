@@ -12,7 +12,7 @@ struct sample {
     };
 };
 
-// `object` is never empty. Bytes that have to be spelled out go in call->scratch.
+// `object` is never empty. An item that is stored as an integer is formatted into call->scratch.
 struct sampler {
     enum value_type type;
     const char *with_values; // the option's name, or NULL if items have no values
@@ -22,5 +22,5 @@ struct sampler {
     void (*list)(struct call *call, const void *object, struct sample *all);
 };
 
-// The whole of the command.
+// Runs the command, from parsing to the reply.
 void sample_command(struct call *call, const struct sampler *sampler);

@@ -8,7 +8,7 @@ struct scan {
     struct reply *reply; // where a step puts what it finds
     bool without_values;
     bool has_type;
-    enum value_type type; // TYPE_NONE for a name that no key has
+    enum value_type type; // the TYPE filter; TYPE_NONE if its name is unknown
 
     uint64_t cursor;
     size_t wanted, seen, children;
@@ -21,6 +21,7 @@ typedef uint64_t scan_step(struct scan *scan, const void *object, uint64_t curso
 // Counts an item as seen. If its name matches, the caller must add `children` items to scan->reply.
 bool scan_accepts(struct scan *scan, struct slice name, size_t children);
 
-// The whole of a command: over the collection that argument 1 names, or as SCAN, with no object.
+// Runs a command from parsing to the reply: over the collection that argument 1 names, or as SCAN,
+// with no object.
 void scan_collection(struct call *call, enum value_type type, scan_step *step);
 void scan_keyspace(struct call *call, scan_step *step);

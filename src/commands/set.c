@@ -67,7 +67,7 @@ static void reply_member(void *reply, struct slice member) {
     reply_bytes(reply, member);
 }
 
-// Chance chooses the members, so the log is told which they were.
+// The members are chosen at random, so the log records which ones were removed.
 static void pop_members(struct call *call, struct key *key, size_t count) {
     if (count == set_size(key->value.set)) {
         set_each(key->value.set, reply_member, call->reply);
@@ -120,9 +120,10 @@ struct listing {
 
 static void list_member(void *context, struct slice member) {
     struct listing *listing = context;
-    // What is short enough to be an integer may not outlive this call.
-    bool may_vanish = member.len < NUMBER_TEXT_MAX;
-    *listing->next++ = (struct sample){may_vanish ? arena_copy(listing->scratch, member) : member};
+    // A member this short may be an integer formatted into a temporary buffer, so it is copied.
+    bool may_be_temporary = member.len < NUMBER_TEXT_MAX;
+    *listing->next++ =
+        (struct sample){may_be_temporary ? arena_copy(listing->scratch, member) : member};
 }
 
 static void list_samples(struct call *call, const void *set, struct sample *all) {

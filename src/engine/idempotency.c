@@ -1,6 +1,6 @@
 // A record is part of the file format:
 //
-//     fingerprint:8  outcome  applied  culprit (its place from 1, or 0)  found type  found key
+//     fingerprint:8  outcome  applied  failed step (from 1, or 0)  found type  found key
 //     number of answers, then each as reply_save writes it
 #include "engine/idempotency.h"
 
@@ -69,11 +69,11 @@ static bool is_empty(struct reply_reader answer) {
 static bool found_nothing(const struct dispatch *dispatch, const struct unit *unit) {
     if (unit->outcome != UNIT_DONE || !unit->steps.first || !unit->idempotency.takes)
         return false;
-    // What a command that can wait writes when it takes nothing, such as a new consumer, bears
-    // repeating.
-    bool bears_repeating =
+    // A blocking command may write even when it finds nothing, such as a new consumer. That is safe
+    // to repeat.
+    bool safe_to_repeat =
         !dispatch->scope.writes || (unit->steps.count == 1 && unit_has_flag(unit, COMMAND_BLOCKS));
-    return bears_repeating &&
+    return safe_to_repeat &&
            (dispatch->wants_wait || is_empty(step_reply(unit, unit->steps.first)));
 }
 

@@ -19,7 +19,8 @@ static struct error refusal_of(const struct engine_worker *worker, const struct 
     return dispatch_refusal(&worker->dispatch, step->command, step->argv, step->argc);
 }
 
-static bool end_with(struct unit *unit, enum unit_outcome outcome, const struct step *failed_step) {
+static bool stop_unit(struct unit *unit, enum unit_outcome outcome,
+                      const struct step *failed_step) {
     unit->outcome = outcome;
     unit->failed_step = failed_step;
     return false;
@@ -33,7 +34,7 @@ static bool admit(struct engine_worker *worker, struct unit *unit, const struct 
         if (refusal.code) {
             reply_raise(&unit->reply, refusal);
             step->mark = 0;
-            return end_with(unit, UNIT_REFUSED, step);
+            return stop_unit(unit, UNIT_REFUSED, step);
         }
         *stripes |= stripes_of_step(step);
     }
@@ -87,7 +88,7 @@ static bool types_match(struct engine_worker *worker, struct unit *unit, const s
         if (key->exists && key->value.type != step->expects) {
             unit->found_key = name;
             unit->found_type = key->value.type;
-            return end_with(unit, UNIT_WRONG_TYPE, step);
+            return stop_unit(unit, UNIT_WRONG_TYPE, step);
         }
     }
     return true;
@@ -111,21 +112,21 @@ static bool guard_holds(const struct unit *unit, const struct step *guard) {
     }
 }
 
-// All that can stop a unit before its first change.
+// Checks the condition, the guards and the keys' types.
 static bool preconditions_hold(struct engine_worker *worker, struct unit *unit) {
     if (unit->disturbed && *unit->disturbed)
-        return end_with(unit, UNIT_GUARD_FAILED, unit->guards.first);
+        return stop_unit(unit, UNIT_GUARD_FAILED, unit->guards.first);
     if (unit->failed_condition.data) {
         reply_bytes(&unit->reply, unit->failed_condition);
-        return end_with(unit, UNIT_CONDITION_FAILED, NULL);
+        return stop_unit(unit, UNIT_CONDITION_FAILED, NULL);
     }
     for (struct step *guard = unit->guards.first; guard; guard = guard->next) {
         if (!types_match(worker, unit, guard))
             return false;
         if (!run_step(worker, unit, guard) && guard->test != GUARD_EQUAL)
-            return end_with(unit, UNIT_STOPPED, guard);
+            return stop_unit(unit, UNIT_STOPPED, guard);
         if (!guard_holds(unit, guard))
-            return end_with(unit, UNIT_GUARD_FAILED, guard);
+            return stop_unit(unit, UNIT_GUARD_FAILED, guard);
     }
     for (const struct step *step = unit->steps.first; step; step = step->next)
         if (!types_match(worker, unit, step))
@@ -141,17 +142,18 @@ static bool run_steps(struct engine_worker *worker, struct unit *unit) {
         if (has_written && !types_match(worker, unit, step))
             return false;
         if (!run_step(worker, unit, step) && unit->mode == UNIT_STRICT)
-            return end_with(unit, UNIT_STOPPED, step);
+            return stop_unit(unit, UNIT_STOPPED, step);
         if (UNLIKELY(step->test) && !guard_holds(unit, step))
-            return end_with(unit, UNIT_GUARD_FAILED, step);
-        // Waiting runs the earlier steps again. The waiting one's own writes bear repeating.
+            return stop_unit(unit, UNIT_GUARD_FAILED, step);
+        // A woken unit runs again from its first step, so it may wait only if no earlier step
+        // wrote.
         if (dispatch->wants_wait && unit->may_wait && !has_written)
             return true;
     }
     return false;
 }
 
-// The same, and at most once if it has a memo.
+// Returns true if the unit has to wait. With an idempotency key, it runs at most once.
 static bool run_unit(struct engine_worker *worker, struct unit *unit) {
     if (unit->idempotency.key.data && idempotency_replay(&worker->dispatch, unit))
         return false;
@@ -208,8 +210,8 @@ static const struct step *prefetch_run(struct keyspace *keyspace, const struct s
     return step;
 }
 
-// Whether the next command can do without unlocking and locking again. A write ends the turn, so
-// that each has its own record and events; so does a want of memory, as evicting needs other locks.
+// Whether the next command can run under the locks that are held. Not after a write, so that each
+// write has its own log record and events; nor when memory is short, as evicting needs other locks.
 static bool shares_locks(const struct engine_worker *worker, const struct step *next) {
     const struct lock_scope *scope = &worker->dispatch.scope;
     return !scope->writes && memory_limit_allows(worker->engine, next) &&

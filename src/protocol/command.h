@@ -17,7 +17,7 @@ enum command_flag {
     COMMAND_ALL_KEYS = 1 << 3,  // reaches keys that it does not name, so it locks them all
     COMMAND_ADMIN = 1 << 4,     // needs the admin role
     COMMAND_NO_SCRIPT = 1 << 5, // a script may not call it
-    COMMAND_OWN = 1 << 6,       // not in Redis: a route needs it to be atomic
+    COMMAND_OWN = 1 << 6,       // structd's own, not in Redis
     COMMAND_INTERNAL = 1 << 7,  // only the engine and its log may name it: see command_find
 };
 
@@ -31,7 +31,8 @@ struct key_positions {
 struct key_spec {
     int8_t first, last, step; // a negative `last` counts from the end
     int8_t count_at;          // this argument counts the keys that follow it
-    // For what the fields above cannot say. The arity has been checked, and nothing else.
+    // Finds the keys where the fields above cannot describe them. The arity has been checked, and
+    // nothing else.
     struct key_positions (*find)(const struct slice *argv, size_t argc);
 };
 
@@ -78,7 +79,7 @@ size_t command_index(const struct command *command);
 // text in `*error`, allocated from `arena`.
 const struct command *command_resolve(const struct slice *argv, size_t argc, struct arena *arena,
                                       struct slice *error);
-// The parts of that, for other tables of commands.
+// Two of its error texts, for the commands that the RESP listener handles itself.
 struct slice command_unknown_subcommand(struct slice parent, struct slice child,
                                         struct arena *arena);
 struct slice command_wrong_arity(struct slice name, struct arena *arena);
@@ -90,7 +91,7 @@ static inline bool command_arity_allows(int arity, size_t argc) {
 // By its declared name, in either case. NULL if there is none.
 const struct command *command_find(struct slice name);
 
-// A count of keys that is malformed or too large gives none: the handler will refuse it.
+// If the numkeys argument is malformed or too large, there are no keys: the handler will refuse it.
 struct key_positions command_keys(const struct command *command, const struct slice *argv,
                                   size_t argc);
 

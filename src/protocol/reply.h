@@ -31,7 +31,7 @@ enum reply_kind {
 struct reply {
     struct buffer items;
     struct buffer shared; // the blobs that items point into
-    size_t shared_len;    // of the strings in them, since the limit was set
+    size_t shared_len;    // bytes of shared strings, counted towards `limit`
     size_t limit;         // if not 0, strings are dropped once `items` and those are longer
 };
 
@@ -44,7 +44,7 @@ void reply_integer(struct reply *reply, int64_t value);
 void reply_boolean(struct reply *reply, bool value);
 void reply_double(struct reply *reply, double value);
 void reply_bytes(struct reply *reply, struct slice bytes);
-// Two items, in one step.
+// Adds a member and its score as two items.
 void reply_scored(struct reply *reply, struct slice member, double score);
 void reply_text(struct reply *reply, const char *text);
 // `part` lies within `blob`. A large one is shared instead of copied.
@@ -75,7 +75,8 @@ static inline void reply_rewind(struct reply *reply, size_t mark) {
     reply->items.len = mark;
 }
 
-// A handler whose output the data does not bound stops at this. The engine then answers an error.
+// A handler whose reply can be larger than the data must stop once this is true. The engine then
+// replaces the reply with an error.
 static inline bool reply_too_large(const struct reply *reply) {
     return reply->limit && reply->items.len + reply->shared_len > reply->limit;
 }
@@ -145,7 +146,7 @@ static inline bool reply_is_container(struct reply_item item) {
 // A number in any of its forms, and a null as 0. False for anything else.
 bool reply_item_number(struct reply_item item, double *number);
 
-// These take an item in its own form or in RESP2's, and a null as zero or nothing.
+// These also accept the item as RESP2 spells it. A null reads as zero or as empty.
 int64_t reply_read_integer(struct reply_reader *reader);
 double reply_read_double(struct reply_reader *reader);
 struct slice reply_read_bytes(struct reply_reader *reader);

@@ -8,11 +8,11 @@ enum resp_version { RESP2 = 2, RESP3 = 3 };
 // Appends one item with all its children.
 void resp_write(struct buffer *out, struct reply_reader *reader, enum resp_version version);
 
-// Begins what nobody asked for, such as a published message. `count` items must follow.
+// Begins a push, such as a published message. `count` items must follow.
 void resp_write_push(struct buffer *out, size_t count, enum resp_version version);
 void resp_write_array(struct buffer *out, size_t count);
 void resp_write_bytes(struct buffer *out, struct slice bytes);
-// The same without the bytes themselves. Returns where in `out` they belong.
+// Writes a bulk string's header and trailer, without its bytes. Returns where in `out` they belong.
 size_t resp_write_around_bytes(struct buffer *out, size_t len);
 void resp_write_integer(struct buffer *out, int64_t value);
 void resp_write_null(struct buffer *out, enum resp_version version);

@@ -27,7 +27,7 @@ struct step {
     enum guard_test test;
     struct reply_reader expected; // in a reply that outlives the unit
     double bound;
-    void *tag;   // the submitter's, to tell whose step it is
+    void *tag;   // for the submitter: the request or condition that added it
     size_t mark; // where its answer is in the unit's reply, once it has run
 };
 
@@ -45,12 +45,12 @@ enum unit_mode {
 // These numbers are stored in files.
 enum unit_outcome {
     UNIT_DONE,
-    UNIT_STOPPED,              // `failed_step` answered an error; the steps before it took effect
+    UNIT_STOPPED,              // `failed_step` answered an error
     UNIT_GUARD_FAILED,         // the answer of `failed_step` did not pass its `test`
     UNIT_WRONG_TYPE,           // `failed_step` found `found_key`; `applied` steps took effect
     UNIT_REFUSED,              // nothing ran; the reply is one error that says why
-    UNIT_CONDITION_FAILED,     // nothing ran; the reply is the veto, as a string
-    UNIT_IDEMPOTENCY_MISMATCH, // nothing ran; the memo's record has another fingerprint
+    UNIT_CONDITION_FAILED,     // nothing ran; the reply is `failed_condition`, as a string
+    UNIT_IDEMPOTENCY_MISMATCH, // nothing ran; the key's record is of another request
     UNIT_CANCELLED,
 };
 
@@ -58,23 +58,24 @@ enum unit_outcome {
 struct idempotency {
     struct slice key; // `data` is NULL for none
     uint64_t fingerprint;
-    bool takes; // it is not recorded if it changes nothing and its first answer is empty
+    bool takes; // like a pop: no record is kept if it changes nothing and its first answer is empty
 };
 
 struct unit {
     struct arena *arena; // holds the steps; the arguments are borrowed and must outlive the unit
     struct steps guards, steps;
     enum unit_mode mode;
-    bool may_wait;                 // a blocking command waits, instead of timing out at once
-    bool rendered_in_parts;        // so the limit on a reply is for each answer, not their sum
-    bool divisible;                // a cluster may run each step, and each key of UNLINK, apart
-    const struct access *access;   // NULL may do anything
-    const _Atomic bool *disturbed; // if it is true once the keys are locked, the first guard fails
+    bool may_wait;               // a blocking command waits, instead of timing out at once
+    bool rendered_in_parts;      // the reply limit applies to each answer, not to their sum
+    bool divisible;              // a cluster may run each step, and each key of UNLINK, apart
+    const struct access *access; // NULL may do anything
+    const _Atomic bool
+        *disturbed; // set when a key under RESP WATCH changes: the first guard then fails
     struct idempotency idempotency;
-    struct slice
-        failed_condition; // if `data` is not NULL, why it must not run; a memo can still recall it
+    // If set, the unit does not run and answers this text, unless it has an idempotency record.
+    struct slice failed_condition;
 
-    // What came of it.
+    // The result.
     enum unit_outcome outcome;
     struct reply reply; // one item for each step that ran
     const struct step *failed_step;
@@ -90,7 +91,7 @@ struct unit {
 struct step *unit_add_resolved(struct unit *unit, const struct command *command, struct slice *argv,
                                size_t argc);
 
-// Adds one of our commands by name. More arguments may follow with step_add.
+// Adds a command by name, which must exist. More arguments may follow with step_add.
 struct step *unit_add(struct unit *unit, struct steps *steps, const struct slice *argv,
                       size_t argc);
 void step_add(struct unit *unit, struct step *step, const struct slice *arguments, size_t count);
@@ -105,7 +106,7 @@ static inline bool step_tolerates(const struct step *step, enum error_code code)
     return step->tolerates == code || step->tolerates == ERROR_ANY;
 }
 
-// From 1, or 0 if the step is not among them.
+// The step's position in the list, from 1, or 0 if it is not there.
 size_t steps_place_of(const struct steps *steps, const struct step *step);
 
 // Whether any of its steps has one of these flags.

@@ -1,4 +1,4 @@
-// Reading a stream as a consumer in a group: once as JSON, or on and on as events.
+// Reading a stream as a consumer in a group: once as JSON, or continuously as events.
 #include "api/routes/stream/stream.h"
 #include "base/codec.h"
 
@@ -137,7 +137,8 @@ static void release(struct events *events) {
     buffer_free(&consumer_of(events)->held);
 }
 
-// Those who gave no name share one, so the entries under it may be another live client's.
+// Clients that give no consumer name share one, so its pending entries may belong to another
+// connected client.
 void stream_serve_consume(struct exchange *exchange) {
     static const struct event_source source = {bind_events, shape_events, release,
                                                .consumes = true};

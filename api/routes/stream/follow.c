@@ -7,7 +7,7 @@ struct follow {
     struct events events;
     enum { FROM_OLDEST, FROM_END, FROM_ID } start;
     struct stream_id after;
-    bool placed;    // the first round, which only finds where to start, is over
+    bool has_start; // the first round, which only finds where to start, is over
     int64_t passed; // entries ever added up to `after`, as far as is known
     int64_t left;   // of the request's `limit`
     int64_t batch;  // grows while entries prove small
@@ -22,7 +22,7 @@ static bool bind_follow(struct events *events) {
     struct arena *arena = &events->round;
     struct slice key = events->request->key;
     REQUEST_STEP(events->request, "XBOUNDS", key);
-    if (follow->placed)
+    if (follow->has_start)
         REQUEST_STEP(events->request, "XREAD", SLICE("COUNT"),
                      arena_integer(arena, MIN(follow->batch, follow->left)), SLICE("BLOCK"),
                      arena_integer(arena, events_wait(events)), SLICE("STREAMS"), key,
@@ -30,12 +30,12 @@ static bool bind_follow(struct events *events) {
     return true;
 }
 
-static void place(struct follow *follow, struct stream_bounds bounds) {
+static void find_start(struct follow *follow, struct stream_bounds bounds) {
     if (follow->start != FROM_ID)
         follow->after = follow->start == FROM_END ? bounds.last : bounds.max_trimmed;
     if (follow->start == FROM_OLDEST)
         follow->passed = bounds.removed;
-    follow->placed = true;
+    follow->has_start = true;
     events_send_id(&follow->events, stream_id_text(follow->after, &follow->events.round));
 }
 
@@ -91,10 +91,10 @@ static void read_on(struct follow *follow, struct stream_bounds bounds,
 static void shape_follow(struct events *events, struct reply_reader *reply) {
     struct follow *follow = follow_of(events);
     struct stream_bounds bounds = stream_reply_bounds(reply);
-    if (follow->placed)
+    if (follow->has_start)
         read_on(follow, bounds, reply);
     else
-        place(follow, bounds);
+        find_start(follow, bounds);
     if (!stream_id_less(follow->after, bounds.last))
         follow->passed = bounds.removed + bounds.size;
 }

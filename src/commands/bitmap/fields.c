@@ -45,7 +45,7 @@ struct field {
 struct fields {
     struct field *items;
     size_t count;
-    size_t written_len; // of a string that holds every field that is written
+    size_t written_len; // the string length that the written fields need
 };
 
 static bool parse_type(struct call *call, struct slice text, struct field *field) {

@@ -90,7 +90,7 @@ static bool parse_operator(struct call *call, struct bitmap_operation *operation
     return false;
 }
 
-// They are the last arguments.
+// The source keys are the last arguments.
 static bool read_sources(struct call *call, struct bitmap_operation *operation) {
     const struct slice *names = call->argv + call->argc - operation->count;
     operation->sources = ARENA_ARRAY(call->scratch, const struct string *, operation->count);
@@ -114,7 +114,7 @@ static void run_bitop(struct call *call) {
     struct bitmap_operation operation = {.count = call->argc - 3};
     if (!parse_operator(call, &operation))
         return;
-    // Opened first, so that a source of the same name is this very key.
+    // Opened first, so that a source with the same name shares this open key.
     struct key *target = call_write(call, call->argv[2], TYPE_NONE);
     if (!read_sources(call, &operation))
         return;

@@ -36,7 +36,7 @@ void reply_distance(struct reply *reply, double distance) {
     char text[2 * NUMBER_TEXT_MAX];
     int64_t scaled = llrint(distance * 10000);
     size_t whole = number_format_integer(scaled / 10000, text).len;
-    // The leading 1 keeps the fraction's zeros, and the point takes its place.
+    // Adding 10000 keeps the fraction's leading zeros. The decimal point then overwrites that 1.
     size_t fraction = number_format_integer(10000 + scaled % 10000, text + whole).len;
     text[whole] = '.';
     reply_bytes(reply, (struct slice){text, whole + fraction});

@@ -1,4 +1,4 @@
-// The hash commands that know nothing of deadlines.
+// The hash commands that do not deal with fields' TTLs.
 #include "types/hash.h"
 
 #include <math.h>

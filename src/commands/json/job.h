@@ -1,5 +1,5 @@
-// What the JSON commands share. A job is one command's work on one document. A handler goes ahead
-// until something faults; ending the job then takes back its changes and its reply.
+// What the JSON commands share. A job is one command's work on one document. After an error,
+// json_job_end undoes the job's changes and replaces its reply with the error.
 #pragma once
 
 #include "base/json_writer.h"

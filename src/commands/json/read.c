@@ -11,8 +11,8 @@ static void break_line(struct json_job *job, const struct layout *layout, size_t
         buffer_append(&job->text, layout->indent);
 }
 
-// Spreads out the job's compact text.
-static void lay_out(struct json_job *job, const struct layout *layout) {
+// Adds indentation, newlines and spaces to the job's compact text.
+static void pretty_print(struct json_job *job, const struct layout *layout) {
     struct buffer compact = job->text;
     job->text = (struct buffer){0};
     size_t depth = 0;
@@ -87,7 +87,7 @@ static void get_command(struct call *call) {
         struct slice *paths = ARENA_ARRAY(call->scratch, struct slice, call->argc);
         write_paths(&job, paths, parse_get_arguments(call, &layout, paths));
         if (!job.work.fault && layout.indent.len + layout.newline.len + layout.space.len)
-            lay_out(&job, &layout);
+            pretty_print(&job, &layout);
         json_job_reply_text(&job);
     } else {
         reply_null(call->reply);

@@ -15,7 +15,7 @@ static size_t write_places(struct json_job *job, size_t path_at, enum condition 
         !job->matches.count && condition != IF_FILLED)
         document_fail(&job->work, DOCUMENT_MISSING, "new objects must be created at the root");
     size_t written = 0;
-    // Backwards, so that inner places come before those around them, which then have the last word.
+    // Backwards, so that a nested match is written before its parent, whose value then replaces it.
     for (size_t i = job->matches.count; i-- > 0 && !job->work.fault;) {
         const struct document_node *place = job->matches.nodes[i];
         if (condition == (place->value ? IF_VACANT : IF_FILLED))
@@ -120,23 +120,23 @@ static void mset_command(struct call *call) {
     }
 }
 
-static bool is_inside_struck(const struct document_node *node) {
-    return node->up && (document_is_struck(node->up) || is_inside_struck(node->up));
+static bool is_inside_removed(const struct document_node *node) {
+    return node->up && (document_is_struck(node->up) || is_inside_removed(node->up));
 }
 
-// What goes with something around it does not count.
-static int64_t strike_matches(struct json_job *job) {
+// A match inside another match that is removed is not counted.
+static int64_t remove_matches(struct json_job *job) {
     struct document_node **nodes = job->matches.nodes;
-    size_t struck = 0;
+    size_t removed = 0;
     for (size_t i = 0; i < job->matches.count; i++) {
         if (!document_is_struck(nodes[i])) {
             document_strike(&job->edit, nodes[i]);
-            nodes[struck++] = nodes[i];
+            nodes[removed++] = nodes[i];
         }
     }
     int64_t outermost = 0;
-    for (size_t i = 0; i < struck && document_spend(&job->work, nodes[i]->depth); i++)
-        outermost += !is_inside_struck(nodes[i]);
+    for (size_t i = 0; i < removed && document_spend(&job->work, nodes[i]->depth); i++)
+        outermost += !is_inside_removed(nodes[i]);
     return outermost;
 }
 
@@ -147,11 +147,11 @@ static void del_command(struct call *call) {
     json_job_select(&job, json_path_argument(call, 2), false);
     reply_integer(call->reply, job.matches.count == 1
                                    ? document_remove(&job.edit, job.matches.nodes[0])
-                                   : strike_matches(&job));
+                                   : remove_matches(&job));
     json_job_end(&job);
 }
 
-// NULL if it is empty or zero already, or has no such form.
+// The value that JSON.CLEAR leaves. NULL if it is empty or zero already, or cannot be cleared.
 static json_t *cleared(const json_t *value) {
     if (document_child_count(value))
         return json_is_object(value) ? json_object() : json_array();

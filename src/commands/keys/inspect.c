@@ -1,4 +1,4 @@
-// Facts about a key of any type. Only TOUCH counts as a use of it.
+// Facts about a key of any type. Only TOUCH counts as an access for eviction.
 #include "commands/arguments.h"
 
 static void run_exists(struct call *call) {

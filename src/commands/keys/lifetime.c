@@ -1,4 +1,4 @@
-// The deadlines of keys.
+// Key expiry: EXPIRE, TTL, PERSIST and their variants.
 #include "commands/arguments.h"
 #include "commands/expiry.h"
 

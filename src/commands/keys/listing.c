@@ -55,7 +55,7 @@ static void run_keys(struct call *call) {
     reply_close(call->reply, opened, listing.count);
 }
 
-// The nth key that may be seen becomes the choice with a chance of 1 in n.
+// Reservoir sampling: the nth visible key replaces the choice with a probability of 1/n.
 static void consider_key(void *context, const struct key *key) {
     struct listing *listing = context;
     struct call *call = listing->call;
@@ -93,7 +93,7 @@ static void run_dbsize(struct call *call) {
     reply_integer(call->reply, (int64_t)listing.count);
 }
 
-// Either way the keys are gone at once, and their memory is freed in the background.
+// With SYNC or ASYNC, the keys are gone at once, and their memory is freed in the background.
 static void run_flushall(struct call *call) {
     if (call->argc > 1U + (argument_is(call, 1, "sync") || argument_is(call, 1, "async"))) {
         call_fail(call, ERROR_SYNTAX);

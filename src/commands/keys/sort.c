@@ -7,8 +7,8 @@
 #include "types/set.h"
 #include "types/zset.h"
 
-// Patterns multiply the data, so what they fetch is bounded. A lookup costs its name and its value,
-// and about this much more.
+// BY and GET patterns can fetch far more than the collection holds, so their total is limited. A
+// lookup costs its name and its value, and about this much more.
 #define LOOKUP_COST 128
 #define MAX_COST GIB
 
@@ -75,7 +75,7 @@ static bool parse(struct sort *sort) {
     return true;
 }
 
-static bool spend(struct sort *sort, size_t cost) {
+static bool charge_lookup(struct sort *sort, size_t cost) {
     sort->cost += cost;
     return sort->cost <= MAX_COST ||
            call_fail(sort->call, "ERR the BY and GET patterns fetch more than 1 GiB; use LIMIT, or "
@@ -97,7 +97,7 @@ static bool look_up(struct sort *sort, struct slice pattern, struct slice elemen
                     struct slice *found) {
     struct call *call = sort->call;
     *found = slice_equal(pattern, SLICE("#")) ? element : (struct slice){0};
-    if (!spend(sort, LOOKUP_COST + pattern.len + element.len))
+    if (!charge_lookup(sort, LOOKUP_COST + pattern.len + element.len))
         return false;
     struct slice suffix = pattern, prefix = slice_split(&suffix, '*');
     if (!suffix.data)
@@ -114,13 +114,13 @@ static bool look_up(struct sort *sort, struct slice pattern, struct slice elemen
     const struct value *value = &call_read(call, (struct slice){name, len}, TYPE_NONE)->value;
     struct hash_field field;
     if (!field_name.data && value->type == TYPE_STRING) {
-        if (!spend(sort, string_len(&value->string)))
+        if (!charge_lookup(sort, string_len(&value->string)))
             return false;
         *found = string_bytes(&value->string, call->scratch);
     } else if (field_name.data && value->type == TYPE_HASH &&
                hash_get(value->hash, field_name, &field)) {
         *found = field.value;
-        return spend(sort, field.value.len);
+        return charge_lookup(sort, field.value.len);
     }
     return true;
 }
@@ -156,7 +156,7 @@ static void gather(struct sort *sort, const struct value *value, struct span spa
     }
 }
 
-static bool weigh(struct sort *sort) {
+static bool read_sort_keys(struct sort *sort) {
     for (struct item *item = sort->items; item < sort->items + sort->count; item++) {
         item->text = item->element;
         if (sort->by && !look_up(sort, *sort->by, item->element, &item->text))
@@ -167,7 +167,7 @@ static bool weigh(struct sort *sort) {
     return true;
 }
 
-// Ties never fall to the order of a hash table, so that replay stores the same list.
+// Ties are never left to a hash table's order, because replay must store the same list.
 static int compare_items(const void *left, const void *right, void *context) {
     const struct item *a = left, *b = right;
     const struct sort *sort = context;
@@ -201,7 +201,7 @@ static bool select_items(struct sort *sort, const struct value *value) {
     }
     gather(sort, value, (struct span){0, size}, false);
     if (!sort->unsorted) {
-        if (!weigh(sort))
+        if (!read_sort_keys(sort))
             return false;
         qsort_r(sort->items, size, sizeof *sort->items, compare_items, sort);
     }
@@ -214,7 +214,7 @@ static bool select_items(struct sort *sort, const struct value *value) {
 static struct slice *fetch(struct sort *sort, size_t *count) {
     size_t each = MAX(sort->get_count, 1);
     *count = sort->count * each;
-    if (sort->get_count && !spend(sort, *count * sizeof(struct slice)))
+    if (sort->get_count && !charge_lookup(sort, *count * sizeof(struct slice)))
         return NULL;
     struct slice *results = ARENA_ARRAY(sort->call->scratch, struct slice, *count);
     for (size_t i = 0; i < *count; i++) {

@@ -67,7 +67,8 @@ static bool check_trim(struct call *call, const struct trim *trim, bool required
     return true;
 }
 
-// Where blocks end differs after a restart, so an approximate trim logs the length that it left.
+// An approximate trim removes whole blocks, whose boundaries differ after a restart. So it logs the
+// exact length that it left.
 static size_t apply_trim(struct call *call, struct key *key, const struct trim *trim) {
     struct stream *stream = key->value.stream;
     size_t size = stream->entries.count;
@@ -242,7 +243,7 @@ static bool parse_history(struct call *call, struct history *history) {
     return true;
 }
 
-static const char *contradiction(const struct stream *stream, const struct history *history) {
+static const char *xsetid_error(const struct stream *stream, const struct history *history) {
     if (!stream)
         return TEXT_NO_SUCH_KEY;
     if (stream_id_less(history->last_id, stream->max_deleted))
@@ -262,7 +263,7 @@ static void run_xsetid(struct call *call) {
     if (!key)
         return;
     struct stream *stream = key->value.stream;
-    const char *error = contradiction(stream, &history);
+    const char *error = xsetid_error(stream, &history);
     if (error) {
         call_fail_as(call, stream ? ERROR_CONFLICT : ERROR_NO_KEY, error);
         return;

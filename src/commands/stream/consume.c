@@ -17,8 +17,8 @@
 #define UNSET (-1)
 // How many lost or dead entries one claim clears away, beyond those that it delivers.
 #define MAX_CLEARED 1000
-// An acknowledgement wakes a reader whose window is full. It finds out by looking that an entry was
-// claimed from it, or removed in some other way.
+// A reader that holds `count` entries is woken when one is acknowledged. Nothing wakes it when one
+// is claimed or removed in another way, so it checks this often.
 #define WINDOW_RECHECK_MS 1000
 
 struct consumption {
@@ -91,7 +91,7 @@ static void deliver(struct consumption *self, struct stream_entry entry, int64_t
 }
 
 // False if the dead-letter stream has no ID left.
-static bool bury(struct consumption *self, struct stream_entry entry) {
+static bool move_to_dead_letter(struct consumption *self, struct stream_entry entry) {
     struct stream *graveyard = stream_of_key(self->dead_letter);
     struct stream_id id;
     if (!stream_next_id(graveyard, self->member.now, &id))
@@ -108,17 +108,18 @@ static bool bury(struct consumption *self, struct stream_entry entry) {
     return true;
 }
 
-static bool is_spent(const struct consumption *self, const struct stream_pending *pending) {
+static bool reached_max_deliveries(const struct consumption *self,
+                                   const struct stream_pending *pending) {
     return self->dead_letter && pending->deliveries >= self->max_deliveries;
 }
 
-// Delivers a pending entry once more, unless it is gone or has had its chances.
+// Delivers a pending entry once more, unless it was deleted or has reached MAXDELIVERIES.
 static void retry(struct consumption *self, struct stream_pending *pending) {
     struct member *member = &self->member;
     struct stream_entry entry;
     if (!stream_entries_find(&member->stream->entries, pending->id, &entry)) {
         id_list_add(&self->lost, pending->id);
-    } else if (!is_spent(self, pending) || !bury(self, entry)) {
+    } else if (!reached_max_deliveries(self, pending) || !move_to_dead_letter(self, entry)) {
         member_redeliver(member, pending);
         deliver(self, entry, pending->deliveries);
         return;
@@ -137,7 +138,7 @@ static bool is_held(const struct consumption *self, const struct stream_pending 
                    compare_ids);
 }
 
-// One that the connection has sat on for too long comes to it again, in the place that it holds.
+// Checks the HOLDING entries. One that has been idle for too long is delivered again.
 static void review_held(struct consumption *self) {
     for (size_t i = 0; i < self->holding_count; i++) {
         struct stream_pending *pending = stream_pending_find(self->member.group, self->holding[i]);
@@ -180,7 +181,7 @@ static void claim_idle(struct consumption *self) {
         struct stream_entry entry;
         if (!may_claim(self, pending))
             continue;
-        deliverable += !is_spent(self, pending) &&
+        deliverable += !reached_max_deliveries(self, pending) &&
                        stream_entries_find(&self->member.stream->entries, pending->id, &entry);
         buffer_append(&chosen, (struct slice){(const char *)&pending, sizeof pending});
         count++;
@@ -199,7 +200,7 @@ static void take_unread(struct consumption *self) {
     }
 }
 
-// A waiter cannot change lanes, so any change to what it holds is answered at once.
+// A waiter cannot move between wait queues, so if its held entries changed it is answered at once.
 static void wait_if_nothing_happened(const struct consumption *self) {
     struct call *call = self->call;
     if (self->timeout_ms == UNSET || self->delivered || self->lost.len ||

@@ -1,4 +1,4 @@
-// XADD's options IDMP and IDMPAUTO, which add a producer's repeated message once.
+// XADD's options IDMP and IDMPAUTO, which drop a message that its producer has sent before.
 #pragma once
 
 #include "commands/stream/shared.h"
@@ -15,5 +15,5 @@ bool once_take(struct call *call, size_t *index, struct once *once);
 // Whether the message, whose fields follow `id_at`, has been added before, and as which ID.
 bool once_is_repeat(struct call *call, struct key *key, struct once *once, size_t id_at,
                     struct stream_id *id);
-// After every addition, with an option or not: this is also when old receipts go.
+// Call it after every XADD, with an option or not: it also expires the old message IDs.
 void once_remember(struct call *call, struct stream *stream, const struct once *once);

@@ -96,8 +96,8 @@ struct claim {
 };
 
 // Adds the entry, or only its ID, to the reply.
-static void take_over(struct call *call, struct member *member, const struct claim *claim,
-                      struct stream_pending *pending, struct stream_entry entry) {
+static void claim_entry(struct call *call, struct member *member, const struct claim *claim,
+                        struct stream_pending *pending, struct stream_entry entry) {
     stream_pending_assign(member->group, pending, member->consumer, claim->delivered_at);
     if (claim->deliveries >= 0)
         pending->deliveries = claim->deliveries;
@@ -153,7 +153,7 @@ static bool claim_id(struct call *call, struct member *member, const struct clai
         pending = stream_pending_add(member->group, id, member->consumer, call->now);
         pending->deliveries = 1;
     }
-    take_over(call, member, claim, pending, entry);
+    claim_entry(call, member, claim, pending, entry);
     return true;
 }
 

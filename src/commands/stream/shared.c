@@ -1,6 +1,6 @@
 #include "commands/stream/shared.h"
 
-// How often a waiter looks while an entry is idle enough already, or any at all would be.
+// The shortest wait between attempts to claim, for when an entry is idle already or min-idle is 0.
 #define CLAIM_RETRY_MS 50
 
 bool argument_id(struct call *call, size_t index, struct stream_id *id) {
@@ -85,7 +85,7 @@ bool fail_no_group(struct call *call, const struct key *key, struct slice name) 
     return false;
 }
 
-// Being seen is not logged, or every empty read would be a write to the disk.
+// The consumer's seen-time is not logged, or every empty read would write to the disk.
 struct member member_arrive(struct call *call, struct key *key, struct stream_group *group,
                             struct slice name) {
     struct stream_consumer *consumer = stream_consumer_find(group, name);
@@ -104,7 +104,7 @@ void member_take_unread(struct member *member, struct stream_id id, bool tracked
         return;
     struct stream_pending *pending =
         stream_pending_add(member->group, id, member->consumer, member->now);
-    if (!pending) { // the group was moved back
+    if (!pending) { // XGROUP SETID moved the group back
         pending = stream_pending_find(member->group, id);
         stream_pending_assign(member->group, pending, member->consumer, member->now);
     }

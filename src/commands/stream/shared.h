@@ -29,7 +29,7 @@ struct stream_group *group_or_fail(struct call *call, const struct key *key, str
 // For XGROUP and XINFO, which word it differently. Returns false.
 bool fail_no_group(struct call *call, const struct key *key, struct slice name);
 
-// A consumer at work on a stream that is open to write.
+// A member of a group: a consumer, with its group and its stream's key, which is open to write.
 struct member {
     struct key *key;
     struct stream *stream;
@@ -45,7 +45,7 @@ struct member member_arrive(struct call *call, struct key *key, struct stream_gr
 void member_take_unread(struct member *member, struct stream_id id, bool tracked);
 // Gives the member a pending entry as of now, and counts the delivery.
 void member_redeliver(struct member *member, struct stream_pending *pending);
-// Takes an entry off the pending list, which may let its consumer's reader go on.
+// Takes an entry off the pending list, and wakes its consumer if that waits for an acknowledgement.
 void acknowledge(struct key *key, struct stream_group *group, struct stream_pending *pending);
 // How soon to look again for an entry that has been idle for `min_idle`. Never 0.
 int64_t time_to_next_claim(const struct stream_group *group, int64_t min_idle, int64_t now);

@@ -5,7 +5,7 @@
 // Iliopoulos, Pinzon and Reid, 2001). That is 64 cells a step, in a 32nd of the memory.
 #include "commands/arguments.h"
 
-// Of the table, each way counted one longer: the pairs of strings that Redis accepts.
+// Redis's limit on (length of a + 1) * (length of b + 1).
 #define MAX_CELLS (STRING_MAX_LEN / 4)
 
 struct lcs_options {

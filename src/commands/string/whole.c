@@ -10,7 +10,7 @@
 
 enum presence { PRESENCE_ANY, PRESENCE_ABSENT, PRESENCE_EXISTING };
 
-// A test of a key's present value.
+// IFEQ, IFNE, IFDEQ or IFDNE: a test of the key's current value.
 static const struct comparison {
     const char *name;
     bool by_digest, negated;

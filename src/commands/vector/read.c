@@ -78,8 +78,7 @@ static void vinfo(struct call *call) {
     }
 }
 
-// The precision, the vector at length 1 in that precision, its real length, and for codes what the
-// largest stands for.
+// VEMB RAW: the quantization, the normalized vector's bytes, its norm, and for int8 the range.
 static void reply_raw(struct reply *reply, struct subject subject, struct vector_argument vector) {
     double squares = 0;
     for (size_t i = 0; i < vector.dimensions; i++)

@@ -69,7 +69,8 @@ static bool parse_options(struct call *call, size_t at, struct request *request)
             good = parse_epsilon(call, ++at, query);
         else if (has_value && argument_is(call, at, "filter"))
             good = parse_filter(call, ++at, query);
-        else if (!argument_is(call, at, "nothread")) // which is always so here
+        else if (!argument_is(call, at,
+                              "nothread")) // accepted and ignored: no search uses a thread
             good = call_fail(call, "ERR syntax error in VSIM command");
     }
     return false;

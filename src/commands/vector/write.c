@@ -42,7 +42,8 @@ static bool parse_options(struct call *call, size_t at, struct addition *additio
             addition->precision = FLOATS;
         else if (argument_is(call, at, "bin"))
             good = call_fail(call, "ERR BIN is not supported: use Q8 or NOQUANT");
-        else if (!argument_is(call, at, "cas")) // which only asks Redis for another thread
+        else if (!argument_is(call, at,
+                              "cas")) // accepted and ignored: in Redis it only uses a thread
             good = call_fail(call, "ERR invalid option after element");
     }
     return false;

@@ -130,8 +130,8 @@ static void walk(struct algebra *algebra, const struct input *input, algebra_ste
         step(algebra, *entry);
 }
 
-// A plain set's member may be spelled out only for the visit.
-static struct slice lasting(const struct algebra *algebra, struct slice member) {
+// A plain set may format an integer member into a temporary buffer, so its members are copied.
+static struct slice stable_member(const struct algebra *algebra, struct slice member) {
     bool fleeting = algebra->current->value->type == TYPE_SET;
     return fleeting ? arena_copy(algebra->call->scratch, member) : member;
 }
@@ -146,7 +146,7 @@ static double zero_if_nan(double score) {
     return isnan(score) ? 0 : score;
 }
 
-static double weighed(const struct algebra *algebra, const struct input *input, double score) {
+static double weighted(const struct algebra *algebra, const struct input *input, double score) {
     return algebra->aggregate == AGGREGATE_COUNT ? input->weight : input->weight * score;
 }
 
@@ -163,7 +163,7 @@ static struct slice member_of(const void *entry) {
 }
 
 static void merge(struct algebra *algebra, struct zset_entry entry) {
-    double score = zero_if_nan(weighed(algebra, algebra->current, entry.score));
+    double score = zero_if_nan(weighted(algebra, algebra->current, entry.score));
     uint64_t hash = digest_keyed(entry.member);
     struct zset_entry *merged = table_find(&algebra->merged, entry.member, hash);
     if (merged) {
@@ -171,11 +171,11 @@ static void merge(struct algebra *algebra, struct zset_entry entry) {
         return;
     }
     merged = ARENA_NEW(algebra->call->scratch, struct zset_entry);
-    *merged = (struct zset_entry){lasting(algebra, entry.member), score};
+    *merged = (struct zset_entry){stable_member(algebra, entry.member), score};
     table_insert(&algebra->merged, merged, hash);
 }
 
-static void unite(struct algebra *algebra) {
+static void union_inputs(struct algebra *algebra) {
     table_reserve(&algebra->merged, algebra->inputs[algebra->input_count - 1].size);
     for (size_t i = 0; i < algebra->input_count; i++)
         walk(algebra, &algebra->inputs[i], merge);
@@ -185,29 +185,29 @@ static void unite(struct algebra *algebra) {
 }
 
 static void keep_if_in_all(struct algebra *algebra, struct zset_entry entry) {
-    double total = zero_if_nan(weighed(algebra, algebra->inputs, entry.score));
+    double total = zero_if_nan(weighted(algebra, algebra->inputs, entry.score));
     for (size_t i = 1; i < algebra->input_count; i++) {
         double score = score_in(&algebra->inputs[i], entry.member);
         if (isnan(score))
             return;
-        total = combined(algebra, total, weighed(algebra, &algebra->inputs[i], score));
+        total = combined(algebra, total, weighted(algebra, &algebra->inputs[i], score));
     }
     if (algebra->output == TO_COUNT)
         algebra->count++;
     else
-        keep(algebra, lasting(algebra, entry.member), total);
+        keep(algebra, stable_member(algebra, entry.member), total);
 }
 
 static void keep_if_in_no_other(struct algebra *algebra, struct zset_entry entry) {
     for (size_t i = 1; i < algebra->input_count; i++)
         if (!isnan(score_in(&algebra->inputs[i], entry.member)))
             return;
-    keep(algebra, lasting(algebra, entry.member), entry.score);
+    keep(algebra, stable_member(algebra, entry.member), entry.score);
 }
 
 static void keep_if_not_merged(struct algebra *algebra, struct zset_entry entry) {
     if (!table_find(&algebra->merged, entry.member, digest_keyed(entry.member)))
-        keep(algebra, lasting(algebra, entry.member), entry.score);
+        keep(algebra, stable_member(algebra, entry.member), entry.score);
 }
 
 // Asks every other input about each member, unless merging the others is less work.
@@ -221,7 +221,7 @@ static void subtract(struct algebra *algebra) {
     walk(algebra, algebra->inputs, merges ? keep_if_not_merged : keep_if_in_no_other);
 }
 
-// Scores are summed in this order, as in Redis, and the last digit can tell.
+// Scores are summed in this order, as in Redis, because the order can change the last digit.
 static int smallest_first(const void *left, const void *right) {
     const struct input *a = left, *b = right;
     return (a->size != b->size ? a->size < b->size : a->position < b->position) ? -1 : 1;
@@ -252,7 +252,7 @@ static void run(struct call *call, enum operation operation, enum output output)
     if (operation != DIFFERENCE)
         qsort(algebra.inputs, algebra.input_count, sizeof *algebra.inputs, smallest_first);
     if (operation == UNION)
-        unite(&algebra);
+        union_inputs(&algebra);
     else if (operation == INTERSECTION)
         walk(&algebra, algebra.inputs, keep_if_in_all);
     else

@@ -1,4 +1,4 @@
-// The commands that name the members they work on, and those that choose them blindly.
+// Sorted set commands on named members, and ZRANDMEMBER and ZSCAN.
 #include <math.h>
 
 #include "commands/sample.h"

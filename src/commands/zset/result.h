@@ -1,4 +1,4 @@
-// What becomes of the members that a command has chosen: a reply, or a new key.
+// Replies with the members that a command has selected, or stores them in a key.
 #pragma once
 
 #include "commands/arguments.h"
