@@ -46,6 +46,19 @@ static void await_commit(struct embedded *embedded) {
     loop_post(embedded->loop, &embedded->request_commit);
 }
 
+static bool start_job(struct embedded *embedded, struct job *job);
+
+static void resume_deferred(struct embedded *embedded, struct job *job) {
+    if (job->unit.may_wait && job->is_wanted && !job->is_wanted(job)) {
+        job->unit.outcome = UNIT_CANCELLED;
+        job->done(job);
+    } else if (start_job(embedded, job)) {
+        job->done(job);
+    } else if (job->state == JOB_WAITING && job->waits) {
+        job->waits(job);
+    }
+}
+
 static void release_committed(struct task *task) {
     struct embedded *embedded = CONTAINER_OF(task, struct embedded, committed);
     uint64_t committed = engine_committed(embedded->engine);
@@ -53,18 +66,15 @@ static void release_committed(struct task *task) {
          (job = TAILQ_FIRST(&embedded->uncommitted)) && job->position <= committed;) {
         TAILQ_REMOVE(&embedded->uncommitted, job, siblings);
         job->state = JOB_IDLE;
-        job->done(job);
+        if (job->deferred)
+            resume_deferred(embedded, job);
+        else
+            job->done(job);
     }
     await_commit(embedded);
 }
 
-// Returns true if the unit's reply may be shown now. Otherwise queues the job until the log has
-// committed what the unit saw.
-static bool finish_or_await_commit(struct embedded *embedded, struct job *job) {
-    job->position = MAX(job->position, job->unit.position);
-    job->state = JOB_IDLE;
-    if (job->provisional || job->position <= engine_committed(embedded->engine))
-        return true;
+static void queue_until_committed(struct embedded *embedded, struct job *job) {
     job->state = JOB_PENDING;
     embedded->quiet_passes = 0;
     // Keep the list sorted. A write goes last; a read that saw an earlier write may go before it.
@@ -77,6 +87,16 @@ static bool finish_or_await_commit(struct embedded *embedded, struct job *job) {
         TAILQ_INSERT_HEAD(&embedded->uncommitted, job, siblings);
         await_commit(embedded);
     }
+}
+
+// Returns true if the unit's reply may be shown now. Otherwise queues the job until the log has
+// committed what the unit saw.
+static bool finish_or_await_commit(struct embedded *embedded, struct job *job) {
+    job->position = MAX(job->position, job->unit.position);
+    job->state = JOB_IDLE;
+    if (job->provisional || job->position <= engine_committed(embedded->engine))
+        return true;
+    queue_until_committed(embedded, job);
     return false;
 }
 
@@ -87,6 +107,7 @@ static void stop_waiting(struct embedded *embedded, struct job *job) {
 
 // Returns false if the job has to wait.
 static bool run_job(struct embedded *embedded, struct job *job) {
+    engine_continue_from(embedded->worker, job->position);
     if (engine_run(embedded->worker, &job->unit, &job->waiter))
         return true;
     if (job->unit.recheck_ms)
@@ -110,17 +131,27 @@ static void wake(struct waiter *waiter) {
     loop_post(embedded_of(job->backend)->loop, &job->woken);
 }
 
-static bool submit(struct backend *backend, struct job *job) {
-    struct embedded *embedded = embedded_of(backend);
-    job->backend = backend;
-    job->waiter.wake = wake;
-    job_init_wakeups(job, try_again);
+static bool start_job(struct embedded *embedded, struct job *job) {
+    uint64_t congested_until = engine_congested_until(embedded->engine, &job->unit);
+    job->deferred = congested_until;
+    if (UNLIKELY(job->deferred)) {
+        job->position = MAX(job->position, congested_until);
+        queue_until_committed(embedded, job);
+        return false;
+    }
     if (run_job(embedded, job))
         return finish_or_await_commit(embedded, job);
     job->state = JOB_WAITING;
     if (job->unit.wait_ms)
         loop_start_timer(embedded->loop, &job->timeout, job->unit.wait_ms);
     return false;
+}
+
+static bool submit(struct backend *backend, struct job *job) {
+    job->backend = backend;
+    job->waiter.wake = wake;
+    job_init_wakeups(job, try_again);
+    return start_job(embedded_of(backend), job);
 }
 
 static void cancel(struct backend *backend, struct job *job) {

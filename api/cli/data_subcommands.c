@@ -27,7 +27,7 @@ static const struct subcommand check = {"check", "[--data DIR]", 0,
                                         "verify the data folder, and change nothing", run_check};
 static const struct subcommand repair = {
     "repair", "[--data DIR] [--yes]", 0,
-    "say what cutting a damaged log would drop; with --yes, cut it and keep the original",
+    "say what a log that cannot be replayed would lose; with --yes, drop that and keep a copy",
     run_repair};
 static const struct subcommand restore = {
     "restore", "FILE [--data DIR]", 1, "load a backup (- for standard input) into an empty folder",

@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "api/cli/subcommand.h"
 #include "api/config/version.h"
@@ -8,6 +9,7 @@
 #include "api/server/server.h"
 
 #define EXIT_USAGE 2
+#define LONGEST_STOP_SECONDS 60
 
 static void print_help(void) {
     puts("A data-structure server that speaks HTTP and JSON.\n\n"
@@ -40,6 +42,23 @@ static void reload(struct server *server) {
         notice("%s; the tokens stay as they were", failure.message);
 }
 
+static void exit_now(int number) {
+    static const char text[] =
+        "structd: stopping at once. The next start will recover from the log\n";
+    (void)!write(STDERR_FILENO, text, sizeof text - 1);
+    _Exit(EXIT_FAILURE);
+}
+
+// Stopping ends with a snapshot, which can take long and is safe to interrupt.
+static void exit_on_second_signal_or_timeout(sigset_t signals) {
+    signal(SIGINT, exit_now);
+    signal(SIGTERM, exit_now);
+    signal(SIGALRM, exit_now);
+    alarm(LONGEST_STOP_SECONDS);
+    sigdelset(&signals, SIGHUP);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+}
+
 static bool serve(const struct config *config, struct failure *failure) {
     // Blocked before any thread starts, so that only sigwait sees them.
     sigset_t signals;
@@ -62,6 +81,7 @@ static bool serve(const struct config *config, struct failure *failure) {
            *resp_address ? " and, for Redis clients, on " : "", resp_address);
     for (int received; sigwait(&signals, &received) == 0 && received == SIGHUP;)
         reload(server);
+    exit_on_second_signal_or_timeout(signals);
     server_stop(server);
     return true;
 }

@@ -17,3 +17,10 @@ extern const struct clock system_clock;
 
 // Nanoseconds since an arbitrary start, for timers and durations.
 int64_t clock_monotonic_ns(void);
+// The same in steps of a few milliseconds, and several times cheaper. Summed over many short
+// intervals, the errors cancel.
+int64_t clock_coarse_ns(void);
+// The CPU time that this thread has used.
+int64_t clock_thread_cpu_ns(void);
+// The system's time less the time since boot. It changes only when the system's clock is stepped.
+int64_t clock_boot_time_ms(void);

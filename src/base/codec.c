@@ -12,7 +12,7 @@ void encode_double(struct buffer *out, double value) {
 }
 
 void decoder_fail(struct decoder *in) {
-    *in = (struct decoder){SLICE(""), true};
+    *in = (struct decoder){SLICE(""), true, in->format};
 }
 
 uint64_t decode_unsigned(struct decoder *in) {

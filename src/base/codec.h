@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "base/format.h"
 
 #define VARINT_MAX_SIZE 10
 
@@ -63,7 +64,12 @@ void encode_double(struct buffer *out, double value);
 struct decoder {
     struct slice rest;
     bool failed;
+    uint8_t format; // that the bytes were written in; 0 stands for DATA_FORMAT
 };
+
+static inline unsigned decoder_format(const struct decoder *in) {
+    return in->format ?: DATA_FORMAT;
+}
 
 uint64_t decode_unsigned(struct decoder *in);
 int64_t decode_signed(struct decoder *in);

@@ -3,8 +3,8 @@
 // A handler adds exactly one item to the reply. It checks everything before its first change, so a
 // command that fails changes nothing. If it changes a key, its arguments are logged with the time,
 // and replay runs it again at that time. So its changes may depend only on its arguments, the data
-// and `now`; one that uses chance, the order of a hash table or `long double` logs an effect
-// instead.
+// and `now`; one that uses chance, the order of a hash table, `long double`, libm or a regular
+// expression logs an effect instead. A command that fails in replay stops the server from starting.
 #pragma once
 
 #include "base/number.h"
@@ -24,6 +24,7 @@ struct call {
     struct random *random;
     struct lock_scope *scope;
     struct dispatch *dispatch;
+    unsigned replayed_format;
     bool logs_itself;
 };
 
@@ -54,6 +55,16 @@ struct key *call_write(struct call *call, struct slice name, enum value_type typ
 // Whether the caller's token covers this key. The keys in a command's declaration have been checked
 // already; a command that reaches other keys must check each.
 bool call_may_see(const struct call *call, struct slice name);
+
+// A write that was accepted once must be accepted in replay, whatever the limits are by then.
+static inline bool call_is_replay(const struct call *call) {
+    return call->replayed_format;
+}
+
+// The format (base/format.h) whose meaning the command has: an older one only in replay.
+static inline unsigned call_format(const struct call *call) {
+    return call->replayed_format ?: DATA_FORMAT;
+}
 
 // Logs this command in place of the one that is running. May be called several times.
 void call_effect(struct call *call, const struct slice *argv, size_t argc);

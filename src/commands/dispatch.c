@@ -39,7 +39,8 @@ void dispatch_run(struct dispatch *dispatch, const struct command *command, stru
                         .scratch = scope->scratch,
                         .random = &scope->random,
                         .scope = scope,
-                        .dispatch = dispatch};
+                        .dispatch = dispatch,
+                        .replayed_format = dispatch->replayed_format};
     size_t writes = scope->writes;
     dispatch->wants_wait = false;
     command->run(&call);

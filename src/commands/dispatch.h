@@ -27,6 +27,8 @@ struct dispatch {
     bool logs;
     struct buffer effects;
 
+    unsigned replayed_format; // of the log that is being replayed, or 0
+
     struct hub *hub;
     struct interpreter *interpreter;
     struct buffer publications; // messages for the engine to send at the commit

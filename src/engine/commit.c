@@ -21,6 +21,19 @@ static size_t size_of_writes(const struct unit *unit) {
     return size;
 }
 
+uint64_t engine_congested_until(const struct engine *engine, const struct unit *unit) {
+    const struct log *log = engine->log;
+    size_t size = log ? size_of_writes(unit) : 0;
+    if (!size)
+        return 0;
+    uint64_t committed = log_committed(log);
+    return log_is_congested(log, size) ? committed + 1 : 0;
+}
+
+void engine_continue_from(struct engine_worker *worker, uint64_t position) {
+    worker->seen_position = position;
+}
+
 void worker_consult_log(struct engine_worker *worker, const struct unit *unit) {
     if (!worker->engine->persistent)
         return;
@@ -37,6 +50,8 @@ void worker_consult_log(struct engine_worker *worker, const struct unit *unit) {
 void worker_begin(struct engine_worker *worker, uint64_t stripes) {
     lock_scope_begin(&worker->dispatch.scope, stripes);
     worker->dispatch.scope.keeps_names = hub_is_watched(worker->engine->hub);
+    if (worker->dispatch.logs)
+        worker->locked_at = clock_coarse_ns();
 }
 
 uint64_t worker_commit(struct engine_worker *worker) {
@@ -44,9 +59,12 @@ uint64_t worker_commit(struct engine_worker *worker) {
     struct buffer *effects = &worker->dispatch.effects;
     if (effects->len) {
         encode_word(effects, (uint64_t)scope->now);
-        lock_scope_stamp(scope, log_append(worker->engine->log, buffer_slice(effects)));
-        buffer_reset(effects);
+        lock_scope_stamp(scope, log_append(worker->engine->log, effects));
+        int64_t took = clock_coarse_ns() - worker->locked_at;
+        if (UNLIKELY(took))
+            worker->engine->write_ns += took;
     }
+    worker->seen_position = MAX(worker->seen_position, scope->position);
     worker_notify(worker);
     lock_scope_end(scope);
     arena_reset(scope->scratch);

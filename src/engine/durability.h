@@ -17,7 +17,10 @@ struct durability_options {
     // engine_open does not wait for a long recovery. Until that is done every command is refused,
     // and if it fails the process ends.
     bool recovers_in_background;
-    // In bytes; 0 for the defaults.
+    // engine_close takes a last snapshot. If the disk has stalled, it ends the process instead.
+    bool saves_on_close;
+    // 0 for the defaults.
+    int64_t replay_limit_ns; // a log that would take longer to replay calls for a snapshot
     size_t log_reserve;
     size_t snapshot_floor; // a folder smaller than this gets no automatic snapshot
 };
@@ -26,7 +29,7 @@ struct durability_options {
 bool engine_is_ready(const struct engine *engine);
 
 struct durability_status {
-    bool persistent, loading, disk_full, saving, last_save_failed;
+    bool persistent, loading, disk_full, disk_stalled, saving, last_save_failed;
     uint64_t snapshots;                 // taken by this process
     uint64_t snapshot_bytes, log_bytes; // of the newest snapshot, and logged since
     int64_t saved_at;                   // the time of that snapshot, or of start-up
@@ -66,7 +69,8 @@ bool engine_snapshot(struct engine *engine, struct snapshot_request *request);
 
 // Loads it as a server would, and changes nothing.
 bool data_check(const char *folder, struct buffer *report, struct failure *failure);
-// Says what cutting a damaged log back to its intact part would drop; and if `confirmed`, does it.
+// Says what it would drop: the log from any damage on, and commands that fail in replay. If
+// `confirmed`, does so.
 bool data_repair(const char *folder, bool confirmed, struct buffer *report,
                  struct failure *failure);
 // Verifies a backup and makes it the data of a folder that has none.

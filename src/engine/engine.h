@@ -42,6 +42,12 @@ void engine_worker_free(struct engine_worker *worker);
 // again when the waiter is woken, and with `may_wait` cleared when its time is up. `waiter` may be
 // NULL for a unit that may not wait.
 bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter);
+// 0, unless the unit writes and the disk is too far behind. Then it should not run until the log
+// is committed up to the position that is returned, and must ask again.
+uint64_t engine_congested_until(const struct engine *engine, const struct unit *unit);
+// Gives the position that the client's earlier units reached, before its next is run. A message
+// that it publishes may refer to those writes, so subscribers get it only once they are committed.
+void engine_continue_from(struct engine_worker *worker, uint64_t position);
 // Hints that a unit will soon need the key. A later call with `again` fetches its value too.
 void engine_prefetch(struct engine *engine, struct slice key, bool again);
 // Queues a waiter that is woken by every change to the key. Returns whether the key exists.

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "engine/durability.h"
 #include "engine/recovery.h"
+#include "engine/snapshot.h"
 #include "storage/log_file.h"
 #include "storage/log_repair.h"
 
@@ -58,9 +59,6 @@ static bool check(struct task *task) {
         return false;
     if (folder_is_empty(recovery->contents))
         return failure_set(task->failure, "%s holds no data", path);
-    if (recovery->failed_commands)
-        return failure_set(task->failure, "%" PRIu64 " logged commands fail when replayed",
-                           recovery->failed_commands);
     buffer_printf(task->report, "%s is sound. It holds ", path);
     report_contents(task);
     if (recovery->end.lost_bytes)
@@ -77,24 +75,50 @@ bool data_check(const char *folder, struct buffer *report, struct failure *failu
     return task_start(&task, folder, DISK_READ) && task_end(&task, check(&task));
 }
 
+// Replaces the folder's files with a snapshot of what was loaded.
+static bool save_as_loaded(struct recovery *recovery, struct failure *failure) {
+    struct disk *disk = recovery->disk;
+    struct log *log =
+        log_open(disk, recovery->contents, recovery->end, (struct log_options){0}, failure);
+    if (!log)
+        return false;
+    struct snapshot_outcome outcome;
+    _Atomic bool stop = false;
+    bool taken = snapshot_take(recovery->keyspace, log, disk, &stop, &outcome, failure);
+    log_close(log);
+    struct folder_contents current = {outcome.generation, outcome.generation};
+    return taken && folder_remove_obsolete(disk, current, failure);
+}
+
 static bool repair(struct task *task, bool confirmed) {
     struct recovery *recovery = &task->recovery;
     const struct log_end *end = &recovery->end;
-    if (recovery_run(recovery, task->failure)) {
+    recovery->skipped = task->report;
+    if (!recovery_run(recovery, task->failure) && !end->damaged)
+        return false;
+    if (!end->damaged && !recovery->failed_commands) {
         buffer_printf(task->report, "%s needs no repair.\n", recovery->disk->path);
         return true;
     }
-    if (!end->damaged)
-        return false;
-    buffer_printf(task->report,
-                  "%s.\nA repair drops the log from there on: %" PRIu64
-                  " bytes, with the damaged writes and %" PRIu64 " later ones.\nIt leaves ",
-                  task->failure->message, end->lost_bytes, end->lost_records);
+    if (recovery->failed_commands)
+        buffer_printf(task->report,
+                      "A repair skips the logged commands that fail, %" PRIu64
+                      " in all, and keeps the writes after them.\n",
+                      recovery->failed_commands);
+    if (end->damaged)
+        buffer_printf(task->report,
+                      "%s.\nA repair drops the log from there on: %" PRIu64
+                      " bytes, with the damaged writes and %" PRIu64 " later ones.\n",
+                      task->failure->message, end->lost_bytes, end->lost_records);
+    buffer_printf(task->report, "It leaves ");
     report_contents(task);
     if (!confirmed)
         return failure_set(task->failure, "nothing was changed; add --yes to repair");
     buffer_printf(task->report, "The originals are kept as:\n");
-    return log_repair(recovery->disk, recovery->contents, *end, task->report, task->failure);
+    if (!recovery->failed_commands)
+        return log_repair(recovery->disk, recovery->contents, *end, task->report, task->failure);
+    return log_repair_keep_all(recovery->disk, recovery->contents, task->report, task->failure) &&
+           save_as_loaded(recovery, task->failure);
 }
 
 bool data_repair(const char *folder, bool confirmed, struct buffer *report,

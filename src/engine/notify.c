@@ -26,12 +26,12 @@ static void send_changes(struct hub *hub, const struct lock_scope *scope) {
         hub_send(hub, &(struct message){.change = "flushed", .position = scope->position});
 }
 
-static void send_publications(struct dispatch *dispatch) {
+static void send_publications(struct dispatch *dispatch, uint64_t position) {
     const struct publication *publications = (struct publication *)dispatch->publications.data;
     for (size_t i = 0; i < dispatch->publications.len / sizeof *publications; i++) {
         hub_send(dispatch->hub, &(struct message){.name = blob_slice(publications[i].channel),
                                                   .payload = publications[i].payload,
-                                                  .position = dispatch->scope.position});
+                                                  .position = position});
         blob_release(publications[i].channel);
         blob_release(publications[i].payload);
     }
@@ -43,7 +43,7 @@ void worker_notify(struct engine_worker *worker) {
     if (UNLIKELY(dispatch->scope.keeps_names))
         send_changes(dispatch->hub, &dispatch->scope);
     if (UNLIKELY(dispatch->publications.len))
-        send_publications(dispatch);
+        send_publications(dispatch, worker->seen_position);
 }
 
 struct hub *engine_hub(const struct engine *engine) {

@@ -10,6 +10,12 @@
 #include "engine/snapshot.h"
 
 #define DEFAULT_SNAPSHOT_FLOOR (64 * MIB)
+// Less than the 2 s that are promised, because the log goes on growing during the snapshot.
+#define DEFAULT_REPLAY_LIMIT_NS (1500 * NS_PER_MS)
+// Reading and decoding the log, which the commands did not have to do when they first ran.
+#define REPLAY_NS_PER_BYTE 2
+#define MAX_LOG_BACKLOG (64 * MIB)
+#define STOP_PATIENCE_NS (5000 * NS_PER_MS)
 #define CHECK_EVERY_NS (100 * NS_PER_MS)
 // A recovery this short is waited for, so that a small server never answers that it is loading.
 #define SHORT_RECOVERY_NS (250 * NS_PER_MS)
@@ -23,18 +29,20 @@ struct persistence {
     struct disk *disk;
     struct recovery recovery;
     pthread_t thread;
-    _Atomic bool stop;
+    _Atomic bool stop, abandon; // the second ends a snapshot that is under way
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct failure *opener_failure; // where to report a failure, while engine_open waits
-    bool failed, save_soon;
+    bool failed, save_soon, stopped;
     struct requests waiting, active; // for the next snapshot, and for the one under way
     struct durability_status status;
     int64_t log_start; // the position from which the log has grown since the snapshot
 
     // Used only by the persistence thread.
     size_t memory_at_snapshot;
+    int64_t work_at_snapshot; // of engine->write_ns
+    int64_t load_ns;          // about how long the snapshot takes to load
     int64_t retry_at, retry_delay;
 };
 
@@ -57,14 +65,17 @@ static struct log *load(struct persistence *persistence, struct failure *failure
     struct recovery *recovery = &persistence->recovery;
     int64_t started = clock_monotonic_ns();
     if (!recovery_run(recovery, failure)) {
-        if (recovery->end.damaged) {
+        if (recovery->end.damaged || recovery->failed_commands) {
             struct failure cause = *failure;
             failure_set(failure, "%s. Restore a backup, or see what `structd repair` would drop",
                         cause.message);
         }
         return NULL;
     }
-    struct log_options log_options = {options->sync_every_second, options->log_reserve};
+    const struct quota *buffered = persistence->engine->options.buffered;
+    struct log_options log_options = {options->sync_every_second, options->log_reserve,
+                                      buffered ? MIN(buffered->most / 2, MAX_LOG_BACKLOG)
+                                               : MAX_LOG_BACKLOG};
     struct log *log =
         log_open(persistence->disk, recovery->contents, recovery->end, log_options, failure);
     if (log)
@@ -82,6 +93,8 @@ static bool recover(struct persistence *persistence) {
         notice_fatal("%s", failure.message);
     persistence->failed = !log;
     persistence->memory_at_snapshot = memory_used();
+    persistence->work_at_snapshot = -persistence->recovery.replay_ns;
+    persistence->load_ns = persistence->recovery.snapshot_ns;
     persistence->log_start = -(int64_t)persistence->recovery.end.bytes;
     persistence->status.snapshot_bytes = persistence->recovery.snapshot_bytes;
     if (persistence->recovery.contents.snapshot)
@@ -122,14 +135,28 @@ static uint64_t log_bytes(const struct persistence *persistence) {
     return log_appended(persistence->engine->log) - persistence->log_start;
 }
 
-// Due once the folder is twice the size that a new snapshot would have. That size is estimated as
+// Whether the folder is twice the size that a new snapshot would have. That size is estimated as
 // the last snapshot's, scaled down by the share of memory that has been freed since.
-static bool snapshot_is_due(const struct persistence *persistence) {
+static bool folder_is_too_large(const struct persistence *persistence) {
     double snapshot = (double)persistence->status.snapshot_bytes;
     double kept =
         MIN((double)(memory_used() + 1) / (double)(persistence->memory_at_snapshot + 1), 1);
     size_t floor = persistence->engine->options.durability.snapshot_floor ?: DEFAULT_SNAPSHOT_FLOOR;
-    return snapshot + (double)log_bytes(persistence) > MAX((double)floor, 2 * snapshot * kept) &&
+    return snapshot + (double)log_bytes(persistence) > MAX((double)floor, 2 * snapshot * kept);
+}
+
+// Replay repeats the work of the commands, however few bytes they took to log.
+static bool replay_is_too_long(const struct persistence *persistence) {
+    const struct engine *engine = persistence->engine;
+    int64_t bytes = (int64_t)log_bytes(persistence);
+    int64_t replay_ns =
+        engine->write_ns - persistence->work_at_snapshot + bytes * REPLAY_NS_PER_BYTE;
+    int64_t limit = engine->options.durability.replay_limit_ns ?: DEFAULT_REPLAY_LIMIT_NS;
+    return bytes && replay_ns > MAX(limit, persistence->load_ns);
+}
+
+static bool snapshot_is_due(const struct persistence *persistence) {
+    return (folder_is_too_large(persistence) || replay_is_too_long(persistence)) &&
            clock_monotonic_ns() >= persistence->retry_at;
 }
 
@@ -176,7 +203,7 @@ static void note_success(struct persistence *persistence, const struct snapshot_
 }
 
 static void note_failure(struct persistence *persistence, struct failure *failure) {
-    if (!persistence->stop)
+    if (!persistence->abandon)
         notice("no snapshot was taken: %s", failure->message);
     if (disk_error_is_full(-failure->error))
         failure->error = ENOSPC;
@@ -196,8 +223,9 @@ static void save(struct persistence *persistence) {
     struct snapshot_outcome outcome;
     struct failure failure;
     size_t memory = memory_used();
-    bool taken = snapshot_take(engine->keyspace, engine->log, persistence->disk, &persistence->stop,
-                               &outcome, &failure);
+    int64_t work = engine->write_ns, cpu_before = clock_thread_cpu_ns();
+    bool taken = snapshot_take(engine->keyspace, engine->log, persistence->disk,
+                               &persistence->abandon, &outcome, &failure);
     struct folder_contents current = {outcome.generation, outcome.generation};
     if (taken && !folder_remove_obsolete(persistence->disk, current, &failure))
         notice("%s", failure.message);
@@ -207,11 +235,18 @@ static void save(struct persistence *persistence) {
     persistence->status.last_save_failed = !taken;
     if (taken) {
         persistence->memory_at_snapshot = memory;
+        persistence->work_at_snapshot = work;
+        persistence->load_ns = clock_thread_cpu_ns() - cpu_before; // loading costs about as much
         note_success(persistence, &outcome);
     } else {
         note_failure(persistence, &failure);
     }
     answer_all(persistence, &persistence->active, taken ? &outcome : NULL, &failure);
+}
+
+static void unlock_and_wake(struct persistence *persistence) {
+    pthread_cond_broadcast(&persistence->changed);
+    pthread_mutex_unlock(&persistence->lock);
 }
 
 static void *run(void *context) {
@@ -225,9 +260,16 @@ static void *run(void *context) {
         else
             condition_wait_for(&persistence->changed, &persistence->lock, CHECK_EVERY_NS);
     }
+    if (recovered && !persistence->abandon && log_bytes(persistence))
+        save(persistence);
     answer_all(persistence, &persistence->waiting, NULL,
                &(struct failure){"the server is stopping"});
     pthread_mutex_unlock(&persistence->lock);
+    if (recovered)
+        log_close(persistence->engine->log);
+    pthread_mutex_lock(&persistence->lock);
+    persistence->stopped = true;
+    unlock_and_wake(persistence);
     return NULL;
 }
 
@@ -269,9 +311,14 @@ bool persistence_start(struct engine *engine, struct failure *failure) {
     return await_recovery(persistence);
 }
 
-static void unlock_and_wake(struct persistence *persistence) {
-    pthread_cond_broadcast(&persistence->changed);
-    pthread_mutex_unlock(&persistence->lock);
+// A disk call cannot be interrupted, so the only way past one that hangs is to end the process.
+static void exit_if_disk_stalls(struct persistence *persistence) {
+    for (uint64_t writes = persistence->disk->writes; !persistence->stopped;
+         writes = persistence->disk->writes)
+        if (!condition_wait_for(&persistence->changed, &persistence->lock, STOP_PATIENCE_NS) &&
+            !persistence->stopped && writes == persistence->disk->writes)
+            notice_fatal("the disk has stalled; stopping without it. The next start will recover "
+                         "from the log");
 }
 
 void persistence_stop(struct engine *engine) {
@@ -280,10 +327,12 @@ void persistence_stop(struct engine *engine) {
         return;
     pthread_mutex_lock(&persistence->lock);
     persistence->stop = true;
-    unlock_and_wake(persistence);
+    persistence->abandon = !engine->options.durability.saves_on_close;
+    pthread_cond_broadcast(&persistence->changed);
+    if (!persistence->abandon)
+        exit_if_disk_stalls(persistence);
+    pthread_mutex_unlock(&persistence->lock);
     pthread_join(persistence->thread, NULL);
-    if (engine->log)
-        log_close(engine->log);
     if (!engine->options.durability.disk)
         disk_close(persistence->disk);
     memory_free(persistence);
@@ -339,6 +388,7 @@ struct durability_status engine_durability(struct engine *engine) {
     status.loading = !engine->log;
     if (!status.loading) {
         status.disk_full = log_is_full(engine->log);
+        status.disk_stalled = log_is_stalled(engine->log);
         status.log_bytes = log_bytes(persistence);
     }
     pthread_mutex_unlock(&persistence->lock);

@@ -6,7 +6,8 @@
 
 // Sets `engine->persistence`, and `engine->log` once the data is loaded. Stop it even on failure.
 bool persistence_start(struct engine *engine, struct failure *failure);
-// Abandons any recovery or snapshot, and closes the log. No unit may run after this.
+// Abandons any recovery, and any snapshot unless `saves_on_close` is set, and closes the log.
+// No unit may run after this.
 void persistence_stop(struct engine *engine);
 // Asks for a snapshot that nobody waits for.
 void persistence_request_snapshot(struct persistence *persistence);

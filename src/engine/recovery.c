@@ -29,6 +29,12 @@ bool recovery_run(struct recovery *recovery, struct failure *failure) {
     if (!folder_scan(recovery->disk, &recovery->contents, failure))
         return false;
     recovery->bytes_in_all = folder_data_size(recovery->disk, recovery->contents);
-    return (!recovery->contents.snapshot || load_newest_snapshot(recovery, failure)) &&
-           recovery_replay_log(recovery, failure);
+    int64_t began = clock_monotonic_ns();
+    recovery->next_notice = began + NOTICE_EVERY_NS;
+    if (recovery->contents.snapshot && !load_newest_snapshot(recovery, failure))
+        return false;
+    recovery->snapshot_ns = clock_monotonic_ns() - began;
+    bool replayed = recovery_replay_log(recovery, failure);
+    recovery->replay_ns = clock_monotonic_ns() - began - recovery->snapshot_ns;
+    return replayed;
 }

@@ -6,11 +6,13 @@
 #include "keyspace/keyspace.h"
 #include "storage/log_reader.h"
 
-// Set the first three fields and zero the rest.
+// Set the first group of fields and zero the rest.
 struct recovery {
     struct keyspace *keyspace; // empty, and not in use
     struct disk *disk;
     const _Atomic bool *stop; // abandons the recovery; may be NULL
+    // If set, a logged command that fails is described here and skipped. Otherwise recovery fails.
+    struct buffer *skipped;
 
     // Shared by the threads that load.
     _Atomic uint64_t bytes_read, bytes_in_all;
@@ -19,6 +21,7 @@ struct recovery {
     struct folder_contents contents;
     uint64_t snapshot_bytes;
     int64_t snapshot_time, last_write_time;
+    int64_t snapshot_ns, replay_ns; // how long each took
     struct log_end end;
     uint64_t failed_commands; // logged, but answered with an error when replayed
 };

@@ -3,8 +3,10 @@
 #include "commands/dispatch.h"
 #include "engine/recovery.h"
 
-// The stripes are unlocked after this many bytes, so that /info and /metrics can still answer.
-#define BYTES_PER_RUN (64 * KIB)
+// The stripes are unlocked this often, so that /info and /metrics can still answer.
+#define RUN_NS (5 * NS_PER_MS)
+#define MOST_SKIPS_DESCRIBED 20
+#define LONGEST_NAME_SHOWN 80
 
 struct replay {
     struct recovery *recovery;
@@ -12,9 +14,27 @@ struct replay {
     struct arena arena;
     struct reply reply;
     uint64_t run_bytes;
+    int64_t run_ends;
 };
 
+// A command that succeeded when it was logged has failed, so the data may now differ from what
+// clients were shown.
+static bool fail_or_skip(struct recovery *recovery, const struct slice *argv, size_t argc,
+                         struct slice error, struct failure *failure) {
+    failure_set(failure, "a logged %.*s %.*s fails: %.*s",
+                SLICE_ARGS(slice_head(argv[0], LONGEST_NAME_SHOWN)),
+                SLICE_ARGS(argc > 1 ? slice_head(argv[1], LONGEST_NAME_SHOWN) : SLICE("")),
+                SLICE_ARGS(error));
+    for (char *at = failure->message; *at; at++)
+        if ((unsigned char)*at < ' ')
+            *at = '?';
+    if (recovery->failed_commands++ < MOST_SKIPS_DESCRIBED && recovery->skipped)
+        buffer_printf(recovery->skipped, "%s\n", failure->message);
+    return recovery->skipped;
+}
+
 static bool replay_command(struct replay *replay, struct decoder *in, struct failure *failure) {
+    arena_reset(&replay->arena);
     size_t argc = decode_count(in);
     struct slice *argv = ARENA_ARRAY(&replay->arena, struct slice, argc);
     for (size_t i = 0; i < argc; i++)
@@ -26,19 +46,17 @@ static bool replay_command(struct replay *replay, struct decoder *in, struct fai
     if (!command || !(command->flags & COMMAND_INTERNAL) || argc != (size_t)command->arity)
         command = command_resolve(argv, argc, &replay->arena, &error);
     if (!command)
-        return failure_set(failure, "%.*s; was it written by a newer structd?", SLICE_ARGS(error));
+        return fail_or_skip(replay->recovery, argv, argc, error, failure);
 
     reply_reset(&replay->reply);
     dispatch_run(&replay->dispatch, command, argv, argc, &replay->reply);
     struct reply_item answer = reply_peek(reply_reader_at(&replay->reply, 0));
-    if (answer.kind == REPLY_ERROR && replay->recovery->failed_commands++ == 0)
-        notice("a logged %s failed when it was replayed: %.*s", command->name,
-               SLICE_ARGS(answer.bytes));
-    arena_reset(&replay->arena);
-    return true;
+    return answer.kind != REPLY_ERROR ||
+           fail_or_skip(replay->recovery, argv, argc, answer.bytes, failure);
 }
 
-static bool replay_record(void *context, struct slice record, struct failure *failure) {
+static bool replay_record(void *context, const struct file *file, struct slice record,
+                          struct failure *failure) {
     struct replay *replay = context;
     struct lock_scope *scope = &replay->dispatch.scope;
     if (record.len < sizeof(uint64_t))
@@ -46,16 +64,18 @@ static bool replay_record(void *context, struct slice record, struct failure *fa
     struct decoder commands = {.rest = slice_head(record, record.len - sizeof(uint64_t))};
     struct decoder time = {.rest = slice_skip(record, commands.rest.len)};
     scope->now = replay->recovery->last_write_time = (int64_t)decode_word(&time);
+    replay->dispatch.replayed_format = file->format;
     while (commands.rest.len)
         if (!replay_command(replay, &commands, failure))
             return false;
 
     replay->run_bytes += record.len;
-    if (replay->run_bytes < BYTES_PER_RUN)
+    if (clock_coarse_ns() < replay->run_ends)
         return true;
     lock_scope_end(scope);
     bool goes_on = recovery_advance(replay->recovery, replay->run_bytes, failure);
     replay->run_bytes = 0;
+    replay->run_ends = clock_coarse_ns() + RUN_NS;
     lock_scope_begin(scope, ALL_STRIPES);
     return goes_on;
 }

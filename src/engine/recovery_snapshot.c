@@ -20,7 +20,7 @@ struct loading {
 
 static bool load_block(struct loading *loading, struct loader *loader, struct snapshot_block block,
                        struct failure *failure) {
-    struct decoder in = {.rest = block.bytes};
+    struct decoder in = {.rest = block.bytes, .format = loading->reader.file->format};
     while (in.rest.len) {
         struct key key = snapshot_decode_key(&in);
         if (!in.failed)

@@ -13,6 +13,8 @@ struct engine_worker {
     struct dispatch dispatch;
     struct error refuses_all; // if set, the error for any command
     struct log_watcher watcher;
+    int64_t locked_at;      // by clock_coarse_ns
+    uint64_t seen_position; // the furthest in the log that the current client has seen
     struct victims victims;
     LIST_ENTRY(engine_worker) siblings;
 };
@@ -26,6 +28,7 @@ struct engine {
     struct persistence *persistence; // NULL unless the engine is persistent
     struct log *_Atomic log;         // likewise, and NULL until the data is loaded
     _Atomic size_t waiters;
+    _Atomic int64_t write_ns; // the time that all logged writes have taken to run
 
     pthread_mutex_t workers_lock;
     LIST_HEAD(, engine_worker) workers;

@@ -16,7 +16,8 @@ enum disk_access {
 typedef void disk_visitor(void *context, const char *name);
 
 struct disk {
-    const char *path; // for messages
+    const char *path;        // for messages
+    _Atomic uint64_t writes; // by file_write, to tell a slow snapshot from a stalled disk
 
     // Returns a handle.
     int (*open)(struct disk *disk, const char *name, enum disk_access access);

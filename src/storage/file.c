@@ -31,6 +31,7 @@ bool file_check(const struct file *file, int64_t result, const char *action,
 bool file_write(const struct file *file, struct slice bytes, uint64_t offset,
                 struct failure *failure) {
     int result = file->disk->write(file->disk, file->handle, bytes, offset);
+    file->disk->writes++;
     return file_check(file, result, "write", failure);
 }
 
@@ -84,12 +85,16 @@ enum file_status file_read_header(struct file *file, struct failure *failure) {
     uint64_t format = decode_word(&in), generation = decode_word(&in), salt = decode_word(&in);
     if (decode_word(&in) != header_checksum(header))
         return bad_header(file, "its header does not match its checksum", failure);
-    if (format > FILE_FORMAT) {
+    if (format > DATA_FORMAT) {
         fail_with_name(file, failure,
-                       "is in format %" PRIu64 ", from a newer structd; this one reads format %d",
-                       format, FILE_FORMAT);
+                       "is in format %" PRIu64
+                       ", from a newer structd; this one reads up to format %d",
+                       format, DATA_FORMAT);
         return FILE_UNREADABLE;
     }
+    if (!format)
+        return bad_header(file, "its header names no format", failure);
+    file->format = (uint8_t)format;
     file->generation = generation;
     file->salt = salt;
     return FILE_OK;
@@ -133,10 +138,11 @@ bool file_create(struct file *file, struct disk *disk, enum file_kind kind, uint
                  struct failure *failure) {
     if (!file_create_blank(file, disk, kind, generation, failure))
         return false;
+    file->format = DATA_FORMAT;
     random_from_system(&file->salt, sizeof file->salt);
     struct buffer header = {0};
     buffer_append(&header, kinds[kind].magic);
-    encode_word(&header, FILE_FORMAT);
+    encode_word(&header, DATA_FORMAT);
     encode_word(&header, generation);
     encode_word(&header, file->salt);
     encode_word(&header, header_checksum(header.data));

@@ -6,9 +6,9 @@
 // Frames follow (frame.h). A file is written under a draft name and renamed once it is synced.
 #pragma once
 
+#include "base/format.h"
 #include "storage/disk.h"
 
-#define FILE_FORMAT 1
 #define FILE_HEADER_SIZE 40
 #define FILE_DRAFT_SUFFIX ".draft"
 
@@ -26,6 +26,7 @@ struct file {
     struct file_name name;
     const char *display_name; // if not NULL, the name that messages about damage use
     enum file_kind kind;
+    uint8_t format;
     uint64_t generation;
     uint64_t salt; // seeds the checksums, so that no stored value can pass for a frame
     uint64_t size; // when it was opened

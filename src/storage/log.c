@@ -7,7 +7,7 @@
 #include "base/codec.h"
 #include "base/memory.h"
 #include "base/thread.h"
-#include "storage/log_file.h"
+#include "storage/syncer.h"
 
 #define DEFAULT_RESERVE (16 * MIB)
 // This fraction of the reserve is held back, because a command may log more than its arguments.
@@ -17,7 +17,6 @@
 
 #define TICK_NS (10 * NS_PER_MS)
 #define SEAL_AFTER_NS (50 * NS_PER_MS)
-#define SYNC_EVERY_NS (1000 * NS_PER_MS)
 
 struct log {
     // Guards this group of fields. It is never held across a call to the disk.
@@ -35,18 +34,21 @@ struct log {
     pthread_mutex_t notify_lock;
     _Atomic uint64_t committed;
 
-    // Guards allocation, and the thread's changes of `current` and `next`.
+    // Keeps `current` from being replaced while space is allocated in it.
     pthread_mutex_t space_lock;
     struct log_file *current, *next;
     _Atomic int64_t offset_of_zero; // add a position to get its offset in the current file
     _Atomic uint64_t allocated;     // of the current file
     _Atomic bool full;
 
+    struct syncer *syncer;      // NULL if the log's thread syncs every group itself
+    _Atomic int64_t busy_since; // when the log's thread began to write a group; 0 while it sleeps
+
     // Used only by the log's thread.
     pthread_t thread;
     struct log_options options;
     struct buffer writing, due_watchers;
-    int64_t written_at, synced_at;
+    int64_t written_at;
     struct histogram sync_times;
 };
 
@@ -89,6 +91,19 @@ bool log_has_space(struct log *log, size_t len) {
     size_t extra = len + margin(log);
     return LIKELY(file_size_plus(log, extra) <= log->allocated) ||
            allocate(log, len + log->options.reserve) || allocate(log, extra);
+}
+
+bool log_is_congested(const struct log *log, size_t len) {
+    uint64_t committed = log->committed, backlog = log->appended - committed;
+    return backlog && !log->full &&
+           (backlog >= log->options.max_backlog ||
+            file_size_plus(log, len + margin(log)) > log->allocated);
+}
+
+bool log_is_stalled(const struct log *log) {
+    int64_t since = log->busy_since;
+    return (since && clock_monotonic_ns() - since > DISK_STALL_NS) ||
+           (log->syncer && syncer_is_stalled(log->syncer));
 }
 
 bool log_is_full(const struct log *log) {
@@ -153,14 +168,6 @@ static bool write_frame(struct log *log, struct buffer *frame, enum frame_kind k
     return true;
 }
 
-static void sync_current(struct log *log) {
-    if (log->current->synced == log->current->end)
-        return;
-    int64_t began = clock_monotonic_ns();
-    log_file_sync(log->current);
-    histogram_add(&log->sync_times, clock_monotonic_ns() - began);
-}
-
 const struct histogram *log_sync_times(const struct log *log) {
     return &log->sync_times;
 }
@@ -169,7 +176,8 @@ static bool finish_switch(struct log *log) {
     struct log_file *old = log->current;
     if (!write_frame(log, &log->ending, FRAME_LAST))
         return false;
-    sync_current(log);
+    if (!log->syncer)
+        log_file_sync(old, &log->sync_times);
     commit(log, log->ending_position);
     buffer_free(&log->ending);
 
@@ -179,7 +187,10 @@ static bool finish_switch(struct log *log) {
     log->offset_of_zero = (int64_t)(log->current->end - log->ending_position);
     log->allocated = log->current->allocated;
     pthread_mutex_unlock(&log->space_lock);
-    log_file_close(old);
+    if (log->syncer)
+        syncer_switch(log->syncer, log->current);
+    else
+        log_file_close(old);
 
     pthread_mutex_lock(&log->lock);
     log->switching = false;
@@ -189,16 +200,15 @@ static bool finish_switch(struct log *log) {
 }
 
 static bool write_group(struct log *log, uint64_t position) {
+    extend_reserve(log); // for the records that will gather during this write
     if (!write_frame(log, &log->writing, FRAME_DATA))
         return false;
     log->offset_of_zero = (int64_t)(log->current->end - position);
-    if (!log->options.sync_every_second) {
+    if (!log->syncer) {
         log_file_zero_ahead(log->current, log->writing.len);
-        sync_current(log);
+        log_file_sync(log->current, &log->sync_times);
     }
     commit(log, position);
-    if (log->options.sync_every_second)
-        log_file_write_back(log->current);
     if (log->writing.capacity > KEPT_GROUP_CAPACITY)
         buffer_free(&log->writing);
     frame_begin(&log->writing);
@@ -210,12 +220,12 @@ static void run_periodic_tasks(struct log *log, bool wrote) {
     if (wrote)
         log->written_at = now;
     extend_reserve(log);
-    if (log->options.sync_every_second && now - log->synced_at < SYNC_EVERY_NS)
+    if (now - log->written_at < SEAL_AFTER_NS)
         return;
-    log->synced_at = now;
-    sync_current(log);
-    if (now - log->written_at >= SEAL_AFTER_NS)
+    if (log->syncer)
         log_file_seal(log->current);
+    else
+        log_file_sync_and_seal(log->current);
 }
 
 // With `lock` held. Sleeps for at most a tick, or until woken if the log is idle.
@@ -244,15 +254,40 @@ static void *run(void *context) {
         closing = log->closing;
         pthread_mutex_unlock(&log->lock);
 
+        log->busy_since = clock_monotonic_ns();
+        if (log->syncer)
+            syncer_await_disk(log->syncer);
         if ((switching && !finish_switch(log)) || (writes && !write_group(log, position)))
             break;
         run_periodic_tasks(log, writes);
+        log->busy_since = 0;
     }
-    log_file_seal(log->current);
     return NULL;
 }
 
 // Called from other threads.
+
+static bool fail_for_space(struct failure *failure) {
+    failure_set(failure, "the disk is full");
+    failure->error = ENOSPC;
+    return false;
+}
+
+// The format in a file's header says what its commands mean, so one file never holds two.
+static struct log_file *continue_in_new_file(struct log_file *old, struct failure *failure) {
+    struct log_file *next = log_file_create(old->file.disk, old->file.generation + 1, failure);
+    struct buffer last = {0};
+    frame_begin(&last);
+    if (next && !log_file_append(old, &last, FRAME_LAST)) {
+        fail_for_space(failure);
+        log_file_close(next);
+        next = NULL;
+    }
+    log_file_sync(old, NULL);
+    log_file_close(old);
+    buffer_free(&last);
+    return next;
+}
 
 // Syncs every log file first: a killed process may have left some unsynced, and clients are about
 // to see the data that was read from them.
@@ -267,8 +302,10 @@ static struct log_file *resume(struct disk *disk, struct folder_contents content
     if (!folder_remove_obsolete(disk, (struct folder_contents){contents.snapshot, end.generation},
                                 failure))
         return NULL;
-    return end.offset ? log_file_resume(disk, end.generation, end.offset, failure)
-                      : log_file_create(disk, end.generation, failure);
+    if (!end.offset)
+        return log_file_create(disk, end.generation, failure);
+    struct log_file *file = log_file_resume(disk, end.generation, end.offset, failure);
+    return file && file->file.format != DATA_FORMAT ? continue_in_new_file(file, failure) : file;
 }
 
 struct log *log_open(struct disk *disk, struct folder_contents contents, struct log_end end,
@@ -292,6 +329,8 @@ struct log *log_open(struct disk *disk, struct folder_contents contents, struct 
     frame_begin(&log->pending);
     frame_begin(&log->writing);
     extend_reserve(log);
+    if (options.sync_every_second)
+        log->syncer = syncer_start(file, &log->sync_times);
     log->thread = thread_start("log", run, log);
     return log;
 }
@@ -307,6 +346,9 @@ void log_close(struct log *log) {
     log->closing = true;
     unlock_and_wake(log, true);
     pthread_join(log->thread, NULL);
+    if (log->syncer)
+        syncer_stop(log->syncer);
+    log_file_sync_and_seal(log->current);
     log_file_close(log->current);
     if (log->next)
         log_file_close(log->next);
@@ -317,15 +359,31 @@ void log_close(struct log *log) {
     memory_free(log);
 }
 
-uint64_t log_append(struct log *log, struct slice record) {
+// A large record's buffer becomes the pending frame, so that the record is never in memory twice.
+static void adopt_record(struct buffer *pending, struct buffer *record) {
+    size_t len = record->len;
+    encode_unsigned(pending, len);
+    buffer_extend(record, pending->len);
+    memmove(record->data + pending->len, record->data, len);
+    memcpy(record->data, pending->data, pending->len);
+    buffer_free(pending);
+    *pending = *record;
+    *record = (struct buffer){0};
+}
+
+uint64_t log_append(struct log *log, struct buffer *record) {
     pthread_mutex_lock(&log->lock);
     size_t before = log->pending.len;
-    encode_bytes(&log->pending, record);
+    if (UNLIKELY(record->len > MAX(KEPT_GROUP_CAPACITY, before)))
+        adopt_record(&log->pending, record);
+    else
+        encode_bytes(&log->pending, buffer_slice(record));
     uint64_t position = log->appended + (log->pending.len - before);
     atomic_store_explicit(&log->appended, position, memory_order_relaxed);
     bool wake = log->idle || (before < LARGE_GROUP && log->pending.len >= LARGE_GROUP);
     log->idle = false;
     unlock_and_wake(log, wake);
+    buffer_reset(record);
     return position;
 }
 
@@ -360,18 +418,14 @@ void log_cancel_notify(struct log *log, struct log_watcher *watcher) {
     pthread_mutex_unlock(&log->notify_lock);
 }
 
-static bool fail_for_space(struct failure *failure) {
-    failure_set(failure, "the disk is full");
-    failure->error = ENOSPC;
-    return false;
-}
-
 bool log_await_switch(struct log *log, struct failure *failure) {
     pthread_mutex_lock(&log->lock);
     while (log->switching && !log->waits_for_space)
         pthread_cond_wait(&log->switched, &log->lock);
     bool switched = !log->switching;
     pthread_mutex_unlock(&log->lock);
+    if (switched && log->syncer)
+        syncer_await_switch(log->syncer);
     return switched || fail_for_space(failure);
 }
 

@@ -8,6 +8,7 @@
 
 #include <sys/queue.h>
 
+#include "base/buffer.h"
 #include "base/histogram.h"
 #include "storage/log_reader.h"
 
@@ -16,9 +17,11 @@ struct log;
 struct log_options {
     bool sync_every_second; // a record is committed once it is written, and synced later
     size_t reserve;         // how much space to keep allocated ahead; 0 for the default
+    size_t max_backlog;     // of bytes that are appended and not committed: see log_is_congested
 };
 
-// Resumes at the end that log_read found, and truncates what follows.
+// Resumes at the end that log_read found, and truncates what follows. A file in an older format is
+// ended there, and the log goes on in a new one.
 struct log *log_open(struct disk *disk, struct folder_contents contents, struct log_end end,
                      struct log_options options, struct failure *failure);
 // Commits and syncs what is left.
@@ -27,13 +30,19 @@ void log_close(struct log *log);
 // Whether the disk has space for a record of about `len` bytes. Ask before making a change, with no
 // lock held: it waits for the disk if the preallocated space is used up.
 bool log_has_space(struct log *log, size_t len);
-// Returns the record's position. One that turns out not to fit is committed when space returns.
-uint64_t log_append(struct log *log, struct slice record);
+// Whether a writer of about `len` bytes should wait for the next commit first: because the disk is
+// too far behind, or because log_has_space would have to wait for it.
+bool log_is_congested(const struct log *log, size_t len);
+// Empties `record`, and returns its position. If it turns out not to fit the disk, it is committed
+// when space returns.
+uint64_t log_append(struct log *log, struct buffer *record);
 uint64_t log_appended(const struct log *log);
 uint64_t log_committed(const struct log *log);
 const struct histogram *log_sync_times(const struct log *log);
 // Whether writes are being refused for lack of space.
 bool log_is_full(const struct log *log);
+// Whether a write or a sync has been under way for seconds, so that nothing is being committed.
+bool log_is_stalled(const struct log *log);
 
 // A request to be told of a commit. Zero it once; only the log changes its fields.
 struct log_watcher {

@@ -1,20 +1,20 @@
 #include "storage/log_file.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #define ZEROS_AHEAD (256 * KIB)
 // Writing a large frame's blocks twice would cost more than the metadata does.
 #define SMALL_FRAME (16 * KIB)
-#define WRITE_BACK_STEP MIB
 
 static struct log_file *log_file_new(struct file file, uint64_t end) {
     struct log_file *log = memory_alloc(sizeof *log);
     *log = (struct log_file){
         .file = file,
+        .allocate_lock = PTHREAD_MUTEX_INITIALIZER,
         .allocated = end,
         .end = end,
         .synced = end,
-        .written_back = end,
         .sealed = end == FILE_HEADER_SIZE,
     };
     return log;
@@ -70,19 +70,22 @@ static bool write_at(struct log_file *log, struct slice bytes, uint64_t offset) 
 
 bool log_file_allocate(struct log_file *log, uint64_t size) {
     struct disk *disk = log->file.disk;
-    uint64_t allocated = log->allocated;
-    if (size <= allocated)
+    if (size <= log->allocated)
         return true;
-    if (!had_space(log, disk->allocate(disk, log->file.handle, allocated, size - allocated),
-                   "extend"))
-        return false;
-    log->allocated = size;
-    return true;
+    pthread_mutex_lock(&log->allocate_lock);
+    uint64_t from = log->allocated;
+    bool fits = size <= from ||
+                had_space(log, disk->allocate(disk, log->file.handle, from, size - from), "extend");
+    if (fits)
+        log->allocated = MAX(from, size);
+    pthread_mutex_unlock(&log->allocate_lock);
+    return fits;
 }
 
 bool log_file_append(struct log_file *log, struct buffer *frame, enum frame_kind kind) {
     frame_finish(frame, &log->file, kind, log->end, log->synced);
-    if (!write_at(log, buffer_slice(frame), log->end))
+    if (!log_file_allocate(log, log->end + frame->len) ||
+        !write_at(log, buffer_slice(frame), log->end))
         return false;
     log->end += frame->len;
     log->sealed = false;
@@ -98,28 +101,29 @@ void log_file_zero_ahead(struct log_file *log, size_t last_frame_len) {
         log->zeroed = to;
 }
 
-void log_file_write_back(struct log_file *log) {
-    if (log->end - log->written_back < WRITE_BACK_STEP)
+void log_file_sync(struct log_file *log, struct histogram *times) {
+    uint64_t end = log->end;
+    if (log->synced == end)
         return;
-    log->file.disk->write_back(log->file.disk, log->file.handle);
-    log->written_back = log->end;
-}
-
-void log_file_sync(struct log_file *log) {
-    if (log->synced == log->end)
-        return;
+    int64_t began = clock_monotonic_ns();
     require(log, log->file.disk->sync(log->file.disk, log->file.handle), "sync");
-    log->synced = log->end;
+    log->synced = end;
+    if (times)
+        histogram_add(times, clock_monotonic_ns() - began);
 }
 
 void log_file_seal(struct log_file *log) {
-    if (log->sealed)
+    if (log->sealed || log->synced != log->end)
         return;
     struct buffer empty = {0};
     frame_begin(&empty);
-    log_file_sync(log);
     log_file_append(log, &empty, FRAME_DATA);
-    log_file_sync(log);
     log->sealed = true;
     buffer_free(&empty);
+}
+
+void log_file_sync_and_seal(struct log_file *log) {
+    log_file_sync(log, NULL);
+    log_file_seal(log);
+    log_file_sync(log, NULL);
 }

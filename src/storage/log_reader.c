@@ -7,13 +7,13 @@
 
 #define READ_AHEAD MIB
 
-static bool visit_group(struct slice group, log_visitor *visit, void *context, uint64_t *records,
-                        struct failure *failure) {
+static bool visit_group(const struct file *file, struct slice group, log_visitor *visit,
+                        void *context, uint64_t *records, struct failure *failure) {
     for (struct decoder in = {.rest = group}; in.rest.len; ++*records) {
         struct slice record = decode_bytes(&in);
         if (in.failed)
             return failure_set(failure, "a record runs past the end of its frame");
-        if (visit && !visit(context, record, failure))
+        if (visit && !visit(context, file, record, failure))
             return false;
     }
     return true;
@@ -30,7 +30,7 @@ static uint64_t count_lost(struct frame_reader *reader, uint64_t offset, struct 
         synced = MAX(synced, frame.synced);
         offset = frame.offset + 1;
         if (frame_read_payload(reader, &frame, &group)) {
-            visit_group(group, NULL, NULL, &end->lost_records, &(struct failure){0});
+            visit_group(reader->file, group, NULL, NULL, &end->lost_records, &(struct failure){0});
             offset = frame_end(&frame);
         }
     }
@@ -51,7 +51,7 @@ static bool read_file(const struct file *file, log_visitor *visit, void *context
     while (!*continues && frame_read_header(&reader, end->offset, &frame) &&
            frame_read_payload(&reader, &frame, &group)) {
         struct failure cause;
-        if (!visit_group(group, visit, context, &end->records, &cause)) {
+        if (!visit_group(file, group, visit, context, &end->records, &cause)) {
             frame_reader_free(&reader);
             return failure_set(failure, "cannot replay %s/%s at offset %" PRIu64 ": %s",
                                file->disk->path, file->name.text, frame.offset, cause.message);
@@ -65,8 +65,8 @@ static bool read_file(const struct file *file, log_visitor *visit, void *context
     return finish_reading(&reader, failure);
 }
 
-// A log file is created ahead of time, but gets no frames until the previous one has been ended and
-// synced. So frames in a later file prove that the end which was found is damage.
+// A log file is created ahead of time, and its frames claim nothing as synced until the previous
+// file has been ended and synced. So any such claim proves that the end which was found is damage.
 static bool scan_later_file(struct disk *disk, uint64_t generation, struct log_end *end,
                             struct failure *failure) {
     struct file file;
@@ -79,9 +79,7 @@ static bool scan_later_file(struct disk *disk, uint64_t generation, struct log_e
         return true;
     }
     struct frame_reader reader = {.file = &file, .read_ahead = READ_AHEAD};
-    uint64_t lost_before = end->lost_bytes;
-    count_lost(&reader, FILE_HEADER_SIZE, end);
-    end->damaged |= end->lost_bytes > lost_before;
+    end->damaged |= count_lost(&reader, FILE_HEADER_SIZE, end) > 0;
     bool scanned = finish_reading(&reader, failure);
     file_close(&file);
     return scanned;

@@ -17,7 +17,8 @@ struct log_end {
 };
 
 // Returns false, after filling in `failure`, to stop the reading.
-typedef bool log_visitor(void *context, struct slice record, struct failure *failure);
+typedef bool log_visitor(void *context, const struct file *file, struct slice record,
+                         struct failure *failure);
 
 // Visits each record up to the end. On damage it returns false, but still fills in `end`.
 bool log_read(struct disk *disk, struct folder_contents contents, log_visitor *visit, void *context,

@@ -9,11 +9,11 @@
 #define COPY_STEP MIB
 
 // An earlier repair may have used a name already.
-static struct file_name unused_name(struct disk *disk, uint64_t generation) {
+static struct file_name unused_name(struct disk *disk, enum file_kind kind, uint64_t generation) {
     for (unsigned number = 1;; number++) {
         char suffix[24];
         snprintf(suffix, sizeof suffix, ".original-%u", number);
-        struct file_name name = file_name(FILE_LOG, generation, suffix);
+        struct file_name name = file_name(kind, generation, suffix);
         int handle = disk->open(disk, name.text, DISK_READ);
         if (handle < 0)
             return name;
@@ -49,11 +49,11 @@ static int copy_file(struct disk *disk, const char *from_name, const char *to_na
     return error;
 }
 
-static bool keep_original(struct disk *disk, uint64_t generation,
+static bool keep_original(struct disk *disk, enum file_kind kind, uint64_t generation,
                           int (*move)(struct disk *, const char *, const char *),
                           struct buffer *kept, struct failure *failure) {
-    struct file_name name = file_name(FILE_LOG, generation, "");
-    struct file_name original = unused_name(disk, generation);
+    struct file_name name = file_name(kind, generation, "");
+    struct file_name original = unused_name(disk, kind, generation);
     int error = move(disk, name.text, original.text);
     if (error == -ENOENT)
         return true;
@@ -64,16 +64,24 @@ static bool keep_original(struct disk *disk, uint64_t generation,
 
 bool log_repair(struct disk *disk, struct folder_contents contents, struct log_end end,
                 struct buffer *kept, struct failure *failure) {
-    if (!keep_original(disk, end.generation, copy_file, kept, failure))
+    if (!keep_original(disk, FILE_LOG, end.generation, copy_file, kept, failure))
         return false;
     for (uint64_t later = contents.last_log; later > end.generation; later--)
-        if (!keep_original(disk, later, disk->rename, kept, failure))
+        if (!keep_original(disk, FILE_LOG, later, disk->rename, kept, failure))
             return false;
     struct log_file *file = end.offset ? log_file_resume(disk, end.generation, end.offset, failure)
                                        : log_file_create(disk, end.generation, failure);
     if (!file)
         return false;
-    log_file_seal(file);
+    log_file_sync_and_seal(file);
     log_file_close(file);
     return true;
+}
+
+bool log_repair_keep_all(struct disk *disk, struct folder_contents contents, struct buffer *kept,
+                         struct failure *failure) {
+    for (uint64_t log = folder_first_log(contents); log <= contents.last_log; log++)
+        if (!keep_original(disk, FILE_LOG, log, copy_file, kept, failure))
+            return false;
+    return keep_original(disk, FILE_SNAPSHOT, contents.snapshot, copy_file, kept, failure);
 }

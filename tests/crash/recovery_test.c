@@ -184,14 +184,14 @@ static void a_newer_format_is_refused_by_name(void **state) {
     const char *names[] = {LOG_2, SNAPSHOT_2};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct buffer file = disk_load(*state, names[i]);
-        file.data[8] = FILE_FORMAT + 1;
+        file.data[8] = DATA_FORMAT + 1;
         uint64_t sum = htole64(digest_stable(slice_head(buffer_slice(&file), 32), 0));
         memcpy(file.data + 32, &sum, sizeof sum);
         disk_store(*state, names[i], buffer_slice(&file));
         buffer_free(&file);
         char mention[96];
         snprintf(mention, sizeof mention, "%s is in format %d, from a newer structd", names[i],
-                 FILE_FORMAT + 1);
+                 DATA_FORMAT + 1);
         assert_refused(*state, mention);
     }
 }

@@ -57,7 +57,6 @@ static void check_after_power_cut(struct disk *disk, struct slice expected, int6
     keyspace_free(engine.keyspace);
     simulated_disk_free(recovery.disk);
     assert_same_contents(expected, buffer_slice(&actual), how);
-    assert_int_equal(recovery.failed_commands, 0);
     buffer_free(&actual);
 }
 

@@ -1,10 +1,11 @@
 // DUMP and RESTORE. The payload is our own, and neither Redis nor we can read the other's:
-//     "SD"  version:1  the value as a snapshot holds it  checksum:8 (XXH3 of all before it)
+//     "SD"  format:1  the value as a snapshot holds it  checksum:8 (XXH3 of all before it)
 #include "base/digest.h"
 #include "commands/arguments.h"
 #include "commands/expiry.h"
 
-#define PAYLOAD_HEADER SLICE("SD\x01")
+#define MAGIC SLICE("SD")
+#define HEADER_SIZE 3
 #define CHECKSUM_SIZE 8
 
 static void run_dump(struct call *call) {
@@ -14,7 +15,8 @@ static void run_dump(struct call *call) {
         return;
     }
     struct buffer payload = {0};
-    buffer_append(&payload, PAYLOAD_HEADER);
+    buffer_append(&payload, MAGIC);
+    buffer_append_byte(&payload, DATA_FORMAT);
     value_save(&key->value, &payload);
     encode_word(&payload, digest_stable(buffer_slice(&payload), 0));
     if (payload.len > UINT32_MAX)
@@ -25,8 +27,8 @@ static void run_dump(struct call *call) {
 }
 
 static bool is_intact(struct slice payload) {
-    if (!slice_starts_with(payload, PAYLOAD_HEADER) ||
-        payload.len < PAYLOAD_HEADER.len + CHECKSUM_SIZE)
+    if (!slice_starts_with(payload, MAGIC) || payload.len < HEADER_SIZE + CHECKSUM_SIZE ||
+        payload.data[MAGIC.len] < 1 || payload.data[MAGIC.len] > DATA_FORMAT)
         return false;
     struct slice covered = slice_head(payload, payload.len - CHECKSUM_SIZE);
     struct decoder trailer = {.rest = slice_skip(payload, covered.len)};
@@ -37,7 +39,8 @@ static bool load_payload(struct call *call, struct slice payload, struct value *
     if (!is_intact(payload))
         return call_fail(call, "ERR DUMP payload version or checksum are wrong");
     payload.len -= CHECKSUM_SIZE;
-    struct decoder in = {.rest = slice_skip(payload, PAYLOAD_HEADER.len)};
+    struct decoder in = {.rest = slice_skip(payload, HEADER_SIZE),
+                         .format = payload.data[MAGIC.len]};
     *value = value_load(&in);
     if (!in.failed && in.rest.len == 0)
         return true;
