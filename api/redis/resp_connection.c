@@ -44,6 +44,8 @@ static void close_connection(struct resp_connection *connection) {
     backend_cancel(worker->backend, &connection->commit_wait);
     resp_transaction_end(connection);
     resp_unsubscribe_all(connection);
+    if (connection->sending)
+        message_release(connection->sending, 1);
     loop_cancel(worker->loop, &connection->resume);
     loop_watch(worker->loop, &connection->socket, 0);
     close(connection->socket.fd);
@@ -70,8 +72,7 @@ static bool process_input(struct resp_connection *connection) {
         }
         if (connection->closing)
             return false;
-        bool more_messages =
-            connection->subscribed && resp_deliver(connection, RESP_OUTPUT_HIGH_WATER);
+        bool more_messages = connection->subscribed && resp_deliver(connection, false);
         if (is_busy(connection) || connection->closing)
             return more_messages;
         if (!resp_dispatch(connection)) {

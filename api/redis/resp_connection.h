@@ -16,6 +16,8 @@
 // With this much output unsent, a client's commands are not run. They are still read, because many
 // clients send a whole pipeline before they read any reply.
 #define RESP_OUTPUT_HIGH_WATER (240 * KIB)
+// Lower, because one message can fill the outputs of very many subscribers at once.
+#define RESP_SUBSCRIBER_HIGH_WATER (32 * KIB)
 
 struct resp {
     pthread_mutex_t lock; // guards the rest, and changes to what CLIENT LIST shows of a connection
@@ -65,9 +67,10 @@ struct resp_connection {
     size_t sent;
     struct slice zero_copy; // the unsent part of a large string, sent straight from `replies`
     size_t zero_copy_at;    // the offset in `output` where that string belongs
-    bool needs_commit;      // the output may reflect writes that the log has not committed
-    uint64_t log_position;  // the position that must be committed before the output is sent
-    struct job commit_wait; // an empty unit, which waits for the log
+    const struct message *sending; // if not NULL, the string is this message's payload instead
+    bool needs_commit;             // the output may reflect writes that the log has not committed
+    uint64_t log_position;         // the position that must be committed before the output is sent
+    struct job commit_wait;        // an empty unit, which waits for the log
     bool input_ended;
     bool closing; // no more commands are taken
 
@@ -106,7 +109,9 @@ static inline size_t resp_unsent(const struct resp_connection *connection) {
 }
 
 static inline bool resp_is_backed_up(const struct resp_connection *connection) {
-    return connection->zero_copy.len || resp_unsent(connection) >= RESP_OUTPUT_HIGH_WATER;
+    return connection->zero_copy.len ||
+           resp_unsent(connection) >=
+               (connection->subscribed ? RESP_SUBSCRIBER_HIGH_WATER : RESP_OUTPUT_HIGH_WATER);
 }
 
 // For a `finish`: `count` items of the unit's reply, from the mark on, are to be sent.
@@ -130,6 +135,7 @@ void resp_transaction_add(struct resp_connection *connection, const struct comma
 // Forgets the queue and the watched keys.
 void resp_transaction_end(struct resp_connection *connection);
 
-// For a subscriber: writes about that many bytes of messages, and returns whether more are waiting.
-bool resp_deliver(struct resp_connection *connection, size_t bytes);
+// Writes a subscriber's messages until the output is backed up, or `all` of them. Returns whether
+// more are waiting.
+bool resp_deliver(struct resp_connection *connection, bool all);
 void resp_unsubscribe_all(struct resp_connection *connection);

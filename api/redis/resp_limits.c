@@ -10,7 +10,8 @@ static size_t backlog(const struct resp_connection *connection) {
 
 static size_t held(const struct resp_connection *connection) {
     // A zero-copy string is either inside `replies` or shared with its key, so it counts only once.
-    size_t replies = MAX(connection->replies.items.len, connection->zero_copy.len);
+    size_t replies =
+        MAX(connection->replies.items.len, connection->sending ? 0 : connection->zero_copy.len);
     return backlog(connection) + connection->transaction.bytes + replies + connection->output.len -
            connection->sent;
 }
@@ -20,7 +21,7 @@ static bool is_waiting_for_client(const struct resp_connection *connection, bool
     if (!connection->authenticated)
         return true;
     if (connection->socket.events & EPOLLOUT)
-        return connection->usage.share || connection->closing;
+        return connection->usage.share || connection->subscribed || connection->closing;
     return backlog(connection) && !has_work && connection->job.state == JOB_IDLE;
 }
 

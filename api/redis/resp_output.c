@@ -15,7 +15,7 @@ void resp_take_replies(struct resp_connection *connection, size_t mark, size_t c
 }
 
 static void release_replies(struct resp_connection *connection) {
-    if (!connection->unrendered_count && !connection->zero_copy.len)
+    if (!connection->unrendered_count && (!connection->zero_copy.len || connection->sending))
         reply_reset(&connection->replies);
 }
 
@@ -52,6 +52,10 @@ static size_t advance_zero_copy(struct resp_connection *connection, size_t sent)
     size_t before_gap = MIN(sent, connection->zero_copy_at - connection->sent);
     size_t taken = MIN(sent - before_gap, connection->zero_copy.len);
     connection->zero_copy = slice_skip(connection->zero_copy, taken);
+    if (connection->sending && !connection->zero_copy.len) {
+        message_release(connection->sending, 1);
+        connection->sending = NULL;
+    }
     release_replies(connection);
     return sent - taken;
 }

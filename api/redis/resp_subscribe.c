@@ -4,6 +4,8 @@
 
 #define MAX_SUBSCRIPTIONS 100000
 #define LONGEST_TOPIC (4 * KIB)
+// A payload this long is sent from the message, which its subscribers share, and is not copied.
+#define MIN_SHARED_PAYLOAD (16 * KIB)
 
 static void wake(struct subscriber *subscriber) {
     struct resp_connection *connection =
@@ -25,15 +27,21 @@ static void write_message(struct resp_connection *connection, const struct messa
     if (matched)
         resp_write_bytes(out, message->topic);
     resp_write_bytes(out, message->name);
-    resp_write_bytes(out, blob_slice(message->payload));
+    struct slice payload = blob_slice(message->payload);
+    if (payload.len < MIN_SHARED_PAYLOAD || connection->zero_copy.len) {
+        resp_write_bytes(out, payload);
+    } else {
+        connection->sending = message_retain(message);
+        connection->zero_copy = payload;
+        connection->zero_copy_at = resp_write_around_bytes(out, payload.len);
+    }
     resp_hold_until_commit(connection, message->position);
 }
 
-bool resp_deliver(struct resp_connection *connection, size_t bytes) {
+bool resp_deliver(struct resp_connection *connection, bool all) {
     struct subscriber *subscriber = &connection->subscriber;
-    size_t start = connection->output.len;
     for (const struct message *message; (message = subscriber_peek(subscriber));) {
-        if (connection->output.len - start >= bytes)
+        if (!all && resp_is_backed_up(connection))
             return true;
         write_message(connection, message);
         subscriber_pop(subscriber);
@@ -86,6 +94,17 @@ static void subscribe(struct connection_call *call, enum topic_kind kind) {
         subscriber_start(&connection->subscriber, server_hub(connection->worker->server));
         connection->subscribed = true;
     }
+    size_t len = 0;
+    for (size_t i = 1; i < call->argc; i++)
+        len += call->argv[i].len;
+    if (!subscriber_has_room(&connection->subscriber, call->argc - 1, len)) {
+        reply_error_as(
+            call->reply, ERROR_UNAVAILABLE,
+            "UNAVAILABLE clients hold too much of --max-buffered for more subscriptions");
+        if (!subscriber_count(&connection->subscriber))
+            resp_unsubscribe_all(connection);
+        return;
+    }
     for (size_t i = 1; i < call->argc; i++) {
         subscriber_add(&connection->subscriber, kind, call->argv[i]);
         confirm(call, call->argv[i]);
@@ -98,7 +117,7 @@ static void unsubscribe_one(struct connection_call *call, enum topic_kind kind,
     if (connection->subscribed && topic.data) {
         subscriber_remove(&connection->subscriber, kind, topic);
         // Send the topic's queued messages now, since none may follow the confirmation.
-        resp_deliver(connection, SUBSCRIBER_MAX_BACKLOG * 2);
+        resp_deliver(connection, true);
         if (!subscriber_count(&connection->subscriber))
             resp_unsubscribe_all(connection);
     }

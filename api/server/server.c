@@ -99,6 +99,7 @@ static bool open_parts(struct server *server, struct failure *failure) {
     server->database = open_database(server, failure);
     if (!server->database)
         return false;
+    hub_set_quota(server_hub(server), server->buffered);
     server->workers = memory_alloc(config->threads * sizeof *server->workers);
     while (server->worker_count < config->threads)
         worker_init(&server->workers[server->worker_count++], server);

@@ -48,6 +48,10 @@ static struct slice literal_head(struct slice pattern, size_t most) {
     return slice_head(pattern, len);
 }
 
+struct slice glob_prefix(struct slice pattern) {
+    return literal_head(pattern, SIZE_MAX);
+}
+
 bool glob_is_bounded(struct slice pattern) {
     if (pattern.len > LONGEST_PATTERN)
         return false;

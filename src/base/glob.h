@@ -9,4 +9,6 @@
 
 // Whether it is within those limits. A match then takes at most 256 steps for each byte of text.
 bool glob_is_bounded(struct slice pattern);
+// The bytes at its start that stand for themselves. Whatever matches begins with them.
+struct slice glob_prefix(struct slice pattern);
 bool glob_match(struct slice pattern, struct slice text);

@@ -5,15 +5,25 @@
 
 #include "base/glob.h"
 #include "base/memory.h"
+#include "channels/prefix_tree.h"
+
+// About what a message and a subscription take beside their names.
+#define MESSAGE_OVERHEAD 256
+#define SUBSCRIPTION_OVERHEAD 256
+// An empty queue keeps this much memory, uncounted.
+#define IDLE_QUEUE_BYTES 128
 
 struct hub {
     _Atomic bool watched; // read by every write, so it is kept off the lock's cache line
     _Alignas(64) pthread_rwlock_t lock;
     struct ordered topics[TOPIC_KIND_COUNT];
+    struct prefix_tree globs[TOPIC_KIND_COUNT]; // the same topics, by their literal prefixes
+    struct quota *quota, no_limit;
 };
 
 struct topic {
     struct ordered_node node;
+    struct prefix_item by_prefix; // if it is a glob
     TAILQ_HEAD(, subscription) subscriptions;
     size_t count;
     struct slice name;
@@ -26,17 +36,18 @@ struct subscription {
     struct subscriber *subscriber;
 };
 
-struct shared_message {
-    struct message message;
-    _Atomic size_t references;
-    size_t weight;
-    char names[];
-};
-
 struct hub *hub_new(void) {
     struct hub *hub = memory_alloc_aligned(_Alignof(struct hub), sizeof *hub);
-    *hub = (struct hub){.lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
+    *hub = (struct hub){.lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+                        .quota = &hub->no_limit,
+                        .no_limit = {.most = SIZE_MAX}};
     return hub;
+}
+
+void hub_set_quota(struct hub *hub, struct quota *quota) {
+    pthread_rwlock_wrlock(&hub->lock);
+    hub->quota = quota;
+    pthread_rwlock_unlock(&hub->lock);
 }
 
 void hub_free(struct hub *hub) {
@@ -61,41 +72,40 @@ static struct topic *find_topic(const struct hub *hub, enum topic_kind kind, str
 
 // Sending.
 
-static struct shared_message *shared_message_new(const struct message *message,
-                                                 enum topic_kind kind, struct slice topic,
-                                                 size_t references) {
-    size_t size = sizeof(struct shared_message) + topic.len + message->name.len;
-    struct shared_message *shared = memory_alloc(size);
-    *shared = (struct shared_message){*message, references, size + sizeof shared};
-    shared->message.kind = kind;
-    shared->message.topic = (struct slice){shared->names, topic.len};
-    char *name = slice_copy_to(shared->names, topic);
-    slice_copy_to(name, message->name);
-    if (message->name.data)
-        shared->message.name.data = name;
-    if (message->payload)
-        shared->weight += blob_retain(message->payload)->len;
-    return shared;
+static size_t weight_of(const struct message *message) {
+    return MESSAGE_OVERHEAD + message->name.len + message->topic.len +
+           (message->payload ? message->payload->len : 0);
 }
 
-static void shared_message_release(struct shared_message *shared, size_t references) {
-    if (atomic_fetch_sub(&shared->references, references) != references)
-        return;
-    if (shared->message.payload)
-        blob_release(shared->message.payload);
-    memory_free(shared);
+bool hub_has_room(const struct hub *hub, size_t len) {
+    return quota_fits(hub->quota, 0, len);
 }
 
-// The limit applies to what is already queued, so that one message of any size can pass.
-static bool enqueue(struct subscriber *subscriber, struct shared_message *shared) {
+// Subscribers that do not read must not use up the quota, or publishers would be refused.
+static size_t backlog_limit(const struct quota *quota) {
+    return quota_used(quota) > quota->most / 2 ? MIN(quota->most / 16, SUBSCRIBER_MAX_BACKLOG)
+                                               : SUBSCRIBER_MAX_BACKLOG;
+}
+
+// Call it with the subscriber locked, when its queue may have been resized.
+static void count_queue(struct subscriber *subscriber) {
+    size_t capacity = subscriber->queue.capacity;
+    quota_hold(subscriber->hub->quota, &subscriber->queue_share,
+               capacity > IDLE_QUEUE_BYTES ? QUOTA_UNCOUNTED + capacity : 0);
+}
+
+// The limit applies to what is already queued, so that one message of any size can pass. `message`
+// is NULL if there was no room for it.
+static bool enqueue(struct subscriber *subscriber, const struct message *message, size_t limit) {
     if (subscriber->fell_behind)
         return false;
     pthread_mutex_lock(&subscriber->lock);
     bool was_empty = subscriber->backlog == 0;
-    bool fits = subscriber->backlog <= SUBSCRIBER_MAX_BACKLOG && !subscriber->fell_behind;
+    bool fits = message && subscriber->backlog <= limit && !subscriber->fell_behind;
     if (fits) {
-        buffer_append(&subscriber->queue, (struct slice){(const char *)&shared, sizeof shared});
-        subscriber->backlog += shared->weight;
+        buffer_append(&subscriber->queue, (struct slice){(const char *)&message, sizeof(void *)});
+        subscriber->backlog += weight_of(message);
+        count_queue(subscriber);
     } else {
         subscriber->fell_behind = true;
     }
@@ -105,36 +115,75 @@ static bool enqueue(struct subscriber *subscriber, struct shared_message *shared
     return fits;
 }
 
-// Returns how many subscriptions may see the message, and gives it to them if it `sends`.
-static size_t deliver_to_topic(const struct topic *topic, enum topic_kind kind,
-                               const struct message *message, bool sends) {
-    struct shared_message *shared =
-        sends ? shared_message_new(message, kind, topic->name, topic->count + 1) : NULL;
-    size_t reached = 0;
+struct delivery {
+    struct hub *hub;
+    const struct message *message;
+    bool sends;                  // or else it only counts
+    const struct message *first; // the copy for the first topic, which the others share
+    size_t reached;
+};
+
+// NULL if there is no room.
+static const struct message *copy_for_topic(struct delivery *delivery, const struct topic *topic,
+                                            enum topic_kind kind) {
+    struct message message = *delivery->message;
+    message.kind = kind;
+    message.topic = topic->name;
+    if (!hub_has_room(delivery->hub, delivery->first ? topic->name.len : weight_of(&message)))
+        return NULL;
+    const struct message *copy =
+        message_copy(&message, delivery->first, topic->count + 1, delivery->hub->quota);
+    if (!delivery->first)
+        delivery->first = message_retain(copy);
+    return copy;
+}
+
+static void deliver_to_topic(struct delivery *delivery, const struct topic *topic,
+                             enum topic_kind kind) {
+    struct slice name = delivery->message->name;
+    const struct message *copy = delivery->sends ? copy_for_topic(delivery, topic, kind) : NULL;
+    size_t reached = 0, limit = backlog_limit(delivery->hub->quota);
     const struct subscription *subscription;
     TAILQ_FOREACH (subscription, &topic->subscriptions, siblings) {
         struct subscriber *subscriber = subscription->subscriber;
-        if (!message->name.data || access_may_see(subscriber->access, message->name))
-            reached += !sends || enqueue(subscriber, shared);
+        if (!name.data || access_may_see(subscriber->access, name))
+            reached += !delivery->sends || enqueue(subscriber, copy, limit);
     }
-    if (sends)
-        shared_message_release(shared, topic->count + 1 - reached);
-    return reached;
+    if (copy)
+        message_release(copy, topic->count + 1 - reached);
+    delivery->reached += reached;
+}
+
+static void deliver_to_globs(struct delivery *delivery, enum topic_kind kind) {
+    struct slice name = delivery->message->name;
+    if (!name.data) {
+        ORDERED_FOREACH (struct topic, topic, &delivery->hub->topics[kind], node)
+            deliver_to_topic(delivery, topic, kind);
+        return;
+    }
+    for (const struct prefix_node *node = NULL;
+         (node = prefix_tree_next(&delivery->hub->globs[kind], node, name));) {
+        const struct prefix_item *item;
+        LIST_FOREACH (item, &node->items, siblings) {
+            const struct topic *topic = CONTAINER_OF(item, struct topic, by_prefix);
+            if (glob_match(slice_skip(topic->name, node->len), slice_skip(name, node->len)))
+                deliver_to_topic(delivery, topic, kind);
+        }
+    }
 }
 
 static size_t deliver(struct hub *hub, const struct message *message, bool sends) {
-    enum topic_kind globs = message->change ? TOPIC_KEYS : TOPIC_CHANNELS;
-    size_t reached = 0;
+    struct delivery delivery = {hub, message, sends};
     pthread_rwlock_rdlock(&hub->lock);
     const struct topic *named =
         message->change ? NULL : find_topic(hub, TOPIC_CHANNEL, message->name);
     if (named)
-        reached += deliver_to_topic(named, TOPIC_CHANNEL, message, sends);
-    ORDERED_FOREACH (struct topic, topic, &hub->topics[globs], node)
-        if (!message->name.data || glob_match(topic->name, message->name))
-            reached += deliver_to_topic(topic, globs, message, sends);
+        deliver_to_topic(&delivery, named, TOPIC_CHANNEL);
+    deliver_to_globs(&delivery, message->change ? TOPIC_KEYS : TOPIC_CHANNELS);
     pthread_rwlock_unlock(&hub->lock);
-    return reached;
+    if (delivery.first)
+        message_release(delivery.first, 1);
+    return delivery.reached;
 }
 
 void hub_send(struct hub *hub, const struct message *message) {
@@ -162,12 +211,27 @@ size_t hub_count_subscribers(struct hub *hub, enum topic_kind kind, struct slice
 
 // Subscribing.
 
+static bool is_glob(enum topic_kind kind) {
+    return kind == TOPIC_CHANNELS || kind == TOPIC_KEYS;
+}
+
+// A glob's prefix is kept again in up to two nodes of the tree.
+static size_t cost_of_topics(size_t count, size_t len) {
+    return count * SUBSCRIPTION_OVERHEAD + 3 * len;
+}
+
+bool subscriber_has_room(const struct subscriber *subscriber, size_t count, size_t len) {
+    return quota_fits(subscriber->hub->quota, subscriber->topic_bytes, cost_of_topics(count, len));
+}
+
 static struct topic *topic_new(struct hub *hub, enum topic_kind kind, struct slice name) {
-    struct topic *topic = memory_alloc(sizeof *topic + name.len);
+    struct topic *topic = quota_alloc(hub->quota, sizeof *topic + name.len);
     *topic = (struct topic){.name = {(char *)(topic + 1), name.len}};
     slice_copy_to((char *)(topic + 1), name);
     TAILQ_INIT(&topic->subscriptions);
     ordered_insert(&hub->topics[kind], &topic->node, &name, compare_topic);
+    if (is_glob(kind))
+        prefix_tree_add(&hub->globs[kind], glob_prefix(name), &topic->by_prefix, hub->quota);
     return topic;
 }
 
@@ -187,7 +251,8 @@ void subscriber_add(struct subscriber *subscriber, enum topic_kind kind, struct 
     struct hub *hub = subscriber->hub;
     if (ordered_find(&subscriber->subscriptions[kind], &topic, compare_subscription))
         return;
-    struct subscription *subscription = memory_alloc(sizeof *subscription);
+    struct subscription *subscription = quota_alloc(hub->quota, sizeof *subscription);
+    subscriber->topic_bytes += cost_of_topics(1, topic.len);
     subscription->subscriber = subscriber;
     pthread_rwlock_wrlock(&hub->lock);
     struct topic *found = find_topic(hub, kind, topic);
@@ -205,14 +270,18 @@ static void unsubscribe(struct subscriber *subscriber, enum topic_kind kind,
     struct subscription *subscription = CONTAINER_OF(node, struct subscription, node);
     struct topic *topic = subscription->topic;
     ordered_remove(&subscriber->subscriptions[kind], node);
+    subscriber->topic_bytes -= cost_of_topics(1, topic->name.len);
     pthread_rwlock_wrlock(&hub->lock);
     TAILQ_REMOVE(&topic->subscriptions, subscription, siblings);
     if (--topic->count == 0) {
         ordered_remove(&hub->topics[kind], &topic->node);
-        memory_free(topic);
+        if (is_glob(kind))
+            prefix_tree_remove(&hub->globs[kind], glob_prefix(topic->name), &topic->by_prefix,
+                               hub->quota);
+        quota_free(hub->quota, topic);
     }
     unlock_after_change(hub);
-    memory_free(subscription);
+    quota_free(hub->quota, subscription);
 }
 
 void subscriber_remove(struct subscriber *subscriber, enum topic_kind kind, struct slice topic) {
@@ -236,32 +305,33 @@ struct slice subscriber_any_topic(const struct subscriber *subscriber, enum topi
 
 // Receiving.
 
-static struct shared_message *oldest(const struct subscriber *subscriber) {
-    return subscriber->backlog
-               ? *(struct shared_message **)(subscriber->queue.data + subscriber->taken)
-               : NULL;
+static const struct message *oldest(const struct subscriber *subscriber) {
+    return subscriber->backlog ? *(struct message **)(subscriber->queue.data + subscriber->taken)
+                               : NULL;
 }
 
 const struct message *subscriber_peek(struct subscriber *subscriber) {
     pthread_mutex_lock(&subscriber->lock);
-    const struct shared_message *shared = oldest(subscriber);
+    const struct message *message = oldest(subscriber);
     pthread_mutex_unlock(&subscriber->lock);
-    return shared ? &shared->message : NULL;
+    return message;
 }
 
 void subscriber_pop(struct subscriber *subscriber) {
     pthread_mutex_lock(&subscriber->lock);
-    struct shared_message *shared = oldest(subscriber);
-    subscriber->backlog -= shared->weight;
-    subscriber->taken += sizeof shared;
+    const struct message *message = oldest(subscriber);
+    subscriber->backlog -= weight_of(message);
+    subscriber->taken += sizeof(void *);
     if (2 * subscriber->taken >= subscriber->queue.len) {
         buffer_consume(&subscriber->queue, subscriber->taken);
         subscriber->taken = 0;
     }
-    if (!subscriber->backlog)
-        buffer_reset(&subscriber->queue);
+    if (!subscriber->backlog && subscriber->queue.capacity > IDLE_QUEUE_BYTES) {
+        buffer_free(&subscriber->queue);
+        count_queue(subscriber);
+    }
     pthread_mutex_unlock(&subscriber->lock);
-    shared_message_release(shared, 1);
+    message_release(message, 1);
 }
 
 void subscriber_stop(struct subscriber *subscriber) {

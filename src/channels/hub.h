@@ -7,33 +7,13 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/blob.h"
-#include "base/buffer.h"
+#include "channels/message.h"
 #include "containers/ordered.h"
 #include "protocol/access.h"
 
-// A subscriber that is further behind than this gets nothing more.
+// A subscriber that is further behind than this gets nothing more. The limit is lower while the
+// quota is more than half used.
 #define SUBSCRIBER_MAX_BACKLOG (16 * MIB)
-
-enum topic_kind {
-    TOPIC_CHANNEL,  // one channel, by name
-    TOPIC_CHANNELS, // the channels that match a glob
-    TOPIC_KEYS,     // changes to the keys that match a glob
-    TOPIC_KIND_COUNT
-};
-
-// A message on a channel, or a change to a key.
-struct message {
-    struct slice name;    // of the channel or key; `data` is NULL for a change to every key
-    struct blob *payload; // NULL for a change
-    enum value_type type;
-    const char *change; // "created", "updated", "deleted", "expired", "evicted" or "flushed"
-    uint64_t position;  // nobody may be shown it until the log is committed this far
-
-    // The subscription that brought it.
-    enum topic_kind kind;
-    struct slice topic;
-};
 
 // One thread owns it, and makes all the calls that take it.
 struct subscriber {
@@ -48,15 +28,20 @@ struct subscriber {
     pthread_mutex_t lock;
     struct buffer queue;
     size_t taken, backlog;
+    size_t topic_bytes, queue_share; // what it has in the quota
     _Atomic bool fell_behind;
 };
 
 struct hub *hub_new(void);
+// From now on, counts subscriptions and messages in `quota`. Call it before anyone subscribes.
+void hub_set_quota(struct hub *hub, struct quota *quota);
 // Its subscribers must have stopped.
 void hub_free(struct hub *hub);
 
 // Uses the message's members down to `position`, and borrows them only during the call.
 void hub_send(struct hub *hub, const struct message *message);
+// Whether the quota has room for a payload. The subscribers of one that does not fit fall behind.
+bool hub_has_room(const struct hub *hub, size_t len);
 // How many subscriptions a message on this channel would reach.
 size_t hub_count_receivers(struct hub *hub, struct slice channel);
 // Whether anyone subscribes to keys. Takes no lock.
@@ -73,6 +58,8 @@ void subscriber_start(struct subscriber *subscriber, struct hub *hub);
 // Drops its subscriptions and its queue. It is not woken after this.
 void subscriber_stop(struct subscriber *subscriber);
 
+// Whether the quota has room for `count` more topics, whose names have `len` bytes in all.
+bool subscriber_has_room(const struct subscriber *subscriber, size_t count, size_t len);
 // Adding a topic twice, or removing one that is not there, does nothing.
 void subscriber_add(struct subscriber *subscriber, enum topic_kind kind, struct slice topic);
 void subscriber_remove(struct subscriber *subscriber, enum topic_kind kind, struct slice topic);

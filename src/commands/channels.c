@@ -16,6 +16,12 @@ static void run_publish(struct call *call) {
     if (!may_see_all(call, 1, 2))
         return;
     size_t receivers = hub_count_receivers(call->dispatch->hub, call->argv[1]);
+    if (receivers && !hub_has_room(call->dispatch->hub, call->argv[2].len)) {
+        call_fail_as(
+            call, ERROR_UNAVAILABLE,
+            "UNAVAILABLE clients hold too much of --max-buffered for a message of this size");
+        return;
+    }
     if (receivers) {
         struct publication publication = {blob_new(call->argv[1]), blob_new(call->argv[2])};
         buffer_append(&call->dispatch->publications,

@@ -120,6 +120,8 @@ static void a_token_reaches_only_the_names_that_it_covers(void **state) {
 
 static void one_that_takes_nothing_falls_behind_alone(void **state) {
     struct session *session = *state;
+    static struct quota quota = {.most = GIB};
+    hub_set_quota(engine_hub(session->engine), &quota);
     struct listener one, other;
     struct subscriber *slow = listen_to(session, &one, TOPIC_CHANNEL, "c");
     struct subscriber *quick = listen_to(session, &other, TOPIC_CHANNEL, "c");
@@ -131,9 +133,10 @@ static void one_that_takes_nothing_falls_behind_alone(void **state) {
         subscriber_pop(quick);
     }
     assert_int_equal(one.wakes, 2);
-    assert_int_equal(message.payload->references, 1 + SUBSCRIBER_MAX_BACKLOG / MIB);
+    assert_int_equal(quota_used(&quota) / SUBSCRIBER_MAX_BACKLOG, 1);
     subscriber_stop(slow);
     subscriber_stop(quick);
+    assert_int_equal(quota_used(&quota), 0);
     blob_release(message.payload);
 }
 
