@@ -1,7 +1,6 @@
 // A connection's identity and protocol: AUTH, HELLO, CLIENT, RESET and QUIT.
 #include <inttypes.h>
 
-#include "api/config/version.h"
 #include "api/redis/connection_command.h"
 #include "base/number.h"
 

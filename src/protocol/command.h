@@ -8,6 +8,10 @@
 #include "base/registry.h"
 #include "base/value_type.h"
 
+// The Redis whose commands these are. Clients and scripts look at this to learn what they may use.
+#define REDIS_COMMANDS_VERSION "8.8.0"
+#define REDIS_COMMANDS_VERSION_NUMBER 0x080800
+
 struct call;
 
 enum command_flag {

@@ -28,6 +28,7 @@ struct interpreter {
     struct budget budget;
     struct redis_api api;
     struct random random;
+    struct cjson_settings cjson;
 
     // The script being compiled or run.
     struct script script;
@@ -91,6 +92,8 @@ static int entry(lua_State *lua) {
     interpreter->compiled = lua_isfunction(lua, -1) || compile(interpreter);
     if (!interpreter->compiled || !interpreter->runs)
         return 0;
+    if (interpreter->cjson.changed)
+        library_cjson_reset(lua, &interpreter->cjson);
     set_global_list(lua, KEYS_NAME, api->keys, api->key_count);
     set_global_list(lua, ARGV_NAME, api->keys + api->key_count,
                     api->call->argc - FIRST_KEY - api->key_count);
@@ -117,7 +120,7 @@ static void open_state(struct interpreter *interpreter) {
     lua_State *lua = interpreter->lua = budget_open(&interpreter->budget);
     lua_pushcfunction(lua, handle_error);
     redis_api_open(lua, &interpreter->api);
-    sandbox_open(lua, &interpreter->random);
+    sandbox_open(lua, &interpreter->random, &interpreter->cjson);
     lua_newtable(lua);
     lua_pushliteral(lua, "KEYS");
     lua_pushliteral(lua, "ARGV");

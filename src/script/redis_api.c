@@ -15,6 +15,7 @@
 #define LONGEST_LOG_LINE 500
 
 enum log_level { LOG_DEBUG, LOG_VERBOSE, LOG_NOTICE, LOG_WARNING };
+enum replication { REPL_NONE, REPL_AOF, REPL_REPLICA, REPL_ALL };
 
 static struct redis_api *api_of(lua_State *lua) {
     return lua_touserdata(lua, lua_upvalueindex(1));
@@ -77,26 +78,39 @@ static const char *refusal(struct redis_api *api, const struct command *command,
                : "ERR A script with the allow-key-locking flag may touch only the keys in KEYS";
 }
 
-// Leaves the answer in the API's reply and returns NULL, or returns an error.
-static const char *run_command(lua_State *lua, struct redis_api *api) {
-    size_t argc = (size_t)lua_gettop(lua);
-    if (argc == 0)
+struct invocation {
+    const struct command *command;
+    struct slice *argv;
+    size_t argc;
+};
+
+// Reads the command that the arguments on the stack name. Returns NULL, or an error.
+static const char *read_command(lua_State *lua, struct arena *arena, struct invocation *named) {
+    named->argc = (size_t)lua_gettop(lua);
+    if (named->argc == 0)
         return "ERR Please specify at least one argument for this redis lib call";
-    struct slice *argv = ARENA_ARRAY(&api->arena, struct slice, argc), why_not;
-    if (!read_arguments(lua, &api->arena, argv, (int)argc))
+    named->argv = ARENA_ARRAY(arena, struct slice, named->argc);
+    if (!read_arguments(lua, arena, named->argv, (int)named->argc))
         return "ERR Lua redis lib command arguments must be strings or integers";
-    const struct command *command = command_resolve(argv, argc, &api->arena, &why_not);
-    if (!command)
-        return slice_starts_with(why_not, SLICE("ERR wrong number"))
-                   ? "ERR Wrong number of args calling Redis command from script"
-                   : "ERR Unknown Redis command called from script";
-    const char *error = refusal(api, command, argv, argc);
+    struct slice why_not;
+    named->command = command_resolve(named->argv, named->argc, arena, &why_not);
+    if (named->command)
+        return NULL;
+    return slice_starts_with(why_not, SLICE("ERR wrong number"))
+               ? "ERR Wrong number of args calling Redis command from script"
+               : "ERR Unknown Redis command called from script";
+}
+
+// Leaves the answer in the API's reply and returns NULL, or returns an error.
+static const char *run_command(lua_State *lua, struct redis_api *api, struct invocation named) {
+    const struct command *command = named.command;
+    const char *error = refusal(api, command, named.argv, named.argc);
     if (error)
         return error;
-    for (size_t i = 0; command->flags & COMMAND_WRITES && i < argc; i++)
-        budget_charge(lua, BYTES_PER_ARGUMENT + argv[i].len);
+    for (size_t i = 0; command->flags & COMMAND_WRITES && i < named.argc; i++)
+        budget_charge(lua, BYTES_PER_ARGUMENT + named.argv[i].len);
     api->reply.limit = command->flags & COMMAND_WRITES ? 0 : budget_of(lua)->max_bytes;
-    dispatch_within(api->call, command, argv, argc, &api->reply);
+    dispatch_within(api->call, command, named.argv, named.argc, &api->reply);
     // A reply that exceeded its limit is incomplete, so the script must stop here.
     budget_require(lua, reply_mark(&api->reply));
     return NULL;
@@ -108,7 +122,10 @@ static bool push_reply(lua_State *lua) {
     budget_check(lua);
     arena_reset(&api->arena);
     reply_reset(&api->reply);
-    const char *error = run_command(lua, api);
+    struct invocation named;
+    const char *error = read_command(lua, &api->arena, &named);
+    if (!error)
+        error = run_command(lua, api, named);
     if (error)
         return push_error(lua, error);
     struct reply_reader answer = reply_reader_at(&api->reply, 0);
@@ -196,6 +213,38 @@ static int replicate_commands(lua_State *lua) {
     return 1;
 }
 
+// Every write is logged whatever this says: replay would go wrong after one that was left out.
+static int set_repl(lua_State *lua) {
+    if (lua_gettop(lua) != 1)
+        return raise_error(lua, "ERR redis.set_repl() requires one argument.");
+    if (lua_tointeger(lua, 1) & ~REPL_ALL)
+        return raise_error(lua, "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, "
+                                "REPL_ALL or REPL_NONE.");
+    return 0;
+}
+
+static int acl_check_cmd(lua_State *lua) {
+    struct redis_api *api = api_of(lua);
+    arena_reset(&api->arena);
+    struct invocation named;
+    const char *error = read_command(lua, &api->arena, &named);
+    if (error)
+        return raise_error(lua, error);
+    lua_pushboolean(
+        lua, !access_refusal(api->call->dispatch->access, named.command, named.argv, named.argc));
+    return 1;
+}
+
+// There is no debugger, so these act as in Redis outside a debugging session.
+static int breakpoint(lua_State *lua) {
+    lua_pushboolean(lua, false);
+    return 1;
+}
+
+static int debug(lua_State *lua) {
+    return 0;
+}
+
 void redis_api_open(lua_State *lua, struct redis_api *api) {
     static const luaL_Reg functions[] = {
         {"call", call},
@@ -206,16 +255,31 @@ void redis_api_open(lua_State *lua, struct redis_api *api) {
         {"setresp", setresp},
         {"log", write_log},
         {"replicate_commands", replicate_commands},
+        {"set_repl", set_repl},
+        {"acl_check_cmd", acl_check_cmd},
+        {"breakpoint", breakpoint},
+        {"debug", debug},
     };
-    static const char *const levels[] = {"LOG_DEBUG", "LOG_VERBOSE", "LOG_NOTICE", "LOG_WARNING"};
+    static const struct {
+        const char *name;
+        int value;
+    } constants[] = {
+        {"LOG_DEBUG", LOG_DEBUG},     {"LOG_VERBOSE", LOG_VERBOSE},
+        {"LOG_NOTICE", LOG_NOTICE},   {"LOG_WARNING", LOG_WARNING},
+        {"REPL_NONE", REPL_NONE},     {"REPL_AOF", REPL_AOF},
+        {"REPL_SLAVE", REPL_REPLICA}, {"REPL_REPLICA", REPL_REPLICA},
+        {"REPL_ALL", REPL_ALL},       {"REDIS_VERSION_NUM", REDIS_COMMANDS_VERSION_NUMBER},
+    };
     lua_newtable(lua);
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         lua_pushlightuserdata(lua, api);
         lua_pushcclosure(lua, functions[i].func, 1);
         lua_setfield(lua, -2, functions[i].name);
     }
-    for (size_t level = 0; level < COUNT_OF(levels); level++) {
-        lua_pushinteger(lua, (lua_Integer)level);
-        lua_setfield(lua, -2, levels[level]);
+    for (size_t i = 0; i < COUNT_OF(constants); i++) {
+        lua_pushinteger(lua, constants[i].value);
+        lua_setfield(lua, -2, constants[i].name);
     }
+    lua_pushliteral(lua, REDIS_COMMANDS_VERSION);
+    lua_setfield(lua, -2, "REDIS_VERSION");
 }

@@ -4,8 +4,8 @@
 #include <lua-bitop.h>
 #include <lualib.h>
 
+#include "base/clock.h"
 #include "script/budget.h"
-#include "script/libraries.h"
 
 #define READ_ONLY "read-only"
 #define BYTES_PER_SLOT 16
@@ -243,6 +243,13 @@ static int guard_tohex(lua_State *lua) {
     return run_original(lua);
 }
 
+// Scripts time themselves with differences of this. The process's CPU time would count other
+// threads.
+static int os_clock(lua_State *lua) {
+    lua_pushnumber(lua, (lua_Number)clock_monotonic_ns() / 1e9);
+    return 1;
+}
+
 static void load_library(lua_State *lua, lua_CFunction open) {
     lua_pushcfunction(lua, open);
     lua_call(lua, 0, 1);
@@ -253,7 +260,7 @@ static void set_read_only_global(lua_State *lua, const char *name) {
     lua_setglobal(lua, name);
 }
 
-void sandbox_open(lua_State *lua, struct random *random) {
+void sandbox_open(lua_State *lua, struct random *random, struct cjson_settings *cjson) {
     lua_pushvalue(lua, -1);
     set_read_only_global(lua, "server"); // Valkey's name for it
     set_read_only_global(lua, "redis");
@@ -270,8 +277,18 @@ void sandbox_open(lua_State *lua, struct random *random) {
     library_guard(lua, "tohex", guard_tohex);
     set_read_only_global(lua, "bit");
     lua_newtable(lua);
-    library_cjson(lua);
+    library_cjson(lua, cjson);
     set_read_only_global(lua, "cjson");
+    lua_newtable(lua);
+    library_cmsgpack(lua);
+    set_read_only_global(lua, "cmsgpack");
+    lua_newtable(lua);
+    library_struct(lua);
+    set_read_only_global(lua, "struct");
+    lua_newtable(lua);
+    lua_pushcfunction(lua, os_clock);
+    lua_setfield(lua, -2, "clock");
+    set_read_only_global(lua, "os");
 
     load_library(lua, luaopen_base);
     open_base(lua);

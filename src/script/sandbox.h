@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/random.h"
-#include "script/stack.h"
+#include "script/libraries.h"
 
 // Takes the `redis` table off the stack, and leaves the environment for scripts there.
 // math.random draws on `random`. The real globals stay at LUA_GLOBALSINDEX.
-void sandbox_open(lua_State *lua, struct random *random);
+void sandbox_open(lua_State *lua, struct random *random, struct cjson_settings *cjson);

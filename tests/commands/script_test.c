@@ -83,6 +83,37 @@ static const struct {
     {"return {bit.band(6, 3), bit.tohex(255, -2)}", "[2, \"FF\"]"},
     {"local t = {3, 1} table.insert(t, 2, 2) table.sort(t) table.remove(t, 1) return {unpack(t)}",
      "[2, 3]"},
+#define HEX(bytes)                                                                                 \
+    "return ((" bytes "):gsub('.', function(c) return ('%02x'):format(c:byte()) end))"
+    {HEX("cmsgpack.pack(127, 128, 65535, 65536, 2^32, -32, -33, -128, -129, -32769, -2^32 - 1)"),
+     "\"7fcc80cdffffce00010000cf0000000100000000e0d0dfd080d1ff7fd2ffff7fffd3fffffffeffffffff\""},
+    {HEX("cmsgpack.pack(1.5, 0.1, 1/0, true, nil, 'ab', {}, {1, {a = false}}, {[2] = 1}, type)"),
+     "\"ca3fc00000cb3fb999999999999aca7f800000c3c0a261629092"
+     "0181a161c2810201c0\""},
+    {"local t = {} t[1] = t " HEX("cmsgpack.pack(t)"), "\"91919191919191919191919191919191c0\""},
+    {"local out = {} for _, n in ipairs{15, 16, 31, 32, 255, 256, 65536} do "
+     "local list, map = {}, {} for i = 1, n do list[i], map['k' .. i] = -i, i / 4 end "
+     "local bytes = cmsgpack.pack(list, map, ('x'):rep(n)) local l, m, s = cmsgpack.unpack(bytes) "
+     "assert(l[n] == -n and m['k' .. n] == n / 4 and #s == n) out[#out + 1] = #bytes end return "
+     "out",
+     "[147, 158, 311, 319, 3058, 3069, 1069711]"},
+    {"return {cmsgpack.unpack_one('\\1\\2', 0)}", "[1, 1]"},
+    {"return {cmsgpack.unpack_limit('\\1\\2\\3', 5, 1)}", "[-1, 2, 3]"},
+    {"return cmsgpack.unpack('\\221\\0\\1\\0\\0')", "-ERR user_script:1: Missing bytes in input."},
+    {"return cmsgpack.unpack('\\193')", "-ERR user_script:1: Bad data format in input."},
+    {HEX("struct.pack('>bH<i3 !4 xId!1 sc2c0f', -1, 258, -2, 7, 1.5, 'a', 'bcd', 'ef', 2)"),
+     "\"ff0102feffff000007000000000000000000f83f61006263656600000040\""},
+    {"return {struct.unpack('>hBc0sxI2', '?\\255\\254\\2abc\\0?\\1\\0', 2)}",
+     "[-2, \"ab\", \"c\", 256, 12]"},
+    {"return {struct.size('!bd'), struct.size('bhl')}", "[16, 11]"},
+    {"return struct.unpack('i', 'abc')",
+     "-ERR user_script:1: bad argument #2 to 'unpack' (data string too short)"},
+    {"cjson.encode_number_precision(3) cjson.encode_sparse_array(true) "
+     "return cjson.encode({math.pi, {[100] = 1}})",
+     "\"[3.14,{\\\"100\\\":1}]\""},
+    {"redis.set_repl(redis.REPL_ALL) return {redis.REPL_AOF, redis.REDIS_VERSION:sub(1, 4), "
+     "bit.rshift(redis.REDIS_VERSION_NUM, 8), redis.acl_check_cmd('get', 'k'), type(os.clock())}",
+     "[1, \"8.8.\", 2056, 1, \"number\"]"},
 };
 
 static void scripts_convert_values_and_word_errors_as_redis_does(void **state) {
@@ -163,19 +194,25 @@ static void a_script_has_only_its_callers_rights(void **state) {
     session->unit.access = &scoped;
     assert_eval(session, "return redis.call('incr', 'k2')", "1");
     assert_eval_mentions(session, "return redis.call('get', 'secret')", "-NOPERM");
+    assert_eval(session,
+                "return {redis.acl_check_cmd('get', 'secret'), redis.acl_check_cmd('get', 'k')}",
+                "[nil, 1]");
     session->unit.access = NULL;
 }
 
 static void nothing_outside_can_be_reached(void **state) {
-    static const char *const absent[] = {"os",      "io",        "require", "package",    "debug",
-                                         "load",    "loadfile",  "dofile",  "loadstring", "getfenv",
-                                         "setfenv", "coroutine", "print",   "newproxy"};
+    static const char *const absent[] = {"io",        "require", "package",    "debug",   "load",
+                                         "loadfile",  "dofile",  "loadstring", "getfenv", "setfenv",
+                                         "coroutine", "print",   "newproxy"};
     for (size_t i = 0; i < COUNT_OF(absent); i++) {
         struct slice reply =
             describe(*state, session_ask(*state, "EVAL \"return %s\" 0", absent[i]));
         assert_non_null(memmem(reply.data, reply.len, "nonexistent global", 18));
     }
-    assert_eval(*state, "return ('').dump", "nil");
+    assert_eval(*state, "return ('').dump or os.execute", "nil");
+    assert_eval_mentions(*state, "return cmsgpack.unpack(('\\145'):rep(1e5))", "nested more than");
+    assert_eval_mentions(*state, "cjson.decode_max_depth(1e9) cjson.decode(('['):rep(1e5))",
+                         "too many nested");
     assert_eval_mentions(*state, "\033LuaQ", "bytecode is refused");
     assert_eval(*state, "return bit.tohex(1, -2147483648)", "\"00000001\"");
     assert_eval_mentions(*state, "return unpack({}, -2147483648, 2147483647)", "too many results");
@@ -195,11 +232,12 @@ static void nothing_lasts_into_the_next_script(void **state) {
         "setmetatable(_G, {})",
         "getmetatable('').__index.leak = 1",
         "getmetatable(_G).__index.leak = 1",
-        "cjson.encode_max_depth(1)",
         "collectgarbage('stop')",
     };
     for (size_t i = 0; i < COUNT_OF(attempts); i++)
         assert_eval_mentions(*state, attempts[i], "-ERR");
+    assert_eval_mentions(*state, "cjson.encode_max_depth(1) cjson.encode({{}})", "nesting");
+    assert_eval(*state, "return cjson.encode({{}})", "\"[{}]\"");
     assert_eval(*state, "KEYS.leak = 1 redis.setresp(3)", "nil");
     assert_eval(*state, "return {KEYS.leak == nil and 1, tostring(redis.call('get', 'k'))}",
                 "[1, \"false\"]");
@@ -247,6 +285,8 @@ static void no_script_outgrows_the_memory_limit(void **state) {
         "return pcall(string.rep, 'x', 1e9)",
         "return #cjson.decode('[' .. ('[],'):rep(1e5) .. '0]')",
         "local s = ('x'):rep(1e5) while true do redis.call('rpush', 'l', s) end",
+        "cjson.encode_sparse_array(false, 0) return #cjson.encode({[2e7] = 1})",
+        "local t = {1} for i = 1, 15 do t = {t, t, t, t} end return #cmsgpack.pack(t)",
         "redis.call('setbit', 'b', 8e7, 1) return #redis.call('get', 'b')",
         RETURN_DOUBLED,
         ENCODE_DOUBLED,
