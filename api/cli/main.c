@@ -7,6 +7,7 @@
 #include "api/config/version.h"
 #include "api/observe/access_log.h"
 #include "api/server/server.h"
+#include "base/rdb.h"
 
 #define EXIT_USAGE 2
 #define LONGEST_STOP_SECONDS 60
@@ -60,6 +61,11 @@ static void exit_on_second_signal_or_timeout(sigset_t signals) {
 }
 
 static bool serve(const struct config *config, struct failure *failure) {
+    if (config->prefix)
+        return failure_set(failure, "--prefix is only for structd import and structd export");
+    if (!config->ephemeral && !config->upstream && !rdb_check_folder(config->data, failure))
+        notice("%s\nStop this server first, and remove the file afterwards.", failure->message);
+
     // Blocked before any thread starts, so that only sigwait sees them.
     sigset_t signals;
     sigemptyset(&signals);

@@ -3,6 +3,7 @@
 
 #include "api/cli/subcommand.h"
 #include "api/transfer/transfer.h"
+#include "base/rdb.h"
 
 static bool transfer_from_folder(struct transfer *transfer, const struct config *config) {
     struct transfer_source *source = folder_source_open(config, transfer->failure);
@@ -13,43 +14,61 @@ static bool transfer_from_folder(struct transfer *transfer, const struct config 
     return whole;
 }
 
-// From the server at `url`, or from the data folder if that is NULL. Closes the sink.
-static bool copy_into(struct transfer_sink *sink, const struct redis_url *url,
-                      const struct config *config, struct failure *failure) {
-    if (!sink)
-        return false;
+// From the server at `url`, or from the data folder if that is NULL. Closes the sink, and returns
+// whether the transfer ran to its end.
+static bool copy_all(struct transfer *transfer, const struct redis_url *url,
+                     const struct config *config) {
     signal(SIGPIPE, SIG_IGN);
-    struct transfer transfer = {sink, failure};
-    bool whole = url ? transfer_from_url(&transfer, url) : transfer_from_folder(&transfer, config);
+    transfer->prefix = slice_of(config->prefix ? config->prefix : "");
+    bool whole = url ? transfer_from_url(transfer, url) : transfer_from_folder(transfer, config);
     struct failure later;
-    if (!sink->close(sink, whole ? failure : &later) || !whole) {
-        if (transfer.copied)
-            notice("stopped early; keys copied: %zu", transfer.copied);
-        return false;
-    }
-    const char *noun = transfer.copied == 1 ? "key" : "keys";
-    if (transfer.left_out)
-        return failure_set(failure, "copied %zu %s, and left out the %zu listed above",
-                           transfer.copied, noun, transfer.left_out);
-    notice("copied %zu %s", transfer.copied, noun);
+    whole &= transfer->sink->close(transfer->sink, whole ? transfer->failure : &later);
+    if (!whole && transfer->copied)
+        notice("stopped early; keys copied: %zu", transfer->copied);
+    return whole;
+}
+
+static bool report(const struct transfer *transfer) {
+    const char *noun = transfer->copied == 1 ? "key" : "keys";
+    if (transfer->left_out)
+        return failure_set(transfer->failure, "copied %zu %s, and left out the %zu listed above",
+                           transfer->copied, noun, transfer->left_out);
+    notice("copied %zu %s", transfer->copied, noun);
     return true;
+}
+
+static bool parse_source(const char *operand, const struct config *config, struct redis_url *url,
+                         struct failure *failure) {
+    return rdb_check_file(operand, config->data, failure) && redis_url_parse(operand, url, failure);
 }
 
 static bool run_import(const struct config *config, char **operands, struct failure *failure) {
     struct redis_url url;
-    return redis_url_parse(operands[0], &url, failure) &&
-           copy_into(folder_sink_open(config, failure), &url, config, failure);
+    if (!parse_source(operands[0], config, &url, failure))
+        return false;
+    bool was_empty = data_is_empty(config->data);
+    struct transfer transfer = {folder_sink_open(config, failure), failure};
+    if (!transfer.sink)
+        return false;
+    if (copy_all(&transfer, &url, config))
+        return report(&transfer);
+    // Part of a database must not pass for the whole, nor stand in the way of a restore.
+    if (was_empty && data_discard(config->data, &(struct failure){0}) && transfer.copied)
+        notice("%s is empty again", config->data);
+    return false;
 }
 
 static bool run_export(const struct config *config, char **operands, struct failure *failure) {
     struct redis_url url;
-    return (!operands[0] || redis_url_parse(operands[0], &url, failure)) &&
-           copy_into(lines_sink_open(stdout, config->max_body, failure), operands[0] ? &url : NULL,
-                     config, failure);
+    if (operands[0] && !parse_source(operands[0], config, &url, failure))
+        return false;
+    struct transfer transfer = {lines_sink_open(stdout, config->max_body, failure), failure};
+    return transfer.sink && copy_all(&transfer, operands[0] ? &url : NULL, config) &&
+           report(&transfer);
 }
 
 static const struct subcommand import = {
-    "import", "redis://HOST:PORT [--data DIR]", 1,
+    "import", "redis://HOST:PORT [--data DIR] [--prefix TEXT]", 1,
     "copy the keys of a Redis or Valkey into a data folder that no server is using", run_import};
 static const struct subcommand export = {
     "export",

@@ -3,9 +3,11 @@
 #include <ctype.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/machine.h"
 
+#define VARIABLE_PREFIX "STRUCTD_"
 #define MAX_THREADS 256
 #define LONGEST_TIMEOUT_SECONDS 86400
 
@@ -58,6 +60,8 @@ static const struct option {
     {"fsync", "always|everysec", setting_fsync, AT(engine.durability.sync_every_second),
      "sync each write before its reply, or all once a second (always)"},
     {"yes", NULL, setting_switch, AT(confirmed), "let structd repair go ahead"},
+    {"prefix", "TEXT", setting_text, AT(prefix),
+     "let structd import or export put this before the name of every key (nothing)"},
     {"ephemeral", NULL, setting_switch, AT(ephemeral), "keep nothing on disk"},
     {"upstream", "URL", setting_text, AT(upstream),
      "keep the data in this Redis or Valkey, or its cluster: redis://:PASSWORD@HOST:PORT (none)"},
@@ -132,14 +136,44 @@ static bool apply(struct config *config, const struct option *option, struct sli
            failure_set(failure, "%.*s must be %s, not '%s'", SLICE_ARGS(source), expected, value);
 }
 
-static bool apply_environment(struct config *config, struct failure *failure) {
+// Whether one letter is missing, added or wrong, or two neighbours are swapped.
+static bool differs_by_a_typo(struct slice a, struct slice b) {
+    while (a.len && b.len && *a.data == *b.data) {
+        a = slice_skip(a, 1);
+        b = slice_skip(b, 1);
+    }
+    for (; a.len && b.len && a.data[a.len - 1] == b.data[b.len - 1]; b.len--)
+        a.len--;
+    return MAX(a.len, b.len) == 1 ||
+           (a.len == 2 && b.len == 2 && a.data[0] == b.data[1] && a.data[1] == b.data[0]);
+}
+
+// A misspelt setting is an error. Any other name only gets a notice, since it may not be meant for
+// the server: Kubernetes sets STRUCTD_PORT for a service called structd.
+static bool apply_variable(struct config *config, struct slice name, const char *value,
+                           struct failure *failure) {
+    char meant[64] = "", known[sizeof meant];
     for (const struct option *option = options; option < options + COUNT_OF(options); option++) {
-        char name[64];
-        snprintf(name, sizeof name, "STRUCTD_%s", option->name);
-        for (char *at = name; *at; at++)
+        snprintf(known, sizeof known, VARIABLE_PREFIX "%s", option->name);
+        for (char *at = known; *at; at++)
             *at = *at == '-' ? '_' : (char)toupper(*at);
-        const char *value = getenv(name);
-        if (value && *value && !apply(config, option, slice_of(name), value, failure))
+        if (slice_equal(name, slice_of(known)))
+            return apply(config, option, name, value, failure);
+        if (differs_by_a_typo(name, slice_of(known)))
+            memcpy(meant, known, sizeof meant);
+    }
+    if (*meant)
+        return failure_set(failure, "unknown variable %.*s; did you mean %s?", SLICE_ARGS(name),
+                           meant);
+    notice("ignoring %.*s, which is not a setting; see structd --help", SLICE_ARGS(name));
+    return true;
+}
+
+static bool apply_environment(struct config *config, struct failure *failure) {
+    for (char **variable = environ; *variable; variable++) {
+        struct slice value = slice_of(*variable), name = slice_split(&value, '=');
+        if (value.len && slice_starts_with(name, SLICE(VARIABLE_PREFIX)) &&
+            !apply_variable(config, name, value.data, failure))
             return false;
     }
     return true;

@@ -15,6 +15,7 @@ struct config {
     bool ephemeral;
     const char *upstream; // or NULL; it may hold a password
     bool confirmed;       // --yes
+    const char *prefix;   // for import and export, or NULL
     size_t max_body;      // bytes of a JSON body
     size_t max_connections, max_buffered;
     size_t request_seconds, idle_seconds;

@@ -38,32 +38,68 @@ void copy_ask(struct copy *copy, copy_step *step, copy_step *if_refused, const s
         transfer->source->send(transfer->source, argv, argc);
 }
 
-static void send_to_sink(struct copy *copy, const struct slice *argv, size_t argc) {
+// Exporters name the key by `copy->key` itself, so its address tells it from an equal value.
+static const struct slice *with_prefix(const struct copy *copy, const struct slice *argv,
+                                       size_t argc) {
+    struct transfer *transfer = copy->transfer;
+    struct slice *renamed = ARENA_ARRAY(&transfer->scratch, struct slice, argc);
+    size_t len = transfer->prefix.len + copy->key.len;
+    char *name = arena_alloc(&transfer->scratch, len);
+    slice_copy_to(slice_copy_to(name, transfer->prefix), copy->key);
+    for (size_t i = 0; i < argc; i++)
+        renamed[i] = argv[i].data == copy->key.data ? (struct slice){name, len} : argv[i];
+    return renamed;
+}
+
+// Returns false if the sink rejected the command. The transfer's failure then says why.
+static bool offer_to_sink(struct copy *copy, const struct slice *argv, size_t argc) {
     struct transfer *transfer = copy->transfer;
     if (transfer->broken)
-        return;
+        return true;
+    if (transfer->prefix.len)
+        argv = with_prefix(copy, argv, argc);
     enum sink_status status = transfer->sink->write(transfer->sink, argv, argc, transfer->failure);
     transfer->broken = status == SINK_BROKEN;
-    if (status == SINK_REJECTED && !copy->stopped)
-        copy_skip(copy, "%s", transfer->failure->message);
+    return status != SINK_REJECTED;
 }
 
 static void remove_from_sink(struct copy *copy) {
-    send_to_sink(copy, SLICE_LIST(SLICE("UNLINK"), copy->key));
+    offer_to_sink(copy, SLICE_LIST(SLICE("UNLINK"), copy->key));
 }
 
-void copy_write(struct copy *copy, const struct slice *argv, size_t argc) {
+const char *copy_try_write(struct copy *copy, const struct slice *argv, size_t argc) {
     if (copy->stopped)
-        return;
+        return NULL;
     if (!copy->written && copy->type != TYPE_STRING) // SET replaces by itself
         remove_from_sink(copy);
     copy->written = true;
-    send_to_sink(copy, argv, argc);
+    return offer_to_sink(copy, argv, argc) ? NULL : copy->transfer->failure->message;
+}
+
+void copy_write(struct copy *copy, const struct slice *argv, size_t argc) {
+    const char *rejection = copy_try_write(copy, argv, argc);
+    if (rejection)
+        copy_skip(copy, "%s", rejection);
+}
+
+// As JSON, so that a name cannot forge a line of the report.
+static void append_name(struct buffer *text, struct slice name) {
+    json_write_bytes(&(struct json_writer){text}, slice_head(name, LONGEST_NAME_SHOWN));
+}
+
+void copy_skip_part(struct copy *copy, const char *part, struct slice member, const char *why) {
+    struct buffer text = {0};
+    append_name(&text, member);
+    buffer_append(&text, SLICE(" in "));
+    append_name(&text, copy->key);
+    notice("left out the %s of %.*s: %s", part, SLICE_ARGS(buffer_slice(&text)), why);
+    buffer_free(&text);
+    copy->transfer->left_out++;
 }
 
 void copy_skip(struct copy *copy, const char *format, ...) {
     struct buffer text = {0};
-    json_write_bytes(&(struct json_writer){&text}, slice_head(copy->key, LONGEST_NAME_SHOWN));
+    append_name(&text, copy->key);
     buffer_append(&text, SLICE(": "));
     va_list arguments;
     va_start(arguments, format);

@@ -46,6 +46,11 @@ bool copy_source_is_older(struct copy *copy, const struct answer *answer);
 void copy_write(struct copy *copy, const struct slice *argv, size_t argc);
 #define WRITE(copy, name, ...) copy_write(copy, SLICE_LIST(SLICE(name), __VA_ARGS__))
 
+// The same, but returns the sink's error, or NULL, and does not skip the key.
+const char *copy_try_write(struct copy *copy, const struct slice *argv, size_t argc);
+
+// Reports that a part of one member is missing from the copy, which goes on.
+void copy_skip_part(struct copy *copy, const char *part, struct slice member, const char *why);
 // Skips the key: logs the reason, and removes what the sink has of it.
 PRINTF_LIKE(2) void copy_skip(struct copy *copy, const char *format, ...);
 

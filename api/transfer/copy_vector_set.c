@@ -1,5 +1,6 @@
 // Vector sets. The graph is not copied: the sink builds its own.
 #include "api/transfer/copy.h"
+#include "base/vector_fault.h"
 
 // Roughly what one component of a vector takes in VEMB's answer.
 #define BYTES_PER_DIMENSION 24
@@ -16,15 +17,22 @@ static void take_vector(struct copy *copy, struct answer *answer) {
     for (size_t i = 0; i < dimensions; i++)
         values[i] = (float)reply_read_double(&answer->reply);
     struct slice floats = {(const char *)values, dimensions * sizeof *values};
-    if (dimensions)
+    const char *fault = dimensions ? vector_fault(values, dimensions) : NULL;
+    if (fault)
+        copy_skip_part(copy, "vector", answer->argv[2], fault);
+    else if (dimensions)
         WRITE(copy, "VADD", copy->key, SLICE("FP32"), floats, answer->argv[2], shape->precision,
               SLICE("M"), shape->degree);
 }
 
 static void take_attributes(struct copy *copy, struct answer *answer) {
     struct slice attributes = answer_word(answer);
-    if (attributes.len)
-        WRITE(copy, "VSETATTR", copy->key, answer->argv[2], attributes);
+    if (!attributes.len)
+        return;
+    const char *rejection =
+        copy_try_write(copy, SLICE_LIST(SLICE("VSETATTR"), copy->key, answer->argv[2], attributes));
+    if (rejection)
+        copy_skip_part(copy, "attributes", answer->argv[2], rejection);
 }
 
 static void ask_about(struct copy *copy, struct words names) {

@@ -1,8 +1,11 @@
 // The outer loops of a transfer: over the nodes of a cluster, and over each node's keys with SCAN.
 #include "api/transfer/transfer.h"
 
+#include <unistd.h>
+
 #include "api/transfer/copy.h"
 
+#define LOADING_POLL_US 100000
 #define KEYS_AT_ONCE "256"
 #define PROGRESS_INTERVAL_NS (2000 * NS_PER_MS)
 
@@ -10,11 +13,29 @@ static bool contains(struct slice text, struct slice part) {
     return text.len && memmem(text.data, text.len, part.data, part.len);
 }
 
+static bool is_error(struct reply_reader reply) {
+    return reply_peek(reply).kind == REPLY_ERROR;
+}
+
+// As source_ask, but an error reply is no failure. Waits while the source is loading its data.
+static bool source_try(struct transfer_source *source, const struct slice *argv, size_t argc,
+                       struct reply_reader *reply, struct failure *failure) {
+    for (bool first = true;; first = false) {
+        if (source->send)
+            source->send(source, argv, argc);
+        if (!source->answer(source, argv, argc, reply, failure))
+            return false;
+        if (!is_error(*reply) || !slice_starts_with(reply_peek(*reply).bytes, SLICE("LOADING ")))
+            return true;
+        if (first)
+            notice("waiting for the source to load its data");
+        usleep(LOADING_POLL_US);
+    }
+}
+
 bool source_ask(struct transfer_source *source, const struct slice *argv, size_t argc,
                 struct reply_reader *reply, struct failure *failure) {
-    if (source->send)
-        source->send(source, argv, argc);
-    if (!source->answer(source, argv, argc, reply, failure))
+    if (!source_try(source, argv, argc, reply, failure))
         return false;
     struct reply_item first = reply_peek(*reply);
     if (first.kind != REPLY_ERROR)
@@ -61,11 +82,11 @@ static void copy_page_of_keys(struct transfer *transfer, struct buffer *cursor,
 }
 
 bool transfer_from(struct transfer *transfer, struct transfer_source *source) {
-    struct answer size;
+    struct reply_reader size;
     transfer->source = source;
-    if (!ask(transfer, SLICE_LIST(SLICE("DBSIZE")), &size))
+    if (!source_try(source, SLICE_LIST(SLICE("DBSIZE")), &size, transfer->failure))
         return false;
-    transfer->expected += (size_t)reply_read_integer(&size.reply);
+    transfer->expected += is_error(size) ? 0 : (size_t)reply_read_integer(&size);
     struct arena arena = {0};
     struct buffer cursor = {0};
     buffer_append_byte(&cursor, '0');
@@ -79,16 +100,20 @@ bool transfer_from(struct transfer *transfer, struct transfer_source *source) {
     return !transfer->broken;
 }
 
-static void mention_other_databases(struct slice info, int chosen) {
+// Whoever names a database other than 0 knows that there are several, so the rest are not a loss.
+static void mention_other_databases(struct transfer *transfer, struct slice info, int chosen) {
     while (info.data) {
         struct slice figures = slice_split(&info, '\n'), name = slice_split(&figures, ':');
         if (!slice_starts_with(name, SLICE("db")) || !slice_starts_with(figures, SLICE("keys=")))
             continue;
         struct slice number = slice_skip(name, strlen("db"));
         struct slice keys = slice_skip(slice_split(&figures, ','), strlen("keys="));
-        if (word_integer(number) != chosen)
-            notice("not copying database %.*s (keys: %.*s); to copy it, end the URL with /%.*s",
-                   SLICE_ARGS(number), SLICE_ARGS(keys), SLICE_ARGS(number));
+        if (word_integer(number) == chosen)
+            continue;
+        notice("not copying database %.*s (keys: %.*s); to copy it, end the URL with /%.*s and "
+               "add --prefix db%.*s:",
+               SLICE_ARGS(number), SLICE_ARGS(keys), SLICE_ARGS(number), SLICE_ARGS(number));
+        transfer->left_out += chosen == 0;
     }
 }
 
@@ -136,16 +161,39 @@ static bool transfer_from_cluster(struct transfer *transfer, struct transfer_sou
     return true;
 }
 
+// For a user who may not run INFO. No ACL forbids HELLO, which also tells of a cluster.
+static bool ask_if_cluster(struct transfer_source *source, bool *is_cluster,
+                           struct failure *failure) {
+    struct arena arena = {0};
+    struct answer hello = {.scratch = &arena};
+    if (!source_try(source, SLICE_LIST(SLICE("HELLO"), SLICE("2")), &hello.reply, failure))
+        return false;
+    *is_cluster =
+        !is_error(hello.reply) && slice_is(words_find(answer_words(&hello), "mode"), "cluster");
+    arena_free(&arena);
+    return true;
+}
+
 static bool transfer_from_server(struct transfer *transfer, struct transfer_source *source,
                                  const struct redis_url *url) {
     struct reply_reader reply;
-    if (!source_ask(source, SLICE_LIST(SLICE("INFO")), &reply, transfer->failure))
+    bool is_cluster;
+    // INFO answers during a load, with too few databases; DBSIZE makes this wait for the end.
+    if (!source_try(source, SLICE_LIST(SLICE("DBSIZE")), &reply, transfer->failure) ||
+        !source_try(source, SLICE_LIST(SLICE("INFO")), &reply, transfer->failure))
         return false;
-    struct slice info = reply_read_bytes(&reply);
-    mention_other_databases(info, url->database);
-    return contains(info, SLICE("\ncluster_enabled:1"))
-               ? transfer_from_cluster(transfer, source, url)
-               : transfer_from(transfer, source);
+    if (!is_error(reply)) {
+        struct slice info = reply_read_bytes(&reply);
+        mention_other_databases(transfer, info, url->database);
+        is_cluster = contains(info, SLICE("\ncluster_enabled:1"));
+    } else {
+        if (!contains(reply_peek(reply).bytes, SLICE("NOAUTH ")))
+            notice("the source refused INFO, so it is not known whether other databases have keys");
+        if (!ask_if_cluster(source, &is_cluster, transfer->failure))
+            return false;
+    }
+    return is_cluster ? transfer_from_cluster(transfer, source, url)
+                      : transfer_from(transfer, source);
 }
 
 bool transfer_from_url(struct transfer *transfer, const struct redis_url *url) {

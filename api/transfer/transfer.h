@@ -6,11 +6,13 @@
 
 #include "api/transfer/endpoints.h"
 
-// Start with `{.sink, .failure}`.
+// Start with `{.sink, .failure, .prefix}`.
 struct transfer {
     struct transfer_sink *sink;
     struct failure *failure;
-    size_t copied, left_out; // keys
+    struct slice prefix; // goes before the name of every key in the sink
+    size_t copied;       // keys
+    size_t left_out;     // keys, members of vector sets and databases
 
     // Private.
     struct transfer_source *source;

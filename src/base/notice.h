@@ -10,7 +10,7 @@ PRINTF_LIKE(1) _Noreturn void notice_fatal(const char *format, ...);
 // Why something failed, in a sentence for the operator. A function that takes one returns false
 // or NULL after filling it in.
 struct failure {
-    char message[512];
+    char message[900];
     int error; // the errno behind it, or 0
 };
 

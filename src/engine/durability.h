@@ -65,6 +65,11 @@ void engine_cancel_snapshot(struct engine *engine, struct snapshot_request *requ
 // Takes a snapshot and waits for it. The caller holds no stripe. `done` is not used.
 bool engine_snapshot(struct engine *engine, struct snapshot_request *request);
 
+// Whether the folder is missing or has no log and no snapshot. False if that cannot be told.
+bool data_is_empty(const char *folder);
+// Removes the logs and snapshots of a folder that no server is using.
+bool data_discard(const char *folder, struct failure *failure);
+
 // For a folder that no server is using. Each says what it found or did in `report`.
 
 // Loads it as a server would, and changes nothing.

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/memory.h"
+#include "base/rdb.h"
 #include "engine/durability.h"
 #include "engine/recovery.h"
 #include "engine/snapshot.h"
@@ -132,7 +134,9 @@ static bool copy_in(FILE *source, const char *name, struct file *draft, struct f
     char *bytes = memory_alloc(COPY_STEP);
     bool copied = true;
     for (size_t len; copied && (len = fread(bytes, 1, COPY_STEP, source)); draft->size += len)
-        copied = file_write(draft, (struct slice){bytes, len}, draft->size, failure);
+        copied = (draft->size ||
+                  rdb_check_head((struct slice){bytes, len}, name, draft->disk->path, failure)) &&
+                 file_write(draft, (struct slice){bytes, len}, draft->size, failure);
     if (copied && ferror(source))
         copied = failure_set(failure, "cannot read %s: %s", name, strerror(errno));
     memory_free(bytes);
@@ -182,6 +186,27 @@ static bool restore(struct task *task, FILE *source, const char *name) {
     buffer_printf(task->report, "%s now holds ", disk->path);
     report_contents(task);
     return true;
+}
+
+bool data_is_empty(const char *folder) {
+    struct failure failure;
+    struct disk *disk = disk_open(folder, DISK_READ, &failure);
+    if (!disk)
+        return access(folder, F_OK) != 0 && errno == ENOENT;
+    struct folder_contents contents;
+    bool empty = folder_scan(disk, &contents, &failure) && folder_is_empty(contents);
+    disk_close(disk);
+    return empty;
+}
+
+bool data_discard(const char *folder, struct failure *failure) {
+    struct disk *disk = disk_open(folder, DISK_WRITE, failure);
+    if (!disk)
+        return false;
+    bool removed =
+        folder_remove_obsolete(disk, (struct folder_contents){.snapshot = UINT64_MAX}, failure);
+    disk_close(disk);
+    return removed;
 }
 
 bool data_restore(const char *folder, const char *backup, struct buffer *report,

@@ -175,23 +175,84 @@ static void what_cannot_be_copied_is_listed_and_the_rest_is_kept(void **state) {
     assert_resp(redis, "MSET open:a 1 secret 2", "+OK");
     assert_resp(redis, "VADD open:bits VALUES 2 1 2 m BIN", "1");
     assert_resp(redis, "VADD open:odd VALUES 2 1 2 m SETATTR [1]", "1");
+    assert_resp(redis, "VADD open:odd VALUES 2 0 0 zero", "1");
+    assert_resp(redis, "VADD open:odd VALUES 2 2 1 good SETATTR {}", "1");
     assert_resp(redis, "ACL SETUSER reader on >pass ~open:* +@all", "+OK");
     assert_resp(redis, "COPY open:a elsewhere DB 3", "1");
     static const char *const said[] = {
-        "left out \"secret\": TYPE answered NOPERM", "left out \"open:bits\": structd has no",
-        "left out \"open:odd\": ERR attributes must", "not copying database 3 (keys: 1)",
-        "copied 1 key, and left out the 3"};
+        "left out \"secret\": TYPE answered NOPERM",
+        "left out \"open:bits\": structd has no",
+        "left out the attributes of \"m\" in \"open:odd\": ERR attributes must",
+        "left out the vector of \"zero\" in \"open:odd\": a vector of zeros",
+        "not copying database 3 (keys: 1)",
+        "copied 2 keys, and left out the 5"};
     for (size_t i = 0; i < COUNT_OF(said); i++)
         assert_shell(move, "$STRUCTD import redis://reader:pass@$SOURCE", 1, said[i]);
-    assert_shell(move, "$STRUCTD import redis://$SOURCE/3", 0, "copied 1 key");
+    assert_shell(move, "$STRUCTD import redis://$SOURCE/3 --prefix db3:", 0, "copied 1 key");
     start_structd(move, &move->imported, "data");
-    assert_resp(&move->imported.client, "MGET open:a elsewhere", "[\"1\", \"1\"]");
-    assert_resp(&move->imported.client, "DBSIZE", "2");
+    assert_resp(&move->imported.client, "MGET open:a db3:elsewhere", "[\"1\", \"1\"]");
+    assert_resp(&move->imported.client, "DBSIZE", "3");
+    assert_resp(&move->imported.client, "VRANGE open:odd - +", "[\"good\", \"m\"]");
+}
+
+static void a_prefix_goes_before_the_keys_of_every_type_and_nothing_else(void **state) {
+    struct move *move = *state;
+    start_structd(move, &move->source, "source");
+    const struct slice features[] = {SLICE("redis8"), SLICE("json")};
+    move->features = features;
+    move->feature_count = COUNT_OF(features);
+    run_script(move, &move->source, "tests/transfer/fill.lua");
+    assert_shell(move, "$STRUCTD import redis://$SOURCE --prefix old:", 0, "copied 6");
+    start_structd(move, &move->imported, "data");
+    assert_resp(
+        &move->imported.client,
+        "EVAL \"for _, key in ipairs(redis.call('keys', '*')) do assert(key:sub(1, 4) == 'old:') "
+        "redis.call('rename', key, key:sub(5)) end\" 0",
+        "nil");
+    assert_same_contents(describe(move, &move->source), describe(move, &move->imported),
+                         "an import");
+}
+
+static void a_user_who_may_only_read_keys_can_import(void **state) {
+    struct move *move = *state;
+    start_redis(&move->source, "redis-server", NULL);
+    assert_resp(&move->source.client, "SET k v", "+OK");
+    assert_resp(&move->source.client, "ACL SETUSER reader on >pass ~* +@read -dbsize", "+OK");
+    assert_shell(move, "$STRUCTD import redis://reader:pass@$SOURCE", 0, "copied 1 key");
+}
+
+static void an_rdb_file_is_answered_with_the_commands_that_load_it(void **state) {
+    struct move *move = *state;
+    start_redis(&move->source, "redis-server", NULL);
+    assert_resp(&move->source.client, "SET k v", "+OK");
+    assert_shell(move, "mkdir \"it's\" && redis-cli -u redis://$SOURCE --rdb \"it's/dump.rdb\"", 0,
+                 "");
+    static const char *const commands =
+        "--dir 'it'\\''s' --dbfilename dump.rdb --save '' --daemonize yes\n"
+        "  structd import redis://127.0.0.1:6390 --data ";
+    assert_shell(move, "$STRUCTD restore it?s/dump.rdb", 1, commands);
+    assert_shell(move, "$STRUCTD import it?s/dump.rdb", 1, commands);
+    assert_shell(move, "cat it?s/dump.rdb | $STRUCTD restore -", 1, "the input is an RDB file");
+    assert_shell(move, "$STRUCTD --data it?s --listen $SOURCE", 1, commands); // the port is taken
+}
+
+static void a_failed_import_leaves_a_new_folder_empty_and_an_old_one_whole(void **state) {
+    struct move *move = *state;
+    assert_shell(move, "$STRUCTD import redis://$SOURCE; ls data | grep -c -e -", 1,
+                 "refused\n0\n");
+    start_redis(&move->source, "redis-server", NULL);
+    assert_resp(&move->source.client, "SET k v", "+OK");
+    assert_shell(move, "$STRUCTD import redis://$SOURCE", 0, "copied 1 key");
+    assert_shell(move, "$STRUCTD import redis://:wrong@$SOURCE || $STRUCTD check", 0,
+                 "holds 1 key");
 }
 
 static void mistakes_are_named(void **state) {
     struct move *move = *state;
     assert_shell(move, "$STRUCTD import redis://$SOURCE", 1, "Connection refused");
+    assert_shell(move, "STRUCTD_MAX_MEMROY=1GB $STRUCTD check", 2, "mean STRUCTD_MAX_MEMORY?");
+    assert_shell(move, "STRUCTD_PORT=1 $STRUCTD check", 1, "ignoring STRUCTD_PORT");
+    assert_shell(move, "$STRUCTD --prefix a:", 1, "only for structd import");
     assert_shell(move, "$STRUCTD import", 1, "usage: structd import redis://");
     assert_shell(move, "$STRUCTD export --data misspelt", 1, "cannot open the data folder");
     start_redis(&move->source, "redis-server", ARGUMENTS("--requirepass", "right"));
@@ -228,6 +289,9 @@ static void a_cluster_gives_the_keys_of_every_primary(void **state) {
                  "set $key $key | grep OK; do sleep 0.1; done\" || exit; done",
                  0, "OK");
     assert_resp(&first->client, "DBSIZE", "1");
+    assert_resp(&first->client, "ACL SETUSER default -info", "+OK");
+    assert_shell(move, "$STRUCTD import redis://$SOURCE", 0, "copied 2 keys");
+    assert_resp(&first->client, "ACL SETUSER default +info", "+OK");
     assert_shell(move, "$STRUCTD import redis://$SOURCE", 0, "copied 2 keys");
     start_structd(move, &move->imported, "data");
     assert_resp(&move->imported.client, "MGET a b", "[\"a\", \"b\"]");
@@ -273,6 +337,10 @@ int main(void) {
         MOVE_TEST(every_type_of_structd_survives_exactly),
         MOVE_TEST(a_source_without_the_newer_commands_still_gives_its_data),
         MOVE_TEST(what_cannot_be_copied_is_listed_and_the_rest_is_kept),
+        MOVE_TEST(a_prefix_goes_before_the_keys_of_every_type_and_nothing_else),
+        MOVE_TEST(a_user_who_may_only_read_keys_can_import),
+        MOVE_TEST(an_rdb_file_is_answered_with_the_commands_that_load_it),
+        MOVE_TEST(a_failed_import_leaves_a_new_folder_empty_and_an_old_one_whole),
         MOVE_TEST(mistakes_are_named),
         MOVE_TEST(a_cluster_gives_the_keys_of_every_primary),
         MOVE_TEST(memory_does_not_grow_with_a_key),
