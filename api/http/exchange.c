@@ -190,7 +190,6 @@ void exchange_close(void *daemon, struct MHD_Connection *connection, void **cont
     *context = NULL;
     report_exchange(exchange);
     quota_hold(exchange->request.worker->server->buffered, &exchange->share, 0);
-    quota_hold(exchange->request.worker->server->parsed, &exchange->parsed_share, 0);
     exchange->client->exchange = NULL;
     client_restart_timeout(exchange->client);
     detach_owner(exchange);
@@ -324,17 +323,6 @@ void exchange_start_work(struct exchange *exchange, int64_t began_ns) {
     stopwatch_add(&exchange->watch, began_ns);
 }
 
-// A body can grow seventyfold when it is parsed, and stays so while its request waits.
-static void start_work_on_large_body(struct exchange *exchange) {
-    struct quota *parsed = exchange->request.worker->server->parsed;
-    if (quota_used(parsed) > parsed->most)
-        admission_fail_busy(&exchange->request);
-    int64_t before = memory_scratch_balance();
-    exchange_start_work(exchange, clock_monotonic_ns());
-    int64_t grown = memory_scratch_balance() - before;
-    quota_hold(parsed, &exchange->parsed_share, (size_t)MAX(grown, 0));
-}
-
 // libmicrohttpd calls this after the headers, for each piece of the body, and then on every run
 // until it is given a response or the connection is suspended.
 enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection, const char *url,
@@ -358,9 +346,8 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
         return MHD_YES;
     } else if (!exchange->body_complete) {
         exchange->body_complete = true;
-        if (exchange->phase == EXCHANGE_READING && exchange->input.len > QUOTA_UNCOUNTED)
-            start_work_on_large_body(exchange);
-        else if (exchange->phase == EXCHANGE_READING && !backlog_add(exchange))
+        if (exchange->phase == EXCHANGE_READING &&
+            (exchange->input.len > QUOTA_UNCOUNTED || !backlog_add(exchange)))
             exchange_start_work(exchange, clock_monotonic_ns());
         else if (exchange->phase == EXCHANGE_WORKING)
             notify_body_arrived(exchange);

@@ -44,8 +44,7 @@ struct exchange {
     size_t max_body;
     size_t dropped; // bytes discarded of a refused request's body
     size_t share;   // bytes charged to --max-buffered
-    size_t parsed_share;
-    size_t sent; // of `output`, while streaming
+    size_t sent;    // of `output`, while streaming
     bool held, suspended, body_paused, stream_ended, reported;
     LIST_ENTRY(exchange) siblings;
     TAILQ_ENTRY(exchange) in_backlog;

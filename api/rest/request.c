@@ -1,6 +1,7 @@
 #include "api/rest/request.h"
 
 #include "api/rest/precondition.h"
+#include "api/state/worker.h"
 #include "base/memory.h"
 #include "base/utf8.h"
 
@@ -47,11 +48,31 @@ bool request_has_body(const struct request *request) {
            (request->body.len && slice_trim(utf8_skip_mark(request->body)).len);
 }
 
+static bool fail_for_memory(struct request *request, const char *what, bool could_ever_fit) {
+    if (could_ever_fit)
+        return request_fail(request, PROBLEM_UNAVAILABLE,
+                            "Clients hold too much of --max-buffered to parse this %s. Nothing "
+                            "was changed; try again.",
+                            what);
+    return request_fail(
+        request, PROBLEM_TOO_LARGE,
+        "Once parsed, this %s takes more memory than --max-buffered allows. Split it.", what);
+}
+
 const json_t *request_read_json(struct request *request, struct slice text, const char *what) {
+    size_t limit = quota_scratch_limit(request->worker->server->buffered);
+    struct memory_limits limits = {{[MEMORY_KEPT] = SIZE_MAX, [MEMORY_SCRATCH] = limit}};
+    struct memory_guard guard;
     struct json_fault fault;
+    memory_guard_begin(&guard, &limits);
     enum memory_use use = memory_set_use(MEMORY_SCRATCH);
     json_t *json = json_read(text, (struct json_limits){MAX_BODY_VALUES, MAX_BODY_DEPTH}, &fault);
     memory_set_use(use);
+    memory_guard_end();
+    if (UNLIKELY(guard.gave_up)) {
+        fail_for_memory(request, what, guard.shortage.wanted < limit / 2);
+        return NULL;
+    }
     if (!json) {
         request_fail(request, fault.too_large ? PROBLEM_TOO_LARGE : PROBLEM_BAD_REQUEST,
                      "Cannot read the %s as JSON: %s", what, fault.message);

@@ -110,6 +110,17 @@ static const char *advice(struct slice text, const json_error_t *error) {
     return "";
 }
 
+// Hands jansson the text in pieces, because a tree can take seventy times the size of its text.
+static size_t read_piece(void *piece, size_t room, void *context) {
+    struct slice *rest = context;
+    if (memory_exhausted())
+        return (size_t)-1;
+    struct slice next = slice_head(*rest, room);
+    slice_copy_to(piece, next);
+    *rest = slice_skip(*rest, next.len);
+    return next.len;
+}
+
 json_t *json_read(struct slice text, struct json_limits limits, struct json_fault *fault) {
     text = utf8_skip_mark(text);
     if (text.len == 0) {
@@ -119,8 +130,14 @@ json_t *json_read(struct slice text, struct json_limits limits, struct json_faul
     if (!check_encoding(text, fault) || !check_limits(text, limits, fault))
         return NULL;
     json_error_t error;
-    json_t *tree = json_loadb(text.data, text.len,
-                              JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
+    struct slice rest = text;
+    json_t *tree = json_load_callback(
+        read_piece, &rest, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
+    if (memory_exhausted()) {
+        json_decref(tree);
+        refuse(fault, true, "there is not enough memory to parse it");
+        return NULL;
+    }
     if (!tree)
         refuse(fault, json_error_code(&error) == json_error_stack_overflow,
                "%s at line %d, column %d%s", error.text, error.line, error.column,

@@ -4,6 +4,7 @@
 
 #include "base/base64.h"
 #include "base/json_reader.h"
+#include "base/memory.h"
 #include "base/utf8.h"
 
 // Sixteen bytes at once, which the compiler maps to SSE2 or NEON.
@@ -113,10 +114,26 @@ static char *escape_piece(char *at, struct slice *text, size_t count) {
     return at;
 }
 
+size_t json_escaping_cost(struct slice bytes) {
+    if (!utf8_valid(bytes))
+        return bytes.len / 3 + sizeof "{\"$base64\":}";
+    size_t cost = 0;
+    for (size_t i = 0; i < bytes.len; i++) {
+        char escape[sizeof "\\u0000"];
+        if ((uint8_t)bytes.data[i] < 0x80 && is_special((uint8_t)bytes.data[i]))
+            cost += (size_t)(write_escape(escape, (uint8_t)bytes.data[i]) - escape) - 1;
+    }
+    return cost;
+}
+
+static bool must_stop(const struct json_writer *writer) {
+    return writer->guarded && memory_exhausted();
+}
+
 // In pieces, so that a large string does not reserve six times its size.
 __attribute__((noinline)) static void write_escaped(struct json_writer *writer, struct slice text) {
     json_write_raw(writer, SLICE("\""));
-    while (text.len) {
+    while (text.len && !must_stop(writer)) {
         size_t count = MIN(text.len, KIB);
         char *at = buffer_reserve(writer->out, 6 * count + CHUNK);
         json_writer_end(writer, escape_piece(at, &text, count), true);
@@ -224,6 +241,8 @@ static void write_object(struct json_writer *writer, const json_t *object) {
 }
 
 void json_write_tree(struct json_writer *writer, const json_t *tree) {
+    if (UNLIKELY(must_stop(writer)))
+        return;
     switch (json_typeof(tree)) {
     case JSON_OBJECT:
         write_object(writer, tree);

@@ -12,6 +12,7 @@ struct json_t;
 struct json_writer {
     struct buffer *out;
     bool base64;      // users' names and values are all written in base64
+    bool guarded;     // it stops short once memory_exhausted says so
     bool needs_comma; // clear it to begin another top-level value
 };
 
@@ -85,6 +86,9 @@ void json_write_double(struct json_writer *writer, double value);
 
 // {"member":...,"score":...}, in one step: it is the most repeated thing in any reply.
 void json_write_scored(struct json_writer *writer, struct slice member, double score);
+
+// How many bytes longer json_write_bytes makes them, quotes aside.
+size_t json_escaping_cost(struct slice bytes);
 
 // A jansson value, never in base64. It reads back with the same types, so a whole real ends in .0.
 void json_write_tree(struct json_writer *writer, const struct json_t *tree);

@@ -29,17 +29,45 @@ __attribute__((used)) const char *malloc_conf =
 // Threads count privately and publish in batches, so that they do not contend for one cache line.
 #define PUBLISH_AT ((int64_t)(32 * KIB))
 
+// A guard lets this much through unchecked, so that small requests work while memory is short.
+#define UNGUARDED_BYTES ((int64_t)(128 * KIB))
+
 static _Atomic int64_t published[MEMORY_USE_COUNT];
-static _Thread_local int64_t unpublished[MEMORY_USE_COUNT], published_here[MEMORY_USE_COUNT];
+static _Thread_local int64_t unpublished[MEMORY_USE_COUNT];
 static _Thread_local enum memory_use current_use;
+static _Thread_local struct memory_guard *guard;
+
+// Adds to the process's total, and returns whether the guarded work is still within its limit.
+static bool publish_guarded(enum memory_use use, int64_t change) {
+    int64_t total = atomic_fetch_add_explicit(&published[use], change, memory_order_relaxed);
+    guard->grown[use] += change;
+    return change <= 0 || guard->grown[use] <= UNGUARDED_BYTES ||
+           (size_t)MAX(total + change, 0) <= guard->limits->most[use];
+}
+
+static void note_shortage(enum memory_use use, int64_t more) {
+    if (guard->shortage.wanted)
+        return;
+    guard->shortage = (struct memory_shortage){use, (size_t)(guard->grown[use] + more)};
+}
+
+RARE static void publish(enum memory_use use) {
+    int64_t change = unpublished[use];
+    unpublished[use] = 0;
+    if (!guard) {
+        atomic_fetch_add_explicit(&published[use], change, memory_order_relaxed);
+        return;
+    }
+    int64_t prepaid = MIN(MAX(change, 0), guard->reserved[use]);
+    guard->reserved[use] -= prepaid;
+    if (!publish_guarded(use, change - prepaid))
+        note_shortage(use, 0);
+}
 
 static inline void count(int64_t change) {
     int64_t own = unpublished[current_use] += change;
-    if (UNLIKELY(own > PUBLISH_AT || own < -PUBLISH_AT)) {
-        atomic_fetch_add_explicit(&published[current_use], own, memory_order_relaxed);
-        published_here[current_use] += own;
-        unpublished[current_use] = 0;
-    }
+    if (UNLIKELY(own > PUBLISH_AT || own < -PUBLISH_AT))
+        publish(current_use);
 }
 
 static void *counted(void *block, size_t size) {
@@ -148,11 +176,52 @@ size_t memory_used(void) {
     return used > 0 ? (size_t)used : 0;
 }
 
-int64_t memory_scratch_balance(void) {
-    return published_here[MEMORY_SCRATCH] + unpublished[MEMORY_SCRATCH];
+size_t memory_scratch(void) {
+    int64_t scratch = held_for(MEMORY_SCRATCH);
+    return scratch > 0 ? (size_t)scratch : 0;
 }
 
 size_t memory_kept(void) {
     int64_t kept = held_for(MEMORY_KEPT);
     return kept > 0 ? (size_t)kept : 0;
+}
+
+void memory_promise(int64_t change) {
+    atomic_fetch_add_explicit(&published[MEMORY_SCRATCH], change, memory_order_relaxed);
+}
+
+void memory_guard_begin(struct memory_guard *begun, const struct memory_limits *limits) {
+    *begun = (struct memory_guard){.limits = limits};
+    guard = begun;
+}
+
+void memory_guard_end(void) {
+    for (enum memory_use use = 0; use < MEMORY_USE_COUNT; use++)
+        if (UNLIKELY(guard->reserved[use]))
+            publish_guarded(use, -guard->reserved[use]);
+    guard = NULL;
+}
+
+bool memory_exhausted(void) {
+    return guard && (guard->gave_up = guard->shortage.wanted > 0);
+}
+
+bool memory_reserve(enum memory_use use, size_t bytes) {
+    if (!guard || bytes <= PUBLISH_AT)
+        return !memory_exhausted();
+    int64_t more = (int64_t)MIN(bytes, INT64_MAX / 4);
+    // What can never fit is not published even for a moment: other threads would evict for it.
+    if (bytes > guard->limits->most[use]) {
+        note_shortage(use, more);
+    } else if (publish_guarded(use, more)) {
+        guard->reserved[use] += more;
+    } else {
+        publish_guarded(use, -more);
+        note_shortage(use, more);
+    }
+    return !memory_exhausted();
+}
+
+size_t memory_guarded_growth(void) {
+    return guard ? (size_t)MAX(guard->grown[MEMORY_KEPT] - guard->reserved[MEMORY_KEPT], 0) : 0;
 }

@@ -2,6 +2,7 @@
 // is short, so a NULL from the system ends the process.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -33,5 +34,34 @@ __attribute__((returns_nonnull)) void *memory_resize_scratch(void *block, size_t
 void memory_free_scratch(void *block);
 // The part of memory_used that is not scratch, which is what --max-memory limits.
 size_t memory_kept(void);
-// What this thread has ever allocated as scratch, less what it has freed. Only differences matter.
-int64_t memory_scratch_balance(void);
+size_t memory_scratch(void);
+// Counts scratch that will be allocated later; a negative change takes the promise back.
+void memory_promise(int64_t change);
+
+// A guard holds one piece of work, such as a command, to limits on the whole process's memory.
+// Allocation still never fails, so the work has to ask: with memory_reserve before it allocates a
+// size that it knows, or with memory_exhausted as it goes. With no guard both always say go on.
+struct memory_limits {
+    size_t most[MEMORY_USE_COUNT];
+};
+
+struct memory_shortage {
+    enum memory_use use;
+    size_t wanted; // by the guarded work in all; 0 if there was no shortage
+};
+
+struct memory_guard {
+    struct memory_shortage shortage; // the first time that a limit was passed
+    bool gave_up;                    // the work asked, and was told to stop
+    const struct memory_limits *limits;
+    int64_t grown[MEMORY_USE_COUNT], reserved[MEMORY_USE_COUNT];
+};
+
+// For this thread. Guards do not nest.
+void memory_guard_begin(struct memory_guard *guard, const struct memory_limits *limits);
+void memory_guard_end(void);
+// Sets bytes aside until they are allocated or the guard ends. False if the work must stop.
+bool memory_reserve(enum memory_use use, size_t bytes);
+bool memory_exhausted(void);
+// How much the guarded work has added to the data, give or take a few dozen KiB.
+size_t memory_guarded_growth(void);

@@ -5,8 +5,11 @@
 #include <stdatomic.h>
 
 #include "base/macros.h"
+#include "base/memory.h"
 
 #define QUOTA_UNCOUNTED (64 * KIB)
+// All that a holder may have once the uncounted bytes of very many holders have added up.
+#define QUOTA_SMALLEST_ROOM (4 * KIB)
 
 struct quota {
     _Alignas(64) _Atomic size_t used;
@@ -17,10 +20,20 @@ static inline size_t quota_used(const struct quota *quota) {
     return atomic_load_explicit(&quota->used, memory_order_relaxed);
 }
 
+// The limit on all scratch memory. A request or a reply exists in up to three forms at once: as
+// it is sent, parsed or typed, and as the log's record.
+static inline size_t quota_scratch_limit(const struct quota *quota) {
+    return 3 * quota->most + 16 * MIB;
+}
+
 // The most bytes that a holder may have. `share` is what the quota counts for it now.
 static inline size_t quota_room(const struct quota *quota, size_t share) {
+    size_t scratch = memory_scratch(), limit = quota_scratch_limit(quota);
+    if (UNLIKELY(scratch > limit + quota->most / 2))
+        return share ? share + QUOTA_UNCOUNTED : QUOTA_SMALLEST_ROOM;
     size_t of_others = quota_used(quota) - share;
-    return QUOTA_UNCOUNTED + quota->most - MIN(of_others, quota->most);
+    size_t unclaimed = quota->most - MIN(of_others, quota->most);
+    return QUOTA_UNCOUNTED + MIN(unclaimed, share + limit - MIN(scratch, limit));
 }
 
 // Records a holder's bytes, even past the limit. `*share` starts at 0; record 0 bytes at the end.

@@ -1,6 +1,7 @@
 #include "commands/sample.h"
 
 #include "base/digest.h"
+#include "base/memory.h"
 #include "commands/arguments.h"
 #include "containers/table.h"
 
@@ -101,7 +102,11 @@ void sample_command(struct call *call, const struct sampler *sampler) {
         draw.count = MIN(draw.count, draw.size);
     reply_container(call->reply, draw.with_values ? REPLY_PAIRS : REPLY_ARRAY,
                     draw.count << draw.with_values);
-    if (draw.count > draw.size / LISTING_SHARE)
+    bool lists = draw.count > draw.size / LISTING_SHARE;
+    size_t held = lists ? draw.size : draw.count;
+    if (!memory_reserve(MEMORY_SCRATCH, held * (sizeof(struct sample) + NUMBER_TEXT_MAX)))
+        return;
+    if (lists)
         draw_from_list(&draw);
     else if (draw.count)
         draw_by_picking(&draw);

@@ -1,5 +1,6 @@
 // The set commands.
 #include "types/set.h"
+#include "base/memory.h"
 #include "commands/arguments.h"
 #include "commands/sample.h"
 #include "commands/scan.h"
@@ -75,6 +76,8 @@ static void pop_members(struct call *call, struct key *key, size_t count) {
         CALL_EFFECT(call, SLICE("DEL"), key->name);
         return;
     }
+    if (!memory_reserve(MEMORY_SCRATCH, count * (sizeof(struct slice) + NUMBER_TEXT_MAX)))
+        return;
     struct slice *effect = ARENA_ARRAY(call->scratch, struct slice, count + 2);
     effect[0] = SLICE("SREM");
     effect[1] = key->name;
@@ -177,6 +180,10 @@ static void store_merged(struct call *call, enum merge_rule rule) {
     if (!sets)
         return;
     struct value result = {TYPE_SET, .set = set_merge(sets, count, rule)};
+    if (memory_exhausted()) {
+        value_free(&result);
+        return;
+    }
     reply_integer(call->reply, (int64_t)value_size(&result));
     struct key *target = call_write(call, call->argv[1], TYPE_NONE);
     key_delete(target);

@@ -77,6 +77,11 @@ void reply_bytes(struct reply *reply, struct slice bytes) {
     add_string(reply, REPLY_BYTES, bytes);
 }
 
+char *reply_blank_bytes(struct reply *reply, size_t len) {
+    char *item = buffer_extend(&reply->items, STRING_HEADER + len);
+    return put_fixed(item, REPLY_BYTES, &(uint32_t){(uint32_t)len}, sizeof(uint32_t));
+}
+
 void reply_scored(struct reply *reply, struct slice member, double score) {
     member = unless_too_large(reply, member);
     char *item = buffer_extend(&reply->items, STRING_HEADER + member.len + 1 + sizeof score);

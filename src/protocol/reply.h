@@ -46,6 +46,8 @@ void reply_double(struct reply *reply, double value);
 void reply_bytes(struct reply *reply, struct slice bytes);
 // Adds a member and its score as two items.
 void reply_scored(struct reply *reply, struct slice member, double score);
+// Adds a string for the caller to fill in. NULL if the reply has overflowed.
+char *reply_blank_bytes(struct reply *reply, size_t len);
 void reply_text(struct reply *reply, const char *text);
 // `part` lies within `blob`. A large one is shared instead of copied.
 void reply_blob(struct reply *reply, struct blob *blob, struct slice part);

@@ -1,6 +1,7 @@
 #include "types/bitmap.h"
 
 #include "base/bits.h"
+#include "base/memory.h"
 #include "containers/bit_page.h"
 #include "containers/sparse_bitmap.h"
 
@@ -194,6 +195,16 @@ static void combine(const struct bitmap_operation *operation, struct string *res
         else
             memmove(result->blob->data + window.offset, part.data, part.len);
     }
+}
+
+bool bitmap_reserve_result(const struct bitmap_operation *operation) {
+    size_t len = bitmap_result_len(operation), sources = 0;
+    for (size_t i = 0; i < operation->count; i++)
+        sources += string_allocated(operation->sources[i]);
+    struct string empty = {0};
+    if (operation->kind == BITMAP_NOT || !has_sparse_source(operation) || sources > len)
+        return memory_reserve(MEMORY_KEPT, len);
+    return string_reserve(&empty, len - sources, sources);
 }
 
 struct string bitmap_combine(const struct bitmap_operation *operation) {

@@ -37,6 +37,8 @@ struct bitmap_operation {
 
 // The length of the longest source. The others count as padded with zeros.
 size_t bitmap_result_len(const struct bitmap_operation *operation);
+// As memory_reserve.
+bool bitmap_reserve_result(const struct bitmap_operation *operation);
 // The bits that the result would have set.
 uint64_t bitmap_result_count(const struct bitmap_operation *operation);
 struct string bitmap_combine(const struct bitmap_operation *operation);

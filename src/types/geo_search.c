@@ -1,5 +1,7 @@
 #include "types/geo_search.h"
 
+#include "base/memory.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -61,7 +63,7 @@ static void consider(struct search *search, const struct zset_entry *entry) {
     if (isfinite(query->width) && geo_distance(point, same_latitude) > query->width / 2)
         return;
     struct geo_hit hit = {*entry, geo_distance(centre, point)};
-    if (hit.distance > search->reach)
+    if (hit.distance > search->reach || memory_exhausted())
         return;
     buffer_append(search->hits, (struct slice){(const char *)&hit, sizeof hit});
     if (++search->count == search->trim_at)

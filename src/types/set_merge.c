@@ -2,6 +2,7 @@
 // as text.
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "types/set_encoding.h"
 
 // Passes on the members of one set that are in all of the others, or in none.
@@ -55,7 +56,8 @@ static bool should_filter(const struct set **sets, size_t count, enum merge_rule
 }
 
 static void add_member(void *set, struct slice member) {
-    set_add(set, member);
+    if (!memory_exhausted())
+        set_add(set, member);
 }
 
 static void remove_member(void *set, struct slice member) {

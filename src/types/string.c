@@ -32,7 +32,7 @@ struct string string_copy(const struct string *string, struct arena *scratch) {
     if (copy.form == STRING_EMBEDDED)
         copy.text = arena_copy(scratch, copy.text);
     else if (copy.form == STRING_RAW)
-        blob_retain(copy.blob);
+        copy.blob = blob_new(blob_slice(copy.blob));
     else if (copy.form == STRING_SPARSE)
         copy.sparse = sparse_bitmap_copy(copy.sparse);
     return copy;
@@ -62,19 +62,16 @@ size_t string_len(const struct string *string) {
 }
 
 struct slice string_bytes(const struct string *string, struct arena *scratch) {
-    if (string->form == STRING_SPARSE)
-        return string_part(string, 0, string_len(string), scratch);
-    return as_text(string, arena_alloc(scratch, NUMBER_TEXT_MAX));
+    if (string->form != STRING_SPARSE)
+        return as_text(string, arena_alloc(scratch, NUMBER_TEXT_MAX));
+    size_t len = string_len(string);
+    char *bytes = arena_alloc(scratch, len);
+    sparse_bitmap_read(string->sparse, 0, len, bytes);
+    return (struct slice){bytes, len};
 }
 
-struct slice string_part(const struct string *string, size_t offset, size_t len,
-                         struct arena *scratch) {
-    if (string->form != STRING_SPARSE)
-        return (struct slice){as_text(string, arena_alloc(scratch, NUMBER_TEXT_MAX)).data + offset,
-                              len};
-    char *bytes = arena_alloc(scratch, len);
-    sparse_bitmap_read(string->sparse, offset, len, bytes);
-    return (struct slice){bytes, len};
+bool string_reserve_bytes(const struct string *string) {
+    return string->form != STRING_SPARSE || memory_reserve(MEMORY_SCRATCH, string_len(string));
 }
 
 void string_read(const struct string *string, size_t offset, size_t len, char *out) {
@@ -128,6 +125,22 @@ static bool should_turn_sparse(const struct string *string, size_t offset, size_
     return string->form == STRING_RAW && offset > len &&
            __builtin_clzll(end) < __builtin_clzll(len | 1) &&
            bits_count(string->blob->data, 0, 8 * len) * SPARSE_BYTES_PER_BIT + added <= most;
+}
+
+bool string_reserve(const struct string *string, size_t offset, size_t added) {
+    size_t len = string_len(string), end = offset + added, longest = MAX(len, end);
+    if (longest < SPARSE_MIN_LEN)
+        return true;
+    if (string->form == STRING_SPARSE) {
+        bool fills_up =
+            string_allocated(string) + added + SPARSE_MIN_LEN > longest / SPARSE_MIN_GAIN;
+        return memory_reserve(MEMORY_KEPT, fills_up ? longest : added);
+    }
+    if (should_turn_sparse(string, offset, added))
+        return memory_reserve(MEMORY_KEPT, len + added);
+    bool moves = string->form != STRING_RAW || string->blob->references > 1 ||
+                 sizeof(struct blob) + end > string_allocated(string);
+    return !moves || memory_reserve(MEMORY_KEPT, longest);
 }
 
 void string_write(struct string *string, size_t offset, struct slice bytes) {

@@ -31,21 +31,22 @@ struct string {
 // Chooses the encoding. Short bytes are borrowed, so they must outlive the command.
 struct string string_from_bytes(struct slice bytes);
 struct string string_from_integer(int64_t value);
-// A short string is copied to `scratch`, and a raw one is shared until either changes.
+// A short string is copied to `scratch`. Keys never share bytes: a restart would not share them.
 struct string string_copy(const struct string *string, struct arena *scratch);
 void string_free(struct string *string);
 
 size_t string_len(const struct string *string);
 // Valid until the string changes. An integer or a sparse string is expanded into `scratch`.
 struct slice string_bytes(const struct string *string, struct arena *scratch);
-// The same for `len` bytes from `offset`, all of which exist.
-struct slice string_part(const struct string *string, size_t offset, size_t len,
-                         struct arena *scratch);
+// As memory_reserve, for what string_bytes will spell out.
+bool string_reserve_bytes(const struct string *string);
 // Copies `len` bytes from `offset`. Those beyond the end are zeros.
 void string_read(const struct string *string, size_t offset, size_t len, char *out);
 bool string_to_integer(const struct string *string, int64_t *value);
 // Makes the string raw, unshared and, by adding zeros, at least `len` long. Returns its bytes.
 char *string_edit(struct string *string, size_t len);
+// As memory_reserve, for a write of `added` bytes at `offset`, which may make the string dense.
+bool string_reserve(const struct string *string, size_t offset, size_t added);
 // Overwrites from `offset`, after adding zeros up to it. It must end within STRING_MAX_LEN.
 void string_write(struct string *string, size_t offset, struct slice bytes);
 

@@ -215,20 +215,23 @@ static void bytes_buffered_over_all_connections_are_limited(void **state) {
     resp_test_close(test);
 }
 
-static void large_bodies_are_refused_while_parsed_ones_hold_too_much(void **state) {
+static void a_body_is_parsed_only_within_the_working_memory(void **state) {
     struct config config = http_config();
-    config.max_buffered = 256 * KIB;
+    config.max_buffered = 4 * MIB;
     struct http *http = http_open(config);
-    struct http_client *waiter = http_client_open(http->port);
-    http_send_bytes(waiter, "POST /list/q/pop",
-                    repeated("{\"wait\":60,\"with\":[", 7000, "\"another-queue\",", "\"q\"]}"));
-    await(quota_used(http->server->parsed) > config.max_buffered);
-    assert_answer_problem(put_raw(http, 100000), 503, "unavailable", "--max-buffered");
-    assert_ok(http, "POST /list/q/push {'value':'job'}");
-    assert_answer(http_receive(waiter), 200, "{'key':'q','values':['job']}");
-    await(quota_used(http->server->parsed) == 0);
-    assert_answer(put_raw(http, 100000), 200, NULL);
-    http_client_close(waiter);
+    // An empty object takes over 200 bytes once it is parsed.
+    http_send_bytes(http->client, "PUT /string/k", repeated("{\"value\":[", 1000000, "{},", "1]}"));
+    assert_answer_problem(http_receive(http->client), 413, "too_large", "Once parsed");
+
+    size_t held = quota_scratch_limit(http->server->buffered);
+    struct slice body = repeated("{\"value\":[", 10000, "{},", "1]}");
+    memory_promise((int64_t)held);
+    http_send_bytes(http->client, "PUT /string/k", body);
+    assert_answer_problem(http_receive(http->client), 503, "unavailable", "--max-buffered");
+    assert_ok(http, "PUT /string/k {'value':'small'}");
+    memory_promise(-(int64_t)held);
+    http_send_bytes(http->client, "PUT /string/k", body);
+    assert_answer(http_receive(http->client), 200, NULL);
     http_close(http);
 }
 
@@ -380,7 +383,7 @@ int main(void) {
         RESP_TEST(the_size_of_a_resp_command_is_limited),
         cmocka_unit_test(the_number_of_connections_is_limited),
         cmocka_unit_test(bytes_buffered_over_all_connections_are_limited),
-        cmocka_unit_test(large_bodies_are_refused_while_parsed_ones_hold_too_much),
+        cmocka_unit_test(a_body_is_parsed_only_within_the_working_memory),
         RESP_TEST(the_work_of_a_glob_is_limited),
         HTTP_TEST(the_work_of_a_regular_expression_is_limited),
         cmocka_unit_test(slow_and_idle_clients_are_dropped_but_waiters_stay),

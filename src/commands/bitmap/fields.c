@@ -22,6 +22,8 @@ static void run_setbit(struct call *call) {
     if (!key)
         return;
     struct string *string = &key->value.string;
+    if (!string_reserve(string, (size_t)offset / 8, 1))
+        return;
     int64_t previous = (int64_t)bitmap_field(string, (uint64_t)offset, 1);
     if (previous != bit || (size_t)offset / 8 >= string_len(string)) {
         bitmap_set_field(string, (uint64_t)offset, 1, (uint64_t)bit);
@@ -157,7 +159,8 @@ static void run_bitfield(struct call *call) {
     struct key *written = fields.written_len ? call_write(call, call->argv[1], TYPE_STRING) : NULL;
     const struct key *key =
         fields.written_len ? written : call_read(call, call->argv[1], TYPE_STRING);
-    if (!key)
+    size_t added = MIN(fields.written_len, fields.count * sizeof(uint64_t));
+    if (!key || (written && !string_reserve(&key->value.string, fields.written_len - added, added)))
         return;
     if (written && string_len(&key->value.string) < fields.written_len) {
         string_write(&written->value.string, fields.written_len, SLICE(""));

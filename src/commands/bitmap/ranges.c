@@ -116,7 +116,7 @@ static void run_bitop(struct call *call) {
         return;
     // Opened first, so that a source with the same name shares this open key.
     struct key *target = call_write(call, call->argv[2], TYPE_NONE);
-    if (!read_sources(call, &operation))
+    if (!read_sources(call, &operation) || !bitmap_reserve_result(&operation))
         return;
     size_t len = bitmap_result_len(&operation);
     reply_integer(call->reply, (int64_t)len);

@@ -8,7 +8,7 @@ void json_job_init(struct json_job *job, struct call *call) {
                              .work = {.arena = call->scratch},
                              .edit = {.work = &job->work, .root = &job->root},
                              .reply_start = reply_mark(call->reply),
-                             .writer = {.out = &job->text}};
+                             .writer = {.out = &job->text, .guarded = true}};
 }
 
 bool json_job_begin(struct json_job *job, struct call *call) {
@@ -94,8 +94,9 @@ json_t *json_job_parse_number(struct json_job *job, size_t index) {
 }
 
 bool json_job_check_length(struct json_job *job, size_t len) {
-    return len <= LONGEST_TEXT || document_fail(&job->work, DOCUMENT_TOO_LARGE,
-                                                "the text would exceed %zu bytes", LONGEST_TEXT);
+    return (len <= LONGEST_TEXT && !memory_exhausted()) ||
+           document_fail(&job->work, DOCUMENT_TOO_LARGE, "the text would exceed %zu bytes",
+                         LONGEST_TEXT);
 }
 
 bool json_job_write(struct json_job *job, const json_t *value) {

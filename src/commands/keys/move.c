@@ -1,4 +1,5 @@
 // Deleting, renaming and copying keys of any type, within the one database.
+#include "base/memory.h"
 #include "commands/arguments.h"
 
 #define ERROR_SAME_OBJECT "ERR source and destination objects are the same"
@@ -72,6 +73,10 @@ static void run_copy(struct call *call) {
     const struct key *from = call_read(call, call->argv[1], TYPE_NONE);
     struct key *to = call_write(call, call->argv[2], TYPE_NONE);
     bool copies = from->exists && (overwrites || !to->exists);
+    // Some types are copied by way of their saved form.
+    size_t size = copies ? value_allocated(&from->value) : 0;
+    if (!memory_reserve(MEMORY_KEPT, size) || !memory_reserve(MEMORY_SCRATCH, size))
+        return;
     if (copies)
         place(to, value_copy(&from->value, call->scratch), from->deadline);
     reply_integer(call->reply, copies);

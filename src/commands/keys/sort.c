@@ -1,6 +1,7 @@
 // SORT and SORT_RO. Text is ordered by its bytes, whatever the locale.
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "commands/arguments.h"
 #include "containers/deque.h"
 #include "types/hash.h"
@@ -77,6 +78,8 @@ static bool parse(struct sort *sort) {
 
 static bool charge_lookup(struct sort *sort, size_t cost) {
     sort->cost += cost;
+    if (memory_exhausted())
+        return false;
     return sort->cost <= MAX_COST ||
            call_fail(sort->call, "ERR the BY and GET patterns fetch more than 1 GiB; use LIMIT, or "
                                  "sort a smaller collection");
@@ -114,7 +117,8 @@ static bool look_up(struct sort *sort, struct slice pattern, struct slice elemen
     const struct value *value = &call_read(call, (struct slice){name, len}, TYPE_NONE)->value;
     struct hash_field field;
     if (!field_name.data && value->type == TYPE_STRING) {
-        if (!charge_lookup(sort, string_len(&value->string)))
+        if (!charge_lookup(sort, string_len(&value->string)) ||
+            !string_reserve_bytes(&value->string))
             return false;
         *found = string_bytes(&value->string, call->scratch);
     } else if (field_name.data && value->type == TYPE_HASH &&
@@ -190,6 +194,11 @@ static bool select_items(struct sort *sort, const struct value *value) {
     size_t size = value_size(value), first = MIN((size_t)MAX(sort->offset, 0), size);
     struct span span = {first, MIN((size_t)sort->limit, size - first)};
     sort->ordered = value->type != TYPE_SET;
+    // A set's members are copied, and its integers spelled out.
+    size_t gathered = sort->unsorted && sort->ordered ? span.count : size;
+    size_t copied = sort->ordered ? 0 : value_allocated(value) + size * NUMBER_TEXT_MAX;
+    if (!memory_reserve(MEMORY_SCRATCH, gathered * sizeof(struct item) + copied))
+        return false;
     if (sort->unsorted && sort->ordered) {
         gather(sort, value, span, sort->descending);
         return true;
@@ -214,7 +223,8 @@ static bool select_items(struct sort *sort, const struct value *value) {
 static struct slice *fetch(struct sort *sort, size_t *count) {
     size_t each = MAX(sort->get_count, 1);
     *count = sort->count * each;
-    if (sort->get_count && !charge_lookup(sort, *count * sizeof(struct slice)))
+    if ((sort->get_count && !charge_lookup(sort, *count * sizeof(struct slice))) ||
+        !memory_reserve(MEMORY_SCRATCH, *count * sizeof(struct slice)))
         return NULL;
     struct slice *results = ARENA_ARRAY(sort->call->scratch, struct slice, *count);
     for (size_t i = 0; i < *count; i++) {
@@ -227,6 +237,11 @@ static struct slice *fetch(struct sort *sort, size_t *count) {
 
 static void store_results(struct call *call, struct slice name, const struct slice *results,
                           size_t count) {
+    size_t size = count;
+    for (size_t i = 0; i < count; i++)
+        size += results[i].len;
+    if (!memory_reserve(MEMORY_KEPT, size))
+        return;
     struct deque *list = NULL;
     for (size_t i = 0; i < count; i++)
         deque_push(&list, DEQUE_BACK, results[i]);

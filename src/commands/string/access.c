@@ -1,10 +1,13 @@
 #include "commands/string/access.h"
 
 void reply_string_part(struct call *call, const struct string *string, size_t offset, size_t len) {
-    if (string->form == STRING_RAW)
+    if (string->form == STRING_RAW) {
         reply_blob(call->reply, string->blob, (struct slice){string->blob->data + offset, len});
-    else
-        reply_bytes(call->reply, string_part(string, offset, len, call->scratch));
+        return;
+    }
+    char *bytes = reply_blank_bytes(call->reply, len);
+    if (bytes)
+        string_read(string, offset, len, bytes);
 }
 
 void reply_string_of(struct call *call, const struct key *key) {

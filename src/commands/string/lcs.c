@@ -3,6 +3,7 @@
 // The usual table of lengths L[i][j] rises by 0 or 1 along a row, so a row is kept as one bit for
 // each column, clear where it rises, and the next row follows from one long addition (Crochemore,
 // Iliopoulos, Pinzon and Reid, 2001). That is 64 cells a step, in a 32nd of the memory.
+#include "base/memory.h"
 #include "commands/arguments.h"
 
 // Redis's limit on (length of a + 1) * (length of b + 1).
@@ -174,6 +175,12 @@ static bool read_arguments(struct call *call, struct trace *trace, struct lcs_op
     if ((string_len(strings[0]) + 1) * (string_len(strings[1]) + 1) > MAX_CELLS)
         return call_fail(
             call, "ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len");
+    // A row of bits for each byte of the shorter string, and one for each distinct byte.
+    size_t shorter = MIN(string_len(strings[0]), string_len(strings[1]));
+    size_t row = MAX(string_len(strings[0]), string_len(strings[1])) / 8 + sizeof(uint64_t);
+    if (!memory_reserve(MEMORY_SCRATCH, (shorter + 1 + MIN(shorter, 256)) * row) ||
+        !string_reserve_bytes(strings[0]) || !string_reserve_bytes(strings[1]))
+        return false;
     trace->a = string_bytes(strings[0], call->scratch);
     trace->b = string_bytes(strings[1], call->scratch);
     return true;

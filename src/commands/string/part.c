@@ -26,6 +26,8 @@ static void write_at(struct call *call, struct key *key, size_t offset, struct s
         call_fail_as(call, ERROR_STRING_TOO_LONG, TEXT_STRING_TOO_LONG);
         return;
     }
+    if (!string_reserve(&key->value.string, offset, bytes.len))
+        return;
     string_write(&key->value.string, offset, bytes);
     key_changed(key);
     reply_integer(call->reply, (int64_t)string_len(&key->value.string));

@@ -46,6 +46,8 @@ static bool compare(struct call *call, const struct key *key, const struct compa
     if (key->exists && comparison->by_digest) {
         if (expected.len != DIGEST_LEN)
             return call_fail(call, "ERR must be exactly 16 hexadecimal characters");
+        if (!string_reserve_bytes(string))
+            return false;
         equal = slice_is(expected, digest_of(call, string).data);
     } else if (key->exists && string_len(string) == expected.len) {
         equal = slice_equal(string_bytes(string, call->scratch), expected);
@@ -229,10 +231,10 @@ static void run_getex(struct call *call) {
 
 static void run_digest(struct call *call) {
     const struct key *key = call_read(call, call->argv[1], TYPE_STRING);
-    if (key && key->exists)
-        reply_bytes(call->reply, digest_of(call, &key->value.string));
-    else if (key)
+    if (key && !key->exists)
         reply_null(call->reply);
+    else if (key && string_reserve_bytes(&key->value.string))
+        reply_bytes(call->reply, digest_of(call, &key->value.string));
 }
 
 static bool judge_delex(struct call *call, const struct key *key, bool *deletes) {

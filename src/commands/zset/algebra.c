@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/digest.h"
+#include "base/memory.h"
 #include "commands/zset/result.h"
 #include "containers/table.h"
 #include "types/set.h"
@@ -99,7 +100,7 @@ static double score_in(const struct input *input, struct slice member) {
 }
 
 static bool has_enough(const struct algebra *algebra) {
-    return algebra->limit && algebra->count == (size_t)algebra->limit;
+    return (algebra->limit && algebra->count == (size_t)algebra->limit) || memory_exhausted();
 }
 
 struct set_walk {
@@ -180,7 +181,7 @@ static void union_inputs(struct algebra *algebra) {
     for (size_t i = 0; i < algebra->input_count; i++)
         walk(algebra, &algebra->inputs[i], merge);
     struct table_iterator iterator = {&algebra->merged};
-    for (const struct zset_entry *entry; (entry = table_next(&iterator));)
+    for (const struct zset_entry *entry; !has_enough(algebra) && (entry = table_next(&iterator));)
         keep(algebra, entry->member, entry->score);
 }
 
@@ -257,7 +258,8 @@ static void run(struct call *call, enum operation operation, enum output output)
         walk(&algebra, algebra.inputs, keep_if_in_all);
     else
         subtract(&algebra);
-    deliver(&algebra);
+    if (!memory_exhausted())
+        deliver(&algebra);
     table_free(&algebra.merged, NULL);
     buffer_free(&algebra.kept);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "commands/name_bound.h"
 #include "commands/zset/result.h"
 
@@ -142,6 +143,8 @@ static void read_range(struct call *call, enum range_kind kind, enum direction d
 
     struct span span = span_of_query(key->value.zset, &query);
     if (stores) {
+        if (!memory_reserve(MEMORY_SCRATCH, span.count * sizeof(struct zset_entry)))
+            return;
         struct zset_entry *entries = ARENA_ARRAY(call->scratch, struct zset_entry, span.count);
         zset_read(key->value.zset, span.first, span.count, entries);
         store_zset_entries(call, call->argv[1], entries, span.count);

@@ -31,8 +31,12 @@ json_t *document_copy(struct document_work *work, json_t *value) {
     size_t bytes = json_string_length(value);
     if (!document_spend(work, DOCUMENT_STEPS_TO_KEEP + bytes / DOCUMENT_BYTES_PER_STEP))
         return NULL;
+    if (!memory_reserve(MEMORY_KEPT, bytes)) {
+        document_fail_too_costly(work);
+        return NULL;
+    }
     if (!json_is_object(value) && !json_is_array(value))
-        return json_incref(value);
+        return json_copy(value);
     json_t *copy = json_is_object(value) ? json_object() : json_array();
     for (size_t i = 0; i < json_array_size(value) && !work->fault; i++)
         json_array_append_new(copy, document_copy(work, json_array_get(value, i)));

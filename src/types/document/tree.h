@@ -1,9 +1,10 @@
-// A JSON document is a tree of jansson values. No container is in two places. Scalars never change,
-// so a document may share one among its own places, but never with another document.
+// A JSON document is a tree of jansson values. None is in two places, so a document takes as much
+// memory as it will after a restart.
 #pragma once
 
 #include "base/arena.h"
 #include "base/json_reader.h"
+#include "base/memory.h"
 
 // Bounds the recursion of every function that walks a tree.
 #define DOCUMENT_MAX_DEPTH 128
@@ -52,7 +53,8 @@ bool document_fail_too_costly(struct document_work *work);
 
 static inline bool document_spend(struct document_work *work, size_t steps) {
     work->steps += steps;
-    return LIKELY(work->steps <= DOCUMENT_MAX_STEPS) || document_fail_too_costly(work);
+    return LIKELY(work->steps <= DOCUMENT_MAX_STEPS && (steps <= 1 || !memory_exhausted())) ||
+           document_fail_too_costly(work);
 }
 
 // NULL after a fault.
