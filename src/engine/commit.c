@@ -47,11 +47,21 @@ void worker_consult_log(struct engine_worker *worker, const struct unit *unit) {
         (struct error){fits ? ERROR_NONE : ERROR_DISK_FULL, TEXT_NO_SPACE};
 }
 
-void worker_begin(struct engine_worker *worker, uint64_t stripes) {
+void worker_lock(struct engine_worker *worker, uint64_t stripes) {
     lock_scope_begin(&worker->dispatch.scope, stripes);
     worker->dispatch.scope.keeps_names = hub_is_watched(worker->engine->hub);
     if (worker->dispatch.logs)
         worker->locked_at = clock_coarse_ns();
+}
+
+void worker_begin(struct engine_worker *worker, uint64_t stripes) {
+    struct lock_scope *scope = &worker->dispatch.scope;
+    worker_lock(worker, stripes);
+    while (UNLIKELY(scope->clock_went_back) && engine_is_ready(worker->engine)) {
+        lock_scope_end(scope);
+        time_follow_clock_back(worker);
+        worker_lock(worker, stripes);
+    }
 }
 
 uint64_t worker_commit(struct engine_worker *worker) {
@@ -63,6 +73,8 @@ uint64_t worker_commit(struct engine_worker *worker) {
         int64_t took = clock_coarse_ns() - worker->locked_at;
         if (UNLIKELY(took))
             worker->engine->write_ns += took;
+    } else if (UNLIKELY(scope->latest_expired != INT64_MIN)) {
+        time_log_expiry(worker);
     }
     worker->seen_position = MAX(worker->seen_position, scope->position);
     worker_notify(worker);

@@ -9,47 +9,62 @@
 #include "keyspace/expiry.h"
 
 #define RESIZE_STEPS 64
-// The thread works for a cycle, then sleeps: only briefly if many of the keys it saw had expired.
+// The thread works for a cycle, then sleeps: only briefly if it has left work undone.
 #define CYCLE_NS (1 * NS_PER_MS)
 #define LONG_SLEEP_NS (50 * NS_PER_MS)
 #define SHORT_SLEEP_NS (1 * NS_PER_MS)
-#define BUSY_IF_ONE_IN 16
 
 struct cron {
     struct engine_worker *worker;
     pthread_t thread;
     sem_t stop;
     size_t next_stripe;
+    int64_t boot_time;
+    bool behind;
 };
 
-// Returns false if the stripe needs no more work.
-static bool sweep_stripe(struct cron *cron, size_t index, struct sweep_tally *total) {
+// Returns the time up to which to sweep. That is a committed one (time.h), so that no reader has to
+// wait for the disk because of a removal. A newer one is logged for the next cycle.
+static int64_t log_time_if_due(struct cron *cron) {
+    struct engine *engine = cron->worker->engine;
     struct lock_scope *scope = &cron->worker->dispatch.scope;
-    struct stripe *stripe = &scope->keyspace->stripes[index];
-    worker_begin(cron->worker, UINT64_C(1) << index);
-    struct sweep_tally tally = expiry_sweep(scope, stripe);
-    bool resizing = false;
-    for (size_t space = 0; space < SPACE_COUNT; space++)
-        resizing |= table_settle(&stripe->tables[space], RESIZE_STEPS);
+    worker_begin(cron->worker, UINT64_C(1) << cron->next_stripe % STRIPE_COUNT);
+    int64_t now = scope->now;
+    if (!cron->behind && expiry_due_stripes(engine->keyspace, now))
+        scope->latest_expired = now - 1;
+    int64_t committed = time_committed(engine);
     worker_commit(cron->worker);
-    total->visited += tally.visited;
-    total->expired += tally.expired;
-    return tally.visited || resizing;
+    return MIN(now, committed);
+}
+
+// Returns false if the stripe needs no more work.
+static bool sweep_stripe(struct cron *cron, size_t index, int64_t until) {
+    struct engine *engine = cron->worker->engine;
+    struct lock_scope *scope = &cron->worker->dispatch.scope;
+    worker_begin(cron->worker, UINT64_C(1) << index);
+    scope->now = MIN(scope->now, until);
+    bool worked = expiry_sweep(scope, index);
+    for (size_t space = 0; space < SPACE_COUNT; space++)
+        worked |= table_settle(&engine->keyspace->stripes[index].tables[space], RESIZE_STEPS);
+    expiry_shrink_index(engine->keyspace, index);
+    worker_commit(cron->worker);
+    return worked;
 }
 
 // Returns how long to sleep.
 static int64_t run_cycle(struct cron *cron) {
-    if (!engine_is_ready(cron->worker->engine)) // a later record may extend an expired TTL
+    struct engine *engine = cron->worker->engine;
+    if (!engine_is_ready(engine)) // a later record may extend an expired TTL
         return LONG_SLEEP_NS;
-    int64_t end = clock_monotonic_ns() + CYCLE_NS;
-    struct sweep_tally total = {0};
+    time_report_step_forward(engine, &cron->boot_time);
+    int64_t until = log_time_if_due(cron), end = clock_monotonic_ns() + CYCLE_NS;
     for (size_t idle_in_a_row = 0; idle_in_a_row < STRIPE_COUNT && clock_monotonic_ns() < end;) {
-        bool worked = sweep_stripe(cron, cron->next_stripe++ % STRIPE_COUNT, &total);
+        bool worked = sweep_stripe(cron, cron->next_stripe++ % STRIPE_COUNT, until);
         idle_in_a_row = worked ? 0 : idle_in_a_row + 1;
     }
-    if (memory_limit_evict_until(cron->worker, clock_monotonic_ns() + CYCLE_NS))
-        return SHORT_SLEEP_NS;
-    return total.expired * BUSY_IF_ONE_IN > total.visited ? SHORT_SLEEP_NS : LONG_SLEEP_NS;
+    cron->behind = expiry_due_stripes(engine->keyspace, until);
+    cron->behind |= memory_limit_evict_until(cron->worker, clock_monotonic_ns() + CYCLE_NS);
+    return cron->behind ? SHORT_SLEEP_NS : LONG_SLEEP_NS;
 }
 
 static void *run(void *argument) {

@@ -8,7 +8,9 @@
 
 struct engine *engine_open(const struct engine_options *options, struct failure *failure) {
     struct engine *engine = memory_alloc(sizeof *engine);
-    *engine = (struct engine){.options = *options, .workers_lock = PTHREAD_MUTEX_INITIALIZER};
+    *engine = (struct engine){.options = *options,
+                              .logged_time.lock = PTHREAD_MUTEX_INITIALIZER,
+                              .workers_lock = PTHREAD_MUTEX_INITIALIZER};
     if (!options->max_reply)
         engine->options.max_reply = ENGINE_DEFAULT_MAX_REPLY;
     if (!options->max_memory)
@@ -82,7 +84,7 @@ const struct histogram *engine_sync_times(const struct engine *engine) {
 }
 
 struct engine_totals engine_totals(struct engine *engine) {
-    struct engine_totals totals = {.waiters = engine->waiters};
+    struct engine_totals totals = {.waiters = engine->waiters, .clock_steps = engine->clock_steps};
     for (size_t i = 0; i < STRIPE_COUNT; i++) {
         struct stripe *stripe = &engine->keyspace->stripes[i];
         pthread_mutex_lock(&stripe->lock);

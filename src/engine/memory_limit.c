@@ -1,6 +1,7 @@
 #include "engine/memory_limit.h"
 
 #include "base/memory.h"
+#include "keyspace/expiry.h"
 #include "keyspace/reclaimer.h"
 
 #define TEXT_OUT_OF_MEMORY "OOM command not allowed when used memory > 'maxmemory'."
@@ -39,6 +40,18 @@ static bool evict_one(struct engine_worker *worker) {
     return true;
 }
 
+// Returns false if nothing has expired.
+static bool expire_some(struct engine_worker *worker) {
+    const struct keyspace *keyspace = worker->engine->keyspace;
+    uint64_t due = expiry_due_stripes(keyspace, keyspace->clock->now(keyspace->clock));
+    if (!due || !engine_is_ready(worker->engine))
+        return false;
+    worker_begin(worker, due & -due);
+    expiry_sweep(&worker->dispatch.scope, (size_t)__builtin_ctzll(due));
+    worker_commit(worker);
+    return true;
+}
+
 // Returns whether memory is under the limit, or soon will be.
 static bool evict_to_fit(struct engine_worker *worker, size_t growth) {
     const struct engine *engine = worker->engine;
@@ -51,7 +64,7 @@ static bool evict_to_fit(struct engine_worker *worker, size_t growth) {
             if (over <= slack)
                 return true;
             reclaimer_drain(reclaimer);
-        } else if (!may_evict(engine) || !evict_one(worker)) {
+        } else if (!expire_some(worker) && (!may_evict(engine) || !evict_one(worker))) {
             return false;
         } else if (over <= MIN(target, slack) && clock_monotonic_ns() > until) {
             return true;

@@ -14,7 +14,7 @@ struct replay {
     struct arena arena;
     struct reply reply;
     uint64_t run_bytes;
-    int64_t run_ends;
+    int64_t run_ends, latest_time;
 };
 
 // A command that succeeded when it was logged has failed, so the data may now differ from what
@@ -65,10 +65,16 @@ static bool replay_record(void *context, const struct file *file, struct slice r
     struct decoder time = {.rest = slice_skip(record, commands.rest.len)};
     scope->now = replay->recovery->last_write_time = (int64_t)decode_word(&time);
     replay->dispatch.replayed_format = file->format;
+    // Format 1 did not record steps of the clock, so only its last record's time counts.
+    _Atomic int64_t *latest = &scope->keyspace->latest_time;
+    atomic_store_explicit(latest,
+                          file->format == 1 ? scope->now : MAX(scope->now, replay->latest_time),
+                          memory_order_relaxed);
     while (commands.rest.len)
         if (!replay_command(replay, &commands, failure))
             return false;
 
+    replay->latest_time = *latest;
     replay->run_bytes += record.len;
     if (clock_coarse_ns() < replay->run_ends)
         return true;
@@ -83,11 +89,13 @@ static bool replay_record(void *context, const struct file *file, struct slice r
 bool recovery_replay_log(struct recovery *recovery, struct failure *failure) {
     struct replay *replay = memory_alloc_zeroed(sizeof *replay);
     replay->recovery = recovery;
+    replay->latest_time = recovery->snapshot_time;
     dispatch_init(&replay->dispatch, recovery->keyspace);
     replay->dispatch.lasting = &replay->arena;
     lock_scope_begin(&replay->dispatch.scope, ALL_STRIPES);
     bool replayed = log_read(recovery->disk, recovery->contents, replay_record, replay,
                              &recovery->end, failure);
+    recovery->keyspace->latest_time = replay->latest_time;
     lock_scope_end(&replay->dispatch.scope);
     dispatch_free(&replay->dispatch);
     arena_free(&replay->arena);

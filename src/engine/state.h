@@ -5,6 +5,7 @@
 
 #include "commands/dispatch.h"
 #include "engine/engine.h"
+#include "engine/time.h"
 #include "keyspace/victims.h"
 #include "storage/log.h"
 
@@ -28,6 +29,8 @@ struct engine {
     struct persistence *persistence; // NULL unless the engine is persistent
     struct log *_Atomic log;         // likewise, and NULL until the data is loaded
     _Atomic size_t waiters;
+    struct logged_time logged_time;
+    _Atomic uint64_t clock_steps;
     _Atomic int64_t write_ns; // the time that all logged writes have taken to run
 
     pthread_mutex_t workers_lock;
@@ -41,6 +44,8 @@ void worker_consult_log(struct engine_worker *worker, const struct unit *unit);
 // the effects, unlocks, and returns the position that must be committed before anyone is told.
 void worker_begin(struct engine_worker *worker, uint64_t stripes);
 uint64_t worker_commit(struct engine_worker *worker);
+// Part of worker_begin, which also follows the clock if that has gone back.
+void worker_lock(struct engine_worker *worker, uint64_t stripes);
 // Part of worker_commit, once the position is known. The stripes are still held, so that the
 // changes to a key reach watchers in order.
 void worker_notify(struct engine_worker *worker);

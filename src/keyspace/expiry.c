@@ -19,42 +19,69 @@ void expiry_apply(struct lock_scope *scope, struct key *key, size_t limit) {
     keyspace_stripe(scope->keyspace, key->hash)->expired += key->space == SPACE_KEYS;
 }
 
-struct pass {
-    struct lock_scope *scope;
-    struct sweep *sweep;
-    size_t visited;
-    struct key *due; // removed after the scan, which must not see its table change
-};
-
-static void examine(void *context, void *entry) {
-    struct pass *pass = context;
-    struct key key = store_view(pass->scope, pass->sweep->space, entry);
-    pass->visited++;
-    if (!expiry_is_due(&key, pass->scope->now)) {
-        pass->sweep->next_deadline = MIN(pass->sweep->next_deadline, store_next_deadline(&key));
-        return;
-    }
-    key.hash = digest_keyed(key.name);
-    key.name = arena_copy(pass->scope->scratch, key.name);
-    key.next_open = pass->due;
-    pass->due = memcpy(arena_alloc(pass->scope->scratch, sizeof key), &key, sizeof key);
+static enum key_space space_of(enum deadline_kind kind) {
+    return kind == DEADLINES_OF_HIDDEN ? SPACE_HIDDEN : SPACE_KEYS;
 }
 
-struct sweep_tally expiry_sweep(struct lock_scope *scope, struct stripe *stripe) {
-    struct sweep *sweep = &stripe->sweep;
-    struct pass pass = {.scope = scope, .sweep = sweep};
-    struct sweep_tally tally = {0};
-    while (stripe->next_deadline < scope->now && pass.visited < KEYS_PER_SLICE) {
-        sweep->cursor = table_scan(&stripe->tables[sweep->space], sweep->cursor, examine, &pass);
-        pass.visited++; // so that empty buckets end a slice too
-        for (; pass.due; pass.due = pass.due->next_open, tally.expired++)
-            expiry_apply(scope, pass.due, ITEMS_PER_SLICE);
-        if (sweep->cursor == 0 && ++sweep->space == SPACE_COUNT) {
-            stripe->next_deadline = sweep->next_deadline;
-            *sweep = (struct sweep){.next_deadline = NO_DEADLINE};
-            break;
+struct sweep {
+    struct lock_scope *scope;
+    enum deadline_kind kind;
+    size_t work;
+    struct key *due; // removed after the scan, which must not see its table change
+    struct arena copies;
+};
+
+static int64_t examine(void *context, void *entry) {
+    struct sweep *sweep = context;
+    struct key key = store_view(sweep->scope, space_of(sweep->kind), entry);
+    sweep->work++;
+    int64_t deadline = sweep->kind == DEADLINES_OF_KEYS    ? key.deadline
+                       : sweep->kind == DEADLINES_OF_ITEMS ? store_item_deadline(&key)
+                                                           : store_next_deadline(&key);
+    if (deadline >= sweep->scope->now || !expiry_is_due(&key, sweep->scope->now))
+        return deadline;
+    key.hash = digest_keyed(key.name);
+    key.name = arena_copy(&sweep->copies, key.name);
+    key.next_open = sweep->due;
+    sweep->due = memcpy(arena_alloc(&sweep->copies, sizeof key), &key, sizeof key);
+    return NO_DEADLINE;
+}
+
+bool expiry_sweep(struct lock_scope *scope, size_t stripe) {
+    struct keyspace *keyspace = scope->keyspace;
+    struct sweep sweep = {.scope = scope};
+    for (; sweep.kind < DEADLINE_KINDS; sweep.kind++) {
+        struct deadlines *deadlines = &keyspace->deadlines[sweep.kind][stripe];
+        const struct table *table = &keyspace->stripes[stripe].tables[space_of(sweep.kind)];
+        for (size_t end = sweep.work + KEYS_PER_SLICE;
+             deadlines->earliest < scope->now && sweep.work < end; sweep.work++) {
+            deadlines_scan_earliest(deadlines, table, examine, &sweep);
+            for (struct key *key; (key = sweep.due);) {
+                sweep.due = key->next_open;
+                expiry_apply(scope, key, ITEMS_PER_SLICE);
+                if (!key->entry)
+                    continue;
+                store_index_deadlines(keyspace, key->space, key->hash, key->deadline,
+                                      store_item_deadline(key));
+                if (store_item_deadline(key) < scope->now) // it has had a whole slice
+                    sweep.work += KEYS_PER_SLICE;
+            }
         }
     }
-    tally.visited = pass.visited;
-    return tally;
+    arena_free(&sweep.copies);
+    return sweep.work;
+}
+
+uint64_t expiry_due_stripes(const struct keyspace *keyspace, int64_t now) {
+    uint64_t stripes = 0;
+    for (size_t kind = 0; kind < DEADLINE_KINDS; kind++)
+        for (size_t i = 0; i < STRIPE_COUNT; i++)
+            stripes |= (uint64_t)(keyspace->deadlines[kind][i].earliest < now) << i;
+    return stripes;
+}
+
+void expiry_shrink_index(struct keyspace *keyspace, size_t stripe) {
+    for (enum deadline_kind kind = 0; kind < DEADLINE_KINDS; kind++)
+        deadlines_shrink(&keyspace->deadlines[kind][stripe],
+                         &keyspace->stripes[stripe].tables[space_of(kind)]);
 }

@@ -4,18 +4,25 @@
 
 #include "keyspace/store.h"
 
-// Whether the key, or an item of its value, has expired.
+// Whether the key, or an item of its value, has expired. If so, its scope remembers that it saw
+// that.
 static inline bool expiry_is_due(const struct key *key, int64_t now) {
-    return store_next_deadline(key) < now;
+    int64_t deadline = store_next_deadline(key);
+    if (LIKELY(deadline >= now))
+        return false;
+    struct lock_scope *scope = key->scope;
+    scope->latest_expired =
+        MAX(scope->latest_expired, key->deadline < now ? key->deadline : deadline);
+    return true;
 }
 
 // Removes the key or up to `limit` of its items, and leaves `key` describing what is left.
 void expiry_apply(struct lock_scope *scope, struct key *key, size_t limit);
 
-struct sweep_tally {
-    size_t visited, expired;
-};
-
-// Active expiry: scans a few keys of a stripe, which the scope must hold. It returns at once if the
-// stripe's earliest deadline is still ahead.
-struct sweep_tally expiry_sweep(struct lock_scope *scope, struct stripe *stripe);
+// The set of stripes in which something may have expired before `now`. It needs no lock.
+uint64_t expiry_due_stripes(const struct keyspace *keyspace, int64_t now);
+// Removes a short slice of what has expired in a stripe that the scope holds. Returns false if
+// nothing there was due.
+bool expiry_sweep(struct lock_scope *scope, size_t stripe);
+// Gives back the memory that a locked stripe no longer needs to find deadlines.
+void expiry_shrink_index(struct keyspace *keyspace, size_t stripe);

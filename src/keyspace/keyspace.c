@@ -21,7 +21,8 @@ struct keyspace *keyspace_new(const struct clock *clock) {
         for (size_t space = 0; space < SPACE_COUNT; space++)
             table_init(&stripe->tables[space], entry_name);
         table_init(&stripe->waits, wait_queue_name);
-        stripe->next_deadline = stripe->sweep.next_deadline = NO_DEADLINE;
+        for (size_t kind = 0; kind < DEADLINE_KINDS; kind++)
+            keyspace->deadlines[kind][i].earliest = NO_DEADLINE;
     }
     pthread_mutexattr_destroy(&adaptive);
     return keyspace;
@@ -34,6 +35,8 @@ void keyspace_free(struct keyspace *keyspace) {
         for (size_t space = 0; space < SPACE_COUNT; space++)
             table_free(&stripe->tables[space], entry_free);
         table_free(&stripe->waits, NULL);
+        for (size_t kind = 0; kind < DEADLINE_KINDS; kind++)
+            deadlines_free(&keyspace->deadlines[kind][i]);
         pthread_mutex_destroy(&stripe->lock);
     }
     memory_free(keyspace);

@@ -7,6 +7,7 @@
 
 #include "base/digest.h"
 #include "containers/table.h"
+#include "keyspace/deadlines.h"
 #include "keyspace/key.h"
 
 #define STRIPE_COUNT 64 // so that a set of stripes is one word
@@ -16,27 +17,27 @@
 // Everything in it is guarded by its lock.
 struct stripe {
     _Alignas(64) pthread_mutex_t lock;
-    int64_t latest_time; // keeps the clock from going back
     uint64_t latest_stamp;
     struct table tables[SPACE_COUNT];
     struct table waits; // a wait_queue for each key that has waiters
     size_t expiring;    // visible keys with a deadline
     uint64_t expired, evicted;
 
-    int64_t next_deadline; // no key or item expires before it
-    struct sweep {
-        enum key_space space;
-        uint64_t cursor;
-        int64_t next_deadline; // of what this pass has seen, and what was written meanwhile
-    } sweep;
-
     // The log position of the last write, by key hash. Finer than the stripe, so that a read seldom
     // waits for the disk because of another key.
     uint64_t stamps[STAMPS_PER_STRIPE];
 };
 
+// Kept apart, because --eviction ttl may take only keys of the first kind.
+enum deadline_kind { DEADLINES_OF_KEYS, DEADLINES_OF_ITEMS, DEADLINES_OF_HIDDEN, DEADLINE_KINDS };
+
 struct keyspace {
     struct stripe stripes[STRIPE_COUNT];
+    // Each is guarded by its stripe. They lie together so that the earliest is quick to find.
+    struct deadlines deadlines[DEADLINE_KINDS][STRIPE_COUNT];
+    // The latest time that any scope has had. It goes back only under every lock: see
+    // engine/time.c.
+    _Alignas(64) _Atomic int64_t latest_time;
     const struct clock *clock;
     struct reclaimer *reclaimer;
     bool counts_uses; // entries record how often they are used, and not only when

@@ -11,7 +11,7 @@
 struct loaded_key {
     struct entry *entry;
     uint64_t hash;
-    int64_t next_deadline;
+    int64_t deadline, item_deadline;
     enum key_space space;
 };
 
@@ -26,15 +26,16 @@ void load_reserve(struct keyspace *keyspace, enum key_space space, size_t count)
 }
 
 void loader_add(struct loader *loader, const struct key *key) {
-    struct loaded_key loaded_key = {entry_pack(key), digest_keyed(key->name),
-                                    store_next_deadline(key), key->space};
+    struct loaded_key loaded_key = {entry_pack(key), digest_keyed(key->name), key->deadline,
+                                    store_item_deadline(key), key->space};
     loaded_key.entry->epoch = loader->keyspace->epoch;
     loaded_key.entry->usage = usage_new(loader->keyspace->counts_uses, loader->now);
     buffer_append(&loader->gathered[stripe_index(loaded_key.hash)],
                   (struct slice){(const char *)&loaded_key, sizeof loaded_key});
 }
 
-static bool insert(struct stripe *stripe, const struct loaded_key *loaded_key) {
+static bool insert(struct keyspace *keyspace, const struct loaded_key *loaded_key) {
+    struct stripe *stripe = keyspace_stripe(keyspace, loaded_key->hash);
     struct table *table = &stripe->tables[loaded_key->space];
     if (table_find(table, entry_name(loaded_key->entry), loaded_key->hash)) {
         entry_free(loaded_key->entry);
@@ -42,7 +43,8 @@ static bool insert(struct stripe *stripe, const struct loaded_key *loaded_key) {
     }
     table_insert(table, loaded_key->entry, loaded_key->hash);
     stripe->expiring += loaded_key->space == SPACE_KEYS && loaded_key->entry->has_deadline;
-    stripe->next_deadline = MIN(stripe->next_deadline, loaded_key->next_deadline);
+    store_index_deadlines(keyspace, loaded_key->space, loaded_key->hash, loaded_key->deadline,
+                          loaded_key->item_deadline);
     return true;
 }
 
@@ -58,7 +60,7 @@ bool loader_flush(struct loader *loader) {
             if (i < count)
                 table_prefetch(&stripe->tables[loaded[i].space], loaded[i].hash);
             if (i >= PREFETCH_AHEAD)
-                distinct &= insert(stripe, &loaded[i - PREFETCH_AHEAD]);
+                distinct &= insert(loader->keyspace, &loaded[i - PREFETCH_AHEAD]);
         }
         pthread_mutex_unlock(&stripe->lock);
         gathered->len = 0;

@@ -1,6 +1,10 @@
 #include "keyspace/lock_scope.h"
 
 #include <assert.h>
+#include <stdatomic.h>
+
+// If the clock goes back by no more than this, time stands still until it has caught up.
+#define CLOCK_TOLERANCE_MS 50
 
 void lock_scope_free(struct lock_scope *scope) {
     buffer_free(&scope->changes);
@@ -9,6 +13,18 @@ void lock_scope_free(struct lock_scope *scope) {
 
 static struct stripe *lowest_of(struct lock_scope *scope, uint64_t stripes) {
     return &scope->keyspace->stripes[__builtin_ctzll(stripes)];
+}
+
+// A scope with no stripes leaves `latest_time` alone, because nothing orders it with a reset of
+// that.
+static void read_clock(struct lock_scope *scope) {
+    struct keyspace *keyspace = scope->keyspace;
+    int64_t latest = keyspace->latest_time, now = keyspace->clock->now(keyspace->clock);
+    scope->clock_went_back = now < latest - CLOCK_TOLERANCE_MS;
+    scope->now = MAX(now, latest);
+    while (UNLIKELY(now > latest) && scope->stripes &&
+           !atomic_compare_exchange_weak(&keyspace->latest_time, &latest, now))
+        continue;
 }
 
 void lock_scope_begin(struct lock_scope *scope, uint64_t stripes) {
@@ -21,18 +37,11 @@ void lock_scope_begin(struct lock_scope *scope, uint64_t stripes) {
     scope->writes = 0;
     scope->position = 0;
     scope->cleared = false;
+    scope->latest_expired = INT64_MIN;
 
-    int64_t latest = INT64_MIN;
-    for (uint64_t left = stripes; left; left &= left - 1) {
-        struct stripe *stripe = lowest_of(scope, left);
-        pthread_mutex_lock(&stripe->lock);
-        latest = MAX(latest, stripe->latest_time);
-    }
-    const struct clock *clock = scope->keyspace->clock;
-    int64_t now = clock->now(clock);
-    scope->now = MAX(now, latest);
     for (uint64_t left = stripes; left; left &= left - 1)
-        lowest_of(scope, left)->latest_time = scope->now;
+        pthread_mutex_lock(&lowest_of(scope, left)->lock);
+    read_clock(scope);
 }
 
 void lock_scope_close_keys(struct lock_scope *scope) {

@@ -22,6 +22,8 @@ struct lock_scope {
 
     uint64_t stripes;
     int64_t now;
+    bool clock_went_back;   // so far that `now` cannot just wait for it to catch up
+    int64_t latest_expired; // the latest deadline that it has found to have passed
     struct key *open;
     size_t writes;     // changes that must be logged; expiry is not one
     uint64_t position; // in the log, of the newest write that it has seen
@@ -32,7 +34,7 @@ struct lock_scope {
 
 void lock_scope_free(struct lock_scope *scope);
 
-// Locks the stripes, then reads the clock.
+// Locks the stripes, then reads the clock. `now` is never before an earlier scope's.
 void lock_scope_begin(struct lock_scope *scope, uint64_t stripes);
 void lock_scope_close_keys(struct lock_scope *scope);
 // Marks the changed keys as written at this position of the log. Needs `keeps_changes`.

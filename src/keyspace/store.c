@@ -41,11 +41,7 @@ void store_put(struct key *key) {
         memory_free(old);
     }
 
-    int64_t deadline = store_next_deadline(key);
-    if (deadline != NO_DEADLINE) {
-        stripe->next_deadline = MIN(stripe->next_deadline, deadline);
-        stripe->sweep.next_deadline = MIN(stripe->sweep.next_deadline, deadline);
-    }
+    store_index_deadlines(keyspace, key->space, key->hash, key->deadline, store_item_deadline(key));
     lock_scope_record(scope, key, old ? CHANGE_UPDATED : CHANGE_CREATED, key->value.type);
     if (table_size(&stripe->waits) && key->space == SPACE_KEYS)
         wait_queue_notify(table_find(&stripe->waits, key->name, key->hash), old_type,

@@ -13,8 +13,26 @@ void store_put(struct key *key);
 // Frees the entry, but not the value, and leaves the key absent.
 void store_remove(struct key *key, enum change_kind why);
 
+static inline int64_t store_item_deadline(const struct key *key) {
+    return key->value.type == TYPE_STRING ? NO_DEADLINE : value_next_deadline(&key->value);
+}
+
 static inline int64_t store_next_deadline(const struct key *key) {
-    int64_t of_items =
-        key->value.type == TYPE_STRING ? NO_DEADLINE : value_next_deadline(&key->value);
+    int64_t of_items = store_item_deadline(key);
     return MIN(key->deadline, of_items);
+}
+
+// Lets the sweep find a key that is in its table.
+static inline void store_index_deadlines(struct keyspace *keyspace, enum key_space space,
+                                         uint64_t hash, int64_t of_key, int64_t of_items) {
+    size_t index = stripe_index(hash);
+    const struct table *table = &keyspace->stripes[index].tables[space];
+    bool hidden = space == SPACE_HIDDEN;
+    if (of_key != NO_DEADLINE)
+        deadlines_add(&keyspace->deadlines[hidden ? DEADLINES_OF_HIDDEN : DEADLINES_OF_KEYS][index],
+                      table, hash, of_key);
+    if (of_items != NO_DEADLINE)
+        deadlines_add(
+            &keyspace->deadlines[hidden ? DEADLINES_OF_HIDDEN : DEADLINES_OF_ITEMS][index], table,
+            hash, of_items);
 }

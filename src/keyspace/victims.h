@@ -1,6 +1,6 @@
-// Chooses the keys to evict. It samples a round of keys from the stripes, and keeps the few that
-// the policy ranks first. A round spans stripes, so that it also chooses well among a few large
-// keys.
+// Chooses the keys to evict. For --eviction ttl, that is the key which expires next. Otherwise it
+// samples a round of keys from the stripes, and keeps the few that the policy ranks first. A round
+// spans stripes, so that it also chooses well among a few large keys.
 #pragma once
 
 #include "keyspace/eviction_policy.h"
