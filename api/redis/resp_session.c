@@ -21,6 +21,7 @@ static void set_label(struct resp_connection *connection, enum resp_label label,
 static void set_version(struct resp_connection *connection, enum resp_version version) {
     pthread_mutex_lock(lock_of(connection));
     connection->version = version;
+    connection->job.unit.resp3 = version == RESP3;
     pthread_mutex_unlock(lock_of(connection));
 }
 

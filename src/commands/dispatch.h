@@ -19,6 +19,7 @@ struct dispatch {
 
     // Set for each unit.
     const struct access *access;
+    bool resp3;                  // the unit's, or what the running script chose
     struct arena *lasting;       // lives as long as the unit
     struct error refuses_writes; // if set, the error for any write
     struct error refuses_growth; // the same for one that may need more memory

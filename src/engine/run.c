@@ -259,6 +259,7 @@ bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *
     unit->applied = 0;
     unit->position = 0;
     worker->dispatch.access = unit->access;
+    worker->dispatch.resp3 = unit->resp3;
     worker->dispatch.lasting = unit->arena;
     worker_consult_log(worker, unit);
     if (unit->mode != UNIT_PIPELINE)

@@ -61,5 +61,6 @@ bool unit_has_flag(const struct unit *unit, unsigned flags) {
 
 void unit_reset(struct unit *unit) {
     reply_reset(&unit->reply);
-    *unit = (struct unit){.arena = unit->arena, .access = unit->access, .reply = unit->reply};
+    *unit = (struct unit){
+        .arena = unit->arena, .access = unit->access, .resp3 = unit->resp3, .reply = unit->reply};
 }

@@ -65,7 +65,8 @@ struct unit {
     struct arena *arena; // holds the steps; the arguments are borrowed and must outlive the unit
     struct steps guards, steps;
     enum unit_mode mode;
-    bool may_wait;               // a blocking command waits, instead of timing out at once
+    bool resp3;    // the client speaks RESP3, in which a few commands answer in another shape
+    bool may_wait; // a blocking command waits, instead of timing out at once
     bool rendered_in_parts;      // the reply limit applies to each answer, not to their sum
     bool divisible;              // a cluster may run each step, and each key of UNLINK, apart
     const struct access *access; // NULL may do anything
@@ -111,7 +112,7 @@ size_t steps_place_of(const struct steps *steps, const struct step *step);
 
 // Whether any of its steps has one of these flags.
 bool unit_has_flag(const struct unit *unit, unsigned flags);
-// Forgets the steps and the outcome, and keeps the arena, the access and the reply's memory.
+// Forgets the steps and the outcome, and keeps the arena, the caller and the reply's memory.
 void unit_reset(struct unit *unit);
 
 static inline struct reply_reader step_reply(const struct unit *unit, const struct step *step) {

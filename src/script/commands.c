@@ -50,7 +50,11 @@ static bool read_key_count(struct call *call, size_t *key_count) {
 static bool run(struct call *call, struct script script, size_t key_count) {
     if (!(call->command->flags & COMMAND_WRITES))
         script.flags |= SCRIPT_NO_WRITES;
-    return interpreter_run(call->dispatch->interpreter, call, &script, key_count);
+    bool resp3 =
+        call->dispatch->resp3; // the script's commands answer in the protocol that it chooses
+    bool compiled = interpreter_run(call->dispatch->interpreter, call, &script, key_count);
+    call->dispatch->resp3 = resp3;
+    return compiled;
 }
 
 static void eval_command(struct call *call) {

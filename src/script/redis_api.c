@@ -110,6 +110,7 @@ static const char *run_command(lua_State *lua, struct redis_api *api, struct inv
     for (size_t i = 0; command->flags & COMMAND_WRITES && i < named.argc; i++)
         budget_charge(lua, BYTES_PER_ARGUMENT + named.argv[i].len);
     api->reply.limit = command->flags & COMMAND_WRITES ? 0 : budget_of(lua)->max_bytes;
+    api->call->dispatch->resp3 = api->resp3;
     dispatch_within(api->call, command, named.argv, named.argc, &api->reply);
     // A reply that exceeded its limit is incomplete, so the script must stop here.
     budget_require(lua, reply_mark(&api->reply));

@@ -92,6 +92,10 @@ test('node-redis', async (t) => {
   assert.deepEqual(await redis.zRangeWithScores('z', 0, -1), [{ value: 'a', score: 1.5 }]);
   await redis.json.set('j', '$', { tags: ['a'] });
   assert.deepEqual(await redis.json.get('j'), { tags: ['a'] });
+  assert.equal(await redis.json.type('j'), 'object');
+  await redis.json.set('j', '$.n', 1);
+  assert.deepEqual(await redis.json.numIncrBy('j', '$.n', 2), [3]);
+  assert.ok((await redis.json.debugMemory('j')) > 0);
   await redis.vAdd('v', [1, 0], 'east');
   assert.deepEqual(await redis.vSim('v', [1, 0.1]), ['east']);
   await redis.xGroupCreate('s', 'g', '0', { MKSTREAM: true });

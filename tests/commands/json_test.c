@@ -81,12 +81,14 @@ static void set_replaces_matches_and_adds_a_last_name(void **state) {
     expect("JSON.SET k $ {} XX", "nil");
     expect("JSON.SET k $ {`a`:{`n`:1},`b`:{}} NX", "+OK");
     expect("JSON.SET k $ 1 NX", "nil");
-    expect("JSON.SET k $.*.n 2 NX", "+OK");
+    expect_start("JSON.SET k $.*.n 2 NX", "-ERR wrong static path");
+    expect("JSON.SET k $.b.n 2 NX FORMAT STRING FPHA FP32", "+OK");
     expect("JSON.SET k $.c.d 1", "nil");
     expect("JSON.SET k $.c 1 XX", "nil");
     expect("JSON.SET k $.c 1 YY", "-ERR syntax error");
     expect("JSON.GET k", "{`a`:{`n`:1},`b`:{`n`:2}}");
-    expect("JSON.SET k $.*.list []", "+OK");
+    expect_start("JSON.SET k $.*.list []", "-ERR wrong static path");
+    expect("JSON.MSET k .a.list 0 k .b.list 0 k $.*.list []", "+OK");
     expect("JSON.ARRAPPEND k .a.list 1", "1");
     expect("JSON.GET k $..list", "[[1],[]]");
     expect_start("JSON.SET k $['\\u0000'] 1", "-ERR a member's name must be UTF-8 without NUL");
@@ -95,9 +97,65 @@ static void set_replaces_matches_and_adds_a_last_name(void **state) {
     expect("TTL k", "100");
 }
 
+static void a_path_to_many_changes_only_what_exists(void **state) {
+    expect("JSON.SET k $ {`items`:[{`discount`:5},{}]}", "+OK");
+    expect("JSON.SET k $.items[*].discount 0", "+OK");
+    expect("JSON.GET k .items", "[{`discount`:0},{}]");
+    expect("JSON.MERGE k $.items[*].discount 1 FORMAT JSON", "+OK");
+    expect("JSON.MSET k $.items[0,1].discount 2", "+OK");
+    expect("JSON.GET k .items", "[{`discount`:2},{}]");
+    expect("JSON.SET k $..tax 1 XX", "nil");
+    expect("JSON.SET k $.items[2] {}", "-ERR array index out of range");
+    expect("JSON.MERGE k $.items[-3] {}", "-ERR array index out of range");
+    expect("JSON.SET k $.items[2] {} XX", "nil");
+    expect("JSON.SET k $.items[1] {} NX", "nil");
+}
+
+static void a_filter_on_several_values_holds_if_it_does_for_any(void **state) {
+    expect("JSON.SET k $ {`u`:[{`n`:1,`t`:[`b`,`a`]},{`n`:2,`t`:[`c`]},{`n`:3}],`w`:[`c`,`d`]}",
+           "+OK");
+    expect("JSON.GET k $.u[?(@.t[*]==`a`)].n", "[1]");
+    expect("JSON.GET k $.u[?(@.t[*]!=`a`)].n", "[2,3]");
+    expect("JSON.GET k $.u[?(@.t[*]>=`b`)].n", "[1,2]");
+    expect("JSON.GET k $.u[?(@.t[*]==$.w[*])].n", "[2]");
+    expect("JSON.GET k $.u[?(@..*=~`^a`)].n", "[1]");
+    expect_start("JSON.QUERY k $.u[?@.t[*]==`a`]", "-ERR invalid JSONPath");
+}
+
+static void an_absent_key_is_null_for_a_legacy_read_and_an_error_for_a_jsonpath(void **state) {
+    expect("JSON.ARRLEN absent", "nil");
+    expect("JSON.TYPE absent $", "nil");
+    static const char *const refused[] = {"JSON.CLEAR absent",     "JSON.ARRLEN absent $",
+                                          "JSON.STRLEN absent $",  "JSON.OBJLEN absent $",
+                                          "JSON.OBJKEYS absent $", "JSON.ARRINDEX absent . 1"};
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        expect_start(refused[i], "-ERR could not perform");
+    expect("JSON.DEBUG MEMORY absent", "0");
+    expect("JSON.DEBUG MEMORY absent $", "[]");
+}
+
+static void resp3_has_shapes_of_its_own(void **state) {
+    expect("JSON.SET k $ {`n`:1,`x`:0.5,`l`:[true,`a`,{`b`:null}]}", "+OK");
+    expect("JSON.GET k FORMAT STRING .n", "-ERR FORMAT argument is not supported on RESP2");
+    expect("JSON.GET k .n FORMAT EXPAND", "1");
+    ((struct session *)*state)->unit.resp3 = true;
+    expect("JSON.TYPE k", "[`object`]");
+    expect("JSON.TYPE k $.n", "[[`integer`]]");
+    expect("JSON.TYPE absent", "[nil]");
+    expect_start("JSON.TYPE k $[", "-ERR invalid JSONPath");
+    expect("JSON.NUMINCRBY k $.* 2", "[3, 2.5, nil]");
+    expect("JSON.NUMMULTBY k .n 2", "[6]");
+    expect("JSON.GET k FORMAT STRING $.n", "[6]");
+    expect("JSON.GET k FORMAT EXPAND1 $.l[*] .x", "[[1, `\\`a\\``, `{\\`b\\`:null}`], [2.5]]");
+    expect("JSON.GET k FORMAT EXPAND .l", "[[[1, `a`, [`b`, nil]]]]");
+    expect("JSON.GET k FORMAT STRINGS", "-ERR wrong reply format");
+    expect("EVAL return(redis.call('json.type','k')) 0", "object");
+}
+
 static void mset_sets_all_or_nothing(void **state) {
     expect("JSON.MSET a $ {} b $ [1] a $.x 2", "+OK");
-    expect("JSON.MSET a $.y 3 c $ 4 b $[5] 1", "-ERR Path '$[5]' does not exist");
+    expect("JSON.MSET a $.y 3 c $ 4 b $[5] 1", "-ERR array index out of range");
+    expect("JSON.MSET a $.y 3 a $.u.v 1", "-ERR Path '$.u.v' does not exist");
     expect("SET s v", "+OK");
     expect_start("JSON.MSET a $.y 3 s $ 1", "-WRONGTYPE");
     expect("JSON.MGET a b c .", "[`{\\`x\\`:2}`, `[1]`, nil]");
@@ -109,7 +167,7 @@ static void merge_follows_rfc_7396(void **state) {
     expect("JSON.GET k", "{`a`:{`b`:1},`d`:[null],`e`:1}");
     expect("JSON.MERGE k $ {`a`:{`b`:null,`x`:2},`d`:{`y`:{`z`:null}},`no`:null}", "+OK");
     expect("JSON.MERGE k $.e null", "+OK");
-    expect("JSON.GET k", "{`a`:{`x`:2},`d`:{`y`:{}}}");
+    expect("JSON.GET k", "{`a`:{`x`:2},`d`:{`y`:{}},`e`:null}");
     expect("JSON.MERGE k $ [1]", "+OK");
     expect("JSON.GET k", "[1]");
 }
@@ -126,6 +184,12 @@ static void del_and_clear_count_what_they_remove(void **state) {
     expect("JSON.DEL k", "1");
     expect("EXISTS k", "0");
     expect("JSON.DEL k", "0");
+    expect("JSON.MSET a $ {`x`:1} b $ [1,2] c $ {`x`:1} d $ {}", "+OK");
+    expect("JSON.DEL a $.x", "1");
+    expect("JSON.FORGET b $[*]", "2");
+    expect("JSON.DELAT c /x", "1");
+    expect("JSON.DEL d $.x", "0");
+    expect("JSON.MGET a b c d .", "[nil, nil, `{}`, `{}`]");
 }
 
 static void arithmetic_never_rounds_an_integer(void **state) {
@@ -157,8 +221,10 @@ static void arrays_change_at_any_index(void **state) {
     expect("JSON.ARRINSERT k .a -1 `x` 2.0", "5");
     expect("JSON.GET k", "{`a`:[1,2,`x`,2.0,[3]],`b`:[2,[3]],`c`:0}");
     expect("JSON.ARRINDEX k $.* [3]", "[4, 1, nil]");
-    expect("JSON.ARRINDEX k .a 2 2", "3");
-    expect("JSON.ARRINDEX k .a 2 2 -2", "-1");
+    expect("JSON.ARRINDEX k .a 2.0", "3");
+    expect("JSON.ARRINDEX k .a [3.0]", "-1");
+    expect("JSON.ARRINDEX k .a [3] 99", "4");
+    expect("JSON.ARRINDEX k .a 2.0 2 -2", "-1");
     expect("JSON.ARRPOP k .a", "[3]");
     expect("JSON.ARRPOP k $.a -99", "[`1`]");
     expect("JSON.ARRTRIM k .a 1 99", "2");
@@ -281,6 +347,8 @@ static void memory_usage_is_near_what_a_document_takes(void **state) {
     buffer_printf(&line, "0]");
     expect(line.data, "+OK");
     int64_t estimate = reply_peek(run(*state, "MEMORY USAGE k")).integer;
+    assert_in_range(reply_peek(run(*state, "JSON.DEBUG MEMORY k")).integer, estimate - 200,
+                    estimate);
     size_t before = memory_used();
     expect("COPY k copy", "1");
     size_t taken = memory_used() - before;
@@ -293,6 +361,10 @@ int main(void) {
         SESSION_TEST(a_document_keeps_its_types_and_its_order),
         SESSION_TEST(get_answers_jsonpaths_with_arrays_and_legacy_paths_with_values),
         SESSION_TEST(set_replaces_matches_and_adds_a_last_name),
+        SESSION_TEST(a_path_to_many_changes_only_what_exists),
+        SESSION_TEST(a_filter_on_several_values_holds_if_it_does_for_any),
+        SESSION_TEST(an_absent_key_is_null_for_a_legacy_read_and_an_error_for_a_jsonpath),
+        SESSION_TEST(resp3_has_shapes_of_its_own),
         SESSION_TEST(mset_sets_all_or_nothing),
         SESSION_TEST(merge_follows_rfc_7396),
         SESSION_TEST(del_and_clear_count_what_they_remove),

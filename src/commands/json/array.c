@@ -94,10 +94,10 @@ static void arrtrim_command(struct call *call) {
 static void find(struct json_job *job, const struct document_node *array, void *context) {
     const struct array_arguments *arguments = context;
     int64_t size = size_of(array);
-    size_t at = clamp_index(array, arguments->start, size);
+    size_t at = clamp_index(array, arguments->start, size - 1);
     size_t end = clamp_index(array, arguments->stop ? arguments->stop : size, size);
     while (at < end && !job->work.fault &&
-           !document_equal(&job->work, json_array_get(array->value, at), arguments->values))
+           !document_identical(&job->work, json_array_get(array->value, at), arguments->values))
         at++;
     reply_integer(job->call->reply, at < end ? (int64_t)at : -1);
 }
@@ -109,7 +109,9 @@ static void arrindex_command(struct call *call) {
         !optional_integer(call, 5, &arguments.stop) || !json_job_begin(&job, call))
         return;
     arguments.values = json_job_parse(&job, 3);
-    json_job_apply(&job, call->argv[2], (struct json_action){"array", find, &arguments});
+    json_job_apply(&job, call->argv[2],
+                   (struct json_action){"array", find, &arguments, .legacy_needs_key = true,
+                                        .needs_key = true});
     json_decref(arguments.values);
     json_job_end(&job);
 }

@@ -1,5 +1,7 @@
 #include "commands/json/job.h"
 
+#include "commands/dispatch.h"
+
 #define LONGEST_TEXT (512 * MIB)
 #define LONGEST_ECHO 200
 
@@ -52,6 +54,10 @@ static void reply_fault(const struct json_job *job) {
 
 bool json_job_end(struct json_job *job) {
     bool changed = document_edit_end(&job->edit);
+    if (changed && job->deletes_empty && !document_child_count(job->root)) {
+        json_decref(job->root);
+        job->root = NULL;
+    }
     if (changed && job->key)
         json_store(job->key, job->root);
     else
@@ -69,8 +75,12 @@ bool json_job_select(struct json_job *job, struct slice path, bool vacant) {
     job->legacy = !slice_starts_with(path, SLICE("$"));
     job->matches = (struct document_matches){0};
     struct document_path *parsed = document_path_parse(&job->work, path, PATH_REDIS);
-    if (parsed)
+    if (parsed) {
+        job->target = document_path_target(parsed);
+        // Format 1 added a member to every object that a wildcard or a filter reached.
+        vacant &= job->target != PATH_TO_MANY || call_format(job->call) == 1;
         job->matches = document_path_select(&job->work, parsed, *job->edit.root, vacant);
+    }
     document_path_free(parsed);
     return !job->work.fault;
 }
@@ -78,6 +88,11 @@ bool json_job_select(struct json_job *job, struct slice path, bool vacant) {
 bool json_job_fail_no_path(struct json_job *job) {
     return document_fail(&job->work, DOCUMENT_MISSING, "Path '%.*s' does not exist",
                          SLICE_ARGS(slice_head(job->path, LONGEST_ECHO)));
+}
+
+bool json_job_fail_no_key(struct json_job *job) {
+    return document_fail(&job->work, DOCUMENT_MISSING,
+                         "could not perform this operation on a key that doesn't exist");
 }
 
 json_t *json_job_parse(struct json_job *job, size_t index) {
@@ -125,6 +140,10 @@ struct slice json_path_argument(const struct call *call, size_t index) {
     return index < call->argc ? call->argv[index] : SLICE(".");
 }
 
+bool json_replies_in_resp3(const struct call *call) {
+    return call->dispatch->resp3;
+}
+
 bool json_check_at_most(struct call *call, size_t argc) {
     return call->argc <= argc || argument_fail_arity(call);
 }
@@ -170,12 +189,11 @@ static void apply_legacy(struct json_job *job, const struct json_action *action)
 void json_job_apply(struct json_job *job, struct slice path, struct json_action action) {
     if (!json_job_select(job, path, false))
         return;
-    if (!job->root && job->key)
-        document_fail(&job->work, DOCUMENT_MISSING,
-                      "could not perform this operation on a key that doesn't exist");
+    if (!job->root && (job->key || (job->legacy ? action.legacy_needs_key : action.needs_key)))
+        json_job_fail_no_key(job);
     else if (!job->root)
         reply_null(job->call->reply);
-    else if (job->legacy)
+    else if (job->legacy && !action.always_array)
         apply_legacy(job, &action);
     else
         apply_to_all(job, &action);

@@ -18,7 +18,9 @@ struct json_job {
     // What json_job_select found last. A legacy path, one with no $, stands for a single value.
     struct document_matches matches;
     struct slice path;
+    enum path_target target;
     bool legacy;
+    bool deletes_empty; // a change that leaves {} or [] deletes the key
 
     struct buffer text; // JSON for the reply
     struct json_writer writer;
@@ -39,6 +41,7 @@ void json_store(struct key *key, json_t *root);
 bool json_job_select(struct json_job *job, struct slice path, bool vacant);
 // For a legacy path that selected nothing.
 bool json_job_fail_no_path(struct json_job *job);
+bool json_job_fail_no_key(struct json_job *job);
 // The argument, as a new reference.
 json_t *json_job_parse(struct json_job *job, size_t index);
 json_t *json_job_parse_number(struct json_job *job, size_t index);
@@ -51,6 +54,7 @@ void json_job_reply_text(struct json_job *job);
 
 // The argument at `index`, or the legacy path of the root if there is none.
 struct slice json_path_argument(const struct call *call, size_t index);
+bool json_replies_in_resp3(const struct call *call);
 // Returns false after replying an error.
 bool json_check_at_most(struct call *call, size_t argc);
 
@@ -60,6 +64,9 @@ struct json_action {
     // Adds one item to the reply, unless it faults.
     void (*apply)(struct json_job *job, const struct document_node *node, void *context);
     void *context;
+    // Reads: whether an absent key is an error, and not null, for a legacy path and for a JSONPath.
+    bool legacy_needs_key, needs_key;
+    bool always_array;    // a legacy path is answered like a JSONPath
     bool missing_is_null; // for a legacy path, and otherwise it is an error
 };
 

@@ -10,11 +10,19 @@ static void calculate(struct json_job *job, const struct document_node *node, vo
     const struct arithmetic *arithmetic = context;
     json_t *result =
         document_calculate(&job->work, node->value, arithmetic->operation, arithmetic->operand);
-    if (document_put(&job->edit, node, result) && json_job_write(job, result))
+    if (!document_put(&job->edit, node, result))
+        return;
+    if (!json_replies_in_resp3(job->call)) {
+        json_job_write(job, result);
         json_job_reply_text(job);
+    } else if (json_is_integer(result)) {
+        reply_integer(job->call->reply, json_integer_value(result));
+    } else {
+        reply_double(job->call->reply, json_real_value(result));
+    }
 }
 
-// These two commands answer a JSONPath with one JSON text, where the others give an array.
+// In RESP2 these two commands answer a JSONPath with one JSON text, where the others give an array.
 static void join_answers(struct json_job *job) {
     struct reply_reader answers = reply_reader_at(job->call->reply, job->reply_start);
     json_write_array_start(&job->writer);
@@ -32,8 +40,10 @@ static void arithmetic_command(struct call *call, enum document_operator operati
     if (!json_job_begin(&job, call))
         return;
     struct arithmetic arithmetic = {operation, json_job_parse_number(&job, 3)};
-    json_job_apply(&job, call->argv[2], (struct json_action){"number", calculate, &arithmetic});
-    if (!job.work.fault && !job.legacy)
+    bool resp3 = json_replies_in_resp3(call);
+    json_job_apply(&job, call->argv[2],
+                   (struct json_action){"number", calculate, &arithmetic, .always_array = resp3});
+    if (!job.work.fault && !job.legacy && !resp3)
         join_answers(&job);
     json_decref(arithmetic.operand);
     json_job_end(&job);

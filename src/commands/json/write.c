@@ -7,13 +7,26 @@ enum condition { ALWAYS, IF_VACANT, IF_FILLED };
 typedef bool place_writer(struct document_edit *edit, const struct document_node *place,
                           json_t *value);
 
+// Fails the job if the path could add nothing and has nothing to replace. As in RedisJSON, a path
+// whose parent is missing is no error, and the command answers null.
+static void check_can_add(struct json_job *job, enum condition condition) {
+    bool found = job->matches.count;
+    if (!*job->edit.root && !found)
+        document_fail(&job->work, DOCUMENT_MISSING, "new objects must be created at the root");
+    else if (job->target == PATH_TO_ELEMENT && !found)
+        document_fail(&job->work, DOCUMENT_MISSING, "array index out of range");
+    else if (job->target == PATH_TO_MANY && (!found || condition == IF_VACANT) &&
+             call_format(job->call) != 1)
+        document_fail(&job->work, DOCUMENT_MISSING,
+                      "wrong static path: only a path of names and indexes can add a member");
+}
+
 // Writes the argument after the path to each place that the path selects, and counts them.
 static size_t write_places(struct json_job *job, size_t path_at, enum condition condition,
                            place_writer *write) {
     json_t *value = json_job_parse(job, path_at + 1);
-    if (value && json_job_select(job, job->call->argv[path_at], true) && !*job->edit.root &&
-        !job->matches.count && condition != IF_FILLED)
-        document_fail(&job->work, DOCUMENT_MISSING, "new objects must be created at the root");
+    if (value && json_job_select(job, job->call->argv[path_at], true) && condition != IF_FILLED)
+        check_can_add(job, condition);
     size_t written = 0;
     // Backwards, so that a nested match is written before its parent, whose value then replaces it.
     for (size_t i = job->matches.count; i-- > 0 && !job->work.fault;) {
@@ -34,35 +47,65 @@ static void reply_written(struct json_job *job, size_t written) {
         reply_null(job->call->reply);
 }
 
-static void set_command(struct call *call) {
-    enum condition condition = argument_is(call, 4, "nx")   ? IF_VACANT
-                               : argument_is(call, 4, "xx") ? IF_FILLED
-                                                            : ALWAYS;
-    struct json_job job;
-    if (call->argc > (condition == ALWAYS ? 4 : 5)) {
-        call_fail(call, ERROR_SYNTAX);
-    } else if (json_job_begin(&job, call)) {
-        reply_written(&job, write_places(&job, 2, condition, document_put));
-        json_job_end(&job);
+static bool argument_is_among(const struct call *call, size_t index, const char *const *words) {
+    while (*words && !argument_is(call, index, *words))
+        words++;
+    return *words;
+}
+
+// Reads the options after the value; `condition` is NULL for JSON.MERGE, which has only FORMAT.
+// FPHA lets RedisJSON store arrays of floats less precisely, and is ignored here.
+static bool parse_options(struct call *call, enum condition *condition) {
+    static const char *const formats[] = {"json", "string", NULL};
+    static const char *const precisions[] = {"bf16", "fp16", "fp32", "fp64", NULL};
+    for (size_t i = 4; i < call->argc; i++) {
+        bool may_set = condition && *condition == ALWAYS;
+        if (may_set && argument_is(call, i, "nx"))
+            *condition = IF_VACANT;
+        else if (may_set && argument_is(call, i, "xx"))
+            *condition = IF_FILLED;
+        else if ((argument_is(call, i, "format") && argument_is_among(call, i + 1, formats)) ||
+                 (condition && argument_is(call, i, "fpha") &&
+                  argument_is_among(call, i + 1, precisions)))
+            i++;
+        else
+            return call_fail(call, ERROR_SYNTAX);
     }
+    return true;
+}
+
+static void set_command(struct call *call) {
+    enum condition condition = ALWAYS;
+    struct json_job job;
+    if (!parse_options(call, &condition) || !json_job_begin(&job, call))
+        return;
+    reply_written(&job, write_places(&job, 2, condition, document_put));
+    json_job_end(&job);
 }
 
 static bool merge_place(struct document_edit *edit, const struct document_node *place,
                         json_t *patch) {
-    bool merged = patch;
-    if (!json_is_null(patch) || !place->up || json_is_array(place->up->value))
-        merged = patch && document_merge(edit, place, patch);
-    else if (place->value)
-        document_strike(edit, place);
+    bool merged = patch && document_merge(edit, place, patch);
     json_decref(patch);
     return merged;
 }
 
+// In format 1, merging null into a member removed it.
+static bool merge_place_format_1(struct document_edit *edit, const struct document_node *place,
+                                 json_t *patch) {
+    if (!json_is_null(patch) || !place->up || json_is_array(place->up->value))
+        return merge_place(edit, place, patch);
+    if (place->value)
+        document_strike(edit, place);
+    return true;
+}
+
 static void merge_command(struct call *call) {
     struct json_job job;
-    if (!json_job_begin(&job, call))
+    if (!parse_options(call, NULL) || !json_job_begin(&job, call))
         return;
-    reply_written(&job, write_places(&job, 2, ALWAYS, merge_place));
+    reply_written(&job, write_places(&job, 2, ALWAYS,
+                                     call_format(call) == 1 ? merge_place_format_1 : merge_place));
     json_job_end(&job);
 }
 
@@ -145,6 +188,7 @@ static void del_command(struct call *call) {
     if (!json_check_at_most(call, 3) || !json_job_begin(&job, call))
         return;
     json_job_select(&job, json_path_argument(call, 2), false);
+    job.deletes_empty = call_format(call) != 1;
     reply_integer(call->reply, job.matches.count == 1
                                    ? document_remove(&job.edit, job.matches.nodes[0])
                                    : remove_matches(&job));
@@ -163,6 +207,8 @@ static void clear_command(struct call *call) {
     if (!json_check_at_most(call, 3) || !json_job_begin(&job, call))
         return;
     json_job_select(&job, json_path_argument(call, 2), false);
+    if (!job.root)
+        json_job_fail_no_key(&job);
     int64_t count = 0;
     for (size_t i = 0; i < job.matches.count && !job.work.fault; i++) {
         json_t *empty = cleared(job.matches.nodes[i]->value);
@@ -178,7 +224,7 @@ static const struct command json_write_commands[] = {
     {"json.set", set_command, -4, GROWS, KEYS_ONE, TYPE_JSON, "O(path + size given)"},
     {"json.mset", mset_command, -4, GROWS, KEYS_RANGE(1, -3, 3), TYPE_JSON,
      "O(paths + size given)"},
-    {"json.merge", merge_command, 4, GROWS, KEYS_ONE, TYPE_JSON, "O(path + size of the patch)"},
+    {"json.merge", merge_command, -4, GROWS, KEYS_ONE, TYPE_JSON, "O(path + size of the patch)"},
     {"json.del", del_command, -2, COMMAND_WRITES, KEYS_ONE, TYPE_JSON, "O(path + size removed)"},
     {"json.forget", del_command, -2, COMMAND_WRITES, KEYS_ONE, TYPE_JSON, "O(path + size removed)"},
     {"json.clear", clear_command, -2, COMMAND_WRITES, KEYS_ONE, TYPE_JSON,

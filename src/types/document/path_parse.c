@@ -251,10 +251,16 @@ static struct expression *require_value(struct parser *parser, struct expression
     return expression;
 }
 
+static struct expression *require_comparable(struct parser *parser, struct expression *expression) {
+    bool any_of = parser->dialect == PATH_REDIS && expression->kind == EXPRESSION_QUERY;
+    return any_of ? expression : require_value(parser, expression);
+}
+
 static struct expression *pattern_expression(struct parser *parser, enum pattern_use use,
                                              struct expression *text, struct expression *source) {
-    struct expression *expression = expression_new(
-        parser, EXPRESSION_PATTERN, require_value(parser, text), require_value(parser, source));
+    struct expression *expression =
+        expression_new(parser, EXPRESSION_PATTERN, require_comparable(parser, text),
+                       require_comparable(parser, source));
     expression->use = use;
     expression->next_pattern = parser->path->patterns;
     parser->path->patterns = expression;
@@ -336,8 +342,8 @@ static struct expression *parse_comparison(struct parser *parser) {
     for (size_t i = 0; i < COUNT_OF(operators); i++) {
         if (!take_spaced(parser, operators[i].token))
             continue;
-        struct expression *sides[] = {require_value(parser, left),
-                                      require_value(parser, parse_operand(parser))};
+        struct expression *sides[] = {require_comparable(parser, left),
+                                      require_comparable(parser, parse_operand(parser))};
         bool swapped = operators[i].swapped;
         struct expression *test =
             expression_new(parser, operators[i].kind, sides[swapped], sides[!swapped]);
@@ -414,6 +420,15 @@ struct document_path *document_path_parse(struct document_work *work, struct sli
         return path;
     document_path_free(path);
     return NULL;
+}
+
+enum path_target document_path_target(const struct document_path *path) {
+    const struct segment *last = path->segments;
+    if (!last || !is_singular(last))
+        return last ? PATH_TO_MANY : PATH_TO_ROOT;
+    while (last->next)
+        last = last->next;
+    return last->selectors->kind == SELECT_NAME ? PATH_TO_MEMBER : PATH_TO_ELEMENT;
 }
 
 void document_path_free(struct document_path *path) {

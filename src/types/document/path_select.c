@@ -16,6 +16,7 @@ struct walk {
     bool vacant;
     struct buffer *matches; // of pointers to nodes; NULL in a filter, which needs only these:
     size_t count, enough;
+    struct buffer *values; // if not NULL, gets a pointer to each value
     json_t *first;
 };
 
@@ -33,6 +34,11 @@ static struct document_node *keep(struct document_work *work, struct visit *visi
 }
 
 static bool found(struct walk *walk, struct visit *at) {
+    if (walk->values) {
+        buffer_append(walk->values,
+                      (struct slice){(const char *)&at->node.value, sizeof(json_t *)});
+        return document_spend(walk->work, DOCUMENT_STEPS_TO_KEEP / 2);
+    }
     if (!walk->matches) {
         if (walk->count++ == 0)
             walk->first = at->node.value;
@@ -213,16 +219,55 @@ static bool fits_pattern(struct document_work *work, struct expression *expressi
     return pattern_test(expression->compiled, json_string_slice(text));
 }
 
+static bool values_compare(struct document_work *work, struct expression *expression,
+                           const json_t *a, const json_t *b) {
+    enum expression_kind kind = expression->kind;
+    if (kind == EXPRESSION_PATTERN)
+        return fits_pattern(work, expression, a, b);
+    return (kind != EXPRESSION_EQUAL && is_less(work, a, b)) ||
+           (kind != EXPRESSION_LESS && is_equal(work, a, b));
+}
+
+// One side of a comparison: a value, or in RedisJSON's dialect all that a path selects.
+struct side {
+    json_t *only;
+    json_t **values;
+    size_t count;
+    struct buffer selected;
+};
+
+static void evaluate_side(const struct walk *outer, const struct expression *operand,
+                          json_t *current, struct side *side) {
+    *side = (struct side){.values = &side->only, .count = 1};
+    if (LIKELY(operand->kind != EXPRESSION_QUERY || operand->singular)) {
+        side->only = value_of(outer, operand, current);
+        return;
+    }
+    struct walk walk = {.work = outer->work, .root = outer->root, .values = &side->selected};
+    apply_segments(&walk, operand->segments,
+                   &(struct visit){.node.value = operand->from_root ? outer->root : current});
+    side->values = (json_t **)side->selected.data;
+    side->count = side->selected.len / sizeof(json_t *);
+}
+
+static void release_side(const struct expression *operand, struct side *side) {
+    release(operand, side->only);
+    if (side->selected.data)
+        buffer_free(&side->selected);
+}
+
 static bool compare(const struct walk *walk, struct expression *expression, json_t *current) {
     const struct expression *left = expression->operands, *right = left->next;
-    json_t *a = value_of(walk, left, current), *b = value_of(walk, right, current);
-    enum expression_kind kind = expression->kind;
-    bool holds = kind == EXPRESSION_PATTERN
-                     ? fits_pattern(walk->work, expression, a, b)
-                     : (kind != EXPRESSION_EQUAL && is_less(walk->work, a, b)) ||
-                           (kind != EXPRESSION_LESS && is_equal(walk->work, a, b));
-    release(left, a);
-    release(right, b);
+    struct side a, b;
+    evaluate_side(walk, left, current, &a);
+    evaluate_side(walk, right, current, &b);
+    bool holds = false;
+    // The first pair is part of the test's own step.
+    for (size_t i = 0; i < a.count * b.count && !holds && document_spend(walk->work, i > 0); i++)
+        holds =
+            values_compare(walk->work, expression, a.values[i / b.count], b.values[i % b.count]);
+    release_side(left, &a);
+    release_side(right, &b);
     return holds;
 }
 

@@ -54,25 +54,28 @@ int document_compare_numbers(const json_t *a, const json_t *b) {
     return (x > y) - (x < y);
 }
 
-static bool children_equal(struct document_work *work, const json_t *a, const json_t *b) {
+static bool equal(struct document_work *work, const json_t *a, const json_t *b, bool by_value);
+
+static bool children_equal(struct document_work *work, const json_t *a, const json_t *b,
+                           bool by_value) {
     for (size_t i = 0; i < json_array_size(a); i++) {
-        if (!document_equal(work, json_array_get(a, i), json_array_get(b, i)))
+        if (!equal(work, json_array_get(a, i), json_array_get(b, i), by_value))
             return false;
     }
     JSON_MEMBERS_FOREACH (member, a) {
         struct slice name = json_member_name(member);
         const json_t *other = json_object_getn(b, name.data, name.len);
         if (!document_spend(work, name.len / DOCUMENT_BYTES_PER_STEP) || !other ||
-            !document_equal(work, json_object_iter_value(member), other))
+            !equal(work, json_object_iter_value(member), other, by_value))
             return false;
     }
     return true;
 }
 
-bool document_equal(struct document_work *work, const json_t *a, const json_t *b) {
+static bool equal(struct document_work *work, const json_t *a, const json_t *b, bool by_value) {
     if (!document_spend(work, 1))
         return false;
-    if (json_is_number(a) && json_is_number(b))
+    if (json_is_number(a) && json_is_number(b) && (by_value || json_typeof(a) == json_typeof(b)))
         return document_compare_numbers(a, b) == 0;
     if (json_typeof(a) != json_typeof(b))
         return false;
@@ -81,7 +84,16 @@ bool document_equal(struct document_work *work, const json_t *a, const json_t *b
         return x.len == y.len && document_spend(work, x.len / DOCUMENT_BYTES_PER_STEP) &&
                slice_equal(x, y);
     }
-    return document_child_count(a) == document_child_count(b) && children_equal(work, a, b);
+    return document_child_count(a) == document_child_count(b) &&
+           children_equal(work, a, b, by_value);
+}
+
+bool document_equal(struct document_work *work, const json_t *a, const json_t *b) {
+    return equal(work, a, b, true);
+}
+
+bool document_identical(struct document_work *work, const json_t *a, const json_t *b) {
+    return equal(work, a, b, false);
 }
 
 static bool fits_double(const json_t *number) {

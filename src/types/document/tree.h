@@ -65,6 +65,8 @@ const char *document_type_name(const json_t *value);
 size_t document_child_count(const json_t *value);
 // Numbers compare by value and objects in any order. False too when the budget of steps runs out.
 bool document_equal(struct document_work *work, const json_t *a, const json_t *b);
+// The same, except that an integer never equals a real.
+bool document_identical(struct document_work *work, const json_t *a, const json_t *b);
 // Exact, also between an integer and a real.
 int document_compare_numbers(const json_t *a, const json_t *b);
 
