@@ -11,7 +11,8 @@ JOBS ?= $(shell nproc)
 
 # Each flavour of the build has its own flags, and its own folder under build/.
 FLAVOURS := release asan tsan slabs fuzz
-release_FLAGS := -O2 -g -flto=auto -fno-plt -fno-math-errno
+# A fused multiply-add rounds differently, and a log must replay the same on any processor.
+release_FLAGS := -O2 -g -flto=auto -fno-plt -fno-math-errno -ffp-contract=off
 asan_FLAGS := -O1 -g1 -fPIC -fsanitize=address,undefined -fno-sanitize-recover=all
 tsan_FLAGS := -O1 -g1 -fPIC -fsanitize=thread
 # The sanitizers above replace the allocator. This flavour tests the one that ships.

@@ -7,6 +7,7 @@
 #include "api/rest/url.h"
 #include "base/memory.h"
 
+#define LONG_HOLD_NS (100 * NS_PER_MS)
 #define MAX_SPARE 256
 // libmicrohttpd's buffer for each streamed response. Chunked encoding does not use it.
 #define STREAM_BLOCK 256
@@ -91,6 +92,8 @@ void *exchange_open(void *daemon, const char *target, struct MHD_Connection *con
 }
 
 static void set_held(struct exchange *exchange, bool held) {
+    if (held && !exchange->held)
+        exchange->held_at = clock_coarse_ns();
     exchange->daemon->held += held - exchange->held;
     exchange->held = held;
 }
@@ -331,6 +334,9 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
     struct exchange *exchange = *context;
     if (exchange->phase != EXCHANGE_WORKING || !exchange->body_complete)
         exchange->daemon->idle_runs = 0;
+    // Waiting for the disk is not the client's idleness. libmicrohttpd checks that after this call.
+    if (exchange->held && clock_coarse_ns() - exchange->held_at > LONG_HOLD_NS)
+        client_restart_idle_time(exchange->client);
     if (exchange->phase == EXCHANGE_OPENED) {
         exchange->phase = EXCHANGE_READING;
         // A response queued before the body is read closes the connection, so only refusals do it.

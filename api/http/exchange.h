@@ -42,9 +42,10 @@ struct exchange {
     struct client *client;
     struct watch hangup;
     size_t max_body;
-    size_t dropped; // bytes discarded of a refused request's body
-    size_t share;   // bytes charged to --max-buffered
-    size_t sent;    // of `output`, while streaming
+    size_t dropped;  // bytes discarded of a refused request's body
+    size_t share;    // bytes charged to --max-buffered
+    size_t sent;     // of `output`, while streaming
+    int64_t held_at; // by clock_coarse_ns
     bool held, suspended, body_paused, stream_ended, reported;
     LIST_ENTRY(exchange) siblings;
     TAILQ_ENTRY(exchange) in_backlog;

@@ -109,6 +109,8 @@ static void write_data(const struct server *server, struct buffer *out) {
     write_metric(out, "structd_expiring_keys", totals.expiring_keys, "Keys with a time to live.");
     write_metric(out, "structd_expired_keys_total", totals.expired_keys, "Removed on time.");
     write_metric(out, "structd_evicted_keys_total", totals.evicted_keys, "Removed to make room.");
+    write_metric(out, "structd_clock_steps_total", totals.clock_steps,
+                 "Jumps of the system's clock.");
 
     describe(out, "structd_commands_total", "counter", "Commands run, for any route or protocol.");
     for (size_t i = 0; i < command_count(); i++) {
@@ -125,6 +127,8 @@ static void write_durability(const struct database *database, struct buffer *out
         return;
     write_metric(out, "structd_loading", status.loading, "1 until the data is loaded.");
     write_metric(out, "structd_disk_full", status.disk_full, "1 while that refuses writes.");
+    write_metric(out, "structd_disk_stalled", status.disk_stalled,
+                 "1 while a write or a sync of the log has taken over 2 s.");
     write_metric(out, "structd_log_bytes", status.log_bytes, "Logged since the last snapshot.");
     write_metric(out, "structd_snapshots_total", status.snapshots, "Snapshots taken.");
     write_metric(out, "structd_snapshot_bytes", status.snapshot_bytes, "The newest one's size.");

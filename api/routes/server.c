@@ -8,9 +8,18 @@
 #include "base/machine.h"
 #include "base/memory.h"
 
-// Any command will do: a backend that is not ready refuses them all.
+// A backend that is loading or out of reach refuses any command, so PING will do to find that out.
 static void bind_health(struct request *request) {
-    unit_add(request->unit, &request->unit->steps, SLICE_LIST(SLICE("PING")));
+    struct durability_status disk = database_durability(request->worker->server->database);
+    if (disk.disk_full)
+        request_fail(request, PROBLEM_UNAVAILABLE,
+                     "The disk is full, so writes are refused. Reads still work.");
+    else if (disk.disk_stalled)
+        request_fail(request, PROBLEM_UNAVAILABLE,
+                     "The disk has stalled, so writes wait for their answer. Reads of other keys "
+                     "still work.");
+    else
+        unit_add(request->unit, &request->unit->steps, SLICE_LIST(SLICE("PING")));
 }
 
 static void write_count(struct json_writer *json, const char *name, uint64_t count) {

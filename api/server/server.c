@@ -41,6 +41,7 @@ static struct database *open_database(const struct server *server, struct failur
     struct engine_options options = config->engine;
     options.durability.folder = config->ephemeral ? NULL : config->data;
     options.durability.recovers_in_background = true;
+    options.durability.saves_on_close = true;
     options.packing = &config->packing;
     options.buffered = server->buffered;
     return database_open(config->upstream, &options, failure);

@@ -69,6 +69,8 @@ static inline unsigned call_format(const struct call *call) {
 // Logs this command in place of the one that is running. May be called several times.
 void call_effect(struct call *call, const struct slice *argv, size_t argc);
 #define CALL_EFFECT(call, ...) call_effect(call, SLICE_LIST(__VA_ARGS__))
+// The effect that gives a key the value which it has now, and leaves its deadline alone.
+void call_effect_value(struct call *call, const struct key *key);
 
 // For a blocking command that found nothing. The handler still gives its timeout reply, which is
 // sent if waiting is not allowed; otherwise the command runs again when a key is ready, or for the

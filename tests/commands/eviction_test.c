@@ -113,6 +113,23 @@ static void a_few_large_keys_go_oldest_first_and_no_more_than_needed(void **stat
     session_close(session);
 }
 
+static void short_lived_values_among_many_permanent_keys_are_never_refused(void **state) {
+    static const enum eviction_policy policies[] = {EVICTION_NONE, EVICTION_TTL};
+    for (size_t which = 0; which < COUNT_OF(policies); which++) {
+        enum eviction_policy policy = policies[which];
+        struct session *session = open_with(policy);
+        for (int i = 0; i < 30000; i++)
+            assert_slice_is(session_describe(session, session_ask(session, "SET %d 1", i)), "+OK");
+        for (int i = 0; i < 200; i++) {
+            session->clock.now += policy == EVICTION_NONE ? 100 : 0;
+            struct reply_reader reply = session_ask(session, "SET brief:%d %0100000d PX 150", i, 0);
+            assert_slice_is(session_describe(session, reply), "+OK");
+        }
+        assert_in_range(engine_totals(session->engine).keys, 30001, 30030);
+        session_close(session);
+    }
+}
+
 static void a_transaction_cannot_grow_without_bound(void **state) {
     struct session *session = open_with(EVICTION_NONE);
     struct unit *unit = &session->unit;
@@ -136,6 +153,7 @@ int main(void) {
         cmocka_unit_test(lfu_is_not_flushed_by_a_sweep_of_new_keys),
         cmocka_unit_test(ttl_takes_the_nearest_deadlines_and_then_refuses),
         cmocka_unit_test(a_few_large_keys_go_oldest_first_and_no_more_than_needed),
+        cmocka_unit_test(short_lived_values_among_many_permanent_keys_are_never_refused),
         cmocka_unit_test(a_transaction_cannot_grow_without_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,7 +3,9 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "engine/state.h"
 #include "tests/support/disk_files.h"
+#include "tests/support/durable.h"
 #include "tests/support/http.h"
 #include "tests/support/process.h"
 
@@ -144,11 +146,19 @@ static void one_process_uses_a_folder_and_only_its_owner_can_read_it(void **stat
     }
 }
 
+// Without the last snapshot that a server takes, so that the writes stay in the log.
+static struct session *open_engine(struct site *site) {
+    snprintf(site->data, sizeof site->data, "%s/data", site->process.folder);
+    return session_open((struct engine_options){.durability = {.folder = site->data}});
+}
+
 static struct buffer write_five_keys(struct site *site) {
-    struct http *http = serve(site, "data");
-    for (int i = 1; i <= 5; i++)
-        assert_answer(http_askf(http, "PUT /string/k%d {'value':'value %d'}", i, i), 200, NULL);
-    http_close(http);
+    struct session *session = open_engine(site);
+    for (int i = 1; i <= 5; i++) {
+        session_ask(session, "SET k%d \"value %d\"", i, i);
+        session_await_commit(session);
+    }
+    session_close(session);
     return disk_load(site->files, "data/" LOG_1);
 }
 
@@ -182,15 +192,46 @@ static void repair_says_what_it_drops_and_keeps_the_original(void **state) {
 
     assert_run(site, ARGUMENTS("repair", "--yes"), 0, "data/" LOG_1 ".original-1");
     assert_file_is(site, "data/" LOG_1 ".original-1", log);
-    struct http *http = serve(site, "data");
-    assert_ok(http, "GET /string/k2");
-    assert_not_found(http, "GET /string/k3");
-    http_close(http);
+    struct session *session = open_engine(site);
+    assert_reply(session, "MGET k2 k3", "[\"value 2\", nil]");
+    session_close(session);
 
     disk_flip_bit(site->files, "data/" LOG_1, 0);
     assert_run(site, ARGUMENTS("repair", "--yes"), 0, "data/" LOG_1 ".original-2");
     assert_file_is(site, "data/" LOG_1 ".original-1", log);
     assert_run(site, ARGUMENTS("check"), 0, "It holds 0 keys");
+    buffer_free(&log);
+}
+
+static void log_without_running(struct session *session, const struct slice *argv, size_t argc) {
+    worker_begin(session->worker, ALL_STRIPES);
+    call_effect(&(struct call){.dispatch = &session->worker->dispatch}, argv, argc);
+    worker_commit(session->worker);
+}
+
+static void a_command_that_fails_in_replay_stops_the_server_until_repair_skips_it(void **state) {
+    struct site *site = *state;
+    struct session *session = open_engine(site);
+    assert_reply(session, "SET text a", "+OK");
+    log_without_running(session, SLICE_LIST(SLICE("INCR"), SLICE("text")));
+    log_without_running(session, SLICE_LIST(SLICE("NOSUCHCOMMAND")));
+    assert_reply(session, "SET later b", "+OK");
+    session_close(session);
+    struct buffer log = disk_load(site->files, "data/" LOG_1);
+
+    assert_run(site, ARGUMENTS("--listen", "127.0.0.1:0"), 1,
+               "a logged INCR text fails: ERR value");
+    assert_said(site, "structd repair");
+    assert_run(site, ARGUMENTS("check"), 1, "cannot replay data/" LOG_1 " at offset");
+    assert_run(site, ARGUMENTS("repair"), 1, "fail, 2 in all");
+    assert_said(site, "a logged NOSUCHCOMMAND");
+    assert_file_is(site, "data/" LOG_1, log);
+
+    assert_run(site, ARGUMENTS("repair", "--yes"), 0, "It leaves 2 keys");
+    assert_file_is(site, "data/" LOG_1 ".original-1", log);
+    session = open_engine(site);
+    assert_reply(session, "MGET text later", "[\"a\", \"b\"]");
+    session_close(session);
     buffer_free(&log);
 }
 
@@ -207,6 +248,7 @@ int main(void) {
         SITE_TEST(one_process_uses_a_folder_and_only_its_owner_can_read_it),
         SITE_TEST(check_reports_a_torn_tail_and_leaves_it),
         SITE_TEST(repair_says_what_it_drops_and_keeps_the_original),
+        SITE_TEST(a_command_that_fails_in_replay_stops_the_server_until_repair_skips_it),
         SITE_TEST(fsync_takes_only_its_two_words),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

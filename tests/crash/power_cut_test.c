@@ -1,5 +1,6 @@
 // The crash simulator. A folder lives through one crash after another, each at a seeded step of
-// writing, of a snapshot or of recovery itself. CRASH_POINTS=100000 runs more.
+// writing, of a snapshot or of recovery itself. Meanwhile the clock steps back and
+// forth. CRASH_POINTS=100000 runs more.
 #include <inttypes.h>
 
 #include "base/random.h"
@@ -11,6 +12,10 @@
 #define ACCOUNTS 3
 #define LONGEST_PADDING 3000
 #define HISTORY 8
+#define LEASE_MS 300
+#define LONGEST_STEP_MS 1000
+// By which the time may be held ahead of the clock.
+#define HELD_MS 50
 
 // Each unit adds one to an account's count, and writes the new count to two more keys.
 struct account {
@@ -35,6 +40,9 @@ struct life {
     struct random dice;
     struct disk *disk;
     struct account accounts[ACCOUNTS];
+    // A key with a TTL, set to one number after another. Here `shown` is the last that was seen to
+    // have expired, and must never be seen again.
+    struct account lease;
     struct tally *tally;
     struct engine *engine;
     struct session session;
@@ -57,6 +65,8 @@ static void show_what_is_committed(struct life *life) {
     uint64_t committed = engine_committed(life->engine);
     if (simulated_disk_has_crashed(life->disk))
         return;
+    if (life->lease.position <= committed)
+        life->lease.shown = life->lease.unshown;
     for (struct account *account = life->accounts; account < life->accounts + ACCOUNTS; account++)
         if (account->position <= committed)
             account->shown = account->unshown;
@@ -97,19 +107,46 @@ static void write_unit(struct life *life, size_t index) {
     hold_reply(life, &life->accounts[index], count);
 }
 
+static void step_clock(struct life *life) {
+    life->session.clock.now +=
+        (int64_t)random_below(&life->dice, 2 * LONGEST_STEP_MS) - LONGEST_STEP_MS;
+}
+
+// Renews the lease if it has expired.
+static void check_lease(struct life *life) {
+    struct session *session = &life->session;
+    struct account *lease = &life->lease;
+    int64_t number = number_in(session_ask(session, "GET lease"));
+    life->tally->losses += number && number <= lease->shown;
+    if (number)
+        return;
+    hold_reply(life, lease, lease->written);
+    if (random_below(&life->dice, 2))
+        return;
+    session_ask(session, "SET lease %" PRId64 " PX %d", ++lease->written, LEASE_MS);
+    int64_t deadline = reply_peek(session_ask(session, "PEXPIRETIME lease")).integer;
+    assert_in_range(deadline - session->clock.now, LEASE_MS, LEASE_MS + HELD_MS);
+}
+
 static void work_until_crash(struct life *life) {
     struct session *session = &life->session;
     for (size_t index = 0; index < ACCOUNTS; index++)
         audit(life, index);
+    life->lease.unshown = life->lease.shown;
+    check_lease(life);
     show_what_is_committed(life);
     while (!simulated_disk_has_crashed(life->disk)) {
         size_t index = random_below(&life->dice, ACCOUNTS);
-        uint64_t action = random_below(&life->dice, 24);
+        uint64_t action = random_below(&life->dice, 32);
         if (action == 0)
             session_ask(session, "BGSAVE");
         else if (action < 4)
             hold_reply(life, &life->accounts[index],
                        number_in(session_ask(session, "GET count:%zu", index)));
+        else if (action < 8)
+            step_clock(life);
+        else if (action < 12)
+            check_lease(life);
         else
             write_unit(life, index);
         if (random_below(&life->dice, 3) == 0)
@@ -127,6 +164,8 @@ static bool live_once(struct life *life) {
                             kill ? CRASH_KILL : CRASH_POWER_CUT, random_next(&life->dice));
     struct engine_options options = durable_options(life->disk);
     options.durability.sync_every_second = life->scenario.sync_every_second;
+    options.clock = &life->session.clock.clock;
+    step_clock(life);
     struct failure failure;
     life->engine = life->session.engine = engine_open(&options, &failure);
     if (life->engine) {
@@ -149,6 +188,7 @@ static struct tally simulate(struct scenario scenario, size_t crash_points) {
     struct tally tally = {0};
     for (uint64_t seed = 1; tally.crashes < crash_points; seed++) {
         struct life life = {scenario, {seed}, simulated_disk_new(), .tally = &tally};
+        test_clock_init(&life.session.clock, TEST_CLOCK_START);
         life.session.unit.arena = &life.session.arena;
         // A crash counts once the next life has looked at what it left.
         bool opens = live_once(&life);

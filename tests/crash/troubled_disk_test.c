@@ -100,12 +100,14 @@ static void a_full_disk_refuses_writes_serves_reads_and_recovers_by_itself(void 
     http_close(http);
     simulated_disk_set_capacity(disk, simulated_disk_used(disk));
     http = serve(disk);
-    await_status(http, "GET /health", 200);
+    await_status(http, "GET /string/k0", 200);
+    assert_problem(http, "GET /health", 503, "unavailable", "disk is full");
     assert_int_equal(database_totals(http->server->database).keys, written);
     assert_problem(http, "PUT /string/late {'value':'1'}", 507, "disk_full", NULL);
 
     simulated_disk_set_capacity(disk, MIB);
     await_status(http, "PUT /string/late {'value':'1'}", 200);
+    assert_ok(http, "GET /health");
     assert_ok(http, "POST /admin/snapshot");
     http_close(http);
     simulated_disk_free(disk);
@@ -154,6 +156,30 @@ static void a_snapshot_that_runs_out_of_space_leaves_the_next_one_whole(void **s
     simulated_disk_set_capacity(disk, GIB);
 }
 
+// As glibc does where the file system has no fallocate.
+static int allocate_by_writing_zeros(struct disk *disk, int handle, uint64_t offset, uint64_t len) {
+    usleep(2000);
+    char *zeros = calloc(1, len);
+    int result = disk->write(disk, handle, (struct slice){zeros, len}, offset);
+    free(zeros);
+    return result;
+}
+
+static void space_is_never_allocated_over_frames(void **state) {
+    struct disk *disk = simulated_disk_new();
+    disk->allocate = allocate_by_writing_zeros;
+    struct session *session = session_open(durable_options(disk));
+    session->checked_disk = disk;
+    for (int round = 0; round < 8; round++) {
+        assert_reply(session, "EVAL \"return redis.call('APPEND', 'k', ('x'):rep(2e5)) > 0\" 0",
+                     "1");
+        for (int i = 0; i < 20; i++)
+            session_ask(session, "INCR n");
+        session_await_commit(session);
+    }
+    session_close(session);
+}
+
 static void a_failed_sync_ends_the_process_without_an_answer(void **state) {
     pid_t child = fork();
     if (child == 0) {
@@ -174,6 +200,7 @@ int main(void) {
         cmocka_unit_test(a_slow_disk_holds_a_write_and_its_readers_but_not_other_keys),
         cmocka_unit_test(health_is_503_and_nothing_runs_until_the_data_is_loaded),
         cmocka_unit_test(a_full_disk_refuses_writes_serves_reads_and_recovers_by_itself),
+        cmocka_unit_test(space_is_never_allocated_over_frames),
         SESSION_TEST(a_write_larger_than_the_space_is_refused_and_smaller_ones_are_not),
         SESSION_TEST(an_effect_that_outgrows_the_reserve_waits_for_space),
         SESSION_TEST(a_snapshot_that_runs_out_of_space_leaves_the_next_one_whole),

@@ -51,6 +51,7 @@ struct simulated {
     size_t move_count;
 
     uint64_t capacity;
+    size_t hanging;
     enum sync_behaviour behaviour;
     uint64_t steps_to_crash, crash_seed;
     enum crash_kind crash_kind;
@@ -291,8 +292,10 @@ static void sim_write_back(struct disk *disk, int handle) {
 
 static struct simulated *lock_for_sync(struct disk *disk) {
     struct simulated *sim = lock_for_step(disk);
+    sim->hanging++;
     while (sim->behaviour == SYNC_HANGS)
         pthread_cond_wait(&sim->conduct_changed, &sim->lock);
+    sim->hanging--;
     return sim;
 }
 
@@ -422,6 +425,11 @@ void simulated_disk_set_capacity(struct disk *disk, uint64_t bytes) {
 uint64_t simulated_disk_used(struct disk *disk) {
     struct simulated *sim = lock(disk);
     return unlock(sim, used(sim));
+}
+
+size_t simulated_disk_hanging(struct disk *disk) {
+    struct simulated *sim = lock(disk);
+    return unlock(sim, sim->hanging);
 }
 
 void simulated_disk_set_sync(struct disk *disk, enum sync_behaviour behaviour) {

@@ -35,4 +35,6 @@ enum sync_behaviour {
     SYNC_FAILS,
 };
 
+// How many syncs are hanging now.
+size_t simulated_disk_hanging(struct disk *disk);
 void simulated_disk_set_sync(struct disk *disk, enum sync_behaviour behaviour);

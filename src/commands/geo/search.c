@@ -186,6 +186,11 @@ static void store_hits(const struct request *request, const struct geo_hit *hits
             entries[i].score = hits[i].distance / request->unit;
     }
     store_zset_entries(request->call, *request->destination, entries, count);
+    // Distances come from libm, whose last bits differ between systems.
+    CALL_EFFECT(request->call, SLICE("DEL"), *request->destination);
+    if (count)
+        call_effect_value(request->call,
+                          call_write(request->call, *request->destination, TYPE_ZSET));
 }
 
 static void search(struct call *call, enum form form) {

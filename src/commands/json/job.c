@@ -62,6 +62,8 @@ bool json_job_end(struct json_job *job) {
         json_store(job->key, job->root);
     else
         json_decref(job->root);
+    if (changed && job->key && job->work.used_regex)
+        call_effect_value(job->call, job->key);
     buffer_free(&job->text);
     if (job->work.fault) {
         reply_rewind(job->call->reply, job->reply_start);

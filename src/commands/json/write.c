@@ -156,6 +156,8 @@ static void mset_command(struct call *call) {
         if (changed && roots[i]) {
             struct key *key = call_write(call, call->argv[1 + 3 * i], TYPE_JSON);
             json_store(key, roots[i]);
+            if (job.work.used_regex)
+                call_effect_value(call, key);
             key_close(key);
         } else {
             json_decref(roots[i]);

@@ -98,6 +98,7 @@ static void compile(struct pattern *pattern, struct slice source, uint32_t optio
 struct pattern *pattern_new(struct document_work *work, struct slice source, enum pattern_use use) {
     struct pattern *pattern = memory_alloc_zeroed(sizeof *pattern);
     pattern->work = work;
+    work->used_regex = true;
     if (!document_spend(work, STEPS_TO_COMPILE + source.len * STEPS_PER_ITEM))
         return pattern;
     struct buffer translated = {0};

@@ -31,6 +31,7 @@ enum document_fault {
 struct document_work {
     struct arena *arena;
     size_t steps;
+    bool used_regex; // so another version of PCRE2 or of Unicode might give another result
     enum document_fault fault;
     const char *message;
 };
