@@ -146,8 +146,7 @@ static void check_timeouts(struct client *client, const struct config *config) {
     }
 }
 
-// Runs once a second and counts its calls, so that a stalled worker times no client out.
-static void drop_slow_clients(struct http *http) {
+void http_drop_slow(struct http *http) {
     for (struct client *client = LIST_FIRST(&http->timed), *next; client; client = next) {
         next = LIST_NEXT(client, siblings);
         check_timeouts(client, &http->worker->server->config);
@@ -157,7 +156,7 @@ static void drop_slow_clients(struct http *http) {
 // libmicrohttpd closes idle connections only when it runs.
 static void tick(struct timer *timer) {
     struct http *http = CONTAINER_OF(timer, struct http, tick);
-    drop_slow_clients(http);
+    http_drop_slow(http);
     for (struct daemon *daemon = http->daemons; daemon; daemon = daemon->next)
         daemon_schedule_run(daemon);
     loop_start_timer(http->worker->loop, timer, TICK_MS);

@@ -14,4 +14,6 @@ connection_refuser http_refusal;
 void http_begin_shutdown(struct http *http);
 // Closes the connections of requests whose tokens have been revoked.
 void http_drop_revoked(struct http *http);
+// Runs once a second and counts its calls, so that a stalled worker times no client out.
+void http_drop_slow(struct http *http);
 bool http_is_idle(const struct http *http);

@@ -1,4 +1,4 @@
-#include "api/http/site.h"
+#include "api/http/cors.h"
 #include "tests/support/http.h"
 #include "tests/support/process.h"
 
@@ -81,14 +81,14 @@ static void origins_are_taken_as_people_type_them(void **state) {
          *text; text++) {
         struct failure failure;
         struct config config = config_with(*text, NULL);
-        assert_false(site_check_config(&config, &failure));
+        assert_false(cors_check_config(&config, &failure));
         assert_non_null(strstr(failure.message, "must be like"));
     }
 }
 
 static void every_origin_may_be_listed_only_with_a_token(void **state) {
     struct config open_to_all = config_with("*", NULL);
-    assert_false(site_check_config(&open_to_all, &(struct failure){0}));
+    assert_false(cors_check_config(&open_to_all, &(struct failure){0}));
     struct http *http = http_open(config_with("*", "t"));
     assert_readable_by(http_ask(http, "GET /info" FROM(SHOP) BEARER), 200, SHOP);
     assert_readable_by(http_ask(http, "GET /info" FROM(SHOP)), 401, SHOP);
