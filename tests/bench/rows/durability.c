@@ -1,5 +1,6 @@
-// Restarts and snapshots. Both servers sync every write, so Redis's snapshot is the rewrite of its
-// append-only file, which it loads as it does an RDB file.
+// Restarts, snapshots and expiry. Both servers sync every write, so Redis's snapshot is the rewrite
+// of its append-only file, which it loads as it does an RDB file.
+#include <math.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -16,6 +17,9 @@
 #define MEMORY_POLL_US 100000
 #define SECONDS_OF_SNAPSHOTS 4
 #define CONNECTIONS 16
+#define HEAVY_COMMANDS 100
+#define EXPIRING_KEYS 1000
+#define TTL_MS 500
 
 static double redis_info(struct server *redis, const char *field) {
     struct slice info =
@@ -43,28 +47,67 @@ static void take_snapshot(struct server *server) {
         usleep(POLL_US);
 }
 
+static int64_t key_count(struct server *server) {
+    struct reply_item keys;
+    while ((keys = reply_peek(resp_client_run(&server->admin, SLICE_LIST(SLICE("DBSIZE"))))).kind ==
+               REPLY_ERROR &&
+           slice_starts_with(keys.bytes, SLICE("LOADING")))
+        usleep(POLL_US);
+    return keys.kind == REPLY_INTEGER ? keys.integer : -1;
+}
+
+static double kill_and_restart_ms(const struct row *row, struct server *server) {
+    server_halt(server, SIGKILL);
+    int64_t start = clock_monotonic_ns();
+    server_resume(server, NULL);
+    if ((uint64_t)key_count(server) != row->items)
+        notice_fatal("%s did not load every key", server_name(server->kind));
+    return (double)(clock_monotonic_ns() - start) / 1e6;
+}
+
 static double restart_ms(const struct row *row, enum server_kind kind) {
     struct server server;
     row_start_server(row, kind, &server);
     take_snapshot(&server);
-    int64_t best = INT64_MAX;
-    for (size_t i = 0; i < RESTARTS; i++) {
-        server_halt(&server, SIGKILL);
-        int64_t start = clock_monotonic_ns();
-        server_resume(&server, NULL);
-        struct reply_item keys;
-        while (
-            (keys = reply_peek(resp_client_run(&server.admin, SLICE_LIST(SLICE("DBSIZE"))))).kind ==
-                REPLY_ERROR &&
-            slice_starts_with(keys.bytes, SLICE("LOADING")))
-            usleep(POLL_US);
-        int64_t took = clock_monotonic_ns() - start;
-        best = MIN(best, took);
-        if (keys.kind != REPLY_INTEGER || (uint64_t)keys.integer != row->items)
-            notice_fatal("%s did not load every key", server_name(kind));
-    }
+    double best = INFINITY;
+    for (size_t i = 0; i < RESTARTS; i++)
+        best = fmin(best, kill_and_restart_ms(row, &server));
     server_close(&server);
-    return (double)best / 1e6;
+    return best;
+}
+
+// With only the snapshots that each server takes by itself.
+static double replay_ms(const struct row *row, enum server_kind kind) {
+    struct server server;
+    row_start_server(row, kind, &server);
+    for (size_t i = 0; i < HEAVY_COMMANDS; i++)
+        load_fill(&server, 1, row->work.pattern);
+    double took = kill_and_restart_ms(row, &server);
+    server_close(&server);
+    return took;
+}
+
+static void compare_replay(const struct row *row) {
+    report(row, &(struct result){"Redis", "ms", replay_ms(row, STRUCTD), replay_ms(row, REDIS),
+                                 "elapsed, after kill -9"});
+}
+
+// From the last deadline until the last of those keys has gone, with nobody reading them.
+static double expiry_ms(const struct row *row, enum server_kind kind) {
+    struct server server;
+    row_start_server(row, kind, &server);
+    load_fill(&server, EXPIRING_KEYS, row->work.pattern);
+    int64_t deadline = clock_monotonic_ns() + TTL_MS * NS_PER_MS;
+    while ((uint64_t)key_count(&server) > row->items)
+        usleep(POLL_US);
+    int64_t late = clock_monotonic_ns() - deadline;
+    server_close(&server);
+    return (double)MAX(late, 1) / 1e6;
+}
+
+static void compare_expiry(const struct row *row) {
+    report(row, &(struct result){"Redis", "ms", expiry_ms(row, STRUCTD), expiry_ms(row, REDIS),
+                                 "elapsed, until the last is freed"});
 }
 
 static void compare_restart(const struct row *row) {
@@ -140,6 +183,11 @@ static const struct row durability[] = {
       {1000000, "ZADD board <r1000000> player:<i>"},
       {200000, "HSET user:<i> name name:<i> age <r90> city city:<r900> plan free visits <r9000>"}},
      .durable = true, .items = 1200001},
+    {"restart after 100 heavy commands", compare_replay, 1,
+     {{50000, "ZADD a <r1000000> a:<i>"}, {50000, "ZADD b <r1000000> b:<i>"}},
+     {"ZUNIONSTORE union 2 a b"}, .durable = true, .items = 3},
+    {"expiry among 3M permanent keys", compare_expiry, 1, {{3000000, "SET key:<i:12> value:<i:10>"}},
+     {"SET brief:<i> value PX 500"}, .items = 3000000},
     {"p99.9 of synced SET during snapshots", compare_under_snapshots, 1,
      {{1000000, "SET key:<i:12> value:<i:10>"}}, {"SET key:<r1000000:12> value:<i:10>"},
      .durable = true},
