@@ -2945,7 +2945,7 @@ paths:
               allOf: [{$ref: '#/components/schemas/Expiry'}]
               required: [vector]
               properties:
-                vector: {type: array, items: {type: number}}
+                vector: {$ref: '#/components/schemas/Embedding'}
                 attributes:
                   $ref: '#/components/schemas/Document'
                   description: An object for filters to see. Null removes it; left out, it stays.
@@ -2957,6 +2957,34 @@ paths:
             example: {vector: [0.6, 0.8], attributes: {year: 1999}}
       responses:
         '200': {$ref: '#/components/responses/Added'}
+        4XX: {$ref: '#/components/responses/Problem'}
+        5XX: {$ref: '#/components/responses/Problem'}
+    patch:
+      operationId: patchVector
+      tags: [Vector sets]
+      summary: Replace a member's attributes
+      description: The vector stays as it is. A 404 if there is no such member.
+      x-complexity: O(1)
+      parameters:
+        - $ref: '#/components/parameters/IfMatch'
+        - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/IdempotencyKey'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              title: PatchVector
+              type: object
+              allOf: [{$ref: '#/components/schemas/Expiry'}]
+              required: [attributes]
+              properties:
+                attributes:
+                  $ref: '#/components/schemas/Document'
+                  description: An object, which replaces the old one. Null removes it.
+            example: {attributes: {year: 2001}}
+      responses:
+        '200': {$ref: '#/components/responses/Ok'}
         4XX: {$ref: '#/components/responses/Problem'}
         5XX: {$ref: '#/components/responses/Problem'}
     delete:
@@ -2991,7 +3019,7 @@ paths:
               title: SearchVectors
               type: object
               properties:
-                vector: {type: array, items: {type: number}}
+                vector: {$ref: '#/components/schemas/Embedding'}
                 member:
                   $ref: '#/components/schemas/Value'
                   description: Or search from this member.
@@ -3002,6 +3030,7 @@ paths:
                   minimum: 1
                   description: More finds more of the true neighbours, and takes longer.
                 exact: {type: boolean, description: Compare with every member.}
+                min_score: {type: number, description: Leave out members with a lower score.}
                 with_attributes: {type: boolean, description: Return each member's attributes too.}
             example: {vector: [0.6, 0.8], filter: '.year > 1990'}
       responses:
@@ -3577,6 +3606,9 @@ components:
       type: [string, number, boolean, object, array]
       additionalProperties: true
       items: {}
+    Embedding:
+      description: The numbers, or their little-endian 32-bit floats in base64.
+      anyOf: [{type: array, items: {type: number}}, {type: string, contentEncoding: base64}]
     Document: {description: Any JSON value.}
     Score: {description: A double., oneOf: [{type: number}, {type: string, enum: ['inf', '-inf']}]}
     Seconds: {type: number, minimum: 0, description: 'Seconds, with decimals allowed.'}

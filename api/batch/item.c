@@ -104,6 +104,8 @@ bool item_read(struct request *item, const struct request *batch, const json_t *
                const char *const *extra) {
     item->worker = batch->worker;
     item->in_batch = true;
+    if (!item->spellings)
+        item->spellings = batch->spellings;
     return read_members(item, json, extra) && route_find(item) && request_has_role(item) &&
            suits_batch(item) && place_body(item) && params_read(item);
 }

@@ -110,6 +110,20 @@ static bool parse_number(struct slice text, struct argument *argument) {
            number_parse_double(text, &argument->number);
 }
 
+// A score is a double, and so is an integer beyond 64 bits. Neither may round an integer unnoticed.
+static bool check_rounding(struct request *request, const struct param *param, struct slice text) {
+    int64_t integer;
+    text = slice_skip(slice_trim(text), slice_starts_with(text, SLICE("+")));
+    bool becomes_double = number_is_huge_integer(text) ||
+                          (param->kind == PARAM_SCORE && number_parse_integer(text, &integer));
+    return !becomes_double || number_integer_fits_double(text) ||
+           request_fail(request, PROBLEM_BAD_REQUEST,
+                        "'%s' is a double, which cannot hold %.*s and would round it. Use a larger "
+                        "unit, such as "
+                        "microseconds for a time, or add .0 to allow the rounding.",
+                        param->name, SLICE_ARGS(slice_head(text, REQUEST_LONGEST_QUOTE)));
+}
+
 static bool parse_choice(struct slice text, const char *const *choices, struct argument *argument) {
     for (argument->integer = 0; choices[argument->integer]; argument->integer++) {
         argument->text = slice_of(choices[argument->integer]);
@@ -142,18 +156,27 @@ bool param_from_text(struct request *request, const struct param *param, struct 
         argument->tree = request_read_json(request, argument->text, param->name);
         return argument->tree != NULL;
     default:
-        return (parse_number(argument->text, argument) &&
-                accept_number(argument, request->arena)) ||
-               refuse(request, param, text);
+        if (!parse_number(argument->text, argument) || !accept_number(argument, request->arena))
+            return refuse(request, param, text);
+        return check_rounding(request, param, text);
     }
 }
 
 struct slice param_compact_text(struct request *request, const json_t *json) {
+    struct slice digits = json_spelling(request->spellings, json);
+    if (digits.data)
+        return digits;
     struct buffer text = {0};
     json_write_tree(&(struct json_writer){.out = &text}, json);
     struct slice copy = arena_copy(request->arena, buffer_slice(&text));
     buffer_free(&text);
     return copy;
+}
+
+bool param_refuse_null(struct request *request, struct slice name) {
+    return request_fail(request, PROBLEM_BAD_REQUEST,
+                        "'%.*s' cannot hold null. Send \"\" for an empty value.",
+                        SLICE_ARGS(slice_head(name, REQUEST_LONGEST_QUOTE)));
 }
 
 static bool bytes_from_json(struct request *request, const struct param *param, const json_t *json,
@@ -163,8 +186,7 @@ static bool bytes_from_json(struct request *request, const struct param *param, 
         return param_decode_name(request, param, bytes);
     }
     if (json_is_null(json))
-        return request_fail(request, PROBLEM_BAD_REQUEST,
-                            "'%s' cannot hold null. Send \"\" for an empty value.", param->name);
+        return param_refuse_null(request, slice_of(param->name));
     const json_t *encoded = json_object_size(json) == 1 ? json_object_get(json, "$base64") : NULL;
     if (!encoded) {
         *bytes = param_compact_text(request, json);
@@ -182,6 +204,9 @@ static bool list_from_json(struct request *request, const json_t *array,
         const json_t *item = json_array_get(array, i);
         if (argument->param->kind == PARAM_TEXTS && json_is_string(item))
             argument->items[i] = json_string_slice(item);
+        else if (json_is_null(item))
+            return param_refuse_null(
+                request, arena_printf(request->arena, "%s[%zu]", argument->param->name, i));
         else if (!bytes_from_json(request, argument->param, item, &argument->items[i]))
             return false;
     }
@@ -215,7 +240,7 @@ bool param_from_json(struct request *request, const struct param *param, const j
         argument->integer = json_integer_value(json);
         argument->number = json_number_value(json);
         if (accept_number(argument, request->arena))
-            return true;
+            return !json_is_integer(json) || check_rounding(request, param, argument->text);
     }
     return refuse(request, param, param_compact_text(request, json));
 }

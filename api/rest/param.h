@@ -59,7 +59,9 @@ bool params_read(struct request *request);
 // For the parts of a tree: checks `json`, which may be NULL, as `param`, or fails the request.
 bool param_from_json(struct request *request, const struct param *param, const json_t *json,
                      struct argument *argument);
-// In the request's arena.
+// Returns false. `name` is the parameter, or a place in it such as fields.city.
+bool param_refuse_null(struct request *request, struct slice name);
+// Lasts as long as the request.
 struct slice param_compact_text(struct request *request, const json_t *json);
 // A user's name that was a member's name in an object: in base64 if the request is.
 bool param_decode_name(struct request *request, const struct param *param, struct slice *name);

@@ -59,29 +59,48 @@ static bool fail_for_memory(struct request *request, const char *what, bool coul
         "Once parsed, this %s takes more memory than --max-buffered allows. Split it.", what);
 }
 
-const json_t *request_read_json(struct request *request, struct slice text, const char *what) {
-    size_t limit = quota_scratch_limit(request->worker->server->buffered);
-    struct memory_limits limits = {{[MEMORY_KEPT] = SIZE_MAX, [MEMORY_SCRATCH] = limit}};
-    struct memory_guard guard;
-    struct json_fault fault;
-    memory_guard_begin(&guard, &limits);
-    enum memory_use use = memory_set_use(MEMORY_SCRATCH);
-    json_t *json = json_read(text, (struct json_limits){MAX_BODY_VALUES, MAX_BODY_DEPTH}, &fault);
-    memory_set_use(use);
-    memory_guard_end();
-    if (UNLIKELY(guard.gave_up)) {
-        fail_for_memory(request, what, guard.shortage.wanted < limit / 2);
+static const json_t *own(struct request *request, json_t *json) {
+    if (!json)
         return NULL;
-    }
-    if (!json) {
-        request_fail(request, fault.too_large ? PROBLEM_TOO_LARGE : PROBLEM_BAD_REQUEST,
-                     "Cannot read the %s as JSON: %s", what, fault.message);
-        return NULL;
-    }
     struct parsed *parsed = arena_alloc(request->arena, sizeof *parsed);
     struct request *owner = request->batch ? request->batch : request;
     *parsed = (struct parsed){owner->parsed, json};
     owner->parsed = parsed;
+    return json;
+}
+
+static void fail_for_fault(struct request *request, const char *what,
+                           const struct json_fault *fault) {
+    request_fail(request, fault->too_large ? PROBLEM_TOO_LARGE : PROBLEM_BAD_REQUEST,
+                 "Cannot read the %s as JSON: %s", what, fault->message);
+}
+
+const json_t *request_try_json(struct request *request, struct slice text, const char *what,
+                               struct json_fault *fault) {
+    size_t limit = quota_scratch_limit(request->worker->server->buffered);
+    struct memory_limits limits = {{[MEMORY_KEPT] = SIZE_MAX, [MEMORY_SCRATCH] = limit}};
+    struct memory_guard guard;
+    json_t *spellings = NULL;
+    memory_guard_begin(&guard, &limits);
+    enum memory_use use = memory_set_use(MEMORY_SCRATCH);
+    json_t *json = json_read_spelled(text, (struct json_limits){MAX_BODY_VALUES, MAX_BODY_DEPTH},
+                                     &spellings, fault);
+    memory_set_use(use);
+    memory_guard_end();
+    if (spellings)
+        request->spellings = own(request, spellings);
+    if (UNLIKELY(guard.gave_up))
+        fail_for_memory(request, what, guard.shortage.wanted < limit / 2);
+    else if (!json && !fault->unsupported)
+        fail_for_fault(request, what, fault);
+    return own(request, json);
+}
+
+const json_t *request_read_json(struct request *request, struct slice text, const char *what) {
+    struct json_fault fault;
+    const json_t *json = request_try_json(request, text, what, &fault);
+    if (!json)
+        fail_for_fault(request, what, &fault);
     return json;
 }
 

@@ -64,8 +64,9 @@ struct request {
     size_t capture_count;
     struct slice key, member; // the first two
     struct argument *arguments;
-    struct parsed *parsed; // JSON to free
-    void *state;           // the route's, from the arena
+    const json_t *spellings; // of the body's integers beyond 64 bits, or NULL
+    struct parsed *parsed;   // JSON to free
+    void *state;             // the route's, from the arena
 
     struct step *first_step;
     struct requirement *requirements;
@@ -125,6 +126,9 @@ bool request_has_body(const struct request *request);
 // These return JSON that the request owns, or NULL after failing it. `what` names the text.
 const json_t *request_document(struct request *request);
 const json_t *request_read_json(struct request *request, struct slice text, const char *what);
+// The same, except that it leaves the request as it is if the fault is `unsupported`.
+const json_t *request_try_json(struct request *request, struct slice text, const char *what,
+                               struct json_fault *fault);
 
 // For whoever drives a request: route_find, params_read, then these.
 

@@ -163,6 +163,9 @@ bool object_member(struct request *request, const struct param *tree, void *memb
         return false;
     if (!value)
         return true;
+    if (json_is_null(json_object_iter_value(member)))
+        return param_refuse_null(request, arena_printf(request->arena, "%s.%s", tree->name,
+                                                       json_object_iter_key(member)));
     struct argument argument;
     bool valid = param_from_json(request, &(struct param){tree->name, PARAM_BYTES},
                                  json_object_iter_value(member), &argument);

@@ -3,8 +3,11 @@
 
 #include "api/routes/common.h"
 #include "api/routes/page.h"
+#include "base/base64.h"
 #include "base/vector_fault.h"
 #include "containers/quantised.h"
+
+#define NO_SUCH_MEMBER "The vector set has no such member."
 
 static const struct param param_vector = {"vector", PARAM_TREE};
 static const struct param param_attributes = {"attributes", PARAM_TREE};
@@ -13,17 +16,32 @@ static const struct param param_precision = {"precision", PARAM_CHOICE,
 static const struct param param_member = {"member", PARAM_BYTES};
 static const struct param param_filter = {"filter", PARAM_TEXT};
 static const struct param param_effort = {"effort", PARAM_INTEGER, 1, 1000000};
+static const struct param param_min_score = {"min_score", PARAM_NUMBER};
 static const struct param param_exact = {"exact", PARAM_BOOLEAN};
 static const struct param param_with_attributes = {"with_attributes", PARAM_BOOLEAN};
 
-static void add_vector(struct request *request, struct step *step) {
-    const json_t *numbers = request_tree(request, &param_vector);
-    size_t count = json_array_size(numbers);
-    if (count == 0 || count > QUANTISED_MAX_DIMENSIONS) {
-        request_fail(request, PROBLEM_BAD_REQUEST, "'vector' must be an array of 1 to %d numbers.",
-                     QUANTISED_MAX_DIMENSIONS);
-        return;
-    }
+static bool check_dimensions(struct request *request, size_t count) {
+    return (count && count <= QUANTISED_MAX_DIMENSIONS) ||
+           request_fail(request, PROBLEM_BAD_REQUEST,
+                        "'vector' must be an array of 1 to %d numbers, or those as little-endian "
+                        "32-bit floats in base64.",
+                        QUANTISED_MAX_DIMENSIONS);
+}
+
+// These two return the floats, or NULL after failing the request.
+
+static const float *decode_floats(struct request *request, struct slice text, size_t *count) {
+    struct slice bytes;
+    bool valid = base64_parse(text, request->arena, &bytes) && bytes.len % sizeof(float) == 0;
+    *count = valid ? bytes.len / sizeof(float) : 0;
+    if (!check_dimensions(request, *count))
+        return NULL;
+    return memcpy(ARENA_ARRAY(request->arena, float, *count), bytes.data, bytes.len);
+}
+
+static const float *read_floats(struct request *request, const json_t *numbers, size_t count) {
+    if (!check_dimensions(request, count))
+        return NULL;
     float *values = ARENA_ARRAY(request->arena, float, count);
     for (size_t i = 0; i < count; i++) {
         const json_t *number = json_array_get(numbers, i);
@@ -31,32 +49,50 @@ static void add_vector(struct request *request, struct step *step) {
         if (!json_is_number(number) &&
             !param_from_json(request, &(struct param){"vector", PARAM_NUMBER}, number, &part)) {
             blame_item(request, "vector", i);
-            return;
+            return NULL;
         }
         values[i] = (float)part.number;
     }
+    return values;
+}
+
+static void add_vector(struct request *request, struct step *step) {
+    const json_t *vector = request_tree(request, &param_vector);
+    size_t count = json_array_size(vector);
+    const float *values = json_is_string(vector)
+                              ? decode_floats(request, json_string_slice(vector), &count)
+                              : read_floats(request, vector, count);
+    if (!values)
+        return;
     const char *fault = vector_fault(values, count); // which an upstream would accept
     if (fault)
         request_fail(request, PROBLEM_BAD_REQUEST, "%s", fault);
     STEP_ADD(request->unit, step, SLICE("FP32"), {(const char *)values, count * sizeof *values});
 }
 
-static void add_attributes(struct request *request, struct step *step) {
+// Empty for null, which removes them.
+static struct slice attributes_text(struct request *request) {
     const json_t *attributes = request_tree(request, &param_attributes);
-    if (json_is_null(attributes))
-        STEP_ADD(request->unit, step, SLICE("SETATTR"), SLICE(""));
-    else if (attributes && object_argument(request, &param_attributes))
-        STEP_ADD(request->unit, step, SLICE("SETATTR"), param_compact_text(request, attributes));
+    bool has_object = !json_is_null(attributes) && object_argument(request, &param_attributes);
+    return has_object ? param_compact_text(request, attributes) : SLICE("");
 }
 
 static void bind_put(struct request *request) {
     struct step *step = REQUEST_STEP(request, "VADD", request->key);
     add_vector(request, step);
     STEP_ADD(request->unit, step, request->member);
-    add_attributes(request, step);
+    if (request_argument(request, &param_attributes))
+        STEP_ADD(request->unit, step, SLICE("SETATTR"), attributes_text(request));
     const struct argument *precision = request_argument(request, &param_precision);
     if (precision)
         STEP_ADD(request->unit, step, precision->integer ? SLICE("NOQUANT") : SLICE("Q8"));
+}
+
+static void bind_patch(struct request *request) {
+    struct slice text = attributes_text(request);
+    request_require(request, REQUEST_STEP(request, "VISMEMBER", request->key, request->member),
+                    PROBLEM_NOT_FOUND, NO_SUCH_MEMBER);
+    REQUEST_STEP(request, "VSETATTR", request->key, request->member, text);
 }
 
 static void bind_remove(struct request *request) {
@@ -96,7 +132,7 @@ static void shape_get(struct request *request, struct reply_reader *reply) {
     struct json_writer *json = &request->json;
     size_t dimensions = reply_read_count(reply);
     if (dimensions == 0) {
-        request_fail(request, PROBLEM_NOT_FOUND, "The vector set has no such member.");
+        request_fail(request, PROBLEM_NOT_FOUND, NO_SUCH_MEMBER);
         return;
     }
     JSON_WRITE_NAME(json, "member");
@@ -136,14 +172,19 @@ static void bind_search(struct request *request) {
 static void shape_search(struct request *request, struct reply_reader *reply) {
     struct json_writer *json = &request->json;
     bool with_attributes = request_flag(request, &param_with_attributes);
+    float min_score = (float)request_number(request, &param_min_score, -INFINITY);
     JSON_WRITE_NAME(json, "members");
     json_write_array_start(json);
     for (size_t left = reply_read_count(reply) / (2 + with_attributes); left; left--) {
+        struct slice member = reply_read_bytes(reply);
+        double score = reply_read_double(reply);
+        if ((float)score < min_score) // the rest are lower still
+            break;
         json_write_object_start(json);
         JSON_WRITE_NAME(json, "member");
-        json_write_bytes(json, reply_read_bytes(reply));
+        json_write_bytes(json, member);
         JSON_WRITE_NAME(json, "score");
-        write_float(json, reply_read_double(reply));
+        write_float(json, score);
         if (with_attributes)
             write_attributes(request, reply);
         json_write_object_end(json);
@@ -183,10 +224,12 @@ static const struct route vector_routes[] = {
     {GET, "/vector/{key}/{member}", TYPE_VECTOR, 0, bind_get, shape_get},
     {PUT, "/vector/{key}/{member}", TYPE_VECTOR, ROUTE_WRITES, bind_put, shape_added,
      .needs = PARAMS(&param_vector), .takes = PARAMS(&param_attributes, &param_precision)},
+    {PATCH, "/vector/{key}/{member}", TYPE_VECTOR, ROUTE_WRITES, bind_patch,
+     .needs = PARAMS(&param_attributes)},
     {DELETE, "/vector/{key}/{member}", TYPE_VECTOR, ROUTE_WRITES, bind_remove, shape_removed},
     {POST, "/vector/{key}/search", TYPE_VECTOR, 0, bind_search, shape_search,
      .takes = PARAMS(&param_vector, &param_member, &param_limit, &param_filter, &param_effort,
-                     &param_exact, &param_with_attributes)},
+                     &param_exact, &param_min_score, &param_with_attributes)},
 };
 // clang-format on
 

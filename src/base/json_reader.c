@@ -4,8 +4,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/buffer.h"
 #include "base/memory.h"
+#include "base/number.h"
 #include "base/utf8.h"
+
+#define LONGEST_NUMBER_SHOWN 40
 
 __attribute__((constructor)) static void set_up_jansson(void) {
     json_set_alloc_funcs(memory_alloc, memory_free);
@@ -19,6 +23,7 @@ static bool refuse(struct json_fault *fault, bool too_large, const char *format,
     vsnprintf(fault->message, sizeof fault->message, format, arguments);
     va_end(arguments);
     fault->too_large = too_large;
+    fault->unsupported = false;
     return false;
 }
 
@@ -78,9 +83,39 @@ static bool check_limits(struct slice text, struct json_limits limits, struct js
     return true;
 }
 
+static bool looks_like_csv(struct slice text) {
+    struct slice line = slice_trim(slice_split(&text, '\n'));
+    return line.len && !strchr("{['", *line.data) &&
+           (slice_has(line, ',') || slice_has(line, ';') || slice_has(line, '\t'));
+}
+
+static bool has_half_a_character(const json_error_t *error) {
+    return strstr(error->text, "invalid Unicode");
+}
+
+// For what other languages write in place of JSON. NULL if the word is not one of those.
+static const char *advice_on_word(struct slice text, size_t end) {
+    size_t start = end;
+    while (start > 0 && isalpha((unsigned char)text.data[start - 1]))
+        start--;
+    while (end < text.len && isalpha((unsigned char)text.data[end]))
+        end++;
+    struct slice word = {text.data + start, end - start};
+    if (slice_is(word, "nan") || slice_is(word, "infinity") || slice_is(word, "inf"))
+        return "; JSON has no NaN or Infinity, so send null or a string";
+    if (slice_is(word, "none") || slice_is(word, "undefined") || slice_equal(word, SLICE("True")) ||
+        slice_equal(word, SLICE("False")))
+        return "; JSON's only bare words are true, false and null";
+    return NULL;
+}
+
 // What a person can do about the error, or "". jansson's position is the end of the bad token.
 static const char *advice(struct slice text, const json_error_t *error) {
-    switch (json_error_code(error)) {
+    enum json_error_code code = json_error_code(error);
+    if ((code == json_error_invalid_syntax || code == json_error_end_of_input_expected) &&
+        looks_like_csv(text))
+        return "; this looks like CSV, which must be converted to JSON first";
+    switch (code) {
     case json_error_numeric_overflow:
         return "; a number must fit a 64-bit integer or a double, so send this one as a string";
     case json_error_null_byte_in_key:
@@ -88,8 +123,9 @@ static const char *advice(struct slice text, const json_error_t *error) {
     case json_error_invalid_utf8:
         return "; JSON must be UTF-8";
     case json_error_end_of_input_expected:
-        return "; more follows the first value. Send JSON Lines as application/x-ndjson, "
-               "with its LFs: curl -d removes them, and --data-binary keeps them";
+        return "; more follows the first value. JSON Lines go only to POST /batch, as "
+               "application/x-ndjson with a request on each line: "
+               "curl -d removes the line ends, and --data-binary keeps them";
     case json_error_invalid_syntax:
         break;
     default:
@@ -97,6 +133,11 @@ static const char *advice(struct slice text, const json_error_t *error) {
     }
     size_t end = MIN((size_t)error->position, text.len);
     char last = end ? text.data[end - 1] : '\0';
+    if (has_half_a_character(error))
+        return "; that is half of a surrogate pair, as when an emoji is cut in two";
+    if ((isalpha((unsigned char)last) || last == '-') && !strstr(error->text, "near '\"") &&
+        advice_on_word(text, end))
+        return advice_on_word(text, end);
     if (last == '\'')
         return "; JSON strings take double quotes, not single ones";
     if (strstr(error->text, "near '“'") || strstr(error->text, "near '”'"))
@@ -121,7 +162,69 @@ static size_t read_piece(void *piece, size_t room, void *context) {
     return next.len;
 }
 
-json_t *json_read(struct slice text, struct json_limits limits, struct json_fault *fault) {
+// jansson refuses an integer beyond 64 bits, so each gets a fraction. `spellings` may be NULL.
+static bool widen_integer(struct slice digits, struct buffer *out, json_t **spellings,
+                          struct json_fault *fault) {
+    double value;
+    bool fits = number_integer_fits_double(digits) && number_parse_double(digits, &value);
+    if (fits && spellings) {
+        *spellings = *spellings ? *spellings : json_object();
+        const json_t *known = json_object_getn(*spellings, (const char *)&value, sizeof value);
+        fits = !known || slice_equal(json_string_slice(known), digits); // two integers, one double
+        json_object_setn_new_nocheck(*spellings, (const char *)&value, sizeof value,
+                                     json_stringn_nocheck(digits.data, digits.len));
+    }
+    buffer_append(out, SLICE(".0"));
+    if (fits)
+        return true;
+    refuse(fault, false,
+           "the integer %.*s%s fits neither 64 bits nor a double; send this one as a string",
+           SLICE_ARGS(slice_head(digits, LONGEST_NUMBER_SHOWN)),
+           digits.len > LONGEST_NUMBER_SHOWN ? "..." : "");
+    fault->unsupported = true;
+    return false;
+}
+
+static bool is_in_number(char byte) {
+    return isalnum((unsigned char)byte) || byte == '-' || byte == '+' || byte == '.';
+}
+
+static bool widen_integers(struct slice text, struct buffer *out, json_t **spellings,
+                           struct json_fault *fault) {
+    for (size_t at = 0, end; at < text.len; at = end) {
+        end = text.data[at] == '"' ? string_end(text, at) + 1 : at + 1;
+        while (end < text.len && is_in_number(text.data[at]) && is_in_number(text.data[end]))
+            end++;
+        struct slice token = {text.data + at, end - at};
+        buffer_append(out, token);
+        if (number_is_huge_integer(token) && !widen_integer(token, out, spellings, fault))
+            return false;
+    }
+    return true;
+}
+
+static json_t *parse(struct slice text, json_error_t *error, struct json_fault *fault) {
+    struct slice rest = text;
+    json_t *tree = json_load_callback(
+        read_piece, &rest, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, error);
+    if (memory_exhausted()) {
+        json_decref(tree);
+        refuse(fault, true, "there is not enough memory to parse it");
+        return NULL;
+    }
+    if (tree)
+        return tree;
+    enum json_error_code code = json_error_code(error);
+    refuse(fault, code == json_error_stack_overflow, "%s at line %d, column %d%s", error->text,
+           error->line, error->column, advice(text, error));
+    fault->unsupported = code == json_error_numeric_overflow ||
+                         code == json_error_null_byte_in_key || code == json_error_duplicate_key ||
+                         has_half_a_character(error);
+    return NULL;
+}
+
+json_t *json_read_spelled(struct slice text, struct json_limits limits, json_t **spellings,
+                          struct json_fault *fault) {
     text = utf8_skip_mark(text);
     if (text.len == 0) {
         refuse(fault, false, "the text is empty");
@@ -130,17 +233,45 @@ json_t *json_read(struct slice text, struct json_limits limits, struct json_faul
     if (!check_encoding(text, fault) || !check_limits(text, limits, fault))
         return NULL;
     json_error_t error;
-    struct slice rest = text;
-    json_t *tree = json_load_callback(
-        read_piece, &rest, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
-    if (memory_exhausted()) {
-        json_decref(tree);
-        refuse(fault, true, "there is not enough memory to parse it");
-        return NULL;
-    }
-    if (!tree)
-        refuse(fault, json_error_code(&error) == json_error_stack_overflow,
-               "%s at line %d, column %d%s", error.text, error.line, error.column,
-               advice(text, &error));
+    json_t *tree = parse(text, &error, fault);
+    if (tree || fault->too_large || json_error_code(&error) != json_error_numeric_overflow)
+        return tree;
+    struct buffer widened = {0};
+    if (widen_integers(text, &widened, spellings, fault))
+        tree = parse(buffer_slice(&widened), &error, fault);
+    buffer_free(&widened);
     return tree;
+}
+
+json_t *json_read(struct slice text, struct json_limits limits, struct json_fault *fault) {
+    return json_read_spelled(text, limits, NULL, fault);
+}
+
+struct slice json_spelling(const json_t *spellings, const json_t *number) {
+    if (!spellings || !json_is_real(number))
+        return (struct slice){0};
+    double value = json_real_value(number);
+    return json_string_slice(json_object_getn(spellings, (const char *)&value, sizeof value));
+}
+
+bool json_next_element(struct slice *rest, bool first, struct slice *element) {
+    *rest = slice_trim(first ? utf8_skip_mark(*rest) : *rest);
+    if (!first && slice_equal(*rest, SLICE("]")))
+        rest->len = 0;
+    if (!slice_starts_with(*rest, first ? SLICE("[") : SLICE(",")))
+        return false;
+    size_t depth = 0;
+    for (size_t at = 1; at < rest->len; at++) {
+        char byte = rest->data[at];
+        if (byte == '"') {
+            at = string_end(*rest, at);
+        } else if (depth == 0 && (byte == ',' || byte == ']' || byte == '}')) {
+            *element = (struct slice){rest->data + 1, at - 1};
+            *rest = slice_skip(*rest, at);
+            return byte == ',' || slice_equal(*rest, SLICE("]"));
+        } else {
+            depth += (size_t)(byte == '[' || byte == '{') - (byte == ']' || byte == '}');
+        }
+    }
+    return false;
 }

@@ -14,12 +14,23 @@ struct json_limits {
 
 struct json_fault {
     bool too_large;    // over a limit, and otherwise malformed
+    bool unsupported;  // valid by JSON's grammar, but not a value that can be held
     char message[320]; // begins in lower case, and may quote bytes that are not UTF-8
 };
 
 // Any value may be at the top, strings may hold \u0000, a name may not repeat and a UTF-8
 // byte-order mark is skipped. Returns a value to json_decref, or NULL after filling in the fault.
 json_t *json_read(struct slice text, struct json_limits limits, struct json_fault *fault);
+// An integer beyond 64 bits is read as a real if a double can stand for it, and refused otherwise.
+// If there are any, this also makes `*spellings`, a value to json_decref, for json_spelling.
+json_t *json_read_spelled(struct slice text, struct json_limits limits, json_t **spellings,
+                          struct json_fault *fault);
+// How a number was written, if it was such an integer. Otherwise `data` is NULL.
+struct slice json_spelling(const json_t *spellings, const json_t *number);
+
+// Takes the next element's text off an array's, without parsing it. Start with the whole array.
+// Returns false at the end, which leaves `rest` empty unless the array is malformed.
+bool json_next_element(struct slice *rest, bool first, struct slice *element);
 
 static inline struct slice json_string_slice(const json_t *string) {
     return (struct slice){json_string_value(string), json_string_length(string)};

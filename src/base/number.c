@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <endian.h>
 #include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -253,4 +254,26 @@ struct slice number_format_double(double value, char text[static NUMBER_TEXT_MAX
     if (value > 0 && is_whole(value))
         return written(text, write_whole(text, (uint64_t)(int64_t)value));
     return written(text, write_other(text, value));
+}
+
+bool number_integer_fits_double(struct slice digits) {
+    char text[DBL_MAX_10_EXP + 2];
+    double value;
+    digits = slice_skip(digits, slice_starts_with(digits, SLICE("-")));
+    if (digits.len <= DBL_DIG)
+        return true;
+    if (digits.len >= sizeof text || !number_parse_double(digits, &value))
+        return false;
+    snprintf(text, sizeof text, "%.0f", value);
+    if (slice_equal(digits, slice_of(text)))
+        return true;
+    int precision = 0;
+    do
+        snprintf(text, sizeof text, "%.*e", precision++, value);
+    while (strtod(text, NULL) != value);
+    while (digits.data[digits.len - 1] == '0')
+        digits.len--;
+    // Both read back as `value`, so they are equal if their significant digits are: "d.ddde+NN".
+    return digits.len == (size_t)precision && *digits.data == *text &&
+           memcmp(digits.data + 1, text + 2, digits.len - 1) == 0;
 }

@@ -44,7 +44,10 @@ static void a_document_keeps_its_types_and_its_order(void **state) {
     expect("JSON.TYPE k .nothing", "nil");
     expect("JSON.SET k . null", "+OK");
     expect("JSON.GET k", "null");
-    expect_start("JSON.SET k $ 9223372036854775808", "-ERR invalid JSON: too big integer");
+    expect_start("JSON.SET k $ 9223372036854775809",
+                 "-ERR invalid JSON: the integer 9223372036854775809");
+    expect("JSON.SET k $ [100000000000000000000,`100000000000000000001`]", "+OK");
+    expect("JSON.GET k", "[1e+20,`100000000000000000001`]");
     expect("SET s v", "+OK");
     expect_start("JSON.SET s $ 1", "-WRONGTYPE");
 }

@@ -70,8 +70,32 @@ static void a_bad_vector_is_a_400_that_names_the_cause(void **state) {
     assert_bad_request(http, "POST /vector/v/search {'member':'east','filter':'.a = 1'}", "near:");
 }
 
+static void a_vector_may_be_floats_in_base64(void **state) {
+    assert_ok(*state, "PUT /vector/v/a {'vector':'AACAPwAAAMA=','precision':'float32'}");
+    assert_ok(*state, "PUT /vector/v/b {'vector':[2,1],'precision':'float32'}");
+    assert_http(*state, "GET /vector/v/a", "{'member':'a','vector':[1,-2],'attributes':null}");
+    assert_http(*state, "POST /vector/v/search {'vector':'AACAPwAAAMA=','min_score':0.6}",
+                "{'members':[{'member':'a','score':1}]}");
+    assert_bad_request(*state, "PUT /vector/v/c {'vector':'AACAPwAA'}", "32-bit floats in base64");
+    assert_bad_request(*state, "PUT /vector/v/c {'vector':'AACAPwAAwH8='}", "32-bit float holds");
+}
+
+static void attributes_change_without_the_vector(void **state) {
+    assert_ok(*state, "PUT /vector/v/a {'vector':[1,0],'attributes':{'old':1}}");
+    assert_http(*state, "PATCH /vector/v/a {'attributes':{'year':2001}}", "{'ok':true}");
+    assert_http(*state, "GET /vector/v/a",
+                "{'member':'a','vector':[1,0],'attributes':{'year':2001}}");
+    assert_not_found(*state, "PATCH /vector/v/b {'attributes':{},'ttl':5}");
+    assert_http(*state, "GET /redis/ttl/v", "{'result':-1}");
+    assert_bad_request(*state, "PATCH /vector/v/a {'attributes':[1]}", "must be an object");
+    assert_ok(*state, "PATCH /vector/v/a {'attributes':null}");
+    assert_http(*state, "GET /vector/v/a", "{'member':'a','vector':[1,0],'attributes':null}");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        HTTP_TEST(a_vector_may_be_floats_in_base64),
+        HTTP_TEST(attributes_change_without_the_vector),
         HTTP_TEST(a_member_keeps_its_attributes_until_they_are_replaced),
         HTTP_TEST(a_set_of_floats_gives_back_what_was_sent),
         HTTP_TEST(a_search_starts_from_a_vector_or_a_member),
