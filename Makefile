@@ -25,7 +25,7 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -Isrc -I. -isystem /usr/include/lu
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
             -Wno-unused-parameter -Wno-missing-field-initializers $(if $(CI),-Werror)
 LIBRARIES := -pthread -Wl,--as-needed -lmicrohttpd -ljansson -lnettle -lgnutls -lpcre2-8 \
-             -llua5.1-cjson -llua5.1-bitop -llua5.1 -lhiredis -lm
+             -llua5.1-cjson -llua5.1-bitop -llua5.1 -lm
 
 SOURCES := $(filter-out api/cli/main.c,$(sort $(shell find src api -name '*.c')))
 objects = $(patsubst %.c,build/$(1)/%.o,$(2))

@@ -1,7 +1,7 @@
 #include "api/backend/database.h"
 
 #include "api/backend/embedded.h"
-#include "api/backend/upstream/upstream.h"
+
 #include "base/memory.h"
 
 struct database {
@@ -9,11 +9,11 @@ struct database {
     struct upstream *upstream;
 };
 
-struct database *database_open(const char *upstream_url, const struct engine_options *options,
+struct database *database_open(const struct config *config, const struct engine_options *options,
                                struct failure *failure) {
     struct database opened = {0};
-    if (upstream_url)
-        opened.upstream = upstream_open(upstream_url, options->max_reply, failure);
+    if (config->upstream)
+        opened.upstream = upstream_open(config, failure);
     else
         opened.engine = engine_open(options, failure);
     if (!opened.engine && !opened.upstream)
@@ -36,6 +36,10 @@ struct backend *database_new_backend(struct database *database, struct loop *loo
 
 bool database_is_embedded(const struct database *database) {
     return database->engine != NULL;
+}
+
+struct upstream *database_upstream(const struct database *database) {
+    return database->upstream;
 }
 
 struct hub *database_hub(const struct database *database) {

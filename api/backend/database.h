@@ -3,11 +3,12 @@
 #pragma once
 
 #include "api/backend/backend.h"
+#include "api/backend/upstream/upstream.h"
 
 struct database;
 
-// Connects to `upstream_url`, or opens an engine if that is NULL.
-struct database *database_open(const char *upstream_url, const struct engine_options *options,
+// Connects to the config's upstream, or opens an engine if it has none.
+struct database *database_open(const struct config *config, const struct engine_options *options,
                                struct failure *failure);
 // Its backends must have been freed. It may be NULL.
 void database_close(struct database *database);
@@ -20,6 +21,9 @@ struct hub *database_hub(const struct database *database);
 // For an upstream these are zero, but for `waiters`.
 struct engine_totals database_totals(const struct database *database);
 struct durability_status database_durability(const struct database *database);
+
+// NULL if the database is embedded.
+struct upstream *database_upstream(const struct database *database);
 
 // The rest need an embedded database, and are described in engine.h.
 const struct histogram *database_sync_times(const struct database *database);

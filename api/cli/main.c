@@ -20,7 +20,8 @@ static void print_help(void) {
     config_print_options(stdout);
     puts("  --help, --version\n\n"
          "Every flag is also an environment variable: --max-body is STRUCTD_MAX_BODY.\n"
-         "STRUCTD_TOKEN sets one token with the admin role.");
+         "STRUCTD_TOKEN sets one token with the admin role.\n"
+         "STRUCTD_SENTINEL_PASSWORD is for Sentinels whose password is not the one in --upstream.");
 }
 
 static void raise_open_file_limit(void) {
@@ -33,14 +34,20 @@ static void reload(struct server *server) {
     struct failure failure;
     if (server->access_log)
         access_log_reopen(server->access_log);
-    if (server->access_log && !server->config.tokens)
-        return;
+    if (server->config.tls_cert || server->config.upstream_ca || server->config.upstream_cert) {
+        if (server_reload_certificates(server, &failure))
+            notice("read the certificates again");
+        else
+            notice_error("%s; the old certificate stays in use", failure.message);
+    } else if (!server->access_log && !server->config.tokens) {
+        notice_warning("there is no --tokens file to read again");
+    }
     if (!server->config.tokens)
-        notice("there is no --tokens file to read again");
-    else if (server_reload_tokens(server, &failure))
+        return;
+    if (server_reload_tokens(server, &failure))
         notice("read the tokens in %s again", server->config.tokens);
     else
-        notice("%s; the tokens stay as they were", failure.message);
+        notice_error("%s; the tokens stay as they were", failure.message);
 }
 
 static void exit_now(int number) {

@@ -39,18 +39,17 @@ static bool report(const struct transfer *transfer) {
 
 static bool parse_source(const char *operand, const struct config *config, struct redis_url *url,
                          struct failure *failure) {
-    return rdb_check_file(operand, config->data, failure) && redis_url_parse(operand, url, failure);
+    return rdb_check_file(operand, config->data, failure) &&
+           redis_url_open(operand, config, url, failure);
 }
 
-static bool run_import(const struct config *config, char **operands, struct failure *failure) {
-    struct redis_url url;
-    if (!parse_source(operands[0], config, &url, failure))
-        return false;
+static bool import_from(const struct redis_url *url, const struct config *config,
+                        struct failure *failure) {
     bool was_empty = data_is_empty(config->data);
     struct transfer transfer = {folder_sink_open(config, failure), failure};
     if (!transfer.sink)
         return false;
-    if (copy_all(&transfer, &url, config))
+    if (copy_all(&transfer, url, config))
         return report(&transfer);
     // Part of a database must not pass for the whole, nor stand in the way of a restore.
     if (was_empty && data_discard(config->data, &(struct failure){0}) && transfer.copied)
@@ -58,13 +57,23 @@ static bool run_import(const struct config *config, char **operands, struct fail
     return false;
 }
 
+static bool run_import(const struct config *config, char **operands, struct failure *failure) {
+    struct redis_url url = {0};
+    bool imported =
+        parse_source(operands[0], config, &url, failure) && import_from(&url, config, failure);
+    tls_context_free(url.tls);
+    return imported;
+}
+
 static bool run_export(const struct config *config, char **operands, struct failure *failure) {
-    struct redis_url url;
+    struct redis_url url = {0};
     if (operands[0] && !parse_source(operands[0], config, &url, failure))
         return false;
     struct transfer transfer = {lines_sink_open(stdout, config->max_body, failure), failure};
-    return transfer.sink && copy_all(&transfer, operands[0] ? &url : NULL, config) &&
-           report(&transfer);
+    bool exported = transfer.sink && copy_all(&transfer, operands[0] ? &url : NULL, config) &&
+                    report(&transfer);
+    tls_context_free(url.tls);
+    return exported;
 }
 
 static const struct subcommand import = {

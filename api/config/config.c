@@ -9,6 +9,7 @@
 
 #define VARIABLE_PREFIX "STRUCTD_"
 #define MAX_THREADS 256
+#define MAX_REPLICAS 1000
 #define LONGEST_TIMEOUT_SECONDS 86400
 
 static const char *setting_fsync(const char *text, void *every_second) {
@@ -35,6 +36,11 @@ static const char *setting_count_or_zero(const char *text, void *value) {
 static const char *setting_packing(const char *text, void *value) {
     bool valid = !setting_count_or_zero(text, value) && *(size_t *)value <= PACKING_MOST;
     return valid ? NULL : "a whole number up to 4096";
+}
+
+static const char *setting_replicas(const char *text, void *value) {
+    bool valid = !setting_count_or_zero(text, value) && *(size_t *)value <= MAX_REPLICAS;
+    return valid ? NULL : "a whole number up to 1000";
 }
 
 static const char *setting_timeout(const char *text, void *value) {
@@ -64,7 +70,15 @@ static const struct option {
      "let structd import or export put this before the name of every key (nothing)"},
     {"ephemeral", NULL, setting_switch, AT(ephemeral), "keep nothing on disk"},
     {"upstream", "URL", setting_text, AT(upstream),
-     "keep the data in this Redis or Valkey, or its cluster: redis://:PASSWORD@HOST:PORT (none)"},
+     "keep the data in this Redis or Valkey, its cluster, or the primary of this Sentinel: "
+     "redis[s]://:PASSWORD@HOST:PORT (none)"},
+    {"upstream-replicas", "N", setting_replicas, AT(upstream_replicas),
+     "how many replicas must have a write before it is answered; 0 waits for none (all healthy ones)"},
+    {"upstream-ca", "FILE", setting_text, AT(upstream_ca),
+     "the PEM authorities that a rediss:// server is verified against (the system's)"},
+    {"upstream-cert", "FILE", setting_text, AT(upstream_cert),
+     "show a rediss:// server this PEM client certificate (none)"},
+    {"upstream-key", "FILE", setting_text, AT(upstream_key), "and this PEM key"},
     {"threads", "N", setting_count, AT(threads), "worker threads (the usable CPUs)"},
     {"max-memory", "SIZE", setting_size, AT(engine.max_memory),
      "the memory that data may take (75% of the cgroup's or the machine's)"},
@@ -107,6 +121,7 @@ static const struct option {
     {"packed-zset-bytes", "N", setting_packing, AT(packing.zset.item_len),
      "and while none is longer than this (64)"},
     {"token", "TOKEN", setting_text, AT(token), NULL},
+    {"sentinel-password", "PASSWORD", setting_text, AT(sentinel_password), NULL},
 };
 // clang-format on
 
@@ -116,6 +131,7 @@ struct config config_defaults(void) {
     size_t memory = machine_memory("");
     return (struct config){.listen = "127.0.0.1:7380",
                            .data = "data",
+                           .upstream_replicas = ALL_HEALTHY_REPLICAS,
                            .threads = known ? (size_t)MIN(CPU_COUNT(&cpus), MAX_THREADS) : 1,
                            .max_body = 16 * MIB,
                            .packing = PACKING_DEFAULTS,

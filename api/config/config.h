@@ -6,6 +6,8 @@
 #include "api/config/setting.h"
 #include "engine/engine.h"
 
+#define ALL_HEALTHY_REPLICAS SIZE_MAX
+
 // Its strings are borrowed.
 struct config {
     const char *listen;
@@ -14,9 +16,11 @@ struct config {
     const char *data;
     bool ephemeral;
     const char *upstream; // or NULL; it may hold a password
-    bool confirmed;       // --yes
-    const char *prefix;   // for import and export, or NULL
-    size_t max_body;      // bytes of a JSON body
+    size_t upstream_replicas;
+    const char *upstream_ca, *upstream_cert, *upstream_key, *sentinel_password;
+    bool confirmed;     // --yes
+    const char *prefix; // for import and export, or NULL
+    size_t max_body;    // bytes of a JSON body
     size_t max_connections, max_buffered;
     size_t request_seconds, idle_seconds;
     size_t slow_milliseconds;
@@ -24,6 +28,7 @@ struct config {
     const char *token, *tokens; // an admin's token; the path of the tokens file
     struct setting_list cors_origins;
     const char *tls_cert, *tls_key;
+    bool resp_tls;
     struct packing_limits packing;
     struct engine_options engine;
 };

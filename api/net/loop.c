@@ -177,8 +177,10 @@ void loop_run(struct loop *loop) {
     for (;;) {
         run_tasks(loop);
         int timeout_ms = fire_timers(loop);
-        if (loop->stopped)
+        if (loop->stopped) {
+            loop->stopped = false;
             return;
+        }
         poll_descriptors(loop, mark_asleep_if_idle(loop) ? timeout_ms : 0);
     }
 }

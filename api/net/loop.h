@@ -29,7 +29,7 @@ struct task {
 struct loop *loop_new(void);
 // Runs the tasks that are still queued.
 void loop_free(struct loop *loop);
-// Until loop_stop is called from within.
+// Until loop_stop is called on its thread. It may be run again.
 void loop_run(struct loop *loop);
 void loop_stop(struct loop *loop);
 

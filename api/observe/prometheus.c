@@ -139,11 +139,21 @@ static void write_durability(const struct database *database, struct buffer *out
         write_histogram(out, "structd_fsync_duration_seconds", "", syncs);
 }
 
+static void write_upstream(const struct upstream *upstream, struct buffer *out) {
+    struct upstream_status status = upstream_status(upstream);
+    write_metric(out, "structd_upstream_unreplicated_shards", status.unreplicated_shards,
+                 "Primaries with no healthy replica.");
+    write_metric(out, "structd_upstream_unconfirmed_writes_total", status.unconfirmed_writes,
+                 "Writes that a primary ran and its replicas did not confirm.");
+}
+
 void prometheus_write(const struct server *server, struct buffer *out) {
     write_process(server, out);
     if (database_is_embedded(server->database)) {
         write_data(server, out);
         write_durability(server->database, out);
+    } else {
+        write_upstream(database_upstream(server->database), out);
     }
     write_requests(server, out);
 }

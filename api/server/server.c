@@ -10,6 +10,7 @@
 #include "api/redis/resp.h"
 #include "api/server/listener.h"
 #include "api/server/worker.h"
+#include "base/file.h"
 #include "base/memory.h"
 
 // Connections must leave descriptors for the log, snapshots and the workers' own use.
@@ -32,7 +33,9 @@ static void server_free(struct server *server) {
     memory_free(server->parsed);
     memory_free(server->connections);
     auth_free(server->auth);
-    tls_free(&server->tls);
+    tls_context_free(server->tls_context);
+    buffer_free(&server->tls.certificate);
+    buffer_free(&server->tls.key);
     memory_free(server);
 }
 
@@ -44,7 +47,7 @@ static struct database *open_database(const struct server *server, struct failur
     options.durability.saves_on_close = true;
     options.packing = &config->packing;
     options.buffered = server->buffered;
-    return database_open(config->upstream, &options, failure);
+    return database_open(config, &options, failure);
 }
 
 static size_t max_connections(const struct config *config) {
@@ -88,13 +91,24 @@ static bool choose_address(const struct server *server, const char *text, struct
                        text);
 }
 
+static bool load_tls(struct server *server, struct failure *failure) {
+    const struct config *config = &server->config;
+    if (config->resp_tls && !config->resp_listen)
+        return failure_set(failure, "--resp-tls needs --resp-listen");
+    if (!config->tls_cert && !config->tls_key && !config->resp_tls)
+        return true;
+    server->tls_context = tls_new_server(config, failure);
+    return server->tls_context && file_read(config->tls_cert, &server->tls.certificate, failure) &&
+           file_read(config->tls_key, &server->tls.key, failure);
+}
+
 static bool open_parts(struct server *server, struct failure *failure) {
     const struct config *config = &server->config;
     struct address *http_address = &server->http_address, *resp_address = &server->resp_address;
     server->auth = auth_new(config, failure);
     if (!server->auth || !choose_address(server, config->listen, http_address, failure) ||
         !choose_address(server, config->resp_listen, resp_address, failure) ||
-        !cors_check_config(config, failure) || !tls_load(&server->tls, config, failure) ||
+        !cors_check_config(config, failure) || !load_tls(server, failure) ||
         !open_limits_and_logs(server, failure))
         return false;
     server->database = open_database(server, failure);
@@ -126,6 +140,12 @@ struct server *server_start(const struct config *config, struct failure *failure
     for (size_t i = 0; i < server->worker_count; i++)
         worker_start(&server->workers[i]);
     return server;
+}
+
+bool server_reload_certificates(struct server *server, struct failure *failure) {
+    struct upstream *upstream = database_upstream(server->database);
+    bool own = !server->tls_context || tls_reload(server->tls_context, failure);
+    return (!upstream || upstream_reload_tls(upstream, failure)) && own;
 }
 
 bool server_reload_tokens(struct server *server, struct failure *failure) {

@@ -17,7 +17,10 @@ struct connections {
 struct server {
     struct config config;
     struct auth *auth;
-    struct tls tls;
+    struct tls_context *tls_context; // or NULL
+    struct tls {
+        struct buffer certificate, key;
+    } tls; // what a new HTTP daemon starts with
     struct database *database;
     struct worker *workers;
     size_t worker_count;

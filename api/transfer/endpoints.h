@@ -31,8 +31,9 @@ struct transfer_sink {
     bool (*close)(struct transfer_sink *sink, struct failure *failure);
 };
 
-// Connects, signs in and selects the database.
-struct transfer_source *remote_source_open(const struct redis_url *url, struct failure *failure);
+// Connects, signs in and selects the database. The URL must outlive the source.
+struct transfer_source *remote_source_open(const struct redis_url *url, const struct endpoint *node,
+                                           struct failure *failure);
 
 // Both work on `config->data`, which no server may be using.
 struct transfer_source *folder_source_open(const struct config *config, struct failure *failure);

@@ -119,28 +119,23 @@ static void mention_other_databases(struct transfer *transfer, struct slice info
 
 // From a line of CLUSTER NODES: ID HOST:PORT@BUS FLAGS PRIMARY PING PONG EPOCH LINK SLOT...
 // False for a node without slots, such as a replica.
-static bool locate_primary(struct slice line, struct redis_url *url) {
+static bool locate_primary(struct slice line, struct endpoint *node) {
     enum { ADDRESS = 1, FLAGS, FIRST_SLOT = 8 };
     struct slice fields[FIRST_SLOT + 1];
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         fields[i] = slice_split(&line, ' ');
     struct slice address = slice_split(&fields[ADDRESS], '@');
-    const char *colon = address.len ? memrchr(address.data, ':', address.len) : NULL;
-    if (!fields[FIRST_SLOT].len || !colon)
+    if (!fields[FIRST_SLOT].len)
         return false;
     // The node that answers may not know the address under which it was reached.
-    if (slice_starts_with(fields[FLAGS], SLICE("myself")))
-        return true;
-    struct slice host = slice_head(address, (size_t)(colon - address.data));
-    snprintf(url->host, sizeof url->host, "%.*s", SLICE_ARGS(host));
-    snprintf(url->address, sizeof url->address, "%.*s", SLICE_ARGS(address));
-    url->port = (int)word_integer(slice_skip(address, host.len + 1));
-    return true;
+    return slice_starts_with(fields[FLAGS], SLICE("myself")) ||
+           endpoint_parse(address, node->host, node);
 }
 
-static bool transfer_from_node(struct transfer *transfer, const struct redis_url *url) {
-    notice("reading the cluster's primary at %s", url->address);
-    struct transfer_source *source = remote_source_open(url, transfer->failure);
+static bool transfer_from_node(struct transfer *transfer, const struct redis_url *url,
+                               const struct endpoint *node) {
+    notice("reading the cluster's primary at " ENDPOINT_FORMAT, ENDPOINT_ARGS(*node));
+    struct transfer_source *source = remote_source_open(url, node, transfer->failure);
     if (!source)
         return false;
     bool whole = transfer_from(transfer, source);
@@ -154,8 +149,9 @@ static bool transfer_from_cluster(struct transfer *transfer, struct transfer_sou
     if (!source_ask(seed, SLICE_LIST(SLICE("CLUSTER"), SLICE("NODES")), &reply, transfer->failure))
         return false;
     for (struct slice nodes = reply_read_bytes(&reply); nodes.data;) {
-        struct redis_url url = *seed_url;
-        if (locate_primary(slice_split(&nodes, '\n'), &url) && !transfer_from_node(transfer, &url))
+        struct endpoint node = seed_url->hosts[0];
+        if (locate_primary(slice_split(&nodes, '\n'), &node) &&
+            !transfer_from_node(transfer, seed_url, &node))
             return false;
     }
     return true;
@@ -197,7 +193,7 @@ static bool transfer_from_server(struct transfer *transfer, struct transfer_sour
 }
 
 bool transfer_from_url(struct transfer *transfer, const struct redis_url *url) {
-    struct transfer_source *source = remote_source_open(url, transfer->failure);
+    struct transfer_source *source = remote_source_open(url, &url->hosts[0], transfer->failure);
     if (!source)
         return false;
     bool whole = transfer_from_server(transfer, source, url);

@@ -4,24 +4,39 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
-static void print_line(const char *format, va_list arguments) {
-    char line[1024];
-    vsnprintf(line, sizeof line, format, arguments);
-    fprintf(stderr, "structd: %s\n", line);
+static bool is_log;
+
+void notice_begin_log(void) {
+    is_log = true;
 }
 
-void notice(const char *format, ...) {
+static void print_line(enum notice_level level, const char *format, va_list arguments) {
+    static const char *const names[] = {"info", "warning", "error"};
+    char line[1024], time[32];
+    vsnprintf(line, sizeof line, format, arguments);
+    if (!is_log) {
+        fprintf(stderr, "structd: %s\n", line);
+        return;
+    }
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    strftime(time, sizeof time, "%FT%T", gmtime_r(&now.tv_sec, &(struct tm){0}));
+    fprintf(stderr, "%s.%03ldZ %s: %s\n", time, now.tv_nsec / 1000000, names[level], line);
+}
+
+void notice_at(enum notice_level level, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    print_line(format, arguments);
+    print_line(level, format, arguments);
     va_end(arguments);
 }
 
 void notice_fatal(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    print_line(format, arguments);
+    print_line(NOTICE_ERROR, format, arguments);
     va_end(arguments);
     _Exit(EXIT_FAILURE);
 }

@@ -4,81 +4,26 @@
 #include <unistd.h>
 
 #include "api/backend/upstream/slot.h"
+#include "api/server/server.h"
 #include "base/thread.h"
 #include "tests/support/events.h"
+#include "tests/support/nodes.h"
 #include "tests/support/resp.h"
-#include "tests/upstream/peer.h"
 
 #define PRIMARIES 3
 #define NODES (2 * PRIMARIES)
-#define PATIENCE_US 60000000
-#define POLL_US 2000
+
 #define KEY_COUNT 100
 // The slots of these two are the first primary's, and that of the third is the last's.
 #define MOVING "{b}"
 #define DOOMED "{f}"
 #define STEADY "{a}"
 
-static struct node {
-    struct process process;
-    struct resp_client client;
-    char id[41];
-} nodes[NODES];
+static struct node nodes[NODES];
 static struct http *fronts[2];
 
-#define AWAIT(condition)                                                                           \
-    for (int waited = 0; !(condition); waited += POLL_US, usleep(POLL_US))                         \
-    assert_true(waited < PATIENCE_US)
-
-// Whether the answer has this part in it.
-PRINTF_LIKE(3) static bool says(size_t node, const char *part, const char *format, ...) {
-    char line[256];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    resp_send(&nodes[node].client, line);
-    struct slice answer = resp_next(&nodes[node].client);
-    return memmem(answer.data, answer.len, part, strlen(part));
-}
-
-static void start_node(struct node *node) {
-    process_open(&node->process);
-    process_start_redis(&node->process, peer_program("VALKEY_SERVER"),
-                        ARGUMENTS("--cluster-enabled", "yes", "--cluster-port",
-                                  node->process.ports[1].text, "--cluster-node-timeout", "2000",
-                                  "--repl-diskless-sync-delay", "0",
-                                  "--cluster-require-full-coverage", "no"));
-    resp_client_connect(&node->client, &node->process.ports[0]);
-    struct reply_reader id =
-        resp_client_run(&node->client, SLICE_LIST(SLICE("CLUSTER"), SLICE("MYID")));
-    slice_copy_to(node->id, slice_head(reply_read_bytes(&id), sizeof node->id - 1));
-}
-
-static void form_cluster(void) {
-    for (size_t i = 0; i < NODES; i++) {
-        start_node(&nodes[i]);
-        assert_true(says(i, "+OK", "CLUSTER SET-CONFIG-EPOCH %zu", i + 1));
-        if (i < PRIMARIES)
-            assert_true(says(i, "+OK", "CLUSTER ADDSLOTSRANGE %zu %zu", i * SLOT_COUNT / PRIMARIES,
-                             (i + 1) * SLOT_COUNT / PRIMARIES - 1));
-        for (size_t other = 0; other < i; other++)
-            assert_true(says(i, "+OK", "CLUSTER MEET 127.0.0.1 %s %s",
-                             nodes[other].process.ports[0].text,
-                             nodes[other].process.ports[1].text));
-    }
-    for (size_t i = PRIMARIES; i < NODES; i++)
-        AWAIT(says(i, "+OK", "CLUSTER REPLICATE %s", nodes[i - PRIMARIES].id));
-    for (size_t i = 0; i < NODES; i++) {
-        AWAIT(says(i, "cluster_slots_ok:16384", "CLUSTER INFO"));
-        AWAIT(says(i, "cluster_state:ok", "CLUSTER INFO"));
-        AWAIT(says(i, nodes[PRIMARIES].id, "CLUSTER REPLICAS %s", nodes[0].id));
-    }
-    AWAIT(says(PRIMARIES, "master_link_status:up", "INFO replication"));
-}
-
 static int setup(void **state) {
-    form_cluster();
+    cluster_form(nodes, PRIMARIES, NODES);
     for (size_t i = 0; i < COUNT_OF(fronts); i++) {
         struct config config = http_config();
         config.upstream = nodes[i].process.ports[0].address;
@@ -90,10 +35,8 @@ static int setup(void **state) {
 static int teardown(void **state) {
     for (size_t i = 0; i < COUNT_OF(fronts); i++)
         http_close(fronts[i]);
-    for (size_t i = 0; i < NODES; i++) {
-        resp_client_close(&nodes[i].client);
-        process_close(&nodes[i].process);
-    }
+    for (size_t i = 0; i < NODES; i++)
+        node_close(&nodes[i]);
     return 0;
 }
 
@@ -113,7 +56,7 @@ static void *write_numbers(void *argument) {
     struct writer *writer = argument;
     struct http_client *clients[] = {http_client_open(fronts[0]->port),
                                      http_client_open(fronts[1]->port)};
-    for (size_t turn = 0; !writer->stops; turn++, usleep(POLL_US)) {
+    for (size_t turn = 0; !writer->stops; turn++, usleep(NODE_POLL_US)) {
         char request[160];
         int len = snprintf(request, sizeof request, "POST /list/%s/push%s {'value':%d}",
                            writer->key, writer->query, writer->sent);
@@ -165,7 +108,7 @@ static void slots_are_the_clusters_own(void **state) {
     char answer[16];
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         snprintf(answer, sizeof answer, "%d", slot_of(slice_of(keys[i])));
-        assert_true(says(0, answer, "CLUSTER KEYSLOT %s", keys[i]));
+        assert_true(node_says(&nodes[0], answer, "CLUSTER KEYSLOT %s", keys[i]));
     }
 }
 
@@ -204,6 +147,18 @@ static void a_unit_is_atomic_within_a_slot_and_refused_across_slots(void **state
     assert_not_found(fronts[0], "GET /string/a");
 }
 
+static void a_user_who_cannot_ask_for_the_slots_is_refused(void **state) {
+    assert_true(
+        node_says(&nodes[0], "+OK", "ACL SETUSER blind on nopass ~* &* +@all -cluster|slots"));
+    char url[64];
+    snprintf(url, sizeof url, "redis://blind:any@%s", nodes[0].process.ports[0].address);
+    struct config config = http_config();
+    struct failure failure;
+    config.upstream = url;
+    assert_null(server_start(&config, &failure));
+    assert_non_null(strstr(failure.message, "+cluster|slots"));
+}
+
 static void a_loaded_script_runs_on_any_node(void **state) {
     assert_http(fronts[0], "POST /redis ['script','load','return 1']",
                 "{'result':'e0e1f9fabfc9d4800c877a703b823ac0578ff8db'}");
@@ -221,12 +176,12 @@ static void assert_served(struct http_client *waiter, const char *key) {
 }
 
 static void migrate(size_t from, size_t to, const char *key) {
-    assert_true(
-        says(from, "+OK", "MIGRATE 127.0.0.1 %s %s 0 30000", nodes[to].process.ports[0].text, key));
+    assert_true(node_says(&nodes[from], "+OK", "MIGRATE 127.0.0.1 %s %s 0 30000",
+                          nodes[to].process.ports[0].text, key));
 }
 
 static void migrate_the_rest(size_t from, size_t to, int slot) {
-    while (!says(from, "[]", "CLUSTER GETKEYSINSLOT %d 1", slot)) {
+    while (!node_says(&nodes[from], "[]", "CLUSTER GETKEYSINSLOT %d 1", slot)) {
         struct reply_reader names = reply_reader_at(&nodes[from].client.reply, 0);
         struct buffer key = {0};
         reply_read_count(&names);
@@ -247,8 +202,8 @@ static void every_write_lands_once_while_its_slot_migrates(void **state) {
     assert_ok(fronts[0], "POST /list/" MOVING "replaced/push {'value':'old'}");
     start_writers(writers, COUNT_OF(writers));
 
-    assert_true(says(1, "+OK", "CLUSTER SETSLOT %d IMPORTING %s", slot, nodes[0].id));
-    assert_true(says(0, "+OK", "CLUSTER SETSLOT %d MIGRATING %s", slot, nodes[1].id));
+    assert_true(node_says(&nodes[1], "+OK", "CLUSTER SETSLOT %d IMPORTING %s", slot, nodes[0].id));
+    assert_true(node_says(&nodes[0], "+OK", "CLUSTER SETSLOT %d MIGRATING %s", slot, nodes[1].id));
     // Half of this, the deletion, could run where the list is now.
     http_send(fronts[0]->client,
               "POST /batch {'atomic':true,'requests':[{'method':'DELETE','path':'/list/" MOVING
@@ -256,14 +211,14 @@ static void every_write_lands_once_while_its_slot_migrates(void **state) {
               "{'method':'POST','path':'/list/" MOVING "replaced/push','body':{'value':'new'}}]}");
     migrate(0, 1, MOVING "moved");
     await_progress(writers, 2);
-    assert_true(says(0, "errorstat_ASK", "INFO errorstats"));
-    AWAIT(says(0, "errorstat_TRYAGAIN", "INFO errorstats"));
+    assert_true(node_says(&nodes[0], "errorstat_ASK", "INFO errorstats"));
+    AWAIT(node_says(&nodes[0], "errorstat_TRYAGAIN", "INFO errorstats"));
     migrate_the_rest(0, 1, slot);
-    assert_true(says(1, "+OK", "CLUSTER SETSLOT %d NODE %s", slot, nodes[1].id));
-    says(0, "+OK", "CLUSTER SETSLOT %d NODE %s", slot, nodes[1].id);
+    assert_true(node_says(&nodes[1], "+OK", "CLUSTER SETSLOT %d NODE %s", slot, nodes[1].id));
+    node_says(&nodes[0], "+OK", "CLUSTER SETSLOT %d NODE %s", slot, nodes[1].id);
 
     assert_answer(http_receive(fronts[0]->client), 200, NULL);
-    assert_true(says(1, "[\"new\"]", "LRANGE " MOVING "replaced 0 -1"));
+    assert_true(node_says(&nodes[1], "[\"new\"]", "LRANGE " MOVING "replaced 0 -1"));
     await_progress(writers, COUNT_OF(writers));
     for (size_t i = 0; i < COUNT_OF(writers); i++) {
         int stored = stop_writer(&writers[i]);
@@ -279,12 +234,13 @@ static void a_failover_is_survived_and_repeats_no_write(void **state) {
     struct http_client *listener = events_open(fronts[0], "GET /channel/news");
     assert_http(fronts[0], "POST /string/" DOOMED "n/incr\nIdempotency-Key: n", "{'value':1}");
     start_writers(writers, COUNT_OF(writers));
-    assert_true(says(0, "+OK", "SET " DOOMED "mark 1") && says(0, "1", "WAIT 1 30000"));
+    assert_true(node_says(&nodes[0], "+OK", "SET " DOOMED "mark 1") &&
+                node_says(&nodes[0], "1", "WAIT 1 30000"));
 
     process_stop(&nodes[0].process, SIGKILL);
     AWAIT(writers[1].failed && writers[2].failed);
     await_progress(writers, COUNT_OF(writers));
-    assert_true(says(PRIMARIES, "role:master", "INFO replication"));
+    assert_true(node_says(&nodes[PRIMARIES], "role:master", "INFO replication"));
 
     int stored = stop_writer(&writers[0]);
     assert_int_equal(stored, writers[0].sent);
@@ -303,6 +259,7 @@ int main(void) {
         cmocka_unit_test(slots_are_the_clusters_own),
         cmocka_unit_test(listings_and_pipelines_span_the_nodes),
         cmocka_unit_test(a_unit_is_atomic_within_a_slot_and_refused_across_slots),
+        cmocka_unit_test(a_user_who_cannot_ask_for_the_slots_is_refused),
         cmocka_unit_test(a_loaded_script_runs_on_any_node),
         cmocka_unit_test(every_write_lands_once_while_its_slot_migrates),
         cmocka_unit_test(a_failover_is_survived_and_repeats_no_write),

@@ -4,8 +4,8 @@
 
 #include "api/server/server.h"
 #include "tests/support/events.h"
+#include "tests/support/nodes.h"
 #include "tests/support/resp.h"
-#include "tests/upstream/peer.h"
 
 #define ADMIN "\nAuthorization: Bearer admin-0123456789abcdef"
 #define WRITER "\nAuthorization: Bearer write-0123456789abcdef"
@@ -21,7 +21,7 @@ struct fixture {
 };
 
 static void start_redis(struct fixture *self) {
-    process_start_redis(&self->redis, peer_program("REDIS8_SERVER"),
+    process_start_redis(&self->redis, node_program("REDIS8_SERVER"),
                         ARGUMENTS("--requirepass", PASSWORD));
     resp_client_connect(&self->direct, &self->redis.ports[0]);
     assert_resp(&self->direct, "AUTH " PASSWORD, "+OK");

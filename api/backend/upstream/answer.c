@@ -1,56 +1,73 @@
 #include "api/backend/upstream/answer.h"
 
-#include "api/backend/upstream/policy.h"
+#include <math.h>
 
-static bool is_among(const redisReply *reply, const char *const *starts, size_t count) {
+#include "api/backend/upstream/policy.h"
+#include "base/number.h"
+
+static bool is_among(const struct resp_value *reply, const char *const *starts, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (link_error_is(reply, starts[i]))
             return true;
     return false;
 }
 
-static bool is_server_state_error(const redisReply *reply) {
+static bool is_server_state_error(const struct resp_value *reply) {
     static const char *const starts[] = {"BUSY ",   "CLUSTERDOWN ", "MASTERDOWN ", "MISCONF ",
                                          "NOAUTH ", "NOREPLICAS ",  "READONLY "};
     return is_among(reply, starts, COUNT_OF(starts));
 }
 
-enum error_code answer_error_code(const redisReply *reply) {
-    if (reply->type != REDIS_REPLY_ERROR)
+enum error_code answer_error_code(const struct resp_value *reply) {
+    if (reply->type != REPLY_ERROR)
         return ERROR_NONE;
     return is_server_state_error(reply) ? ERROR_UNAVAILABLE
                                         : error_code_of_text(link_text(reply), ERROR_UNKNOWN);
 }
 
-bool answer_is_outage(const redisReply *reply) {
+bool answer_is_outage(const struct resp_value *reply) {
     enum error_code code = answer_error_code(reply);
     return code == ERROR_UNAVAILABLE || code == ERROR_LOADING;
 }
 
-static bool is_unknown_command(const redisReply *reply) {
+static bool is_unknown_command(const struct resp_value *reply) {
     static const char *const starts[] = {"ERR unknown command", "ERR Unknown command",
                                          "ERR Unknown Redis command"};
     return is_among(reply, starts, COUNT_OF(starts));
 }
 
-void answer_copy(struct reply *to, const redisReply *reply) {
+void answer_copy(struct reply *to, const struct resp_value *reply) {
     switch (reply->type) {
-    case REDIS_REPLY_STRING:
+    case REPLY_BYTES:
         reply_bytes(to, link_text(reply));
         break;
-    case REDIS_REPLY_INTEGER:
+    case REPLY_INTEGER:
         reply_integer(to, reply->integer);
         break;
-    case REDIS_REPLY_STATUS:
+    case REPLY_STATUS:
         reply_status(to, link_text(reply));
         break;
-    case REDIS_REPLY_ERROR:
+    case REPLY_ERROR:
         reply_error_as(to, answer_error_code(reply), "%s%.*s",
                        is_server_state_error(reply) ? "UNAVAILABLE The upstream says: " : "",
                        SLICE_ARGS(link_text(reply)));
         break;
-    case REDIS_REPLY_ARRAY:
-        reply_array(to, reply->elements);
+    case REPLY_DOUBLE: {
+        double number = NAN;
+        number_parse_double(link_text(reply), &number);
+        reply_double(to, number);
+        break;
+    }
+    case REPLY_BOOLEAN:
+        reply_boolean(to, reply->integer);
+        break;
+    case REPLY_NULL_ARRAY:
+        reply_null_array(to);
+        break;
+    case REPLY_ARRAY:
+    case REPLY_SET:
+    case REPLY_MAP:
+        reply_container(to, reply->type, reply->elements);
         for (size_t i = 0; i < reply->elements; i++)
             answer_copy(to, reply->element[i]);
         break;
@@ -59,7 +76,7 @@ void answer_copy(struct reply *to, const redisReply *reply) {
     }
 }
 
-static void copy_listed_keys(struct unit *unit, const redisReply *keys) {
+static void copy_listed_keys(struct unit *unit, const struct resp_value *keys) {
     size_t opened = reply_open(&unit->reply, REPLY_ARRAY), count = 0;
     for (size_t i = 0; i < keys->elements; i++) {
         if (policy_may_list(unit->access, link_text(keys->element[i]))) {
@@ -71,10 +88,9 @@ static void copy_listed_keys(struct unit *unit, const redisReply *keys) {
 }
 
 static void translate(const struct upstream_session *session, struct unit *unit,
-                      const struct step *step, const redisReply *reply) {
+                      const struct step *step, const struct resp_value *reply) {
     enum policy policy = policy_of(step->command);
-    if (reply->type == REDIS_REPLY_ERROR && is_unknown_command(reply) &&
-        policy != POLICY_USER_SCRIPT) {
+    if (reply->type == REPLY_ERROR && is_unknown_command(reply) && policy != POLICY_USER_SCRIPT) {
         reply_error_as(
             &unit->reply, ERROR_UNSUPPORTED,
             "UNSUPPORTED The upstream has no command '%s'. It needs a newer version or a "
@@ -84,9 +100,9 @@ static void translate(const struct upstream_session *session, struct unit *unit,
         reply_array(&unit->reply, 2);
         answer_copy(&unit->reply, reply->element[0]);
         copy_listed_keys(unit, reply->element[1]);
-    } else if (policy == POLICY_KEYS && reply->type == REDIS_REPLY_ARRAY) {
+    } else if (policy == POLICY_KEYS && reply->type == REPLY_ARRAY) {
         copy_listed_keys(unit, reply);
-    } else if (policy == POLICY_PUBLISH && reply->type == REDIS_REPLY_INTEGER) {
+    } else if (policy == POLICY_PUBLISH && reply->type == REPLY_INTEGER) {
         // The upstream counts front ends, each of which takes every message.
         reply_integer(&unit->reply, (int64_t)hub_count_receivers(session->hub, step->argv[1]));
     } else {
@@ -95,7 +111,7 @@ static void translate(const struct upstream_session *session, struct unit *unit,
 }
 
 bool answer_step(const struct upstream_session *session, struct unit *unit, struct step *step,
-                 const redisReply *reply) {
+                 const struct resp_value *reply) {
     step->mark = reply_mark(&unit->reply);
     translate(session, unit, step, reply);
     if (reply_mark(&unit->reply) - step->mark > session->max_reply &&

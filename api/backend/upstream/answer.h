@@ -13,15 +13,15 @@ struct upstream_session {
     size_t max_reply;
 };
 
-void answer_copy(struct reply *to, const redisReply *reply);
+void answer_copy(struct reply *to, const struct resp_value *reply);
 // Adds the step's answer to the unit's reply. Returns false if that is an error which stops a
 // strict unit.
 bool answer_step(const struct upstream_session *session, struct unit *unit, struct step *step,
-                 const redisReply *reply);
+                 const struct resp_value *reply);
 // ERROR_NONE unless it is an error.
-enum error_code answer_error_code(const redisReply *reply);
+enum error_code answer_error_code(const struct resp_value *reply);
 // Whether the error is about the upstream's state, and not about the command.
-bool answer_is_outage(const redisReply *reply);
+bool answer_is_outage(const struct resp_value *reply);
 
 // Clears the unit's reply and outcome before an attempt.
 void answer_begin(struct unit *unit);

@@ -1,5 +1,6 @@
 #include "api/backend/upstream/dispatch.h"
 
+#include "api/backend/upstream/filtered_search.h"
 #include "api/backend/upstream/policy.h"
 #include "api/backend/upstream/put_back.h"
 #include "api/backend/upstream/unit_script.h"
@@ -20,6 +21,9 @@ struct dispatch {
     const char *put_back;
     dispatch_done *done;
     void *context;
+    struct unconfirmed_write write;
+    bool is_confirming;
+    struct filtered_search *search; // if that is the unit's only step
 };
 
 // Choosing the form.
@@ -45,7 +49,8 @@ static bool needs_no_logic(const struct step *step) {
 }
 
 bool dispatch_is_direct(const struct step *step) {
-    return needs_no_logic(step) && (!step->expects || checks_its_type(step) || sets_with_get(step));
+    return !filtered_search_is(step) && needs_no_logic(step) &&
+           (!step->expects || checks_its_type(step) || sets_with_get(step));
 }
 
 // MULTI neither stops at an error nor looks at types first. Reads may use it anyway, because they
@@ -65,6 +70,23 @@ static enum form form_for(const struct unit *unit) {
     if (unit->steps.count == 1 && dispatch_is_direct(unit->steps.first))
         return FORM_DIRECT;
     return suits_multi(unit) ? FORM_MULTI : FORM_EVALSHA;
+}
+
+// Returns why the unit cannot run, if it has a vector search with a filter.
+static const char *prepare_search(struct dispatch *dispatch) {
+    const struct unit *unit = dispatch->unit;
+    const char *refusal = NULL;
+    for (const struct step *step = unit->steps.first; step; step = step->next) {
+        if (!filtered_search_is(step))
+            continue;
+        if (unit->steps.count > 1 || unit->guards.count || unit->idempotency.key.data)
+            return "UNSUPPORTED With an upstream, a vector search with a filter takes several "
+                   "commands, so it cannot be in an atomic batch or a transaction, or have an "
+                   "Idempotency-Key.";
+        dispatch->search = filtered_search_new(step, unit->arena, &refusal);
+        dispatch->request.to.in_resp3 = false;
+    }
+    return refusal;
 }
 
 static bool share_a_slot(const struct steps *steps, int *slot) {
@@ -132,6 +154,11 @@ static void add_step(struct node_request *request, const struct step *step) {
 static void send_in_form(struct dispatch *dispatch, enum form form) {
     struct node_request *request = &dispatch->request;
     dispatch->form = form;
+    if (dispatch->search && form == FORM_DIRECT) {
+        filtered_search_ask(dispatch->search, request);
+        node_request_send(request);
+        return;
+    }
     if (form == FORM_MULTI)
         node_request_add(request, SLICE_LIST(SLICE("MULTI")));
     for (const struct step *step = dispatch->unit->steps.first; form <= FORM_MULTI && step;
@@ -145,14 +172,14 @@ static void send_in_form(struct dispatch *dispatch, enum form form) {
 }
 
 // The script tells which type a key has, and adds to a number that is not an integer.
-static bool needs_script_retry(const struct step *step, const redisReply *reply) {
+static bool needs_script_retry(const struct step *step, const struct resp_value *reply) {
     enum error_code code = answer_error_code(reply);
     if (code == ERROR_STRING_NOT_NUMBER || code == ERROR_FIELD_NOT_NUMBER)
         return policy_of(step->command) == POLICY_NUMBER;
     return step->expects && (code == ERROR_WRONG_TYPE || code == ERROR_NOT_HYPERLOGLOG);
 }
 
-static bool needs_next_form(const struct dispatch *dispatch, const redisReply *reply) {
+static bool needs_next_form(const struct dispatch *dispatch, const struct resp_value *reply) {
     const struct step *step = dispatch->unit->steps.first;
     if (dispatch->form == FORM_DIRECT)
         return needs_script_retry(step, reply);
@@ -164,12 +191,12 @@ static bool needs_next_form(const struct dispatch *dispatch, const redisReply *r
     return link_error_is(reply, "EXECABORT") && !unit_has_flag(dispatch->unit, COMMAND_NO_SCRIPT);
 }
 
-static void take_answers(struct dispatch *dispatch, const redisReply *const *answers) {
-    static const redisReply ok = {REDIS_REPLY_STATUS, .str = "OK", .len = 2};
+static void take_answers(struct dispatch *dispatch, const struct resp_value *const *answers) {
+    static const struct resp_value ok = {REPLY_STATUS, .str = "OK", .len = 2};
     struct unit *unit = dispatch->unit;
     for (struct step *step = unit->steps.first; step; step = step->next, unit->applied++) {
-        const redisReply *answer = answers[unit->applied];
-        if (answer->type != REDIS_REPLY_ERROR && sets_with_get(step))
+        const struct resp_value *answer = answers[unit->applied];
+        if (answer->type != REPLY_ERROR && sets_with_get(step))
             answer = &ok;
         if (!answer_step(dispatch->session, unit, step, answer) && unit->mode == UNIT_STRICT) {
             unit->outcome = UNIT_STOPPED;
@@ -180,13 +207,13 @@ static void take_answers(struct dispatch *dispatch, const redisReply *const *ans
 }
 
 // Returns the step that has to wait, if any.
-static struct step *take_reply(struct dispatch *dispatch, const redisReply *reply) {
+static struct step *take_reply(struct dispatch *dispatch, const struct resp_value *reply) {
     struct unit *unit = dispatch->unit;
     if (dispatch->form == FORM_DIRECT && !answer_is_outage(reply)) {
         take_answers(dispatch, &reply);
     } else if (dispatch->form == FORM_MULTI && reply->elements == unit->steps.count) {
-        take_answers(dispatch, (const redisReply *const *)reply->element);
-    } else if (reply->type == REDIS_REPLY_ERROR) {
+        take_answers(dispatch, (const struct resp_value *const *)reply->element);
+    } else if (reply->type == REPLY_ERROR) {
         answer_copy(&unit->reply, reply);
         unit->outcome = UNIT_REFUSED;
     } else {
@@ -195,8 +222,8 @@ static struct step *take_reply(struct dispatch *dispatch, const redisReply *repl
     return NULL;
 }
 
-static void end_abandoned(struct dispatch *dispatch, const redisReply *reply) {
-    if (dispatch->put_back && reply->type == REDIS_REPLY_STRING) {
+static void end_abandoned(struct dispatch *dispatch, const struct resp_value *reply) {
+    if (dispatch->put_back && reply->type == REPLY_BYTES) {
         struct reply taken = {0};
         unit_script_read_first(&taken, link_text(reply));
         put_back(dispatch->request.router, dispatch->put_back, reply_reader_at(&taken, 0));
@@ -205,25 +232,88 @@ static void end_abandoned(struct dispatch *dispatch, const redisReply *reply) {
     memory_free(dispatch);
 }
 
-static void on_reply(struct node_request *request, const redisReply *reply) {
+static void take_candidates(struct dispatch *dispatch, const struct resp_value *reply) {
+    struct unit *unit = dispatch->unit;
+    if (!filtered_search_answer(dispatch->search, reply, &unit->reply)) {
+        send_in_form(dispatch, FORM_DIRECT);
+        return;
+    }
+    unit->steps.first->mark = 0;
+    unit->applied = 1;
+    if (reply_peek(step_reply(unit, unit->steps.first)).error)
+        unit->outcome = UNIT_REFUSED;
+    dispatch->done(dispatch->context, NULL);
+    memory_free(dispatch);
+}
+
+static void on_confirmed(struct unconfirmed_write *write, const char *error) {
+    struct dispatch *dispatch = CONTAINER_OF(write, struct dispatch, write);
+    if (dispatch->unit && error) {
+        answer_begin(dispatch->unit);
+        answer_refusal(dispatch->unit, NULL, error);
+    }
+    if (dispatch->unit)
+        dispatch->done(dispatch->context, NULL);
+    memory_free(dispatch);
+}
+
+static bool needs_confirmation(const struct dispatch *dispatch, const struct resp_value *reply) {
+    const struct unit *unit = dispatch->unit;
+    if (!dispatch->request.to.with_writes || !dispatch_writes(unit) ||
+        unit->outcome == UNIT_REFUSED)
+        return false;
+    // A command that fails changes nothing, but a script may have written before its error.
+    return reply->type != REPLY_ERROR || dispatch->request.has_user_script;
+}
+
+static void on_reply(struct node_request *request, const struct resp_value *reply) {
     struct dispatch *dispatch = CONTAINER_OF(request, struct dispatch, request);
     if (!dispatch->unit) {
         end_abandoned(dispatch, reply);
-    } else if (needs_next_form(dispatch, reply)) {
-        send_in_form(dispatch, MAX(dispatch->form + 1, FORM_EVALSHA));
-    } else {
-        dispatch->done(dispatch->context, take_reply(dispatch, reply));
-        memory_free(dispatch);
+        return;
     }
+    if (needs_next_form(dispatch, reply)) {
+        send_in_form(dispatch, MAX(dispatch->form + 1, FORM_EVALSHA));
+        return;
+    }
+    if (dispatch->search && reply->type == REPLY_ARRAY) {
+        take_candidates(dispatch, reply);
+        return;
+    }
+    struct step *waiting = take_reply(dispatch, reply);
+    dispatch->is_confirming = !waiting && needs_confirmation(dispatch, reply) &&
+                              node_request_confirm(request, &dispatch->write);
+    if (dispatch->is_confirming)
+        return;
+    dispatch->done(dispatch->context, waiting);
+    memory_free(dispatch);
+}
+
+bool dispatch_writes(const struct unit *unit) {
+    for (const struct step *step = unit->steps.first; step; step = step->next)
+        if (step->command->flags & COMMAND_WRITES && policy_of(step->command) != POLICY_PUBLISH)
+            return true;
+    return unit->idempotency.key.data;
 }
 
 struct dispatch *dispatch_start(const struct upstream_session *session, struct unit *unit,
                                 struct destination to, dispatch_done *done, void *context) {
+    bool writes = dispatch_writes(unit);
+    to.with_writes |= writes;
     struct dispatch *dispatch = memory_alloc(sizeof *dispatch);
-    *dispatch = (struct dispatch){{on_reply, session->router, to},    session, unit,
-                                  .put_back = put_back_command(unit), done,    context};
-    enum form form = form_for(unit);
-    const char *refusal = choose_slot(&dispatch->request, unit, form);
+    // An attempt that may wait often finds nothing, and then has nothing to confirm.
+    *dispatch = (struct dispatch){
+        {on_reply, session->router, to,
+         .will_confirm = writes && !(unit->may_wait && unit_has_flag(unit, COMMAND_BLOCKS))},
+        session,
+        unit,
+        .put_back = put_back_command(unit),
+        done,
+        context,
+        {on_confirmed}};
+    const char *refusal = prepare_search(dispatch);
+    enum form form = dispatch->search ? FORM_DIRECT : form_for(unit);
+    refusal = refusal ?: choose_slot(&dispatch->request, unit, form);
     answer_begin(unit);
     if (refusal) {
         answer_refusal(unit, NULL, refusal);
@@ -235,5 +325,8 @@ struct dispatch *dispatch_start(const struct upstream_session *session, struct u
 }
 
 void dispatch_abandon(struct dispatch *dispatch) {
+    const struct unit *unit = dispatch->unit;
+    if (dispatch->is_confirming && dispatch->put_back && unit->outcome == UNIT_DONE)
+        put_back(dispatch->request.router, dispatch->put_back, step_reply(unit, unit->steps.first));
     dispatch->unit = NULL;
 }

@@ -16,5 +16,7 @@ struct dispatch *dispatch_start(const struct upstream_session *session, struct u
 // back.
 void dispatch_abandon(struct dispatch *dispatch);
 
+// Whether it may change the data, so that replicas must confirm it.
+bool dispatch_writes(const struct unit *unit);
 // Whether a step by itself is sent as the one command that it is.
 bool dispatch_is_direct(const struct step *step);

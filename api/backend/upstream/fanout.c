@@ -34,6 +34,7 @@ struct fanout {
     size_t in_flight;
     dispatch_done *done;
     void *context;
+    bool has_writes;
 };
 
 bool fanout_is_needed(const struct upstream_session *session, const struct unit *unit) {
@@ -62,8 +63,9 @@ static struct part *add_part(struct fanout *fanout, struct step *whole) {
 }
 
 static void send_part(struct part *part, int slot) {
-    part->dispatch = dispatch_start(part->fanout->session, &part->unit,
-                                    (struct destination){slot, part->primary}, part_done, part);
+    part->dispatch = dispatch_start(
+        part->fanout->session, &part->unit,
+        (struct destination){slot, part->primary, part->fanout->has_writes}, part_done, part);
     part->fanout->in_flight += part->dispatch != NULL;
 }
 
@@ -120,11 +122,10 @@ static void send_step(struct fanout *fanout, struct step *step) {
     }
 }
 
-// A user's script goes on another connection, and a cluster may answer TRYAGAIN to a command with
-// several keys. Either could then run after a later step.
+// A cluster may answer TRYAGAIN to a command with several keys, which then runs after later steps.
 static bool stays_in_order(const struct fanout *fanout, const struct step *step) {
     struct key_positions keys = command_keys(step->command, step->argv, step->argc);
-    return dispatch_is_direct(step) && !(step->command->flags & COMMAND_NO_SCRIPT) &&
+    return dispatch_is_direct(step) &&
            (key_positions_total(&keys) == 1 || !router_is_cluster(fanout->session->router));
 }
 
@@ -273,7 +274,8 @@ static void part_done(void *data, struct step *waiting) {
 struct fanout *fanout_start(const struct upstream_session *session, struct unit *unit,
                             dispatch_done *done, void *context) {
     struct fanout *fanout = memory_alloc(sizeof *fanout);
-    *fanout = (struct fanout){session, unit, unit->steps.first, .done = done, context};
+    *fanout = (struct fanout){session,      unit,    unit->steps.first,
+                              .done = done, context, dispatch_writes(unit)};
     answer_begin(unit);
     return proceed(fanout) ? fanout : NULL;
 }

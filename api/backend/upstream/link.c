@@ -1,192 +1,121 @@
 #include "api/backend/upstream/link.h"
 
 #include <errno.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
-#include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/number.h"
-#include "protocol/resp_writer.h"
 
-#define MIN_BULK MIB
 #define WATCHDOG_MS 250
 #define LOGIN_TIMEOUT_MS 2000
 #define REPLY_TIMEOUT_MS 5000
+#define KEEPALIVE_SECONDS 15
+#define KEEPALIVE_PROBES 3
+#define MIN_READ (2 * TLS_RECORD_SIZE)
+// A long string's announced length is believed up to this many times what has arrived.
+#define CREDIBLE_TIMES 128
 
-struct endpoint endpoint_of(struct slice host, int port) {
-    struct endpoint endpoint = {.port = port};
-    slice_copy_to(endpoint.host, slice_head(host, sizeof endpoint.host - 1));
-    return endpoint;
+struct awaited {
+    link_callback *answered;
+    void *context;
+};
+
+static struct awaited *oldest_awaited(const struct link *link) {
+    return (struct awaited *)(link->awaited.data + link->answered);
 }
 
-bool endpoint_equal(const struct endpoint *a, const struct endpoint *b) {
-    return a->port == b->port && strcmp(a->host, b->host) == 0;
+static void answer_oldest(struct link *link, const struct resp_value *reply) {
+    struct awaited awaited = *oldest_awaited(link);
+    link->answered += sizeof awaited;
+    if (awaited.answered)
+        awaited.answered(link, reply, awaited.context);
 }
 
-// What hiredis asks of an event loop.
+// Closing.
 
-static void want_read(void *data) {
-    struct link *link = data;
-    loop_watch(link->loop, &link->socket, link->socket.events | EPOLLIN);
-}
-
-// A socket is nearly always writable, so it is watched only after a write has fallen short.
-static void want_write(void *data) {
-    struct link *link = data;
-    if (link->flushing || !(link->context->c.flags & REDIS_CONNECTED)) {
-        loop_watch(link->loop, &link->socket, link->socket.events | EPOLLOUT);
-    } else if (!link->flush_posted) {
-        link->flush_posted = true;
-        loop_post(link->loop, &link->flush);
-    }
-}
-
-static void stop_writing(void *data) {
-    struct link *link = data;
-    loop_watch(link->loop, &link->socket, link->socket.events & ~(uint32_t)EPOLLOUT);
-}
-
-static void clean_up(void *data) {
-    struct link *link = data;
+static void finish_closing(struct link *link) {
     loop_watch(link->loop, &link->socket, 0);
     loop_cancel(link->loop, &link->flush);
     loop_stop_timer(link->loop, &link->watchdog);
-    if (!*link->why)
-        snprintf(link->why, sizeof link->why, "%s", link->context->c.errstr);
-    sdsfree(link->bulk);
-    link->bulk = NULL;
-    link->context = NULL;
-    link->ready = link->flush_posted = false;
-    link->closed(link, link->why);
+    tls_close(link->session);
+    if (link->socket.fd >= 0)
+        close(link->socket.fd);
+    while (!link_is_idle(link))
+        answer_oldest(link, NULL);
+    buffer_free(&link->input);
+    buffer_free(&link->output);
+    buffer_free(&link->awaited);
+    arena_free(&link->arena);
+    struct failure why = link->why;
+    *link =
+        (struct link){link->loop,   link->url,        link->version, link->opened,   link->closed,
+                      link->pushed, link->timeout_ms, LINK_CLOSED,   link->endpoint, .why = why};
+    link->closed(link, why.message);
 }
 
-static void write_bulk(struct link *link) {
-    ssize_t sent = send(link->socket.fd, link->bulk + link->bulk_sent,
-                        sdslen(link->bulk) - link->bulk_sent, MSG_NOSIGNAL);
+void link_close(struct link *link, const char *why) {
+    if (link->state == LINK_CLOSED || link->state == LINK_CLOSING)
+        return;
+    failure_set(&link->why, "%s", why);
+    link->state = LINK_CLOSING;
+    if (!link->in_callback)
+        finish_closing(link);
+}
+
+static void close_for_error(struct link *link, const struct resp_value *error) {
+    link_close(link, arena_copy(&link->arena, link_text(error)).data);
+}
+
+// A server that wants TLS, or a client certificate, just hangs up.
+static void close_for_loss(struct link *link, const char *why) {
+    if (link->state == LINK_LOGGING_IN)
+        why = link->session ? "it hung up after the TLS handshake; does it need --upstream-cert?"
+                            : "it hung up at once; does it need rediss://?";
+    link_close(link, why);
+}
+
+// Writing.
+
+static void write_output(struct link *link) {
+    struct buffer *output = &link->output;
+    ssize_t sent =
+        tls_send(link->session, link->socket.fd, slice_skip(buffer_slice(output), link->sent));
     if (sent < 0 && errno != EAGAIN && errno != EINTR) {
-        link_close(link, strerror(errno));
+        close_for_loss(link, strerror(errno));
         return;
     }
-    link->bulk_sent += (size_t)MAX(sent, 0);
-    if (link->bulk_sent == sdslen(link->bulk)) {
-        sdsfree(link->bulk);
-        link->bulk = NULL;
+    link->sent += (size_t)MAX(sent, 0);
+    if (link->sent == output->len) {
+        buffer_reset(output);
+        link->sent = 0;
+    } else if (link->sent > output->len / 2) {
+        buffer_consume(output, link->sent);
+        link->sent = 0;
     }
-    want_write(link);
-}
-
-// After each partial write hiredis moves all that is left, which is quadratic in a large value.
-static void write_out(struct link *link) {
-    redisContext *context = &link->context->c;
-    if (!link->bulk && sdslen(context->obuf) >= MIN_BULK) {
-        link->bulk = context->obuf;
-        link->bulk_sent = 0;
-        context->obuf = sdsempty();
-    }
-    link->flushing = true;
-    if (link->bulk)
-        write_bulk(link);
-    else
-        redisAsyncHandleWrite(link->context);
-    link->flushing = false;
+    loop_watch(link->loop, &link->socket, output->len ? EPOLLIN | EPOLLOUT : EPOLLIN);
 }
 
 static void flush(struct task *task) {
     struct link *link = CONTAINER_OF(task, struct link, flush);
     link->flush_posted = false;
-    write_out(link);
+    if (link->output.len)
+        write_output(link);
 }
 
-static void socket_ready(struct watch *watch, uint32_t events) {
-    struct link *link = CONTAINER_OF(watch, struct link, socket);
-    link->silent_ms = 0;
-    if (events & ~(uint32_t)EPOLLOUT)
-        redisAsyncHandleRead(link->context);
-    if (events & EPOLLOUT && link->context)
-        write_out(link);
+static void expect_replies(struct link *link, size_t count, struct awaited awaited) {
+    while (count--)
+        buffer_append(&link->awaited, (struct slice){(const char *)&awaited, sizeof awaited});
+    if (!link->flush_posted)
+        loop_post(link->loop, &link->flush);
+    link->flush_posted = true;
 }
 
-static void check_silence(struct timer *timer) {
-    struct link *link = CONTAINER_OF(timer, struct link, watchdog);
-    link->silent_ms = link->context->replies.head ? link->silent_ms + WATCHDOG_MS : 0;
-    if (link->silent_ms > (link->ready ? REPLY_TIMEOUT_MS : LOGIN_TIMEOUT_MS))
-        link_close(link, "it does not answer");
-    else
-        loop_start_timer(link->loop, timer, WATCHDOG_MS);
-}
-
-// Logging in. Nothing else is sent meanwhile: it could run as another user, or in another database.
-
-static void authenticated(redisAsyncContext *context, void *answer, void *link) {
-    const redisReply *reply = answer;
-    if (reply && reply->type == REDIS_REPLY_ERROR) // whose text may quote the password
-        link_close(link, "it does not accept the URL's user and password");
-}
-
-static void on_logged_in(redisAsyncContext *context, void *answer, void *data) {
-    const redisReply *reply = answer;
-    struct link *link = data;
-    if (!reply)
-        return;
-    if (link_error_is(reply, "NOAUTH")) {
-        link_close(link, "it needs a password: redis://:PASSWORD@HOST");
-    } else if (reply->type == REDIS_REPLY_ERROR) {
-        link_close(link, reply->str);
-    } else {
-        link->ready = true;
-        link->opened(link);
-    }
-}
-
-static void log_in(struct link *link) {
-    const struct redis_url *url = link->url;
-    char digits[NUMBER_TEXT_MAX];
-    if (*url->user)
-        LINK_ASK(link, authenticated, link, SLICE("AUTH"), slice_of(url->user),
-                 slice_of(url->password));
-    else if (*url->password)
-        LINK_ASK(link, authenticated, link, SLICE("AUTH"), slice_of(url->password));
-    if (url->database)
-        LINK_ASK(link, on_logged_in, link, SLICE("SELECT"),
-                 number_format_integer(url->database, digits));
-    else
-        LINK_ASK(link, on_logged_in, link, SLICE("PING"));
-}
-
-void link_open(struct link *link, const struct endpoint *endpoint) {
-    redisAsyncContext *context = redisAsyncConnect(endpoint->host, endpoint->port);
-    if (!context)
-        notice_fatal("out of memory");
-    link->context = context;
-    link->socket = (struct watch){context->c.fd, socket_ready};
-    link->flush.run = flush;
-    link->watchdog.fire = check_silence;
-    link->silent_ms = 0;
-    *link->why = '\0';
-    context->ev.data = link;
-    context->ev.addRead = want_read;
-    context->ev.addWrite = want_write;
-    context->ev.delWrite = stop_writing;
-    context->ev.cleanup = clean_up;
-    if (context->err) {
-        redisAsyncFree(context);
-        return;
-    }
-    redisEnableKeepAlive(&context->c);
-    loop_start_timer(link->loop, &link->watchdog, WATCHDOG_MS);
-    log_in(link);
-}
-
-void link_close(struct link *link, const char *why) {
-    if (!link->context || link->context->c.flags & (REDIS_FREEING | REDIS_DISCONNECTING))
-        return;
-    snprintf(link->why, sizeof link->why, "%s", why);
-    link->ready = false;
-    redisAsyncFree(link->context);
-}
-
-void link_send(struct link *link, struct slice command, redisCallbackFn *answered, void *context) {
-    if (redisAsyncFormattedCommand(link->context, answered, context, command.data, command.len))
-        answered(link->context, NULL, context);
+void link_send(struct link *link, struct slice commands, size_t count, link_callback *answered,
+               void *context) {
+    buffer_append(&link->output, commands);
+    expect_replies(link, count, (struct awaited){answered, context});
 }
 
 void link_write_command(struct buffer *out, const struct slice *argv, size_t argc) {
@@ -195,11 +124,229 @@ void link_write_command(struct buffer *out, const struct slice *argv, size_t arg
         resp_write_bytes(out, argv[i]);
 }
 
-void link_ask(struct link *link, redisCallbackFn *answered, void *context, const struct slice *argv,
+void link_ask(struct link *link, link_callback *answered, void *context, const struct slice *argv,
               size_t argc) {
-    struct buffer command = {0};
-    link_write_command(&command, argv, argc);
-    *buffer_reserve(&command, 1) = '\0'; // hiredis looks for a subscription's end as a string's
-    link_send(link, buffer_slice(&command), answered, context);
-    buffer_free(&command);
+    link_write_command(&link->output, argv, argc);
+    expect_replies(link, 1, (struct awaited){answered, context});
+}
+
+void link_subscribe(struct link *link, link_callback *answered, void *context,
+                    struct slice pattern) {
+    LINK_ASK(link, answered, context, SLICE("PSUBSCRIBE"), pattern);
+}
+
+// Reading.
+
+static void deliver(struct link *link, const struct resp_value *value) {
+    if (UNLIKELY(value->is_push) && value->elements &&
+        !slice_is(link_text(value->element[0]), "psubscribe")) {
+        if (link->pushed)
+            link->pushed(link, value);
+    } else if (link_is_idle(link)) {
+        link_close(link, "it sent a reply to no command");
+    } else {
+        answer_oldest(link, value);
+    }
+}
+
+static void deliver_input(struct link *link) {
+    struct slice rest = buffer_slice(&link->input);
+    enum resp_progress progress = RESP_COMPLETE;
+    link->in_callback = true;
+    while (link->state != LINK_CLOSING &&
+           (progress = resp_scan(&link->scan, rest)) == RESP_COMPLETE) {
+        deliver(link, resp_build(rest, &link->arena));
+        rest = slice_skip(rest, link->scan.len);
+        link->scan = (struct resp_scan){0};
+        arena_reset(&link->arena);
+    }
+    if (progress == RESP_MALFORMED)
+        link_close(link, "it does not speak Redis's protocol");
+    link->in_callback = false;
+    if (link->state == LINK_CLOSING) {
+        finish_closing(link);
+        return;
+    }
+    if (!rest.len)
+        buffer_reset(&link->input);
+    else if (rest.len < link->input.len)
+        buffer_consume(&link->input, link->input.len - rest.len);
+    if (link->answered > link->awaited.len / 2) {
+        buffer_consume(&link->awaited, link->answered);
+        link->answered = 0;
+    }
+}
+
+static void read_input(struct link *link) {
+    struct buffer *input = &link->input;
+    size_t missing = link->scan.wanted - MIN(link->scan.wanted, input->len);
+    char *room = buffer_reserve(input, MIN_READ + MIN(missing, CREDIBLE_TIMES * input->len));
+    ssize_t got = tls_recv(link->session, link->socket.fd, room, input->capacity - input->len);
+    if (got > 0) {
+        input->len += (size_t)got;
+        deliver_input(link);
+    } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
+        close_for_loss(link, got ? strerror(errno) : "it closed the connection");
+    }
+}
+
+// Logging in. Nothing else is sent meanwhile: it could run as another user, or in another database.
+
+static void on_authenticated(struct link *link, const struct resp_value *reply, void *context) {
+    link->password_refused = reply && reply->type == REPLY_ERROR;
+}
+
+static void on_selected(struct link *link, const struct resp_value *reply, void *context) {
+    if (reply && reply->type == REPLY_ERROR) {
+        close_for_error(link, reply);
+    } else if (reply) {
+        link->state = LINK_READY;
+        link->opened(link);
+    }
+}
+
+static int parse_version(struct slice text) {
+    int64_t major = 0, minor = 0;
+    number_parse_integer(slice_head(slice_split(&text, '.'), 2), &major);
+    number_parse_integer(slice_head(slice_split(&text, '.'), 2), &minor);
+    return (int)(100 * major + minor);
+}
+
+static void on_hello(struct link *link, const struct resp_value *reply, void *context) {
+    if (!reply)
+        return;
+    struct slice mode = link_text(resp_field(reply, "mode"));
+    link->mode = slice_is(mode, "cluster")    ? MODE_CLUSTER
+                 : slice_is(mode, "sentinel") ? MODE_SENTINEL
+                                              : MODE_STANDALONE;
+    link->server_version = parse_version(link_text(resp_field(reply, "version")));
+    // An import can read from a server that is older than HELLO.
+    static const struct resp_value no_greeting = {REPLY_NULL};
+    if (link->version == RESP2 && link_error_is(reply, "ERR unknown command"))
+        reply = &no_greeting;
+    char digits[NUMBER_TEXT_MAX];
+    // Sentinels often have no password where their servers have one. AUTH's error may quote it.
+    if (link->password_refused && link->mode != MODE_SENTINEL)
+        link_close(link, "it does not accept the URL's user and password");
+    else if (link_error_is(reply, "NOAUTH"))
+        link_close(link, "it needs a password: redis://:PASSWORD@HOST");
+    else if (reply->type != REPLY_ERROR && link->url->database && link->mode != MODE_SENTINEL)
+        LINK_ASK(link, on_selected, NULL, SLICE("SELECT"),
+                 number_format_integer(link->url->database, digits));
+    else
+        on_selected(link, reply, NULL);
+}
+
+static void log_in(struct link *link) {
+    const struct redis_url *url = link->url;
+    link->state = LINK_LOGGING_IN;
+    loop_watch(link->loop, &link->socket, EPOLLIN);
+    if (*url->user)
+        LINK_ASK(link, on_authenticated, NULL, SLICE("AUTH"), slice_of(url->user),
+                 slice_of(url->password));
+    else if (*url->password)
+        LINK_ASK(link, on_authenticated, NULL, SLICE("AUTH"), slice_of(url->password));
+    LINK_ASK(link, on_hello, NULL, SLICE("HELLO"),
+             link->version == RESP3 ? SLICE("3") : SLICE("2"));
+}
+
+// Connecting.
+
+static void shake_hands(struct link *link) {
+    struct failure failure;
+    int events = tls_handshake(link->session, &failure);
+    if (events < 0)
+        link_close(link, failure.message);
+    else if (events)
+        loop_watch(link->loop, &link->socket, (uint32_t)events);
+    else
+        log_in(link);
+}
+
+static void on_connected(struct link *link) {
+    int error = 0;
+    getsockopt(link->socket.fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
+    if (error) {
+        link_close(link, strerror(error));
+    } else if (link->url->tls) {
+        link->state = LINK_HANDSHAKING;
+        link->tls_names[0] = link->endpoint.host;
+        link->tls_names[1] = link->url->hosts[0].host;
+        link->session = tls_connect(link->url->tls, link->socket.fd, link->tls_names);
+        shake_hands(link);
+    } else {
+        log_in(link);
+    }
+}
+
+static void socket_ready(struct watch *watch, uint32_t events) {
+    struct link *link = CONTAINER_OF(watch, struct link, socket);
+    link->silent_ms = 0;
+    if (link->state == LINK_CONNECTING) {
+        on_connected(link);
+    } else if (link->state == LINK_HANDSHAKING) {
+        shake_hands(link);
+    } else {
+        if (events & ~(uint32_t)EPOLLOUT)
+            read_input(link);
+        if (events & EPOLLOUT && link->output.len)
+            write_output(link);
+    }
+}
+
+static void check_silence(struct timer *timer) {
+    struct link *link = CONTAINER_OF(timer, struct link, watchdog);
+    bool is_ready = link->state == LINK_READY;
+    link->silent_ms = is_ready && link_is_idle(link) ? 0 : link->silent_ms + WATCHDOG_MS;
+    if (link->silent_ms <= (link->timeout_ms ?: is_ready ? REPLY_TIMEOUT_MS : LOGIN_TIMEOUT_MS))
+        loop_start_timer(link->loop, timer, WATCHDOG_MS);
+    else if (link->state == LINK_HANDSHAKING)
+        link_close(link, "it does not answer a TLS handshake; is this its TLS port?");
+    else
+        link_close(link, "it does not answer");
+}
+
+static void tune_socket(int fd) {
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){KEEPALIVE_SECONDS}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &(int){KEEPALIVE_SECONDS / KEEPALIVE_PROBES},
+               sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &(int){KEEPALIVE_PROBES}, sizeof(int));
+}
+
+// Returns why it failed, or NULL. IPv4 is preferred, since many servers listen on nothing else.
+static const char *start_connecting(struct link *link) {
+    char port[NUMBER_TEXT_MAX];
+    snprintf(port, sizeof port, "%d", link->endpoint.port);
+    struct addrinfo *found;
+    int error = getaddrinfo(link->endpoint.host, port,
+                            &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    if (error)
+        return gai_strerror(error);
+    const struct addrinfo *chosen = found;
+    while (chosen && chosen->ai_family != AF_INET)
+        chosen = chosen->ai_next;
+    chosen = chosen ?: found;
+    int fd = link->socket.fd =
+        socket(chosen->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    error = fd < 0 || connect(fd, chosen->ai_addr, chosen->ai_addrlen) ? errno : EINPROGRESS;
+    freeaddrinfo(found);
+    return error == EINPROGRESS ? NULL : strerror(error);
+}
+
+void link_open(struct link *link, const struct endpoint *endpoint) {
+    link->state = LINK_CONNECTING;
+    link->endpoint = *endpoint;
+    link->socket = (struct watch){-1, socket_ready};
+    link->flush.run = flush;
+    link->watchdog.fire = check_silence;
+    const char *why = start_connecting(link);
+    if (why) {
+        link_close(link, why);
+        return;
+    }
+    tune_socket(link->socket.fd);
+    loop_watch(link->loop, &link->socket, EPOLLOUT);
+    loop_start_timer(link->loop, &link->watchdog, WATCHDOG_MS);
 }

@@ -1,59 +1,88 @@
-// One connection to a Redis: hiredis's asynchronous interface, driven by our loop.
+// One pipelined connection to a Redis, driven by our loop. It connects, does TLS and logs in.
 #pragma once
 
-#include <hiredis/async.h>
-
+#include "api/backend/upstream/resp_reader.h"
 #include "api/net/loop.h"
 #include "api/net/redis_url.h"
-#include "base/buffer.h"
+#include "protocol/resp_writer.h"
 
-// Zero-padded, so that two can be compared whole.
-struct endpoint {
-    char host[sizeof((struct redis_url *)0)->host];
-    int port;
+struct link;
+
+// `reply` lasts for the call. It is NULL if the link closed first.
+typedef void link_callback(struct link *link, const struct resp_value *reply, void *context);
+
+enum server_mode { MODE_STANDALONE, MODE_CLUSTER, MODE_SENTINEL };
+
+enum link_state {
+    LINK_CLOSED,
+    LINK_CONNECTING,
+    LINK_HANDSHAKING,
+    LINK_LOGGING_IN,
+    LINK_READY,
+    LINK_CLOSING
 };
-
-struct endpoint endpoint_of(struct slice host, int port);
-bool endpoint_equal(const struct endpoint *a, const struct endpoint *b);
 
 struct link {
     struct loop *loop;
-    const struct redis_url *url; // for the password and the database
+    const struct redis_url *url; // for TLS, the password and the database
+    enum resp_version version;
     // Called once the link has logged in and takes commands.
     void (*opened)(struct link *link);
-    // Called once for each link_open, perhaps from within it.
-    // Commands in flight have had a NULL reply.
+    // Called once for each link_open, perhaps from within it. Commands in flight have had their
+    // NULL reply.
     void (*closed)(struct link *link, const char *why);
+    // If set: called for each RESP3 push.
+    void (*pushed)(struct link *link, const struct resp_value *push);
+    int64_t timeout_ms; // if not 0, replaces the 5 seconds that the server may stay silent
 
-    // Private, and zero at first.
-    redisAsyncContext *context; // NULL while it is closed
-    bool ready, flushing, flush_posted;
-    sds bulk; // if not NULL, output that goes before what hiredis holds
-    size_t bulk_sent;
+    // The rest is zero at first, and only the link changes it.
+    enum link_state state;
+    struct endpoint endpoint;
+    enum server_mode mode; // once it is ready
+    int server_version;    // the same: 702 for 7.2
+    struct failure why;    // it closed
+
     struct watch socket;
+    tls_session *session;
+    const char *tls_names[2];
+    bool password_refused, in_callback, flush_posted;
+    struct buffer input, output;
+    size_t sent; // of the output
+    struct resp_scan scan;
+    struct arena arena;
+    struct buffer awaited; // a callback and its context for each command, oldest first
+    size_t answered;       // bytes of those
     struct task flush;
     struct timer watchdog;
     int64_t silent_ms;
-    char why[200];
 };
 
 void link_open(struct link *link, const struct endpoint *endpoint);
-// Does nothing to a closed link. From within a reply's callback, it closes on return.
+// Does nothing to a closed link. From within one of its callbacks, it closes when that returns.
 void link_close(struct link *link, const char *why);
 
-// The link must be ready. All that is sent in one turn of the loop leaves in one write.
-void link_send(struct link *link, struct slice command, redisCallbackFn *answered, void *context);
-void link_ask(struct link *link, redisCallbackFn *answered, void *context, const struct slice *argv,
+// The link must be ready. All that is sent in one turn of the loop leaves in one write. `commands`
+// holds `count` of them, and `answered` is called for each. It may be NULL.
+void link_send(struct link *link, struct slice commands, size_t count, link_callback *answered,
+               void *context);
+void link_ask(struct link *link, link_callback *answered, void *context, const struct slice *argv,
               size_t argc);
 #define LINK_ASK(link, answered, context, ...)                                                     \
     link_ask(link, answered, context, SLICE_LIST(__VA_ARGS__))
+// PSUBSCRIBE, on a RESP3 link. `answered` gets the push that confirms it, or an error.
+void link_subscribe(struct link *link, link_callback *answered, void *context,
+                    struct slice pattern);
 
 void link_write_command(struct buffer *out, const struct slice *argv, size_t argc);
 
-static inline struct slice link_text(const redisReply *reply) {
+static inline bool link_is_idle(const struct link *link) {
+    return link->answered == link->awaited.len;
+}
+
+static inline struct slice link_text(const struct resp_value *reply) {
     return (struct slice){reply->str, reply->len};
 }
 
-static inline bool link_error_is(const redisReply *reply, const char *start) {
-    return reply->type == REDIS_REPLY_ERROR && slice_starts_with(link_text(reply), slice_of(start));
+static inline bool link_error_is(const struct resp_value *reply, const char *start) {
+    return reply->type == REPLY_ERROR && slice_starts_with(link_text(reply), slice_of(start));
 }

@@ -1,14 +1,14 @@
 #include "api/backend/upstream/monitor.h"
 
+#include <stdio.h>
+
+#include "api/backend/upstream/hidden_key.h"
 #include "base/memory.h"
 #include "base/thread.h"
 
 #define POLL_MS 1000
 #define URGENT_POLL_MS 50
-
-static struct endpoint seed_of(const struct monitor *monitor) {
-    return endpoint_of(slice_of(monitor->topology.url.host), monitor->topology.url.port);
-}
+#define OLDEST_SUPPORTED_VERSION 700
 
 static void poll_soon(struct monitor *monitor) {
     if (!monitor->polls_soon)
@@ -20,109 +20,178 @@ static void refresh_requested(struct task *task) {
     poll_soon(CONTAINER_OF(task, struct monitor, topology.refresh));
 }
 
-static void signal_started(struct monitor *monitor) {
-    if (!monitor->failure)
-        return;
+// Starting.
+
+static void end_start(struct monitor *monitor, const char *refusal) {
+    if (refusal) {
+        failure_set(monitor->failure, "cannot use the upstream at " ENDPOINT_FORMAT ": %s",
+                    ENDPOINT_ARGS(monitor->control.endpoint), refusal);
+        monitor->stopping = true;
+    }
     monitor->failure = NULL;
     sem_post(&monitor->started);
+}
+
+static void check_started(struct monitor *monitor) {
+    const char *refusal = monitor->probes.refusal.message;
+    if (monitor->failure &&
+        (*refusal || (monitor->probes.is_complete && monitor->has_tried_channels)))
+        end_start(monitor, *refusal ? refusal : NULL);
 }
 
 // Channels. One subscription to all of them is in place before any client subscribes, and a cluster
 // passes every message to every node.
 
-static void on_message(redisAsyncContext *context, void *answer, void *data) {
-    const redisReply *reply = answer;
-    struct monitor *monitor = data;
-    if (!reply)
+static void on_message(struct link *link, const struct resp_value *push) {
+    if (push->elements != 4)
         return;
-    if (reply->elements == 4) {
-        struct message message = {link_text(reply->element[2]),
-                                  blob_new(link_text(reply->element[3]))};
-        hub_send(monitor->hub, &message);
-        blob_release(message.payload);
+    struct slice channel = link_text(push->element[2]), payload = link_text(push->element[3]);
+    // Keyspace notifications name a key at the end of the channel, or as the message.
+    struct slice suffix = channel;
+    slice_split(&suffix, ':');
+    if (slice_starts_with(channel, SLICE("__key")) &&
+        (key_is_hidden(suffix) || key_is_hidden(payload)))
+        return;
+    struct message message = {channel, blob_new(payload)};
+    hub_send(CONTAINER_OF(link, struct monitor, channels)->hub, &message);
+    blob_release(message.payload);
+}
+
+static void on_subscribed(struct link *link, const struct resp_value *reply, void *context) {
+    struct monitor *monitor = context;
+    if (reply && reply->type == REPLY_ERROR) {
+        link_close(link, "its user needs the permissions +psubscribe and &*");
+    } else if (reply) {
+        monitor->lacks_channels = false;
+        monitor->has_tried_channels = true;
+        check_started(monitor);
     }
-    monitor->lacks_channels = false;
-    signal_started(monitor);
 }
 
 static void channels_opened(struct link *link) {
-    LINK_ASK(link, on_message, CONTAINER_OF(link, struct monitor, channels), SLICE("PSUBSCRIBE"),
-             SLICE("*"));
+    link_subscribe(link, on_subscribed, CONTAINER_OF(link, struct monitor, channels), SLICE("*"));
 }
 
 static void channels_closed(struct link *link, const char *why) {
     struct monitor *monitor = CONTAINER_OF(link, struct monitor, channels);
-    if (!monitor->control.ready)
+    if (monitor->control.state != LINK_READY || monitor->stopping)
         return;
     if (!monitor->lacks_channels) {
-        notice("subscribers get no messages until the upstream's channels are back: %s", why);
+        notice_warning("subscribers get no messages until the upstream's channels are back: %s",
+                       why);
         poll_soon(monitor);
     }
-    monitor->lacks_channels = true;
-    signal_started(monitor);
+    monitor->lacks_channels = monitor->has_tried_channels = true;
+    check_started(monitor);
 }
 
-// The control link, which polls the slot map and notices outages.
+// The control link, which polls the slot map or a Sentinel, and notices outages.
 
-static void on_slots(redisAsyncContext *context, void *answer, void *data) {
-    const redisReply *reply = answer;
-    struct monitor *monitor = data;
-    struct topology *topology = &monitor->topology;
-    monitor->awaits_reply = false;
+static void on_topology_updated(struct probes *probes, bool changed) {
+    struct monitor *monitor = CONTAINER_OF(probes, struct monitor, probes);
+    if (changed)
+        tracker_reset(monitor->tracker);
+    check_started(monitor);
+}
+
+static void take_map(struct monitor *monitor, struct slot_map *map) {
+    const struct slot_map *old = monitor->topology.map;
+    struct endpoint node = monitor->control.endpoint;
+    if (monitor->is_down)
+        notice("the upstream answers again, at " ENDPOINT_FORMAT, ENDPOINT_ARGS(node));
+    monitor->is_down = false;
+    if (monitor->topology.mode == MODE_SENTINEL) {
+        node = map->nodes[0].endpoint;
+        if (old && !endpoint_equal(&node, &old->nodes[0].endpoint)) {
+            notice("the Sentinels have promoted " ENDPOINT_FORMAT, ENDPOINT_ARGS(node));
+            link_close(&monitor->channels, "the primary has changed");
+        }
+    }
+    probes_set_map(&monitor->probes, map);
+    if (monitor->channels.state == LINK_CLOSED)
+        link_open(&monitor->channels, &node);
+}
+
+static void on_sentinel_answered(struct sentinel *sentinel, struct slot_map *map) {
+    take_map(CONTAINER_OF(sentinel, struct monitor, sentinel), map);
+}
+
+static void on_slots(struct link *link, const struct resp_value *reply, void *monitor) {
     if (!reply)
         return;
-    if (!topology->map && reply->type == REDIS_REPLY_ERROR) {
-        topology_update(topology, slot_map_of_one(&monitor->node));
-    } else if (!topology->map || topology->is_cluster) {
-        struct slot_map *map = slot_map_parse(reply, &monitor->node);
-        if (!map) {
-            link_close(&monitor->control, "its cluster has no slots assigned");
-            return;
-        }
-        if (!topology->map)
-            topology->is_cluster = true;
-        if (topology_update(topology, map))
-            tracker_reset(monitor->tracker);
-    }
-    if (monitor->is_down)
-        notice("the upstream answers again, at %s:%d", monitor->node.host, monitor->node.port);
-    monitor->is_down = false;
-    if (!monitor->channels.context)
-        link_open(&monitor->channels, &monitor->node);
+    struct slot_map *map = slot_map_parse(reply, &link->endpoint);
+    if (map)
+        take_map(monitor, map);
+    else if (reply->type != REPLY_ERROR)
+        link_close(link, "its cluster has no slots assigned");
+    else if (link_error_is(reply, "NOPERM"))
+        link_close(link, "it is a cluster, so its user needs the permission +cluster|slots");
+    else
+        link_close(link,
+                   "it is a cluster, and refuses CLUSTER SLOTS (the permission +cluster|slots)");
 }
 
-static void request_slots(struct link *link) {
-    struct monitor *monitor = CONTAINER_OF(link, struct monitor, control);
-    monitor->awaits_reply = true;
-    if (monitor->topology.is_cluster || !monitor->topology.map)
+static void on_pong(struct link *link, const struct resp_value *reply, void *monitor) {
+    if (reply)
+        take_map(monitor, slot_map_of_one(&link->endpoint));
+}
+
+static void ask(struct monitor *monitor) {
+    struct link *link = &monitor->control;
+    if (link->mode == MODE_CLUSTER)
         LINK_ASK(link, on_slots, monitor, SLICE("CLUSTER"), SLICE("SLOTS"));
+    else if (link->mode == MODE_SENTINEL)
+        sentinel_ask(&monitor->sentinel, link);
     else
-        LINK_ASK(link, on_slots, monitor, SLICE("PING"));
+        LINK_ASK(link, on_pong, monitor, SLICE("PING"));
+}
+
+static void control_opened(struct link *link) {
+    struct monitor *monitor = CONTAINER_OF(link, struct monitor, control);
+    struct topology *topology = &monitor->topology;
+    if (!topology->map)
+        topology->mode = link->mode;
+    if (!topology->map && link->server_version < OLDEST_SUPPORTED_VERSION)
+        notice_warning(
+            "the upstream is older than Redis 7.0, the oldest version that is supported");
+    if (link->mode != topology->mode)
+        link_close(link, "it has become another kind of server; restart structd");
+    else if (link->mode != MODE_SENTINEL && *topology->url.primary_name)
+        link_close(link, "it is not a Sentinel");
+    else if (link->mode == MODE_STANDALONE && topology->url.host_count > 1)
+        link_close(
+            link, "several hosts in the URL are for a cluster or for Sentinels, and it is neither");
+    else
+        ask(monitor);
 }
 
 static void control_closed(struct link *link, const char *why) {
     struct monitor *monitor = CONTAINER_OF(link, struct monitor, control);
-    link_close(&monitor->channels, why);
-    if (monitor->failure) {
-        failure_set(monitor->failure, "cannot use the upstream at %s: %s",
-                    monitor->topology.url.address, why);
-        monitor->stopping = true;
-        signal_started(monitor);
-    }
+    if (monitor->topology.mode != MODE_SENTINEL || monitor->stopping)
+        link_close(&monitor->channels, why);
+    if (monitor->failure && monitor->next_node >= monitor->topology.url.host_count)
+        end_start(monitor, why);
     if (monitor->stopping)
         return;
     if (!monitor->is_down)
-        notice("lost the upstream at %s:%d: %s", monitor->node.host, monitor->node.port, why);
+        notice_warning("lost the upstream at " ENDPOINT_FORMAT ": %s",
+                       ENDPOINT_ARGS(link->endpoint), why);
     monitor->is_down = true;
     poll_soon(monitor);
 }
 
-// The URL's host, and then each node that is known, in turn.
-static void try_next_node(struct monitor *monitor) {
-    const struct slot_map *map = monitor->topology.map;
-    size_t index = monitor->next_node++ % (map ? map->node_count + 1 : 1);
-    monitor->node = index ? map->nodes[index - 1] : seed_of(monitor);
-    link_open(&monitor->control, &monitor->node);
+// The URL's hosts, and then the cluster's nodes or the Sentinels that are known, in turn.
+static const struct endpoint *next_node(struct monitor *monitor) {
+    const struct topology *topology = &monitor->topology;
+    bool has_nodes = topology->mode == MODE_CLUSTER && topology->map;
+    size_t known =
+        has_nodes ? topology->map->node_count : endpoints_count(&monitor->sentinel.peers);
+    size_t index = monitor->next_node++ % (topology->url.host_count + known);
+    if (index < topology->url.host_count)
+        return &topology->url.hosts[index];
+    index -= topology->url.host_count;
+    return has_nodes ? &topology->map->nodes[index].endpoint
+                     : endpoints_at(&monitor->sentinel.peers, index);
 }
 
 static void poll_upstream(struct timer *timer) {
@@ -131,17 +200,20 @@ static void poll_upstream(struct timer *timer) {
         return;
     monitor->polls_soon = false;
     loop_start_timer(monitor->topology.loop, timer, POLL_MS);
-    if (!monitor->control.context)
-        try_next_node(monitor);
-    else if (monitor->control.ready && !monitor->awaits_reply)
-        request_slots(&monitor->control);
+    if (monitor->control.state == LINK_CLOSED)
+        link_open(&monitor->control, next_node(monitor));
+    else if (monitor->control.state == LINK_READY && link_is_idle(&monitor->control))
+        ask(monitor);
 }
 
 static void stop(struct task *task) {
     struct monitor *monitor = CONTAINER_OF(task, struct monitor, stop);
     monitor->stopping = true;
     link_close(&monitor->control, "");
+    link_close(&monitor->channels, "");
+    probes_free(&monitor->probes);
     tracker_free(monitor->tracker);
+    sentinel_free(&monitor->sentinel);
     loop_stop(monitor->topology.loop);
 }
 
@@ -152,18 +224,28 @@ static void *run_monitor(void *argument) {
     return NULL;
 }
 
-bool monitor_start(struct monitor *monitor, const struct redis_url *url, struct hub *hub,
-                   struct failure *failure) {
+bool monitor_start(struct monitor *monitor, const struct redis_url *url,
+                   const struct config *config, struct hub *hub, struct failure *failure) {
     struct loop *loop = loop_new();
-    const struct redis_url *kept = &monitor->topology.url;
-    *monitor = (struct monitor){.topology = {*url, .loop = loop, .refresh = {refresh_requested},
-                                             .lock = PTHREAD_MUTEX_INITIALIZER},
-                                .hub = hub,
-                                .control = {loop, kept, request_slots, control_closed},
-                                .channels = {loop, kept, channels_opened, channels_closed},
-                                .poll_timer = {poll_upstream},
-                                .stop = {stop},
-                                .failure = failure};
+    *monitor = (struct monitor){
+        .topology = {*url, .wanted_replicas = config->upstream_replicas, .loop = loop,
+                     .refresh = {refresh_requested}, .lock = PTHREAD_MUTEX_INITIALIZER},
+        .hub = hub,
+        .probes = {&monitor->topology, hub, on_topology_updated},
+        .sentinel = {on_sentinel_answered},
+        .control_url = *url,
+        .control = {loop, &monitor->control_url, RESP3, control_opened, control_closed},
+        .channels = {loop, &monitor->topology.url, RESP3, channels_opened, channels_closed,
+                     on_message},
+        .poll_timer = {poll_upstream},
+        .stop = {stop},
+        .failure = failure};
+    if (config->sentinel_password) {
+        *monitor->control_url.user = '\0';
+        snprintf(monitor->control_url.password, sizeof url->password, "%s",
+                 config->sentinel_password);
+    }
+    buffer_append(&monitor->sentinel.primary_name, slice_of(url->primary_name));
     monitor->tracker = tracker_new(&monitor->topology, &monitor->blocked);
     sem_init(&monitor->started, 0, 0);
     monitor->thread = thread_start("upstream", run_monitor, monitor);

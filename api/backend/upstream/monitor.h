@@ -1,11 +1,12 @@
-// One background thread, shared by all workers. It keeps the slot map, hands
-// published messages to the hub, and wakes waiters.
+// One background thread, shared by all workers. It keeps the slot map, hands published messages to
+// the hub, and wakes waiters.
 #pragma once
 
 #include <semaphore.h>
 
+#include "api/backend/upstream/probe.h"
+#include "api/backend/upstream/sentinel.h"
 #include "api/backend/upstream/tracker.h"
-#include "channels/hub.h"
 
 struct monitor {
     struct topology topology;
@@ -14,10 +15,12 @@ struct monitor {
     // Used by the monitor's thread alone.
     struct hub *hub;
     struct tracker *tracker;
-    struct endpoint node; // the one that both links go to
-    size_t next_node;
+    struct probes probes;
+    struct sentinel sentinel;
+    struct redis_url control_url; // Sentinels may have a password of their own
     struct link control, channels;
-    bool awaits_reply, polls_soon, is_down, lacks_channels, stopping;
+    size_t next_node;
+    bool polls_soon, is_down, has_tried_channels, lacks_channels, stopping;
     struct timer poll_timer;
     struct task stop;
     pthread_t thread;
@@ -27,6 +30,6 @@ struct monitor {
 
 // Returns once the slot map is known and the channels are subscribed to. After a failure there is
 // no need to call monitor_stop.
-bool monitor_start(struct monitor *monitor, const struct redis_url *url, struct hub *hub,
-                   struct failure *failure);
+bool monitor_start(struct monitor *monitor, const struct redis_url *url,
+                   const struct config *config, struct hub *hub, struct failure *failure);
 void monitor_stop(struct monitor *monitor);

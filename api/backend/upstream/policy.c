@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "api/backend/upstream/hidden_key.h"
+#include "api/backend/upstream/key_events.h"
 #include "protocol/access.h"
 
 // A command's name also covers its subcommands.
@@ -54,12 +56,8 @@ enum policy policy_of(const struct command *command) {
     return policies[command_index(command)];
 }
 
-static bool is_hidden(struct slice key) {
-    return slice_starts_with(key, SLICE(HIDDEN_PREFIX));
-}
-
 bool policy_may_list(const struct access *access, struct slice key) {
-    return !is_hidden(key) && access_may_see(access, key);
+    return !key_is_hidden(key) && access_may_see(access, key);
 }
 
 static bool names_a_database(const struct step *step) {
@@ -75,7 +73,7 @@ static const char *refusal_of_keys(const struct access *access, const struct ste
     struct key_positions keys = command_keys(step->command, step->argv, step->argc);
     size_t total = key_positions_total(&keys);
     for (size_t i = 0; i < total; i++)
-        if (is_hidden(step->argv[key_positions_at(&keys, i)]))
+        if (key_is_hidden(step->argv[key_positions_at(&keys, i)]))
             return "NOPERM keys that begin with " HIDDEN_PREFIX " are structd's own";
     if (!access_is_scoped(access))
         return NULL;
@@ -104,6 +102,9 @@ const char *policy_refusal(const struct access *access, const struct step *step)
                    "scripts need the admin role and no key patterns";
         break;
     case POLICY_PUBLISH:
+        if (slice_starts_with(step->argv[1], SLICE(KEYSPACE_CHANNEL_PREFIX)))
+            return "NOPERM channels that begin with " KEYSPACE_CHANNEL_PREFIX
+                   " are for the upstream's notifications";
         return access_may_see(access, step->argv[1]) ? NULL : ERROR_CHANNEL_DENIED;
     case POLICY_SCAN:
     case POLICY_KEYS:

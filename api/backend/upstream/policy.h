@@ -3,9 +3,6 @@
 
 #include "protocol/unit.h"
 
-// The prefix of structd's own keys. No command may name one, and none lists them.
-#define HIDDEN_PREFIX "__structd__:"
-
 enum policy {
     POLICY_PLAIN,    // sent unchanged
     POLICY_ANY_TYPE, // sent unchanged, and accepts a key of any type

@@ -17,9 +17,10 @@ const char *put_back_command(const struct unit *unit) {
     return slice_is(name, "blpop") ? "LPUSH" : slice_is(name, "brpop") ? "RPUSH" : NULL;
 }
 
-static void returned(struct node_request *request, const redisReply *reply) {
-    if (reply->type == REDIS_REPLY_ERROR)
-        notice("could not put back what was popped for a client that left: %s", reply->str);
+static void returned(struct node_request *request, const struct resp_value *reply) {
+    if (reply->type == REPLY_ERROR)
+        notice_error("could not put back what was popped for a client that left: %.*s",
+                     SLICE_ARGS(link_text(reply)));
     memory_free(request);
 }
 

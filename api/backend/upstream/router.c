@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/number.h"
-#include "protocol/resp_writer.h"
 
 // For this long after a node has failed, requests for it fail at once.
 #define RECONNECT_PAUSE_NS (50 * NS_PER_MS)
@@ -14,24 +12,29 @@
 
 TAILQ_HEAD(requests, node_request);
 
-// A link to one node, and the requests that wait for it to open.
+// A link to one node, and the requests that are held until it has opened or its WAIT has ended.
 struct node_connection {
     struct link link;
     struct router *router;
     struct endpoint endpoint;
-    bool for_user_scripts;
+    size_t kind;
     struct requests unsent;
     int64_t pause_ends_ns;
+    struct replica_wait wait;
+    struct write_quorum quorum;
     SLIST_ENTRY(node_connection) siblings;
 };
+
+// A node has up to one connection for each combination of these.
+enum { KIND_WRITES = 1, KIND_RESP3 = 2, KIND_COUNT = 4 };
 
 struct router {
     struct topology *topology;
     struct loop *loop;
     struct slot_map *map;
     uint64_t version;
-    struct node_connection **primaries;
-    size_t default_primary; // the primary that gets commands without keys
+    struct node_connection *(*primaries)[KIND_COUNT]; // found as they are needed
+    size_t default_primary;                           // the primary that gets commands without keys
     SLIST_HEAD(, node_connection) connections;
     struct requests failed, delayed;
     struct task report;
@@ -39,12 +42,13 @@ struct router {
     size_t request_count;
 };
 
-static void finish(struct node_request *request, const redisReply *reply) {
+static void finish(struct node_request *request, const struct resp_value *reply) {
     struct buffer error = request->error; // `reply` may point into it
     request->router->request_count--;
     buffer_free(&request->commands);
-    *request = (struct node_request){request->done, request->router, request->to,
-                                     request->has_user_script};
+    *request = (struct node_request){request->done,         request->router,
+                                     request->to,           request->has_user_script,
+                                     request->will_confirm, request->connection};
     request->done(request, reply);
     buffer_free(&error);
 }
@@ -55,8 +59,8 @@ static void report_failures(struct task *task) {
     TAILQ_CONCAT(&failed, &router->failed, siblings);
     for (struct node_request *request; (request = TAILQ_FIRST(&failed));) {
         TAILQ_REMOVE(&failed, request, siblings);
-        finish(request, &(redisReply){REDIS_REPLY_ERROR, .str = request->error.data,
-                                      .len = request->error.len});
+        finish(request, &(struct resp_value){REPLY_ERROR, .str = request->error.data,
+                                             .len = request->error.len});
     }
 }
 
@@ -83,28 +87,44 @@ static void fail_all(struct requests *requests, const char *why) {
 
 // Connections.
 
-static redisCallbackFn answered;
+static link_callback answered;
+static const struct slot_map *current_map(struct router *router);
 
 static void transmit(struct node_request *request) {
     struct link *link = &request->connection->link;
     request->awaited = request->count + request->asking;
     request->error.len = 0;
+    if (request->will_confirm)
+        replica_wait_schedule(&request->connection->wait, request->to.slot);
     if (request->asking)
         LINK_ASK(link, answered, request, SLICE("ASKING"));
-    for (struct slice rest = buffer_slice(&request->commands); rest.len;) {
-        struct slice command = slice_skip(rest, sizeof command.len);
-        memcpy(&command.len, rest.data, sizeof command.len);
-        rest = slice_skip(rest, sizeof command.len + command.len);
-        link_send(link, command, answered, request);
-    }
+    link_send(link, buffer_slice(&request->commands), request->count, answered, request);
 }
 
-static void connection_opened(struct link *link) {
-    struct node_connection *connection = CONTAINER_OF(link, struct node_connection, link);
+static void transmit_unsent(struct node_connection *connection) {
     for (struct node_request *request; (request = TAILQ_FIRST(&connection->unsent));) {
         TAILQ_REMOVE(&connection->unsent, request, siblings);
         transmit(request);
     }
+}
+
+static void connection_opened(struct link *link) {
+    transmit_unsent(CONTAINER_OF(link, struct node_connection, link));
+}
+
+static void wait_ended(struct replica_wait *wait) {
+    if (*wait->refusal.message) // as leave_replica does
+        link_close(wait->link, wait->refusal.message);
+    else
+        transmit_unsent(CONTAINER_OF(wait, struct node_connection, wait));
+}
+
+// A node that is no longer a primary keeps its last quorum. If it has not heard of the failover and
+// still takes writes, its promoted replica does not confirm them.
+static struct write_quorum current_quorum(struct replica_wait *wait) {
+    struct node_connection *connection = CONTAINER_OF(wait, struct node_connection, wait);
+    current_map(connection->router);
+    return connection->quorum;
 }
 
 static void connection_closed(struct link *link, const char *why) {
@@ -114,40 +134,60 @@ static void connection_closed(struct link *link, const char *why) {
             &connection->unsent)) // otherwise the upstream may just have closed an idle link
         connection->pause_ends_ns = clock_monotonic_ns() + RECONNECT_PAUSE_NS;
     fail_all(&connection->unsent, why);
-    router->default_primary +=
-        endpoint_equal(&connection->endpoint,
-                       &router->map->nodes[router->default_primary % router->map->primary_count]);
+    const struct map_node *preferred =
+        &router->map->nodes[router->default_primary % router->map->primary_count];
+    router->default_primary += endpoint_equal(&connection->endpoint, &preferred->endpoint);
     topology_request_refresh(router->topology);
+    replica_wait_abort(&connection->wait, why);
+}
+
+static void update_quorum(struct node_connection *connection, const struct slot_map *map) {
+    size_t index = slot_map_find(map, &connection->endpoint);
+    if (index < map->primary_count)
+        connection->quorum = map->nodes[index].quorum;
+}
+
+static size_t kind_of(const struct node_request *request) {
+    bool is_apart = request->to.with_writes && request->router->topology->wanted_replicas;
+    return (is_apart ? KIND_WRITES : 0) | (request->to.in_resp3 ? KIND_RESP3 : 0);
 }
 
 static struct node_connection *connection_to(struct router *router, const struct endpoint *endpoint,
-                                             bool for_user_scripts) {
+                                             size_t kind) {
     struct node_connection *connection;
     SLIST_FOREACH (connection, &router->connections, siblings)
-        if (connection->for_user_scripts == for_user_scripts &&
-            endpoint_equal(&connection->endpoint, endpoint))
+        if (connection->kind == kind && endpoint_equal(&connection->endpoint, endpoint))
             return connection;
     connection = memory_alloc(sizeof *connection);
     *connection = (struct node_connection){
-        {router->loop, &router->topology->url, connection_opened, connection_closed},
+        {router->loop, &router->topology->url, kind & KIND_RESP3 ? RESP3 : RESP2, connection_opened,
+         connection_closed},
         router,
         *endpoint,
-        for_user_scripts};
+        kind,
+        .wait = {&connection->link, router->topology, current_quorum, wait_ended}};
     TAILQ_INIT(&connection->unsent);
+    replica_wait_init(&connection->wait);
+    // A redirection may name a primary that the map lacks. It is taken to have replicas if any has.
+    for (size_t i = 0; i < router->map->primary_count; i++)
+        connection->quorum.replicas =
+            MAX(connection->quorum.replicas, router->map->nodes[i].quorum.replicas);
+    update_quorum(connection, router->map);
     SLIST_INSERT_HEAD(&router->connections, connection, siblings);
     return connection;
 }
 
 static void send_on(struct node_request *request, struct node_connection *connection) {
+    struct link *link = &connection->link;
     request->connection = connection;
-    if (connection->link.ready) {
+    if (LIKELY(link->state == LINK_READY && !connection->wait.is_running)) {
         transmit(request);
-    } else if (!connection->link.context && clock_monotonic_ns() < connection->pause_ends_ns) {
-        fail(request, connection->link.why, false);
+    } else if (link->state == LINK_CLOSED && clock_monotonic_ns() < connection->pause_ends_ns) {
+        fail(request, link->why.message, false);
     } else {
         TAILQ_INSERT_TAIL(&connection->unsent, request, siblings);
-        if (!connection->link.context)
-            link_open(&connection->link, &connection->endpoint);
+        if (link->state == LINK_CLOSED)
+            link_open(link, &connection->endpoint);
     }
 }
 
@@ -158,9 +198,11 @@ static const struct slot_map *current_map(struct router *router) {
         return router->map;
     memory_free(router->map);
     struct slot_map *map = router->map = topology_copy(router->topology, &router->version);
-    router->primaries = memory_resize(router->primaries, map->primary_count * sizeof(void *));
-    for (size_t i = 0; i < map->primary_count; i++)
-        router->primaries[i] = connection_to(router, &map->nodes[i], false);
+    memory_free(router->primaries);
+    router->primaries = memory_alloc_zeroed(map->primary_count * sizeof *router->primaries);
+    struct node_connection *connection;
+    SLIST_FOREACH (connection, &router->connections, siblings)
+        update_quorum(connection, map);
     return map;
 }
 
@@ -170,11 +212,13 @@ static void route(struct node_request *request) {
     size_t index = request->to.slot == ONE_PRIMARY ? request->to.primary
                    : request->to.slot == ANY_SLOT  ? router->default_primary
                                                    : map->owners[request->to.slot];
-    struct node_connection *connection = router->primaries[index % map->primary_count];
+    index %= map->primary_count;
+    struct node_connection **connection = &router->primaries[index][kind_of(request)];
+    if (!*connection)
+        *connection = connection_to(router, &map->nodes[index].endpoint, kind_of(request));
     request->asking = false;
     request->redirections = 0;
-    send_on(request, request->has_user_script ? connection_to(router, &connection->endpoint, true)
-                                              : connection);
+    send_on(request, *connection);
 }
 
 static void retry_delayed(struct timer *timer) {
@@ -206,45 +250,46 @@ static void redirect(struct node_request *request, struct slice error) {
     if (!request->asking)
         topology_request_refresh(router->topology);
     slice_split(&error, ' ');
-    const char *colon = error.len ? memrchr(error.data, ':', error.len) : NULL;
-    struct slice host = {error.data, colon ? (size_t)(colon - error.data) : 0};
-    int64_t port;
-    if (!colon || !number_parse_integer(slice_skip(error, host.len + 1), &port)) {
+    struct endpoint node;
+    if (!endpoint_parse(error, request->connection->endpoint.host, &node)) {
         fail(request, "a redirection names no node", false);
         return;
     }
-    struct endpoint node =
-        endpoint_of(host.len ? host : slice_of(request->connection->endpoint.host), (int)port);
     const struct slot_map *map = current_map(router);
     if (request->has_user_script && slot_map_find(map, &node) == map->node_count)
         fail(request, "a script was sent on to a node that is not known yet", false);
     else
-        send_on(request, connection_to(router, &node, request->has_user_script));
+        send_on(request, connection_to(router, &node, kind_of(request)));
 }
 
-static bool is_redirection(const struct router *router, const redisReply *reply) {
-    return reply->type == REDIS_REPLY_ERROR && router_is_cluster(router) &&
+static bool is_redirection(const struct router *router, const struct resp_value *reply) {
+    return reply->type == REPLY_ERROR && router_is_cluster(router) &&
            (link_error_is(reply, "MOVED ") || link_error_is(reply, "ASK ") ||
             link_error_is(reply, "TRYAGAIN "));
 }
 
+// Reconnecting helps where the host name resolves to the new primary by now.
+static void leave_replica(struct router *router, struct link *link) {
+    topology_request_refresh(router->topology);
+    if (link_is_idle(link))
+        link_close(link, "it is a replica");
+}
+
 // Within MULTI, a redirection of any command discards the whole transaction.
-static void answered(redisAsyncContext *context, void *answer, void *data) {
-    const redisReply *reply = answer;
-    struct node_request *request = data;
+static void answered(struct link *link, const struct resp_value *reply, void *context) {
+    struct node_request *request = context;
     if (reply && !request->error.len && UNLIKELY(is_redirection(request->router, reply)))
         buffer_append(&request->error, link_text(reply));
     if (--request->awaited)
         return;
-    struct link *link = &request->connection->link;
+    struct router *router = request->router;
     struct slice error = buffer_slice(&request->error);
     if (!reply) {
-        fail(request, *link->why ? link->why : context->c.errstr, true);
+        fail(request, link->why.message, true);
     } else if (LIKELY(!error.len)) {
         finish(request, reply);
-        // Reconnect, since the host name may resolve to the new primary by now.
-        if (link_error_is(reply, "READONLY ") && !context->replies.head)
-            link_close(link, "it is a replica");
+        if (UNLIKELY(link_error_is(reply, "READONLY ")))
+            leave_replica(router, link);
     } else if (*error.data == 'T' || ++request->redirections > MAX_REDIRECTIONS) {
         delay(request);
     } else {
@@ -252,30 +297,21 @@ static void answered(redisAsyncContext *context, void *answer, void *data) {
     }
 }
 
-static size_t begin_command(struct node_request *request) {
-    buffer_reserve(&request->commands, sizeof(size_t));
-    request->count++;
-    return request->commands.len += sizeof(size_t);
-}
-
-static void end_command(struct node_request *request, size_t start) {
-    size_t len = request->commands.len - start;
-    memcpy(request->commands.data + start - sizeof len, &len, sizeof len);
-}
-
 void node_request_add(struct node_request *request, const struct slice *argv, size_t argc) {
-    size_t start = begin_command(request);
+    request->count++;
     link_write_command(&request->commands, argv, argc);
-    end_command(request, start);
 }
 
 void node_request_add_written(struct node_request *request, size_t argc, const struct slice *pieces,
                               size_t piece_count) {
-    size_t start = begin_command(request);
+    request->count++;
     resp_write_array(&request->commands, argc);
     for (size_t i = 0; i < piece_count; i++)
         buffer_append(&request->commands, pieces[i]);
-    end_command(request, start);
+}
+
+bool node_request_confirm(struct node_request *request, struct unconfirmed_write *write) {
+    return replica_wait_add(&request->connection->wait, write, request->to.slot);
 }
 
 void node_request_send(struct node_request *request) {
@@ -313,7 +349,7 @@ bool router_is_idle(const struct router *router) {
 }
 
 bool router_is_cluster(const struct router *router) {
-    return router->topology->is_cluster;
+    return router->topology->mode == MODE_CLUSTER;
 }
 
 size_t router_primary_count(struct router *router) {

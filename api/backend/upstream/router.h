@@ -2,29 +2,33 @@
 // It sends a command again only when the upstream has said that it did not run.
 #pragma once
 
-#include "api/backend/upstream/topology.h"
+#include "api/backend/upstream/replica_wait.h"
 
 enum { ANY_SLOT = -1, ONE_PRIMARY = -2 };
 
 struct destination {
     int slot;       // or one of the above
     size_t primary; // for ONE_PRIMARY, its index in the slot map
+    // Writes have their own connection, so that reads do not queue behind a WAIT. A read that must
+    // stay in order with writes goes on it too.
+    bool with_writes;
+    bool in_resp3;
 };
 
 // Commands that go to one node together.
 struct node_request {
-    // Gets the last command's reply, or an error that begins with UNAVAILABLE. It is
-    // never called from within node_request_send.
-    void (*done)(struct node_request *request, const redisReply *reply);
+    // Gets the last command's reply, or an error that begins with UNAVAILABLE. It is never called
+    // from within node_request_send.
+    void (*done)(struct node_request *request, const struct resp_value *reply);
     struct router *router;
     struct destination to;
-    // A user's script can answer anything: a false redirection, or arrays too deep for hiredis.
-    bool has_user_script;
+    bool has_user_script; // which can answer a false redirection
+    bool will_confirm;    // node_request_confirm is likely to follow
 
     // Private, and zero at first.
-    struct buffer commands; // each after its length
-    size_t count, awaited, redirections;
     struct node_connection *connection;
+    struct buffer commands;
+    size_t count, awaited, redirections;
     bool asking;
     int64_t deadline_ns;
     struct buffer error; // a redirection, or why the request failed
@@ -44,3 +48,5 @@ void node_request_add_written(struct node_request *request, size_t argc, const s
                               size_t piece_count);
 // The request is empty again when `done` is called, and holds no memory.
 void node_request_send(struct node_request *request);
+// From within `done`, for a request `with_writes` that the node has answered: as replica_wait_add.
+bool node_request_confirm(struct node_request *request, struct unconfirmed_write *write);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "api/backend/upstream/policy.h"
+#include "api/backend/upstream/hidden_key.h"
 #include "base/digest.h"
 #include "base/embed.h"
 #include "base/json_writer.h"
@@ -109,7 +109,7 @@ static void add_steps(struct invocation *call, const char *name, const struct st
 
 static void add_hidden_key(struct invocation *call, const char *role, int slot, struct slice name) {
     call->scratch.len = 0;
-    buffer_printf(&call->scratch, HIDDEN_PREFIX "{%u}%s:", slot < 0 ? 0 : slot_tag(slot), role);
+    hidden_key_begin(&call->scratch, role, slot);
     buffer_append(&call->scratch, name);
     add_word(&call->keys, buffer_slice(&call->scratch));
 }
@@ -170,16 +170,9 @@ void unit_script_call(struct node_request *request, const struct unit *unit, boo
 // Reading the result.
 
 // NULL if it is not a result, as when someone has overwritten an idempotency record.
-static redisReply *parse(struct slice text) {
-    redisReader *reader = redisReaderCreate();
-    void *parsed = NULL;
-    redisReaderFeed(reader, text.data, text.len);
-    redisReaderGetReply(reader, &parsed);
-    redisReaderFree(reader);
-    if (parsed && ((redisReply *)parsed)->elements >= RESULT_ANSWERS)
-        return parsed;
-    freeReplyObject(parsed);
-    return NULL;
+static struct resp_value *parse(struct slice text, struct arena *arena) {
+    struct resp_value *parsed = resp_read_value(text, arena);
+    return parsed && parsed->elements >= RESULT_ANSWERS ? parsed : NULL;
 }
 
 static struct step *step_at(const struct unit *unit, long long place) {
@@ -190,7 +183,7 @@ static struct step *step_at(const struct unit *unit, long long place) {
 }
 
 // The detail is the timeout, the recheck, and then the IDs that XREAD is to wait after.
-static void read_wait(struct unit *unit, struct step *step, const redisReply *detail) {
+static void read_wait(struct unit *unit, struct step *step, const struct resp_value *detail) {
     unit->wait_ms = detail->element[0]->integer;
     unit->recheck_ms = detail->element[1]->integer;
     for (size_t i = 2; i < detail->elements; i++) {
@@ -201,7 +194,7 @@ static void read_wait(struct unit *unit, struct step *step, const redisReply *de
 }
 
 static void read_answers(const struct upstream_session *session, struct unit *unit,
-                         const redisReply *result, struct step *first) {
+                         const struct resp_value *result, struct step *first) {
     size_t at = RESULT_ANSWERS;
     for (struct step *step = first; step && at < result->elements; step = step->next, at++) {
         if (!answer_step(session, unit, step, result->element[at]) && unit->mode == UNIT_STRICT) {
@@ -229,14 +222,16 @@ static enum unit_outcome outcome_named(struct slice name) {
 
 struct step *unit_script_read(const struct upstream_session *session, struct unit *unit,
                               struct slice text) {
-    redisReply *result = parse(text);
+    struct arena arena = {0};
+    struct resp_value *result = parse(text, &arena);
     if (!result) {
+        arena_free(&arena);
         answer_refusal(unit, NULL, "UNAVAILABLE The upstream's answer makes no sense.");
         return NULL;
     }
     struct slice outcome = link_text(result->element[RESULT_OUTCOME]);
     long long place = result->element[RESULT_FAILED_STEP]->integer;
-    const redisReply *detail = result->element[RESULT_DETAIL];
+    const struct resp_value *detail = result->element[RESULT_DETAIL];
     struct step *failed_step = step_at(unit, place);
     bool waits = slice_is(outcome, "waits");
     unit->outcome = outcome_named(outcome);
@@ -249,19 +244,20 @@ struct step *unit_script_read(const struct upstream_session *session, struct uni
         unit->found_type = value_type_parse(link_text(detail->element[1]));
     } else if (unit->outcome == UNIT_REFUSED && failed_step) {
         answer_step(session, unit, failed_step, detail);
-    } else if (detail->type != REDIS_REPLY_NIL) { // a failed condition, or a refusal
+    } else if (detail->type != REPLY_NULL) { // a failed condition, or a refusal
         answer_copy(&unit->reply, detail);
     }
     read_answers(session, unit, result, place < 0 ? failed_step : unit->steps.first);
-    freeReplyObject(result);
+    arena_free(&arena);
     return waits ? failed_step : NULL;
 }
 
 void unit_script_read_first(struct reply *to, struct slice text) {
-    redisReply *result = parse(text);
+    struct arena arena = {0};
+    struct resp_value *result = parse(text, &arena);
     if (result && result->elements > RESULT_ANSWERS)
         answer_copy(to, result->element[RESULT_ANSWERS]);
     else
         reply_null(to);
-    freeReplyObject(result);
+    arena_free(&arena);
 }

@@ -215,15 +215,16 @@ struct backend *upstream_backend_new(struct upstream *upstream, struct loop *loo
     return &self->backend;
 }
 
-struct upstream *upstream_open(const char *text, size_t max_reply, struct failure *failure) {
+struct upstream *upstream_open(const struct config *config, struct failure *failure) {
     struct redis_url url;
-    if (!redis_url_parse(text, &url, failure))
+    if (!redis_url_open(config->upstream, config, &url, failure))
         return NULL;
     struct upstream *upstream = memory_alloc(sizeof *upstream);
     upstream->local = engine_open(&(struct engine_options){0}, failure);
-    upstream->max_reply = max_reply ? max_reply : ENGINE_DEFAULT_MAX_REPLY;
-    if (monitor_start(&upstream->monitor, &url, upstream_hub(upstream), failure))
+    upstream->max_reply = config->engine.max_reply ?: ENGINE_DEFAULT_MAX_REPLY;
+    if (monitor_start(&upstream->monitor, &url, config, upstream_hub(upstream), failure))
         return upstream;
+    tls_context_free(url.tls);
     engine_close(upstream->local);
     memory_free(upstream);
     return NULL;
@@ -231,12 +232,24 @@ struct upstream *upstream_open(const char *text, size_t max_reply, struct failur
 
 void upstream_close(struct upstream *upstream) {
     monitor_stop(&upstream->monitor);
+    tls_context_free(upstream->monitor.topology.url.tls);
     engine_close(upstream->local);
     memory_free(upstream);
 }
 
 struct hub *upstream_hub(const struct upstream *upstream) {
     return engine_hub(upstream->local);
+}
+
+bool upstream_reload_tls(struct upstream *upstream, struct failure *failure) {
+    struct tls_context *tls = upstream->monitor.topology.url.tls;
+    return !tls || tls_reload(tls, failure);
+}
+
+struct upstream_status upstream_status(const struct upstream *upstream) {
+    const struct topology *topology = &upstream->monitor.topology;
+    return (struct upstream_status){topology->unreplicated_shards, topology->unconfirmed_writes,
+                                    topology->notifies};
 }
 
 size_t upstream_waiters(const struct upstream *upstream) {
