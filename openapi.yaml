@@ -3353,7 +3353,7 @@ paths:
       security: []
       responses:
         '200':
-          description: The data is loaded.
+          description: The data is loaded, and writes can be committed. A full or stalled disk gives 503.
           content:
             application/json: {schema: {$ref: '#/components/schemas/Health'}, example: {ok: true}}
         4XX: {$ref: '#/components/responses/Problem'}

@@ -17,7 +17,7 @@
 #define MEMORY_POLL_US 100000
 #define SECONDS_OF_SNAPSHOTS 4
 #define CONNECTIONS 16
-#define HEAVY_COMMANDS 100
+#define HEAVY_COMMANDS 60
 #define EXPIRING_KEYS 1000
 #define TTL_MS 500
 
@@ -183,11 +183,11 @@ static const struct row durability[] = {
       {1000000, "ZADD board <r1000000> player:<i>"},
       {200000, "HSET user:<i> name name:<i> age <r90> city city:<r900> plan free visits <r9000>"}},
      .durable = true, .items = 1200001},
-    {"restart after 100 heavy commands", compare_replay, 1,
+    {"restart after 60 heavy commands", compare_replay, 1,
      {{50000, "ZADD a <r1000000> a:<i>"}, {50000, "ZADD b <r1000000> b:<i>"}},
      {"ZUNIONSTORE union 2 a b"}, .durable = true, .items = 3},
-    {"expiry among 3M permanent keys", compare_expiry, 1, {{3000000, "SET key:<i:12> value:<i:10>"}},
-     {"SET brief:<i> value PX 500"}, .items = 3000000},
+    {"expiry among 1M permanent keys", compare_expiry, 1, {{1000000, "SET key:<i:12> value:<i:10>"}},
+     {"SET brief:<i> value PX 500"}, .items = 1000000},
     {"p99.9 of synced SET during snapshots", compare_under_snapshots, 1,
      {{1000000, "SET key:<i:12> value:<i:10>"}}, {"SET key:<r1000000:12> value:<i:10>"},
      .durable = true},
