@@ -79,11 +79,7 @@ static bool parse_hello(struct connection_call *call, struct hello *hello) {
         reply_error(call->reply, "NOPROTO unsupported protocol version");
         return false;
     }
-    if (hello->version == RESP3 &&
-        !database_is_embedded(call->connection->worker->server->database)) {
-        reply_error(call->reply, "NOPROTO with an upstream, only protocol 2 is served");
-        return false;
-    }
+
     for (size_t i = 2; i < call->argc; i++) {
         if (slice_is(call->argv[i], "auth") && i + 2 < call->argc) {
             hello->token = &call->argv[i += 2];

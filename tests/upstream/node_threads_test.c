@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "api/server/server.h"
+#include "protocol/resp_writer.h"
 #include "tests/support/events.h"
 #include "tests/support/nodes.h"
 #include "tests/support/resp.h"
@@ -315,7 +316,7 @@ static void a_command_that_the_upstream_lacks_stops_a_unit_before_any_write(void
 
 static void redis_clients_are_served_in_resp2(void **state) {
     struct resp_test *test = resp_test_open(config_of(*state));
-    await_answer(&test->a, "HELLO 3", "-NOPROTO");
+
     await_answer(&test->a, "WATCH k", "embedded engine");
     await_answer(&test->a, "INFO", "blocked_clients:0");
     resp_send_raw(&test->a,
@@ -327,8 +328,106 @@ static void redis_clients_are_served_in_resp2(void **state) {
     await_waiters(test->http, 1);
     assert_resp(&test->b, "XADD s 1-1 a b", "\"1-1\"");
     assert_next(&test->a, "[[\"s\", [[\"1-1\", [\"a\", \"b\"]]]]]");
-    assert_resp(&test->a, "BLMPOP 0.01 1 none LEFT", "nil");
+    assert_resp(&test->a, "BLPOP none 0.01", "nil");
     resp_test_close(test);
+}
+
+// The bytes themselves, since a description does not tell a double from a string.
+static void assert_raw_reply(struct resp_client *client, const char *line, const char *expected) {
+    struct buffer written = {0};
+    resp_send(client, line);
+    struct reply_reader reply = resp_client_receive(client);
+    resp_write(&written, &reply, RESP3);
+    assert_slice_is(buffer_slice(&written), expected);
+    buffer_free(&written);
+}
+
+static void redis_clients_are_served_in_resp3(void **state) {
+    struct resp_test *test = resp_test_open(config_of(*state));
+    await_answer(&test->a, "HELLO 3", "proto");
+    assert_resp(&test->a, "HSET h f v", "1");
+    assert_resp(&test->a, "ZADD z 1.5 a 2.5 b 3.5 c", "3");
+    assert_resp(&test->a, "XADD s 1-1 f v", "\"1-1\"");
+    assert_raw_reply(&test->a, "HGETALL h", "%1\r\n$1\r\nf\r\n$1\r\nv\r\n");
+    assert_raw_reply(&test->a, "BZPOPMIN z 0", "*3\r\n$1\r\nz\r\n$1\r\na\r\n,1.5\r\n");
+    assert_raw_reply(&test->a, "BZMPOP 0 1 z MIN",
+                     "*2\r\n$1\r\nz\r\n*1\r\n*2\r\n$1\r\nb\r\n,2.5\r\n");
+    assert_raw_reply(&test->a, "XREAD BLOCK 0 STREAMS s 0",
+                     "%1\r\n$1\r\ns\r\n*1\r\n*2\r\n$3\r\n1-1\r\n*2\r\n$1\r\nf\r\n$1\r\nv\r\n");
+    assert_resp(&test->a, "MULTI", "+OK");
+    assert_resp(&test->a, "BLPOP none 0", "+QUEUED");
+    assert_resp(&test->a, "ZSCORE z c", "+QUEUED");
+    assert_raw_reply(&test->a, "EXEC", "*2\r\n_\r\n,3.5\r\n");
+    assert_resp(&test->b, "HGETALL h", "[\"f\", \"v\"]");
+    resp_test_close(test);
+}
+
+static void a_blocked_pop_stays_so_while_its_key_has_another_type(void **state) {
+    struct fixture *self = *state;
+    struct resp_test *test = resp_test_open(config_of(self));
+    assert_resp(&test->a, "BLPOP q -1", "-ERR timeout is negative");
+    resp_send(&test->a, "BLPOP q 0");
+    resp_client_flush(&test->a);
+    await_waiters(test->http, 1);
+    assert_resp(&self->direct, "SET q text", "+OK");
+    await_answer(&self->direct, "INFO errorstats", "WRONGTYPE");
+    assert_resp(&self->direct, "DEL q", "1");
+    assert_resp(&self->direct, "RPUSH q job", "1");
+    assert_next(&test->a, "[\"q\", \"job\"]");
+    resp_test_close(test);
+}
+
+static void a_deep_reply_does_not_disturb_the_command_behind_it(void **state) {
+    struct fixture *self = *state;
+#define NEST "['eval','local t = 1 for _ = 1, ARGV[1] do t = {t} end return t',0,"
+    assert_http(self->a, "POST /redis/pipeline [" NEST "9],['incr','n']]",
+                "[{'result':[[[[[[[[[1]]]]]]]]]},{'result':1}]");
+    const struct http_reply *reply =
+        http_ask(self->a, "POST /redis/pipeline [" NEST "1000],['incr','n']]");
+    assert_non_null(strstr(reply->body.data, "nested too deeply"));
+    assert_non_null(strstr(reply->body.data, "{\"result\":2}]"));
+}
+
+static void a_vector_filter_answers_as_on_the_embedded_engine(void **state) {
+    struct fixture *self = *state;
+    if (http_ask(self->a, "GET /vector/v")->status == 501)
+        skip(); // vector sets came with Redis 8.0
+    static const char *const filters[] = {".day <= \\\"2020-01-01\\\"",
+                                          ".seen == true",
+                                          ".n == 299",
+                                          ".n % 7 == 3 and not .seen",
+                                          ".mixed < 1",
+                                          ".mixed != null",
+                                          ".none > 1",
+                                          ".n >"};
+    struct http *embedded = http_open(http_config()), *both[] = {embedded, self->a};
+    struct buffer items = {0};
+    for (int i = 0; i < 300; i++)
+        buffer_printf(&items,
+                      "%s{'method':'PUT','path':'/vector/v/"
+                      "m%d','body':{'precision':'float32','vector':[100,%d],'attributes':{'n':%d,'"
+                      "day':'20%d-03-01','seen':%s,'mixed':%s}}}",
+                      i ? "," : "", i, i, i, 25 - i % 11, i % 3 ? "true" : "false",
+                      (const char *[]){"'text'", "null", "0", "'0.5'"}[i % 4]);
+    for (size_t i = 0; i < COUNT_OF(both); i++)
+        assert_answer(http_askf(both[i], "POST /batch {'requests':[%s]}", items.data), 200, NULL);
+    for (size_t i = 0; i < COUNT_OF(filters); i++) {
+        const struct http_reply *replies[2];
+        for (size_t side = 0; side < COUNT_OF(both); side++)
+            replies[side] = http_askf(
+                both[side],
+                "POST /redis "
+                "['vsim','v','values',2,1,0,'truth','count',5,'withattribs','filter','%s']",
+                filters[i]);
+        assert_string_equal(replies[1]->body.data, replies[0]->body.data);
+    }
+    assert_http(self->a,
+                "POST /vector/v/search {'member':'m0','filter':'.n == 0 and not .seen == true'}",
+                "{'members':[{'member':'m0','score':1}]}");
+    assert_status(self->a,
+                  "POST /redis/multi-exec [['ping'],['vsim','v','ele','m0','filter','.n']]", 501);
+    buffer_free(&items);
+    http_close(embedded);
 }
 
 #define NODE_TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
@@ -350,6 +449,10 @@ int main(void) {
         NODE_TEST(what_an_upstream_cannot_do_is_refused_with_the_reason),
         NODE_TEST(a_command_that_the_upstream_lacks_stops_a_unit_before_any_write),
         NODE_TEST(redis_clients_are_served_in_resp2),
+        NODE_TEST(redis_clients_are_served_in_resp3),
+        NODE_TEST(a_blocked_pop_stays_so_while_its_key_has_another_type),
+        NODE_TEST(a_deep_reply_does_not_disturb_the_command_behind_it),
+        NODE_TEST(a_vector_filter_answers_as_on_the_embedded_engine),
     };
     signal(SIGPIPE, SIG_IGN);
     return cmocka_run_group_tests(tests, NULL, NULL);

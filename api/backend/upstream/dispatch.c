@@ -44,18 +44,20 @@ static bool checks_its_type(const struct step *step) {
 
 static bool needs_no_logic(const struct step *step) {
     enum policy policy = policy_of(step->command);
-    return !step->fed_by && !step->test && policy != POLICY_EMULATED &&
-           policy != POLICY_RANDOM_KEY && !(step->command->flags & COMMAND_BLOCKS);
+    return !step->fed_by && !step->test && policy != POLICY_EMULATED && policy != POLICY_RANDOM_KEY;
 }
 
 bool dispatch_is_direct(const struct step *step) {
-    return !filtered_search_is(step) && needs_no_logic(step) &&
-           (!step->expects || checks_its_type(step) || sets_with_get(step));
+    return !filtered_search_is(step) && !(step->command->flags & COMMAND_BLOCKS) &&
+           needs_no_logic(step) && (!step->expects || checks_its_type(step) || sets_with_get(step));
 }
 
 // MULTI neither stops at an error nor looks at types first. Reads may use it anyway, because they
 // can be repeated in the script.
 static bool suits_multi(const struct unit *unit) {
+    // Within MULTI a blocking command times out at once, which only a transaction wants.
+    if (unit_has_flag(unit, COMMAND_BLOCKS) && (unit->mode != UNIT_TRANSACTION || unit->may_wait))
+        return false;
     bool writes = unit_has_flag(unit, COMMAND_WRITES);
     for (const struct step *step = unit->steps.first; step; step = step->next)
         if (!needs_no_logic(step) || policy_of(step->command) == POLICY_NUMBER ||
@@ -118,6 +120,10 @@ static const char *choose_slot(struct node_request *request, const struct unit *
             return "UNSUPPORTED This command is not answered by one node, so it cannot be in a "
                    "transaction or have an Idempotency-Key.";
     }
+    // The script has RESP3's shapes only for the commands that it implements.
+    if (unit->resp3 && form >= FORM_EVALSHA && unit->steps.count > 1)
+        return "UNSUPPORTED With an upstream, RANDOMKEY and structd's own commands can be in a "
+               "transaction only over RESP2.";
     if (!is_cluster)
         return NULL;
     if (!share_a_slot(&unit->guards, &request->to.slot) ||
@@ -300,6 +306,7 @@ struct dispatch *dispatch_start(const struct upstream_session *session, struct u
                                 struct destination to, dispatch_done *done, void *context) {
     bool writes = dispatch_writes(unit);
     to.with_writes |= writes;
+    to.in_resp3 = unit->resp3;
     struct dispatch *dispatch = memory_alloc(sizeof *dispatch);
     // An attempt that may wait often finds nothing, and then has nothing to confirm.
     *dispatch = (struct dispatch){

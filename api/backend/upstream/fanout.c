@@ -56,7 +56,7 @@ static struct part *add_part(struct fanout *fanout, struct step *whole) {
     *part = (struct part){NULL, fanout, whole, *whole};
     part->step.next = NULL;
     part->unit = (struct unit){&fanout->arena, .steps = {&part->step, &part->step, 1},
-                               .access = fanout->unit->access};
+                               .resp3 = fanout->unit->resp3, .access = fanout->unit->access};
     *fanout->end = part;
     fanout->end = &part->next;
     return part;

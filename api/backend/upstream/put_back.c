@@ -32,8 +32,11 @@ void put_back(struct router *router, const char *command, struct reply_reader ta
         return;
     struct slice key = reply_read_bytes(&taken);
     struct buffer words = {0};
+    struct arena arena = {0};
     for (; left; left--) {
         struct reply_item item = reply_read(&taken);
+        if (item.kind == REPLY_DOUBLE)
+            item.bytes = arena_double(&arena, item.number);
         if (reply_is_container(item))
             left += item.count;
         else
@@ -54,4 +57,5 @@ void put_back(struct router *router, const char *command, struct reply_reader ta
     node_request_send(request);
     memory_free(argv);
     buffer_free(&words);
+    arena_free(&arena);
 }

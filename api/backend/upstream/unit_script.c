@@ -12,6 +12,7 @@
 #include "protocol/resp_writer.h"
 
 EMBED_FILE(commands_lua, "api/backend/upstream/lua/commands.lua")
+EMBED_FILE(pops_lua, "api/backend/upstream/lua/pops.lua")
 EMBED_FILE(streams_lua, "api/backend/upstream/lua/streams.lua")
 EMBED_FILE(unit_lua, "api/backend/upstream/lua/unit.lua")
 
@@ -22,6 +23,7 @@ static char script_name[DIGEST_SHA1_LEN + 1];
 
 static void assemble_script(void) {
     buffer_append(&script, commands_lua());
+    buffer_append(&script, pops_lua());
     buffer_append(&script, streams_lua());
     buffer_append(&script, unit_lua());
     digest_sha1(buffer_slice(&script), script_name);
@@ -121,6 +123,7 @@ static void write_plan(struct invocation *call, int slot) {
     add_steps(call, "steps", &unit->steps);
     plan_number(&call->plan, "strict", unit->mode == UNIT_STRICT);
     plan_number(&call->plan, "may_wait", unit->may_wait);
+    plan_number(&call->plan, "resp3", unit->resp3);
     plan_text(&call->plan, "hidden", HIDDEN_PREFIX);
     if (unit->idempotency.key.data) {
         char fingerprint[17];

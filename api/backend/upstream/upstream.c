@@ -122,11 +122,19 @@ static void block_on_keys(struct job *job) {
 
 // Running.
 
+// As in Redis, a client that is blocked in a pop stays so when its key becomes another type.
+static bool stays_blocked(const struct job *job) {
+    const struct unit *unit = &job->unit;
+    return job->state == JOB_WAITING && unit->may_wait && put_back_command(unit) &&
+           !unit->steps.first->expects && unit->outcome == UNIT_DONE &&
+           reply_peek(step_reply(unit, unit->steps.first)).error == ERROR_WRONG_TYPE;
+}
+
 static void on_dispatched(void *context, struct step *waiting) {
     struct job *job = context;
     struct unit *unit = &job->unit;
     job->upstream->dispatch = NULL;
-    if (waiting) {
+    if (waiting || stays_blocked(job)) {
         keep_waiting(job);
         return;
     }

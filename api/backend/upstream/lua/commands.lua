@@ -1,4 +1,4 @@
--- The unit script is this file, streams.lua and unit.lua, joined. Here: how one command is run.
+-- The unit script is the files of this folder, joined. Here: how one command is run.
 
 -- Commands that are implemented here, by their names in lower case.
 -- Each takes the words and the plan, and
@@ -89,12 +89,6 @@ local function run_command(words, plan)
         return exact_counter(words, answer)
     end
     return answer
-end
-
--- A blocking pop never waits inside a script: it answers as if its time were up.
-local function wait_of_pop(words)
-    local timeout = words[1]:find('mpop$') and words[2] or words[#words]
-    return {math.ceil(tonumber(timeout) * 1000), 0}
 end
 
 local function increment_number(words)

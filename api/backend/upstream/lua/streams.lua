@@ -43,7 +43,16 @@ function emulated.xbounds(words)
     return {info.length, trimmed, last, info['entries-added'] - info.length}
 end
 
-function emulated.xread(words)
+-- As RESP3 has it: one map, in place of a pair for each stream.
+local function map_of(streams)
+    local map = {is_map = true}
+    for at, pair in ipairs(streams) do
+        map[2 * at - 1], map[2 * at] = pair[1], pair[2]
+    end
+    return map
+end
+
+function emulated.xread(words, plan)
     local kept, timeout, at = {words[1]}, nil, 2
     while words[at]:lower() ~= 'streams' do
         local option = words[at]:lower()
@@ -63,7 +72,7 @@ function emulated.xread(words)
     end
     local answer = call(unpack(kept))
     if answer or not timeout then
-        return answer
+        return answer and plan.resp3 and map_of(answer) or answer
     end
     local wait = {timeout, words[1] == 'xread' and 0 or CONSUMER_RECHECK_MS}
     local count = (#words - at) / 2

@@ -26,8 +26,10 @@ local function write(out, item)
         out[#out + 1] = '-' .. item.err:gsub('[\r\n]', ' ') .. '\r\n'
     elseif item.ok or item.digits then
         out[#out + 1] = (item.ok and '+' .. item.ok or ':' .. item.digits) .. '\r\n'
+    elseif item.double then
+        out[#out + 1] = ',' .. item.double .. '\r\n'
     else
-        out[#out + 1] = '*' .. #item .. '\r\n'
+        out[#out + 1] = (item.is_map and '%' .. #item / 2 or '*' .. #item) .. '\r\n'
         for at = 1, #item do
             write(out, item[at])
         end
@@ -111,9 +113,6 @@ local function run_step(step)
     local answer, wait = run_command(words, plan)
     if is_error(answer) then
         return answer, not step.tolerates or answer.err:sub(1, #step.tolerates) ~= step.tolerates
-    end
-    if step.blocks and not answer and not emulated[words[1]] then
-        wait = wait_of_pop(words)
     end
     return answer, false, wait
 end
@@ -214,6 +213,8 @@ end
 local record_key = plan.record and KEYS[plan.record]
 local record = record_key and redis.call('get', record_key)
 if record then
+    -- Changes nothing, but makes the WAIT that follows cover the record even when memory is full.
+    redis.pcall('pexpire', record_key, redis.call('pttl', record_key))
     local is_same = record:sub(1, #plan.fingerprint) == plan.fingerprint
     return is_same and record:sub(#plan.fingerprint + 1) or encode({'differs', 0, 0, false})
 end
