@@ -71,7 +71,8 @@ static bool serve(const struct config *config, struct failure *failure) {
     if (config->prefix)
         return failure_set(failure, "--prefix is only for structd import and structd export");
     if (!config->ephemeral && !config->upstream && !rdb_check_folder(config->data, failure))
-        notice("%s\nStop this server first, and remove the file afterwards.", failure->message);
+        notice_warning("%s\nStop this server first, and remove the file afterwards.",
+                       failure->message);
 
     // Blocked before any thread starts, so that only sigwait sees them.
     sigset_t signals;
@@ -84,6 +85,7 @@ static bool serve(const struct config *config, struct failure *failure) {
     signal(SIGXFSZ, SIG_IGN); // a limit on file size then looks like a full disk
     raise_open_file_limit();
 
+    notice_begin_log();
     struct server *server = server_start(config, failure);
     if (!server)
         return false;
@@ -120,6 +122,6 @@ int main(int argc, char **argv) {
     }
     if (count ? subcommand_run(&config, argv + 1, count, &failure) : serve(&config, &failure))
         return EXIT_SUCCESS;
-    notice("%s", failure.message);
+    notice_error("%s", failure.message);
     return EXIT_FAILURE;
 }

@@ -1,7 +1,7 @@
 #include "api/config/config.h"
 
 #include <ctype.h>
-#include <sched.h>
+
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -79,7 +79,7 @@ static const struct option {
     {"upstream-cert", "FILE", setting_text, AT(upstream_cert),
      "show a rediss:// server this PEM client certificate (none)"},
     {"upstream-key", "FILE", setting_text, AT(upstream_key), "and this PEM key"},
-    {"threads", "N", setting_count, AT(threads), "worker threads (the usable CPUs)"},
+    {"threads", "N", setting_count, AT(threads), "worker threads (the usable CPUs, within any cgroup quota)"},
     {"max-memory", "SIZE", setting_size, AT(engine.max_memory),
      "the memory that data may take (75% of the cgroup's or the machine's)"},
     {"eviction", "none|lru|lfu|ttl", setting_eviction, AT(engine.eviction),
@@ -106,8 +106,10 @@ static const struct option {
      "a JSON array of {\"token\",\"role\",\"keys\"}, read again on SIGHUP (none)"},
     {"cors-origin", "ORIGIN", setting_listed, AT(cors_origins),
      "a site whose pages may use the server; repeat it, or use commas (none)"},
-    {"tls-cert", "FILE", setting_text, AT(tls_cert), "serve HTTPS with this PEM certificate chain"},
+    {"tls-cert", "FILE", setting_text, AT(tls_cert),
+     "serve HTTPS with this PEM certificate chain, read again on SIGHUP"},
     {"tls-key", "FILE", setting_text, AT(tls_key), "and this PEM key"},
+    {"resp-tls", NULL, setting_switch, AT(resp_tls), "use that certificate on --resp-listen too"},
     {"packed-hash-items", "N", setting_packing, AT(packing.hash.items),
      "a hash stays packed in one block up to this many fields (512)"},
     {"packed-hash-bytes", "N", setting_packing, AT(packing.hash.item_len),
@@ -126,13 +128,12 @@ static const struct option {
 // clang-format on
 
 struct config config_defaults(void) {
-    cpu_set_t cpus;
-    bool known = sched_getaffinity(0, sizeof cpus, &cpus) == 0;
+
     size_t memory = machine_memory("");
     return (struct config){.listen = "127.0.0.1:7380",
                            .data = "data",
                            .upstream_replicas = ALL_HEALTHY_REPLICAS,
-                           .threads = known ? (size_t)MIN(CPU_COUNT(&cpus), MAX_THREADS) : 1,
+                           .threads = MIN(machine_cpus(""), MAX_THREADS),
                            .max_body = 16 * MIB,
                            .packing = PACKING_DEFAULTS,
                            .max_connections = 50000,
@@ -181,7 +182,7 @@ static bool apply_variable(struct config *config, struct slice name, const char 
     if (*meant)
         return failure_set(failure, "unknown variable %.*s; did you mean %s?", SLICE_ARGS(name),
                            meant);
-    notice("ignoring %.*s, which is not a setting; see structd --help", SLICE_ARGS(name));
+    notice_warning("ignoring %.*s, which is not a setting; see structd --help", SLICE_ARGS(name));
     return true;
 }
 

@@ -9,7 +9,7 @@
 #include "api/redis/resp.h"
 #include "base/memory.h"
 
-#define SMALLEST_READ (16 * KIB)
+#define SMALLEST_READ TLS_RECORD_SIZE
 #define LARGEST_READ MIB
 #define MAX_PREALLOCATION_FACTOR 128
 #define MAX_INPUT_BEFORE_AUTH (256 * KIB)
@@ -48,6 +48,7 @@ static void close_connection(struct resp_connection *connection) {
         message_release(connection->sending, 1);
     loop_cancel(worker->loop, &connection->resume);
     loop_watch(worker->loop, &connection->socket, 0);
+    tls_close(connection->tls);
     close(connection->socket.fd);
 
     for (size_t i = 0; i < LABEL_COUNT; i++)
@@ -136,8 +137,8 @@ static bool receive(struct resp_connection *connection) {
     size_t missing = connection->parser.wanted - MIN(connection->parser.wanted, backlog);
     char *room =
         buffer_reserve(input, SMALLEST_READ + MIN(missing, MAX_PREALLOCATION_FACTOR * backlog));
-    ssize_t got =
-        recv(connection->socket.fd, room, MIN(input->capacity - input->len, LARGEST_READ), 0);
+    ssize_t got = tls_recv(connection->tls, connection->socket.fd, room,
+                           MIN(input->capacity - input->len, LARGEST_READ));
     if (got < 0)
         return errno == EAGAIN || errno == EINTR;
     input->len += (size_t)got;
@@ -150,8 +151,23 @@ static bool has_client(struct job *job) {
     return socket_has_peer(CONTAINER_OF(job, struct resp_connection, job)->socket.fd);
 }
 
+static void continue_handshake(struct resp_connection *connection) {
+    int events = tls_handshake(connection->tls, &(struct failure){0});
+    if (events < 0) {
+        close_connection(connection);
+        return;
+    }
+    connection->in_handshake = events;
+    loop_watch(connection->worker->loop, &connection->socket, events ? (uint32_t)events : EPOLLIN);
+    resp_update_limits(connection, false);
+}
+
 static void socket_ready(struct watch *watch, uint32_t events) {
     struct resp_connection *connection = CONTAINER_OF(watch, struct resp_connection, socket);
+    if (UNLIKELY(connection->in_handshake)) {
+        continue_handshake(connection);
+        return;
+    }
     // A running job points into the input buffer, so nothing is read until it ends. EPOLLIN comes
     // before EPOLLHUP, because a Unix socket reports both while commands are still unread.
     bool readable = events & EPOLLIN && !is_busy(connection);
@@ -162,7 +178,11 @@ static void socket_ready(struct watch *watch, uint32_t events) {
 }
 
 static void resume(struct task *task) {
-    advance(CONTAINER_OF(task, struct resp_connection, resume), true);
+    struct resp_connection *connection = CONTAINER_OF(task, struct resp_connection, resume);
+    if (connection->in_handshake) // it has timed out, or the server is stopping
+        close_connection(connection);
+    else
+        advance(connection, true);
 }
 
 // The command has blocked. Resuming the connection makes it watch the socket for a disconnect.
@@ -218,6 +238,9 @@ void resp_adopt(struct worker *worker, int fd, const struct address *peer) {
     pthread_mutex_unlock(&resp->lock);
     worker->server->connections->open++;
     tune_socket(fd);
+    connection->in_handshake = worker->server->config.resp_tls;
+    if (connection->in_handshake)
+        connection->tls = tls_accept(worker->server->tls_context, fd);
     watch_socket(connection, true);
     resp_update_limits(connection, false);
 }

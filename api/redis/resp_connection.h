@@ -49,6 +49,8 @@ enum resp_label { LABEL_NAME, LABEL_LIBRARY, LABEL_LIBRARY_VERSION, LABEL_COUNT 
 struct resp_connection {
     struct worker *worker;
     struct watch socket;
+    tls_session *tls; // or NULL
+    bool in_handshake;
     struct task resume; // posted when there are more commands to run, or messages to send
     LIST_ENTRY(resp_connection) of_worker;
 

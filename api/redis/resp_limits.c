@@ -16,9 +16,10 @@ static size_t held(const struct resp_connection *connection) {
            connection->sent;
 }
 
-// The client may have yet to authenticate, to finish a command, or to read a large reply.
+// The client may have yet to shake hands, to authenticate, to finish a command, or to read a large
+// reply.
 static bool is_waiting_for_client(const struct resp_connection *connection, bool has_work) {
-    if (!connection->authenticated)
+    if (!connection->authenticated || connection->in_handshake)
         return true;
     if (connection->socket.events & EPOLLOUT)
         return connection->usage.share || connection->subscribed || connection->closing;
@@ -77,6 +78,8 @@ void resp_release_limits(struct resp_connection *connection) {
 }
 
 struct slice resp_refusal(const struct server *server, struct slice why, struct arena *arena) {
+    if (server->config.resp_tls) // a handshake is too costly for a server at its limit
+        return SLICE("");
     // Clients know this error by its first words.
     return arena_printf(arena, "-ERR max number of clients reached. %s\r\n", why.data);
 }

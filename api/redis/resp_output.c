@@ -43,6 +43,11 @@ static ssize_t send_with_zero_copy(struct resp_connection *connection) {
     struct iovec parts[] = {{output + connection->sent, gap - connection->sent},
                             {(void *)connection->zero_copy.data, connection->zero_copy.len},
                             {output + gap, connection->output.len - gap}};
+    if (connection->tls) {
+        const struct iovec *first = &parts[!parts[0].iov_len];
+        return tls_send(connection->tls, connection->socket.fd,
+                        (struct slice){first->iov_base, first->iov_len});
+    }
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
     return sendmsg(connection->socket.fd, &message, MSG_NOSIGNAL);
 }
@@ -64,8 +69,8 @@ bool resp_send_output(struct resp_connection *connection) {
     struct buffer *output = &connection->output;
     ssize_t sent = connection->zero_copy.len
                        ? send_with_zero_copy(connection)
-                       : send(connection->socket.fd, output->data + connection->sent,
-                              resp_unsent(connection), MSG_NOSIGNAL);
+                       : tls_send(connection->tls, connection->socket.fd,
+                                  slice_skip(buffer_slice(output), connection->sent));
     if (sent < 0)
         return errno == EAGAIN || errno == EINTR;
     connection->usage.progress += (size_t)sent;

@@ -141,11 +141,33 @@ static void the_tightest_cgroup_is_the_machines_memory(void **state) {
     process_close(&root);
 }
 
+static void a_cgroups_quota_limits_the_cpus(void **state) {
+    struct process root;
+    process_open(&root);
+    size_t usable = machine_cpus(root.folder);
+    write_under(&root, "/proc/self/cgroup", "0::/pod/app\n");
+    write_under(&root, "/sys/fs/cgroup/pod/app/cpu.max", "max 100000\n");
+    assert_int_equal(machine_cpus(root.folder), usable);
+    write_under(&root, "/sys/fs/cgroup/pod/app/cpu.max", "150000 100000\n");
+    assert_int_equal(machine_cpus(root.folder), MIN(usable, 2));
+    write_under(&root, "/sys/fs/cgroup/pod/cpu.max", "20000 100000\n");
+    assert_int_equal(machine_cpus(root.folder), 1);
+
+    write_under(&root, "/proc/self/cgroup", "3:cpu,cpuacct:/docker/of-the-host\n");
+    write_under(&root, "/sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+    write_under(&root, "/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+    assert_int_equal(machine_cpus(root.folder), usable);
+    write_under(&root, "/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "100000\n");
+    assert_int_equal(machine_cpus(root.folder), 1);
+    process_close(&root);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(evicted_keys_stay_gone_after_a_crash),
         cmocka_unit_test(a_lower_limit_loses_nothing_at_start_up),
         cmocka_unit_test(a_large_request_costs_no_key_its_place),
+        cmocka_unit_test(a_cgroups_quota_limits_the_cpus),
         cmocka_unit_test(the_tightest_cgroup_is_the_machines_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
