@@ -80,6 +80,7 @@ static void *run(void *argument) {
 struct cron *cron_start(struct engine *engine) {
     struct cron *cron = memory_alloc_zeroed(sizeof *cron);
     cron->worker = engine_worker_new(engine);
+    cron->boot_time = clock_boot_time_ms();
     sem_init(&cron->stop, 0, 0);
     cron->thread = thread_start("cron", run, cron);
     return cron;

@@ -51,9 +51,10 @@ struct persistence {
 static void report_recovery(struct persistence *persistence, int64_t started) {
     const struct log_end *end = &persistence->recovery.end;
     if (end->lost_bytes)
-        notice("%s/%s ended in %" PRIu64 " bytes of an unfinished write, which were cut off",
-               persistence->disk->path, file_name(FILE_LOG, end->generation, "").text,
-               end->lost_bytes);
+        notice_warning("%s/%s ended in %" PRIu64
+                       " bytes of an unfinished write, which were cut off",
+                       persistence->disk->path, file_name(FILE_LOG, end->generation, "").text,
+                       end->lost_bytes);
     if (persistence->engine->options.durability.folder &&
         !folder_is_empty(persistence->recovery.contents))
         notice("loaded %zu keys from %s in %.2f s", engine_totals(persistence->engine).keys,
@@ -204,7 +205,7 @@ static void note_success(struct persistence *persistence, const struct snapshot_
 
 static void note_failure(struct persistence *persistence, struct failure *failure) {
     if (!persistence->abandon)
-        notice("no snapshot was taken: %s", failure->message);
+        notice_error("no snapshot was taken: %s", failure->message);
     if (disk_error_is_full(-failure->error))
         failure->error = ENOSPC;
     persistence->retry_delay =
@@ -228,7 +229,7 @@ static void save(struct persistence *persistence) {
                                &persistence->abandon, &outcome, &failure);
     struct folder_contents current = {outcome.generation, outcome.generation};
     if (taken && !folder_remove_obsolete(persistence->disk, current, &failure))
-        notice("%s", failure.message);
+        notice_warning("%s", failure.message);
 
     pthread_mutex_lock(&persistence->lock);
     persistence->status.saving = false;
@@ -313,12 +314,17 @@ bool persistence_start(struct engine *engine, struct failure *failure) {
 
 // A disk call cannot be interrupted, so the only way past one that hangs is to end the process.
 static void exit_if_disk_stalls(struct persistence *persistence) {
-    for (uint64_t writes = persistence->disk->writes; !persistence->stopped;
-         writes = persistence->disk->writes)
-        if (!condition_wait_for(&persistence->changed, &persistence->lock, STOP_PATIENCE_NS) &&
-            !persistence->stopped && writes == persistence->disk->writes)
+    uint64_t writes = persistence->disk->writes;
+    for (int64_t stalled_ns = 0; !persistence->stopped; stalled_ns += CHECK_EVERY_NS) {
+        if (writes != persistence->disk->writes) {
+            writes = persistence->disk->writes;
+            stalled_ns = 0;
+        }
+        if (stalled_ns >= STOP_PATIENCE_NS)
             notice_fatal("the disk has stalled; stopping without it. The next start will recover "
                          "from the log");
+        condition_wait_for(&persistence->changed, &persistence->lock, CHECK_EVERY_NS);
+    }
 }
 
 void persistence_stop(struct engine *engine) {

@@ -47,9 +47,10 @@ void time_follow_clock_back(struct engine_worker *worker) {
     }
     worker_commit(worker);
     if (steps)
-        notice("the clock has gone back by %.3f s. What had expired stays so; TTLs that were "
-               "set before last that much longer",
-               (double)(before - after) / 1000);
+        notice_warning(
+            "the clock has gone back by %.3f s. What had expired stays so; TTLs that were "
+            "set before last that much longer",
+            (double)(before - after) / 1000);
 }
 
 // While nothing can be committed, reads go on and expired keys are freed all the same.
@@ -103,9 +104,9 @@ void time_report_step_forward(struct engine *engine, int64_t *boot_time) {
         return;
     int64_t before = *boot_time;
     *boot_time = clock_boot_time_ms();
-    if (!before || *boot_time - before < SMALLEST_REPORTED_MS)
+    if (*boot_time - before < SMALLEST_REPORTED_MS)
         return;
     engine->clock_steps++;
-    notice("the clock has jumped ahead by %.3f s; keys expire by the new time",
-           (double)(*boot_time - before) / 1000);
+    notice_warning("the clock has jumped ahead by %.3f s; keys expire by the new time",
+                   (double)(*boot_time - before) / 1000);
 }

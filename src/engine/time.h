@@ -31,5 +31,5 @@ void time_log_expiry(struct engine_worker *worker);
 // What expired before this time can be removed with no wait for the disk. Ask with a stripe held.
 int64_t time_committed(struct engine *engine);
 // Tells the operator if the system's clock has jumped ahead since the last call. `*boot_time` is
-// the caller's to keep, and 0 at first.
+// the caller's to keep, and starts as clock_boot_time_ms().
 void time_report_step_forward(struct engine *engine, int64_t *boot_time);

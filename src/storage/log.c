@@ -72,8 +72,9 @@ static bool allocate(struct log *log, size_t extra) {
 
 static void set_full(struct log *log, bool full) {
     if (atomic_exchange(&log->full, full) != full)
-        notice(full ? "the disk is full: writes are refused until there is space"
-                    : "the disk has space again");
+        notice_at(full ? NOTICE_ERROR : NOTICE_INFO,
+                  full ? "the disk is full: writes are refused until there is space"
+                       : "the disk has space again");
 }
 
 // If the disk has no space for the whole reserve, twice the margin is enough to accept writes.
