@@ -18,8 +18,8 @@ servers: [{url: 'http://127.0.0.1:7380'}]
 security: [{}, {token: []}]
 
 tags:
-  - {name: Keys, description: 'What any key can do, whatever its type.'}
   - {name: Strings, description: 'Bytes up to 512 MiB, and counters.'}
+  - {name: Keys, description: 'What any key can do, whatever its type.'}
   - {name: Hashes, description: Objects whose fields change separately.}
   - {name: Lists, description: 'Queues, stacks and recent items.'}
   - {name: Sets, description: 'Distinct members, in no order.'}
@@ -44,6 +44,7 @@ paths:
       operationId: listKeys
       tags: [Keys]
       summary: List keys
+      x-keywords: SCAN, KEYS
       description: 'A page may be short, or empty, before the end: follow `next` until it is null.'
       x-complexity: O(limit) a page; with a filter, up to O(keys)
       parameters:
@@ -66,6 +67,7 @@ paths:
       operationId: deleteKeys
       tags: [Keys]
       summary: Delete the keys that match
+      x-keywords: FLUSHALL, FLUSHDB, clear, invalidate
       x-complexity: O(keys), in slices
       parameters:
         - name: match
@@ -88,6 +90,7 @@ paths:
       operationId: describeKey
       tags: [Keys]
       summary: Describe a key
+      x-keywords: TYPE, EXISTS, TTL, PTTL, MEMORY USAGE
       x-complexity: O(1)
       responses:
         '200':
@@ -96,10 +99,10 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/KeyInfo'}
               example:
-                key: user:42
-                type: hash
-                encoding: listpack
-                size: 2
+                key: page:home
+                type: string
+                encoding: embstr
+                size: 7
                 bytes: 64
                 ttl: null
         4XX: {$ref: '#/components/responses/Problem'}
@@ -108,6 +111,7 @@ paths:
       operationId: deleteKey
       tags: [Keys]
       summary: Delete a key of any type
+      x-keywords: DEL, UNLINK
       x-complexity: O(1), and O(n) to free it outside the lock
       parameters:
         - {name: if_value, in: query, schema: {type: string}, description: Only if it is a string with this value.}
@@ -127,6 +131,7 @@ paths:
       operationId: setTtl
       tags: [Keys]
       summary: Set a time to live
+      x-keywords: EXPIRE, PEXPIRE, EXPIREAT, expiry, expiration, timeout
       x-complexity: O(1)
       parameters:
         - $ref: '#/components/parameters/IfMatch'
@@ -160,6 +165,7 @@ paths:
       operationId: clearTtl
       tags: [Keys]
       summary: Make a key stay
+      x-keywords: PERSIST, never expire
       x-complexity: O(1)
       parameters:
         - name: if_value
@@ -187,6 +193,7 @@ paths:
       operationId: renameKey
       tags: [Keys]
       summary: Rename a key
+      x-keywords: RENAME, RENAMENX, move
       x-complexity: O(1)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -204,7 +211,7 @@ paths:
                   type: boolean
                   default: false
                   description: Replace what is there, instead of a 409.
-            example: {to: 'user:43'}
+            example: {to: 'page:index'}
       responses:
         '200': {$ref: '#/components/responses/Ok'}
         4XX: {$ref: '#/components/responses/Problem'}
@@ -218,6 +225,7 @@ paths:
       operationId: copyKey
       tags: [Keys]
       summary: Copy a key
+      x-keywords: COPY, duplicate
       x-complexity: O(n)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -235,7 +243,7 @@ paths:
                   type: boolean
                   default: false
                   description: Replace what is there, instead of a 409.
-            example: {to: 'user:43'}
+            example: {to: 'page:start'}
       responses:
         '200': {$ref: '#/components/responses/Ok'}
         4XX: {$ref: '#/components/responses/Problem'}
@@ -249,6 +257,7 @@ paths:
       operationId: getString
       tags: [Strings]
       summary: Read a string
+      x-keywords: GET, cache
       x-complexity: O(1)
       responses:
         '200':
@@ -265,6 +274,7 @@ paths:
       operationId: putString
       tags: [Strings]
       summary: Write a string
+      x-keywords: SET, SETEX, SETNX, cache, lock, session, compare and swap
       x-complexity: O(1)
       parameters:
         - $ref: '#/components/parameters/IfMatch'
@@ -302,6 +312,7 @@ paths:
       operationId: deleteString
       tags: [Strings]
       summary: Delete a string
+      x-keywords: DEL, DELEX, release a lock
       x-complexity: O(1), and O(n) to free it outside the lock
       parameters:
         - name: if_value
@@ -318,12 +329,13 @@ paths:
 
   /string/{key}/incr:
     parameters:
-      - $ref: '#/components/parameters/StringKey'
+      - {name: key, in: path, required: true, schema: {type: string}, example: visits}
       - $ref: '#/components/parameters/Encoding'
     post:
       operationId: incrString
       tags: [Strings]
       summary: Add to a number
+      x-keywords: INCR, INCRBY, INCRBYFLOAT, DECR, DECRBY, counter, increment, rate limit
       description: An absent key counts as 0.
       x-complexity: O(1)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
@@ -350,6 +362,7 @@ paths:
       operationId: appendString
       tags: [Strings]
       summary: Append to a string
+      x-keywords: APPEND
       x-complexity: O(1), amortised
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -378,6 +391,7 @@ paths:
       operationId: takeString
       tags: [Strings]
       summary: Read a string and delete it
+      x-keywords: GETDEL
       x-complexity: O(1)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       responses:
@@ -399,6 +413,7 @@ paths:
       operationId: touchString
       tags: [Strings]
       summary: Read a string and renew its time to live
+      x-keywords: GETEX, sliding session
       x-complexity: O(1)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -429,6 +444,7 @@ paths:
       operationId: getStrings
       tags: [Strings]
       summary: Read several strings
+      x-keywords: MGET
       x-complexity: O(keys given)
       requestBody:
         required: true
@@ -440,7 +456,7 @@ paths:
               required: [keys]
               properties:
                 keys: {type: array, items: {$ref: '#/components/schemas/Bytes'}}
-            example: {keys: [a, b]}
+            example: {keys: ['page:home', 'page:news']}
       responses:
         '200':
           description: A value for each key, or null where it is absent.
@@ -457,6 +473,7 @@ paths:
       operationId: setStrings
       tags: [Strings]
       summary: Write several strings atomically
+      x-keywords: MSET
       x-complexity: O(keys given)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -477,7 +494,7 @@ paths:
                   type: boolean
                   default: false
                   description: Keep the time to live, which replacing a value clears.
-            example: {values: {a: '1', b: '2'}}
+            example: {values: {'page:home': Welcome, 'page:help': Ask us}}
       responses:
         '200': {$ref: '#/components/responses/Ok'}
         4XX: {$ref: '#/components/responses/Problem'}
@@ -491,6 +508,7 @@ paths:
       operationId: getHash
       tags: [Hashes]
       summary: Read a hash
+      x-keywords: HGETALL, HMGET, HSCAN, HLEN, HKEYS, HVALS
       x-complexity: O(fields returned)
       parameters:
         - name: field
@@ -512,6 +530,7 @@ paths:
       operationId: putHash
       tags: [Hashes]
       summary: Replace a hash
+      x-keywords: HMSET, object
       x-complexity: O(fields given)
       parameters:
         - $ref: '#/components/parameters/IfMatch'
@@ -541,6 +560,7 @@ paths:
       operationId: patchHash
       tags: [Hashes]
       summary: Write or remove some fields
+      x-keywords: HSET, HDEL
       x-complexity: O(fields given)
       parameters:
         - $ref: '#/components/parameters/IfMatch'
@@ -589,6 +609,7 @@ paths:
       operationId: getField
       tags: [Hashes]
       summary: Read a field
+      x-keywords: HGET, HEXISTS
       x-complexity: O(1)
       responses:
         '200':
@@ -605,6 +626,7 @@ paths:
       operationId: putField
       tags: [Hashes]
       summary: Write a field
+      x-keywords: HSET, HSETNX, HSETEX, HEXPIRE
       x-complexity: O(1)
       parameters:
         - $ref: '#/components/parameters/IfMatch'
@@ -624,6 +646,7 @@ paths:
                 field_ttl:
                   $ref: '#/components/schemas/Seconds'
                   description: The time to live of this field alone.
+                keep_ttl: {type: boolean, default: false, description: "Keep the field's time to live."}
                 if_value:
                   $ref: '#/components/schemas/Value'
                   description: Only if this is the current value; otherwise a 412.
@@ -641,6 +664,7 @@ paths:
       operationId: removeField
       tags: [Hashes]
       summary: Remove a field
+      x-keywords: HDEL
       x-complexity: O(1)
       parameters:
         - name: if_value
@@ -665,6 +689,7 @@ paths:
       operationId: incrField
       tags: [Hashes]
       summary: Add to a number in a field
+      x-keywords: HINCRBY, HINCRBYFLOAT, counter, increment
       x-complexity: O(1)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -693,6 +718,7 @@ paths:
       operationId: touchHash
       tags: [Hashes]
       summary: Read a hash and renew its time to live
+      x-keywords: sliding session
       x-complexity: O(fields returned)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -730,6 +756,7 @@ paths:
       operationId: getList
       tags: [Lists]
       summary: Read a range of a list
+      x-keywords: LRANGE, LLEN
       x-complexity: O(elements returned), plus O(n) blocks to reach the middle
       parameters:
         - name: start
@@ -779,6 +806,7 @@ paths:
       operationId: getElement
       tags: [Lists]
       summary: Read an element
+      x-keywords: LINDEX
       x-complexity: O(1) at the ends, O(n) in the middle
       responses:
         '200':
@@ -794,6 +822,7 @@ paths:
       operationId: putElement
       tags: [Lists]
       summary: Replace an element
+      x-keywords: LSET
       x-complexity: O(1) at the ends, O(n) in the middle
       parameters:
         - $ref: '#/components/parameters/IfMatch'
@@ -825,6 +854,7 @@ paths:
       operationId: pushList
       tags: [Lists]
       summary: Push onto an end
+      x-keywords: LPUSH, RPUSH, queue, enqueue, stack, job
       x-complexity: O(values given)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -865,6 +895,7 @@ paths:
       operationId: popList
       tags: [Lists]
       summary: Take from an end
+      x-keywords: LPOP, RPOP, BLPOP, BRPOP, LMOVE, BLMOVE, LMPOP, queue, dequeue, job
       x-complexity: O(count)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -912,6 +943,7 @@ paths:
       operationId: popListEvents
       tags: [Lists]
       summary: Take from an end, as events
+      x-keywords: BLPOP, queue, worker
       description: 'A 406 without `Accept: text/event-stream`.'
       x-complexity: O(1) an element
       parameters:
@@ -951,6 +983,7 @@ paths:
       operationId: trimList
       tags: [Lists]
       summary: Keep only a range
+      x-keywords: LTRIM
       description: At least one bound is needed. A negative index counts from the end.
       x-complexity: O(elements dropped)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
@@ -978,6 +1011,7 @@ paths:
       operationId: removeElements
       tags: [Lists]
       summary: Remove elements by value
+      x-keywords: LREM
       x-complexity: O(n)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1009,6 +1043,7 @@ paths:
       operationId: insertElement
       tags: [Lists]
       summary: Insert beside a value
+      x-keywords: LINSERT
       description: Give `before` or `after`. A 404 if no element has that value.
       x-complexity: O(n)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
@@ -1039,6 +1074,7 @@ paths:
       operationId: getSet
       tags: [Sets]
       summary: Read a set
+      x-keywords: SMEMBERS, SSCAN, SCARD
       x-complexity: O(members returned)
       parameters:
         - $ref: '#/components/parameters/Limit'
@@ -1075,6 +1111,7 @@ paths:
       operationId: getSetMember
       tags: [Sets]
       summary: Test for a member
+      x-keywords: SISMEMBER
       description: A 404 if it is not in the set.
       x-complexity: O(1)
       responses:
@@ -1090,6 +1127,7 @@ paths:
       operationId: putSetMember
       tags: [Sets]
       summary: Add a member
+      x-keywords: SADD, like, tag
       x-complexity: O(1)
       parameters:
         - $ref: '#/components/parameters/IfMatch'
@@ -1106,6 +1144,7 @@ paths:
       operationId: removeSetMember
       tags: [Sets]
       summary: Remove a member
+      x-keywords: SREM
       x-complexity: O(1)
       parameters:
         - $ref: '#/components/parameters/Ttl'
@@ -1126,6 +1165,7 @@ paths:
       operationId: addSetMembers
       tags: [Sets]
       summary: Add members
+      x-keywords: SADD
       x-complexity: O(members given)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1153,6 +1193,7 @@ paths:
       operationId: removeSetMembers
       tags: [Sets]
       summary: Remove members
+      x-keywords: SREM
       x-complexity: O(members given)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1180,6 +1221,7 @@ paths:
       operationId: containsSetMembers
       tags: [Sets]
       summary: Test for several members
+      x-keywords: SMISMEMBER
       x-complexity: O(members given)
       requestBody:
         required: true
@@ -1210,6 +1252,7 @@ paths:
       operationId: popSet
       tags: [Sets]
       summary: Take random members
+      x-keywords: SPOP
       x-complexity: O(count)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1240,6 +1283,7 @@ paths:
       operationId: sampleSet
       tags: [Sets]
       summary: Read random members
+      x-keywords: SRANDMEMBER
       x-complexity: O(count)
       requestBody:
         content:
@@ -1272,6 +1316,7 @@ paths:
       operationId: interSets
       tags: [Sets]
       summary: Intersect sets
+      x-keywords: SINTER, SINTERSTORE, SINTERCARD
       x-complexity: O(smallest × keys)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1312,6 +1357,7 @@ paths:
       operationId: unionSets
       tags: [Sets]
       summary: Unite sets
+      x-keywords: SUNION, SUNIONSTORE
       x-complexity: O(all members)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1352,6 +1398,7 @@ paths:
       operationId: diffSets
       tags: [Sets]
       summary: Subtract sets
+      x-keywords: SDIFF, SDIFFSTORE
       x-complexity: O(all members)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1392,6 +1439,7 @@ paths:
       operationId: getZset
       tags: [Sorted sets]
       summary: Read a range of a sorted set
+      x-keywords: ZRANGE, ZREVRANGE, ZRANGEBYSCORE, ZRANGEBYLEX, ZCARD, leaderboard, ranking, top, autocomplete
       description: >-
         A range is of ranks, of scores, of text or a prefix: one kind at a time. Bounds include,
         unless `min_exclusive` or `max_exclusive`, and do not swap under `desc`.
@@ -1466,6 +1514,7 @@ paths:
       operationId: getZsetMember
       tags: [Sorted sets]
       summary: Read a member's score and rank
+      x-keywords: ZSCORE, ZRANK, ZREVRANK, leaderboard
       x-complexity: O(log n)
       responses:
         '200':
@@ -1481,6 +1530,7 @@ paths:
       operationId: putZsetMember
       tags: [Sorted sets]
       summary: Set a member's score
+      x-keywords: ZADD, leaderboard
       x-complexity: O(log n)
       parameters:
         - $ref: '#/components/parameters/IfMatch'
@@ -1511,6 +1561,7 @@ paths:
       operationId: removeZsetMember
       tags: [Sorted sets]
       summary: Remove a member
+      x-keywords: ZREM
       x-complexity: O(log n)
       parameters:
         - $ref: '#/components/parameters/Ttl'
@@ -1531,6 +1582,7 @@ paths:
       operationId: addZsetMembers
       tags: [Sorted sets]
       summary: Set several scores
+      x-keywords: ZADD, leaderboard
       x-complexity: O(log n) a member
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1570,6 +1622,7 @@ paths:
       operationId: incrZsetMember
       tags: [Sorted sets]
       summary: Add to a score
+      x-keywords: ZINCRBY, leaderboard, increment
       x-complexity: O(log n)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1603,6 +1656,7 @@ paths:
       operationId: removeZsetMembers
       tags: [Sorted sets]
       summary: Remove members, or a range
+      x-keywords: ZREM, ZREMRANGEBYSCORE, ZREMRANGEBYRANK, ZREMRANGEBYLEX
       description: Give `members`, or a range as for reading.
       x-complexity: O(log n) a member
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
@@ -1645,6 +1699,7 @@ paths:
       operationId: countZset
       tags: [Sorted sets]
       summary: Count members, or a range
+      x-keywords: ZCOUNT, ZLEXCOUNT, rate limit
       description: Give `members` to count those present, or a range as for reading.
       x-complexity: O(log n)
       requestBody:
@@ -1685,6 +1740,7 @@ paths:
       operationId: popZset
       tags: [Sorted sets]
       summary: Take the lowest or the highest
+      x-keywords: ZPOPMIN, ZPOPMAX, BZPOPMIN, BZPOPMAX, ZMPOP, priority queue
       x-complexity: O(log n) a member
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1762,6 +1818,7 @@ paths:
       operationId: interZsets
       tags: [Sorted sets]
       summary: Intersect sorted sets
+      x-keywords: ZINTER, ZINTERSTORE
       x-complexity: O(smallest × keys + r log r) for r results
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1807,6 +1864,7 @@ paths:
       operationId: unionZsets
       tags: [Sorted sets]
       summary: Unite sorted sets
+      x-keywords: ZUNION, ZUNIONSTORE
       x-complexity: O(all members + r log r) for r results
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1852,6 +1910,7 @@ paths:
       operationId: diffZsets
       tags: [Sorted sets]
       summary: Subtract sorted sets
+      x-keywords: ZDIFF, ZDIFFSTORE
       x-complexity: O(all members + r log r) for r results
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1892,6 +1951,7 @@ paths:
       operationId: addEntry
       tags: [Streams]
       summary: Append an entry
+      x-keywords: XADD, queue, job, event log
       x-complexity: O(1)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -1910,7 +1970,7 @@ paths:
                   type: integer
                   minimum: 0
                   description: Drop the oldest beyond this length.
-            example: {fields: {item: tea}}
+            example: {fields: {item: tea}, id: '1800000000000-0'}
       responses:
         '200':
           description: The ID of the new entry.
@@ -1924,6 +1984,7 @@ paths:
       operationId: readStream
       tags: [Streams]
       summary: Read or follow a stream
+      x-keywords: XRANGE, XREVRANGE, XREAD, XLEN, tail
       description: >-
         With `group` it reads as a consumer, 10 entries by default, and needs the `write` role.
         `Accept: text/event-stream` follows the stream. `wait` is then the longest silence, and
@@ -2022,6 +2083,7 @@ paths:
       operationId: removeEntry
       tags: [Streams]
       summary: Remove an entry
+      x-keywords: XDEL
       x-complexity: O(log n)
       parameters:
         - $ref: '#/components/parameters/Ttl'
@@ -2040,6 +2102,7 @@ paths:
       operationId: trimStream
       tags: [Streams]
       summary: Drop the oldest entries
+      x-keywords: XTRIM
       x-complexity: O(entries dropped)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -2068,6 +2131,7 @@ paths:
       operationId: listGroups
       tags: [Streams]
       summary: List the consumer groups
+      x-keywords: XINFO GROUPS
       x-complexity: O(groups)
       responses:
         '200':
@@ -2109,6 +2173,7 @@ paths:
       operationId: putGroup
       tags: [Streams]
       summary: Create a consumer group
+      x-keywords: XGROUP CREATE
       description: It creates the stream too. A repeat changes nothing.
       x-complexity: O(1)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
@@ -2133,6 +2198,7 @@ paths:
       operationId: removeGroup
       tags: [Streams]
       summary: Remove a consumer group
+      x-keywords: XGROUP DESTROY
       x-complexity: O(pending entries)
       parameters:
         - $ref: '#/components/parameters/Ttl'
@@ -2152,6 +2218,7 @@ paths:
       operationId: readGroup
       tags: [Streams]
       summary: Read as a consumer
+      x-keywords: XREADGROUP, XAUTOCLAIM, queue, job, worker, dead letter
       x-complexity: O(log n + entries returned)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -2202,6 +2269,7 @@ paths:
       operationId: ackEntries
       tags: [Streams]
       summary: Acknowledge entries
+      x-keywords: XACK, queue, job
       x-complexity: O(log n) an entry
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -2233,6 +2301,7 @@ paths:
       operationId: listPending
       tags: [Streams]
       summary: List unacknowledged entries
+      x-keywords: XPENDING
       x-complexity: O(log n + entries returned)
       parameters:
         - {name: consumer, in: query, schema: {type: string}, description: Only this consumer's.}
@@ -2259,6 +2328,7 @@ paths:
       operationId: getBitmap
       tags: [Bitmaps]
       summary: Count the bits
+      x-keywords: BITCOUNT, BITPOS
       x-complexity: O(n)
       parameters:
         - {name: start, in: query, schema: {type: integer}, description: The first bit offset.}
@@ -2302,6 +2372,7 @@ paths:
       operationId: getBit
       tags: [Bitmaps]
       summary: Read a bit
+      x-keywords: GETBIT
       x-complexity: O(1)
       responses:
         '200':
@@ -2314,6 +2385,7 @@ paths:
       operationId: putBit
       tags: [Bitmaps]
       summary: Write a bit
+      x-keywords: SETBIT, flag
       x-complexity: O(1)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -2346,6 +2418,7 @@ paths:
       operationId: andBitmaps
       tags: [Bitmaps]
       summary: Combine bitmaps with AND
+      x-keywords: BITOP
       x-complexity: O(n)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -2381,6 +2454,7 @@ paths:
       operationId: orBitmaps
       tags: [Bitmaps]
       summary: Combine bitmaps with OR
+      x-keywords: BITOP
       x-complexity: O(n)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -2416,6 +2490,7 @@ paths:
       operationId: xorBitmaps
       tags: [Bitmaps]
       summary: Combine bitmaps with XOR
+      x-keywords: BITOP
       x-complexity: O(n)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -2451,6 +2526,7 @@ paths:
       operationId: notBitmap
       tags: [Bitmaps]
       summary: Invert a bitmap
+      x-keywords: BITOP
       x-complexity: O(n)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -2482,6 +2558,7 @@ paths:
       operationId: countHll
       tags: [HyperLogLogs]
       summary: Estimate the number of distinct members
+      x-keywords: PFCOUNT, unique visitors, cardinality
       x-complexity: O(keys given)
       parameters:
         - name: with
@@ -2514,6 +2591,7 @@ paths:
       operationId: addHllMembers
       tags: [HyperLogLogs]
       summary: Add members
+      x-keywords: PFADD
       x-complexity: O(members given)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -2546,6 +2624,7 @@ paths:
       operationId: mergeHlls
       tags: [HyperLogLogs]
       summary: Merge others into this one
+      x-keywords: PFMERGE
       x-complexity: O(keys given)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -2573,6 +2652,7 @@ paths:
       operationId: searchGeo
       tags: [Geo]
       summary: Find the nearest members
+      x-keywords: GEOSEARCH, GEORADIUS, nearby, radius
       description: >-
         The centre is `lon` and `lat`, or `member`. The area is `radius`, or `width` and `height`.
       x-complexity: O(log n + members examined)
@@ -2625,6 +2705,7 @@ paths:
       operationId: getPlace
       tags: [Geo]
       summary: Read a position
+      x-keywords: GEOPOS, GEODIST, distance
       x-complexity: O(1)
       parameters:
         - name: to
@@ -2645,6 +2726,7 @@ paths:
       operationId: putPlace
       tags: [Geo]
       summary: Set a position
+      x-keywords: GEOADD, location
       x-complexity: O(log n)
       parameters:
         - $ref: '#/components/parameters/IfMatch'
@@ -2691,6 +2773,7 @@ paths:
       operationId: addPlaces
       tags: [Geo]
       summary: Set several positions
+      x-keywords: GEOADD
       x-complexity: O(log n) a member
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -2724,6 +2807,7 @@ paths:
       operationId: getJson
       tags: [JSON]
       summary: Read a document, or part of it
+      x-keywords: JSON.GET
       x-complexity: O(size returned)
       parameters:
         - name: pointer
@@ -2744,6 +2828,7 @@ paths:
       operationId: putJson
       tags: [JSON]
       summary: Write a document, or part of it
+      x-keywords: JSON.SET
       x-complexity: O(size given)
       parameters:
         - name: pointer
@@ -2777,6 +2862,7 @@ paths:
       operationId: patchJson
       tags: [JSON]
       summary: Patch a document
+      x-keywords: JSON.MERGE
       description: >-
         JSON Patch or merge patch, by the media type; otherwise an array is the first and an object
         the second. All or nothing.
@@ -2804,6 +2890,7 @@ paths:
       operationId: deleteJson
       tags: [JSON]
       summary: Delete a document, or part of it
+      x-keywords: JSON.DEL
       x-complexity: O(size deleted)
       parameters:
         - name: pointer
@@ -2854,6 +2941,7 @@ paths:
       operationId: incrJson
       tags: [JSON]
       summary: Add to a number in a document
+      x-keywords: JSON.NUMINCRBY, counter, increment
       x-complexity: O(depth)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -2880,6 +2968,7 @@ paths:
       operationId: listVectors
       tags: [Vector sets]
       summary: List a vector set's members
+      x-keywords: VRANGE, VCARD
       x-complexity: O(log n + members returned)
       parameters:
         - $ref: '#/components/parameters/Limit'
@@ -2916,6 +3005,7 @@ paths:
       operationId: getVector
       tags: [Vector sets]
       summary: Read a vector
+      x-keywords: VEMB, VGETATTR
       x-complexity: O(dimensions)
       responses:
         '200':
@@ -2930,6 +3020,7 @@ paths:
       operationId: putVector
       tags: [Vector sets]
       summary: Write a vector
+      x-keywords: VADD, VSETATTR, embedding
       x-complexity: O(log n)
       parameters:
         - $ref: '#/components/parameters/IfMatch'
@@ -2991,6 +3082,7 @@ paths:
       operationId: removeVector
       tags: [Vector sets]
       summary: Remove a vector
+      x-keywords: VREM
       x-complexity: O(log n)
       parameters:
         - $ref: '#/components/parameters/Ttl'
@@ -3011,6 +3103,7 @@ paths:
       operationId: searchVectors
       tags: [Vector sets]
       summary: Find the most similar members
+      x-keywords: VSIM, nearest neighbours, similarity, embedding
       x-complexity: O(log n); O(n) if exact
       requestBody:
         content:
@@ -3051,6 +3144,7 @@ paths:
       operationId: publish
       tags: [Messages]
       summary: Publish a message
+      x-keywords: PUBLISH, pubsub, broadcast
       x-complexity: O(subscribers + patterns)
       requestBody:
         required: true
@@ -3077,6 +3171,7 @@ paths:
       operationId: subscribe
       tags: [Messages]
       summary: Listen to a channel
+      x-keywords: SUBSCRIBE, pubsub
       x-complexity: O(1)
       parameters: [{$ref: '#/components/parameters/Ticket'}]
       responses:
@@ -3095,6 +3190,7 @@ paths:
       operationId: subscribeMatching
       tags: [Messages]
       summary: Listen to the channels that match
+      x-keywords: PSUBSCRIBE, pubsub
       x-complexity: O(1)
       parameters:
         - {name: match, in: query, schema: {type: string}, example: 'room:*', description: A glob.}
@@ -3115,6 +3211,7 @@ paths:
       operationId: watchKeys
       tags: [Messages]
       summary: Listen to changes of keys
+      x-keywords: keyspace notifications
       description: >-
         `change` is `created`, `updated`, `deleted`, `expired` or `evicted`; or `flushed`, with a
         null `key` and `type`, when every key went at once.
@@ -3137,6 +3234,7 @@ paths:
       operationId: runBatch
       tags: [Batches]
       summary: Run several requests
+      x-keywords: MULTI, EXEC, WATCH, transaction, atomic, pipeline, bulk load
       description: >-
         With `Content-Type: application/x-ndjson` the body is one request a line, of any total size,
         run as it arrives.
@@ -3167,6 +3265,7 @@ paths:
       operationId: runCommand
       tags: [Redis]
       summary: Run a Redis command
+      x-keywords: EVAL, EVALSHA, Lua, script
       x-complexity: The command's own
       parameters: [{$ref: '#/components/parameters/UpstashEncoding'}]
       requestBody:
@@ -3214,6 +3313,7 @@ paths:
       operationId: runTransaction
       tags: [Redis]
       summary: Run several commands atomically
+      x-keywords: MULTI, EXEC, transaction
       description: There is no rollback. A command that cannot be queued is a 400, and nothing runs.
       x-complexity: The sum of its commands
       parameters: [{$ref: '#/components/parameters/UpstashEncoding'}]
@@ -3349,6 +3449,7 @@ paths:
       operationId: getHealth
       tags: [Server]
       summary: Check that the server is ready
+      x-keywords: PING
       x-complexity: O(1)
       security: []
       responses:
@@ -3364,6 +3465,7 @@ paths:
       operationId: getInfo
       tags: [Server]
       summary: Describe the server
+      x-keywords: INFO, DBSIZE
       x-complexity: O(1)
       responses:
         '200':
@@ -3380,6 +3482,7 @@ paths:
       operationId: getMetrics
       tags: [Server]
       summary: Read the metrics
+      x-keywords: Prometheus
       x-complexity: O(1)
       responses:
         '200':
@@ -3425,6 +3528,7 @@ paths:
       operationId: takeSnapshot
       tags: [Server]
       summary: Write a snapshot
+      x-keywords: SAVE, BGSAVE
       x-complexity: O(all data), in the background
       responses:
         '200': {$ref: '#/components/responses/Ok'}
@@ -3450,6 +3554,7 @@ paths:
       operationId: getSlowLog
       tags: [Server]
       summary: Read the slow log
+      x-keywords: SLOWLOG
       x-complexity: O(1)
       responses:
         '200':
@@ -3466,7 +3571,7 @@ components:
     token: {type: http, scheme: bearer, description: Needed once the server has any token.}
 
   parameters:
-    Key: {name: key, in: path, required: true, schema: {type: string}, example: 'user:42'}
+    Key: {name: key, in: path, required: true, schema: {type: string}, example: 'page:home'}
     StringKey: {name: key, in: path, required: true, schema: {type: string}, example: greeting}
     HashKey: {name: key, in: path, required: true, schema: {type: string}, example: 'user:42'}
     ListKey: {name: key, in: path, required: true, schema: {type: string}, example: jobs}
@@ -4025,6 +4130,9 @@ components:
         body:
           $ref: '#/components/schemas/Document'
           description: Part of the body that it must return. A POST's may hold its parameters too.
+        equals:
+          $ref: '#/components/schemas/Document'
+          description: The whole body that it must return.
         below:
           type: object
           additionalProperties: {type: number}
@@ -4134,6 +4242,7 @@ components:
         commands: {type: integer}
         requests: {type: integer}
         request_seconds: {type: number, description: 'The time that those requests took, without waits.'}
+        resp_commands: {type: integer, description: Received on the RESP port.}
     SlowLog:
       type: object
       description: The slowest recent requests, newest first.

@@ -16,8 +16,9 @@ struct bound {
 
 struct expectation {
     struct condition condition;
-    int status; // 0 for any success
-    const json_t *body;
+    int status;           // 0 for any success
+    const json_t *body;   // part of the reply
+    const json_t *equals; // the whole reply
     struct bound *bounds;
 };
 
@@ -110,7 +111,7 @@ static bool within_bounds(const struct expectation *expectation, const json_t *b
 static void loosen_guard(const struct expectation *expectation, const struct unit *unit,
                          const json_t *body) {
     const struct condition *condition = &expectation->condition;
-    if (condition->read_count != 1 || expectation->body)
+    if (condition->read_count != 1 || expectation->body || expectation->equals)
         return;
     struct step *read = condition->reads;
     struct reply_item answer = reply_peek(step_reply(unit, read));
@@ -153,11 +154,13 @@ static void judge(struct condition *condition, const struct unit *unit, struct r
     if (item->problem && !absent && item->status != expectation->status)
         request_fail(verdict, item->problem, "%s", item->detail.data);
     else if (expectation->status ? item->status != expectation->status
-                                 : absent && expectation->body)
+                                 : absent && (expectation->body || expectation->equals))
         request_fail(verdict, PROBLEM_PRECONDITION_FAILED, "The status is %d, not %d.",
                      item->status, expectation->status ? expectation->status : 200);
     else if (expectation->body && !has_expected_body(expectation, body))
         request_fail(verdict, PROBLEM_PRECONDITION_FAILED, "The reply differs from 'body'.");
+    else if (expectation->equals && !json_equal(body, expectation->equals))
+        request_fail(verdict, PROBLEM_PRECONDITION_FAILED, "The reply differs from 'equals'.");
     else if (within_bounds(expectation, body, verdict))
         loosen_guard(expectation, unit, body);
     json_decref(body);
@@ -200,7 +203,7 @@ bool expectation_add(struct request *item, const json_t *json) {
     item->is_condition = true;
     struct argument status = {0};
     const json_t *given_status = json_object_get(json, param_status.name);
-    if (!item_read(item, item->batch, json, CHOICES("status", "below", "above")) ||
+    if (!item_read(item, item->batch, json, CHOICES("status", "equals", "below", "above")) ||
         (given_status && !param_from_json(item, &param_status, given_status, &status)) ||
         !read_bounds(expectation, json, &param_below) ||
         !read_bounds(expectation, json, &param_above) || !is_read_only(item))
@@ -208,9 +211,11 @@ bool expectation_add(struct request *item, const json_t *json) {
     expectation->status = (int)status.integer;
     const json_t *body = json_object_get(json, "body");
     expectation->body = expects_of_body(item, body) ? body : NULL;
-    if (!expectation->status && !expectation->body && !expectation->bounds)
-        return request_fail(item, PROBLEM_BAD_REQUEST,
-                            "Say what it must return: 'status', 'body', 'below' or 'above'.");
+    expectation->equals = json_object_get(json, "equals");
+    if (!expectation->status && !expectation->body && !expectation->equals && !expectation->bounds)
+        return request_fail(
+            item, PROBLEM_BAD_REQUEST,
+            "Say what it must return: 'status', 'body', 'equals', 'below' or 'above'.");
     condition_add(&expectation->condition);
     return true;
 }

@@ -1,4 +1,4 @@
-// One worker's counters of HTTP requests. Only that worker writes to them.
+// One worker's counters of requests. Only that worker writes to them.
 #pragma once
 
 #include "api/rest/request.h"
@@ -16,6 +16,7 @@ struct route_stats {
 
 struct request_stats {
     _Alignas(64) struct route_stats routes[ROUTE_MAX + 1];
+    _Atomic uint64_t resp_commands;
 };
 
 static inline void stats_add_request(struct request_stats *stats, const struct request *request,

@@ -1,4 +1,5 @@
 // Dispatches a connection's commands: into a pipeline, into MULTI's queue, or one at a time.
+#include "api/observe/request_stats.h"
 #include "api/redis/connection_command.h"
 
 #define MAX_PIPELINE 128
@@ -109,6 +110,11 @@ static bool end_input(struct resp_connection *connection, enum resp_status statu
     return false;
 }
 
+static void count_commands(const struct worker *worker, size_t count) {
+    const struct server *server = worker->server;
+    counter_add(&server->worker_stats[worker - server->workers].resp_commands, count);
+}
+
 // A command that cannot join the pipeline stays in the input, and the next call parses it again.
 bool resp_dispatch(struct resp_connection *connection) {
     struct unit *unit = &connection->job.unit;
@@ -138,10 +144,12 @@ bool resp_dispatch(struct resp_connection *connection) {
         if (unit->steps.count)
             break;
         connection->parsed += words.len;
+        count_commands(connection->worker, words.argc > 0);
         if (words.argc)
             run_single(connection, &words, command, error);
         return true;
     }
+    count_commands(connection->worker, unit->steps.count);
     unit->mode = UNIT_PIPELINE;
     resp_submit(connection, send_all_replies);
     return true;

@@ -123,7 +123,20 @@ static void shape_field(struct request *request, struct reply_reader *reply) {
     answer_value_or(request, reply, "There is no such field at this key.");
 }
 
+// HSETEX does not say whether the field is new, so HEXISTS goes first.
+static void bind_put_keeping_ttl(struct request *request) {
+    if (request_argument(request, &param_field_ttl))
+        request_fail(request, PROBLEM_BAD_REQUEST, "Give 'field_ttl' or 'keep_ttl', not both.");
+    REQUEST_STEP(request, "HEXISTS", request->key, request->member);
+    REQUEST_STEP(request, "HSETEX", request->key, SLICE("KEEPTTL"), SLICE("FIELDS"), SLICE("1"),
+                 request->member, request_text(request, &param_value));
+}
+
 static void bind_put_field(struct request *request) {
+    if (request_flag(request, &param_keep_ttl)) {
+        bind_put_keeping_ttl(request);
+        return;
+    }
     REQUEST_STEP(request, "HSET", request->key, request->member,
                  request_text(request, &param_value));
     int64_t ttl = request_integer(request, &param_field_ttl, 0);
@@ -136,7 +149,10 @@ static void bind_put_field(struct request *request) {
 
 static void shape_put_field(struct request *request, struct reply_reader *reply) {
     precondition_tag(request, request_text(request, &param_value));
-    shape_added(request, reply);
+    if (request_flag(request, &param_keep_ttl))
+        write_integer(&request->json, "added", !reply_read_integer(reply));
+    else
+        shape_added(request, reply);
 }
 
 static void bind_remove_field(struct request *request) {
@@ -160,7 +176,7 @@ static const struct route hash_routes[] = {
     {GET, "/hash/{key}/{field}", TYPE_HASH, 0, bind_get_field, shape_field},
     {PUT, "/hash/{key}/{field}", TYPE_HASH, ROUTE_WRITES | ROUTE_RAW_BODY, bind_put_field,
      shape_put_field, .needs = PARAMS(&param_value),
-     .takes = PARAMS(&param_field_ttl, &param_if_value)},
+     .takes = PARAMS(&param_field_ttl, &param_keep_ttl, &param_if_value)},
     {DELETE, "/hash/{key}/{field}", TYPE_HASH, ROUTE_WRITES, bind_remove_field, shape_removed,
      .takes = PARAMS(&param_if_value)},
     {POST, "/hash/{key}/incr", TYPE_HASH, ROUTE_WRITES, bind_incr, shape_sum,

@@ -63,6 +63,10 @@ static void write_traffic(const struct server *server, struct json_writer *json)
     write_count(json, "requests", stats_request_count(&all));
     JSON_WRITE_NAME(json, "request_seconds");
     json_write_double(json, (double)counter_read(&all.busy_ns) / 1e9);
+    uint64_t resp_commands = 0;
+    for (size_t i = 0; i < server->worker_count; i++)
+        resp_commands += counter_read(&server->worker_stats[i].resp_commands);
+    write_count(json, "resp_commands", resp_commands);
 }
 
 static void shape_info(struct request *request, struct reply_reader *reply) {

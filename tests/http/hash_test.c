@@ -67,6 +67,18 @@ static void a_field_expires_by_itself(void **state) {
     assert_http(http, "GET /hash/u/name", "{'value':'Ana'}");
 }
 
+static void a_write_can_keep_a_fields_ttl(void **state) {
+    struct http *http = *state;
+    assert_ok(http, "PUT /hash/u/code {'value':1,'field_ttl':2}");
+    assert_http(http, "PUT /hash/u/code {'value':2,'keep_ttl':true}", "{'added':0}");
+    assert_http(http, "PUT /hash/u/name {'value':'Ana','keep_ttl':true}", "{'added':1}");
+    assert_bad_request(http, "PUT /hash/u/code {'value':3,'keep_ttl':true,'field_ttl':9}", "both");
+    assert_http(http, "GET /hash/u/code", "{'value':'2'}");
+    http_pass_time(http, 2001);
+    assert_not_found(http, "GET /hash/u/code");
+    assert_ok(http, "GET /hash/u/name");
+}
+
 static void touching_renews_a_hash(void **state) {
     struct http *http = *state;
     assert_ok(http, "PUT /hash/s {'fields':{'user':'ana'},'ttl':1}");
@@ -98,6 +110,7 @@ int main(void) {
         HTTP_TEST(replacing_a_hash_clears_its_ttl_unless_told),
         HTTP_TEST(fields_are_read_and_written_one_by_one),
         HTTP_TEST(a_field_expires_by_itself),
+        HTTP_TEST(a_write_can_keep_a_fields_ttl),
         HTTP_TEST(touching_renews_a_hash),
         HTTP_TEST(a_field_name_that_is_not_text_needs_base64),
     };

@@ -30,6 +30,7 @@ static const struct example replacements[] = {
     {ROLE_WRITE, "POST /zset/@zset/pop {'side':'max','with':['@zset2']}"},
     {ROLE_WRITE, "GET /zset/@zset/pop/min?count=all&with=@zset2" EVENTS},
 
+    {ROLE_WRITE, "POST /stream/@stream {'fields':{'item':'tea'}}"},
     {ROLE_READ, "GET /stream/@stream?after=1-1&limit=1"},
     {ROLE_READ, "GET /stream/@stream" EVENTS},
     {ROLE_WRITE, "GET /stream/@stream?group=g&consumer=d&claim_after=9&max_deliveries=1"
