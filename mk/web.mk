@@ -17,7 +17,13 @@ build/web.bundle: $(WEB_FILES) $(CHART_JS) build/openapi.json $(shell find web -
 
 $(foreach flavour,$(FLAVOURS),build/$(flavour)/api/routes/dashboard.o): build/web.bundle
 
-.PHONY: lint-web
+.PHONY: lint-web test-dashboard
+# `make test-clients` has one visit in each of these settings. This has every test in each.
+test-dashboard: all $(NODE_TOOLS)
+	@scripts/packages install clients
+	set -e; for setting in upstream prefix firefox; do \
+	    SETTING=$$setting node --test tests/clients/dashboard-*.test.js; done
+
 lint-js: lint-web
 lint-web: $(NODE_TOOLS)
 	npx tsc --project web

@@ -1,16 +1,17 @@
 // The frame around the pages: who is signed in, whether the server answers, and where the user is.
-import { ApiError, getToken, setToken } from './lib/api.js';
+import { ApiError, getToken } from './lib/api.js';
 import { h, render } from './lib/dom.js';
 import { liveState, liveStates, missedChanges, watchChanges } from './lib/live.js';
 import { here, linkTo, moves } from './lib/route.js';
-import { POLL_INTERVAL, latestInfo, readInfo, readings } from './lib/server.js';
+import { POLL_INTERVAL, canWrite, latestInfo, readInfo, readings } from './lib/server.js';
 import { successive } from './lib/signal.js';
-import { every } from './lib/timing.js';
+import { every, throttled } from './lib/timing.js';
 import { keysPage } from './keys/page.js';
 import { consolePage } from './pages/console.js';
 import { overviewPage } from './pages/overview.js';
 import { referencePage } from './pages/reference.js';
-import { signInPage } from './pages/sign-in.js';
+import { signInPage, signOut } from './pages/sign-in.js';
+import { closeDialog } from './ui/dialog.js';
 import { button, iconButton, loading, named, problem } from './ui/parts.js';
 
 /** @type {Record<string, {title: string, build: (signal: AbortSignal) => HTMLElement}>} */
@@ -27,7 +28,9 @@ const LIVE_STATES = {
     'Polling',
     'The server announces too many changes to follow, or none, so the page asks at intervals.',
   ],
+  away: ['Not answering', 'What is shown may be out of date.'],
 };
+const SCROLLING_KEYS = ['PageDown', 'PageUp', 'ArrowDown', 'ArrowUp', 'Home', 'End'];
 const THEME = 'structd.theme';
 
 const [header, main] = ['header.top', 'main'].map(
@@ -52,17 +55,13 @@ function switchTheme() {
   if (stage === 'signed in') readings.tell();
 }
 
-function signOut() {
-  setToken(null);
-  location.reload();
-}
-
 function drawHeader() {
   const isIn = stage === 'signed in';
   const links = Object.entries(PAGES).map(([name, { title }]) =>
     h('a', { href: linkTo(name), 'aria-current': name === currentPage() && 'page' }, title),
   );
-  const [state, meaning] = LIVE_STATES[liveState];
+  const state = outage.firstChild ? 'away' : liveState;
+  const [label, meaning] = LIVE_STATES[state];
   render(
     header,
     h('span', 'brand', h('img', { src: 'assets/icon.svg', alt: '' }), h('span', {}, 'structd')),
@@ -70,9 +69,9 @@ function drawHeader() {
     h(
       'div',
       'top-tools',
-      isIn && latestInfo().role === 'read' && h('span', 'badge', 'Read only'),
+      isIn && !canWrite() && h('span', 'badge', 'Read only'),
       isIn &&
-        h('span', { class: 'live', 'data-state': liveState, title: meaning }, h('span', {}, state)),
+        h('span', { class: 'live', 'data-state': state, title: meaning }, h('span', {}, label)),
       isIn && getToken() && button('Sign out', signOut, 'quiet'),
       iconButton('theme', 'Switch between light and dark', switchTheme),
     ),
@@ -85,6 +84,7 @@ async function startSession() {
   const nextPage = successive(signal);
   let shown = '';
   stage = 'signed in';
+  closeDialog();
   document.body.dataset.role = latestInfo().role;
   await watchChanges(signal);
   if (signal.aborted) return;
@@ -102,39 +102,48 @@ async function startSession() {
 }
 
 function askForToken() {
-  nextSession();
-  setToken(null);
+  const hasSecrets = stage === 'signed in' || getToken();
   stage = 'signed out';
+  if (hasSecrets) return signOut(true);
   drawHeader();
-  document.querySelector('dialog')?.close();
   render(main, signInPage(startSession));
 }
 
-async function checkServer() {
+/** @param {unknown} [error] */
+function showOutage(error) {
+  const wasAway = Boolean(outage.firstChild);
+  const note = h('span', {}, 'What is shown may be out of date. Trying again…');
+  render(outage, error !== undefined && problem(error, note));
+  if (wasAway !== Boolean(outage.firstChild)) drawHeader();
+  if (wasAway && !outage.firstChild) missedChanges.tell();
+}
+
+const checkServer = throttled(0, async () => {
   if (stage === 'signed out') return;
   try {
     await readInfo();
-    if (outage.firstChild) missedChanges.tell();
-    render(outage);
-    if (stage === 'starting') startSession();
+    showOutage();
+    // The first answer, or the token has been given another role.
+    if (latestInfo().role !== document.body.dataset.role) startSession();
   } catch (error) {
-    const needsToken = error instanceof ApiError && error.status === 401;
-    render(
-      outage,
-      !needsToken &&
-        problem(error, h('span', {}, 'What is shown may be out of date. Trying again…')),
-    );
-    if (needsToken) askForToken();
+    if (!(error instanceof ApiError && error.status === 401)) return showOutage(error);
+    showOutage();
+    askForToken();
   }
-}
+});
 
 addEventListener('keydown', (event) => {
-  const isTyping =
-    event.target instanceof Element && event.target.closest('input, textarea, select, dialog');
-  if (event.key !== '/' || isTyping) return;
-  event.preventDefault();
-  main.querySelector('input')?.focus();
+  const target = /** @type {Element} */ (event.target);
+  if (event.defaultPrevented || target.closest('input, textarea, select, dialog')) return;
+  if (event.key === '/') {
+    event.preventDefault();
+    /** @type {HTMLElement | null} */ (main.querySelector('input, textarea'))?.focus();
+  }
+  // The window itself never scrolls, so the key goes to the part that does.
+  const scroller = /** @type {HTMLElement} */ (main.querySelector('.pane') ?? main);
+  if (SCROLLING_KEYS.includes(event.key) && !scroller.contains(target)) scroller.focus();
 });
+document.addEventListener('visibilitychange', checkServer);
 document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? '';
 liveStates.listen(drawHeader);
 drawHeader();

@@ -1,33 +1,46 @@
-// A real browser on a real server, for the dashboard's tests.
+// A real browser on a real server, for the dashboard's tests. SETTING holds any of the words
+// upstream, prefix and firefox, and runs them all in that setting.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { after, before, test } from 'node:test';
+import { after, test } from 'node:test';
 
 import axe from 'axe-core';
-import { chromium } from 'playwright-core';
+import { chromium, firefox } from 'playwright-core';
 
+import { startProxy, startRedis } from './dashboard-settings.js';
 import { startServer } from './server.js';
 
 const PATIENCE = 20_000;
 
-/** @type {import('playwright-core').Browser} */
-let browser;
-before(async () => {
-  const executablePath = execFileSync('sh', ['-c', 'command -v chromium'], {
-    encoding: 'utf8',
-  }).trim();
-  browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
-});
-after(() => browser.close());
+const SETTING = (process.env.SETTING ?? '').match(/\w+/g) ?? [];
+
+const pathOf = (program) =>
+  execFileSync('sh', ['-c', `command -v ${program}`], { encoding: 'utf8' }).trim();
+const LAUNCHERS = {
+  chromium: () =>
+    chromium.launch({
+      executablePath: pathOf('chromium'),
+      args: ['--disable-gpu', '--disable-quic'],
+    }),
+  // Debian's own build, which is driven by WebDriver BiDi. Playwright 1.65 needs more of that than
+  // Firefox ESR 153 has.
+  firefox: () => firefox.launch({ channel: 'moz-firefox', executablePath: pathOf('firefox-esr') }),
+};
+const browsers = {};
+after(() => Promise.all(Object.values(browsers).map((browser) => browser.close())));
 
 /** What a user does on the page, and what curl does behind its back. */
 class Visit {
   /**
    * @param {import('playwright-core').Page} page
-   * @param {string} url
+   * @param {Awaited<ReturnType<typeof startServer>>} server
+   * @param {string} url Where the browser finds it.
    */
-  constructor(page, url) {
+  constructor(page, server, url) {
     this.page = page;
+    this.server = server;
+    this.toast = page.locator('.toasts');
+    this.prompt = page.getByLabel('Request or command');
     this.url = url;
     this.dialog = page.getByRole('dialog');
     this.key = page.getByRole('article');
@@ -36,6 +49,62 @@ class Visit {
   /** @param {string} [place] What follows `#/`. */
   open(place = '') {
     return this.page.goto(`${this.url}/#/${place}`);
+  }
+
+  /** Opens a key, and waits until it has replaced the last one. */
+  async openKey(key, more = '') {
+    await this.open(`keys?key=${encodeURIComponent(key)}${more}`);
+    await this.key.getByRole('heading', { name: key, exact: true }).waitFor();
+  }
+
+  /** Enters a line in the console. */
+  async enter(line) {
+    await this.prompt.fill(line);
+    await this.prompt.press('Enter');
+  }
+
+  /** Presses a button of the dialog, which must stay open and say why. */
+  async isRefused(verb, reason, fields = {}) {
+    await this.fill(fields);
+    await this.answer(verb);
+    await this.sees(reason, this.dialog.getByRole('alert'));
+  }
+
+  /** Runs `Copy as curl` in a shell. */
+  async runCopied(within) {
+    await this.page.evaluate(
+      `addEventListener('copy', (event) => (window.copied = event.clipboardData.getData('text/plain')))`,
+    );
+    await within.getByRole('button', { name: 'Copy as curl' }).first().click();
+    await this.sees('Copied', within);
+    const input = await this.page.evaluate('window.copied');
+    return execFileSync('sh', { input, encoding: 'utf8', stdio: 'pipe' });
+  }
+
+  /**
+   * Holds back the reply to the page's next request that matches, which the server does get.
+   * Resolves to functions that wait for that reply, hand it over, and lose it.
+   */
+  async holdReply(pattern) {
+    await this.page.evaluate(`{
+      const real = fetch;
+      const fate = Promise.withResolvers(), arrival = Promise.withResolvers();
+      window.held = { fate, arrival };
+      window.fetch = async (address, options) => {
+        if (!${pattern}.test(\`\${options.method} \${address} \${options.body}\`)) return real(address, options);
+        window.fetch = real;
+        const response = await real(address, options);
+        arrival.resolve();
+        await fate.promise;
+        return response;
+      };
+      undefined }`);
+    return {
+      arrived: () => this.page.evaluate('held.arrival.promise'),
+      deliver: () => this.page.evaluate('held.fate.resolve()'),
+      lose: () =>
+        this.page.evaluate('held.arrival.promise.then(() => held.fate.reject(new TypeError()))'),
+    };
   }
 
   /** @param {string} name */
@@ -93,13 +162,26 @@ class Visit {
     const [method, path] = request.split(' ');
     const data = body === undefined ? [] : ['--data-binary', '@-'];
     const input = typeof body === 'string' ? body : JSON.stringify(body);
-    const words = ['-sS', '--path-as-is', '-X', method, ...data, ...options, this.url + path];
+    const words = [
+      '-sS',
+      '--path-as-is',
+      '-X',
+      method,
+      ...data,
+      ...options,
+      this.server.url + path,
+    ];
     return execFileSync('curl', words, { input, encoding: 'utf8', maxBuffer: Infinity });
   }
 
   /** @param {Parameters<Visit['curlText']>} words */
   curl(...words) {
     return JSON.parse(this.curlText(...words));
+  }
+
+  /** @param {unknown[][]} commands */
+  redis(...commands) {
+    return this.curl('POST /redis/pipeline', commands).map(({ result }) => result);
   }
 
   async assertAccessible() {
@@ -124,16 +206,33 @@ class Visit {
  * @param {string} name
  * @param {(visit: Visit) => Promise<void>} body
  * @param {{expects?: RegExp, server?: Parameters<typeof startServer>[0],
- *   context?: import('playwright-core').BrowserContextOptions}} [options]
+ *   context?: import('playwright-core').BrowserContextOptions, setting?: string[], isDurable?: boolean,
+ *   except?: Record<string, string>}} [options] `except` gives the reason for each setting in
+ *   which the test cannot run.
  */
-export function browserTest(name, body, { expects, server: settings, context: preferences } = {}) {
-  test(name, async () => {
-    const server = await startServer({
-      ...settings,
-      args: ['--ephemeral', ...(settings?.args ?? [])],
+export function browserTest(name, body, options = {}) {
+  const { expects, setting = SETTING, except = {} } = options;
+  const skip = setting.map((word) => except[word]).find(Boolean);
+  test(name, { skip }, async (t) => {
+    const started = [];
+    t.after(async () => {
+      for (const each of started.reverse()) await each.stop();
     });
-    const context = await browser.newContext({ permissions: ['clipboard-read'], ...preferences });
+    const start = async (starting) => started[started.push(await starting) - 1];
+
+    const redis = setting.includes('upstream') && (await start(startRedis()));
+    const args = [
+      ...(redis ? ['--upstream', redis.url] : options.isDurable ? [] : ['--ephemeral']),
+      ...(options.server?.args ?? []),
+    ];
+    const server = await start(startServer({ ...options.server, args }));
+    const { url } = setting.includes('prefix') ? await start(startProxy(server)) : server;
+    const kind = setting.includes('firefox') ? 'firefox' : 'chromium';
+    browsers[kind] ??= await LAUNCHERS[kind]();
+    const context = await browsers[kind].newContext(options.context);
+    started.push({ stop: () => context.close() });
     context.setDefaultTimeout(PATIENCE);
+
     const page = await context.newPage();
     /** @type {string[]} */
     const errors = [];
@@ -146,18 +245,31 @@ export function browserTest(name, body, { expects, server: settings, context: pr
     page.on(
       'request',
       (request) =>
-        new URL(request.url()).origin === server.url ||
-        errors.push(`Left the server: ${request.url()}`),
+        request
+          .url()
+          .replace(/^blob:/, '')
+          .startsWith(url) || errors.push(`Left the server: ${request.url()}`),
     );
-    try {
-      await body(new Visit(page, server.url));
-      assert.deepEqual(
-        errors.filter((error) => !expects?.test(error)),
-        [],
-      );
-    } finally {
-      await context.close();
-      await server.stop();
-    }
+    await body(new Visit(page, server, url));
+    assert.deepEqual(
+      errors.filter((error) => !expects?.test(error)),
+      [],
+    );
   });
 }
+
+export const NO_JSON = { upstream: 'The upstream has no JSON module.' };
+export const NO_VECTORS = process.env.REDIS8_SERVER
+  ? {}
+  : { upstream: 'Vector sets need Redis 8.' };
+export const NO_FIELD_TTL = process.env.REDIS8_SERVER
+  ? {}
+  : { upstream: 'Fields expire from Redis 8.' };
+export const NO_EVENTS = { upstream: 'The upstream announces no changes.' };
+/** For a test in which a condition fails. */
+export const CONFLICTS = { expects: /status of 412/ };
+
+/** @type {(count: number, prefix: string) => string[]} */
+export const numbered = (count, prefix) => Array.from({ length: count }, (_, at) => prefix + at);
+/** @param {string[]} keys */
+export const valuesFor = (keys) => ({ values: Object.fromEntries(keys.map((key) => [key, 'v'])) });

@@ -1,9 +1,9 @@
-// The page beside other clients: it follows their changes, takes nothing from them, and does not
-// write over them.
+// The page beside other clients: it follows their changes, takes nothing from them, and says only
+// what is so.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 
-import { browserTest } from './dashboard-browser.js';
+import { NO_EVENTS, browserTest, numbered, valuesFor } from './dashboard-browser.js';
 
 browserTest('a change made by curl appears with no reload', async (visit) => {
   await visit.open();
@@ -86,49 +86,6 @@ browserTest('there is one event stream, and a hidden tab lets go of it', async (
   assert.equal(streams.length, 2);
 });
 
-browserTest(
-  'an edit notices a concurrent change',
-  async (visit) => {
-    const cases = [
-      ['s', 'PUT /string/s', 'Edit', 'Value'],
-      ['h', 'PUT /hash/h/f', 'Edit f', 'Value'],
-      ['l', 'PUT /list/l/0', 'Edit element 0', 'Value'],
-      ['z', 'PUT /zset/z/m', 'Edit m', 'Score', 'score'],
-      ['j', 'PUT /json/j', 'Edit /value', 'Value, as JSON'],
-    ];
-    visit.curl('POST /list/l/push', { value: 1 });
-    for (const [key, write, button, label, member = 'value'] of cases) {
-      const stored = () => Number(visit.curl(write.replace('PUT', 'GET'))[member]);
-      visit.curl(write, { [member]: 1 });
-      await visit.open(`keys?key=${key}`);
-      await visit.key.getByRole('heading', { name: key, exact: true }).waitFor();
-      await visit.press(button);
-      await visit.fill({ [label]: '3' });
-      visit.curl(write, { [member]: 2 });
-      await visit.answer('Save');
-      await visit.sees('changed elsewhere', visit.dialog);
-      assert.equal(stored(), 2, write);
-      await visit.submit('Overwrite');
-      assert.equal(stored(), 3, write);
-    }
-
-    for (const [type, fields] of [
-      ['String', {}],
-      ['Sorted set', { Member: 'new', Score: '1' }],
-    ]) {
-      await visit.press('New key');
-      await visit.answer(type);
-      await visit.fill({ Key: type === 'String' ? 's' : 'z', ...fields });
-      await visit.answer('Create');
-      await visit.sees('already a key of that name', visit.dialog);
-      await visit.answer('Cancel');
-    }
-    assert.equal(visit.curl('GET /string/s').value, '3');
-    assert.equal(visit.curl('GET /zset/z').size, 1);
-  },
-  { expects: /status of (412|409)/ },
-);
-
 browserTest('keys and values stay text, and keep their bytes', async (visit) => {
   const markup = '<img src=x onerror=alert(1)>';
   const path = encodeURIComponent(markup);
@@ -162,16 +119,21 @@ browserTest('keys and values stay text, and keep their bytes', async (visit) => 
 });
 
 browserTest('"copy as curl" does in a shell what the button would do', async (visit) => {
-  const value = `it's "$HOME" \`id\` \\ é\n!`;
   await visit.open();
-  await visit.press('New key');
-  await visit.fill({ Key: "a b'[1]{2}", Value: value });
-  await visit.answer('Copy as curl');
-  await visit.sees('Copied', visit.dialog);
-  execFileSync('sh', ['-c', await visit.page.evaluate('navigator.clipboard.readText()')], {
-    stdio: 'pipe',
-  });
-  assert.deepEqual(visit.curl(`GET /string/${encodeURIComponent("a b'[1]{2}")}`), { value });
+  for (const [key, value] of [
+    ["a b'[1]{2}", `it's "$HOME" \`id\` \\ é\n!`],
+    ['..', '"'.repeat(70_000)],
+  ]) {
+    await visit.press('New key');
+    await visit.fill({ Key: key, Value: value });
+    await visit.runCopied(visit.dialog);
+    await visit.answer('Cancel');
+    assert.deepEqual(visit.redis(['GET', key]), [value]);
+  }
+  visit.redis(['SET', 'a]b}', 'found']);
+  await visit.open('console');
+  await visit.enter('GET /string/a]b}');
+  assert.match(await visit.runCopied(visit.page.getByRole('log')), /found/);
 });
 
 browserTest(
@@ -206,4 +168,103 @@ browserTest(
     visit.curl('PUT /string/n:0', { value: 'polled' });
     await visit.sees('polled');
   },
+  { except: NO_EVENTS },
+);
+
+browserTest('a server that hangs is not called live', async (visit) => {
+  const header = visit.page.getByRole('banner');
+  await visit.open();
+  await visit.sees('This server is empty');
+  await visit.page.evaluate(
+    '{ const real = AbortSignal.timeout; AbortSignal.timeout = () => real(500); undefined }',
+  );
+  process.kill(visit.server.pid, 'SIGSTOP');
+  try {
+    await visit.sees('The server does not answer', header);
+    await visit.sees('Not answering', header);
+  } finally {
+    process.kill(visit.server.pid, 'SIGCONT');
+  }
+  await visit.sees(/^(Live|Polling)$/, header);
+});
+
+browserTest(
+  'a key that is deleted while the tree loads is not counted',
+  async (visit) => {
+    visit.curl('POST /strings/set', valuesFor(numbered(100, 'a:')));
+    await visit.open('keys?key=a:0');
+    await visit.sees(/^100 keys$/);
+    const reply = await visit.holdReply(/\/keys\?/);
+    await visit.page.getByLabel('Filter by type').selectOption('string');
+    await reply.arrived();
+    visit.redis(['DEL', ...numbered(100, 'a:').slice(50), 'a:0']);
+    await visit.sees('There is no such key');
+    await reply.deliver();
+    await visit.sees(/^49 keys$/);
+  },
+  { except: NO_EVENTS },
+);
+
+browserTest('a live update leaves what is unfolded and scrolled as it is', async (visit) => {
+  visit.redis(
+    ['HSET', 'h', 'long', `${'x'.repeat(400)} the end`],
+    ['SET', 's', 'first, and so on'],
+  );
+  await visit.openKey('h');
+  await visit.press('Show more');
+  visit.redis(['HSET', 'h', 'other', 'arrived']);
+  await visit.sees('arrived');
+  await visit.sees('the end');
+
+  await visit.page.setViewportSize({ width: 375, height: 700 });
+  await visit.openKey('s', '&view=hex');
+  const dump = visit.key.locator('pre');
+  await dump.evaluate((element) => (element.scrollLeft = 90));
+  visit.redis(['SET', 's', 'second, and so on']);
+  await visit.sees('second');
+  assert.equal(await dump.evaluate((element) => element.scrollLeft), 90);
+});
+
+browserTest('an emptied last page gives way to the one before', async (visit) => {
+  const ids = numbered(101, '1-').map((_, at) => `${at + 1}-0`);
+  visit.redis(...ids.map((id) => ['XADD', 'jobs', id, 'f', 'v']));
+  visit.curl('PUT /stream/jobs/groups/g', { start: '0' });
+  visit.curl('POST /stream/jobs/groups/g/read', { consumer: 'w', limit: 101 });
+  await visit.openKey('jobs', '&view=groups');
+  await visit.press('Next page');
+  await visit.press('Acknowledge 101-0');
+  await visit.submit('Acknowledge');
+  await visit.sees(/^7-0$/);
+  assert.equal(await visit.key.getByText('has been acknowledged').count(), 0);
+});
+
+browserTest(
+  'the overview keeps up with the keys, counts RESP, and survives a restart',
+  async (visit) => {
+    await visit.open('overview');
+    await visit.sees(/All 0 keys, on .*\d:\d\d/);
+    visit.redis(['SET', 'late:comer', 'v']);
+    await visit.page.getByRole('link', { name: 'late:comer' }).waitFor();
+    await visit.press('Measure again');
+    await visit.page.locator(':focus', { hasText: 'Measure again' }).waitFor();
+
+    const rates = () =>
+      visit.page.evaluate(
+        `Chart.getChart(document.querySelector('canvas')).data.datasets[0].data.map(({ y }) => y)`,
+      );
+    execFileSync('redis-cli', ['-p', visit.server.respPort, '--pipe'], {
+      input: 'PING\r\n'.repeat(50_000),
+    });
+    await visit.sees(/^Requests a second[\d.]+K$/);
+
+    // To the page, this is a server that restarted while the tab was hidden, and so has been up longer.
+    await visit.page.evaluate(`{ const real = fetch; window.fetch = async (address, options) => {
+      const response = await real(address, options);
+      if (!address.endsWith('/info')) return response;
+      return Response.json({ ...(await response.json()), uptime: 1000, requests: 1, resp_commands: 0 });
+    }; undefined }`);
+    await visit.sees('up for 16m 40s');
+    assert.ok((await rates()).every((rate) => rate >= 0));
+  },
+  { server: { args: ['--resp-listen', '127.0.0.1:0'] } },
 );

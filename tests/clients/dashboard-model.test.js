@@ -2,10 +2,12 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { escapeGlob, globToRegExp } from '../../web/keys/glob.js';
+import { escapeGlob, globOf, globToRegExp } from '../../web/keys/glob.js';
 import { Folder } from '../../web/keys/tree.js';
 import * as bytes from '../../web/lib/bytes.js';
 import { compareNames } from '../../web/lib/format.js';
+import * as json from '../../web/lib/json.js';
+import * as parse from '../../web/lib/parse.js';
 import { startServer } from './server.js';
 
 /** A seeded source of whole numbers below a bound. */
@@ -32,7 +34,7 @@ test('any bytes survive every spelling of them', () => {
   assert.equal(bytes.printable(bytes.fromHex('c3a9 ff 00')), 'é\\xFF\\x00');
 });
 
-test('the tree counts every key, and shows the first of each folder in order', () => {
+test('the tree counts every key, and shows the first of each folder in order, folders first', () => {
   const random = seeded();
   const [root, keys] = [new Folder(), new Set()];
   for (let round = 0; round < 30_000; round++) {
@@ -47,7 +49,10 @@ test('the tree counts every key, and shows the first of each folder in order', (
   }
   (function check(folder) {
     assert.equal(folder.count, [...keys].filter((key) => key.startsWith(folder.prefix)).length);
-    const sorted = [...folder.children.keys()].sort(compareNames);
+    const isKey = (segment) => !(folder.children.get(segment) instanceof Folder);
+    const sorted = [...folder.children.keys()].sort(
+      (a, b) => isKey(a) - isKey(b) || compareNames(a, b),
+    );
     assert.ok(folder.shown.length > 0);
     assert.deepEqual(folder.shown, sorted.slice(0, folder.shown.length));
     folder.showMore();
@@ -82,5 +87,69 @@ test('a glob means to the page what it means to the server', async (context) => 
     const page = await (await fetch(`${server.url}/keys?match=${encodeURIComponent(glob)}`)).json();
     const matching = keys.filter((key) => globToRegExp(glob).test(key));
     assert.deepEqual(matching.sort(), page.keys.map(({ key }) => key).sort(), glob);
+  }
+});
+
+test('a search spells a byte as the page shows it', () => {
+  assert.equal(globOf('a\\xFF\\x2A\\b'), '*a\udcff\\*\\\\b*');
+  assert.equal(globOf('\\xff\\\\xff*'), '\udcff\\\\xff*');
+});
+
+test('JSON is laid out and taken apart as text, as the parser would', () => {
+  const random = seeded();
+  const atoms = [null, true, -1.5, '', 'a"\\', '{[,:]} ', '\n'];
+  const valueOf = (depth) => {
+    if (!depth || !random(4)) return atoms[random(atoms.length)];
+    const items = Array.from({ length: random(4) }, () => valueOf(depth - 1));
+    return random(2) ? items : Object.fromEntries(items.map((item) => [valueOf(0), item]));
+  };
+  for (let round = 0; round < 2000; round++) {
+    const value = valueOf(4);
+    const text = JSON.stringify(value, null, random(3)).replace(/(?<!")\[\](?!})/g, '[ ]');
+    assert.equal(json.compact(text), JSON.stringify(value));
+    assert.equal(json.pretty(text), JSON.stringify(value, null, 2));
+    assert.deepEqual(
+      json.childrenOf(text).map(([name, child]) => [name, JSON.parse(child)]),
+      json.isContainer(text) ? Object.entries(value) : [],
+    );
+  }
+  assert.equal(
+    json.stringify([
+      1e20,
+      new Map([
+        ['9', 1],
+        ['1', 2],
+      ]),
+    ]),
+    '[1e+20,{"9":1,"1":2}]',
+  );
+});
+
+test('typed numbers, times and fields mean one thing, or are refused', () => {
+  const pairs = (text) => json.stringify(parse.parsePairs(text));
+  for (const [read, accepted, refused] of [
+    [
+      parse.parseNumber,
+      { ' -.5 ': -0.5, '1,234,567.5': 1234567.5, '1e3': 1000, '+inf': 'inf' },
+      ['0,125', '1,5', '1234,567', '0x10', '1 000'],
+    ],
+    [parse.parseVector, { '[1,2]': [1, 2], '0.5 -1': [0.5, -1] }, ['0,5 0,25', '0,5, 1']],
+    [
+      parse.parseDuration,
+      { 90: 90, '1H 30m': 5400, '1.5 d': 129600 },
+      ['86 400', '1h30', '1.2.3', '5ms', '-1'],
+    ],
+    [
+      pairs,
+      {
+        '30 = a: b\n7: c=d': '{"30":"a: b","7":"c=d"}',
+        'a:1 = b': '{"a:1":"b"}',
+        'a:b': '{"a":"b"}',
+      },
+      ['u:http://x/?a=b', 'a=1\na=2', '=1'],
+    ],
+  ]) {
+    for (const [text, value] of Object.entries(accepted)) assert.deepEqual(read(text), value, text);
+    for (const text of refused) assert.throws(() => read(text), Error, text);
   }
 });

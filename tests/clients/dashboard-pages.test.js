@@ -1,16 +1,15 @@
-// Finding one's way: the tree, the other pages, signing in, and how every view looks.
+// Finding one's way: the tree, the other pages, and how every view looks.
 import assert from 'node:assert/strict';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { after } from 'node:test';
+import { readFileSync } from 'node:fs';
 
-import { browserTest } from './dashboard-browser.js';
-
-/** @param {string[]} keys */
-const valuesFor = (keys) => ({ values: Object.fromEntries(keys.map((key) => [key, 'v'])) });
-/** @type {(count: number, prefix: string) => string[]} */
-const numbered = (count, prefix) => Array.from({ length: count }, (_, at) => prefix + at);
+import {
+  NO_EVENTS,
+  NO_JSON,
+  NO_VECTORS,
+  browserTest,
+  numbered,
+  valuesFor,
+} from './dashboard-browser.js';
 
 browserTest('the tree is searched, driven by keyboard, and kept by a reload', async (visit) => {
   const { page } = visit;
@@ -23,7 +22,7 @@ browserTest('the tree is searched, driven by keyboard, and kept by a reload', as
   await visit.sees('6,004 keys');
 
   await page.getByRole('tree').focus();
-  for (const key of ['End', 'ArrowRight', 'ArrowDown', 'ArrowDown', 'ArrowDown', 'Enter'])
+  for (const key of ['ArrowDown', 'ArrowRight', 'ArrowDown', 'ArrowDown', 'ArrowDown', 'Enter'])
     await page.keyboard.press(key);
   await visit.key.getByRole('heading', { name: 'user:2', exact: true }).waitFor();
   await page.keyboard.press('End');
@@ -70,7 +69,8 @@ browserTest('long collections come in pages', async (visit) => {
     const items = () => visit.key.getByText(/^item-\d+$/).allInnerTexts();
     const first = await items();
     await visit.press('Next page');
-    await visit.sees('Page 2');
+    await visit.key.getByText(first[0], { exact: true }).waitFor({ state: 'detached' });
+    assert.match(visit.page.url(), /page=2/);
     assert.equal(new Set([...first, ...(await items())]).size, 150, key);
   }
 });
@@ -134,7 +134,7 @@ browserTest(
       await visit.page.getByRole('row', { name }).waitFor();
     }
     await visit.sees(/^Requests a second[\d.]+$/);
-    await visit.sees(/^Mean latency[\d.]+ [µm]s$/);
+    await visit.sees(/^Mean latency of HTTP[\d.]+ [µm]s$/);
   },
   { server: { args: ['--slow-time-ms', '0'] } },
 );
@@ -157,7 +157,7 @@ browserTest(
 
     await page.getByLabel('Search operations').fill('list push');
     await visit.sees(paths['/list/{key}/push'].post['x-complexity']);
-    await page.locator('summary').click();
+    await page.locator('summary', { hasText: '/push' }).click();
     await page.getByRole('link', { name: 'Try it in the console' }).click();
     const prompt = page.getByLabel('Request or command');
     assert.match(await prompt.inputValue(), /^POST \/list\/jobs\/push \{/);
@@ -171,60 +171,139 @@ browserTest(
     assert.equal(visit.curl('GET /list/jobs/2').value, 'two words\n');
     await prompt.press('ArrowUp');
     assert.match(await prompt.inputValue(), /^rpush/);
-
-    await prompt.fill('flushall');
-    await prompt.press('Enter');
-    await visit.answer('Cancel');
-    assert.equal(visit.curl('GET /list/jobs').size, 3);
   },
 );
 
-const folder = mkdtempSync(join(tmpdir(), 'structd-tokens-'));
-after(() => rmSync(folder, { recursive: true }));
-const TOKENS = [
-  { token: 'the-token-of-an-admin', role: 'admin' },
-  { token: 'the-token-of-a-reader', role: 'read', keys: ['shop:*'] },
-];
-writeFileSync(join(folder, 'tokens.json'), JSON.stringify(TOKENS), { mode: 0o600 });
+browserTest('any page of a long list can be reached, and is kept by a reload', async (visit) => {
+  visit.curl('POST /list/l/push', { values: numbered(5000, 'item-') });
+  await visit.openKey('l');
+  await visit.sees('of 50');
+  await visit.press('Last page');
+  await visit.sees('item-4999');
+  await visit.key.getByRole('spinbutton').fill('17');
+  await visit.page.keyboard.press('Enter');
+  await visit.sees('item-1600');
+  await visit.page.reload();
+  await visit.sees('item-1600');
+  visit.redis(['LTRIM', 'l', 0, 249]);
+  await visit.sees('item-249');
+});
+
+browserTest('the tree finds the open key, and tells names apart', async (visit) => {
+  const { page } = visit;
+  const long = (end) => `${'n'.repeat(200)}-${end}`;
+  visit.curl(
+    'POST /strings/set',
+    valuesFor([...numbered(10_000, 'a'), 'z:1', 'z:2', long('one'), long('two')]),
+  );
+  visit.curl('PUT /string/raw%FF', { value: 1 });
+  await visit.open('keys?key=a7777');
+  await visit.sees(/^10,005 keys$/);
+  await page.locator('.cursor[aria-selected=true]', { hasText: 'a7777' }).waitFor();
+  await page.getByRole('tree').press('Home');
+  await page.locator('.cursor[aria-expanded]', { hasText: 'z' }).waitFor();
+
+  await page.getByLabel('Search keys').fill('\\xFF');
+  await visit.sees(/^1 key$/);
+  await page.getByLabel('Search keys').fill('nnn');
+  for (const end of ['-one', '-two']) {
+    const isInSight = await visit
+      .row(end)
+      .locator('bdi')
+      .evaluate((name) => name.scrollWidth <= name.clientWidth);
+    assert.ok(isInSight);
+  }
+});
+
+browserTest('a key that no path can carry is read, downloaded and deleted', async (visit) => {
+  for (const key of ['..', 'k'.repeat(20_000)]) {
+    visit.redis(['SET', key, 'the value']);
+    await visit.open(`keys?key=${key}`);
+    await visit.sees('the value');
+    const [download] = await Promise.all([
+      visit.page.waitForEvent('download'),
+      visit.press('Download'),
+    ]);
+    assert.equal(readFileSync(await download.path(), 'utf8'), 'the value');
+    await visit.press('Delete');
+    await visit.submit('Delete');
+    await visit.sees('This server is empty');
+  }
+});
+
+browserTest('a first view is not a wrong guess, and a radius search goes on', async (visit) => {
+  const places = numbered(150, 'p').flatMap((name, at) => [13 + at / 1000, 52, name]);
+  visit.redis(
+    ['ZADD', 'times', Date.now() * 1000, 'event'],
+    ['SET', 'lines', '{"a":1}\n{"b":2}\n'],
+    ['GEOADD', 'geo', ...places, 13, 65.0666, 'far'],
+  );
+  await visit.openKey('times');
+  await visit.key.getByRole('columnheader', { name: 'Score' }).waitFor();
+  await visit.openKey('lines');
+  await visit.sees('{"b":2}');
+
+  await visit.openKey('geo');
+  for (const [label, text] of Object.entries({ Longitude: '13', Latitude: '52', Radius: '2000' }))
+    await visit.key.getByLabel(label).fill(text);
+  await visit.press('Search');
+  await visit.sees('The nearest 100 places');
+  await visit.press('Show more');
+  await visit.sees('151 places within');
+  await visit.sees(/^1,453\.3\d km$/);
+});
 
 browserTest(
-  'a token signs in, and a reader is offered no writes',
+  'a vector search takes a filter alone, or a typed vector',
+  async (visit) => {
+    visit.curl('PUT /vector/v/east', { vector: [1, 0], attributes: { n: 1 } });
+    visit.curl('PUT /vector/v/north', { vector: [0, 1], attributes: { n: 2 } });
+    await visit.openKey('v');
+    await visit.sees('{"n":1}');
+    await visit.key.getByLabel('Filter').fill('.n > 1');
+    await visit.press('Search');
+    await visit.key.getByText('{"n":1}').waitFor({ state: 'detached' });
+    await visit.key.getByLabel('Like').fill('0, 1');
+    await visit.press('Search');
+    await visit.key.getByRole('row', { name: /^north .*1\.000/ }).waitFor();
+  },
+  { except: NO_VECTORS },
+);
+
+browserTest(
+  'a phone reaches the guide, the deletion of a folder and every column',
   async (visit) => {
     const { page } = visit;
-    const [admin, reader] = TOKENS.map(({ token }) => token);
-    /** @param {string} token */
-    const signIn = async (token) => {
-      await page.getByLabel('Token').fill(token);
-      await visit.press('Sign in');
-    };
-    await visit.open('keys?key=shop:name');
-    await signIn('not-a-token');
-    await visit.sees('does not know this token');
-    await visit.assertAccessible();
-    await signIn(` ${admin} `);
-    await visit.sees('There is no such key');
-    visit.curl(
-      'POST /strings/set',
-      { values: { 'shop:name': 'Leaf', hidden: 1 } },
-      '-H',
-      `Authorization: Bearer ${admin}`,
-    );
-    await visit.sees('Leaf');
-    await page.reload();
-    await visit.sees('Bearer $STRUCTD_TOKEN');
-    assert.ok(!(await page.content()).includes(admin));
+    visit.redis(['MSET', 'a:1', 1, 'a:2', 2, 'b', 3]);
+    await visit.open();
+    await page.getByRole('link', { name: 'Which type?' }).click();
+    await visit.sees('What do you need to ask?');
+    await page.getByRole('link', { name: 'All keys' }).click();
+    await page.getByTitle('Delete these keys').click();
+    await visit.sees('2 keys will be deleted', visit.dialog);
 
-    await visit.press('Sign out');
-    await signIn(reader);
-    await visit.sees('Leaf');
-    await visit.sees(/^1 key$/);
-    assert.equal(await page.getByRole('button', { name: /Edit|Delete|New key/ }).count(), 0);
+    const fits = (table) => table.evaluate((it) => it.scrollWidth <= it.clientWidth);
     await visit.open('overview');
-    await visit.sees('limited to some keys');
-    await visit.sees('shop:name');
+    assert.ok(await fits(page.locator('.table', { hasText: 'Complexity' })));
+    await visit.open('api?tag=Strings');
+    await page.locator('summary').first().click();
+    assert.ok(await fits(page.locator('.table', { hasText: 'Meaning' })));
   },
-  { expects: /status of 401/, server: { args: ['--tokens', join(folder, 'tokens.json')] } },
+  { context: { viewport: { width: 375, height: 700 } }, server: { args: ['--slow-time-ms', '0'] } },
 );
+
+browserTest('Page Down scrolls what is shown', async (visit) => {
+  const { page } = visit;
+  visit.curl('POST /list/l/push', { values: numbered(100, 'item-') });
+  await visit.openKey('l');
+  await visit.sees('item-99');
+  await page.keyboard.press('PageDown');
+  await page.waitForFunction(() => globalThis.document.querySelector('.pane').scrollTop > 100);
+  await page.getByRole('link', { name: 'API' }).click();
+  await visit.sees('Hashes');
+  await page.keyboard.press('PageDown');
+  await page.waitForFunction(() => globalThis.document.querySelector('main').scrollTop > 100);
+});
 
 // Each place, and something that is there once it has loaded.
 const VIEWS = {
@@ -273,7 +352,7 @@ for (const [colorScheme, width] of [
         assert.equal(overflowing, 0, place);
       }
     },
-    { context: { colorScheme, viewport: { width, height: 760 } } },
+    { context: { colorScheme, viewport: { width, height: 760 } }, except: NO_JSON },
   );
 }
 

@@ -1,7 +1,7 @@
 // Each type is created, edited and deleted through the page, and checked with curl.
 import assert from 'node:assert/strict';
 
-import { browserTest } from './dashboard-browser.js';
+import { NO_JSON, NO_VECTORS, browserTest } from './dashboard-browser.js';
 
 /**
  * @param {string} label The type's, in the dialog.
@@ -9,23 +9,27 @@ import { browserTest } from './dashboard-browser.js';
  * @param {Parameters<typeof browserTest>[1]} edit What to do with the new key, which is `t:k`.
  */
 function lifeOf(label, fields, edit) {
-  browserTest(`${label}: create, edit and delete`, async (visit) => {
-    await visit.open();
-    await visit.press('New key');
-    await visit.answer(label);
-    await visit.submit('Create', { Key: 't:k', 'Time to live': '2h', ...fields });
-    await visit.row('t:k').waitFor();
-    await edit(visit);
-    assert.ok(visit.curl('GET /key/t:k').ttl > 7000, 'editing keeps the time to live');
+  browserTest(
+    `${label}: create, edit and delete`,
+    async (visit) => {
+      await visit.open();
+      await visit.press('New key');
+      await visit.answer(label);
+      await visit.submit('Create', { Key: 't:k', 'Time to live': '2h', ...fields });
+      await visit.row('t:k').waitFor();
+      await edit(visit);
+      assert.ok(visit.curl('GET /key/t:k').ttl > 7000, 'editing keeps the time to live');
 
-    await visit.press('Delete');
-    await visit.answer('Cancel');
-    assert.equal(visit.curl('GET /keys').keys.length, 1);
-    await visit.press('Delete');
-    await visit.submit('Delete');
-    await visit.sees('This server is empty');
-    assert.deepEqual(visit.curl('GET /keys').keys, []);
-  });
+      await visit.press('Delete');
+      await visit.answer('Cancel');
+      assert.equal(visit.curl('GET /keys').keys.length, 1);
+      await visit.press('Delete');
+      await visit.submit('Delete');
+      await visit.sees('This server is empty');
+      assert.deepEqual(visit.curl('GET /keys').keys, []);
+    },
+    { except: { JSON: NO_JSON, 'Vector set': NO_VECTORS }[label] },
+  );
 }
 
 lifeOf('String', { Value: 'two\nlines' }, async (visit) => {
@@ -44,6 +48,7 @@ lifeOf('String', { Value: 'two\nlines' }, async (visit) => {
 lifeOf('Hash', { Fields: 'name = Ana\nsite: https://example.com' }, async (visit) => {
   await visit.press('Edit name');
   await visit.submit('Save', { Value: 'Ben' });
+  await visit.page.locator('[aria-label="Edit name"]:focus').waitFor();
   await visit.press('Set fields');
   await visit.submit('Set', { Fields: '{"age": 31, "extra": "x"}' });
   await visit.press('Remove extra');
@@ -173,7 +178,7 @@ lifeOf('Geo', { Member: 'lisbon', Longitude: '-9.14', Latitude: '38.72' }, async
   }
   await visit.press('Search');
   await visit.sees('1 place within 50 km');
-  await visit.key.getByRole('row', { name: /^lisbon .* 33\.4 km/ }).waitFor();
+  await visit.key.getByRole('row', { name: /^lisbon .* 33\.\d\d km/ }).waitFor();
 });
 
 lifeOf('Vector set', { Member: 'east', Vector: '1, 0' }, async (visit) => {
@@ -213,5 +218,5 @@ browserTest(
       }
     }
   },
-  { expects: /status of 40[09]/ },
+  { expects: /status of 40[09]/, except: NO_JSON },
 );

@@ -12,7 +12,8 @@ const PROGRAM = fileURLToPath(new URL('../../build/structd', import.meta.url));
  * Resolves once the server listens. `url` has no trailing slash. Await `stop()` when done.
  * `respPort` is 0 unless `args` has --resp-listen.
  * @param {{args?: string[], env?: Record<string, string>}} [options]
- * @returns {Promise<{url: string, respPort: number, folder: string, stop: () => Promise<void>}>}
+ * @returns {Promise<{url: string, respPort: number, pid: number, folder: string,
+ *   stop: () => Promise<void>}>}
  */
 export async function startServer({ args = [], env = {} } = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'structd-'));
@@ -44,5 +45,5 @@ export async function startServer({ args = [], env = {} } = {}) {
     const [status] = await closed;
     if (status !== 0) throw new Error(`structd did not stop cleanly:\n${output}`);
   }
-  return { url, respPort, folder, stop };
+  return { url, respPort, pid: Number(child.pid), folder, stop };
 }

@@ -6,6 +6,7 @@ import { url } from '../lib/api.js';
  * @property {string} label The kind's name.
  * @property {import('../ui/fields.js').Field[]} fields
  * @property {(key: string, values: import('../ui/fields.js').Values) => import('../lib/api.js').Call} call
+ * @property {true} [mayReplace] The call's path names a member, which may exist already.
  * @property {string} [view] For a kind that is a way of reading another type.
  */
 
@@ -58,6 +59,7 @@ export const ADDITIONS = {
     label: 'Sorted set',
     fields: [MEMBER, { name: 'score', label: 'Score', kind: 'number' }],
     call: atMember('zset'),
+    mayReplace: true,
   },
   stream: { label: 'Stream', fields: [FIELDS], call: withBody('POST', 'stream') },
   json: {
@@ -90,6 +92,7 @@ export const ADDITIONS = {
       { name: 'lat', label: 'Latitude', kind: 'number', placeholder: '38.72' },
     ],
     call: atMember('geo'),
+    mayReplace: true,
   },
   vector: {
     label: 'Vector set',
@@ -105,5 +108,6 @@ export const ADDITIONS = {
       },
     ],
     call: atMember('vector'),
+    mayReplace: true,
   },
 };

@@ -1,19 +1,30 @@
 // One key: what every type has, above the view that suits this one.
 import { describeKeys } from '../lib/api.js';
-import { printable } from '../lib/bytes.js';
 import { h, render, renderOnChange } from '../lib/dom.js';
-import { formatBytes, plural, shorten } from '../lib/format.js';
+import { formatBytes, plural } from '../lib/format.js';
 import { changes, liveState, missedChanges, ownWrites } from '../lib/live.js';
 import { linkTo, linkToKey } from '../lib/route.js';
+import { UNITS } from '../lib/seen.js';
 import { POLL_INTERVAL } from '../lib/server.js';
 import { successive } from '../lib/signal.js';
 import { every, throttled } from '../lib/timing.js';
 import { TYPES } from '../types/index.js';
 import { icon } from '../ui/icons.js';
-import { badge, button, countdown, empty, facts, loading, reportingTo } from '../ui/parts.js';
+import {
+  badge,
+  button,
+  countdown,
+  empty,
+  facts,
+  loading,
+  named,
+  reportingTo,
+} from '../ui/parts.js';
 import { openDeleteKey, openMove, openTtl } from './actions.js';
 
 /** @typedef {import('../lib/api.js').KeyInfo} KeyInfo */
+
+const LONGEST_TITLE = 500;
 
 /** @param {KeyInfo} info */
 function heading(info) {
@@ -23,7 +34,7 @@ function heading(info) {
       'div',
       'key-title',
       badge(type),
-      h('h2', {}, h('bdi', {}, printable(shorten(key, 500)))),
+      h('h2', {}, h('bdi', {}, named(key, LONGEST_TITLE))),
       h(
         'div',
         'toolbar writes',
@@ -35,7 +46,7 @@ function heading(info) {
     ),
     facts(
       [
-        ['Size', plural(size, TYPES[type]?.unit ?? 'item')],
+        ['Size', plural(size, UNITS[type] ?? 'item')],
         ['Memory', formatBytes(bytes)],
         ['Encoding', encoding],
         ['Expires', deadline ? h('span', {}, 'in ', countdown(deadline)) : 'never'],
@@ -57,12 +68,17 @@ function tabs(key, views, current) {
   return views.length > 1 && h('nav', { class: 'tabs', 'aria-label': 'Views' }, ...links);
 }
 
+/** On a narrow screen, where the tree and the pane take turns. */
+export function backLink() {
+  return h('a', { class: 'back', href: linkToKey() }, icon('back'), 'All keys');
+}
+
 /** @param {string} key */
 function absence(key) {
   const name = h(
     'h2',
     {},
-    h('bdi', {}, printable(shorten(key, 500)) || 'The key with an empty name'),
+    h('bdi', {}, key ? named(key, LONGEST_TITLE) : 'The key with an empty name'),
   );
   if (key)
     return empty(name, h('p', {}, 'There is no such key. It may have expired or been deleted.'));
@@ -90,9 +106,9 @@ export function keyDetail(key, wantedView, signal) {
   /** @param {KeyInfo} info */
   async function openView(info) {
     const viewSignal = nextView();
-    const type = TYPES[info.type];
-    if (!type) throw new Error(`The dashboard cannot show a key of type ${info.type}.`);
-    const { views, best } = await type.viewsFor(info, viewSignal);
+    const viewsFor = TYPES[info.type];
+    if (!viewsFor) throw new Error(`The dashboard cannot show a key of type ${info.type}.`);
+    const { views, best } = await viewsFor(info, viewSignal);
     const chosen =
       views.find(({ name }) => name === wantedView) ??
       views.find(({ name }) => name === best) ??
@@ -117,18 +133,13 @@ export function keyDetail(key, wantedView, signal) {
     else await openView(info);
   }
 
-  const refresh = throttled(250, () => reportingTo(trouble, signal, update));
+  let updating = Promise.resolve();
+  const refreshNow = () => (updating = updating.then(() => reportingTo(trouble, signal, update)));
+  const refresh = throttled(250, refreshNow);
   changes.listen((all) => all.some((change) => change.key === key) && refresh(), signal);
   missedChanges.listen(refresh, signal);
-  ownWrites.listen(refresh, signal);
+  ownWrites.listen(refreshNow, signal);
   every(POLL_INTERVAL, () => liveState === 'polling' && refresh(), signal);
   refresh();
-  return h(
-    'article',
-    'key',
-    h('a', { class: 'back', href: linkToKey() }, icon('back'), 'All keys'),
-    header,
-    trouble,
-    content,
-  );
+  return h('article', 'key', backLink(), header, trouble, content);
 }

@@ -1,14 +1,22 @@
+import { unescapeBytes } from '../lib/bytes.js';
+
 /** @param {string} text */
 export function escapeGlob(text) {
   return text.replace(/[*?[\]\\]/g, '\\$&');
 }
 
 /**
- * What people type is a glob if it has a `*` or a `?`, and otherwise any part of a name.
+ * What people type is a glob if it has a `*` or a `?`, and otherwise any part of a name. In
+ * both, `\xNN` is a byte, as the page shows it.
  * @param {string} search
  */
 export function globOf(search) {
-  return /[*?]/.test(search) ? search : `*${escapeGlob(search)}*`;
+  const glob = /[*?]/.test(search)
+    ? search
+    : `*${escapeGlob(search).replace(/\\(\\x[\da-f]{2})/gi, '$1')}*`;
+  return glob.replace(/((?:\\x[\da-f]{2})+)|\\./gis, (escape, bytes) =>
+    bytes ? escapeGlob(unescapeBytes(bytes)) : escape,
+  );
 }
 
 /** @param {string} character */

@@ -4,6 +4,7 @@ import { h, render } from '../lib/dom.js';
 import { formatBytes, formatNumber } from '../lib/format.js';
 import { changes, missedChanges } from '../lib/live.js';
 import { go, linkToKey } from '../lib/route.js';
+import { canWrite } from '../lib/server.js';
 import { throttled } from '../lib/timing.js';
 import { icon } from '../ui/icons.js';
 import { badge, countdown, named } from '../ui/parts.js';
@@ -15,6 +16,7 @@ import { Folder } from './tree.js';
 const ROW_HEIGHT = 30;
 const SPARE_ROWS = 8;
 const FEW_KEYS = 25;
+const KEPT_ENDING = 10;
 
 /** @param {Row} row */
 function idOf({ node, parent }) {
@@ -23,6 +25,18 @@ function idOf({ node, parent }) {
     : node
       ? `key ${node.key}`
       : `more ${parent.prefix}`;
+}
+
+/**
+ * A name that is too long for its row loses its middle.
+ * @param {string} name
+ * @param {string} whole With its folders.
+ */
+function rowName(name, whole) {
+  const characters = [...named(name)];
+  const ending = characters.length > 2 * KEPT_ENDING && characters.splice(-KEPT_ENDING).join('');
+  const attributes = { class: 'row-name', title: named(whole, 500) };
+  return h('bdi', attributes, h('span', {}, characters.join('')), ending);
 }
 
 export class KeyList {
@@ -44,6 +58,8 @@ export class KeyList {
   #current = new Set();
   /** @type {string | undefined} */
   #selected;
+  // While rows still arrive, the cursor keeps to the selected key, until the user takes over.
+  #isSeeking = false;
   #cursor = 0;
   #describeSoon;
 
@@ -52,6 +68,8 @@ export class KeyList {
     this.#describeSoon = throttled(150, () => this.#describe(until));
     this.element.addEventListener('scroll', () => this.#paint());
     this.element.addEventListener('keydown', (event) => this.#press(event));
+    for (const name of ['keydown', 'pointerdown', 'wheel'])
+      this.element.addEventListener(name, () => (this.#isSeeking = false), { passive: true });
     const resizes = new ResizeObserver(() => this.#paint());
     resizes.observe(this.element);
     until.addEventListener('abort', () => resizes.disconnect());
@@ -63,7 +81,7 @@ export class KeyList {
   show(root = this.#root) {
     const cursorId = this.#rows[this.#cursor] && idOf(this.#rows[this.#cursor]);
     this.#root = root;
-    this.#rows = root.rows((folder, parent) => this.#isOpen(folder, parent));
+    this.#rows = root.rows((folder, parent) => this.#isOpen(folder, parent), this.#selected);
     const moved = this.#rows.findIndex((row) => idOf(row) === cursorId);
     this.#cursor = moved < 0 ? Math.max(Math.min(this.#cursor, this.#rows.length - 1), 0) : moved;
     this.element.hidden = !this.#rows.length;
@@ -71,16 +89,23 @@ export class KeyList {
     this.#paint();
   }
 
-  /** @param {string | undefined} key */
-  select(key) {
-    if (key === this.#selected) return;
-    this.#selected = key;
-    for (const { index } of key?.slice(0, 1000).matchAll(/:/g) ?? []) {
-      this.#choices.set(/** @type {string} */ (key).slice(0, index + 1), true);
+  /**
+   * @param {string | undefined} key
+   * @param {boolean} isSettled Whether the tree has been read.
+   */
+  select(key, isSettled) {
+    if (key !== this.#selected) {
+      this.#selected = key;
+      this.#isSeeking = true;
+      for (const { index } of key?.slice(0, 1000).matchAll(/:/g) ?? []) {
+        this.#choices.set(/** @type {string} */ (key).slice(0, index + 1), true);
+      }
+      this.show();
     }
-    this.show();
+    if (!this.#isSeeking) return;
     const at = this.#rows.findIndex((row) => idOf(row) === `key ${key}`);
     if (at >= 0) this.#moveTo(at);
+    this.#isSeeking = key !== undefined && (at < 0 || !isSettled);
   }
 
   /**
@@ -129,7 +154,7 @@ export class KeyList {
     const found = await describeKeys(keys, signal).catch(() => []);
     for (const [at, key] of keys.slice(0, found.length).entries()) {
       this.#details.set(key, found[at]);
-      // A page of keys can arrive after the news that one of them has gone.
+      // While the page is polling, no event tells of a key that has gone.
       if (!found[at] && key && this.#current.has(key)) this.#root.remove(key);
     }
     this.show();
@@ -148,7 +173,7 @@ export class KeyList {
       };
       return [
         icon('forward'),
-        h('bdi', 'row-name', named(node.prefix.slice(parent.prefix.length, -1))),
+        rowName(node.prefix.slice(parent.prefix.length, -1), node.prefix),
         h(
           'span',
           { class: 'row-delete writes', title: 'Delete these keys', onclick },
@@ -160,11 +185,7 @@ export class KeyList {
     const info = this.#details.get(node.key);
     return [
       badge(node.type),
-      h(
-        'bdi',
-        { class: 'row-name', title: named(node.key) },
-        named(node.key.slice(parent.prefix.length)),
-      ),
+      rowName(node.key.slice(parent.prefix.length), node.key),
       info?.deadline ? countdown(info.deadline) : null,
       h('span', 'row-size', info && formatBytes(info.bytes)),
     ];
@@ -234,7 +255,8 @@ export class KeyList {
           : parent.depth && this.#moveTo(this.#rows.findIndex((row) => row.node === parent)),
       Enter: () => this.#activate(at),
       Delete: () =>
-        node instanceof Folder ? openDeletePrefix(node.prefix) : node && openDeleteKey(node.key),
+        canWrite() &&
+        (node instanceof Folder ? openDeletePrefix(node.prefix) : node && openDeleteKey(node.key)),
     };
     if (!responses[event.key] || event.altKey) return;
     event.preventDefault();

@@ -1,7 +1,7 @@
 // The keys on one side, and the chosen one on the other.
 import { h, renderOnChange } from '../lib/dom.js';
 import { formatNumber, plural } from '../lib/format.js';
-import { amend, here, linkTo, moves } from '../lib/route.js';
+import { amend, here, linkTo, linkToKey, moves } from '../lib/route.js';
 import { latestInfo } from '../lib/server.js';
 import { successive } from '../lib/signal.js';
 import { throttled } from '../lib/timing.js';
@@ -9,7 +9,7 @@ import { guide, sampleOffer } from '../pages/guide.js';
 import { TYPES } from '../types/index.js';
 import { button, problem } from '../ui/parts.js';
 import { openCreate } from './create.js';
-import { keyDetail } from './detail.js';
+import { backLink, keyDetail } from './detail.js';
 import { KeyList } from './list.js';
 import { KeyScan } from './scan.js';
 
@@ -71,7 +71,8 @@ export function keysPage(signal) {
   const list = new KeyList(signal);
   const controls = filterControls(list);
   const status = h('div', 'scan-status');
-  const pane = h('div', 'pane');
+  const pane = h('div', { class: 'pane', tabindex: -1 });
+  const guideLink = h('a', 'button quiet', 'Which type?');
   const sidebar = h(
     'section',
     { class: 'sidebar', 'aria-labelledby': 'keys-title' },
@@ -79,6 +80,7 @@ export function keysPage(signal) {
       'div',
       'sidebar-head',
       h('h1', { id: 'keys-title' }, 'Keys'),
+      guideLink,
       button('New key', openCreate, 'primary writes', 'add'),
     ),
     h('div', 'sidebar-head', controls.search, controls.type),
@@ -99,14 +101,15 @@ export function keysPage(signal) {
     if (scan.state !== 'scanning' || scan.root.count)
       isEmpty = !isFiltered && scan.state === 'complete' && !scan.root.count;
     list.show(scan.root);
-    list.select(key);
+    list.select(key, scan.state !== 'scanning');
+    guideLink.href = linkToKey(undefined, 'guide');
     drawStatus([scanned, scan.state, scan.root.count], () => scanStatus(scan, isFiltered));
-    page.dataset.showing = key !== undefined ? 'key' : isEmpty ? 'welcome' : 'list';
+    page.dataset.showing = key !== undefined || view || isEmpty ? 'pane' : 'list';
     drawPane(key === undefined ? isEmpty : [key, view], () => {
       const paneSignal = nextPane();
       pane.scrollTop = 0;
       return key === undefined
-        ? [isEmpty && sampleOffer(), guide()]
+        ? [isEmpty ? sampleOffer() : backLink(), guide()]
         : [keyDetail(key, view, paneSignal)];
     });
   }

@@ -1,6 +1,7 @@
 // The keys that match a search: read a page at a time, then kept current by the event stream.
-import { walkKeys } from '../lib/api.js';
+import { describeKeys, walkKeys } from '../lib/api.js';
 import { changes, missedChanges } from '../lib/live.js';
+import { here } from '../lib/route.js';
 import { Topic, successive } from '../lib/signal.js';
 import { globOf, globToRegExp } from './glob.js';
 import { Folder } from './tree.js';
@@ -21,7 +22,10 @@ export class KeyScan {
   // While reading again, the old tree stays on the screen and this one grows behind it.
   #growing = this.root;
   #isStale = false;
+  /** @type {Set<string>} A page of keys can arrive after the news that one of them has gone. */
+  #goneWhileReading = new Set();
   #filter;
+  #pattern;
   #restart;
 
   /**
@@ -31,11 +35,9 @@ export class KeyScan {
   constructor({ search, type }, until) {
     this.#filter = { match: search && globOf(search), type, limit: PAGE };
     this.#restart = successive(until);
-    const pattern = globToRegExp(this.#filter.match ?? '*');
+    this.#pattern = globToRegExp(this.#filter.match ?? '*');
     changes.listen((all) => {
-      for (const change of all) {
-        if (pattern.test(change.key)) this.#apply(change, !type || change.type === type);
-      }
+      for (const change of all) this.#apply(change);
       this.updates.tell();
     }, until);
     missedChanges.listen(
@@ -45,13 +47,14 @@ export class KeyScan {
     this.read();
   }
 
-  /**
-   * @param {import('../lib/live.js').Change} change
-   * @param {boolean} hasWantedType
-   */
-  #apply({ key, type, isGone }, hasWantedType) {
+  /** @param {import('../lib/live.js').Change} change */
+  #apply({ key, type, isGone }) {
+    if (!this.#pattern.test(key)) return;
+    const belongs = !isGone && type === (this.#filter.type ?? type);
+    if (belongs) this.#goneWhileReading.delete(key);
+    else if (this.state === 'scanning') this.#goneWhileReading.add(key);
     for (const tree of new Set([this.root, this.#growing])) {
-      if (isGone || !hasWantedType) tree.remove(key);
+      if (!belongs) tree.remove(key);
       else if (tree.count < 2 * this.#budget) tree.add({ key, type });
       else if (this.state === 'complete') this.state = 'partial';
     }
@@ -75,15 +78,19 @@ export class KeyScan {
     const signal = this.#restart();
     this.#growing = tree;
     this.#isStale = false;
+    this.#goneWhileReading.clear();
     this.state = 'scanning';
     try {
       let isComplete = false;
       for await (const { keys, isLast } of walkKeys(this.#filter, signal)) {
-        for (const leaf of keys) tree.add(leaf);
+        for (const leaf of keys) if (!this.#goneWhileReading.has(leaf.key)) tree.add(leaf);
         isComplete = isLast;
         this.updates.tell();
         if (tree.count >= this.#budget) break;
       }
+      const { key } = here().parameters;
+      const [open] = key && !isComplete ? await describeKeys([key], signal) : [];
+      if (open) this.#apply({ ...open, isGone: false });
       this.root = tree;
       this.state = isComplete ? 'complete' : 'partial';
     } catch (error) {

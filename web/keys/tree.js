@@ -1,6 +1,6 @@
 // Keys, grouped by `:`. A key that is alone under its prefix stays a leaf, so that user:1:name to
-// user:999999:name cost no folders. Only the first children of a folder are kept in order: adding
-// a key takes a look-up for each level and, as a rule, one comparison.
+// user:999999:name cost no folders. Only the first children of a folder are kept in order,
+// folders before keys: adding a key takes a look-up for each level and, as a rule, one comparison.
 import { compareNames } from '../lib/format.js';
 
 /** @typedef {{key: string, type: string}} Leaf */
@@ -39,17 +39,34 @@ export class Folder {
   }
 
   /**
+   * @param {string} one
+   * @param {string} other
+   */
+  #compare(one, other) {
+    const rank = (/** @type {string} */ segment) =>
+      segment.endsWith(':') && this.children.get(segment) instanceof Folder ? 0 : 1;
+    return rank(one) - rank(other) || compareNames(one, other);
+  }
+
+  /** @param {string} segment */
+  #hide(segment) {
+    const at = this.shown.indexOf(segment);
+    if (at >= 0) this.shown.splice(at, 1);
+    return at >= 0;
+  }
+
+  /**
    * @param {string} segment
    * @param {boolean} mayBeLast False if some hidden child could come before it.
    */
   #show(segment, mayBeLast) {
     const { shown } = this;
     const hasRoom = mayBeLast && shown.length < this.room;
-    if (!hasRoom && (!shown.length || compareNames(segment, shown[shown.length - 1]) >= 0)) return;
+    if (!hasRoom && (!shown.length || this.#compare(segment, shown[shown.length - 1]) >= 0)) return;
     let low = 0;
     for (let high = shown.length; low < high;) {
       const middle = (low + high) >> 1;
-      if (compareNames(shown[middle], segment) < 0) low = middle + 1;
+      if (this.#compare(shown[middle], segment) < 0) low = middle + 1;
       else high = middle;
     }
     shown.splice(low, 0, segment);
@@ -88,6 +105,7 @@ export class Folder {
         const first = child;
         this.children.set(segment, (child = new Folder(this.prefix + segment, this.depth + 1)));
         child.add(first);
+        this.#show(segment, this.#hide(segment));
       }
       if (!child.add(leaf)) return false;
     }
@@ -106,24 +124,27 @@ export class Folder {
     this.count--;
     if (child instanceof Folder && child.count) return true;
     this.children.delete(segment);
-    const at = this.shown.indexOf(segment);
-    if (at >= 0) this.shown.splice(at, 1);
+    this.#hide(segment);
     if (!this.shown.length) this.#reorder();
     return true;
   }
 
   /**
    * @param {(folder: Folder, parent: Folder) => boolean} isOpen
+   * @param {string} [pinned] A key that is listed even if it is not among the first.
    * @param {Row[]} [rows] To add to.
    */
-  rows(isOpen, rows = []) {
-    const { depth } = this;
-    for (const segment of this.shown) {
+  rows(isOpen, pinned, rows = []) {
+    const { depth, shown } = this;
+    const extra = pinned?.startsWith(this.prefix) && this.#segmentOf(pinned);
+    const listed =
+      extra && this.children.has(extra) && !shown.includes(extra) ? [...shown, extra] : shown;
+    for (const segment of listed) {
       const node = this.children.get(segment);
       rows.push({ node, parent: this, depth });
-      if (node instanceof Folder && isOpen(node, this)) node.rows(isOpen, rows);
+      if (node instanceof Folder && isOpen(node, this)) node.rows(isOpen, pinned, rows);
     }
-    const hidden = this.children.size - this.shown.length;
+    const hidden = this.children.size - listed.length;
     if (hidden) rows.push({ hidden, parent: this, depth });
     return rows;
   }

@@ -1,15 +1,18 @@
 // The page's only way to the server, which is the public API.
-import { fromBase64, fromWire, percentEncode, toWire } from './bytes.js';
-import { parseExact } from './json.js';
+import { fromBase64, fromWire, percentEncode, toBytes } from './bytes.js';
+import { childrenOf, stringify, textAt } from './json.js';
 
 /**
  * A request, in the form of an item of /batch.
  * @typedef {{method?: string, path: string, headers?: Record<string, string>, body?: any}} Call
+ * @typedef {{path: string, status?: number, body?: any, equals?: unknown}} Condition
  * @typedef {{key: string, type: string, encoding: string, size: number, bytes: number,
  *   deadline: number | null}} KeyInfo `deadline` is on the clock of Date.now().
  */
 
 const TOKEN = 'structd.token';
+// Well within what the server and common proxies take as a request's first line.
+const LONGEST_PATH = 4000;
 
 export class ApiError extends Error {
   /**
@@ -56,16 +59,16 @@ export function query(parameters) {
 
 /** @param {Call} call */
 export function bodyText({ body }) {
-  if (body === undefined) return undefined;
-  return JSON.stringify(body, (_, value) => (typeof value === 'string' ? toWire(value) : value));
+  return body === undefined ? undefined : stringify(body);
 }
 
 /**
- * Whether a client would fold a name away, as it does with `.` and `..`.
+ * Whether its path would not arrive whole, and so must travel in the body of a batch. Clients fold
+ * the names `.` and `..` away, and nginx refuses a NUL.
  * @param {Call} call
  */
-export function hasDotSegment({ path }) {
-  return /\/(\.|%2e){1,2}(\/|$)/i.test(path.split('?')[0]);
+export function needsBatch({ path }) {
+  return path.length > LONGEST_PATH || /\/(\.|%2e){1,2}(\/|$)|%00/i.test(path.split('?')[0]);
 }
 
 /**
@@ -73,7 +76,21 @@ export function hasDotSegment({ path }) {
  * @param {Call} call
  */
 export function addressOf({ path }) {
-  return new URL('.', location.href).href + path.slice(1);
+  // A browser would read \ as /, and stop at #.
+  return new URL('.', location.href).href + path.slice(1).replace(/[\\#]/g, percentEncode);
+}
+
+/**
+ * The response that the call would have had by itself.
+ * @param {Call} call
+ * @param {AbortSignal} [signal]
+ */
+async function requestInBatch({ headers: { Accept, ...headers } = {}, ...call }, signal) {
+  const reply = await sendText(batchOf([{ ...call, headers }]), signal);
+  const { status, body } = JSON.parse(reply).responses[0];
+  const isRaw = status === 200 && Accept === 'application/octet-stream';
+  const content = isRaw ? toBytes(fromWire(body.value)) : textAt(reply, 'responses', '0', 'body');
+  return new Response(content, { status });
 }
 
 /**
@@ -83,10 +100,7 @@ export function addressOf({ path }) {
  * @returns {Promise<Response>}
  */
 export async function request(call, signal) {
-  if (hasDotSegment(call)) {
-    const [{ status, body }] = (await sendExact(batchOf([call]), signal)).responses;
-    return Response.json(body, { status });
-  }
+  if (needsBatch(call)) return requestInBatch(call, signal);
   const token = getToken();
   const headers = new Headers({
     ...(token && { Authorization: `Bearer ${token}` }),
@@ -135,8 +149,8 @@ export async function send(call, signal) {
  * @param {Call} call
  * @param {AbortSignal} [signal]
  */
-export async function sendExact(call, signal) {
-  return parseExact(await (await succeed(call, signal)).text());
+export async function sendText(call, signal) {
+  return (await (await succeed(call, signal)).text()).trim();
 }
 
 /**
@@ -149,7 +163,7 @@ export function batchOf(requests) {
 
 /**
  * The writes as one atomic batch, which is a 412 unless the reads answer as they say.
- * @param {(Call & {status?: number})[]} conditions
+ * @param {Condition[]} conditions
  * @param {Call[]} requests
  * @returns {Call}
  */
@@ -158,19 +172,37 @@ export function atomically(conditions, requests) {
 }
 
 /**
+ * Whether a read of a batch found something. A failure other than a 404 is thrown.
+ * @param {{status: number, body: any}} response
+ */
+function isFound({ status, body }) {
+  if (status >= 400 && status !== 404) throw new ApiError(status, body.detail, body.code);
+  return status !== 404;
+}
+
+/**
  * The body of each read, or null for a 404.
  * @param {string[]} paths
  * @param {AbortSignal} [signal]
- * @param {typeof send} [sender]
  * @returns {Promise<any[]>}
  */
-export async function readAll(paths, signal, sender = send) {
+export async function readAll(paths, signal) {
   if (!paths.length) return [];
-  const { responses } = await sender(batchOf(paths.map((path) => ({ path }))), signal);
-  return responses.map((/** @type {{status: number, body: any}} */ { status, body }) => {
-    if (status >= 400 && status !== 404) throw new ApiError(status, body.detail, body.code);
-    return status === 404 ? null : body;
-  });
+  const { responses } = await send(batchOf(paths.map((path) => ({ path }))), signal);
+  return responses.map((/** @type {any} */ each) => (isFound(each) ? each.body : null));
+}
+
+/**
+ * The same as text, for replies that hold a user's JSON.
+ * @param {string[]} paths
+ * @param {AbortSignal} [signal]
+ */
+export async function readTexts(paths, signal) {
+  if (!paths.length) return [];
+  const reply = await sendText(batchOf(paths.map((path) => ({ path }))), signal);
+  return childrenOf(textAt(reply, 'responses') ?? '').map(([, response]) =>
+    isFound(JSON.parse(response)) ? textAt(response, 'body') : null,
+  );
 }
 
 /**

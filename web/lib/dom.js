@@ -52,20 +52,46 @@ function identity(element) {
 }
 
 /**
- * Replaces what a container holds. The focus moves to the control of the same name, so that a live
- * update does not send a keyboard back to the top of the page.
+ * @param {Element} container
+ * @param {string} selector
+ */
+function findAll(container, selector) {
+  return /** @type {HTMLElement[]} */ ([...container.querySelectorAll(selector)]);
+}
+
+/**
+ * Returns a function that puts the focus back after its control has been redrawn: on the control of
+ * the same name, or else on the one in the same position.
+ * @param {Element} container
+ */
+export function noteFocus(container) {
+  const focused = document.activeElement;
+  if (!focused || focused === container || !container.contains(focused)) return () => {};
+  const controls = () => findAll(container, `${focused.localName}:not(:disabled)`);
+  const position = controls().findIndex((control) => control === focused);
+  return () => {
+    const now = controls();
+    const twin = now.find((it) =>
+      focused.isConnected ? it === focused : identity(it) === identity(focused),
+    );
+    (twin ?? now[position])?.focus({ preventScroll: true });
+  };
+}
+
+/**
+ * Replaces what a container holds, but not its focus or how far its tables and code are scrolled.
  * @param {Element} container
  * @param {Child[]} children
  */
 export function render(container, ...children) {
-  const focused = document.activeElement;
-  const hadFocus = focused && focused !== container && container.contains(focused);
+  const restoreFocus = noteFocus(container);
+  const scrollers = () => findAll(container, '.table, .code');
+  const offsets = scrollers().map(({ scrollLeft, scrollTop }) => [scrollLeft, scrollTop]);
   container.replaceChildren(...present(children));
-  if (!hadFocus) return;
-  const twins = /** @type {NodeListOf<HTMLElement>} */ (
-    container.querySelectorAll(focused.localName)
-  );
-  [...twins].find((twin) => identity(twin) === identity(focused))?.focus({ preventScroll: true });
+  for (const [at, scroller] of scrollers().entries()) {
+    if (offsets[at]?.some(Boolean)) scroller.scrollTo(offsets[at][0], offsets[at][1]);
+  }
+  restoreFocus();
 }
 
 /**

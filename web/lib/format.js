@@ -1,5 +1,10 @@
 const grouped = new Intl.NumberFormat('en', { maximumFractionDigits: 20 });
-const rounded = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+// Only decimals are dropped: 1,450 would pass for exact.
+const rounded = new Intl.NumberFormat('en', {
+  maximumSignificantDigits: 3,
+  maximumFractionDigits: 0,
+  roundingPriority: 'morePrecision',
+});
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const clock = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 
@@ -30,6 +35,13 @@ export function formatBytes(bytes) {
   return `${formatRounded(bytes / 1024 ** power)} ${units[power]}`;
 }
 
+/** @param {number} kilometres */
+export function formatDistance(kilometres) {
+  return kilometres < 1
+    ? `${Math.round(kilometres * 1000)} m`
+    : `${kilometres.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 2 })} km`;
+}
+
 /** @param {number} seconds */
 export function formatLatency(seconds) {
   if (seconds >= 1) return `${formatRounded(seconds)} s`;
@@ -39,33 +51,23 @@ export function formatLatency(seconds) {
 }
 
 /**
- * The two largest units: 3h 20m.
+ * 3h 20m.
  * @param {number} seconds
+ * @param {number} [units] How many of the largest to give.
  */
-export function formatDuration(seconds) {
+export function formatDuration(seconds, units = 2) {
   const whole = Math.max(Math.ceil(seconds), 0);
   const counts = [whole / 86400, (whole / 3600) % 24, (whole / 60) % 60, whole % 60].map(
     Math.floor,
   );
-  const parts = counts.map((count, at) => count + 'dhms'[at]);
   const first = counts.findIndex(Boolean);
-  return first < 0 ? '0s' : parts.slice(first, counts[first + 1] ? first + 2 : first + 1).join(' ');
-}
-
-/**
- * Seconds, from "90", "15m" or "1h 30m".
- * @param {string} text
- */
-export function parseDuration(text) {
-  /** @type {Record<string, number>} */
-  const units = { '': 1, s: 1, m: 60, h: 3600, d: 86400 };
-  const part = /(\d*\.\d+|\d+)\s*([smhd]?)/g;
-  const lower = text.toLowerCase();
-  if (lower.replace(part, '').trim()) throw new Error('Write a time as 90, 15m, 2h or 7d.');
-  return [...lower.matchAll(part)].reduce(
-    (sum, [, count, unit]) => sum + Number(count) * units[unit],
-    0,
-  );
+  const parts = counts.map((count, at) => count && count + 'dhms'[at]);
+  return first < 0
+    ? '0s'
+    : parts
+        .slice(first, first + units)
+        .filter(Boolean)
+        .join(' ');
 }
 
 /**
@@ -74,4 +76,15 @@ export function parseDuration(text) {
  */
 export function shorten(text, length) {
   return text.length > length ? `${[...text.slice(0, length + 1)].slice(0, -1).join('')}…` : text;
+}
+
+/**
+ * Keeps both ends, since names often differ only in the last few characters.
+ * @param {string} name
+ * @param {number} length
+ */
+export function shortenName(name, length) {
+  if (name.length <= length) return name;
+  const tail = Math.floor(length / 3);
+  return shorten(name, length - tail) + [...name.slice(-tail - 1)].slice(1).join('');
 }

@@ -19,7 +19,7 @@ const NOT_IMPLEMENTED = 501;
 export const changes = new Topic();
 /** Changes may have been missed: read everything again. */
 export const missedChanges = new Topic();
-/** This page has written something. */
+/** This page has written something. A listener may return a promise that it has caught up. */
 export const ownWrites = new Topic();
 export const liveStates = new Topic();
 export let liveState = /** @type {LiveState} */ ('connecting');

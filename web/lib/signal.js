@@ -15,9 +15,12 @@ export class Topic {
     until?.addEventListener('abort', () => this.#listeners.delete(listener));
   }
 
-  /** @param {T} value */
+  /**
+   * @param {T} value
+   * @returns {unknown[]} What the listeners return.
+   */
   tell(value) {
-    for (const listener of [...this.#listeners]) listener(value);
+    return [...this.#listeners].map((listener) => listener(value));
   }
 }
 

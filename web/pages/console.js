@@ -1,22 +1,28 @@
 import { request } from '../lib/api.js';
 import { h, render } from '../lib/dom.js';
 import { formatBytes, formatLatency } from '../lib/format.js';
-import { parseDocument, pretty } from '../lib/json.js';
+import { isDocument, pretty } from '../lib/json.js';
 import { ownWrites } from '../lib/live.js';
 import { here } from '../lib/route.js';
-import { exampleOf, operationOf, operations } from '../lib/spec.js';
-import { openDialog } from '../ui/action.js';
+import { exampleOf, operationOf, searchOperations } from '../lib/spec.js';
 import { codeBlock, curlButton, jsonBlock } from '../ui/code.js';
+import { openDialog } from '../ui/dialog.js';
 import { button, problem } from '../ui/parts.js';
-import { isSweeping, lineOf, parseLine } from './console-line.js';
+import { isPhrase, lineOf, parseLine } from './console-line.js';
+import { isSweeping } from './console-risk.js';
 
 /** @typedef {import('../lib/api.js').Call} Call */
 
 const MOST_SUGGESTIONS = 6;
+const MOST_ROWS = 12;
 const MOST_RESULTS = 50;
 const LONGEST_SHOWN = 1024 * 1024;
 const STARTERS = ['GET /keys?limit=10', 'POST /string/visits/incr', 'GET /info', 'DBSIZE'];
-const EXAMPLES = operations.map((operation) => ({ operation, line: lineOf(exampleOf(operation)) }));
+const SWEEP_QUESTION = {
+  title: 'Delete many keys?',
+  verb: 'Run',
+  warning: 'This may delete keys that it does not name, and cannot be undone.',
+};
 
 // These outlive a visit to another page, but not the tab: a line may hold a secret.
 /** @type {string[]} */
@@ -53,8 +59,8 @@ async function answer(call, status, signal) {
   if (call.method !== 'GET') ownWrites.tell();
   if (text.length > LONGEST_SHOWN)
     return codeBlock(`${text.slice(0, LONGEST_SHOWN)}\n… cut at ${formatBytes(LONGEST_SHOWN)}`);
-  const parsed = parseDocument(text);
-  return parsed ? jsonBlock(text.length > 100 ? pretty(parsed) : text.trim()) : codeBlock(text);
+  if (!isDocument(text)) return codeBlock(text);
+  return jsonBlock(text.length > 100 ? pretty(text) : text.trim());
 }
 
 /**
@@ -69,7 +75,7 @@ async function run(line, call, pageSignal) {
   const status = h(
     'span',
     'timing muted',
-    button('Cancel', () => stop.abort(), 'quiet'),
+    button('Stop waiting', () => stop.abort(), 'quiet'),
   );
   const copied = operation?.isEvents ? { ...call, headers: { Accept: 'text/event-stream' } } : call;
   const head = h(
@@ -88,18 +94,19 @@ async function run(line, call, pageSignal) {
   } catch (error) {
     render(status);
     result.append(
-      problem(signal.aborted ? 'Cancelled. A write may have taken effect all the same.' : error),
+      problem(
+        signal.aborted ? 'No longer waiting. A write may have taken effect all the same.' : error,
+      ),
     );
   }
 }
 
 /** @param {string} typed */
 function suggestionsFor(typed) {
-  const words = typed.toLowerCase().split(/\s+/).filter(Boolean);
-  return EXAMPLES.filter(({ operation, line }) => {
-    const text = `${line} ${operation.summary} ${operation.tags}`.toLowerCase();
-    return line !== typed && words.every((word) => text.includes(word));
-  }).slice(0, MOST_SUGGESTIONS);
+  return searchOperations(typed)
+    .map((operation) => ({ operation, line: lineOf(exampleOf(operation)) }))
+    .filter(({ line }) => line !== typed)
+    .slice(0, MOST_SUGGESTIONS);
 }
 
 /** @param {AbortSignal} signal */
@@ -109,9 +116,16 @@ export function consolePage(signal) {
     autocomplete: 'off',
     autocapitalize: 'off',
     spellcheck: 'false',
+    rows: 1,
   };
-  const input = h('input', { ...attributes, placeholder: 'GET /hash/user:42, or HGETALL user:42' });
+  // An input would join pasted lines into one command.
+  const input = h('textarea', {
+    ...attributes,
+    placeholder: 'GET /hash/user:42, or HGETALL user:42',
+  });
   const advice = h('div', 'suggestions');
+  // What the arrows move through: the past lines and then the draft, each with its unsent edits.
+  let drafts = [...pastLines, ''];
   let recalled = pastLines.length;
 
   /** @param {string} line */
@@ -131,6 +145,7 @@ export function consolePage(signal) {
         h('span', 'muted', note),
       );
     const typed = input.value.trim();
+    input.rows = Math.min(input.value.split('\n').length, MOST_ROWS);
     if (!typed)
       return render(advice, ...(pastLines.length ? [] : STARTERS.map((line) => option(line))));
     render(
@@ -141,35 +156,57 @@ export function consolePage(signal) {
     );
   }
 
-  /** @param {Event} event */
-  function submit(event) {
-    event.preventDefault();
-    const line = input.value.trim();
-    if (!line) return;
+  /** @param {string} line */
+  function runLine(line) {
     try {
       const call = parseLine(line);
       const start = () => {
         recalled = pastLines.push(line);
+        drafts = [...pastLines, ''];
         type('');
         run(line, call, signal);
-        return true;
       };
-      const words = { title: 'Delete many keys?', verb: 'Run', warning: 'This cannot be undone.' };
-      if (isSweeping(call)) openDialog(words, [codeBlock(line)], start);
-      else start();
+      if (!isSweeping(call)) return start();
+      const { element } = openDialog(SWEEP_QUESTION, [codeBlock(line)], () => {
+        element.close();
+        start();
+      });
     } catch (error) {
       render(advice, problem(error));
     }
   }
 
-  input.addEventListener('input', suggest);
-  input.addEventListener('keydown', (event) => {
-    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-    if (!step) return;
+  /** @param {Event} event */
+  function submit(event) {
     event.preventDefault();
+    const line = input.value.trim();
+    if (!isPhrase(line)) return line && runLine(line);
+    suggest();
+    advice.prepend(
+      h(
+        'div',
+        { class: 'toolbar', role: 'status' },
+        'These read as search words, so nothing was run.',
+        button('Run as a Redis command', () => runLine(line)),
+      ),
+    );
+  }
+
+  /** @param {KeyboardEvent} event */
+  function press(event) {
+    const { value, selectionStart: caret } = input;
+    if (event.shiftKey || event.isComposing) return;
+    if (event.key === 'Enter') return submit(event);
+    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (!step || (step < 0 ? value.slice(0, caret) : value.slice(caret)).includes('\n')) return;
+    event.preventDefault();
+    drafts[recalled] = value;
     recalled = Math.min(Math.max(recalled + step, 0), pastLines.length);
-    type(pastLines[recalled] ?? '');
-  });
+    type(drafts[recalled]);
+  }
+
+  input.addEventListener('input', suggest);
+  input.addEventListener('keydown', press);
   // A link only fills the line in, because any site can make one.
   queueMicrotask(() => type(here().parameters.line ?? ''));
   return h(

@@ -1,9 +1,10 @@
 // From a question to a type, and the offer of sample data.
 import { h } from '../lib/dom.js';
 import { linkTo } from '../lib/route.js';
+import { isScoped } from '../lib/server.js';
 import { ADDITIONS } from '../keys/additions.js';
 import { openCreate } from '../keys/create.js';
-import { toast } from '../ui/action.js';
+import { toast } from '../ui/dialog.js';
 import { button, problem } from '../ui/parts.js';
 import { SAMPLE_PREFIX, loadSample } from './sample.js';
 
@@ -43,6 +44,15 @@ const QUESTIONS = [
 ];
 
 export function sampleOffer() {
+  const create = button('Create a key', openCreate);
+  if (isScoped())
+    return h(
+      'section',
+      'welcome',
+      h('h2', {}, 'This token sees no keys'),
+      h('p', {}, 'It is limited to some names, and none of them is in use.'),
+      h('div', 'toolbar writes', create),
+    );
   const load = button(
     'Load sample data',
     async () => {
@@ -63,7 +73,7 @@ export function sampleOffer() {
       h('code', {}, SAMPLE_PREFIX),
       ', so they are easy to delete.',
     ),
-    h('div', 'toolbar writes', load, button('Create a key', openCreate)),
+    h('div', 'toolbar writes', load, create),
   );
 }
 

@@ -1,8 +1,10 @@
 // Where the memory goes, from asking each key for its size.
 import { describeKeys, walkKeys } from '../lib/api.js';
 import { h, render } from '../lib/dom.js';
-import { formatBytes, formatNumber, plural } from '../lib/format.js';
+import { formatBytes, formatMoment, formatNumber, plural } from '../lib/format.js';
+import { changes, liveState, missedChanges } from '../lib/live.js';
 import { linkTo } from '../lib/route.js';
+import { readings } from '../lib/server.js';
 import { successive } from '../lib/signal.js';
 import { escapeGlob } from '../keys/glob.js';
 import {
@@ -24,6 +26,8 @@ const PAGE = 2000;
 const KEYS_MEASURED_UNASKED = 10_000;
 const ROWS = 8;
 const MOST_PREFIXES = 100_000;
+// Measuring again by itself may take this share of the time.
+const DUTY = 0.05;
 
 /**
  * @param {Totals} totals
@@ -36,7 +40,7 @@ function count(totals, name, bytes) {
   else if (totals.size < MOST_PREFIXES) totals.set(name, { keys: 1, bytes });
 }
 
-class Survey {
+class Measurement {
   keys = 0;
   /** @type {Totals} */
   types = new Map();
@@ -72,8 +76,8 @@ function totalsTable(heading, totals, label) {
   return table([heading, '#Keys', '#Memory'], rows, 'with-bars');
 }
 
-/** @param {Survey} survey */
-function surveyCards({ types, prefixes, biggest }) {
+/** @param {Measurement} measurement */
+function cardsOf({ types, prefixes, biggest }) {
   /** @param {string} prefix */
   const prefixLink = (prefix) =>
     prefix
@@ -97,43 +101,59 @@ export function memorySection(until) {
   const trouble = h('div');
   const cards = h('div', 'columns', loading());
   const restart = successive(until);
+  let isStale = false;
+  // When it may next measure by itself. Never after Stop, or where only a sample would come of it.
+  let restedAt = Infinity;
 
-  /** @param {number} most */
-  function measure(most) {
+  /**
+   * @param {number} most
+   * @param {boolean} [isQuiet] The last tables stay until the new ones are whole.
+   */
+  function measure(most, isQuiet) {
     const signal = restart();
-    const survey = new Survey();
+    const start = Date.now();
+    let measurement = new Measurement();
+    [isStale, restedAt] = [false, Infinity];
+
+    const draw = () =>
+      render(cards, ...(measurement.keys ? cardsOf(measurement) : [empty('No keys yet.')]));
     /** @param {boolean} isWhole */
     const finish = (isWhole) => {
       restart();
-      const measured = plural(survey.keys, 'key');
+      const extent = `${isWhole ? 'All' : 'A sample of'} ${plural(measurement.keys, 'key')}`;
       render(
         status,
-        h('span', 'muted', isWhole ? `All ${measured}` : `A sample of ${measured}`),
-        isWhole
-          ? button('Measure again', () => measure(most), 'quiet')
-          : button('Measure all', () => measure(Infinity), 'quiet'),
+        h('span', 'muted', `${extent}, on ${formatMoment(start)}`),
+        button(isWhole ? 'Measure again' : 'Measure all', () => measure(Infinity), 'quiet'),
       );
     };
     const progress = h('span', 'muted', 'Measuring…');
-    render(
-      status,
-      progress,
-      button('Stop', () => finish(false), 'quiet'),
-    );
+    const stop = button('Stop', () => finish(false), 'quiet');
+    if (!isQuiet) render(status, progress, stop);
     reportingTo(trouble, signal, async () => {
-      Object.assign(survey, new Survey());
+      measurement = new Measurement();
       for await (const { keys, isLast } of walkKeys({ limit: PAGE }, signal)) {
         const infos = await describeKeys(
           keys.map(({ key }) => key),
           signal,
         );
-        survey.add(infos.filter((info) => info !== null));
-        progress.textContent = `Measuring… ${plural(survey.keys, 'key')}`;
-        render(cards, ...(survey.keys ? surveyCards(survey) : [empty('No keys yet.')]));
-        if (isLast || survey.keys >= most) return finish(isLast);
+        measurement.add(infos.filter((info) => info !== null));
+        progress.textContent = `Measuring… ${plural(measurement.keys, 'key')}`;
+        const isDone = isLast || measurement.keys >= most;
+        if (isDone || !isQuiet) draw();
+        if (!isDone) continue;
+        if (most < Infinity || measurement.keys < KEYS_MEASURED_UNASKED)
+          restedAt = start + (Date.now() - start) / DUTY;
+        return finish(isLast);
       }
     });
   }
+  changes.listen((all) => (isStale ||= all.length > 0), until);
+  missedChanges.listen(() => (isStale = true), until);
+  readings.listen(() => {
+    if ((isStale || liveState !== 'live') && Date.now() > restedAt)
+      measure(KEYS_MEASURED_UNASKED, true);
+  }, until);
   measure(KEYS_MEASURED_UNASKED);
   return h(
     'section',

@@ -8,7 +8,7 @@ import {
   formatMoment,
   formatNumber,
 } from '../lib/format.js';
-import { history, latestInfo, readings } from '../lib/server.js';
+import { history, isScoped, latestInfo, readings } from '../lib/server.js';
 import { every } from '../lib/timing.js';
 import { curlButton } from '../ui/code.js';
 import { datum, empty, facts, loading, reportingTo, table } from '../ui/parts.js';
@@ -34,11 +34,12 @@ const CHARTS = [
     'requests',
     'Requests a second',
     (rate) => formatCompact(Math.round(rate * 10) / 10),
-    (now, before, seconds) => (now.requests - before.requests) / seconds,
+    (now, before, seconds) =>
+      (now.requests - before.requests + now.resp_commands - before.resp_commands) / seconds,
   ],
   [
     'request_seconds',
-    'Mean latency',
+    'Mean latency of HTTP',
     formatLatency,
     (now, before) =>
       (now.request_seconds - before.request_seconds) / (now.requests - before.requests),
@@ -83,7 +84,7 @@ function slowLogSection(signal) {
       ]);
       redraw(entries, () => [
         rows.length
-          ? table(['When', 'Operation', 'Target', 'Complexity', '#Took'], rows, 'unbroken')
+          ? table(['When', 'Operation', 'Target', 'Complexity', '#Took'], rows, 'unbroken stacked')
           : empty('Nothing has been slow.'),
       ]);
     });
@@ -100,7 +101,7 @@ function slowLogSection(signal) {
 
 /** @param {AbortSignal} signal */
 export function overviewPage(signal) {
-  const seesTotals = latestInfo().requests !== undefined;
+  const seesTotals = !isScoped();
   const summary = h('span', 'muted');
   const totals = h('div');
   const redraw = renderOnChange(totals);

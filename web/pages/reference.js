@@ -2,7 +2,7 @@
 import { h, render } from '../lib/dom.js';
 import { pretty } from '../lib/json.js';
 import { here, linkTo, moves } from '../lib/route.js';
-import { exampleOf, operations, resolve, spec } from '../lib/spec.js';
+import { exampleOf, operations, resolve, searchOperations, spec } from '../lib/spec.js';
 import { codeBlock, jsonBlock, requestNote } from '../ui/code.js';
 import { empty, table } from '../ui/parts.js';
 import { lineOf } from './console-line.js';
@@ -73,11 +73,14 @@ function details(operation) {
   const [{ example }] = /** @type {any[]} */ (Object.values(operation.reply.content));
   return [
     operation.description && h('p', {}, ...prose(operation.description)),
-    rows.length > 0 && table(['Parameter', 'In', 'Type', 'Meaning'], rows, 'parameters'),
+    rows.length > 0 && table(['Parameter', 'In', 'Type', 'Meaning'], rows, 'parameters stacked'),
+    operation.keywords && h('p', 'muted', `Also known as: ${operation.keywords}.`),
     requestNote(call),
     h('p', {}, ...prose(operation.reply.description)),
     example !== undefined &&
-      (typeof example === 'string' ? codeBlock(example.trim()) : jsonBlock(pretty(example))),
+      (typeof example === 'string'
+        ? codeBlock(example.trim())
+        : jsonBlock(pretty(JSON.stringify(example)))),
     !operation.isEvents &&
       h(
         'a',
@@ -122,16 +125,12 @@ export function referencePage(signal) {
 
   function draw() {
     const { tag } = here().parameters;
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    /** @param {Operation} operation */
-    const isWanted = ({ method, path, summary, tags: [own] }) =>
-      words.length
-        ? words.every((word) => `${method} ${path} ${summary}`.toLowerCase().includes(word))
-        : !tag || own === tag;
+    const words = search.value.trim();
+    const wanted = words
+      ? searchOperations(words)
+      : operations.filter(({ tags: [own] }) => !tag || own === tag);
     const sections = tags.flatMap(({ name, description }) => {
-      const listed = operations.filter(
-        (operation) => operation.tags[0] === name && isWanted(operation),
-      );
+      const listed = wanted.filter(({ tags: [own] }) => own === name);
       return listed.length
         ? [h('section', {}, h('h2', {}, name), h('p', 'muted', description), ...listed.map(entry))]
         : [];
@@ -140,7 +139,7 @@ export function referencePage(signal) {
     const link = (label, name) =>
       h('a', { href: linkTo('api', { tag: name }), 'aria-current': name === tag && 'true' }, label);
     const introduction =
-      tag || words.length ? [] : String(spec.info.description).split('\n\n').slice(0, 2);
+      tag || words ? [] : String(spec.info.description).split('\n\n').slice(0, 2);
     render(links, link('Everything'), ...tags.map(({ name }) => link(name, name)));
     render(
       content,

@@ -185,7 +185,8 @@ export async function loadSample() {
     path: url`/${type}/${keys[at]}` + rest,
     body,
   }));
-  await perform(batchOf(requests), ({ responses }) => {
+  await perform(batchOf(requests), (reply) => {
+    const { responses } = JSON.parse(reply);
     const refused = new Set(keys.filter((_, at) => responses[at].status >= 400));
     const loaded = `Loaded ${plural(distinct.length - refused.size, 'sample key')}.`;
     if (!refused.size) return loaded;

@@ -1,12 +1,26 @@
-import { ApiError, setToken } from '../lib/api.js';
+import { ApiError, getToken, setToken } from '../lib/api.js';
 import { h, render } from '../lib/dom.js';
 import { readInfo } from '../lib/server.js';
 import { problem } from '../ui/parts.js';
 
+const REVOKED = 'structd.revoked';
+
+/**
+ * Loads the page anew, so that nothing that was read with the token is left for the next user.
+ * @param {boolean} [wasRefused]
+ */
+export function signOut(wasRefused) {
+  if (wasRefused && getToken()) sessionStorage.setItem(REVOKED, 'yes');
+  setToken(null);
+  location.reload();
+}
+
 /** @param {() => unknown} onSignedIn */
 export function signInPage(onSignedIn) {
   const input = h('input', { type: 'password', required: true, autocomplete: 'current-password' });
-  const trouble = h('div');
+  const reason = 'The server no longer accepts the token that this tab was using.';
+  const trouble = h('div', {}, sessionStorage.getItem(REVOKED) && problem(reason));
+  sessionStorage.removeItem(REVOKED);
 
   /** @param {Event} event */
   async function submit(event) {

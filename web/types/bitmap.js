@@ -2,7 +2,7 @@ import { readRange, send, url } from '../lib/api.js';
 import { toBytes } from '../lib/bytes.js';
 import { h, renderOnChange } from '../lib/dom.js';
 import { formatNumber, formatRounded } from '../lib/format.js';
-import { latestInfo } from '../lib/server.js';
+import { canWrite } from '../lib/server.js';
 import { addButton } from '../keys/create.js';
 import { perform } from '../ui/action.js';
 import { requestNote } from '../ui/code.js';
@@ -44,7 +44,7 @@ function grid(bits, first, write) {
       'aria-pressed': String(Boolean(bit)),
       title: formatNumber(first + at),
       tabindex: at ? -1 : 0,
-      onclick: () => latestInfo().role === 'read' || write(first + at, 1 - bit),
+      onclick: () => canWrite() && write(first + at, 1 - bit),
       onkeydown: (/** @type {KeyboardEvent} */ event) => {
         if (!STEPS[event.key]) return;
         event.preventDefault();

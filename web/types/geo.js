@@ -1,7 +1,8 @@
-import { atomically, query, readAll, send, url } from '../lib/api.js';
+import { query, readAll, send, url } from '../lib/api.js';
 import { fromWire } from '../lib/bytes.js';
 import { h, renderOnChange } from '../lib/dom.js';
-import { formatNumber, formatRounded, plural } from '../lib/format.js';
+import { formatDistance, formatNumber, plural } from '../lib/format.js';
+import { seenAt } from '../lib/seen.js';
 import { ADDITIONS } from '../keys/additions.js';
 import { addButton } from '../keys/create.js';
 import { openEdit } from '../ui/action.js';
@@ -23,22 +24,24 @@ const [, ...POSITION_FIELDS] = ADDITIONS.geo.fields;
  */
 function row(key, { member, lon, lat, distance }) {
   const path = url`/geo/${key}/${member}`;
-  const texts = [lon, lat].map((value) => value.toFixed(5));
+  const seen = seenAt(path, { lon, lat });
+  // With six decimals, a coordinate that is left alone is stored as it was.
   const edit = () =>
     openEdit(
       `Move ${named(member)}`,
-      POSITION_FIELDS.map((field, at) => ({ ...field, value: texts[at] })),
+      POSITION_FIELDS.map((field, at) => ({ ...field, value: [lon, lat][at].toFixed(6) })),
+      seen,
       (body) => ({ method: 'PUT', path, body }),
-      (call) => atomically([{ path, body: { lon, lat } }], [call]),
     );
   const actions = rowActions(member, {
     edit,
-    remove: () => openMemberRemoval('zset', key, member),
+    remove: () => openMemberRemoval('zset', key, member, seen),
   });
   return [
     datum(member),
-    ...texts,
-    ...(distance === undefined ? [] : [`${formatRounded(distance)} km`]),
+    lon.toFixed(5),
+    lat.toFixed(5),
+    ...(distance === undefined ? [] : [formatDistance(distance)]),
     actions,
   ];
 }
@@ -70,12 +73,18 @@ function withPlainName(place) {
 export function geoView({ key, signal, refresh }) {
   const content = h('div');
   const redraw = renderOnChange(content);
+  let limit = PAGE_SIZE;
+  /** @param {number} rows */
+  const list = (rows) => {
+    limit = rows;
+    refresh();
+  };
   const form = searchForm(
     [
       ...POSITION_FIELDS,
       { name: 'radius', label: 'Radius in km', kind: 'number', placeholder: '5' },
     ],
-    refresh,
+    () => list(PAGE_SIZE),
   );
 
   /** @type {Parameters<typeof plot>[2]} */
@@ -88,7 +97,7 @@ export function geoView({ key, signal, refresh }) {
   const showAll = () => {
     form.values = undefined;
     form.element.reset();
-    refresh();
+    list(PAGE_SIZE);
   };
 
   return {
@@ -96,7 +105,7 @@ export function geoView({ key, signal, refresh }) {
     async update({ size }) {
       const asked = /** @type {Parameters<typeof plot>[1]} */ (form.values);
       const call = asked && {
-        path: url`/geo/${key}` + query({ ...asked, unit: 'km', limit: PAGE_SIZE }),
+        path: url`/geo/${key}` + query({ ...asked, unit: 'km', limit }),
       };
       const [all, result] = await Promise.all([
         readPlaces(key, signal),
@@ -107,11 +116,12 @@ export function geoView({ key, signal, refresh }) {
       const near = result?.members.map(withPlainName) ?? [];
       const names = new Set(near.map(({ member }) => member));
       const places = [...near, ...all.filter(({ member }) => !names.has(member))];
-      const listed = area ? near : all.slice(0, PAGE_SIZE);
+      const listed = area ? near : all.slice(0, limit);
+      const hasMore = area ? result.more : all.length > listed.length;
       const caption = area
         ? `${result.more ? 'The nearest ' : ''}${plural(near.length, 'place')} within ${formatNumber(area.radius)} km.`
         : 'Click the plot to search around a point.';
-      redraw([places, area, size], () => {
+      redraw([places, area, size, listed.length, hasMore], () => {
         if (!all.length) return [empty('No place here.')];
         return [
           plot(places, area, pick),
@@ -130,9 +140,11 @@ export function geoView({ key, signal, refresh }) {
               ['Member', '#Longitude', '#Latitude', ...(area ? ['#Distance'] : []), ''],
               listed.map((place) => row(key, place)),
             ),
-          !area &&
-            all.length > listed.length &&
-            h('p', 'muted', `The table has the first ${listed.length}.`),
+          hasMore &&
+            toolbar(
+              h('span', 'muted', `The table has the first ${formatNumber(listed.length)}.`),
+              button('Show more', () => list(4 * limit), 'quiet'),
+            ),
           area && call && requestNote(call),
         ];
       });

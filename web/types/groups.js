@@ -87,6 +87,7 @@ export function groupsView(context) {
   const title = h('h3');
   const pending = pagedView(context, {
     tools: [title],
+    items: 'pending',
     call: ({ cursor }) => ({
       path: url`/stream/${key}/groups/${chosen}/pending` + query({ limit: PAGE_SIZE, cursor }),
     }),

@@ -1,56 +1,113 @@
-import { query, url } from '../lib/api.js';
+import { ApiError, command, query, send, url } from '../lib/api.js';
 import { decodeFields, toBase64 } from '../lib/bytes.js';
 import { compareNames } from '../lib/format.js';
+import { seenAt, seenTogether } from '../lib/seen.js';
+import { latestInfo } from '../lib/server.js';
+import { ADDITIONS } from '../keys/additions.js';
 import { addButton } from '../keys/create.js';
 import { openEdit, openRemoval } from '../ui/action.js';
-import { datum, empty, named, rowActions, table } from '../ui/parts.js';
+import { countdown, datum, empty, named, rowActions, table } from '../ui/parts.js';
 import { PAGE_SIZE, pagedView, searchBox } from './paging.js';
+
+/** @typedef {{pairs: string[][], deadlines: number[]}} Page A deadline below 0 is none. */
+
+/**
+ * A write that leaves the field's time to live alone. An upstream may be too old to be asked that.
+ * @param {string} key
+ * @param {string} field
+ * @param {unknown} value
+ * @param {boolean} expires
+ */
+function putField(key, field, value, expires) {
+  const keep_ttl = expires || latestInfo().backend === 'embedded' || undefined;
+  return { method: 'PUT', path: url`/hash/${key}/${field}`, body: { value, keep_ttl } };
+}
 
 /**
  * @param {string} key
  * @param {string} field
  * @param {string} value
+ * @param {boolean} expires
  */
-function actions(key, field, value) {
-  const path = url`/hash/${key}/${field}`;
+function actions(key, field, value, expires) {
+  const what = `the field ${named(field)}`;
   // No path can name the empty field.
-  const removal = field
-    ? { method: 'DELETE', path }
-    : { method: 'PATCH', path: url`/hash/${key}`, body: { fields: { '': null } } };
+  if (!field)
+    return rowActions(field, { remove: () => openRemoval(what, command('HDEL', key, '')) });
+  const path = url`/hash/${key}/${field}`;
   const edit = () =>
     openEdit(
       `Edit ${named(field)}`,
       [{ name: 'value', label: 'Value', kind: 'text', value }],
-      (body) => ({ method: 'PUT', path, body }),
-      (call) => ({ ...call, body: { ...call.body, if_value: value } }),
+      seenAt(path, { value }),
+      (edited) => putField(key, field, edited.value, expires),
     );
-  return rowActions(field, {
-    edit: field ? edit : undefined,
-    remove: () => openRemoval(`the field ${named(field)}`, removal),
-  });
+  const remove = () => openRemoval(what, { method: 'DELETE', path }, seenAt(path, { value }));
+  return rowActions(field, { edit, remove });
+}
+
+/**
+ * @param {string} key
+ * @param {string[]} fields
+ * @param {AbortSignal} signal
+ * @returns {Promise<number[]>} None from an upstream whose fields cannot expire.
+ */
+async function readDeadlines(key, fields, signal) {
+  if (!fields.length) return [];
+  try {
+    const call = command('HPEXPIRETIME', key, 'FIELDS', fields.length, ...fields);
+    return (await send(call, signal)).result;
+  } catch (error) {
+    if (error instanceof ApiError && error.status) return [];
+    throw error;
+  }
 }
 
 /** @param {import('./index.js').Context} context */
 export function hashView(context) {
   const { key } = context;
   const find = searchBox('Find a field by its whole name', () => view.restart());
+  let someExpire = false;
+
+  const setFields = addButton('hash', key, 'Set fields', {
+    seen({ fields }) {
+      const names = [...fields.keys()];
+      if (names.includes('')) throw new Error('A field needs a name.');
+      const absent = names.map((field) => seenAt(url`/hash/${key}/${field}`, null));
+      return seenTogether(names, absent);
+    },
+    call: (values, seen) =>
+      seen?.text
+        ? [...values.fields].map(([field, value]) => putField(key, field, value, someExpire))
+        : ADDITIONS.hash.call(key, values),
+  });
+
   const view = pagedView(context, {
-    tools: [addButton('hash', key, 'Set fields'), find],
+    tools: [setFields, find],
+    items: 'pairs',
     call: ({ cursor, encoding }) => {
       const which = find.value
         ? { field: encoding ? toBase64(find.value) : find.value }
         : { limit: PAGE_SIZE, cursor };
       return { path: url`/hash/${key}` + query({ encoding, ...which }) };
     },
-    draw: ({ fields }) => {
+    async read(call, signal) {
+      const { fields, next } = await send(call, signal);
       const pairs = decodeFields(fields).sort(([a], [b]) => compareNames(a, b));
+      const names = pairs.map(([field]) => field);
+      return { pairs, next, deadlines: await readDeadlines(key, names, signal) };
+    },
+    draw(/** @type {Page} */ { pairs, deadlines }) {
       if (!pairs.length) return empty('No field here.');
-      const rows = pairs.map(([field, value]) => [
+      someExpire = deadlines.some((deadline) => deadline > 0);
+      const rows = pairs.map(([field, value], at) => [
         datum(field),
-        datum(value),
-        actions(key, field, value),
+        datum(value, `value of ${field}`),
+        ...(someExpire ? [deadlines[at] > 0 ? countdown(deadlines[at]) : 'never'] : []),
+        actions(key, field, value, deadlines[at] > 0),
       ]);
-      return table(['Field', 'Value', ''], rows, 'named-rows');
+      const headings = ['Field', 'Value', ...(someExpire ? ['#Expires in'] : []), ''];
+      return table(headings, rows, 'named-rows');
     },
   });
   return view;

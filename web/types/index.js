@@ -25,6 +25,7 @@ import { zsetView } from './zset.js';
  */
 
 const SNIFFED_BYTES = 512;
+const MILLISECONDS_A_YEAR = 365 * 86_400_000;
 
 /** @param {Record<string, NamedView['build']>} builders By label. */
 function viewsOf(builders) {
@@ -57,17 +58,33 @@ async function stringViews({ key, size }, signal) {
 }
 
 /**
+ * A position is a score of 52 bits, and only those far south in the Pacific have the top 7 clear.
+ * @param {number} score
+ */
+function isPosition(score) {
+  return Number.isInteger(score) && score >= 2 ** 45 && score < 2 ** 52;
+}
+
+/**
+ * Places in eastern North America have such scores too, but a ranking is never untrue.
+ * @param {number} score
+ */
+function isMicrosecondTime(score) {
+  const years = (score / 1000 - Date.now()) / MILLISECONDS_A_YEAR;
+  return years > -10 && years < 2;
+}
+
+/**
  * @param {KeyInfo} info
  * @param {AbortSignal} signal
  */
 async function zsetViews({ key }, signal) {
   /** @type {{members: {score: number}[]}} */
   const { members } = await send({ path: url`/zset/${key}?limit=20` }, signal);
-  // A position is a score of 52 bits, and only those far south in the Pacific have the top 7 clear.
-  const isPosition = (/** @type {number} */ score) =>
-    Number.isInteger(score) && score >= 2 ** 45 && score < 2 ** 52;
-  const isGeo = members.some(({ score }) => isPosition(score));
-  return { views: viewsOf({ ...(isGeo && { Map: geoView }), Ranking: zsetView }) };
+  const scores = members.map(({ score }) => score);
+  if (!scores.some(isPosition)) return { views: viewsOf({ Ranking: zsetView }) };
+  const isMap = scores.every(isPosition) && !scores.every(isMicrosecondTime);
+  return { views: viewsOf({ Map: geoView, Ranking: zsetView }), best: isMap ? 'map' : 'ranking' };
 }
 
 /** @param {Record<string, NamedView['build']>} builders */
@@ -75,17 +92,14 @@ function always(builders) {
   return async () => ({ views: viewsOf(builders) });
 }
 
-/** @type {Record<string, {unit: string, viewsFor: (info: KeyInfo, signal: AbortSignal) => Promise<Choice>}>} */
+/** @type {Record<string, (info: KeyInfo, signal: AbortSignal) => Promise<Choice>>} */
 export const TYPES = {
-  string: { unit: 'byte', viewsFor: stringViews },
-  hash: { unit: 'field', viewsFor: always({ Fields: hashView }) },
-  list: { unit: 'element', viewsFor: always({ Elements: listView }) },
-  set: { unit: 'member', viewsFor: always({ Members: setView }) },
-  zset: { unit: 'member', viewsFor: zsetViews },
-  stream: { unit: 'entry', viewsFor: always({ Entries: streamView, Groups: groupsView }) },
-  json: {
-    unit: 'item',
-    viewsFor: always({ Tree: jsonTreeView, Source: jsonSourceView, Query: jsonQueryView }),
-  },
-  vector: { unit: 'vector', viewsFor: always({ Neighbours: vectorView }) },
+  string: stringViews,
+  hash: always({ Fields: hashView }),
+  list: always({ Elements: listView }),
+  set: always({ Members: setView }),
+  zset: zsetViews,
+  stream: always({ Entries: streamView, Groups: groupsView }),
+  json: always({ Tree: jsonTreeView, Source: jsonSourceView, Query: jsonQueryView }),
+  vector: always({ Neighbours: vectorView }),
 };

@@ -1,11 +1,11 @@
-import { sendExact, url } from '../lib/api.js';
+import { sendText, url } from '../lib/api.js';
 import { h, render, renderOnChange } from '../lib/dom.js';
 import { formatBytes, plural, shorten } from '../lib/format.js';
-import { isContainer, pretty } from '../lib/json.js';
-import { openAction, openEdit, openRemoval } from '../ui/action.js';
+import { childrenOf, isContainer, pretty, textAt } from '../lib/json.js';
 import { copyButton, jsonBlock, jsonToken, requestNote } from '../ui/code.js';
 import { icon } from '../ui/icons.js';
 import { button, empty, iconButton, named, rowActions, toolbar } from '../ui/parts.js';
+import { openInsert, openRemove, openReplace, pointerTo } from './json-edits.js';
 import { searchForm } from './search-form.js';
 
 /** @typedef {import('./index.js').Context} Context */
@@ -17,64 +17,8 @@ const OPEN_DEPTH = 2;
 const LONGEST_OPEN = 20;
 
 /**
- * @param {string} key
- * @param {object[]} operations Of a JSON Patch, which runs whole or not at all.
- */
-function patch(key, ...operations) {
-  return { method: 'PATCH', path: url`/json/${key}`, body: operations };
-}
-
-/**
- * @param {string} pointer
- * @param {string} name
- */
-function below(pointer, name) {
-  return `${pointer}/${name.replaceAll('~', '~0').replaceAll('/', '~1')}`;
-}
-
-/**
- * @param {string} key
- * @param {string} path A pointer.
- * @param {unknown} value
- */
-function openReplace(key, path, value) {
-  openEdit(
-    `Edit ${named(path || key)}`,
-    [{ name: 'value', label: 'Value, as JSON', kind: 'json', value }],
-    (edited) => patch(key, { op: 'replace', path, value: edited.value }),
-    (call) => patch(key, { op: 'test', path, value }, ...call.body),
-  );
-}
-
-/**
- * @param {string} key
- * @param {string} pointer
- * @param {object} container
- */
-function openInsert(key, pointer, container) {
-  /** @type {import('../ui/fields.js').Field} */
-  const field = {
-    name: 'value',
-    label: 'Value, as JSON',
-    kind: 'json',
-    placeholder: '"text", 42, true, [] or {}',
-  };
-  openAction({
-    title: `Add to ${named(pointer || key)}`,
-    verb: 'Add',
-    fields: Array.isArray(container) ? [field] : [{ name: 'name', label: 'Name' }, field],
-    call: ({ name, value }) => {
-      if (name !== undefined && Object.hasOwn(container, name))
-        throw new Error('There is already a member of that name.');
-      return patch(key, { op: 'add', path: below(pointer, name ?? '-'), value });
-    },
-    done: () => 'Saved.',
-  });
-}
-
-/**
  * @param {Context} context
- * @param {(document: unknown) => import('../lib/dom.js').Child[]} draw
+ * @param {(document: string) => import('../lib/dom.js').Child[]} draw
  * @returns {import('./index.js').View}
  */
 function documentView({ key, signal }, draw) {
@@ -92,10 +36,10 @@ function documentView({ key, signal }, draw) {
         ]);
         return;
       }
-      const value = await sendExact(call, signal);
+      const value = await sendText(call, signal);
       redraw([value], () => [
         toolbar(
-          button('Edit', () => openReplace(key, '', value), 'writes', 'edit'),
+          button('Edit', () => openReplace(key, value, []), 'writes', 'edit'),
           copyButton('Copy value', () => pretty(value)),
         ),
         ...draw(value),
@@ -117,38 +61,31 @@ export function jsonTreeView(context) {
   const choices = new Map();
 
   /**
-   * @param {string} name
-   * @param {any} value
-   * @param {string} pointer
-   * @param {number} depth
+   * @param {string} document
+   * @param {string[]} place
+   * @param {string} value What is there.
    * @returns {HTMLElement}
    */
-  function drawNode(name, value, pointer, depth) {
+  function drawNode(document, place, value) {
     const item = h('li');
+    const pointer = pointerTo(place);
     const where = pointer || 'the document';
-    const remove = () =>
-      openRemoval(
-        named(pointer),
-        patch(key, { op: 'test', path: pointer, value }, { op: 'remove', path: pointer }),
-      );
     const actions = rowActions(where, {
-      edit: () => openReplace(key, pointer, value),
-      remove: pointer ? remove : undefined,
+      edit: () => openReplace(key, document, place),
+      remove: pointer ? () => openRemove(key, document, place) : undefined,
     });
-    const label = h('bdi', 'json-name', named(name));
+    const label = h('bdi', 'json-name', named(place.at(-1) ?? '$'));
     if (!isContainer(value)) {
-      item.append(
-        h('div', 'json-row', label, jsonToken(shorten(JSON.stringify(value), 500)), actions),
-      );
+      item.append(h('div', 'json-row', label, jsonToken(shorten(value, 500)), actions));
       return item;
     }
     actions.prepend(
-      iconButton('add', `Add to ${named(where)}`, () => openInsert(key, pointer, value)),
+      iconButton('add', `Add to ${named(where)}`, () => openInsert(key, document, place)),
     );
-    const names = Object.keys(value);
-    const size = Array.isArray(value)
-      ? `[ ${plural(names.length, 'item')} ]`
-      : `{ ${plural(names.length, 'member')} }`;
+    const members = childrenOf(value);
+    const size = value.startsWith('[')
+      ? `[ ${plural(members.length, 'item')} ]`
+      : `{ ${plural(members.length, 'member')} }`;
 
     /** @param {number} count */
     function show(count) {
@@ -162,9 +99,9 @@ export function jsonTreeView(context) {
         'aria-expanded': String(count > 0),
         onclick: choose(count ? 0 : CHILDREN_AT_A_TIME),
       };
-      const children = names
+      const children = members
         .slice(0, count)
-        .map((child) => drawNode(child, value[child], below(pointer, child), depth + 1));
+        .map(([name, child]) => drawNode(document, [...place, name], child));
       render(
         item,
         h(
@@ -179,15 +116,15 @@ export function jsonTreeView(context) {
             'ul',
             {},
             ...children,
-            names.length > count && h('li', {}, button('Show more', choose(2 * count), 'quiet')),
+            members.length > count && h('li', {}, button('Show more', choose(2 * count), 'quiet')),
           ),
       );
     }
-    const startsOpen = !depth || (depth <= OPEN_DEPTH && names.length <= LONGEST_OPEN);
+    const startsOpen = !pointer || (place.length <= OPEN_DEPTH && members.length <= LONGEST_OPEN);
     show(choices.get(pointer) ?? (startsOpen ? CHILDREN_AT_A_TIME : 0));
     return item;
   }
-  return documentView(context, (value) => [h('ul', 'json-tree', drawNode('$', value, '', 0))]);
+  return documentView(context, (value) => [h('ul', 'json-tree', drawNode(value, [], value))]);
 }
 
 /**
@@ -209,10 +146,10 @@ export function jsonQueryView({ key, signal, refresh }) {
           empty('$ is the whole document, and $..name is every member called name.'),
         ]);
       const call = { method: 'POST', path: url`/json/${key}/query`, body: form.values };
-      const values = (await form.answer(() => sendExact(call, signal)))?.values;
+      const values = textAt((await form.answer(() => sendText(call, signal))) ?? null, 'values');
       if (!values) return redraw('refused', () => []);
       redraw([call, values], () => [
-        values.length ? jsonBlock(pretty(values)) : empty('Nothing matches.'),
+        values === '[]' ? empty('Nothing matches.') : jsonBlock(pretty(values)),
         requestNote(call),
       ]);
     },

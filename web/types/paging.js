@@ -2,6 +2,7 @@
 import { send } from '../lib/api.js';
 import { h, renderOnChange } from '../lib/dom.js';
 import { formatNumber } from '../lib/format.js';
+import { amend, here, linkTo, moves } from '../lib/route.js';
 import { requestNote } from '../ui/code.js';
 import { iconButton, toolbar } from '../ui/parts.js';
 
@@ -14,7 +15,7 @@ export const PAGE_SIZE = 100;
  * @param {false | (() => unknown)} back
  * @param {false | (() => unknown)} forward
  */
-export function pager(caption, back, forward) {
+function pager(caption, back, forward) {
   if (!back && !forward) return null;
   const buttons = [
     iconButton('back', 'Previous page', () => back && back()),
@@ -72,43 +73,90 @@ export function searchBox(label, onchange) {
 }
 
 /**
- * A collection, a page at a time. `restart` goes back to the first.
+ * The way to any page. It is built once, so that a live update leaves a half-typed number alone.
+ * @param {(page: number) => unknown} turnTo
+ */
+function numberedPager(turnTo) {
+  let [current, last] = [0, 0];
+  const onchange = () => turnTo(Math.min(Math.max(Math.trunc(number.valueAsNumber) || 1, 1), last));
+  const number = h('input', { type: 'number', min: 1, 'aria-label': 'Page', onchange });
+  const total = h('span', 'muted');
+  const buttons = [
+    iconButton('first', 'First page', () => turnTo(1)),
+    iconButton('back', 'Previous page', () => turnTo(current - 1)),
+    iconButton('forward', 'Next page', () => turnTo(current + 1)),
+    iconButton('last', 'Last page', () => turnTo(last)),
+  ];
+  const element = h('div', 'pager', h('span', 'muted', 'Page'), number, total, ...buttons);
+  return {
+    element,
+    /** @type {(page: number, pages: number) => void} */
+    show(page, pages) {
+      if (page !== current || document.activeElement !== number) number.value = String(page);
+      [current, last] = [page, pages];
+      total.textContent = `of ${formatNumber(pages)}`;
+      for (const [at, each] of buttons.entries()) each.disabled = page === (at < 2 ? 1 : pages);
+      element.hidden = pages < 2;
+    },
+  };
+}
+
+/**
+ * A collection, a page at a time. The address holds the page; `restart` goes back to the first.
  * @param {import('./index.js').Context} context
  * @param {object} parts
  * @param {Child[]} parts.tools
+ * @param {string} parts.items The member of a reply that holds them.
+ * @param {boolean} [parts.isIndexed] Read by `offset`, so any page can be reached. Others are read
+ *   by `cursor`, one after another.
  * @param {(place: {cursor?: string, offset: number, encoding?: 'base64'}) => import('../lib/api.js').Call} parts.call
  *   One that has fields uses `encoding`, since only base64 can carry every name. It is left out of
  *   the request that is shown, whose reply people will read.
  * @param {(page: any, offset: number) => Child} parts.draw
  * @param {(call: import('../lib/api.js').Call, signal: AbortSignal) => Promise<any>} [parts.read]
  */
-export function pagedView({ signal, refresh }, { tools, call, draw, read = send }) {
-  const content = h('div');
-  const redraw = renderOnChange(content);
-  /** @type {string[]} Of each page after the first, up to the one shown. */
-  let cursors = [];
+export function pagedView({ signal, refresh }, parts) {
+  const { tools, items, isIndexed, call, draw, read = send } = parts;
+  const [content, footer] = [h('div'), h('div')];
+  const [redraw, redrawFooter] = [renderOnChange(content), renderOnChange(footer)];
+  const numbers = isIndexed && numberedPager(turnTo);
+  /** @type {Map<number, string>} Of the pages that have been seen since the view opened. */
+  const cursors = new Map();
 
-  /** @param {string[]} path */
-  function turnTo(path) {
-    cursors = path;
-    refresh();
+  /** @param {number} number Without its cursor, the first page stands in. */
+  function turnTo(number) {
+    const cursor = cursors.get(number);
+    const page = number > 1 && (isIndexed || cursor) ? String(number) : undefined;
+    if (!signal.aborted) amend(linkTo('keys', { ...here().parameters, page, cursor }));
   }
 
+  /** @returns {Promise<void>} */
   async function update() {
-    const path = cursors;
-    const offset = path.length * PAGE_SIZE;
-    const place = { cursor: path.at(-1), offset };
-    const request = call(place);
-    const page = await read(call({ ...place, encoding: 'base64' }), signal);
-    redraw([request, page], () => [
-      draw(page, offset),
-      pager(
-        `Page ${formatNumber(path.length + 1)}`,
-        path.length > 0 && (() => turnTo(path.slice(0, -1))),
-        Boolean(page.next) && (() => turnTo([...path, page.next])),
-      ),
+    const { page: wanted = '', cursor } = here().parameters;
+    const number = /^[1-9]\d{0,9}$/.test(wanted) ? Number(wanted) : 1;
+    const offset = (number - 1) * PAGE_SIZE;
+    const request = call({ cursor, offset });
+    const page = await read(call({ cursor, offset, encoding: 'base64' }), signal);
+    const pages = Math.max(Math.ceil((page.size ?? 0) / PAGE_SIZE), 1);
+    // An emptied last page would say that the whole collection is empty.
+    if (number > 1 && !page.next && !Object.keys(page[items] ?? {}).length) {
+      turnTo(isIndexed ? Math.min(pages, number - 1) : number - 1);
+      return update();
+    }
+    if (numbers) numbers.show(number, pages);
+    else if (page.next) cursors.set(number + 1, page.next);
+    redraw([request, page], () => [draw(page, offset)]);
+    redrawFooter([request, Boolean(page.next)], () => [
+      !numbers &&
+        pager(
+          `Page ${formatNumber(number)}`,
+          number > 1 && (() => turnTo(number - 1)),
+          Boolean(page.next) && (() => turnTo(number + 1)),
+        ),
       requestNote(request),
     ]);
   }
-  return { element: h('div', {}, toolbar(...tools), content), update, restart: () => turnTo([]) };
+  moves.listen(refresh, signal);
+  const element = h('div', {}, toolbar(...tools), content, numbers && numbers.element, footer);
+  return { element, update, restart: () => turnTo(1) };
 }

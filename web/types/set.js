@@ -1,6 +1,6 @@
 import { query, url } from '../lib/api.js';
 import { fromWire } from '../lib/bytes.js';
-import { compareNames } from '../lib/format.js';
+import { compareNames, plural } from '../lib/format.js';
 import { addButton } from '../keys/create.js';
 import { openRemoval } from '../ui/action.js';
 import { datum, empty, named, rowActions, table } from '../ui/parts.js';
@@ -11,13 +11,11 @@ import { PAGE_SIZE, pagedView, searchBox } from './paging.js';
  * @param {'set' | 'zset'} type
  * @param {string} key
  * @param {string} member
+ * @param {import('../lib/seen.js').Seen} [seen]
  */
-export function openMemberRemoval(type, key, member) {
-  openRemoval(named(member), {
-    method: 'POST',
-    path: url`/${type}/${key}/remove`,
-    body: { members: [member] },
-  });
+export function openMemberRemoval(type, key, member, seen) {
+  const call = { method: 'POST', path: url`/${type}/${key}/remove`, body: { members: [member] } };
+  openRemoval(named(member), call, member ? seen : undefined);
 }
 
 /** @param {import('./index.js').Context} context */
@@ -25,7 +23,13 @@ export function setView(context) {
   const { key } = context;
   const find = searchBox('Find a member by its whole name', () => view.restart());
   const view = pagedView(context, {
-    tools: [addButton('set', key, 'Add members'), find],
+    tools: [
+      addButton('set', key, 'Add members', {
+        done: ({ added }) => (added ? `Added ${plural(added, 'member')}.` : 'None was new.'),
+      }),
+      find,
+    ],
+    items: 'members',
     call: ({ cursor }) =>
       find.value
         ? { method: 'POST', path: url`/set/${key}/contains`, body: { members: [find.value] } }

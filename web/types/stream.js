@@ -68,6 +68,7 @@ export function streamView(context) {
       button('Trim', () => openTrim(key), 'writes'),
       h('label', 'switch', follow, 'Follow new entries'),
     ],
+    items: 'entries',
     call: ({ cursor, encoding }) => {
       const before = follow.checked
         ? undefined

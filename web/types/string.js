@@ -1,10 +1,12 @@
 import { readRange, succeed, url } from '../lib/api.js';
-import { hex, printable, toBytes } from '../lib/bytes.js';
+import { hex, isText, printable, toBytes } from '../lib/bytes.js';
 import { h, renderOnChange } from '../lib/dom.js';
 import { formatBytes } from '../lib/format.js';
-import { parseDocument, pretty } from '../lib/json.js';
-import { openEdit, perform, toast } from '../ui/action.js';
+import { compact, isDocument, pretty, textAt } from '../lib/json.js';
+import { seenAt } from '../lib/seen.js';
+import { openEdit, perform } from '../ui/action.js';
 import { codeBlock, copyButton, jsonBlock, requestNote } from '../ui/code.js';
+import { toast } from '../ui/dialog.js';
 import { button, empty, named, problem, toolbar } from '../ui/parts.js';
 import { byteWindow } from './paging.js';
 
@@ -37,30 +39,32 @@ async function download(key) {
  */
 function editingTools(key, value, kind) {
   const path = url`/string/${key}`;
-  const parsed = kind === 'json' ? parseDocument(value) : undefined;
-  /** @type {import('../ui/fields.js').Field} */
-  const field = {
-    name: 'value',
-    label: 'Value',
-    kind: kind === 'json' && !parsed ? 'text' : kind,
-    value: parsed ?? value,
-  };
+  // Compact JSON is edited with indentation, and saved without. Any other text is saved as typed.
+  const isCompact =
+    kind === 'json' && isDocument(value) && isText(value) && compact(value) === value;
   const edit = () =>
     openEdit(
       `Edit ${named(key)}`,
-      [field],
+      [
+        {
+          name: 'value',
+          label: 'Value',
+          kind: kind === 'json' && !isCompact ? 'text' : kind,
+          value,
+        },
+      ],
+      seenAt(path, { value }),
       (edited) => ({
         method: 'PUT',
         path,
-        body: { value: parsed ? JSON.stringify(edited.value) : edited.value, keep_ttl: true },
+        body: { value: isCompact ? compact(edited.value.text) : edited.value, keep_ttl: true },
       }),
-      (call) => ({ ...call, body: { ...call.body, if_value: value } }),
     );
   /** @param {number} by */
   const step = (by) => () =>
     perform(
       { method: 'POST', path: `${path}/incr`, body: { by } },
-      (reply) => `It is now ${JSON.stringify(reply.value)}.`,
+      (reply) => `It is now ${textAt(reply, 'value')}.`,
     );
   const isCounter = /^-?\d{1,18}$/.test(value);
   return [
@@ -116,11 +120,11 @@ export function textView(context) {
 
 /** @param {Context} context */
 export function jsonTextView(context) {
-  return stringView(context, 'json', LONGEST_WHOLE, (part, _, isWhole) => {
-    if (!isWhole) return codeBlock(printable(part, '\t\r\n'));
-    const parsed = parseDocument(part);
-    return parsed ? jsonBlock(pretty(parsed)) : empty('This string is not a JSON object or array.');
-  });
+  return stringView(context, 'json', LONGEST_WHOLE, (part, _, isWhole) =>
+    isWhole && isDocument(part)
+      ? jsonBlock(printable(pretty(part), '\n'))
+      : codeBlock(printable(part, '\t\r\n')),
+  );
 }
 
 /**

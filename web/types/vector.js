@@ -1,7 +1,10 @@
-import { atomically, query, readAll, send, sendExact, url } from '../lib/api.js';
+import { query, readTexts, send, url } from '../lib/api.js';
 import { fromWire } from '../lib/bytes.js';
 import { h, renderOnChange } from '../lib/dom.js';
 import { plural } from '../lib/format.js';
+import { JsonText, textAt } from '../lib/json.js';
+import { parseVector } from '../lib/parse.js';
+import { seenAt } from '../lib/seen.js';
 import { ADDITIONS } from '../keys/additions.js';
 import { addButton } from '../keys/create.js';
 import { openEdit, openRemoval } from '../ui/action.js';
@@ -10,33 +13,33 @@ import { bar, datum, empty, named, rowActions, table } from '../ui/parts.js';
 import { PAGE_SIZE, pagedView } from './paging.js';
 import { searchForm } from './search-form.js';
 
-/** @typedef {{member: string, vector: unknown[], attributes: unknown}} Item */
-
 const NEIGHBOURS = 10;
 const [, ...ITEM_FIELDS] = ADDITIONS.vector.fields;
 
+/** @param {string} item The reply to a read of one member. */
+function attributesOf(item) {
+  const text = textAt(item, 'attributes');
+  return text && text !== 'null' ? text : undefined;
+}
+
 /**
  * @param {string} key
- * @param {Item} item
+ * @param {string} member
+ * @param {string} item
  */
-function actions(key, { member, vector, attributes }) {
+function actions(key, member, item) {
   const path = url`/vector/${key}/${member}`;
-  const values = [vector.map((number) => JSON.stringify(number)), attributes ?? undefined];
+  const seen = () => seenAt(path, new JsonText(item));
+  const values = [JSON.parse(item).vector, attributesOf(item)];
   const edit = () =>
     openEdit(
       `Edit ${named(member)}`,
       ITEM_FIELDS.map((field, at) => ({ ...field, value: values[at] })),
-      (edited) => ({
-        method: 'PUT',
-        path,
-        body: { ...edited, attributes: edited.attributes ?? (attributes ? {} : undefined) },
-      }),
-      (call) => atomically([{ path, body: { vector, attributes } }], [call]),
+      seen(),
+      ({ vector, attributes = null }) => ({ method: 'PUT', path, body: { vector, attributes } }),
     );
-  return rowActions(member, {
-    edit,
-    remove: () => openRemoval(named(member), { method: 'DELETE', path }),
-  });
+  const remove = () => openRemoval(named(member), { method: 'DELETE', path }, seen());
+  return rowActions(member, { edit, remove });
 }
 
 /**
@@ -49,7 +52,7 @@ export function vectorView(context) {
   const redraw = renderOnChange(neighbours);
   const form = searchForm(
     [
-      { name: 'like', label: 'Like', placeholder: 'A member, or [0.6, 0.8, 0.1]' },
+      { name: 'like', label: 'Like', optional: true, placeholder: 'A member, or 0.6, 0.8, 0.1' },
       { name: 'filter', label: 'Filter', optional: true, placeholder: '.price < 10' },
     ],
     refresh,
@@ -64,6 +67,7 @@ export function vectorView(context) {
 
   const members = pagedView(context, {
     tools: [h('h3', {}, 'All members'), addButton('vector', key, 'Add a vector')],
+    items: 'members',
     call: ({ cursor }) => ({ path: url`/vector/${key}` + query({ limit: PAGE_SIZE, cursor }) }),
     read: async (call) => {
       const page = await send(call, signal);
@@ -76,18 +80,18 @@ export function vectorView(context) {
 
   /** @param {string[]} names */
   const readItems = (names) =>
-    readAll(
+    readTexts(
       names.map((name) => url`/vector/${key}/${name}`),
       signal,
-      sendExact,
     );
 
   async function showNeighbours() {
     const { like = firstMember, filter } = form.values ?? {};
-    const vector = /^\s*\[.*\]\s*$/s.test(like) ? JSON.parse(like) : undefined;
-    if (!vector && !(await readItems([like]))[0])
+    const [isMember] = await readItems([like]);
+    if (!isMember && !/^\[|^[-+.\de]+[\s,]+[-+.\d]/.test(like.trim()))
       return redraw(like, () => [empty(`There is no member ${named(like)}.`)]);
-    const body = { ...(vector ? { vector } : { member: like }), filter, limit: NEIGHBOURS };
+    const origin = isMember ? { member: like } : { vector: parseVector(like) };
+    const body = { ...origin, filter, limit: NEIGHBOURS };
     const call = { method: 'POST', path: url`/vector/${key}/search`, body };
     /** @type {{member: import('../lib/bytes.js').WireBytes, score: number}[]} */
     const found = (await send(call, signal)).members;
@@ -96,21 +100,18 @@ export function vectorView(context) {
     redraw([call, found, items], () => {
       const rows = items.flatMap((item, at) => {
         if (!item) return [];
-        const attributes = h(
-          'div',
-          'muted',
-          item.attributes && datum(JSON.stringify(item.attributes)),
-        );
+        const attributes = attributesOf(item);
         return [
           [
-            h('div', {}, link(names[at]), attributes),
+            h('div', {}, link(names[at]), attributes && h('div', 'muted', datum(attributes))),
             bar(found[at].score, found[at].score.toFixed(3), 'vector'),
-            actions(key, { ...item, member: names[at] }),
+            actions(key, names[at], item),
           ],
         ];
       });
       const size =
-        items[0] && h('span', 'muted', ` · ${plural(items[0].vector.length, 'dimension')}`);
+        items[0] &&
+        h('span', 'muted', ` · ${plural(JSON.parse(items[0]).vector.length, 'dimension')}`);
       return [
         h('h3', {}, `Nearest to ${named(like)}`, size),
         rows.length

@@ -1,7 +1,8 @@
-import { atomically, query, readAll, send, url } from '../lib/api.js';
+import { query, readAll, send, url } from '../lib/api.js';
 import { fromWire } from '../lib/bytes.js';
 import { h } from '../lib/dom.js';
 import { formatNumber } from '../lib/format.js';
+import { seenAt } from '../lib/seen.js';
 import { addButton } from '../keys/create.js';
 import { openEdit } from '../ui/action.js';
 import { bar, datum, empty, named, rowActions, table } from '../ui/parts.js';
@@ -17,14 +18,18 @@ import { openMemberRemoval } from './set.js';
  */
 function actions(key, member, score) {
   const path = url`/zset/${key}/${member}`;
+  const seen = seenAt(path, { score });
   const edit = () =>
     openEdit(
       `Edit ${named(member)}`,
       [{ name: 'score', label: 'Score', kind: 'number', value: score }],
+      seen,
       (body) => ({ method: 'PUT', path, body }),
-      (call) => atomically([{ path, body: { score } }], [call]),
     );
-  return rowActions(member, { edit, remove: () => openMemberRemoval('zset', key, member) });
+  return rowActions(member, {
+    edit: member ? edit : undefined,
+    remove: () => openMemberRemoval('zset', key, member, seen),
+  });
 }
 
 /**
@@ -62,6 +67,8 @@ export function zsetView(context) {
   );
   const view = pagedView(context, {
     tools: [addButton('zset', key, 'Add a member'), order, find],
+    items: 'members',
+    isIndexed: true,
     call: ({ offset }) => ({
       path: find.value
         ? url`/zset/${key}/${find.value}`

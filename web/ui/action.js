@@ -1,176 +1,245 @@
-// Every write goes through here, so each can be confirmed, copied as curl and told of a conflict.
-import { ApiError, sendExact } from '../lib/api.js';
+// Every write goes through here, so each can be confirmed, copied as curl, retried safely, and held
+// to what the user has seen.
+import { ApiError, atomically, sendText } from '../lib/api.js';
+import { hex } from '../lib/bytes.js';
 import { h, render } from '../lib/dom.js';
+import { stringify } from '../lib/json.js';
 import { ownWrites } from '../lib/live.js';
+import { sleep } from '../lib/timing.js';
 import { curlButton, requestNote } from './code.js';
+import { openDialog, toast } from './dialog.js';
 import { buildFields } from './fields.js';
-import { button, messageOf, problem } from './parts.js';
+import { button, datum, messageOf, problem } from './parts.js';
 
 /**
  * @typedef {import('../lib/api.js').Call} Call
+ * @typedef {import('../lib/seen.js').Seen} Seen
  * @typedef {import('./fields.js').Values} Values
  * @typedef {object} Action
  * @property {string} title
  * @property {string} verb On the button.
  * @property {string} [warning] Makes it a confirmation of something that cannot be undone.
- * @property {Node} [lead] Shown above the fields.
+ * @property {HTMLElement} [lead] Shown above the fields.
  * @property {import('./fields.js').Field[]} [fields]
- * @property {(values: Values) => Call} call
- * @property {string} [conflict] What a failed condition means.
- * @property {(values: Values) => Call} [overwrite] The call without its condition, offered then.
- * @property {(reply: any, values: Values) => string} done What to say afterwards.
+ * @property {boolean} [isEdit] Nothing is sent unless a field was changed.
+ * @property {(values: Values) => Seen | undefined} [seen] What must be there for it to run.
+ * @property {string} [override] The button that runs it on what is there instead.
+ * @property {(values: Values, seen?: Seen) => Call | Call[]} call Several need a `seen`.
+ * @property {(reply: any, values: Values) => string} done What to say, given the last call's reply.
  * @property {(values: Values) => void} [after]
  */
 
-const TOAST_LIFETIME = 6000;
-
-/** @param {import('../lib/dom.js').Child[]} content */
-export function toast(...content) {
-  const element = h('div', 'toast', ...content);
-  document.querySelector('.toasts')?.replaceChildren(element);
-  const timer = setInterval(() => {
-    if (element.matches(':hover, :focus-within')) return;
-    element.remove();
-    clearInterval(timer);
-  }, TOAST_LIFETIME);
-}
+const PRECONDITION_FAILED = 412;
+const LONGEST_CATCH_UP = 3000;
+const UNANSWERED = 'It may have taken effect. Trying again is safe: it will not happen twice.';
 
 /**
- * @param {Call} call
- * @param {(reply: any) => string} done
+ * Whether the server may have done the write before this failure.
+ * @param {unknown} error
  */
-async function write(call, done) {
-  // Even a write that fails may have changed something, or have met a change.
-  const reply = await sendExact(call).finally(() => ownWrites.tell());
-  toast(h('span', {}, done(reply)), curlButton(call));
+function isUnanswered(error) {
+  return !(error instanceof ApiError) || [0, 502, 503, 504].includes(error.status);
+}
+
+/** Returns a function that sends writes. One that repeats an unanswered write runs only once. */
+function writer() {
+  /** @type {Map<string, string>} The Idempotency-Key of each write that has had no answer. */
+  const unanswered = new Map();
+  return async (/** @type {Call} */ call) => {
+    const id = stringify(call);
+    const key =
+      unanswered.get(id) ?? Array.from(crypto.getRandomValues(new Uint8Array(16)), hex).join('');
+    unanswered.delete(id);
+    try {
+      const reply = await sendText({
+        ...call,
+        headers: { ...call.headers, 'Idempotency-Key': key },
+      });
+      // Otherwise the next write could be held to what this one has just replaced.
+      await Promise.race([Promise.all(ownWrites.tell()), sleep(LONGEST_CATCH_UP)]);
+      return reply;
+    } catch (error) {
+      // Even a write that fails may have changed something, or have met a change.
+      ownWrites.tell();
+      if (!isUnanswered(error)) throw error;
+      unanswered.set(id, key);
+      throw new ApiError(0, `${messageOf(error)} ${UNANSWERED}`);
+    }
+  };
 }
 
 /**
  * A write that needs no form and loses nothing.
  * @param {Call} call
- * @param {(reply: any) => string} done
+ * @param {(reply: string) => string} done
  */
-export function perform(call, done) {
-  return write(call, done).catch((error) => toast(problem(error)));
+export async function perform(call, done, write = writer()) {
+  try {
+    toast(h('span', {}, done(await write(call))), curlButton(call));
+  } catch (error) {
+    const retry = () => perform(call, done, write);
+    toast(problem(error, isUnanswered(error) && button('Try again', retry)));
+  }
+}
+
+/** @param {Seen} seen */
+export function seenBlock({ text }) {
+  return h('div', { class: 'seen', tabindex: 0 }, datum(text ?? ''));
 }
 
 /**
- * Shows a form in a modal dialog. `submit` closes it by resolving to true.
- * @param {{title: string, verb: string, warning?: string}} words
- * @param {import('../lib/dom.js').Child[]} content
- * @param {() => Promise<boolean> | boolean} submit
+ * @param {Seen} before
+ * @param {Seen} now
+ * @param {false | HTMLElement} override Offered only if `now` is what the user meant.
  */
-export function openDialog({ title, verb, warning }, content, submit) {
-  const confirm = h('button', `button primary ${warning ? 'danger' : ''}`, verb);
-  const cancel = button('Cancel', () => dialog.close());
-  const form = h(
-    'form',
-    {},
-    h('h2', { id: 'dialog-title' }, title),
-    warning && h('p', {}, warning),
-    ...content,
-    h('div', 'dialog-buttons', cancel, confirm),
-  );
-  const dialog = h(
-    'dialog',
-    { 'aria-labelledby': 'dialog-title', onclose: () => dialog.remove() },
-    form,
-  );
-  form.addEventListener('keydown', (event) => {
-    if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) confirm.click();
-  });
-  form.addEventListener('submit', async (event) => {
-    event.preventDefault();
-    confirm.disabled = true;
-    if (await submit()) dialog.close();
-    confirm.disabled = false;
-  });
-  document.querySelector('dialog')?.remove();
-  document.body.append(dialog);
-  dialog.showModal();
-  /** @type {HTMLElement} */ (form.querySelector('.fields :is(input, textarea)') ?? cancel).focus();
-  return form;
+function conflictNote(before, now, override) {
+  if (now.text === null)
+    return problem(
+      before.text === null
+        ? 'Another client was in the way, so nothing was changed. Try again.'
+        : 'It is no longer there, so nothing was changed.',
+    );
+  const message = now.hasShifted
+    ? 'The elements have shifted, so nothing was changed. This position now holds:'
+    : before.text === null
+      ? 'There is already one of that name, so nothing was changed. It holds:'
+      : 'This was changed elsewhere, so nothing was changed here. It now holds:';
+  return problem(message, seenBlock(now), !now.hasShifted && override);
 }
 
 /** @param {Action} action */
 export function openAction(action) {
-  const { call, conflict, overwrite, done, after } = action;
   const fields = buildFields(action.fields ?? []);
   const preview = h('div');
   const trouble = h('div');
+  const write = writer();
 
-  /** @param {Action['call']} build */
-  async function attempt(build) {
+  /**
+   * @param {Values} values
+   * @param {Seen} [seen]
+   */
+  function callFor(values, seen) {
+    const calls = [action.call(values, seen)].flat();
+    return seen ? atomically(seen.conditions, calls) : calls[0];
+  }
+
+  /**
+   * Sends it, and returns what to show if it met a change.
+   * @param {Seen} [accepted] In place of what was seen at first.
+   */
+  async function send(accepted) {
+    const values = fields.read();
+    const seen = accepted ?? action.seen?.(values);
+    const call = callFor(values, seen);
     try {
-      const values = fields.read();
-      await write(build(values), (reply) => done(reply, values));
-      after?.(values);
-      return true;
+      const reply = JSON.parse(await write(call));
+      const done = action.done(seen ? reply.responses.at(-1).body : reply, values);
+      toast(h('span', {}, done), curlButton(call));
+      if (dialog.element.open) action.after?.(values);
     } catch (error) {
-      const isConflict =
-        conflict &&
-        error instanceof ApiError &&
-        (error.status === 412 || error.code === 'conflict');
-      const force = async () =>
-        overwrite && (await attempt(overwrite)) && form.closest('dialog')?.close();
-      render(
-        trouble,
-        isConflict
-          ? problem(conflict, overwrite && button('Overwrite', force, 'danger'))
-          : problem(error),
-      );
-      return false;
+      if (!seen || !(error instanceof ApiError) || error.status !== PRECONDITION_FAILED)
+        throw error;
+      const now = await seen.reread();
+      const { override = '' } = action;
+      const offer = override !== '' && button(override, () => submit(now), 'danger');
+      return conflictNote(seen, now, offer);
     }
   }
 
+  /** @param {boolean} isSending */
+  function showSending(isSending) {
+    dialog.confirm.disabled = isSending;
+    dialog.cancel.textContent = isSending ? 'Close' : 'Cancel';
+    for (const part of [fields.element, action.lead]) part?.toggleAttribute('inert', isSending);
+    render(trouble, isSending && h('p', 'muted loading', 'Sent. Closing this does not stop it.'));
+  }
+
+  /**
+   * @param {Seen} [accepted]
+   * @returns {Promise<void>}
+   */
+  async function submit(accepted) {
+    if (action.isEdit && !fields.isChanged()) {
+      toast(h('span', {}, 'Nothing was changed.'));
+      return dialog.element.close();
+    }
+    const focused = /** @type {HTMLElement} */ (document.activeElement);
+    showSending(true);
+    const failure = await send(accepted).catch((error) => problem(error));
+    showSending(false);
+    if (!failure) return dialog.element.close();
+    if (!dialog.element.open) return toast(problem(`${action.title} ${failure.textContent}`));
+    render(trouble, failure);
+    (focused.isConnected ? focused : dialog.cancel).focus();
+  }
+
   function showRequest() {
+    // An offer to overwrite was for what the fields said before.
+    render(trouble);
     try {
-      render(preview, requestNote(call(fields.read())));
+      const values = fields.read();
+      render(preview, requestNote(callFor(values, action.seen?.(values))));
     } catch (error) {
       render(preview, h('div', 'request muted', messageOf(error)));
     }
   }
 
-  const form = openDialog(action, [action.lead, fields.element, preview, trouble], () =>
-    attempt(call),
-  );
-  form.addEventListener('input', showRequest);
+  const dialog = openDialog(action, [action.lead, fields.element, preview, trouble], submit);
+  dialog.form.addEventListener('input', showRequest);
   showRequest();
-  return form;
+  return dialog;
 }
 
 /**
- * An edit that is refused if the value has changed since it was shown.
+ * Opens a dialog about something that must be read first, unless the user has left by then.
+ * @template T
+ * @param {Promise<T>} reading
+ * @param {(found: T) => unknown} open
+ */
+export function openAfter(reading, open) {
+  const { hash } = location;
+  reading.then(
+    (found) => hash === location.hash && open(found),
+    (error) => toast(problem(error)),
+  );
+}
+
+/**
  * @param {string} title
  * @param {import('./fields.js').Field[]} fields
- * @param {(values: Values) => Call} overwrite
- * @param {(call: Call) => Call} guard Adds the condition.
+ * @param {Seen} seen
+ * @param {Action['call']} call
  */
-export function openEdit(title, fields, overwrite, guard) {
+export function openEdit(title, fields, seen, call) {
   openAction({
     title,
     verb: 'Save',
     fields,
-    call: (values) => guard(overwrite(values)),
-    conflict:
-      'This was changed elsewhere while you were editing, so nothing was saved. Cancel to see the new value.',
-    overwrite,
+    isEdit: true,
+    seen: () => seen,
+    override: 'Overwrite',
+    call,
     done: () => 'Saved.',
   });
 }
 
 /**
  * @param {string} what
- * @param {Call} call
+ * @param {Call | Call[]} call
+ * @param {Seen} [seen] Not needed for what has no content that could change.
  */
-export function openRemoval(what, call) {
+export function openRemoval(what, call, seen) {
   openAction({
     title: `Remove ${what}?`,
     verb: 'Remove',
     warning: 'This cannot be undone.',
+    lead: seen && seenBlock(seen),
+    seen: () => seen,
+    override: 'Remove anyway',
     call: () => call,
-    conflict:
-      'This was changed elsewhere, so nothing was removed. Cancel to see what is there now.',
-    done: () => `Removed ${what}.`,
+    done: ({ removed, result }) =>
+      (removed ?? result) === 0
+        ? `Nothing was removed: ${what} had already gone.`
+        : `Removed ${what}.`,
   });
 }

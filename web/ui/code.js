@@ -7,7 +7,7 @@ import { button } from './parts.js';
 
 /** @typedef {import('../lib/api.js').Call} Call */
 
-const JSON_TOKEN = /("(?:[^"\\]|\\.)*":?|-?\d[\d.eE+-]*|true|false|null)/;
+const JSON_TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*":?|-?\d[\d.eE+-]*|true|false|null)/;
 const LONGEST_COLOURED = 100_000;
 const LONGEST_SHOWN_CURL = 600;
 
@@ -78,7 +78,9 @@ export function curlButton(call) {
  * @param {Call} call
  */
 export function requestNote(call) {
-  const complexity = operationOf(call)?.complexity;
+  // A write with conditions costs what the write does.
+  const write = call.path === '/batch' && call.body.if && call.body.requests.at(-1);
+  const complexity = operationOf(write || call)?.complexity;
   return h(
     'div',
     'request',

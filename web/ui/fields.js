@@ -1,8 +1,8 @@
 // The fields of a form: each kind shows a value as text, and reads back what people type.
 import { escapeBytes, fromHex, hex, printable, toBytes, unescapeBytes } from '../lib/bytes.js';
 import { h } from '../lib/dom.js';
-import { parseDuration } from '../lib/format.js';
-import { parseExact, pretty } from '../lib/json.js';
+import { checkJson, pretty } from '../lib/json.js';
+import { parseDuration, parseLines, parseNumber, parsePairs, parseVector } from '../lib/parse.js';
 import { messageOf } from './parts.js';
 
 /**
@@ -19,44 +19,15 @@ import { messageOf } from './parts.js';
  *   read: (text: string) => unknown}} Kind
  */
 
-/** @param {string} text */
-function readNumber(text) {
-  const bare = text.trim().replace(/,(?=\d{3}\b)/g, '');
-  if (/^[+-]?inf$/i.test(bare)) return bare.toLowerCase().replace('+', '');
-  if (!bare || !Number.isFinite(Number(bare))) throw new Error(`${text} is not a number.`);
-  // As text, an integer keeps the digits that a double would drop.
-  return /^-?\d{16,}$/.test(bare) ? bare : Number(bare);
-}
-
-/** @param {string} text */
-function readLines(text) {
-  return text.split('\n').filter((line) => line.trim());
-}
-
-/** @param {string} text */
-function readPairs(text) {
-  if (text.trim().startsWith('{')) return parseExact(text);
-  const pairs = readLines(text).map((line) => {
-    const [, name, value] = /^(.+?)=(.*)$/.exec(line) ?? /^(.+?):(.*)$/.exec(line) ?? [];
-    if (!name) throw new Error('Write one name = value on each line, or a JSON object.');
-    return [name.trim(), value.trim()];
-  });
-  return Object.fromEntries(pairs);
-}
-
 const KINDS = /** @satisfies {Record<string, Kind>} */ ({
   line: { read: String },
   text: { rows: 4, mayBeEmpty: true, read: String },
-  lines: { rows: 4, read: readLines },
-  pairs: { rows: 4, read: readPairs },
-  json: { rows: 4, show: pretty, read: parseExact },
-  number: { read: readNumber },
+  lines: { rows: 4, read: parseLines },
+  pairs: { rows: 4, read: parsePairs },
+  json: { rows: 4, show: pretty, read: checkJson },
+  number: { read: parseNumber },
   duration: { read: parseDuration },
-  vector: {
-    rows: 2,
-    show: (numbers) => numbers.join(', '),
-    read: (text) => (text.match(/[^\s,[\]]+/g) ?? []).map(readNumber),
-  },
+  vector: { rows: 2, show: (numbers) => numbers.join(', '), read: parseVector },
   hex: {
     rows: 4,
     mayBeEmpty: true,
@@ -100,6 +71,7 @@ function buildField(field) {
       : h('input', attributes);
   control.value = text;
   control.setAttribute('aria-label', label);
+  const initial = control.value;
   const caption = h('span', {}, label, optional && h('span', 'muted', ' (optional)'));
   return {
     name,
@@ -110,9 +82,12 @@ function buildField(field) {
       control,
       hint && h('small', 'muted', hint),
     ),
+    isChanged: () => control.value !== initial,
     read() {
-      if (!control.value && optional) return undefined;
-      if (!control.value && !mayBeEmpty) throw new Error(`${label} is empty.`);
+      // Spaces alone can be a name or a string, but no number, list or document.
+      const isBlank = !(field.kind ? control.value.trim() : control.value);
+      if (isBlank && optional) return undefined;
+      if (isBlank && !mayBeEmpty) throw new Error(`${label} is empty.`);
       try {
         return read(control.value);
       } catch (error) {
@@ -125,12 +100,13 @@ function buildField(field) {
 /**
  * `read` throws an error that names the field at fault.
  * @param {Field[]} fields
- * @returns {{element: HTMLElement, read: () => Values}}
+ * @returns {{element: HTMLElement, read: () => Values, isChanged: () => boolean}}
  */
 export function buildFields(fields) {
   const built = fields.map(buildField);
   return {
     element: h('div', 'fields', ...built.map(({ element }) => element)),
     read: () => Object.fromEntries(built.map(({ name, read }) => [name, read()])),
+    isChanged: () => built.some(({ isChanged }) => isChanged()),
   };
 }

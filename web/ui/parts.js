@@ -1,13 +1,17 @@
 // Small pieces that every page is made of.
 import { printable } from '../lib/bytes.js';
 import { h, render } from '../lib/dom.js';
-import { formatDuration, shorten } from '../lib/format.js';
+import { formatDuration, shorten, shortenName } from '../lib/format.js';
 import { every } from '../lib/timing.js';
 import { icon } from './icons.js';
 
 /** @typedef {import('../lib/dom.js').Child} Child */
 
 const LONGEST_IN_A_CELL = 300;
+
+/** @type {Map<string, number>} How much of a cell the user has unfolded, which outlives a redraw. */
+const unfolded = new Map();
+addEventListener('hashchange', () => unfolded.clear());
 
 /**
  * @param {string} label
@@ -43,26 +47,30 @@ export function iconButton(picture, label, onclick, kind = '') {
 /**
  * A user's name or value, for a sentence or a label.
  * @param {string} text
+ * @param {number} [length]
  */
-export function named(text) {
-  return shorten(printable(text.slice(0, 200)), 80) || '(empty)';
+export function named(text, length = 80) {
+  return printable(shortenName(text, length)) || '(empty)';
 }
 
 /**
  * A user's name or value, for a cell.
  * @param {string} text
+ * @param {string} [id] What tells the cell from the others when its text changes.
  */
-export function datum(text) {
+export function datum(text, id = text.slice(0, LONGEST_IN_A_CELL)) {
   if (!text) return h('span', 'muted', '(empty)');
   const cell = h('bdi', 'datum');
-  /** @type {(length: number) => void} */
-  const show = (length) =>
+  function show() {
+    const length = unfolded.get(id) ?? LONGEST_IN_A_CELL;
+    const unfold = () => unfolded.set(id, 32 * length) && show();
     render(
       cell,
       printable(shorten(text, length), '\n\t'),
-      text.length > length && button('Show more', () => show(32 * length), 'quiet'),
+      text.length > length && button('Show more', unfold, 'quiet'),
     );
-  show(LONGEST_IN_A_CELL);
+  }
+  show();
   return cell;
 }
 
@@ -80,15 +88,18 @@ export function table(headings, rows, kind = '') {
   const classes = headings.map((heading) =>
     heading ? (heading[0] === '#' ? 'number' : '') : 'row-actions',
   );
-  const head = headings.map((heading, at) =>
-    h(
-      'th',
-      { scope: 'col', class: classes[at] },
-      heading.replace(/^#/, '') || h('span', 'unseen', 'Actions'),
-    ),
+  const labels = headings.map((heading) => heading.replace(/^#/, ''));
+  const head = labels.map((label, at) =>
+    h('th', { scope: 'col', class: classes[at] }, label || h('span', 'unseen', 'Actions')),
   );
   const body = rows.map((cells) =>
-    h('tr', {}, ...cells.map((cell, at) => h('td', classes[at], cell))),
+    h(
+      'tr',
+      {},
+      ...cells.map((cell, at) =>
+        h('td', { class: classes[at] || null, 'data-heading': labels[at] }, cell),
+      ),
+    ),
   );
   return h(
     'div',

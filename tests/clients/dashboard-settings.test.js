@@ -1,25 +1,7 @@
-// The page on a front end whose Redis announces no changes and has no JSON module.
+// One quick visit in each setting. `make test-dashboard` runs every test in each.
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
-import { on, once } from 'node:events';
-import { createServer } from 'node:net';
-import { tmpdir } from 'node:os';
-import { after } from 'node:test';
 
 import { browserTest } from './dashboard-browser.js';
-
-const probe = createServer().listen(0, '127.0.0.1');
-await once(probe, 'listening');
-const { port } = /** @type {import('node:net').AddressInfo} */ (probe.address());
-await once(probe.close(), 'close');
-
-const redis = spawn(process.env.REDIS8_SERVER || 'redis-server', [
-  ...['--bind', '127.0.0.1', '--port', String(port)],
-  ...['--save', '', '--dir', tmpdir(), '--dbfilename', `none-${port}`],
-]);
-after(() => redis.kill());
-for await (const [chunk] of on(redis.stdout, 'data', { close: ['end'] }))
-  if (chunk.includes('Ready to accept')) break;
 
 browserTest(
   'an upstream takes the sample data that it can, is polled, and has an overview',
@@ -29,8 +11,9 @@ browserTest(
     await visit.sees('Polling', page.getByRole('banner'));
     await visit.press('Load sample data');
     await visit.sees('Left out sample:order:7041', page.locator('.toasts'));
-    await visit.row(/stream\s*orders/).waitFor();
+    await visit.row('session').waitFor();
 
+    await page.getByLabel('Search keys').fill('board');
     await visit.row('leaderboard').click();
     await visit.sees('3,350');
     visit.curl('PUT /zset/sample:leaderboard/Zed', { score: 9999 });
@@ -46,5 +29,25 @@ browserTest(
       await visit.sees(text);
     assert.equal(await page.locator('canvas').count(), 2);
   },
-  { server: { args: ['--upstream', `redis://127.0.0.1:${port}`] } },
+  { setting: ['upstream'] },
 );
+
+browserTest(
+  'Firefox follows and edits a key behind a path prefix',
+  async (visit) => {
+    await visit.open('keys?key=a%2Fb');
+    await visit.sees('There is no such key');
+    visit.curl('PUT /hash/a%2Fb/name', { value: 'Ana' });
+    await visit.press('Edit name');
+    await visit.submit('Save', { Value: 'Ben' });
+    await visit.sees(/^Ben$/);
+  },
+  { setting: ['firefox', 'prefix'] },
+);
+
+browserTest('a browser that is too old is told so', async (visit) => {
+  await visit.page.addInitScript('delete AbortSignal.any');
+  await visit.open();
+  await visit.sees('This browser is too old');
+  assert.equal(await visit.page.getByRole('button').count(), 0);
+});
