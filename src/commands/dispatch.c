@@ -53,6 +53,31 @@ void dispatch_run(struct dispatch *dispatch, const struct command *command, stru
     counter_add(&dispatch->calls[command_index(command)], 1);
 }
 
+void dispatch_begin(struct dispatch *dispatch) {
+    if (!dispatch->scope.rollback.depth) {
+        dispatch->effects_at_begin = dispatch->effects.len;
+        dispatch->publications_at_begin = dispatch->publications.len;
+    }
+    rollback_begin(&dispatch->scope);
+}
+
+void dispatch_end(struct dispatch *dispatch) {
+    rollback_end(&dispatch->scope);
+}
+
+void dispatch_rollback(struct dispatch *dispatch) {
+    rollback_revert(&dispatch->scope);
+    dispatch->effects.len = dispatch->effects_at_begin;
+    struct buffer *publications = &dispatch->publications;
+    while (publications->len > dispatch->publications_at_begin) {
+        publications->len -= sizeof(struct publication);
+        const struct publication *last =
+            (struct publication *)(publications->data + publications->len);
+        blob_release(last->channel);
+        blob_release(last->payload);
+    }
+}
+
 void dispatch_within(struct call *outer, const struct command *command, struct slice *argv,
                      size_t argc, struct reply *reply) {
     struct dispatch *dispatch = outer->dispatch;

@@ -34,6 +34,8 @@ struct dispatch {
     struct interpreter *interpreter;
     struct buffer publications; // messages for the engine to send at the commit
 
+    size_t effects_at_begin, publications_at_begin; // their lengths, for dispatch_rollback
+
     // What the last command asked for with call_wait.
     bool wants_wait;
     struct wait wait;
@@ -52,6 +54,14 @@ struct error dispatch_refusal(const struct dispatch *dispatch, const struct comm
 // The lock scope must hold the command's keys.
 void dispatch_run(struct dispatch *dispatch, const struct command *command, struct slice *argv,
                   size_t argc, struct reply *reply);
+// Between these two, what commands do can be taken back. Pairs may nest, but only the outermost
+// counts. The lock scope must be held throughout.
+void dispatch_begin(struct dispatch *dispatch);
+void dispatch_end(struct dispatch *dispatch);
+// Takes back all since the outermost dispatch_begin: writes, effects, messages, events and
+// wake-ups.
+void dispatch_rollback(struct dispatch *dispatch);
+
 // For a script: runs a command, or replies with its refusal, and logs it in place of `outer`. A
 // blocking command does not wait.
 void dispatch_within(struct call *outer, const struct command *command, struct slice *argv,

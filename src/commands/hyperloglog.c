@@ -37,7 +37,7 @@ static void add_to_dense(struct call *call, struct key *key, struct slice sketch
         if (hll_dense_has(sketch, mark))
             continue;
         if (!edited) {
-            sketch.data = edited = string_edit(&key->value.string, 0);
+            sketch.data = edited = string_value_edit(&key->value);
             key_changed(key);
         }
         hll_dense_add(edited, mark);

@@ -5,24 +5,24 @@
 #include "commands/sample.h"
 #include "commands/scan.h"
 
-static void change_members(struct call *call, bool (*change)(struct set **, struct slice)) {
+static void change_members(struct call *call, bool (*change)(struct value *, struct slice)) {
     struct key *key = call_write(call, call->argv[1], TYPE_SET);
     if (!key)
         return;
     int64_t changed = 0;
     for (size_t i = 2; i < call->argc; i++)
-        changed += change(&key->value.set, call->argv[i]);
+        changed += change(&key->value, call->argv[i]);
     if (changed)
         key_changed(key);
     reply_integer(call->reply, changed);
 }
 
 static void sadd(struct call *call) {
-    change_members(call, set_add);
+    change_members(call, set_value_add);
 }
 
 static void srem(struct call *call) {
-    change_members(call, set_remove);
+    change_members(call, set_value_remove);
 }
 
 static void scard(struct call *call) {
@@ -56,9 +56,9 @@ static void smove(struct call *call) {
     struct slice member = call->argv[3];
     bool found = set_contains(source->value.set, member);
     if (found && source != target) {
-        set_remove(&source->value.set, member);
+        set_value_remove(&source->value, member);
         key_changed(source);
-        if (set_add(&target->value.set, member))
+        if (set_value_add(&target->value, member))
             key_changed(target);
     }
     reply_integer(call->reply, found);
@@ -84,7 +84,7 @@ static void pop_members(struct call *call, struct key *key, size_t count) {
     for (struct slice *member = effect + 2; member < effect + 2 + count; member++) {
         char text[NUMBER_TEXT_MAX];
         *member = arena_copy(call->scratch, set_random(key->value.set, call->random, text));
-        set_remove(&key->value.set, *member);
+        set_value_remove(&key->value, *member);
         reply_bytes(call->reply, *member);
     }
     key_changed(key);

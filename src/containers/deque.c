@@ -288,6 +288,20 @@ void deque_insert(struct deque **deque, size_t index, struct slice item) {
     *deque = put(directory, place, offset, item);
 }
 
+void deque_remove(struct deque **deque, size_t index) {
+    if (index == 0 || index + 1 == (*deque)->size) {
+        deque_drop(deque, index ? DEQUE_BACK : DEQUE_FRONT, 1);
+        return;
+    }
+    struct place place = locate(*deque, index);
+    struct deque_block *block = block_at(*deque, place.block);
+    struct directory *directory = directory_of(*deque);
+    deque_block_remove(block, deque_block_offset(block, place.index),
+                       deque_block_offset(block, place.index + 1), 1);
+    directory->head.size--;
+    *deque = rebalance(directory, place.block, place.block + 1);
+}
+
 void deque_replace(struct deque **deque, size_t index, struct slice item) {
     struct place place = locate(*deque, index);
     struct deque_block *block = block_at(*deque, place.block);

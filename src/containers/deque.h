@@ -26,6 +26,7 @@ void deque_push(struct deque **deque, enum deque_end end, struct slice item);
 void deque_drop(struct deque **deque, enum deque_end end, size_t count);
 // Puts the item before the one at `index`, or last if that is the size.
 void deque_insert(struct deque **deque, size_t index, struct slice item);
+void deque_remove(struct deque **deque, size_t index);
 void deque_replace(struct deque **deque, size_t index, struct slice item);
 // Removes up to `limit` items that equal `item`, those nearest to `end`. Returns how many.
 size_t deque_remove_equal(struct deque **deque, enum deque_end end, struct slice item,

@@ -144,6 +144,20 @@ void sparse_bitmap_write(struct sparse_bitmap *bitmap, size_t offset, struct sli
     }
 }
 
+void sparse_bitmap_truncate(struct sparse_bitmap *bitmap, size_t len) {
+    static const char zeros[BIT_PAGE_BYTES];
+    size_t part = len % BIT_PAGE_BYTES;
+    if (part && len < bitmap->len)
+        write_page(bitmap, len / BIT_PAGE_BYTES, part,
+                   (struct slice){zeros, MIN(BIT_PAGE_BYTES - part, bitmap->len - len)});
+    for (size_t kept = page_index(bitmap, howmany(len, BIT_PAGE_BYTES)); bitmap->count > kept;) {
+        struct bit_page *page = &bitmap->pages[--bitmap->count];
+        bitmap->pages_allocated -= bit_page_allocated(page);
+        bit_page_free(page);
+    }
+    bitmap->len = len;
+}
+
 // The length and the count of pages; then each page, after the number of blank ones before it.
 void sparse_bitmap_save(const struct sparse_bitmap *bitmap, struct buffer *out) {
     encode_unsigned(out, bitmap->len);

@@ -16,6 +16,8 @@ size_t sparse_bitmap_len(const struct sparse_bitmap *bitmap);
 size_t sparse_bitmap_allocated(const struct sparse_bitmap *bitmap);
 // Adds zeros, if it is shorter than `len`.
 void sparse_bitmap_extend(struct sparse_bitmap *bitmap, size_t len);
+// Drops what lies beyond `len`, which is no more than its length.
+void sparse_bitmap_truncate(struct sparse_bitmap *bitmap, size_t len);
 
 void sparse_bitmap_read(const struct sparse_bitmap *bitmap, size_t offset, size_t len, char *out);
 void sparse_bitmap_write(struct sparse_bitmap *bitmap, size_t offset, struct slice bytes);

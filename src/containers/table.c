@@ -227,7 +227,7 @@ static void start_resize(struct table *table, size_t buckets) {
     // Near the golden section, and a multiple of neither 2 nor 3, so that it reaches every bucket.
     size_t stride = (size_t)((double)buckets * 0.618) / 6 * 6 + 1;
     struct table_array *array = table->current.count ? &table->next : &table->current;
-    if (!table->current.count)
+    if (!table->salt)
         table->salt = new_salt();
     *array = (struct table_array){memory_alloc_zeroed(buckets * sizeof(struct table_bucket)),
                                   (uint32_t)buckets, (uint32_t)stride};
@@ -340,10 +340,13 @@ void table_remove(struct table *table, const void *item, uint64_t hash) {
     struct probe probe = probe_start(table, position_of(table, hash));
     unsigned slot = locate(&probe, item, tag_of(hash));
     erase_slot(table, probe, slot);
-    if (--table->size)
+    if (--table->size) {
         table_settle(table, 1);
-    else
-        table_free(table, NULL);
+        return;
+    }
+    uint64_t salt = table->salt; // a walk's cursor must keep its meaning
+    table_free(table, NULL);
+    table->salt = salt;
 }
 
 void table_reserve(struct table *table, size_t count) {
@@ -401,17 +404,25 @@ uint64_t table_scan(const struct table *table, uint64_t cursor, table_visitor *v
         prefetch_items(later, slots_used(later));
         prefetch(bucket_of(probe) + 2 * SCANNED_AHEAD);
     }
+    // After a resize, the cursor may be in the middle of a home.
+    bool starts_home = home_of(probe.array, (uint32_t)cursor - 1) != home;
     for (;; probe_advance(&probe)) {
         unsigned slots = slots_from_home(table, probe, home);
         prefetch_items(bucket_of(probe), slots);
         FOREACH_SLOT(slot, slots) {
-            visit(context, item_at(bucket_of(probe), slot));
+            void *item = item_at(bucket_of(probe), slot);
+            if (LIKELY(starts_home) || !table_scan_has_passed(table, cursor, hash_of(table, item)))
+                visit(context, item);
         }
         if (!bucket_of(probe)->overflow)
             break;
     }
     uint64_t end = first_position(probe.array, home + 1);
     return (uint32_t)(cursor < table->moved ? MIN(end, table->moved) : end);
+}
+
+bool table_scan_has_passed(const struct table *table, uint64_t cursor, uint64_t hash) {
+    return position_of(table, hash) < cursor;
 }
 
 void *table_random(const struct table *table, struct random *random) {

@@ -58,10 +58,12 @@ void table_prefetch(const struct table *table, uint64_t hash);
 void table_prefetch_item(const struct table *table, uint64_t hash);
 
 // Visits a few items and returns the next cursor, which is below 2^32; 0 starts and ends a walk. An
-// item that is there throughout is visited at least once, and exactly once if nothing changes. The
+// item that is there throughout is visited exactly once. The
 // visitor must not insert or remove.
 uint64_t table_scan(const struct table *table, uint64_t cursor, table_visitor *visit,
                     void *context);
+// Whether a walk that has reached `cursor` is past the place of this hash.
+bool table_scan_has_passed(const struct table *table, uint64_t cursor, uint64_t hash);
 // Each item is equally likely. NULL if there are none.
 void *table_random(const struct table *table, struct random *random);
 

@@ -3,7 +3,7 @@
 
 #include "base/thread.h"
 #include "engine/recovery.h"
-#include "engine/snapshot_format.h"
+#include "engine/snapshot_parts.h"
 #include "keyspace/load.h"
 #include "storage/snapshot_file.h"
 
@@ -14,17 +14,37 @@
 struct loading {
     struct recovery *recovery;
     struct snapshot_reader reader;
+    struct part_store parts;
     _Atomic bool failed;
     struct failure *failure; // the first thread to fail fills it in
 };
+
+static void load_key(struct loader *loader, struct decoder *in) {
+    struct key key = snapshot_decode_key(in);
+    if (!in->failed)
+        loader_add(loader, &key);
+}
+
+static bool load_part(struct loading *loading, struct loader *loader, struct snapshot_part part) {
+    struct buffer whole = {0};
+    if (!part_store_add(&loading->parts, part, &whole))
+        return false;
+    struct decoder in = {.rest = buffer_slice(&whole), .format = loading->reader.file->format};
+    if (whole.data)
+        load_key(loader, &in);
+    buffer_free(&whole);
+    return !in.failed && !in.rest.len;
+}
 
 static bool load_block(struct loading *loading, struct loader *loader, struct snapshot_block block,
                        struct failure *failure) {
     struct decoder in = {.rest = block.bytes, .format = loading->reader.file->format};
     while (in.rest.len) {
-        struct key key = snapshot_decode_key(&in);
-        if (!in.failed)
-            loader_add(loader, &key);
+        struct snapshot_part part;
+        if (!snapshot_decode_part(&in, &part))
+            load_key(loader, &in);
+        else if (in.failed || !load_part(loading, loader, part))
+            decoder_fail(&in);
     }
     if (!loader_flush(loader) || in.failed)
         return file_damaged_at(loading->reader.file, block.offset,
@@ -80,7 +100,8 @@ static size_t extra_threads_for(uint64_t bytes) {
 
 bool recovery_load_snapshot(struct recovery *recovery, const struct file *file,
                             struct failure *failure) {
-    struct loading loading = {.recovery = recovery, .failure = failure};
+    struct loading loading = {
+        .recovery = recovery, .parts = {PTHREAD_MUTEX_INITIALIZER, file->size}, .failure = failure};
     snapshot_reader_start(&loading.reader, file);
     recovery->snapshot_bytes = file->size;
     if (!load_summary(&loading))
@@ -92,5 +113,7 @@ bool recovery_load_snapshot(struct recovery *recovery, const struct file *file,
     load_blocks(&loading);
     for (size_t i = 0; i < thread_count; i++)
         pthread_join(threads[i], NULL);
+    if (!part_store_free(&loading.parts) && !loading.failed)
+        return file_damaged_at(file, file->size, "a large key lacks some of its parts", failure);
     return !loading.failed;
 }

@@ -153,11 +153,31 @@ static bool run_steps(struct engine_worker *worker, struct unit *unit) {
     return false;
 }
 
+// A command that fails has changed nothing, but the test of its answer may fail afterwards.
+static bool may_fail_after_writing(const struct unit *unit) {
+    for (const struct step *step = unit->steps.first; step; step = step->next)
+        if (step->command->flags & COMMAND_WRITES && (step->next || step->test))
+            return unit->mode == UNIT_STRICT;
+    return false;
+}
+
+// Returns true if the unit has to wait.
+static bool run_all_or_nothing(struct engine_worker *worker, struct unit *unit) {
+    if (!may_fail_after_writing(unit))
+        return run_steps(worker, unit);
+    dispatch_begin(&worker->dispatch);
+    bool waits = run_steps(worker, unit);
+    if (unit->outcome != UNIT_DONE)
+        dispatch_rollback(&worker->dispatch);
+    dispatch_end(&worker->dispatch);
+    return waits;
+}
+
 // Returns true if the unit has to wait. With an idempotency key, it runs at most once.
 static bool run_unit(struct engine_worker *worker, struct unit *unit) {
     if (unit->idempotency.key.data && idempotency_replay(&worker->dispatch, unit))
         return false;
-    bool waits = preconditions_hold(worker, unit) && run_steps(worker, unit);
+    bool waits = preconditions_hold(worker, unit) && run_all_or_nothing(worker, unit);
     if (unit->idempotency.key.data && !waits)
         idempotency_record(&worker->dispatch, unit);
     return waits;

@@ -5,13 +5,14 @@
 #include "base/memory.h"
 #include "engine/snapshot_format.h"
 #include "keyspace/entry.h"
+#include "keyspace/reclaimer.h"
 #include "keyspace/store.h"
 #include "storage/snapshot_file.h"
 
 #define BLOCK_SIZE (256 * KIB)
 #define SLICE_BYTES (16 * KIB)
 #define SLICE_BUCKETS 24
-// A value that occupies more is saved with its stripe unlocked.
+// A value that occupies more is saved in slices (types/saver.h), or else with its stripe unlocked.
 #define LARGE_VALUE (64 * KIB)
 // While writes go on, the walk alternates between working and sleeping, to leave them the CPU.
 #define WORK_NS 200000
@@ -27,6 +28,7 @@ struct stripe_output {
 struct snapshot {
     struct stripe_output outputs[STRIPE_COUNT];
     pthread_mutex_t large_value_lock; // held while that value is read; taken after its stripe
+    _Atomic uint64_t savers_started;
     struct snapshot_summary summary;
     _Atomic bool failed; // nothing more is saved, but every entry must still get the new epoch
 
@@ -40,6 +42,7 @@ struct snapshot {
     enum key_space space;
     struct stripe_output *output;
     struct buffer gathered; // pointers to entries
+    uint64_t savers_finished;
     int64_t work_ends;
     uint64_t position_at_pause;
 };
@@ -55,11 +58,32 @@ static void save(struct snapshot *snapshot, struct stripe_output *output, const 
     output->keys += key->space == SPACE_KEYS;
 }
 
+static bool is_large(const struct snapshot *snapshot, const struct key *key) {
+    return value_allocated(&key->value) > LARGE_VALUE && is_wanted(snapshot, key);
+}
+
+// False if the value cannot be saved in slices.
+static bool start_saver(struct snapshot *snapshot, size_t index, const struct key *key) {
+    struct buffer head = {0};
+    snapshot_encode_key_head(key, &head);
+    struct saver *saver = saver_start(&key->value, buffer_slice(&head));
+    buffer_free(&head);
+    if (!saver)
+        return false;
+    saver->entry = key->entry;
+    saver->number = snapshot->savers_started++;
+    LIST_INSERT_HEAD(&key->scope->keyspace->stripes[index].savers, saver, siblings);
+    snapshot->outputs[index].keys += key->space == SPACE_KEYS;
+    return true;
+}
+
 static void preserve(void *context, const struct key *key) {
     struct snapshot *snapshot = context;
-    struct stripe_output *output = &snapshot->outputs[stripe_index(digest_keyed(key->name))];
+    size_t index = stripe_index(digest_keyed(key->name));
+    struct stripe_output *output = &snapshot->outputs[index];
     if (key->entry != output->being_saved) {
-        save(snapshot, output, key);
+        if (!is_large(snapshot, key) || !start_saver(snapshot, index, key))
+            save(snapshot, output, key);
         return;
     }
     pthread_mutex_lock(&snapshot->large_value_lock);
@@ -124,8 +148,11 @@ static bool save_gathered(struct snapshot *snapshot, struct stripe *stripe) {
         if (entries[i]->epoch == epoch)
             continue;
         struct key key = store_view(&snapshot->scope, snapshot->space, entries[i]);
-        if (value_allocated(&key.value) > LARGE_VALUE && is_wanted(snapshot, &key)) {
-            save_large(snapshot, stripe, &key);
+        if (is_large(snapshot, &key)) {
+            if (start_saver(snapshot, (size_t)(snapshot->output - snapshot->outputs), &key))
+                entries[i]->epoch = epoch;
+            else
+                save_large(snapshot, stripe, &key);
             return false;
         }
         save(snapshot, snapshot->output, &key);
@@ -154,6 +181,34 @@ static bool walk_slice(struct snapshot *snapshot, size_t index, uint64_t *cursor
     return !finished || next;
 }
 
+// Adds the next part of one of the stripe's large values to the block. False if it has none.
+static bool advance_saver(struct snapshot *snapshot, struct stripe *stripe) {
+    pthread_mutex_lock(&stripe->lock);
+    struct saver *saver = LIST_FIRST(&stripe->savers);
+    if (!saver) {
+        pthread_mutex_unlock(&stripe->lock);
+        return false;
+    }
+    bool is_last = snapshot->failed || !saver_advance(saver);
+    struct buffer bytes = saver->out;
+    struct snapshot_part part = {saver->number, saver->offset, buffer_slice(&bytes), is_last};
+    saver->out = (struct buffer){0};
+    saver->offset += bytes.len;
+    if (is_last)
+        LIST_REMOVE(saver, siblings);
+    pthread_mutex_unlock(&stripe->lock);
+
+    snapshot_encode_part(part, &snapshot->block);
+    buffer_free(&bytes);
+    if (is_last) {
+        if (saver->owns_value)
+            reclaim_value(snapshot->scope.keyspace->reclaimer, &saver->value);
+        saver_free(saver);
+        snapshot->savers_finished++;
+    }
+    return true;
+}
+
 static void throttle(struct snapshot *snapshot) {
     if (clock_monotonic_ns() < snapshot->work_ends)
         return;
@@ -163,18 +218,31 @@ static void throttle(struct snapshot *snapshot) {
     snapshot->work_ends = clock_monotonic_ns() + WORK_NS;
 }
 
+static void after_slice(struct snapshot *snapshot) {
+    if (frame_payload_len(&snapshot->block) >= BLOCK_SIZE)
+        collect_and_write(snapshot);
+    throttle(snapshot);
+    if (*snapshot->stop && !snapshot->failed)
+        snapshot->failed = !failure_set(snapshot->failure, "the server is stopping");
+}
+
+// Savers come before the rest of the walk, because their before-images grow while they last.
+static void finish_savers(struct snapshot *snapshot) {
+    struct stripe *stripes = snapshot->scope.keyspace->stripes;
+    for (size_t turn = 0; snapshot->savers_finished < snapshot->savers_started; turn++)
+        if (advance_saver(snapshot, &stripes[turn % STRIPE_COUNT]))
+            after_slice(snapshot);
+}
+
 static void walk_table(struct snapshot *snapshot, size_t index, enum key_space space) {
     snapshot->output = &snapshot->outputs[index];
     snapshot->space = space;
     uint64_t cursor = 0;
     for (bool more = true; more;) {
-        if (*snapshot->stop && !snapshot->failed)
-            snapshot->failed = !failure_set(snapshot->failure, "the server is stopping");
         more = walk_slice(snapshot, index, &cursor);
         collect(snapshot, index);
-        if (frame_payload_len(&snapshot->block) >= BLOCK_SIZE)
-            collect_and_write(snapshot);
-        throttle(snapshot);
+        after_slice(snapshot);
+        finish_savers(snapshot);
     }
 }
 

@@ -1,22 +1,38 @@
 #include "keyspace/expiry.h"
 
-#include "keyspace/reclaimer.h"
+#include "keyspace/entry.h"
 
 #define KEYS_PER_SLICE 128
 #define ITEMS_PER_SLICE 1024
 
-void expiry_apply(struct lock_scope *scope, struct key *key, size_t limit) {
-    store_preserve(key);
+static void expire(struct lock_scope *scope, struct key *key, size_t limit) {
+    store_open(key);
     if (key->deadline >= scope->now) {
+        size_t size = value_size(&key->value);
         value_expire(&key->value, scope->now, limit);
+        if (value_size(&key->value) == size) { // it only freed hidden items, which is no event
+            entry_pack(key);
+            store_close(key);
+            return;
+        }
+        scope->latest_expired = scope->now - 1;
         if (!value_is_empty(&key->value)) {
             store_put(key);
             return;
         }
     }
-    reclaim_value(scope->keyspace->reclaimer, &key->value);
+    rollback_discard(key);
     store_remove(key, CHANGE_EXPIRED);
     keyspace_stripe(scope->keyspace, key->hash)->expired += key->space == SPACE_KEYS;
+}
+
+// A rollback leaves expiry and its events alone, unless the scope itself wrote what has expired.
+void expiry_apply(struct lock_scope *scope, struct key *key, size_t limit) {
+    unsigned depth = scope->rollback.depth;
+    if (!rollback_has_key(key))
+        scope->rollback.depth = 0;
+    expire(scope, key, limit);
+    scope->rollback.depth = depth;
 }
 
 static enum key_space space_of(enum deadline_kind kind) {

@@ -16,7 +16,8 @@ static inline bool expiry_is_due(const struct key *key, int64_t now) {
     return true;
 }
 
-// Removes the key or up to `limit` of its items, and leaves `key` describing what is left.
+// Removes the key or its expired items, and leaves `key` describing what is left. It frees up to
+// `limit` items; if it has to hide others, the key stays due.
 void expiry_apply(struct lock_scope *scope, struct key *key, size_t limit);
 
 // The set of stripes in which something may have expired before `now`. It needs no lock.

@@ -5,11 +5,14 @@
 #include "base/memory.h"
 #include "keyspace/entry.h"
 #include "keyspace/expiry.h"
-#include "keyspace/reclaimer.h"
+
 #include "keyspace/usage.h"
 
 // What a key costs in its table, on average.
 #define TABLE_SHARE 11
+
+// The other expired items of a large value are only hidden, and are left to the sweep.
+#define ITEMS_FREED_ON_OPENING 16
 
 enum purpose { TO_INSPECT, TO_READ, TO_WRITE };
 
@@ -37,7 +40,7 @@ static void load(struct key *key, enum purpose purpose) {
     if (purpose != TO_WRITE && key->deadline < scope->now)
         key->entry = NULL;
     else
-        expiry_apply(scope, key, SIZE_MAX);
+        expiry_apply(scope, key, ITEMS_FREED_ON_OPENING);
 }
 
 static struct key *open_key(struct lock_scope *scope, enum key_space space, struct slice name,
@@ -65,7 +68,7 @@ static struct key *open_key(struct lock_scope *scope, enum key_space space, stru
         note_use(scope, key->entry);
     }
     if (purpose == TO_WRITE) {
-        store_preserve(key);
+        store_open(key);
         key->next_open = scope->open;
         scope->open = key;
     }
@@ -98,6 +101,7 @@ void key_close(struct key *key) {
     if (key->entry && !key->changed) {
         if (key->value.type != TYPE_STRING) // it may have been reallocated
             entry_pack(key);
+        store_close(key);
         return;
     }
     if (key->present && !key->deadline_passed && !value_is_empty(&key->value)) {
@@ -105,7 +109,7 @@ void key_close(struct key *key) {
         scope->writes++;
         return;
     }
-    reclaim_value(scope->keyspace->reclaimer, &key->value);
+    rollback_discard(key);
     if (key->entry) {
         store_remove(key, key->evicted ? CHANGE_EVICTED : CHANGE_DELETED);
         scope->writes++;
@@ -117,7 +121,7 @@ void key_changed(struct key *key) {
 }
 
 void key_replace(struct key *key, struct value value) {
-    reclaim_value(key->scope->keyspace->reclaimer, &key->value);
+    rollback_discard(key);
     key->value = value;
     key->exists = key->wakes = true;
     key_changed(key);
@@ -133,7 +137,7 @@ struct value key_take(struct key *key) {
 }
 
 void key_delete(struct key *key) {
-    reclaim_value(key->scope->keyspace->reclaimer, &key->value);
+    rollback_discard(key);
     key->deadline = NO_DEADLINE;
     key->exists = key->present = key->deadline_passed = false;
     key->changed = true;

@@ -2,8 +2,9 @@
 // accounting, wake-ups and change events, so no handler has to. The key's stripe must be locked by
 // the lock scope.
 //
-// A `struct key` is the key's entry, unpacked. A handler changes it in place and calls key_changed;
-// closing it packs it again. It lives until the command ends, which closes whatever is still open.
+// A `struct key` is the key's entry, unpacked. A handler changes it with its type's value mutators
+// (types/journal.h) and calls key_changed; closing it packs it again. It lives until the command
+// ends, which closes whatever is still open.
 #pragma once
 
 #include "types/value.h"
@@ -23,6 +24,7 @@ struct key {
     struct lock_scope *scope;
     struct entry *entry;
     struct key *next_open;
+    struct written_key *written; // its record, while writes may be rolled back
     uint64_t hash;
     enum key_space space;
     bool changed, wakes;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/queue.h>
 
 #include "base/digest.h"
 #include "containers/table.h"
@@ -22,6 +23,7 @@ struct stripe {
     struct table waits; // a wait_queue for each key that has waiters
     size_t expiring;    // visible keys with a deadline
     uint64_t expired, evicted;
+    LIST_HEAD(, saver) savers; // of the large values that a snapshot is part-way through
 
     // The log position of the last write, by key hash. Finer than the stripe, so that a read seldom
     // waits for the disk because of another key.

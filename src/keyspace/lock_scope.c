@@ -9,6 +9,7 @@
 void lock_scope_free(struct lock_scope *scope) {
     buffer_free(&scope->changes);
     arena_free(&scope->names);
+    arena_free(&scope->rollback.log.arena);
 }
 
 static struct stripe *lowest_of(struct lock_scope *scope, uint64_t stripes) {
@@ -53,7 +54,8 @@ void lock_scope_record(struct lock_scope *scope, const struct key *key, enum cha
                        enum value_type type) {
     if (!scope->keeps_changes && !scope->keeps_names)
         return;
-    struct change change = {.hash = key->hash, .kind = kind, .type = type};
+    struct change change = {
+        .hash = key->hash, .kind = kind, .type = type, .undoable = scope->rollback.depth};
     if (scope->keeps_names && key->space == SPACE_KEYS)
         change.name = arena_copy(&scope->names, key->name);
     buffer_append(&scope->changes, (struct slice){(const char *)&change, sizeof change});
@@ -76,7 +78,9 @@ void lock_scope_stamp(struct lock_scope *scope, uint64_t position) {
 }
 
 void lock_scope_end(struct lock_scope *scope) {
-    assert(!scope->open);
+    assert(!scope->open && !scope->rollback.depth);
+    if (UNLIKELY(scope->rollback.log.newest))
+        rollback_release(scope);
     for (uint64_t left = scope->stripes; left; left &= left - 1)
         pthread_mutex_unlock(&lowest_of(scope, left)->lock);
     scope->stripes = 0;

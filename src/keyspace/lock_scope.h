@@ -2,14 +2,15 @@
 #pragma once
 
 #include "base/random.h"
-#include "keyspace/keyspace.h"
+#include "keyspace/rollback.h"
 
 enum change_kind { CHANGE_CREATED, CHANGE_UPDATED, CHANGE_DELETED, CHANGE_EXPIRED, CHANGE_EVICTED };
 
 struct change {
     uint64_t hash;
     enum change_kind kind;
-    enum value_type type;
+    enum value_type type : 8;
+    bool undoable;
     struct slice name; // `data` is NULL unless names are kept and the key is visible
 };
 
@@ -30,6 +31,7 @@ struct lock_scope {
     bool cleared;      // every key was deleted; that is not among the changes
     struct buffer changes;
     struct arena names;
+    struct rollback rollback;
 };
 
 void lock_scope_free(struct lock_scope *scope);

@@ -79,7 +79,7 @@ static void hand_over(struct reclaimer *reclaimer, struct garbage *garbage) {
 
 void reclaim_value(struct reclaimer *reclaimer, struct value *value) {
     bool small = value->type == TYPE_STRING ? value_allocated(value) <= MOST_BYTES_FREED_AT_ONCE
-                                            : value_size(value) <= MOST_ITEMS_FREED_AT_ONCE;
+                                            : value_blocks(value) <= MOST_ITEMS_FREED_AT_ONCE;
     if (small) {
         value_free(value);
         return;

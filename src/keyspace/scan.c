@@ -115,11 +115,31 @@ static void preserve(void *scope, void *entry) {
     store_preserve(&key);
 }
 
-static void notify_deleted(void *entries, void *queue) {
+static void notify_deleted(void *context, void *queue) {
+    struct lock_scope *scope = context;
     struct slice name = wait_queue_name(queue);
-    const struct entry *entry = table_find(entries, name, digest_keyed(name));
+    uint64_t hash = digest_keyed(name);
+    const struct entry *entry =
+        table_find(&keyspace_stripe(scope->keyspace, hash)->tables[SPACE_KEYS], name, hash);
     if (entry)
-        wait_queue_notify(queue, entry->type, TYPE_NONE, false);
+        wait_queue_notify(scope, queue, entry->type, TYPE_NONE, false);
+}
+
+// A value that is still being saved must not be freed with its table. Deleting its key leaves it to
+// its saver.
+static void preserve_stripe(struct lock_scope *scope, struct stripe *stripe) {
+    visit_all(&stripe->tables[SPACE_KEYS], preserve, scope);
+    for (struct saver *saver = LIST_FIRST(&stripe->savers), *next; saver; saver = next) {
+        next = LIST_NEXT(saver, siblings);
+        if (!saver->entry)
+            continue;
+        struct slice name = arena_copy(scope->scratch, entry_name(saver->entry));
+        if (table_find(&stripe->tables[SPACE_KEYS], name, digest_keyed(name)) != saver->entry)
+            continue;
+        struct key *key = key_write(scope, SPACE_KEYS, name, TYPE_NONE);
+        key_delete(key);
+        key_close(key);
+    }
 }
 
 void keyspace_delete_all(struct lock_scope *scope) {
@@ -127,13 +147,15 @@ void keyspace_delete_all(struct lock_scope *scope) {
     if (keyspace_count(scope) == 0)
         return;
     for (size_t i = 0; i < STRIPE_COUNT; i++) {
-        struct stripe *stripe = &keyspace->stripes[i];
-        struct table *entries = &stripe->tables[SPACE_KEYS];
         if (keyspace->preserve)
-            visit_all(entries, preserve, scope);
-        visit_all(&stripe->waits, notify_deleted, entries);
-        reclaim_entries(keyspace->reclaimer, entries);
-        stripe->expiring = 0;
+            preserve_stripe(scope, &keyspace->stripes[i]);
+        visit_all(&keyspace->stripes[i].waits, notify_deleted, scope);
+    }
+    if (scope->rollback.depth)
+        rollback_take_all(scope);
+    for (size_t i = 0; i < STRIPE_COUNT; i++) {
+        reclaim_entries(keyspace->reclaimer, &keyspace->stripes[i].tables[SPACE_KEYS]);
+        keyspace->stripes[i].expiring = 0;
     }
     scope->cleared = true;
     scope->writes++;

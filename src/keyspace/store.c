@@ -41,10 +41,11 @@ void store_put(struct key *key) {
         memory_free(old);
     }
 
+    store_close(key);
     store_index_deadlines(keyspace, key->space, key->hash, key->deadline, store_item_deadline(key));
     lock_scope_record(scope, key, old ? CHANGE_UPDATED : CHANGE_CREATED, key->value.type);
     if (table_size(&stripe->waits) && key->space == SPACE_KEYS)
-        wait_queue_notify(table_find(&stripe->waits, key->name, key->hash), old_type,
+        wait_queue_notify(scope, table_find(&stripe->waits, key->name, key->hash), old_type,
                           key->value.type, key->wakes);
 }
 
@@ -55,10 +56,11 @@ void store_remove(struct key *key, enum change_kind why) {
     if (key->space == SPACE_KEYS) {
         stripe->expiring -= key->entry->has_deadline;
         if (table_size(&stripe->waits))
-            wait_queue_notify(table_find(&stripe->waits, key->name, key->hash), type, TYPE_NONE,
-                              false);
+            wait_queue_notify(key->scope, table_find(&stripe->waits, key->name, key->hash), type,
+                              TYPE_NONE, false);
     }
     table_remove(&stripe->tables[key->space], key->entry, key->hash);
     memory_free(key->entry);
     key->entry = NULL;
+    store_close(key);
 }

@@ -6,8 +6,21 @@
 
 // The key that an entry holds, without its hash. Its name borrows from the entry.
 struct key store_view(struct lock_scope *scope, enum key_space space, struct entry *entry);
-// Call before the key's entry or value changes.
+// Lets a snapshot under way save the key, before its entry or value changes.
 void store_preserve(const struct key *key);
+
+// That, and it gives the value its journal if it needs one. End with store_put, store_remove or, if
+// nothing has changed, store_close.
+static inline void store_open(struct key *key) {
+    store_preserve(key);
+    if (UNLIKELY(key->scope->rollback.depth || key->scope->keyspace->preserve))
+        rollback_open(key);
+}
+
+static inline void store_close(struct key *key) {
+    if (UNLIKELY(key->written || key->value.journal))
+        rollback_close(key);
+}
 // Writes the key to its entry, which it makes or moves as needed.
 void store_put(struct key *key);
 // Frees the entry, but not the value, and leaves the key absent.

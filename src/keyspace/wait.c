@@ -47,8 +47,25 @@ static void wake(struct lane *lane, bool all) {
     }
 }
 
-void wait_queue_notify(struct wait_queue *queue, enum value_type before, enum value_type after,
-                       bool gained) {
+struct deferred_wake {
+    struct lane *lane;
+    bool all;
+};
+
+static void wake_deferred(void *payload) {
+    const struct deferred_wake *deferred = payload;
+    wake(deferred->lane, deferred->all);
+}
+
+static void wake_on_commit(struct lock_scope *scope, struct lane *lane, bool all) {
+    if (scope->rollback.depth)
+        UNDO_PUSH(&scope->rollback.log, NULL, wake_deferred, struct deferred_wake, lane, all);
+    else
+        wake(lane, all);
+}
+
+void wait_queue_notify(struct lock_scope *scope, struct wait_queue *queue, enum value_type before,
+                       enum value_type after, bool gained) {
     if (!queue)
         return;
     struct lane *lane;
@@ -57,9 +74,9 @@ void wait_queue_notify(struct wait_queue *queue, enum value_type before, enum va
         bool in_group = lane->type == TYPE_STREAM && (!lane->shared || lane->by_name);
         bool group_gone = in_group && before == TYPE_STREAM && after != before;
         if (lane->type == TYPE_NONE || group_gone)
-            wake(lane, true);
+            wake_on_commit(scope, lane, true);
         else if (lane->type == after && !lane->by_name && (gained || after != before))
-            wake(lane, lane->shared);
+            wake_on_commit(scope, lane, lane->shared);
     }
 }
 
@@ -75,7 +92,7 @@ void wait_wake_lane(const struct key *key, struct slice name) {
     struct lane *lane;
     LIST_FOREACH (lane, &queue->lanes, siblings)
         if (lane->by_name && lane_is_named(lane, name))
-            wake(lane, true);
+            wake_on_commit(key->scope, lane, true);
 }
 
 static struct wait_queue *queue_for(struct keyspace *keyspace, struct slice name) {

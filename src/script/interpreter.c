@@ -1,6 +1,7 @@
 #include "script/interpreter.h"
 
 #include "base/memory.h"
+#include "commands/dispatch.h"
 #include "script/budget.h"
 #include "script/convert.h"
 #include "script/redis_api.h"
@@ -143,13 +144,13 @@ static void reply_failure(const struct interpreter *interpreter, struct reply *r
     const char *name = interpreter->script.name;
     if (interpreter->budget.stop == SCRIPT_OUT_OF_TIME)
         reply_error(reply,
-                    "ERR The script was stopped at its time limit of %zu ms; what it had written "
-                    "stays. script: %s",
+                    "ERR The script was stopped at its time limit of %zu ms, and its writes were "
+                    "rolled back. script: %s",
                     interpreter->milliseconds, name);
     else if (interpreter->budget.stop)
         reply_error(reply,
-                    "ERR The script was stopped at its memory limit of %zu bytes; what it had "
-                    "written stays. script: %s",
+                    "ERR The script was stopped at its memory limit of %zu bytes, and its writes "
+                    "were rolled back. script: %s",
                     interpreter->bytes, name);
     else if (interpreter->error_line)
         reply_error_as(reply, code_of_failure(interpreter), "%s script: %s, on @user_script:%d.",
@@ -169,6 +170,7 @@ static bool enter(struct interpreter *interpreter, struct call *call, const stru
     interpreter->error_line = 0;
     size_t start = reply_mark(call->reply);
 
+    dispatch_begin(call->dispatch);
     budget_start(&interpreter->budget, interpreter->milliseconds, interpreter->bytes);
     lua_pushvalue(lua, SLOT_ENTRY);
     if (lua_pcall(lua, 0, 0, SLOT_ERROR_HANDLER) || interpreter->budget.stop) {
@@ -176,6 +178,9 @@ static bool enter(struct interpreter *interpreter, struct call *call, const stru
         reply_failure(interpreter, call->reply);
         interpreter->compiled &= interpreter->runs;
     }
+    if (interpreter->budget.stop)
+        dispatch_rollback(call->dispatch);
+    dispatch_end(call->dispatch);
     lua_settop(lua, SLOT_ENTRY);
     bool must_close = interpreter->budget.stop || interpreter->budget.lua_bytes > MAX_IDLE_BYTES;
     budget_end(&interpreter->budget);

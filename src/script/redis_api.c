@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "base/memory.h"
 #include "base/notice.h"
 #include "commands/dispatch.h"
 #include "script/budget.h"
@@ -114,6 +115,11 @@ static const char *run_command(lua_State *lua, struct redis_api *api, struct inv
     dispatch_within(api->call, command, named.argv, named.argc, &api->reply);
     // A reply that exceeded its limit is incomplete, so the script must stop here.
     budget_require(lua, reply_mark(&api->reply));
+    // What a rollback would need counts only beyond the size of the data, so that a script may
+    // change all of that once.
+    size_t recorded = api->call->scope->rollback.log.bytes;
+    if (recorded > budget_of(lua)->max_bytes)
+        budget_require(lua, recorded - MIN(recorded, memory_kept()));
     return NULL;
 }
 

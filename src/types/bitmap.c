@@ -34,13 +34,13 @@ uint64_t bitmap_field(const struct string *string, uint64_t from, unsigned width
     return (uint64_t)((field.bits & field.mask) >> field.shift);
 }
 
-void bitmap_set_field(struct string *string, uint64_t from, unsigned width, uint64_t value) {
-    struct field_bytes field = read_field_bytes(string, from, width);
-    field.bits ^= (field.bits ^ (unsigned __int128)value << field.shift) & field.mask;
+void bitmap_set_field(struct value *value, uint64_t from, unsigned width, uint64_t number) {
+    struct field_bytes field = read_field_bytes(&value->string, from, width);
+    field.bits ^= (field.bits ^ (unsigned __int128)number << field.shift) & field.mask;
     char bytes[FIELD_MAX_BYTES];
     for (size_t i = field.len; i-- > 0; field.bits >>= 8)
         bytes[i] = (char)field.bits;
-    string_write(string, field.offset, (struct slice){bytes, field.len});
+    string_value_write(value, field.offset, (struct slice){bytes, field.len});
 }
 
 uint64_t bitmap_count(const struct string *string, uint64_t from, uint64_t to,
@@ -217,11 +217,13 @@ struct string bitmap_combine(const struct bitmap_operation *operation) {
     return result;
 }
 
-bool bitmap_combine_in_place(const struct bitmap_operation *operation, struct string *target) {
+bool bitmap_combine_in_place(const struct bitmap_operation *operation, struct value *target) {
     size_t len = bitmap_result_len(operation);
-    if (target->form != STRING_RAW || target->blob->len != len || has_sparse_source(operation))
+    struct string *string = &target->string;
+    if (target->type != TYPE_STRING || target->journal || string->form != STRING_RAW ||
+        string->blob->len != len || has_sparse_source(operation))
         return false;
-    string_edit(target, len);
-    combine(operation, target);
+    string_edit(string, len);
+    combine(operation, string);
     return true;
 }

@@ -2,15 +2,15 @@
 // of base/bits.h, and a range lies within the string.
 #pragma once
 
-#include "types/string.h"
+#include "types/value.h"
 
 #define BITMAP_MAX_BITS (8 * STRING_MAX_LEN)
 
 // A field is an unsigned number of 1 to 64 bits, the highest first. Bits beyond the end read as
 // zeros, and a write adds as many bytes as it needs.
 uint64_t bitmap_field(const struct string *string, uint64_t from, unsigned width);
-// Stores the low bits of `value`.
-void bitmap_set_field(struct string *string, uint64_t from, unsigned width, uint64_t value);
+// Stores the low bits of `number`. This is a value mutator: see journal.h.
+void bitmap_set_field(struct value *value, uint64_t from, unsigned width, uint64_t number);
 
 uint64_t bitmap_count(const struct string *string, uint64_t from, uint64_t to,
                       struct arena *scratch);
@@ -42,6 +42,6 @@ bool bitmap_reserve_result(const struct bitmap_operation *operation);
 // The bits that the result would have set.
 uint64_t bitmap_result_count(const struct bitmap_operation *operation);
 struct string bitmap_combine(const struct bitmap_operation *operation);
-// Writes the result over `target`, which may be a source, if it is raw and has the right length.
-// For a large result this saves most of the time, which goes on page faults.
-bool bitmap_combine_in_place(const struct bitmap_operation *operation, struct string *target);
+// Writes the result over `target`, which may be a source, if it is a raw string of the right length
+// and has no journal. For a large result this saves most of the time, which goes on page faults.
+bool bitmap_combine_in_place(const struct bitmap_operation *operation, struct value *target);

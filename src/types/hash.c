@@ -11,8 +11,7 @@ static enum hash_encoding encoding_of(const void *hash) {
     return hash ? *(const uint8_t *)hash : HASH_PAIRS;
 }
 
-// NULL if the hash is packed.
-static struct hash_table *table_of(const void *hash) {
+struct hash_table *hash_as_table(const void *hash) {
     return encoding_of(hash) == HASH_TABLE ? (struct hash_table *)hash : NULL;
 }
 
@@ -32,24 +31,25 @@ static void make_table(struct hash **hash, size_t count) {
 }
 
 static void hash_free(struct hash *hash) {
-    if (table_of(hash))
-        hash_table_free(table_of(hash));
+    if (hash_as_table(hash))
+        hash_table_free(hash_as_table(hash));
     else
         hash_packed_free(pack_of(hash));
 }
 
 size_t hash_size(const struct hash *hash) {
-    return table_of(hash) ? hash_table_size(table_of(hash)) : hash_packed_size(pack_of(hash));
+    return hash_as_table(hash) ? hash_table_size(hash_as_table(hash))
+                               : hash_packed_size(pack_of(hash));
 }
 
 bool hash_get(const struct hash *hash, struct slice name, struct hash_field *field) {
-    return table_of(hash) ? hash_table_get(table_of(hash), name, field)
-                          : hash_packed_get(pack_of(hash), name, field);
+    return hash_as_table(hash) ? hash_table_get(hash_as_table(hash), name, field)
+                               : hash_packed_get(pack_of(hash), name, field);
 }
 
 bool hash_remove(struct hash **hash, struct slice name) {
-    if (table_of(*hash))
-        return hash_table_remove(table_of(*hash), name);
+    if (hash_as_table(*hash))
+        return hash_table_remove(hash_as_table(*hash), name);
     struct pack *pack = pack_of(*hash);
     bool removed = hash_packed_remove(&pack, name);
     *hash = (struct hash *)pack;
@@ -57,10 +57,11 @@ bool hash_remove(struct hash **hash, struct slice name) {
 }
 
 bool hash_put(struct hash **hash, struct hash_field field) {
-    if (!table_of(*hash) && MAX(field.name.len, field.value.len) > packing_limits.hash.item_len)
+    if (!hash_as_table(*hash) &&
+        MAX(field.name.len, field.value.len) > packing_limits.hash.item_len)
         make_table(hash, hash_size(*hash) + 1);
-    if (table_of(*hash))
-        return hash_table_put(table_of(*hash), field);
+    if (hash_as_table(*hash))
+        return hash_table_put(hash_as_table(*hash), field);
     struct pack *pack = pack_of(*hash);
     bool added = hash_packed_put(&pack, field);
     *hash = (struct hash *)pack;
@@ -71,18 +72,18 @@ bool hash_put(struct hash **hash, struct hash_field field) {
 
 void hash_set_deadline(struct hash **hash, struct slice name, int64_t deadline) {
     struct hash_field field;
-    if (!table_of(*hash)) {
+    if (!hash_as_table(*hash)) {
         struct pack *pack = pack_of(*hash);
         hash_packed_set_deadline(&pack, name, deadline);
         *hash = (struct hash *)pack;
-    } else if (hash_table_get(table_of(*hash), name, &field)) {
+    } else if (hash_table_get(hash_as_table(*hash), name, &field)) {
         field.deadline = deadline;
-        hash_table_put(table_of(*hash), field);
+        hash_table_put(hash_as_table(*hash), field);
     }
 }
 
 void hash_share_names(struct hash **hash) {
-    if (table_of(*hash))
+    if (hash_as_table(*hash))
         return;
     struct pack *pack = pack_of(*hash);
     hash_packed_share_names(&pack);
@@ -90,20 +91,21 @@ void hash_share_names(struct hash **hash) {
 }
 
 struct hash_field hash_random(const struct hash *hash, struct random *random) {
-    return table_of(hash) ? hash_table_random(table_of(hash), random)
-                          : hash_packed_at(pack_of(hash), random_below(random, hash_size(hash)));
+    return hash_as_table(hash)
+               ? hash_table_random(hash_as_table(hash), random)
+               : hash_packed_at(pack_of(hash), random_below(random, hash_size(hash)));
 }
 
 void hash_each(const struct hash *hash, hash_visitor *visit, void *context) {
-    if (table_of(hash))
-        hash_table_each(table_of(hash), visit, context);
+    if (hash_as_table(hash))
+        hash_table_each(hash_as_table(hash), visit, context);
     else
         hash_packed_each(pack_of(hash), visit, context);
 }
 
 uint64_t hash_scan(const struct hash *hash, uint64_t cursor, hash_visitor *visit, void *context) {
-    if (table_of(hash))
-        return hash_table_scan(table_of(hash), cursor, visit, context);
+    if (hash_as_table(hash))
+        return hash_table_scan(hash_as_table(hash), cursor, visit, context);
     hash_packed_each(pack_of(hash), visit, context);
     return 0;
 }
@@ -117,45 +119,58 @@ static size_t size_of(const void *hash) {
 }
 
 static size_t allocated(const void *hash) {
-    return table_of(hash) ? hash_table_allocated(table_of(hash)) : memory_size(hash);
+    return hash_as_table(hash) ? hash_table_allocated(hash_as_table(hash)) : memory_size(hash);
 }
 
 static const char *encoding(const void *hash) {
-    return table_of(hash)                    ? "hashtable"
+    return hash_as_table(hash)               ? "hashtable"
            : encoding_of(hash) == HASH_TIMED ? "listpackex"
                                              : "listpack";
 }
 
 static int64_t next_deadline(const void *hash) {
-    return table_of(hash) ? hash_table_next_deadline(table_of(hash))
-                          : hash_packed_next_deadline(hash);
+    return hash_as_table(hash) ? hash_table_next_deadline(hash_as_table(hash))
+                               : hash_packed_next_deadline(hash);
 }
 
-static void *expire(void *hash, int64_t now, size_t limit) {
-    if (table_of(hash)) {
-        hash_table_expire(hash, now, limit);
-        return hash;
+static void expire(struct value *value, int64_t now, size_t limit) {
+    if (hash_as_table(value->hash)) {
+        hash_table_expire(value->object, now, limit, hash_before_freeing, value);
+        return;
     }
-    struct pack *pack = hash;
-    hash_packed_expire(&pack, now, limit);
-    return pack;
+    struct pack *pack = value->object;
+    hash_packed_expire(&pack, now);
+    value->object = pack;
 }
 
-static void save_field(void *out, const struct hash_field *field) {
-    encode_bytes(out, field->name);
-    encode_bytes(out, field->value);
+static size_t stored(const void *hash) {
+    return hash_as_table(hash) ? hash_table_stored(hash) : hash_size(hash);
 }
 
-static void save_timed_field(void *out, const struct hash_field *field) {
-    save_field(out, field);
-    encode_unsigned(out, field->deadline == NO_DEADLINE ? 0 : (uint64_t)field->deadline);
-}
-
-static void save(const void *hash, struct buffer *out) {
+bool hash_save_header(const struct hash *hash, struct buffer *out) {
     bool timed = next_deadline(hash) != NO_DEADLINE;
     encode_unsigned(out, hash_size(hash));
     encode_unsigned(out, timed);
-    hash_each(hash, timed ? save_timed_field : save_field, out);
+    return timed;
+}
+
+void hash_save_field(struct buffer *out, const struct hash_field *field, bool timed) {
+    encode_bytes(out, field->name);
+    encode_bytes(out, field->value);
+    if (timed)
+        encode_unsigned(out, field->deadline == NO_DEADLINE ? 0 : (uint64_t)field->deadline);
+}
+
+static void save_field(void *out, const struct hash_field *field) {
+    hash_save_field(out, field, false);
+}
+
+static void save_timed_field(void *out, const struct hash_field *field) {
+    hash_save_field(out, field, true);
+}
+
+static void save(const void *hash, struct buffer *out) {
+    hash_each(hash, hash_save_header(hash, out) ? save_timed_field : save_field, out);
 }
 
 static void *load(struct decoder *in) {
@@ -177,7 +192,7 @@ static void *load(struct decoder *in) {
 }
 
 static void *copy(const void *hash) {
-    if (!table_of(hash))
+    if (!hash_as_table(hash))
         return hash_packed_copy(pack_of(hash));
     struct hash_table *table = hash_table_new(HASH_TABLE, hash_size(hash));
     hash_each(hash, copy_to_table, table);
@@ -193,6 +208,8 @@ static const struct value_class hash_class = {
     .save = save,
     .load = load,
     .copy = copy,
+    .start_saver = hash_start_saver,
+    .blocks = stored,
     .next_deadline = next_deadline,
     .expire = expire,
 };

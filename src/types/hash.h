@@ -28,6 +28,10 @@ bool hash_remove(struct hash **hash, struct slice name);
 bool hash_put(struct hash **hash, struct hash_field field);
 // The field exists.
 void hash_set_deadline(struct hash **hash, struct slice name, int64_t deadline);
+// Value mutators (see journal.h): the same, for a hash that a key holds.
+bool hash_value_put(struct value *value, struct hash_field field);
+bool hash_value_remove(struct value *value, struct slice name);
+void hash_value_set_deadline(struct value *value, struct slice name, int64_t deadline);
 // Call after a run of additions or removals: if other hashes have the same names, it shares theirs.
 void hash_share_names(struct hash **hash);
 

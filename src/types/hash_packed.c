@@ -249,19 +249,18 @@ void hash_packed_each(const struct pack *pack, hash_visitor *visit, void *contex
         visit(context, &field);
 }
 
-void hash_packed_expire(struct pack **pack, int64_t now, size_t limit) {
+void hash_packed_expire(struct pack **pack, int64_t now) {
     if (layout_of(*pack) != HASH_TIMED)
         return;
     int64_t earliest = NO_DEADLINE;
     struct hash_field field;
     for (struct walk walk = walk_start(*pack); walk_next(&walk, &field);) {
-        if (field.deadline >= now || !limit) {
+        if (field.deadline >= now) {
             earliest = MIN(earliest, field.deadline);
             continue;
         }
         pack_remove(pack, walk.field_at, items_per_field(*pack));
         walk = (struct walk){*pack, .at = walk.field_at};
-        limit--;
     }
     set_earliest(*pack, earliest);
 }

@@ -24,4 +24,4 @@ struct hash_field hash_packed_at(const struct pack *pack, size_t index);
 void hash_packed_each(const struct pack *pack, hash_visitor *visit, void *context);
 
 int64_t hash_packed_next_deadline(const struct pack *pack);
-void hash_packed_expire(struct pack **pack, int64_t now, size_t limit);
+void hash_packed_expire(struct pack **pack, int64_t now);

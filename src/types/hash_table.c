@@ -1,141 +1,139 @@
-// Each field is one block. A field with a deadline also stores its index in the heap of deadlines:
+// Each field is one block. One with a deadline begins as a `struct ranked`, for the tree:
 //
-//     | 2 * name length + timed | name | value length | value | heap index, if timed |
+//     | deadline, if timed | name length | name | 2 * value length + timed | value |
+//                          ^ the table points here
+//
+// Millions of fields may expire in the same millisecond, and freeing them takes a while. So expiry
+// only hides them, which needs no more than their count, and they are freed a few at a time.
 #include "types/hash_table.h"
+
+#include <sys/param.h>
 
 #include "base/digest.h"
 #include "base/memory.h"
+#include "containers/rank_tree.h"
 #include "containers/table.h"
 
-struct timer {
-    int64_t deadline;
-    char *item;
-};
+#define SAMPLED_FIELDS 128
 
 struct hash_table {
     uint8_t label;
-    uint32_t timer_count;
-    struct timer *timers; // a binary heap, earliest first
     struct table fields;
+    struct rank_tree timed; // by deadline
+    int64_t earliest;       // in `timed`, or NO_DEADLINE
+    int64_t expired_before; // a field with an earlier deadline is hidden
+    size_t hidden;          // they are the first in `timed`
 };
 
 static struct slice name_of(const void *item) {
-    uint64_t header;
-    const char *name = varint_read(item, &header);
-    return (struct slice){name, header / 2};
+    uint64_t len;
+    const char *name = varint_read(item, &len);
+    return (struct slice){name, len};
 }
 
-static struct slice value_of(const char *item) {
+static struct ranked *ranked_of(const char *item) {
+    return CONTAINER_OF(item, struct ranked, name);
+}
+
+static struct hash_field field_of(const char *item) {
     struct slice name = name_of(item);
-    uint64_t len;
-    const char *value = varint_read(name.data + name.len, &len);
-    return (struct slice){value, len};
+    uint64_t header;
+    const char *value = varint_read(name.data + name.len, &header);
+    return (struct hash_field){
+        name, {value, header / 2}, header % 2 ? (int64_t)ranked_of(item)->score : NO_DEADLINE};
 }
 
 static bool is_timed(const char *item) {
-    return *item & 1;
+    struct slice name = name_of(item);
+    return name.data[name.len] & 1;
 }
 
-static char *heap_index_field(const char *item) {
-    struct slice value = value_of(item);
-    return (char *)value.data + value.len;
+static void *block_of(const char *item) {
+    return is_timed(item) ? (void *)ranked_of(item) : (void *)item;
 }
 
-static uint32_t heap_index_of(const char *item) {
-    uint32_t place;
-    memcpy(&place, heap_index_field(item), sizeof place);
-    return place;
-}
-
-static struct hash_field field_of(const struct hash_table *hash, const char *item) {
-    int64_t deadline = is_timed(item) ? hash->timers[heap_index_of(item)].deadline : NO_DEADLINE;
-    return (struct hash_field){name_of(item), value_of(item), deadline};
-}
-
-static void put_timer(struct hash_table *hash, uint32_t place, struct timer timer) {
-    hash->timers[place] = timer;
-    memcpy(heap_index_field(timer.item), &place, sizeof place);
-}
-
-// Puts the timer where it belongs, starting from a vacant place.
-static void sift(struct hash_table *hash, size_t place, struct timer timer) {
-    struct timer *timers = hash->timers;
-    for (; place && timers[(place - 1) / 2].deadline > timer.deadline; place = (place - 1) / 2)
-        put_timer(hash, place, timers[(place - 1) / 2]);
-    for (size_t child; (child = 2 * place + 1) < hash->timer_count; place = child) {
-        if (child + 1 < hash->timer_count && timers[child + 1].deadline < timers[child].deadline)
-            child++;
-        if (timers[child].deadline >= timer.deadline)
-            break;
-        put_timer(hash, place, timers[child]);
-    }
-    put_timer(hash, place, timer);
-}
-
-static void fit_timers(struct hash_table *hash) {
-    size_t needed = hash->timer_count * sizeof(struct timer), held = memory_size(hash->timers);
-    if (needed > held || needed < held / 4)
-        hash->timers = memory_resize(hash->timers, needed + needed / 2);
-}
-
-static void add_timer(struct hash_table *hash, struct timer timer) {
-    hash->timer_count++;
-    fit_timers(hash);
-    sift(hash, hash->timer_count - 1, timer);
-}
-
-static void remove_timer(struct hash_table *hash, uint32_t place) {
-    if (place < --hash->timer_count)
-        sift(hash, place, hash->timers[hash->timer_count]);
-    fit_timers(hash);
+static void item_free(void *item) {
+    memory_free(block_of(item));
 }
 
 static char *item_new(struct hash_field field) {
     bool timed = field.deadline != NO_DEADLINE;
-    uint64_t header = 2 * field.name.len + timed;
-    char *item =
-        memory_alloc_tight(varint_size(header) + field.name.len + varint_size(field.value.len) +
-                           field.value.len + (timed ? sizeof(uint32_t) : 0));
-    char *end = slice_copy_to(varint_write(item, header), field.name);
-    slice_copy_to(varint_write(end, field.value.len), field.value);
+    uint64_t header = 2 * field.value.len + timed;
+    size_t size =
+        varint_size(field.name.len) + field.name.len + varint_size(header) + field.value.len;
+    char *item;
+    if (timed) {
+        struct ranked *ranked = memory_alloc(sizeof *ranked + size);
+        ranked->score = (double)field.deadline;
+        item = ranked->name;
+    } else {
+        item = memory_alloc_tight(size);
+    }
+    char *end = slice_copy_to(varint_write(item, field.name.len), field.name);
+    slice_copy_to(varint_write(end, header), field.value);
     return item;
+}
+
+static void find_earliest(struct hash_table *hash) {
+    hash->earliest = hash->timed.size ? (int64_t)rank_tree_at(&hash->timed, 0)->score : NO_DEADLINE;
+}
+
+static void add_timer(struct hash_table *hash, char *item) {
+    int64_t deadline = (int64_t)ranked_of(item)->score;
+    rank_tree_insert(&hash->timed, ranked_of(item));
+    hash->hidden += deadline < hash->expired_before;
+    hash->earliest = MIN(hash->earliest, deadline);
+}
+
+static void remove_timer(struct hash_table *hash, const char *item) {
+    int64_t deadline = (int64_t)ranked_of(item)->score;
+    rank_tree_remove(&hash->timed, ranked_of(item));
+    hash->hidden -= deadline < hash->expired_before;
+    if (deadline == hash->earliest)
+        find_earliest(hash);
 }
 
 struct hash_table *hash_table_new(uint8_t label, size_t count) {
     struct hash_table *hash = memory_alloc(sizeof *hash);
-    *hash = (struct hash_table){label};
+    *hash = (struct hash_table){label, .earliest = NO_DEADLINE};
     table_init(&hash->fields, name_of);
     table_reserve(&hash->fields, count);
     return hash;
 }
 
 void hash_table_free(struct hash_table *hash) {
-    table_free(&hash->fields, memory_free);
-    memory_free(hash->timers);
+    rank_tree_clear(&hash->timed, NULL);
+    table_free(&hash->fields, item_free);
     memory_free(hash);
 }
 
 size_t hash_table_size(const struct hash_table *hash) {
+    return table_size(&hash->fields) - hash->hidden;
+}
+
+size_t hash_table_stored(const struct hash_table *hash) {
     return table_size(&hash->fields);
 }
 
 size_t hash_table_allocated(const struct hash_table *hash) {
-    return memory_size(hash) + memory_size(hash->timers) + table_allocated(&hash->fields) +
-           table_items_allocated(&hash->fields);
+    struct table_iterator iterator = {&hash->fields};
+    size_t count = table_size(&hash->fields), sampled = MIN(count, SAMPLED_FIELDS), bytes = 0;
+    for (size_t i = 0; i < sampled; i++)
+        bytes += memory_size(block_of(table_next(&iterator)));
+    return memory_size(hash) + hash->timed.allocated + table_allocated(&hash->fields) +
+           (sampled == count ? bytes : bytes / SAMPLED_FIELDS * count);
 }
 
-bool hash_table_get(const struct hash_table *hash, struct slice name, struct hash_field *field) {
+bool hash_table_get_stored(const struct hash_table *hash, struct slice name,
+                           struct hash_field *field) {
     const char *item = table_find(&hash->fields, name, digest_keyed(name));
     if (item)
-        *field = field_of(hash, item);
+        *field = field_of(item);
     return item;
 }
 
-static void remove_item(struct hash_table *hash, char *item, uint64_t digest) {
-    if (is_timed(item))
-        remove_timer(hash, heap_index_of(item));
-    table_remove(&hash->fields, item, digest);
-    memory_free(item);
+bool hash_table_get(const struct hash_table *hash, struct slice name, struct hash_field *field) {
+    return hash_table_get_stored(hash, name, field) && field->deadline >= hash->expired_before;
 }
 
 bool hash_table_remove(struct hash_table *hash, struct slice name) {
@@ -143,77 +141,146 @@ bool hash_table_remove(struct hash_table *hash, struct slice name) {
     char *item = table_find(&hash->fields, name, digest);
     if (!item)
         return false;
-    remove_item(hash, item, digest);
-    return true;
+    bool existed = field_of(item).deadline >= hash->expired_before;
+    if (is_timed(item))
+        remove_timer(hash, item);
+    table_remove(&hash->fields, item, digest);
+    item_free(item);
+    return existed;
 }
 
 // False if the field does not fit the item exactly.
 static bool overwrite(struct hash_table *hash, char *item, struct hash_field field) {
-    struct slice value = value_of(item);
-    if (value.len != field.value.len || is_timed(item) != (field.deadline != NO_DEADLINE))
+    struct hash_field old = field_of(item);
+    if (old.value.len != field.value.len || is_timed(item) != (field.deadline != NO_DEADLINE))
         return false;
-    if (value.data != field.value.data)
-        slice_copy_to((char *)value.data, field.value);
-    if (is_timed(item))
-        sift(hash, heap_index_of(item), (struct timer){field.deadline, item});
+    if (old.value.data != field.value.data)
+        slice_copy_to((char *)old.value.data, field.value);
+    if (old.deadline != field.deadline) {
+        remove_timer(hash, item);
+        ranked_of(item)->score = (double)field.deadline;
+        add_timer(hash, item);
+    }
     return true;
 }
 
 bool hash_table_put(struct hash_table *hash, struct hash_field field) {
     uint64_t digest = digest_keyed(field.name);
+    if (!hash->hidden) // so that a field may have any deadline, even after the clock has gone back
+        hash->expired_before = 0;
     char *old = table_find(&hash->fields, field.name, digest);
+    int64_t old_deadline = old ? field_of(old).deadline : NO_DEADLINE;
+    bool is_new = !old || old_deadline < hash->expired_before;
     if (field.deadline == HASH_KEEP_DEADLINE)
-        field.deadline = old ? field_of(hash, old).deadline : NO_DEADLINE;
+        field.deadline = is_new ? NO_DEADLINE : old_deadline;
     if (old && overwrite(hash, old, field))
-        return false;
+        return is_new;
+
     char *item = item_new(field);
-    if (old && is_timed(old))
-        remove_timer(hash, heap_index_of(old));
-    if (is_timed(item))
-        add_timer(hash, (struct timer){field.deadline, item});
+    if (old_deadline != NO_DEADLINE)
+        remove_timer(hash, old);
+    if (field.deadline != NO_DEADLINE)
+        add_timer(hash, item);
     if (!old) {
         table_insert(&hash->fields, item, digest);
         return true;
     }
     table_replace(&hash->fields, old, item, digest);
-    memory_free(old);
-    return false;
+    item_free(old);
+    return is_new;
+}
+
+// The tree finds the timed fields that are left, however many are hidden.
+static size_t timed_left(const struct hash_table *hash) {
+    return hash->timed.size - hash->hidden;
 }
 
 struct hash_field hash_table_random(const struct hash_table *hash, struct random *random) {
-    return field_of(hash, table_random(&hash->fields, random));
+    if (!hash->hidden)
+        return field_of(table_random(&hash->fields, random));
+    size_t pick = random_below(random, hash_table_size(hash));
+    if (pick < timed_left(hash))
+        return field_of(rank_tree_at(&hash->timed, hash->hidden + pick)->name);
+    for (;;) {
+        const char *item = table_random(&hash->fields, random);
+        if (!is_timed(item))
+            return field_of(item);
+    }
 }
 
 struct visit {
-    const struct hash_table *hash;
+    int64_t expired_before;
     hash_visitor *visit;
     void *context;
 };
 
 static void visit_item(void *context, void *item) {
     const struct visit *visit = context;
-    struct hash_field field = field_of(visit->hash, item);
-    visit->visit(visit->context, &field);
+    struct hash_field field = field_of(item);
+    if (field.deadline >= visit->expired_before)
+        visit->visit(visit->context, &field);
 }
 
 void hash_table_each(const struct hash_table *hash, hash_visitor *visit, void *context) {
+    struct visit each = {hash->expired_before, visit, context};
+    size_t permanent = table_size(&hash->fields) - hash->timed.size;
+    bool uses_tree = hash->hidden > hash_table_size(hash);
+    for (size_t rank = hash->hidden; uses_tree && rank < hash->timed.size; rank++)
+        visit_item(&each, rank_tree_at(&hash->timed, rank)->name);
     struct table_iterator iterator = {&hash->fields};
-    for (void *item; (item = table_next(&iterator));)
-        visit_item(&(struct visit){hash, visit, context}, item);
+    for (void *item; (!uses_tree || permanent) && (item = table_next(&iterator));) {
+        if (uses_tree && is_timed(item))
+            continue;
+        visit_item(&each, item);
+        permanent -= uses_tree;
+    }
 }
 
 uint64_t hash_table_scan(const struct hash_table *hash, uint64_t cursor, hash_visitor *visit,
                          void *context) {
-    return table_scan(&hash->fields, cursor, visit_item, &(struct visit){hash, visit, context});
+    return table_scan(&hash->fields, cursor, visit_item,
+                      &(struct visit){hash->expired_before, visit, context});
+}
+
+uint64_t hash_table_scan_stored(const struct hash_table *hash, uint64_t cursor, hash_visitor *visit,
+                                void *context) {
+    return table_scan(&hash->fields, cursor, visit_item, &(struct visit){0, visit, context});
+}
+
+bool hash_table_scan_has_passed(const struct hash_table *hash, uint64_t cursor, struct slice name) {
+    return table_scan_has_passed(&hash->fields, cursor, digest_keyed(name));
 }
 
 int64_t hash_table_next_deadline(const struct hash_table *hash) {
-    return hash->timer_count ? hash->timers[0].deadline : NO_DEADLINE;
+    return hash->earliest;
 }
 
-void hash_table_expire(struct hash_table *hash, int64_t now, size_t limit) {
-    for (; limit && hash_table_next_deadline(hash) < now; limit--) {
-        char *item = hash->timers[0].item;
-        remove_item(hash, item, digest_keyed(name_of(item)));
+int64_t hash_table_expired_before(const struct hash_table *hash) {
+    return hash->expired_before;
+}
+
+void hash_table_expire(struct hash_table *hash, int64_t now, size_t limit,
+                       hash_visitor *before_freeing, void *context) {
+    if (now > hash->expired_before) {
+        hash->expired_before = now;
+        hash->hidden = rank_tree_count_below(&hash->timed, (double)now, SLICE(""), false);
     }
+    struct ranked *batch[64];
+    for (size_t count; (count = MIN(MIN(limit, hash->hidden), COUNT_OF(batch))); limit -= count) {
+        uint64_t digests[COUNT_OF(batch)];
+        rank_tree_read(&hash->timed, 0, count, batch);
+        for (size_t i = 0; i < count; i++) {
+            struct hash_field field = field_of(batch[i]->name);
+            before_freeing(context, &field);
+            digests[i] = digest_keyed(field.name);
+            table_prefetch(&hash->fields, digests[i]);
+        }
+        rank_tree_remove_ranks(&hash->timed, 0, count);
+        hash->hidden -= count;
+        for (size_t i = 0; i < count; i++) {
+            table_remove(&hash->fields, batch[i]->name, digests[i]);
+            memory_free(batch[i]);
+        }
+    }
+    find_earliest(hash);
 }

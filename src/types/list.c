@@ -1,6 +1,4 @@
-// The list is a deque: one packed block ("listpack"), or a directory of them ("quicklist").
-#include "containers/deque.h"
-#include "types/value.h"
+#include "types/list.h"
 
 static void list_free(void *list) {
     deque_free(list);
@@ -54,5 +52,6 @@ static const struct value_class list_class = {
     .save = list_save,
     .load = list_load,
     .copy = list_copy,
+    .start_saver = list_start_saver,
 };
 REGISTER_VALUE_CLASS(list_class);

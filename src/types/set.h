@@ -19,6 +19,9 @@ bool set_contains(const struct set *set, struct slice member);
 // These return whether the set changed.
 bool set_add(struct set **set, struct slice member);
 bool set_remove(struct set **set, struct slice member);
+// Value mutators (see journal.h): the same, for a set that a key holds.
+bool set_value_add(struct value *value, struct slice member);
+bool set_value_remove(struct value *value, struct slice member);
 
 // Each member is equally likely. The set is not empty.
 struct slice set_random(const struct set *set, struct random *random,

@@ -36,11 +36,14 @@ static void save_member(void *out, struct slice member) {
     encode_bytes(out, member);
 }
 
-static void save(const void *set, struct buffer *out) {
-    bool integers = set_encoding_of(set) == SET_INTEGERS;
-    encode_unsigned(out, integers ? SAVED_INTEGERS : SAVED_STRINGS);
+void set_save_header(const struct set *set, struct buffer *out) {
+    encode_unsigned(out, set_encoding_of(set) == SET_INTEGERS ? SAVED_INTEGERS : SAVED_STRINGS);
     encode_unsigned(out, set_size(set));
-    if (!integers) {
+}
+
+static void save(const void *set, struct buffer *out) {
+    set_save_header(set, out);
+    if (set_encoding_of(set) != SET_INTEGERS) {
         set_each(set, save_member, out);
         return;
     }
@@ -84,6 +87,8 @@ static void *load(struct decoder *in) {
 }
 
 static void *copy(const void *set) {
+    if (set_encoding_of(set) == SET_INTEGERS)
+        return intset_copy(set);
     return set_encoding_of(set) == SET_PACKED ? pack_copy(set) : NULL;
 }
 
@@ -96,5 +101,6 @@ static const struct value_class set_class = {
     .save = save,
     .load = load,
     .copy = copy,
+    .start_saver = set_start_saver,
 };
 REGISTER_VALUE_CLASS(set_class);

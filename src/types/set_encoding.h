@@ -27,3 +27,7 @@ static inline struct table *set_table_of(const struct set *set) {
 void set_each_until(const struct set *set, const bool *stop, set_visitor *visit, void *context);
 // Turns a set of any encoding into a table with room for `count` members.
 void set_make_table(struct set **set, size_t count);
+
+// What precedes the members in the saved form.
+void set_save_header(const struct set *set, struct buffer *out);
+struct saver *set_start_saver(const struct value *value);

@@ -114,8 +114,11 @@ static void make_sparse(struct string *string) {
     *string = (struct string){.form = STRING_SPARSE, .sparse = sparse};
 }
 
-static bool should_turn_sparse(const struct string *string, size_t offset, size_t added) {
-    size_t len = string_len(string), end = offset + added;
+bool string_write_turns_sparse(const struct string *string, size_t offset, size_t added) {
+    size_t end = offset + added;
+    if (string->form == STRING_SPARSE || end < SPARSE_MIN_LEN)
+        return false;
+    size_t len = string_len(string);
     size_t most =
         end / SPARSE_MIN_GAIN / 2; // twice the least gain, so it does not turn straight back
     if (len + added <= most)
@@ -136,17 +139,20 @@ bool string_reserve(const struct string *string, size_t offset, size_t added) {
             string_allocated(string) + added + SPARSE_MIN_LEN > longest / SPARSE_MIN_GAIN;
         return memory_reserve(MEMORY_KEPT, fills_up ? longest : added);
     }
-    if (should_turn_sparse(string, offset, added))
+    if (string_write_turns_sparse(string, offset, added))
         return memory_reserve(MEMORY_KEPT, len + added);
     bool moves = string->form != STRING_RAW || string->blob->references > 1 ||
                  sizeof(struct blob) + end > string_allocated(string);
     return !moves || memory_reserve(MEMORY_KEPT, longest);
 }
 
+bool string_has_filled_up(const struct string *string) {
+    return string_allocated(string) > string_len(string) / SPARSE_MIN_GAIN;
+}
+
 void string_write(struct string *string, size_t offset, struct slice bytes) {
     size_t end = offset + bytes.len;
-    if (string->form != STRING_SPARSE && end >= SPARSE_MIN_LEN &&
-        should_turn_sparse(string, offset, bytes.len))
+    if (string_write_turns_sparse(string, offset, bytes.len))
         make_sparse(string);
     if (string->form != STRING_SPARSE) {
         slice_copy_to(string_edit(string, end) + offset, bytes);
@@ -154,7 +160,7 @@ void string_write(struct string *string, size_t offset, struct slice bytes) {
     }
     sparse_bitmap_extend(string->sparse, end);
     sparse_bitmap_write(string->sparse, offset, bytes);
-    if (string_allocated(string) > string_len(string) / SPARSE_MIN_GAIN)
+    if (string_has_filled_up(string))
         string_edit(string, 0);
 }
 
@@ -172,13 +178,21 @@ size_t string_allocated(const struct string *string) {
     return string->form == STRING_RAW ? memory_size(string->blob) : 0;
 }
 
+void string_save_header(size_t len, struct buffer *out) {
+    encode_unsigned(out, SAVED_BYTES);
+    encode_unsigned(out, len);
+}
+
 void string_save(const struct string *string, struct buffer *out) {
-    char digits[NUMBER_TEXT_MAX];
-    encode_unsigned(out, string->form == STRING_SPARSE ? SAVED_SPARSE : SAVED_BYTES);
-    if (string->form == STRING_SPARSE)
+    if (string->form == STRING_SPARSE) {
+        encode_unsigned(out, SAVED_SPARSE);
         sparse_bitmap_save(string->sparse, out);
-    else
-        encode_bytes(out, as_text(string, digits));
+        return;
+    }
+    char digits[NUMBER_TEXT_MAX];
+    struct slice bytes = as_text(string, digits);
+    string_save_header(bytes.len, out);
+    buffer_append(out, bytes);
 }
 
 static struct string load_sparse(struct decoder *in) {

@@ -17,6 +17,8 @@ enum string_form {
     STRING_SPARSE,   // "sparse": after a write far beyond its end, until it has filled up
 };
 
+struct value;
+
 // A zeroed string is empty.
 struct string {
     enum string_form form;
@@ -50,9 +52,21 @@ bool string_reserve(const struct string *string, size_t offset, size_t added);
 // Overwrites from `offset`, after adding zeros up to it. It must end within STRING_MAX_LEN.
 void string_write(struct string *string, size_t offset, struct slice bytes);
 
+// Whether such a write would make the string sparse; and whether a sparse one is due to be raw.
+bool string_write_turns_sparse(const struct string *string, size_t offset, size_t len);
+bool string_has_filled_up(const struct string *string);
+
+// Value mutators (see journal.h), for a string that a key holds.
+void string_value_write(struct value *value, size_t offset, struct slice bytes);
+// As string_edit. A journal keeps the string whole, so this is for small ones.
+char *string_value_edit(struct value *value);
+
 const char *string_encoding(const struct string *string);
 // What it occupies outside its entry.
 size_t string_allocated(const struct string *string);
 void string_save(const struct string *string, struct buffer *out);
+// What precedes the bytes of a string that is not sparse.
+void string_save_header(size_t len, struct buffer *out);
+struct saver *string_start_saver(const struct value *value);
 // Borrows from the input as string_from_bytes does.
 struct string string_load(struct decoder *in);

@@ -7,8 +7,8 @@ struct packing_limits packing_limits = PACKING_DEFAULTS;
 
 static const struct value_class *classes[TYPE_COUNT];
 
-static const struct value_class string_class = {
-    .info = {TYPE_STRING, "string", "string", "strlen"}};
+static const struct value_class string_class = {.info = {TYPE_STRING, "string", "string", "strlen"},
+                                                .start_saver = string_start_saver};
 REGISTER_VALUE_CLASS(string_class);
 
 __attribute__((constructor)) static void index_classes(void) {
@@ -21,6 +21,10 @@ __attribute__((constructor)) static void index_classes(void) {
         assert(class && class->free && class->size && class->allocated && class->encoding &&
                class->save && class->load && !class->next_deadline == !class->expire);
     }
+}
+
+const struct value_class *value_class_of(enum value_type type) {
+    return classes[type];
 }
 
 static bool has_object(const struct value *value) {
@@ -53,6 +57,16 @@ size_t value_allocated(const struct value *value) {
     return has_object(value) ? classes[value->type]->allocated(value->object) : 0;
 }
 
+size_t value_blocks(const struct value *value) {
+    bool knows = has_object(value) && classes[value->type]->blocks;
+    return knows ? classes[value->type]->blocks(value->object) : value_size(value);
+}
+
+void value_share_journal(const struct value *value, struct journal *journal) {
+    if (has_object(value) && classes[value->type]->set_journal)
+        classes[value->type]->set_journal(value->object, journal);
+}
+
 const char *value_encoding(const struct value *value) {
     if (value->type == TYPE_STRING)
         return string_encoding(&value->string);
@@ -66,7 +80,7 @@ int64_t value_next_deadline(const struct value *value) {
 }
 
 void value_expire(struct value *value, int64_t now, size_t limit) {
-    value->object = classes[value->type]->expire(value->object, now, limit);
+    classes[value->type]->expire(value, now, limit);
 }
 
 void value_save(const struct value *value, struct buffer *out) {

@@ -24,10 +24,11 @@ struct value {
         struct json_t *document;
         struct vector_set *vectors;
     };
+    struct journal *journal; // usually NULL: see journal.h
 };
 
 // All that the engine knows of a type. `object` is never NULL. A string is not an object, so its
-// class has only `info`.
+// class has only `info` and `start_saver`.
 struct value_class {
     struct value_type_info info; // first, so that base/value_type.c can read the class as one
     bool outlives_items;         // the key stays when its size falls to 0, as a stream's does
@@ -42,10 +43,20 @@ struct value_class {
     void *(*load)(struct decoder *in);
     // For a type that can do better than saving and loading. NULL where it cannot.
     void *(*copy)(const void *object);
+    // The rest may be NULL too.
+
+    // Starts to save the value in slices, or returns NULL: see saver.h.
+    struct saver *(*start_saver)(const struct value *value);
+    // For a type whose mutators find the journal in the object. `journal` may be NULL.
+    void (*set_journal)(void *object, struct journal *journal);
+    // About how many allocations freeing it takes, if `size` is no guide to that.
+    size_t (*blocks)(const void *object);
+
     // For a type whose items have deadlines: no later than the earliest, in constant time. And
-    // removing up to `limit` that are before `now`; it returns the object, which may have moved.
+    // removing those that are before `now`. It may free only `limit` of them, and hide the others,
+    // which still count for `next_deadline`.
     int64_t (*next_deadline)(const void *object);
-    void *(*expire)(void *object, int64_t now, size_t limit);
+    void (*expire)(struct value *value, int64_t now, size_t limit);
 };
 
 // A build in which a type has no class, or a class lacks a required function, stops at start-up.
@@ -54,6 +65,8 @@ struct value_class {
 // Set at start-up only.
 extern struct packing_limits packing_limits;
 
+const struct value_class *value_class_of(enum value_type type);
+
 // Leaves an empty value of the same type.
 void value_free(struct value *value);
 // Whether a key that holds it should go.
@@ -61,6 +74,10 @@ bool value_is_empty(const struct value *value);
 // Items, or the bytes of a string.
 size_t value_size(const struct value *value);
 size_t value_allocated(const struct value *value);
+// About how many allocations a collection has.
+size_t value_blocks(const struct value *value);
+// Tells a stream or a vector set where to record its changes, or with NULL to stop.
+void value_share_journal(const struct value *value, struct journal *journal);
 const char *value_encoding(const struct value *value);
 int64_t value_next_deadline(const struct value *value);
 void value_expire(struct value *value, int64_t now, size_t limit);

@@ -24,6 +24,10 @@ static struct zset_pack *as_pack(const void *zset) {
     return *(const uint32_t *)zset ? (struct zset_pack *)zset : NULL;
 }
 
+bool zset_is_packed(const struct zset *zset) {
+    return !zset || as_pack(zset);
+}
+
 static bool fits_pack(size_t count, struct slice member) {
     return count <= packing_limits.zset.items && member.len <= packing_limits.zset.item_len;
 }
@@ -227,6 +231,10 @@ static size_t count_below(const struct zset *zset, struct zset_entry bound, bool
     return rank_tree_count_below(&zset->order, bound.score, bound.member, or_equal);
 }
 
+size_t zset_count_through(const struct zset *zset, struct zset_entry entry) {
+    return zset ? count_below(zset, entry, true) : 0;
+}
+
 size_t zset_count_below_score(const struct zset *zset, double score, bool or_equal) {
     if (!zset || (or_equal && score == INFINITY))
         return zset_size(zset);
@@ -336,7 +344,7 @@ void zset_sort(struct zset_entry *entries, size_t count) {
 // Saved as a count, then each member and its score, in order. A score is a varint: twice a whole
 // number, or 1 and then the double.
 
-static void save_entry(void *out, struct zset_entry entry) {
+void zset_save_entry(void *out, struct zset_entry entry) {
     encode_bytes(out, entry.member);
     if (fabs(entry.score) <= 0x1p53 && entry.score == (double)(int64_t)entry.score) {
         encode_signed(out, 2 * (int64_t)entry.score);
@@ -348,7 +356,7 @@ static void save_entry(void *out, struct zset_entry entry) {
 
 static void save(const void *zset, struct buffer *out) {
     encode_unsigned(out, zset_size(zset));
-    visit_in_order(zset, save_entry, out);
+    visit_in_order(zset, zset_save_entry, out);
 }
 
 static void *load(struct decoder *in) {
@@ -407,5 +415,6 @@ static const struct value_class zset_class = {
     .save = save,
     .load = load,
     .copy = copy,
+    .start_saver = zset_start_saver,
 };
 REGISTER_VALUE_CLASS(zset_class);

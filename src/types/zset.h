@@ -21,6 +21,7 @@ static inline int zset_entry_compare(const struct zset_entry *a, const struct zs
 
 void zset_free(struct zset *zset);
 size_t zset_size(const struct zset *zset);
+bool zset_is_packed(const struct zset *zset);
 
 // These return false, or NaN, if there is no such member.
 double zset_score(const struct zset *zset, struct slice member);
@@ -49,6 +50,14 @@ enum zset_outcome zset_put(struct zset **zset, struct slice member, double *scor
 // Removes `count` members from rank `first`, all of which exist.
 void zset_remove_ranks(struct zset **zset, size_t first, size_t count);
 
+// Value mutators (see journal.h): the same, for a sorted set that a key holds.
+enum zset_outcome zset_value_put(struct value *value, struct slice member, double *score,
+                                 unsigned flags);
+bool zset_value_remove(struct value *value, struct slice member);
+void zset_value_remove_ranks(struct value *value, size_t first, size_t count);
+
+// How many members come before this entry or equal it.
+size_t zset_count_through(const struct zset *zset, struct zset_entry entry);
 // How many members come before a bound; those that equal it count if `or_equal`.
 size_t zset_count_below_score(const struct zset *zset, double score, bool or_equal);
 // Meaningful when the order of the scores is also that of the members, as when all are equal.
@@ -93,3 +102,7 @@ void zset_sort(struct zset_entry *entries, size_t count);
 // A new set of entries that are in order, in linear time. NULL if there are none, or if a member
 // is repeated.
 struct zset *zset_from_sorted(const struct zset_entry *entries, size_t count);
+
+// Appends one member of the saved form to a `struct buffer`.
+void zset_save_entry(void *out, struct zset_entry entry);
+struct saver *zset_start_saver(const struct value *value);

@@ -300,14 +300,14 @@ static void no_script_outgrows_the_memory_limit(void **state) {
 }
 
 // The session's teardown checks that replaying the log gives the same data.
-static void what_a_failed_or_stopped_script_wrote_is_logged(void **state) {
+static void what_a_failed_script_wrote_is_logged_unless_it_was_stopped(void **state) {
     assert_eval_mentions(*state, "redis.call('set', 'a', math.random(1e9)) error('late')", "late");
     assert_eval_mentions(*state,
                          "redis.call('sadd', 's', 1, 2, 3, 4) redis.call('spop', 's') "
                          "redis.call('set', 'b', redis.call('time')[2], 'px', 5000) "
                          "return ('x'):rep(1e9)",
                          "memory limit");
-    assert_reply(*state, "EXISTS a b s", "3");
+    assert_reply(*state, "KEYS *", "[\"a\"]");
 }
 
 int main(void) {
@@ -323,7 +323,7 @@ int main(void) {
         SESSION_TEST(nothing_lasts_into_the_next_script),
         cmocka_unit_test(no_script_outlasts_the_time_limit),
         cmocka_unit_test(no_script_outgrows_the_memory_limit),
-        SESSION_TEST(what_a_failed_or_stopped_script_wrote_is_logged),
+        SESSION_TEST(what_a_failed_script_wrote_is_logged_unless_it_was_stopped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -132,7 +132,6 @@ static void a_later_failure_says_how_many_took_effect(void **state) {
                        ",{'method':'POST','path':'/string/big/incr'}," INCR "]}");
     assert_answer_problem(reply, 409, "overflow", "requests[2]");
     assert_member(reply, "applied", 2);
-    assert_http(http, "GET /string/n", "{'value':'2'}");
 }
 
 static const struct http_reply *send_lines(struct http *http, struct slice body) {

@@ -7,7 +7,7 @@
 #define PAGE (8 * KIB)
 
 struct sample {
-    struct string string;
+    struct value value;
     size_t len;
     uint8_t model[MOST_BYTES];
 };
@@ -26,7 +26,8 @@ static void write_bytes(struct sample *sample, size_t offset, size_t len, int fi
                         struct random *random) {
     for (size_t i = 0; i < len; i++)
         sample->model[offset + i] = (uint8_t)(fill < 0 ? random_next(random) : (uint64_t)fill);
-    string_write(&sample->string, offset, (struct slice){(char *)sample->model + offset, len});
+    string_write(&sample->value.string, offset,
+                 (struct slice){(char *)sample->model + offset, len});
     sample->len = MAX(sample->len, offset + len);
 }
 
@@ -39,8 +40,8 @@ static void write_field(struct sample *sample, size_t limit, struct random *rand
         if (model_bit(sample, at) != (value >> (from + width - 1 - at) & 1))
             sample->model[at / 8] ^= 0x80 >> at % 8;
     }
-    assert_int_equal(bitmap_field(&sample->string, from, width), before);
-    bitmap_set_field(&sample->string, from, width, value);
+    assert_int_equal(bitmap_field(&sample->value.string, from, width), before);
+    bitmap_set_field(&sample->value, from, width, value);
     sample->len = MAX(sample->len, (from + width + 7) / 8);
 }
 
@@ -63,9 +64,9 @@ static void check_range(const struct sample *sample, struct random *random, stru
         count += model_bit(sample, at);
         first[model_bit(sample, at)] = at;
     }
-    assert_int_equal(bitmap_count(&sample->string, from, to, arena), count);
-    assert_int_equal(bitmap_find(&sample->string, false, from, to, arena), first[0]);
-    assert_int_equal(bitmap_find(&sample->string, true, from, to, arena), first[1]);
+    assert_int_equal(bitmap_count(&sample->value.string, from, to, arena), count);
+    assert_int_equal(bitmap_find(&sample->value.string, false, from, to, arena), first[0]);
+    assert_int_equal(bitmap_find(&sample->value.string, true, from, to, arena), first[1]);
 }
 
 static void check_bytes(const struct string *string, const uint8_t *model, size_t len) {
@@ -76,7 +77,7 @@ static void check_bytes(const struct string *string, const uint8_t *model, size_
 
 static void check_saved(const struct sample *sample) {
     struct buffer saved = {0};
-    string_save(&sample->string, &saved);
+    string_save(&sample->value.string, &saved);
     struct decoder in = {buffer_slice(&saved)};
     struct string loaded = string_load(&in);
     assert_false(in.failed);
@@ -90,8 +91,9 @@ static void check_saved(const struct sample *sample) {
 
 // A long one starts out sparse.
 static void start(struct sample *sample, size_t len, struct random *random) {
-    string_free(&sample->string);
+    string_free(&sample->value.string);
     memset(sample, 0, sizeof *sample);
+    sample->value.type = TYPE_STRING;
     write_bytes(sample, len - 1, 1, -1, random);
 }
 
@@ -104,14 +106,14 @@ static void random_writes_read_back_in_every_way(void **state) {
         for (size_t step = 0; step < 1000; step++) {
             change(&sample, MOST_BYTES, &random);
             check_range(&sample, &random, &arena);
-            ++*(sample.string.form == STRING_SPARSE ? &sparse_steps : &plain_steps);
+            ++*(sample.value.string.form == STRING_SPARSE ? &sparse_steps : &plain_steps);
             if (step % 50 == 0)
                 check_saved(&sample);
         }
-        check_bytes(&sample.string, sample.model, sample.len);
+        check_bytes(&sample.value.string, sample.model, sample.len);
         arena_free(&arena);
     }
-    string_free(&sample.string);
+    string_free(&sample.value.string);
 }
 
 static uint8_t apply(enum bitmap_operator kind, uint8_t x, uint8_t y, uint8_t z) {
@@ -131,7 +133,8 @@ static uint8_t apply(enum bitmap_operator kind, uint8_t x, uint8_t y, uint8_t z)
 static void every_operator_works_on_any_mix_of_forms(void **state) {
     static struct sample samples[3];
     static uint8_t expected[MOST_BYTES];
-    const struct string *sources[] = {&samples[0].string, &samples[1].string, &samples[2].string};
+    const struct string *sources[] = {&samples[0].value.string, &samples[1].value.string,
+                                      &samples[2].value.string};
     struct random random = {2};
     size_t in_place = 0;
     for (size_t round = 0; round < 80; round++) {
@@ -155,8 +158,8 @@ static void every_operator_works_on_any_mix_of_forms(void **state) {
         assert_int_equal(bitmap_result_count(&operation), count);
         string_free(&result);
         for (size_t i = 0; i < 3; i++) {
-            if (bitmap_combine_in_place(&operation, &samples[i].string)) {
-                check_bytes(&samples[i].string, expected, len);
+            if (bitmap_combine_in_place(&operation, &samples[i].value)) {
+                check_bytes(&samples[i].value.string, expected, len);
                 in_place++;
                 break;
             }
@@ -164,7 +167,7 @@ static void every_operator_works_on_any_mix_of_forms(void **state) {
     }
     assert_true(in_place >= 16);
     for (size_t i = 0; i < 3; i++)
-        string_free(&samples[i].string);
+        string_free(&samples[i].value.string);
 }
 
 int main(void) {

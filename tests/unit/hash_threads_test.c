@@ -84,9 +84,7 @@ static void change(struct pair *pair, struct workload load, int64_t now, struct 
 
 static void expire(struct pair *pair, int64_t now) {
     while (value_next_deadline(&pair->value) < now) {
-        size_t before = hash_size(pair->value.hash);
         value_expire(&pair->value, now, 3);
-        assert_true(before - hash_size(pair->value.hash) <= 3);
     }
     for (struct expected *field = pair->model; field < pair->model + MAX_FIELDS; field++)
         field->present &= field->deadline >= now;

@@ -153,7 +153,7 @@ static void small_entries_cost_a_few_bytes_beyond_their_values(void **state) {
 
 static void a_damaged_stream_is_refused_or_whole(void **state) {
     struct value value = {TYPE_STREAM, .stream = stream_new()};
-    struct stream_group *group = stream_group_add(&value.stream->groups, SLICE("g"));
+    struct stream_group *group = stream_group_add(value.stream, SLICE("g"));
     struct stream_consumer *consumer = stream_consumer_add(group, SLICE("c"), 5);
     for (uint64_t i = 1; i < 6; i++) {
         struct slice words[] = {i == 3 ? SLICE("b") : SLICE("a"), SLICE("value")};

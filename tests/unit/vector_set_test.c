@@ -176,7 +176,7 @@ static void a_filter_gets_its_full_answer_however_few_pass_it(void **state) {
     struct vector_set *set = set_of(&data, true);
     struct arena arena = {0};
     for (size_t i = 0; i < data.count; i++)
-        vector_set_describe(
+        vector_set_put_attributes(
             set, vector_set_find(set, name_of(i)),
             attributes_parse(arena_printf(&arena, "{\"n\":%zu}", i), &(struct json_fault){0}));
     assert_true(recall(set, &data, 1, (struct vector_query){.exact = true}) == 1);

@@ -26,7 +26,7 @@ static void run_setbit(struct call *call) {
         return;
     int64_t previous = (int64_t)bitmap_field(string, (uint64_t)offset, 1);
     if (previous != bit || (size_t)offset / 8 >= string_len(string)) {
-        bitmap_set_field(string, (uint64_t)offset, 1, (uint64_t)bit);
+        bitmap_set_field(&key->value, (uint64_t)offset, 1, (uint64_t)bit);
         key_changed(key);
     }
     reply_integer(call->reply, previous);
@@ -146,7 +146,7 @@ static void change_field(struct call *call, struct key *key, const struct field 
         return;
     }
     if (after != before) {
-        bitmap_set_field(&key->value.string, field->offset, field->width, (uint64_t)after);
+        bitmap_set_field(&key->value, field->offset, field->width, (uint64_t)after);
         key_changed(key);
     }
     reply_integer(call->reply, field->action == FIELD_SET ? before : after);
@@ -163,7 +163,7 @@ static void run_bitfield(struct call *call) {
     if (!key || (written && !string_reserve(&key->value.string, fields.written_len - added, added)))
         return;
     if (written && string_len(&key->value.string) < fields.written_len) {
-        string_write(&written->value.string, fields.written_len, SLICE(""));
+        string_value_write(&written->value, fields.written_len, SLICE(""));
         key_changed(written);
     }
     reply_array(call->reply, fields.count);

@@ -124,8 +124,7 @@ static void run_bitop(struct call *call) {
         key_delete(target);
         return;
     }
-    if (target->value.type == TYPE_STRING &&
-        bitmap_combine_in_place(&operation, &target->value.string))
+    if (bitmap_combine_in_place(&operation, &target->value))
         key_changed(target);
     else
         store_string(target, bitmap_combine(&operation));

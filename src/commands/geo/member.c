@@ -35,7 +35,7 @@ static void geoadd(struct call *call) {
     for (size_t i = 0; i < count; i++) {
         double score = geo_encode(points[i]);
         enum zset_outcome outcome =
-            zset_put(&key->value.zset, call->argv[first + 3 * i + 2], &score, flags);
+            zset_value_put(&key->value, call->argv[first + 3 * i + 2], &score, flags);
         if (outcome == ZSET_ADDED || outcome == ZSET_MOVED) {
             key_changed(key);
             counted += outcome == ZSET_ADDED || counts_moved;

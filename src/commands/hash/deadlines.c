@@ -16,10 +16,10 @@ static enum outcome set_deadline(struct call *call, struct key *key, struct slic
                                  int64_t deadline) {
     key_changed(key);
     if (deadline <= call->now) {
-        hash_remove(&key->value.hash, name);
+        hash_value_remove(&key->value, name);
         return FIELD_DELETED;
     }
-    hash_set_deadline(&key->value.hash, name, deadline);
+    hash_value_set_deadline(&key->value, name, deadline);
     return DEADLINE_CHANGED;
 }
 
@@ -171,9 +171,9 @@ static void hsetex(struct call *call) {
     bool added = false;
     for (const struct slice *pair = request.fields; request.count--; pair += 2) {
         if (request.deadline <= call->now)
-            hash_remove(&key->value.hash, pair[0]);
+            hash_value_remove(&key->value, pair[0]);
         else
-            added |= hash_put(&key->value.hash, (struct hash_field){pair[0], pair[1], deadline});
+            added |= hash_value_put(&key->value, (struct hash_field){pair[0], pair[1], deadline});
     }
     if (added)
         hash_share_names(&key->value.hash);

@@ -9,7 +9,7 @@
 #include "commands/scan.h"
 
 static void put_value(struct key *key, struct slice name, struct slice value) {
-    if (hash_put(&key->value.hash, (struct hash_field){name, value, HASH_KEEP_DEADLINE}))
+    if (hash_value_put(&key->value, (struct hash_field){name, value, HASH_KEEP_DEADLINE}))
         hash_share_names(&key->value.hash);
     key_changed(key);
 }
@@ -22,8 +22,8 @@ static bool put_pairs(struct call *call, int64_t *added) {
     if (!key)
         return false;
     for (size_t i = 2; i < call->argc; i += 2)
-        *added += hash_put(&key->value.hash,
-                           (struct hash_field){call->argv[i], call->argv[i + 1], NO_DEADLINE});
+        *added += hash_value_put(
+            &key->value, (struct hash_field){call->argv[i], call->argv[i + 1], NO_DEADLINE});
     if (*added)
         hash_share_names(&key->value.hash);
     key_changed(key);
@@ -58,7 +58,7 @@ static void hdel(struct call *call) {
         return;
     int64_t removed = 0;
     for (size_t i = 2; i < call->argc; i++)
-        removed += hash_remove(&key->value.hash, call->argv[i]);
+        removed += hash_value_remove(&key->value, call->argv[i]);
     if (removed) {
         hash_share_names(&key->value.hash);
         key_changed(key);

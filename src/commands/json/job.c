@@ -1,16 +1,18 @@
 #include "commands/json/job.h"
 
 #include "commands/dispatch.h"
+#include "keyspace/rollback.h"
 
 #define LONGEST_TEXT (512 * MIB)
 #define LONGEST_ECHO 200
 
 void json_job_init(struct json_job *job, struct call *call) {
-    *job = (struct json_job){.call = call,
-                             .work = {.arena = call->scratch},
-                             .edit = {.work = &job->work, .root = &job->root},
-                             .reply_start = reply_mark(call->reply),
-                             .writer = {.out = &job->text, .guarded = true}};
+    *job = (struct json_job){
+        .call = call,
+        .work = {.arena = call->scratch},
+        .edit = {.work = &job->work, .root = &job->root, .undo = rollback_log(call->scope)},
+        .reply_start = reply_mark(call->reply),
+        .writer = {.out = &job->text, .guarded = true}};
 }
 
 bool json_job_begin(struct json_job *job, struct call *call) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/call.h"
-#include "containers/deque.h"
+#include "types/list.h"
 
 // False, after replying, unless the list can take `count` more items.
 static inline bool list_has_room(struct call *call, const struct key *key, size_t count) {

@@ -9,7 +9,7 @@ static void push(struct call *call, enum deque_end end, bool creates) {
         return;
     if (key->exists || creates) {
         for (size_t i = 2; i < call->argc; i++)
-            deque_push(&key->value.list, end, call->argv[i]);
+            list_value_push(&key->value, end, call->argv[i]);
         key_changed(key);
     }
     reply_integer(call->reply, (int64_t)deque_size(key->value.list));
@@ -34,7 +34,7 @@ static void run_rpushx(struct call *call) {
 // These two reply with what they take from a list that exists.
 static void take_one(struct call *call, struct key *key, enum deque_end end) {
     reply_bytes(call->reply, deque_at(key->value.list, end, 0));
-    deque_drop(&key->value.list, end, 1);
+    list_value_drop(&key->value, end, 1);
     key_changed(key);
 }
 
@@ -43,7 +43,7 @@ static void take_many(struct call *call, struct key *key, enum deque_end end, in
     reply_list_items(call->reply, key->value.list, end, 0, count);
     if (count == 0)
         return;
-    deque_drop(&key->value.list, end, count);
+    list_value_drop(&key->value, end, count);
     key_changed(key);
 }
 
@@ -133,8 +133,8 @@ static void move(struct call *call, enum deque_end from, enum deque_end to) {
         item = arena_copy(call->scratch, item);
     reply_bytes(call->reply, item);
     if (target != source || from != to) {
-        deque_push(&target->value.list, to, item);
-        deque_drop(&source->value.list, from, 1);
+        list_value_push(&target->value, to, item);
+        list_value_drop(&source->value, from, 1);
     }
     key_changed(target);
     key_changed(source);

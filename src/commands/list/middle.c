@@ -33,7 +33,7 @@ static void run_lset(struct call *call) {
                      key->exists ? "ERR index out of range" : TEXT_NO_SUCH_KEY);
         return;
     }
-    deque_replace(&key->value.list, span.first, call->argv[3]);
+    list_value_replace(&key->value, span.first, call->argv[3]);
     key_changed(key);
     reply_ok(call->reply);
 }
@@ -61,8 +61,8 @@ static void run_ltrim(struct call *call) {
     if (kept.count == 0) {
         key_delete(key);
     } else if (kept.count < size) {
-        deque_drop(&key->value.list, DEQUE_FRONT, kept.first);
-        deque_drop(&key->value.list, DEQUE_BACK, size - kept.first - kept.count);
+        list_value_drop(&key->value, DEQUE_FRONT, kept.first);
+        list_value_drop(&key->value, DEQUE_BACK, size - kept.first - kept.count);
         key_changed(key);
     }
     reply_ok(call->reply);
@@ -91,7 +91,7 @@ static void run_linsert(struct call *call) {
         reply_integer(call->reply, key->exists ? -1 : 0);
         return;
     }
-    deque_insert(&key->value.list, pivot + after, call->argv[4]);
+    list_value_insert(&key->value, pivot + after, call->argv[4]);
     key_changed(key);
     reply_integer(call->reply, (int64_t)deque_size(key->value.list));
 }
@@ -103,8 +103,9 @@ static void run_lrem(struct call *call) {
     struct key *key = call_write(call, call->argv[1], TYPE_LIST);
     if (!key)
         return;
-    size_t removed = deque_remove_equal(&key->value.list, count < 0 ? DEQUE_BACK : DEQUE_FRONT,
-                                        call->argv[3], count ? (size_t)imaxabs(count) : SIZE_MAX);
+    size_t removed =
+        list_value_remove_equal(&key->value, count < 0 ? DEQUE_BACK : DEQUE_FRONT, call->argv[3],
+                                count ? (size_t)imaxabs(count) : SIZE_MAX);
     if (removed)
         key_changed(key);
     reply_integer(call->reply, (int64_t)removed);

@@ -268,13 +268,13 @@ static void run_xsetid(struct call *call) {
         call_fail_as(call, stream ? ERROR_CONFLICT : ERROR_NO_KEY, error);
         return;
     }
-    stream->last_id = history.last_id;
+    STREAM_SET(stream, stream->last_id, history.last_id);
     if (history.entries_added != STREAM_UNKNOWN)
-        stream->entries_added = history.entries_added;
+        STREAM_SET(stream, stream->entries_added, history.entries_added);
     if (!stream_id_is_zero(history.max_deleted))
-        stream->max_deleted = history.max_deleted;
+        STREAM_SET(stream, stream->max_deleted, history.max_deleted);
     if (stream_id_less(stream->last_id, stream->max_trimmed))
-        stream->max_trimmed = stream->last_id;
+        STREAM_SET(stream, stream->max_trimmed, stream->last_id);
     key_changed(key);
     reply_ok(call->reply);
 }

@@ -85,7 +85,7 @@ static bool parse_consumption(struct call *call, struct consumption *self) {
 static void deliver(struct consumption *self, struct stream_entry entry, int64_t deliveries) {
     reply_entry(self->call->reply, entry, 1);
     reply_integer(self->call->reply, deliveries);
-    self->member.consumer->active_at = self->member.now;
+    STREAM_SET(self->member.stream, self->member.consumer->active_at, self->member.now);
     self->delivered++;
     self->room -= self->room > 0;
 }

@@ -44,8 +44,10 @@ static struct stream_group *open_group(struct call *call, struct key **key) {
 static void place(struct call *call, struct key *key, struct stream_group *group,
                   struct stream_id id, struct placement placement) {
     const struct stream *stream = key->value.stream;
-    group->last_delivered = argument_is(call, 4, "$") ? stream->last_id : id;
-    group->entries_read = MIN(placement.entries_read, stream->entries_added);
+    STREAM_SET(group->stream, group->last_delivered,
+               argument_is(call, 4, "$") ? stream->last_id : id);
+    STREAM_SET(group->stream, group->entries_read,
+               MIN(placement.entries_read, stream->entries_added));
     key_changed(key);
     reply_ok(call->reply);
 }
@@ -57,7 +59,7 @@ static void run_xgroup_create(struct call *call) {
         parse_placement(call, true, &placement) ? open_stream(call, placement.makes_stream) : NULL;
     if (!key || !(argument_is(call, 4, "$") || argument_id(call, 4, &id)))
         return;
-    struct stream_group *group = stream_group_add(&stream_of_key(key)->groups, call->argv[3]);
+    struct stream_group *group = stream_group_add(stream_of_key(key), call->argv[3]);
     if (group)
         place(call, key, group, id, placement);
     else
@@ -86,7 +88,7 @@ static void run_xgroup_destroy(struct call *call) {
     reply_integer(call->reply, group != NULL);
     if (!group)
         return;
-    stream_group_remove(&key->value.stream->groups, group);
+    stream_group_remove(group);
     key_changed(key);
     key_wake(key);
 }

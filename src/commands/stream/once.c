@@ -35,7 +35,7 @@ static struct slice name_by_content(struct call *call, size_t first) {
 
 static struct stream_producers *producers_of(struct stream *stream) {
     if (!stream->producers)
-        stream->producers = stream_producers_new();
+        STREAM_SET(stream, stream->producers, stream_producers_new(stream_undo(stream)));
     return stream->producers;
 }
 
@@ -47,18 +47,19 @@ bool once_is_repeat(struct call *call, struct key *key, struct once *once, size_
     if (!producers || !once->at ||
         !stream_receipt_find(producers, once->producer, once->message, call->now, id))
         return false;
-    producers->repeated++;
+    STREAM_SET(key->value.stream, producers->repeated, producers->repeated + 1);
     key_changed(key);
     return true;
 }
 
 void once_remember(struct call *call, struct stream *stream, const struct once *once) {
     if (stream->producers)
-        stream_producers_expire(stream->producers, call->now);
+        stream_producers_expire(stream_undo(stream), stream->producers, call->now);
     if (!once->at)
         return;
-    stream_receipt_add(producers_of(stream), once->producer, once->message, stream->last_id);
-    stream->producers->added++;
+    stream_receipt_add(stream_undo(stream), producers_of(stream), once->producer, once->message,
+                       stream->last_id);
+    STREAM_SET(stream, stream->producers->added, stream->producers->added + 1);
 }
 
 static const struct setting {
@@ -94,13 +95,14 @@ static void run_xcfgset(struct call *call) {
     if (!key || (!key->exists && !call_fail_as(call, ERROR_NO_KEY, TEXT_NO_SUCH_KEY)) ||
         !parse_settings(call, values))
         return;
-    struct stream_producers *producers = producers_of(key->value.stream);
+    struct stream *stream = key->value.stream;
+    struct stream_producers *producers = producers_of(stream);
     int64_t seconds = values[0] ?: producers->seconds;
     int64_t receipts_each = values[1] ?: producers->receipts_each;
     if (seconds != producers->seconds || receipts_each != producers->receipts_each)
-        stream_producers_expire(producers, INT64_MAX);
-    producers->seconds = seconds;
-    producers->receipts_each = receipts_each;
+        stream_producers_expire(stream_undo(stream), producers, INT64_MAX);
+    STREAM_SET(stream, producers->seconds, seconds);
+    STREAM_SET(stream, producers->receipts_each, receipts_each);
     key_changed(key);
     reply_ok(call->reply);
 }

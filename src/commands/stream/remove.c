@@ -73,7 +73,7 @@ static enum removal remove_entry(struct key *key, struct stream_id id,
                                  enum stream_references references) {
     if (references == STREAM_ACKED && stream_is_awaited(key->value.stream, id))
         return REMOVAL_AWAITED;
-    if (references == STREAM_DELREF && stream_forget(key->value.stream, id))
+    if (references == STREAM_DELREF && stream_remove_pending(key->value.stream, id))
         key_changed(key);
     return delete_entry(key, id) ? REMOVAL_DONE : REMOVAL_ABSENT;
 }

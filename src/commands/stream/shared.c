@@ -93,7 +93,7 @@ struct member member_arrive(struct call *call, struct key *key, struct stream_gr
         consumer = stream_consumer_add(group, name, call->now);
         key_changed(key);
     }
-    consumer->seen_at = call->now;
+    STREAM_SET(group->stream, consumer->seen_at, call->now);
     return (struct member){key, key->value.stream, group, consumer, call->now};
 }
 
@@ -109,7 +109,7 @@ void member_take_unread(struct member *member, struct stream_id id, bool tracked
         stream_pending_assign(member->group, pending, member->consumer, member->now);
     }
     pending->deliveries = 1;
-    member->consumer->active_at = member->now;
+    STREAM_SET(member->stream, member->consumer->active_at, member->now);
 }
 
 void member_redeliver(struct member *member, struct stream_pending *pending) {

@@ -28,7 +28,7 @@ static void write_at(struct call *call, struct key *key, size_t offset, struct s
     }
     if (!string_reserve(&key->value.string, offset, bytes.len))
         return;
-    string_write(&key->value.string, offset, bytes);
+    string_value_write(&key->value, offset, bytes);
     key_changed(key);
     reply_integer(call->reply, (int64_t)string_len(&key->value.string));
 }

@@ -88,7 +88,7 @@ static void vadd(struct call *call) {
     struct vector_member *member =
         vector_set_put(set, addition.name, addition.vector.values, (size_t)addition.effort);
     if (addition.attributes_at)
-        vector_set_describe(set, member, attributes);
+        vector_set_put_attributes(set, member, attributes);
     key_changed(key);
     reply_boolean(call->reply, vector_set_size(set) > size);
 }
@@ -102,7 +102,7 @@ static void vsetattr(struct call *call) {
         struct attributes *attributes;
         if (!argument_attributes(call, 3, &attributes))
             return;
-        vector_set_describe(key->value.vectors, member, attributes);
+        vector_set_put_attributes(key->value.vectors, member, attributes);
         key_changed(key);
     }
     reply_boolean(call->reply, member);

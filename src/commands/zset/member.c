@@ -51,7 +51,7 @@ static void add_members(struct call *call, unsigned flags) {
 
     int64_t tally[ZSET_NOT_A_NUMBER + 1] = {0};
     for (size_t i = 0; i < count; i++)
-        tally[zset_put(&key->value.zset, call->argv[first + 2 * i + 1], &scores[i], flags)]++;
+        tally[zset_value_put(&key->value, call->argv[first + 2 * i + 1], &scores[i], flags)]++;
     if (tally[ZSET_ADDED] || tally[ZSET_MOVED])
         key_changed(key);
     if (!(flags & ZSET_INCREMENT))
@@ -79,7 +79,7 @@ static void zrem(struct call *call) {
         return;
     int64_t removed = 0;
     for (size_t i = 2; i < call->argc; i++)
-        removed += zset_remove(&key->value.zset, call->argv[i]);
+        removed += zset_value_remove(&key->value, call->argv[i]);
     if (removed)
         key_changed(key);
     reply_integer(call->reply, removed);

@@ -15,7 +15,7 @@ static void pop_members(struct call *call, struct key *key, bool highest, size_t
             reply_array(call->reply, 2);
         reply_zset_entry(call->reply, *entry, true);
     }
-    zset_remove_ranks(&key->value.zset, first, count);
+    zset_value_remove_ranks(&key->value, first, count);
     key_changed(key);
 }
 

@@ -204,7 +204,7 @@ static void remove_range(struct call *call, enum range_kind kind) {
     if (span.count && span.count == zset_size(key->value.zset)) {
         key_delete(key); // which frees a large set outside the lock
     } else if (span.count) {
-        zset_remove_ranks(&key->value.zset, span.first, span.count);
+        zset_value_remove_ranks(&key->value, span.first, span.count);
         key_changed(key);
     }
     reply_integer(call->reply, (int64_t)span.count);

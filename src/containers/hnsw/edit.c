@@ -93,6 +93,7 @@ static void offer_link(struct editor *editor, struct hnsw_node *from, uint32_t t
 }
 
 void hnsw_connect(struct hnsw *graph, struct hnsw_node *node, size_t effort) {
+    undo_save(graph->undo, &graph->entry, sizeof graph->entry);
     if (!graph->entry) {
         graph->entry = node;
         return;

@@ -1,4 +1,4 @@
-// Nodes and links as data: their memory and their saved form.
+// Nodes and links as data: their memory, their undo records and their saved form.
 #include "base/memory.h"
 #include "containers/hnsw/internal.h"
 
@@ -42,20 +42,66 @@ void visits_reset(const struct hnsw *graph) {
     }
 }
 
+static void before_change(const struct hnsw *graph, uint32_t id, bool only_links) {
+    if (UNLIKELY(graph->before_change))
+        graph->before_change(graph->context, id, only_links);
+}
+
+static void push_node(struct hnsw *graph, struct hnsw_node *node) {
+    if (graph->size == graph->capacity)
+        set_capacity(graph, 2 * graph->size + 1);
+    graph->nodes[graph->size++] = node;
+}
+
+struct node_change {
+    struct hnsw *graph;
+    struct hnsw_node *node, *entry;
+};
+
+static void revert_append(void *payload) {
+    const struct node_change *change = payload;
+    change->graph->size--;
+    node_free(change->node);
+}
+
 struct hnsw_node *hnsw_append(struct hnsw *graph, struct slice codes, uint64_t hash, void *owner) {
     uint32_t level = 0;
     for (; hash % graph->degree == 0 && level < TOP_LEVEL; hash /= graph->degree)
         level++;
-    if (graph->size == graph->capacity)
-        set_capacity(graph, 2 * graph->size + 1);
     struct hnsw_node *node = memory_alloc_zeroed(hnsw_node_bytes(graph, level + 1));
     *node = (struct hnsw_node){owner, .id = (uint32_t)graph->size, .level = level};
     slice_copy_to((char *)node->codes, codes);
     node->inverse_norm = quantised_inverse_norm(node->codes, quantised_width(graph->dimensions));
-    return graph->nodes[graph->size++] = node;
+    push_node(graph, node);
+    if (graph->undo)
+        UNDO_PUSH(graph->undo, revert_append, NULL, struct node_change, graph, node);
+    return node;
+}
+
+struct link_change {
+    struct hnsw *graph;
+    struct hnsw_node *from;
+    uint32_t level, to, place;
+};
+
+static void revert_link_add(void *payload) {
+    const struct link_change *change = payload;
+    link_cut(change->graph, change->from, change->level, change->to);
+}
+
+// The order of a node's links decides later changes, so the link goes back where it was.
+static void revert_link_cut(void *payload) {
+    const struct link_change *change = payload;
+    link_add(change->graph, change->from, change->level, change->to);
+    struct hnsw_links *links = hnsw_links(change->graph, change->from, change->level);
+    links->ids[links->count - 1] = links->ids[change->place];
+    links->ids[change->place] = change->to;
 }
 
 void link_add(struct hnsw *graph, struct hnsw_node *from, size_t level, uint32_t to) {
+    before_change(graph, from->id, true);
+    if (UNLIKELY(graph->undo))
+        UNDO_PUSH(graph->undo, revert_link_add, NULL, struct link_change, graph, from, level, to);
     struct hnsw_links *links = hnsw_links(graph, from, level);
     links->ids[links->count++] = to;
     struct hnsw_node *target = graph->nodes[to];
@@ -73,6 +119,10 @@ static void ids_remove(uint32_t *ids, uint32_t *count, uint32_t id) {
 
 void link_cut(struct hnsw *graph, struct hnsw_node *from, size_t level, uint32_t to) {
     struct hnsw_links *links = hnsw_links(graph, from, level);
+    before_change(graph, from->id, true);
+    if (UNLIKELY(graph->undo))
+        UNDO_PUSH(graph->undo, revert_link_cut, NULL, struct link_change, graph, from, level, to,
+                  ids_find(links->ids, links->count, to));
     ids_remove(links->ids, &links->count, to);
     ids_remove(graph->nodes[to]->sources, &graph->nodes[to]->source_count, from->id);
 }
@@ -101,29 +151,58 @@ static void renumber(struct hnsw *graph, struct hnsw_node *node, uint32_t id) {
     node->id = id;
 }
 
+static void revert_drop(void *payload) {
+    const struct node_change *change = payload;
+    struct hnsw *graph = change->graph;
+    uint32_t id = change->node->id;
+    push_node(graph, change->node);
+    if (id + 1 < graph->size)
+        renumber(graph, graph->nodes[id], (uint32_t)graph->size - 1);
+    graph->nodes[id] = change->node;
+    graph->entry = change->entry;
+}
+
+static void release_node(void *payload) {
+    node_free(((struct node_change *)payload)->node);
+}
+
 void hnsw_drop(struct hnsw *graph, struct hnsw_node *node) {
-    renumber(graph, graph->nodes[--graph->size], node->id);
+    struct hnsw_node *last = graph->nodes[graph->size - 1];
+    before_change(graph, node->id, false);
+    before_change(graph, last->id, false);
+    for (size_t i = 0; i < last->source_count; i++)
+        before_change(graph, last->sources[i], true);
+    if (graph->undo)
+        UNDO_PUSH(graph->undo, revert_drop, release_node, struct node_change, graph, node,
+                  graph->entry);
+    graph->size--;
+    renumber(graph, last, node->id);
     if (graph->entry == node) {
         graph->entry = NULL;
         for (size_t id = 0; id < graph->size; id++)
             if (!graph->entry || graph->nodes[id]->level > graph->entry->level)
                 graph->entry = graph->nodes[id];
     }
-    node_free(node);
+    if (!graph->undo)
+        node_free(node);
     if (graph->size < graph->capacity / 4)
         set_capacity(graph, graph->capacity / 2);
 }
 
+void hnsw_save_node_links(const struct hnsw *graph, const struct hnsw_node *node,
+                          struct buffer *out) {
+    for (size_t level = 0; level <= node->level; level++) {
+        const struct hnsw_links *links = hnsw_links(graph, node, level);
+        encode_unsigned(out, links->count);
+        for (size_t i = 0; i < links->count; i++)
+            encode_unsigned(out, links->ids[i]);
+    }
+}
+
 void hnsw_save_links(const struct hnsw *graph, struct buffer *out) {
     encode_unsigned(out, graph->entry->id);
-    for (size_t id = 0; id < graph->size; id++) {
-        for (size_t level = 0; level <= graph->nodes[id]->level; level++) {
-            const struct hnsw_links *links = hnsw_links(graph, graph->nodes[id], level);
-            encode_unsigned(out, links->count);
-            for (size_t i = 0; i < links->count; i++)
-                encode_unsigned(out, links->ids[i]);
-        }
-    }
+    for (size_t id = 0; id < graph->size; id++)
+        hnsw_save_node_links(graph, graph->nodes[id], out);
 }
 
 static bool load_level(struct hnsw *graph, struct hnsw_node *node, size_t level,

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/codec.h"
+#include "base/undo.h"
 #include "containers/quantised.h"
 
 #define HNSW_MIN_DEGREE 4
@@ -32,6 +33,12 @@ struct hnsw {
     struct hnsw_node *entry; // on the top level
     size_t dimensions;
     size_t degree; // the most links of a node on a level; twice that on level 0
+
+    // If not NULL: where changes are recorded, and what to call before the links of the node with
+    // this ID change or, unless `only_links`, before the ID passes to another node.
+    struct undo_log *undo;
+    void (*before_change)(void *context, uint32_t id, bool only_links);
+    void *context;
 };
 
 struct hnsw_match {
@@ -59,6 +66,9 @@ size_t hnsw_search(const struct hnsw *graph, const struct probe *probe, size_t e
 
 // The links alone. Before loading them, append the same nodes in the order of their IDs.
 void hnsw_save_links(const struct hnsw *graph, struct buffer *out);
+// The saved links are the entry's ID, and then this for each node.
+void hnsw_save_node_links(const struct hnsw *graph, const struct hnsw_node *node,
+                          struct buffer *out);
 void hnsw_load_links(struct hnsw *graph, struct decoder *in);
 
 struct hnsw_links {

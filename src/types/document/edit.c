@@ -116,7 +116,7 @@ static struct change change_at(json_t **root, const struct document_node *place)
 
 static void remember(struct document_edit *edit, const struct change *change) {
     json_incref(change->container);
-    buffer_append(&edit->undo, (struct slice){(const char *)change, sizeof *change});
+    buffer_append(&edit->changes, (struct slice){(const char *)change, sizeof *change});
 }
 
 static void replace(struct document_edit *edit, const struct document_node *place, json_t *value) {
@@ -229,33 +229,105 @@ static void compact(json_t *array) {
     array_truncate(array, kept);
 }
 
-static void keep(const struct change *change) {
-    if (change->spliced || held_at(change) != TOMBSTONE)
-        return;
-    if (json_is_array(change->container))
-        compact(change->container);
-    else
-        store_at(change, NULL);
-}
-
-static void revert(const struct change *change) {
+static void revert(void *payload) {
+    const struct change *change = payload;
     if (change->spliced)
         array_splice(change->container, change->index, change->added, change->before);
     else
         store_at(change, json_incref(change->before));
 }
 
+static void release(void *payload) {
+    const struct change *change = payload;
+    json_decref(change->before);
+    json_decref(change->container);
+}
+
+static void revert_and_release(void *payload) {
+    revert(payload);
+    release(payload);
+}
+
+// The log takes references of its own. A new root is not its business: the key is given that.
+static void record(struct undo_log *undo, struct change change) {
+    if (!change.container)
+        return;
+    change.name = undo_copy(undo, change.name);
+    json_incref(change.container);
+    json_incref(change.before);
+    *(struct change *)undo_push(undo, revert_and_release, release, sizeof change) = change;
+}
+
+struct removed_member {
+    json_t *object;
+    struct slice name, next; // the member after it; `data` is NULL if there was none
+};
+
+static void release_member(void *payload) {
+    json_decref(((struct removed_member *)payload)->object);
+}
+
+// jansson adds members only at the end, so those that came after this one are added again too.
+static void restore_tombstone(void *payload) {
+    const struct removed_member *removed = payload;
+    json_t *object = removed->object;
+    void *member = removed->next.data ? json_object_iter_at(object, removed->next.data) : NULL;
+    json_object_setn_new_nocheck(object, removed->name.data, removed->name.len, TOMBSTONE);
+    struct buffer name = {0};
+    while (member && !slice_equal(json_member_name(member), removed->name)) {
+        json_t *value = json_incref(json_object_iter_value(member));
+        name.len = 0;
+        buffer_append(&name, json_member_name(member));
+        member = json_object_iter_next(object, member);
+        json_object_deln(object, name.data, name.len);
+        json_object_setn_new_nocheck(object, name.data, name.len, value);
+    }
+    buffer_free(&name);
+    release_member(payload);
+}
+
+static void remove_member(struct undo_log *undo, const struct change *change) {
+    if (undo) {
+        json_t *object = change->container;
+        struct slice name = undo_copy(undo, change->name);
+        void *next = json_object_iter_next(object, json_object_iter_at(object, name.data));
+        UNDO_PUSH(undo, restore_tombstone, release_member, struct removed_member,
+                  json_incref(object), name,
+                  next ? undo_copy(undo, json_member_name(next)) : (struct slice){0});
+    }
+    store_at(change, NULL);
+}
+
+static void remove_tombstone(struct undo_log *undo, const struct change *change) {
+    if (change->spliced || held_at(change) != TOMBSTONE)
+        return;
+    json_t *array = change->container;
+    if (!json_is_array(array)) {
+        remove_member(undo, change);
+        return;
+    }
+    json_t *before = undo ? array_part(array, 0, json_array_size(array)) : NULL;
+    compact(array);
+    if (undo)
+        record(undo, (struct change){.container = array,
+                                     .spliced = true,
+                                     .added = json_array_size(array),
+                                     .before = before});
+    json_decref(before);
+}
+
 bool document_edit_end(struct document_edit *edit) {
-    const struct change *changes = (const struct change *)edit->undo.data;
-    size_t count = edit->undo.len / sizeof *changes;
+    struct change *changes = (struct change *)edit->changes.data;
+    size_t count = edit->changes.len / sizeof *changes;
+    for (size_t i = 0; edit->undo && !edit->work->fault && i < count; i++)
+        record(edit->undo, changes[i]);
     for (size_t i = count; i-- > 0;) {
         if (edit->work->fault)
             revert(&changes[i]);
         else
-            keep(&changes[i]);
-        json_decref(changes[i].before);
-        json_decref(changes[i].container);
+            remove_tombstone(edit->undo, &changes[i]);
+        release(&changes[i]);
     }
-    buffer_free(&edit->undo);
+    buffer_free(&edit->changes);
     return count && !edit->work->fault;
 }

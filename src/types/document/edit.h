@@ -1,4 +1,4 @@
-// Changes to documents, made in place and reverted from an undo log if the command fails.
+// Changes to documents, made in place and reverted if the command fails.
 //
 // jansson cannot put a member back where it was, so a removed member holds a tombstone until the
 // edit ends. Until then, read a document that has had removals only through the functions here.
@@ -6,13 +6,15 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/undo.h"
 #include "types/document/tree.h"
 
 // Start with `{.work = ..., .root = ...}`.
 struct document_edit {
     struct document_work *work;
     json_t **root; // holds NULL if there is no document; may be pointed at another between changes
-    struct buffer undo;
+    struct buffer changes;
+    struct undo_log *undo; // if not NULL, changes that are kept can still be reverted from there
 };
 
 // Keeps the changes, or reverts them all if the work has a fault. Returns whether any were kept.

@@ -9,7 +9,8 @@
 //
 // A list begins with its count, and an entry's milliseconds count from the previous entry's.
 #include "base/memory.h"
-#include "types/stream/stream.h"
+#include "types/stream/awaited.h"
+#include "types/stream/saver.h"
 
 #define PRODUCERS_FOLLOW (-1)
 
@@ -38,22 +39,16 @@ static struct slice packed_run(const char *packed, size_t count) {
     return (struct slice){packed, (size_t)(end - packed)};
 }
 
-static void save_entries(const struct stream_entries *entries, struct buffer *out) {
-    struct stream_cursor cursor;
-    stream_cursor_start(&cursor, entries, STREAM_ID_ZERO, STREAM_ID_MAX, false);
-    encode_unsigned(out, entries->count);
-    struct stream_id previous = STREAM_ID_ZERO;
-    struct slice previous_names = SLICE("");
-    for (struct stream_entry entry; stream_cursor_next(&cursor, &entry); previous = entry.id) {
-        struct slice names = packed_run(entry.names, entry.field_count);
-        bool same_names = slice_equal(names, previous_names);
-        save_id(out, entry.id, previous);
-        encode_unsigned(out, same_names ? 0 : entry.field_count);
-        if (!same_names)
-            buffer_append(out, names);
-        buffer_append(out, packed_run(entry.values, entry.field_count));
-        previous_names = names;
-    }
+void stream_save_entry(struct stream_entry entry, struct stream_previous *previous,
+                       struct buffer *out) {
+    struct slice names = packed_run(entry.names, entry.field_count);
+    bool same_names = slice_equal(names, previous->names);
+    save_id(out, entry.id, previous->id);
+    encode_unsigned(out, same_names ? 0 : entry.field_count);
+    if (!same_names)
+        buffer_append(out, names);
+    buffer_append(out, packed_run(entry.values, entry.field_count));
+    *previous = (struct stream_previous){entry.id, names};
 }
 
 static void load_entries(struct stream *stream, struct decoder *in) {
@@ -95,7 +90,7 @@ static void load_consumer(struct stream_group *group, struct decoder *in) {
         decoder_fail(in);
 }
 
-static void save_pending(const struct stream_pending *pending, struct buffer *out) {
+void stream_save_pending(const struct stream_pending *pending, struct buffer *out) {
     save_id(out, pending->id, STREAM_ID_ZERO);
     encode_bytes(out, pending->consumer->named.name);
     encode_signed(out, pending->delivered_at);
@@ -116,7 +111,7 @@ static void load_pending(struct stream_group *group, struct decoder *in) {
         decoder_fail(in);
 }
 
-static void save_group(const struct stream_group *group, struct buffer *out) {
+void stream_save_group_head(const struct stream_group *group, struct buffer *out) {
     encode_bytes(out, group->named.name);
     save_id(out, group->last_delivered, STREAM_ID_ZERO);
     encode_signed(out, group->entries_read);
@@ -124,12 +119,10 @@ static void save_group(const struct stream_group *group, struct buffer *out) {
     STREAM_CONSUMER_FOREACH (consumer, group)
         save_consumer(consumer, out);
     encode_unsigned(out, group->pending.size);
-    ORDERED_FOREACH (struct stream_pending, pending, &group->pending_by_age, by_age)
-        save_pending(pending, out);
 }
 
 static void load_group(struct stream *stream, struct decoder *in) {
-    struct stream_group *group = stream_group_add(&stream->groups, decode_bytes(in));
+    struct stream_group *group = stream_group_add(stream, decode_bytes(in));
     if (!group) {
         decoder_fail(in);
         return;
@@ -140,10 +133,10 @@ static void load_group(struct stream *stream, struct decoder *in) {
         load_consumer(group, in);
     for (size_t left = decode_count(in); left && !in->failed; left--)
         load_pending(group, in);
+    stream_awaited_index(group, group->pending.size);
 }
 
-static void class_save(const void *object, struct buffer *out) {
-    const struct stream *stream = object;
+void stream_save_head(const struct stream *stream, struct buffer *out) {
     save_id(out, stream->last_id, STREAM_ID_ZERO);
     save_id(out, stream->max_deleted, STREAM_ID_ZERO);
     save_id(out, stream->max_trimmed, STREAM_ID_ZERO);
@@ -152,10 +145,23 @@ static void class_save(const void *object, struct buffer *out) {
         stream_producers_save(stream->producers, out);
     }
     encode_signed(out, stream->entries_added);
-    save_entries(&stream->entries, out);
+    encode_unsigned(out, stream->entries.count);
+}
+
+static void class_save(const void *object, struct buffer *out) {
+    const struct stream *stream = object;
+    stream_save_head(stream, out);
+    struct stream_cursor cursor;
+    struct stream_previous previous = {0};
+    stream_cursor_start(&cursor, &stream->entries, STREAM_ID_ZERO, STREAM_ID_MAX, false);
+    for (struct stream_entry entry; stream_cursor_next(&cursor, &entry);)
+        stream_save_entry(entry, &previous, out);
     encode_unsigned(out, stream->groups.size);
-    STREAM_GROUP_FOREACH (group, &stream->groups)
-        save_group(group, out);
+    STREAM_GROUP_FOREACH (group, &stream->groups) {
+        stream_save_group_head(group, out);
+        ORDERED_FOREACH (struct stream_pending, pending, &group->pending_by_age, by_age)
+            stream_save_pending(pending, out);
+    }
 }
 
 static void *class_load(struct decoder *in) {
@@ -197,6 +203,21 @@ static const char *class_encoding(const void *object) {
     return "stream";
 }
 
+static size_t class_blocks(const void *object) {
+    const struct stream *stream = object;
+    size_t blocks = stream->entries.blocks.size;
+    STREAM_GROUP_FOREACH (group, &stream->groups)
+        blocks += 1 + group->consumers.size + group->pending.size;
+    return blocks + (stream->producers ? stream->producers->receipt_count : 0);
+}
+
+static void class_set_journal(void *object, struct journal *journal) {
+    struct stream *stream = object;
+    stream->journal = journal;
+    stream->entries.undo = journal_undo(journal);
+    stream->entries.originals = stream_saver_originals(journal_saver(journal));
+}
+
 static const struct value_class stream_class = {
     .info = {TYPE_STREAM, "stream", "stream", "xlen"},
     .outlives_items = true,
@@ -206,6 +227,9 @@ static const struct value_class stream_class = {
     .encoding = class_encoding,
     .save = class_save,
     .load = class_load,
+    .start_saver = stream_start_saver,
+    .set_journal = class_set_journal,
+    .blocks = class_blocks,
 };
 
 REGISTER_VALUE_CLASS(stream_class);

@@ -77,12 +77,6 @@ static struct stream_block *block_resize(struct stream_entries *entries, struct 
     return block;
 }
 
-static void block_drop(struct stream_entries *entries, struct stream_block *block) {
-    entries->count -= block->count;
-    block_unlink(entries, block);
-    memory_free(block);
-}
-
 static inline struct record record_at(const struct stream_block *block, size_t offset) {
     const char *start = block->data + block->names_len;
     uint64_t head, ms, sequence;
@@ -109,6 +103,49 @@ static size_t offset_of(const struct stream_block *block, struct stream_id id) {
     for (struct record record; record = record_at(block, offset), stream_id_less(record.id, id);)
         offset = record.end;
     return offset;
+}
+
+// Call before a block loses entries.
+static void keep_original(const struct stream_entries *entries, const struct stream_block *block) {
+    struct stream_originals *originals = entries->originals;
+    if (LIKELY(!originals))
+        return;
+    struct stream_id first = record_at(block, 0).id;
+    const struct stream_block *kept = block_seek(&originals->entries, first);
+    if (stream_id_less(block->last, originals->low) || stream_id_less(originals->high, first) ||
+        (kept && stream_id_equal(kept->base, block->base)))
+        return;
+    enum memory_use use = memory_set_use(MEMORY_SCRATCH);
+    struct stream_block *copy = memcpy(memory_alloc(block_used(block)), block, block_used(block));
+    memory_set_use(use);
+    copy->size = block_used(block);
+    block_link(&originals->entries, copy);
+    originals->entries.count += copy->count;
+}
+
+struct dropped_block {
+    struct stream_entries *entries;
+    struct stream_block *block;
+};
+
+static void revert_drop(void *payload) {
+    const struct dropped_block *dropped = payload;
+    block_link(dropped->entries, dropped->block);
+    dropped->entries->count += dropped->block->count;
+}
+
+static void release_block(void *payload) {
+    memory_free(((struct dropped_block *)payload)->block);
+}
+
+static void block_drop(struct stream_entries *entries, struct stream_block *block) {
+    keep_original(entries, block);
+    entries->count -= block->count;
+    block_unlink(entries, block);
+    if (entries->undo)
+        UNDO_PUSH(entries->undo, revert_drop, release_block, struct dropped_block, entries, block);
+    else
+        memory_free(block);
 }
 
 void stream_entries_free(struct stream_entries *entries) {
@@ -202,8 +239,20 @@ static struct stream_block *block_start(struct stream_entries *entries, struct s
     return block;
 }
 
+struct appended {
+    struct stream_entries *entries;
+    struct stream_id id;
+};
+
+static void revert_append(void *payload) {
+    const struct appended *appended = payload;
+    stream_entries_remove(appended->entries, appended->id);
+}
+
 void stream_entries_append(struct stream_entries *entries, struct stream_id id,
                            const struct slice *words, size_t field_count) {
+    if (UNLIKELY(entries->undo))
+        UNDO_PUSH(entries->undo, revert_append, NULL, struct appended, entries, id);
     size_t values_len = packed_len(words + 1, field_count);
     struct stream_block *block = block_of(entries->blocks.last);
     struct preamble preamble;
@@ -248,10 +297,36 @@ struct stream_id stream_entries_last_id(const struct stream_entries *entries) {
     return entries->blocks.last ? block_of(entries->blocks.last)->last : STREAM_ID_ZERO;
 }
 
-// Removes the `count` entries between two offsets. At least one entry must remain.
+struct cut {
+    struct stream_entries *entries;
+    struct stream_id last_after, last_before; // of the block, which may move meanwhile
+    size_t offset, count;
+    struct slice bytes;
+};
+
+static void revert_cut(void *payload) {
+    const struct cut *cut = payload;
+    struct stream_block *block = block_seek(cut->entries, cut->last_after);
+    if (block_used(block) + cut->bytes.len > block->size)
+        block = block_resize(cut->entries, block, size_to_hold(block_used(block) + cut->bytes.len));
+    char *gap = block->data + block->names_len + cut->offset;
+    memmove(gap + cut->bytes.len, gap, block->len - cut->offset);
+    slice_copy_to(gap, cut->bytes);
+    block->len += cut->bytes.len;
+    block->count += cut->count;
+    block->last = cut->last_before;
+    cut->entries->count += cut->count;
+}
+
+// Removes the `count` entries between two offsets. At least one remains, and `last` is the highest.
 static void block_cut(struct stream_entries *entries, struct stream_block *block, size_t from,
-                      size_t to, size_t count) {
+                      size_t to, size_t count, struct stream_id last) {
     char *start = block->data + block->names_len;
+    keep_original(entries, block);
+    if (UNLIKELY(entries->undo))
+        UNDO_PUSH(entries->undo, revert_cut, NULL, struct cut, entries, last, block->last, from,
+                  count, undo_copy(entries->undo, (struct slice){start + from, to - from}));
+    block->last = last;
     memmove(start + from, start + to, block->len - to);
     block->len -= to - from;
     block->count -= count;
@@ -273,9 +348,8 @@ bool stream_entries_remove(struct stream_entries *entries, struct stream_id id) 
         block_drop(entries, block);
         return true;
     }
-    if (record.end == block->len)
-        block->last = previous;
-    block_cut(entries, block, offset, record.end, 1);
+    block_cut(entries, block, offset, record.end, 1,
+              record.end == block->len ? previous : block->last);
     if (block_used(block) <= block->size / 4)
         block_resize(entries, block, size_to_hold(block_used(block)));
     return true;
@@ -314,7 +388,7 @@ size_t stream_entries_remove_prefix(struct stream_entries *entries, struct strea
          offset = record.end, count++)
         *last = record.id;
     if (count)
-        block_cut(entries, block, 0, offset, count);
+        block_cut(entries, block, 0, offset, count, block->last);
     return removed + count;
 }
 

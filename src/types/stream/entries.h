@@ -4,6 +4,7 @@
 
 #include "base/codec.h"
 #include "base/stream_id.h"
+#include "base/undo.h"
 #include "containers/ordered.h"
 
 #define STREAM_BLOCK_MAX_ENTRIES 200
@@ -13,6 +14,15 @@ struct stream_entries {
     struct ordered blocks;
     size_t count;
     size_t allocated;
+    // If not NULL, removals and additions are recorded in these.
+    struct undo_log *undo;
+    struct stream_originals *originals;
+};
+
+// For a saver: copies of the blocks that had entries from `low` to `high` and then lost some.
+struct stream_originals {
+    struct stream_entries entries;
+    struct stream_id low, high;
 };
 
 struct stream_entry {

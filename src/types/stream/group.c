@@ -1,6 +1,8 @@
 #include "types/stream/group.h"
 
 #include "base/memory.h"
+#include "types/stream/awaited.h"
+#include "types/stream/saver.h"
 
 #define PENDING_OF(node, member) ORDERED_ITEM(node, struct stream_pending, member)
 
@@ -13,29 +15,56 @@ void *stream_named_find(const struct ordered *set, struct slice name) {
     return ORDERED_ITEM(ordered_find(set, &name, compare_name), struct stream_named, node);
 }
 
-void *stream_named_add(struct ordered *set, struct slice name, size_t size) {
+struct named_change {
+    struct ordered *set;
+    struct stream_named *named;
+};
+
+static void revert_named_add(void *payload) {
+    const struct named_change *change = payload;
+    stream_named_remove(NULL, change->set, change->named);
+}
+
+static void revert_named_remove(void *payload) {
+    const struct named_change *change = payload;
+    ordered_insert(change->set, &change->named->node, &change->named->name, compare_name);
+}
+
+static void release_named(void *payload) {
+    memory_free(((struct named_change *)payload)->named);
+}
+
+void *stream_named_add(struct undo_log *undo, struct ordered *set, struct slice name, size_t size) {
     if (stream_named_find(set, name))
         return NULL;
     struct stream_named *named = memory_alloc_zeroed(size + name.len);
     named->name = (struct slice){(char *)named + size, name.len};
     slice_copy_to((char *)named + size, name);
     ordered_insert(set, &named->node, &name, compare_name);
+    if (undo)
+        UNDO_PUSH(undo, revert_named_add, NULL, struct named_change, set, named);
     return named;
 }
 
-void stream_named_remove(struct ordered *set, struct stream_named *named) {
+void stream_named_remove(struct undo_log *undo, struct ordered *set, struct stream_named *named) {
     ordered_remove(set, &named->node);
-    memory_free(named);
+    if (undo)
+        UNDO_PUSH(undo, revert_named_remove, release_named, struct named_change, set, named);
+    else
+        memory_free(named);
 }
 
 struct stream_group *stream_group_find(const struct ordered *groups, struct slice name) {
     return stream_named_find(groups, name);
 }
 
-struct stream_group *stream_group_add(struct ordered *groups, struct slice name) {
-    struct stream_group *group = stream_named_add(groups, name, sizeof *group);
-    if (group)
+struct stream_group *stream_group_add(struct stream *stream, struct slice name) {
+    struct stream_group *group =
+        stream_named_add(stream_undo(stream), &stream->groups, name, sizeof *group);
+    if (group) {
+        group->stream = stream;
         group->nobody.named.name = SLICE("");
+    }
     return group;
 }
 
@@ -44,12 +73,12 @@ static void remove_pending_of(struct stream_group *group, struct stream_consumer
         stream_pending_remove(group, PENDING_OF(consumer->pending.last, in_consumer));
 }
 
-void stream_group_remove(struct ordered *groups, struct stream_group *group) {
+void stream_group_remove(struct stream_group *group) {
     remove_pending_of(group, &group->nobody);
     while (group->consumers.last)
         stream_consumer_remove(
             group, CONTAINER_OF(group->consumers.last, struct stream_consumer, named.node));
-    stream_named_remove(groups, &group->named);
+    stream_named_remove(stream_undo(group->stream), &group->stream->groups, &group->named);
 }
 
 size_t stream_group_allocated(const struct stream_group *group) {
@@ -63,7 +92,8 @@ struct stream_consumer *stream_consumer_find(const struct stream_group *group, s
 
 struct stream_consumer *stream_consumer_add(struct stream_group *group, struct slice name,
                                             int64_t now) {
-    struct stream_consumer *consumer = stream_named_add(&group->consumers, name, sizeof *consumer);
+    struct stream_consumer *consumer =
+        stream_named_add(stream_undo(group->stream), &group->consumers, name, sizeof *consumer);
     if (consumer) {
         consumer->seen_at = now;
         consumer->active_at = STREAM_UNKNOWN;
@@ -73,7 +103,7 @@ struct stream_consumer *stream_consumer_add(struct stream_group *group, struct s
 
 void stream_consumer_remove(struct stream_group *group, struct stream_consumer *consumer) {
     remove_pending_of(group, consumer);
-    stream_named_remove(&group->consumers, &consumer->named);
+    stream_named_remove(stream_undo(group->stream), &group->consumers, &consumer->named);
 }
 
 static int compare_in_group(const void *id, const struct ordered_node *node) {
@@ -84,9 +114,9 @@ static int compare_in_consumer(const void *id, const struct ordered_node *node) 
     return stream_id_compare(*(const struct stream_id *)id, PENDING_OF(node, in_consumer)->id);
 }
 
-// A delivery goes after the others of its millisecond.
-static int compare_by_age(const void *time, const struct ordered_node *node) {
-    return *(const int64_t *)time < PENDING_OF(node, by_age)->delivered_at ? -1 : 1;
+static int compare_by_age(const void *age, const struct ordered_node *node) {
+    return stream_age_compare(*(const struct stream_age *)age,
+                              stream_pending_age(PENDING_OF(node, by_age)));
 }
 
 struct stream_pending *stream_pending_find(const struct stream_group *group, struct stream_id id) {
@@ -96,16 +126,58 @@ struct stream_pending *stream_pending_find(const struct stream_group *group, str
 }
 
 static void link_delivery(struct stream_group *group, struct stream_pending *pending,
-                          struct stream_consumer *consumer, int64_t delivered_at) {
+                          struct stream_consumer *consumer, struct stream_age age) {
     pending->consumer = consumer;
-    pending->delivered_at = delivered_at;
+    pending->delivered_at = age.delivered_at;
+    pending->ordinal = age.ordinal;
     ordered_insert(&consumer->pending, &pending->in_consumer, &pending->id, compare_in_consumer);
-    ordered_insert(&group->pending_by_age, &pending->by_age, &delivered_at, compare_by_age);
+    ordered_insert(&group->pending_by_age, &pending->by_age, &age, compare_by_age);
 }
 
 static void unlink_delivery(struct stream_group *group, struct stream_pending *pending) {
     ordered_remove(&pending->consumer->pending, &pending->in_consumer);
     ordered_remove(&group->pending_by_age, &pending->by_age);
+}
+
+struct pending_change {
+    struct stream_group *group;
+    struct stream_pending *pending;
+    struct stream_consumer *consumer;
+    struct stream_age age;
+    int64_t deliveries;
+};
+
+static void revert_add(void *payload) {
+    const struct pending_change *change = payload;
+    stream_pending_remove(change->group, change->pending);
+}
+
+static void revert_assign(void *payload) {
+    const struct pending_change *change = payload;
+    unlink_delivery(change->group, change->pending);
+    link_delivery(change->group, change->pending, change->consumer, change->age);
+    change->pending->deliveries = change->deliveries;
+}
+
+static void revert_remove(void *payload) {
+    const struct pending_change *change = payload;
+    struct stream_pending *pending = change->pending;
+    ordered_insert(&change->group->pending, &pending->in_group, &pending->id, compare_in_group);
+    link_delivery(change->group, pending, change->consumer, change->age);
+}
+
+static void release_pending(void *payload) {
+    memory_free(((struct pending_change *)payload)->pending);
+}
+
+static void record(struct stream_group *group, struct stream_pending *pending, undo_action *revert,
+                   undo_action *release) {
+    const struct journal *journal = group->stream->journal;
+    if (journal_saver(journal))
+        stream_saver_keep_pending(journal->saver, group, pending);
+    if (journal_undo(journal))
+        UNDO_PUSH(journal->undo, revert, release, struct pending_change, group, pending,
+                  pending->consumer, stream_pending_age(pending), pending->deliveries);
 }
 
 struct stream_pending *stream_pending_add(struct stream_group *group, struct stream_id id,
@@ -116,20 +188,28 @@ struct stream_pending *stream_pending_add(struct stream_group *group, struct str
     pending->id = id;
     pending->deliveries = 0;
     ordered_insert(&group->pending, &pending->in_group, &id, compare_in_group);
-    link_delivery(group, pending, consumer, delivered_at);
+    link_delivery(group, pending, consumer,
+                  (struct stream_age){delivered_at, ++group->stream->ordinals});
+    record(group, pending, revert_add, NULL);
+    stream_awaited_gained(group);
     return pending;
 }
 
 void stream_pending_assign(struct stream_group *group, struct stream_pending *pending,
                            struct stream_consumer *consumer, int64_t delivered_at) {
+    record(group, pending, revert_assign, NULL);
     unlink_delivery(group, pending);
-    link_delivery(group, pending, consumer, delivered_at);
+    link_delivery(group, pending, consumer,
+                  (struct stream_age){delivered_at, ++group->stream->ordinals});
 }
 
 void stream_pending_remove(struct stream_group *group, struct stream_pending *pending) {
+    record(group, pending, revert_remove, release_pending);
     unlink_delivery(group, pending);
     ordered_remove(&group->pending, &pending->in_group);
-    memory_free(pending);
+    stream_awaited_lost(group->stream, pending->id);
+    if (!stream_undo(group->stream))
+        memory_free(pending);
 }
 
 struct stream_pending *stream_pending_seek(const struct stream_group *group,
@@ -153,4 +233,10 @@ struct stream_pending *stream_pending_oldest(const struct stream_group *group) {
 
 struct stream_pending *stream_pending_next_oldest(const struct stream_pending *pending) {
     return PENDING_OF(ordered_next(&pending->by_age), by_age);
+}
+
+struct stream_pending *stream_pending_younger(const struct stream_group *group,
+                                              struct stream_age age) {
+    age.ordinal++;
+    return PENDING_OF(ordered_seek(&group->pending_by_age, &age, compare_by_age), by_age);
 }

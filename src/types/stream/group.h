@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/stream_id.h"
+#include "base/undo.h"
 #include "containers/ordered.h"
 
 #define STREAM_UNKNOWN (-1)
@@ -24,20 +25,40 @@ struct stream_consumer {
 
 struct stream_group {
     struct stream_named named;
+    struct stream *stream;
     struct stream_id last_delivered;
     int64_t entries_read; // how many entries were ever added up to there, or STREAM_UNKNOWN
     struct ordered consumers;
     struct ordered pending, pending_by_age;
+    size_t unindexed;              // pending entries added since awaited.c last looked
     struct stream_consumer nobody; // owns the released entries; not in `consumers`
 };
 
+// Its fields may be assigned only right after stream_pending_add or stream_pending_assign, which
+// record the whole entry.
 struct stream_pending {
     struct stream_id id;
     struct ordered_node in_group, by_age, in_consumer;
     struct stream_consumer *consumer;
     int64_t delivered_at;
     int64_t deliveries;
+    uint64_t ordinal; // of the delivery, which orders those of one millisecond
 };
+
+struct stream_age {
+    int64_t delivered_at;
+    uint64_t ordinal;
+};
+
+static inline struct stream_age stream_pending_age(const struct stream_pending *pending) {
+    return (struct stream_age){pending->delivered_at, pending->ordinal};
+}
+
+static inline int stream_age_compare(struct stream_age a, struct stream_age b) {
+    if (a.delivered_at != b.delivered_at)
+        return a.delivered_at < b.delivered_at ? -1 : 1;
+    return (a.ordinal > b.ordinal) - (a.ordinal < b.ordinal);
+}
 
 #define STREAM_GROUP_FOREACH(group, groups)                                                        \
     ORDERED_FOREACH (struct stream_group, group, groups, named.node)
@@ -46,13 +67,13 @@ struct stream_pending {
 
 // A find gives NULL for an unknown name, and an add for one that is taken.
 void *stream_named_find(const struct ordered *set, struct slice name);
-// A zeroed item of `size` bytes, with its name after it.
-void *stream_named_add(struct ordered *set, struct slice name, size_t size);
-void stream_named_remove(struct ordered *set, struct stream_named *named);
+// A zeroed item of `size` bytes, with its name after it. `undo` may be NULL.
+void *stream_named_add(struct undo_log *undo, struct ordered *set, struct slice name, size_t size);
+void stream_named_remove(struct undo_log *undo, struct ordered *set, struct stream_named *named);
 
 struct stream_group *stream_group_find(const struct ordered *groups, struct slice name);
-struct stream_group *stream_group_add(struct ordered *groups, struct slice name);
-void stream_group_remove(struct ordered *groups, struct stream_group *group);
+struct stream_group *stream_group_add(struct stream *stream, struct slice name);
+void stream_group_remove(struct stream_group *group);
 size_t stream_group_allocated(const struct stream_group *group);
 
 struct stream_consumer *stream_consumer_find(const struct stream_group *group, struct slice name);
@@ -79,6 +100,9 @@ struct stream_pending *stream_pending_next(const struct stream_pending *pending,
 // In order of delivery.
 struct stream_pending *stream_pending_oldest(const struct stream_group *group);
 struct stream_pending *stream_pending_next_oldest(const struct stream_pending *pending);
+// The oldest that is younger than `age`.
+struct stream_pending *stream_pending_younger(const struct stream_group *group,
+                                              struct stream_age age);
 
 static inline int64_t stream_pending_idle(const struct stream_pending *pending, int64_t now) {
     return pending->delivered_at == STREAM_RELEASED ? INT64_MAX

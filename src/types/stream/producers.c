@@ -18,16 +18,22 @@ struct stream_receipt {
 
 const struct stream_producers stream_no_producers = {.seconds = 100, .receipts_each = 100};
 
-struct stream_producers *stream_producers_new(void) {
+static void revert_new(void *payload) {
+    memory_free(*(void **)payload);
+}
+
+struct stream_producers *stream_producers_new(struct undo_log *undo) {
     struct stream_producers *producers = memory_alloc(sizeof *producers);
     *producers = stream_no_producers;
     TAILQ_INIT(&producers->by_age);
+    if (undo)
+        UNDO_PUSH(undo, revert_new, NULL, void *, producers);
     return producers;
 }
 
 void stream_producers_free(struct stream_producers *producers) {
     if (producers)
-        stream_producers_expire(producers, INT64_MAX);
+        stream_producers_expire(NULL, producers, INT64_MAX);
     memory_free(producers);
 }
 
@@ -38,14 +44,39 @@ size_t stream_producers_allocated(const struct stream_producers *producers) {
            producers->receipt_count * memory_size(TAILQ_FIRST(&producers->by_age));
 }
 
-static void drop(struct stream_producers *producers, struct stream_receipt *receipt) {
+struct receipt_change {
+    struct stream_producers *producers;
+    struct stream_receipt *receipt, *next_of_stream;
+};
+
+static void dequeue(void *payload) {
+    const struct receipt_change *change = payload;
+    TAILQ_REMOVE(&change->producers->by_age, change->receipt, of_stream);
+    TAILQ_REMOVE(&change->receipt->producer->by_age, change->receipt, of_producer);
+    change->producers->receipt_count--;
+}
+
+static void revert_drop(void *payload) {
+    const struct receipt_change *change = payload;
+    if (change->next_of_stream)
+        TAILQ_INSERT_BEFORE(change->next_of_stream, change->receipt, of_stream);
+    else
+        TAILQ_INSERT_TAIL(&change->producers->by_age, change->receipt, of_stream);
+    TAILQ_INSERT_HEAD(&change->receipt->producer->by_age, change->receipt, of_producer);
+    change->producers->receipt_count++;
+}
+
+// The receipt is its producer's oldest.
+static void drop(struct undo_log *undo, struct stream_producers *producers,
+                 struct stream_receipt *receipt) {
     struct stream_producer *producer = receipt->producer;
-    TAILQ_REMOVE(&producers->by_age, receipt, of_stream);
-    TAILQ_REMOVE(&producer->by_age, receipt, of_producer);
-    stream_named_remove(&producer->by_message, &receipt->named);
-    producers->receipt_count--;
+    if (undo)
+        UNDO_PUSH(undo, revert_drop, NULL, struct receipt_change, producers, receipt,
+                  TAILQ_NEXT(receipt, of_stream));
+    dequeue(&(struct receipt_change){producers, receipt});
+    stream_named_remove(undo, &producer->by_message, &receipt->named);
     if (!producer->by_message.size)
-        stream_named_remove(&producers->by_name, &producer->named);
+        stream_named_remove(undo, &producers->by_name, &producer->named);
 }
 
 static bool has_expired(const struct stream_producers *producers,
@@ -54,10 +85,11 @@ static bool has_expired(const struct stream_producers *producers,
            (__int128)now - receipt->id.ms >= (__int128)producers->seconds * 1000;
 }
 
-void stream_producers_expire(struct stream_producers *producers, int64_t now) {
+void stream_producers_expire(struct undo_log *undo, struct stream_producers *producers,
+                             int64_t now) {
     for (struct stream_receipt *oldest;
          (oldest = TAILQ_FIRST(&producers->by_age)) && has_expired(producers, oldest, now);)
-        drop(producers, oldest);
+        drop(undo, producers, oldest);
 }
 
 bool stream_receipt_find(const struct stream_producers *producers, struct slice producer,
@@ -71,14 +103,15 @@ bool stream_receipt_find(const struct stream_producers *producers, struct slice 
     return true;
 }
 
-bool stream_receipt_add(struct stream_producers *producers, struct slice producer,
-                        struct slice message, struct stream_id id) {
+bool stream_receipt_add(struct undo_log *undo, struct stream_producers *producers,
+                        struct slice producer, struct slice message, struct stream_id id) {
     struct stream_producer *owner = stream_named_find(&producers->by_name, producer);
     if (!owner) {
-        owner = stream_named_add(&producers->by_name, producer, sizeof *owner);
+        owner = stream_named_add(undo, &producers->by_name, producer, sizeof *owner);
         TAILQ_INIT(&owner->by_age);
     }
-    struct stream_receipt *receipt = stream_named_add(&owner->by_message, message, sizeof *receipt);
+    struct stream_receipt *receipt =
+        stream_named_add(undo, &owner->by_message, message, sizeof *receipt);
     if (!receipt)
         return false;
     receipt->id = id;
@@ -86,8 +119,10 @@ bool stream_receipt_add(struct stream_producers *producers, struct slice produce
     TAILQ_INSERT_TAIL(&producers->by_age, receipt, of_stream);
     TAILQ_INSERT_TAIL(&owner->by_age, receipt, of_producer);
     producers->receipt_count++;
+    if (undo)
+        UNDO_PUSH(undo, dequeue, NULL, struct receipt_change, producers, receipt);
     if (owner->by_message.size > (size_t)producers->receipts_each)
-        drop(producers, TAILQ_FIRST(&owner->by_age));
+        drop(undo, producers, TAILQ_FIRST(&owner->by_age));
     return true;
 }
 
@@ -114,7 +149,7 @@ static int64_t load_between(struct decoder *in, int64_t least, int64_t most) {
 }
 
 struct stream_producers *stream_producers_load(struct decoder *in) {
-    struct stream_producers *producers = stream_producers_new();
+    struct stream_producers *producers = stream_producers_new(NULL);
     producers->seconds = load_between(in, 1, PRODUCERS_MOST_SECONDS);
     producers->receipts_each = load_between(in, 1, PRODUCERS_MOST_RECEIPTS);
     producers->added = load_between(in, 0, INT64_MAX / 2);
@@ -122,7 +157,8 @@ struct stream_producers *stream_producers_load(struct decoder *in) {
     for (size_t left = decode_count(in); left && !in->failed; left--) {
         struct slice producer = decode_bytes(in), message = decode_bytes(in);
         uint64_t ms = decode_unsigned(in), sequence = decode_unsigned(in);
-        if (!stream_receipt_add(producers, producer, message, (struct stream_id){ms, sequence}))
+        if (!stream_receipt_add(NULL, producers, producer, message,
+                                (struct stream_id){ms, sequence}))
             decoder_fail(in);
     }
     return producers;

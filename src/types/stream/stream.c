@@ -1,16 +1,18 @@
 #include "types/stream/stream.h"
 
 #include "base/memory.h"
+#include "types/stream/awaited.h"
+#include "types/stream/saver.h"
 
 struct stream *stream_new(void) {
     return memory_alloc_zeroed(sizeof(struct stream));
 }
 
 void stream_free(struct stream *stream) {
+    stream_awaited_free(stream);
     stream_entries_free(&stream->entries);
     while (stream->groups.last)
-        stream_group_remove(&stream->groups,
-                            CONTAINER_OF(stream->groups.last, struct stream_group, named.node));
+        stream_group_remove(CONTAINER_OF(stream->groups.last, struct stream_group, named.node));
     stream_producers_free(stream->producers);
     memory_free(stream);
 }
@@ -29,20 +31,24 @@ static int64_t one_more(int64_t count) {
 
 void stream_add(struct stream *stream, struct stream_id id, const struct slice *words,
                 size_t field_count) {
+    if (journal_saver(stream->journal))
+        stream_saver_before_add(stream->journal->saver, id);
+    if (stream->awaited.size) // an ID may have been pending before its entry exists
+        stream_awaited_remove(stream, id, id);
     stream_entries_append(&stream->entries, id, words, field_count);
-    stream->last_id = id;
-    stream->entries_added = one_more(stream->entries_added);
+    STREAM_SET(stream, stream->last_id, id);
+    STREAM_SET(stream, stream->entries_added, one_more(stream->entries_added));
 }
 
-static void raise_to(struct stream_id *highest, struct stream_id id) {
+static void raise_to(struct stream *stream, struct stream_id *highest, struct stream_id id) {
     if (stream_id_less(*highest, id))
-        *highest = id;
+        STREAM_SET(stream, *highest, id);
 }
 
 bool stream_delete(struct stream *stream, struct stream_id id) {
     if (!stream_entries_remove(&stream->entries, id))
         return false;
-    raise_to(&stream->max_deleted, id);
+    raise_to(stream, &stream->max_deleted, id);
     return true;
 }
 
@@ -62,7 +68,7 @@ bool stream_is_awaited(const struct stream *stream, struct stream_id id) {
     return false;
 }
 
-bool stream_forget(struct stream *stream, struct stream_id id) {
+bool stream_remove_pending(struct stream *stream, struct stream_id id) {
     bool found = false;
     STREAM_GROUP_FOREACH (group, &stream->groups) {
         struct stream_pending *pending = stream_pending_find(group, id);
@@ -73,29 +79,50 @@ bool stream_forget(struct stream *stream, struct stream_id id) {
     return found;
 }
 
+// If the entry is pending, moves the cursor past it and past any pending ones that are known to
+// follow. There are no entries between `*from` and it; `*from` becomes the next ID to look at.
+static bool skip_pending(struct stream *stream, struct stream_cursor *cursor, struct stream_id id,
+                         struct stream_id *from) {
+    const struct stream_range *known = stream_awaited_find(stream, id);
+    if (!known && !stream_is_awaited(stream, id))
+        return false;
+    struct stream_id high = known ? known->high : id;
+    if (!known || stream_id_less(*from, known->low))
+        stream_awaited_add(stream, *from, known ? known->low : id);
+    *from = high;
+    if (!stream_id_increment(from))
+        cursor->block = NULL;
+    else if (!stream_id_equal(high, id))
+        stream_cursor_start(cursor, &stream->entries, *from, cursor->high, false);
+    return true;
+}
+
 // Collects the IDs first, because a removal would invalidate the cursor.
 static size_t trim_one_by_one(struct stream *stream, struct stream_prefix prefix,
                               enum stream_references references) {
     struct buffer chosen = {0};
     size_t count = 0;
     struct stream_cursor cursor;
-    stream_cursor_start(&cursor, &stream->entries, STREAM_ID_ZERO,
+    struct stream_id from = STREAM_ID_ZERO;
+    stream_cursor_start(&cursor, &stream->entries, from,
                         references == STREAM_ACKED ? read_by_all(stream) : STREAM_ID_MAX, false);
     for (struct stream_entry entry; count < prefix.count && stream_cursor_next(&cursor, &entry);) {
         if (prefix.bounded && !stream_id_less(entry.id, prefix.below))
             break;
-        if (references == STREAM_ACKED && stream_is_awaited(stream, entry.id))
+        if (references == STREAM_ACKED && skip_pending(stream, &cursor, entry.id, &from))
             continue;
         buffer_append(&chosen, (struct slice){(const char *)&entry.id, sizeof entry.id});
         count++;
+        from = entry.id;
+        stream_id_increment(&from);
     }
     const struct stream_id *ids = (const struct stream_id *)chosen.data;
     for (size_t i = 0; i < count; i++) {
-        stream_forget(stream, ids[i]);
+        stream_remove_pending(stream, ids[i]);
         stream_entries_remove(&stream->entries, ids[i]);
         if (!stream->entries.count ||
             stream_id_less(ids[i], stream_entries_first_id(&stream->entries)))
-            raise_to(&stream->max_trimmed, ids[i]);
+            raise_to(stream, &stream->max_trimmed, ids[i]);
     }
     buffer_free(&chosen);
     return count;
@@ -107,7 +134,7 @@ size_t stream_trim(struct stream *stream, struct stream_prefix prefix,
         return trim_one_by_one(stream, prefix, references);
     struct stream_id last = STREAM_ID_ZERO;
     size_t removed = stream_entries_remove_prefix(&stream->entries, prefix, &last);
-    raise_to(&stream->max_trimmed, last);
+    raise_to(stream, &stream->max_trimmed, last);
     return removed;
 }
 
@@ -139,14 +166,13 @@ static bool can_count_on(const struct stream *stream, const struct stream_group 
            !has_deletion_from(stream, group->last_delivered);
 }
 
-void stream_advance_group(const struct stream *stream, struct stream_group *group,
-                          struct stream_id id) {
-    if (can_count_on(stream, group) &&
-        !stream_id_less(group->last_delivered, stream_entries_first_id(&stream->entries)))
-        group->entries_read = one_more(group->entries_read);
-    else
-        group->entries_read = ordinal_of(stream, id);
-    group->last_delivered = id;
+void stream_advance_group(struct stream *stream, struct stream_group *group, struct stream_id id) {
+    bool counts_on =
+        can_count_on(stream, group) &&
+        !stream_id_less(group->last_delivered, stream_entries_first_id(&stream->entries));
+    STREAM_SET(stream, group->entries_read,
+               counts_on ? one_more(group->entries_read) : ordinal_of(stream, id));
+    STREAM_SET(stream, group->last_delivered, id);
 }
 
 bool stream_lag(const struct stream *stream, const struct stream_group *group, int64_t *lag) {

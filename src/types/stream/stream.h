@@ -2,10 +2,10 @@
 // collections it exists while it is empty, because its groups and its last ID must outlast entries.
 #pragma once
 
+#include "types/journal.h"
 #include "types/stream/entries.h"
 #include "types/stream/group.h"
 #include "types/stream/producers.h"
-#include "types/value.h"
 
 struct stream {
     struct stream_entries entries;
@@ -15,7 +15,19 @@ struct stream {
     struct stream_id max_trimmed; // the highest that a trim took off the front
     int64_t entries_added;
     struct stream_producers *producers; // or NULL
+    uint64_t ordinals;                  // deliveries so far, since it was loaded
+    struct ordered awaited;             // see awaited.h
+    struct journal *journal;            // while its key is open to write, if it has one
 };
+
+// The functions that change a stream, its groups or its pending entries record that themselves.
+static inline struct undo_log *stream_undo(const struct stream *stream) {
+    return journal_undo(stream->journal);
+}
+
+// Assigns to a field of the stream, or of one of its groups, consumers or producers.
+#define STREAM_SET(stream, field, value)                                                           \
+    (undo_save(stream_undo(stream), &(field), sizeof(field)), (field) = (value))
 
 struct stream *stream_new(void);
 void stream_free(struct stream *stream);
@@ -31,7 +43,7 @@ bool stream_delete(struct stream *stream, struct stream_id id);
 // Whether a group has yet to read the entry, or to acknowledge it.
 bool stream_is_awaited(const struct stream *stream, struct stream_id id);
 // Takes an ID off the pending list of every group. False if it was on none.
-bool stream_forget(struct stream *stream, struct stream_id id);
+bool stream_remove_pending(struct stream *stream, struct stream_id id);
 
 // What removing an entry does about the groups, as in Redis's options of these names.
 enum stream_references {
@@ -45,7 +57,6 @@ size_t stream_trim(struct stream *stream, struct stream_prefix prefix,
                    enum stream_references references);
 
 // Moves a group on to `id`, the first entry after those that it has read.
-void stream_advance_group(const struct stream *stream, struct stream_group *group,
-                          struct stream_id id);
+void stream_advance_group(struct stream *stream, struct stream_group *group, struct stream_id id);
 // How many entries the group has yet to read, unless deletions hide that.
 bool stream_lag(const struct stream *stream, const struct stream_group *group, int64_t *lag);

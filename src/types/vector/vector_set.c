@@ -6,6 +6,7 @@
 #include "base/digest.h"
 #include "base/memory.h"
 #include "base/vector_fault.h"
+#include "types/journal.h"
 
 static_assert(BYTE_ORDER == LITTLE_ENDIAN, "floats are saved, and sent as FP32, as they are held");
 
@@ -24,25 +25,53 @@ struct vector_set *vector_set_new(struct vector_shape shape) {
     return set;
 }
 
-static struct vector_member *member_new(struct vector_set *set, struct slice name) {
-    struct vector_member *member = memory_alloc(sizeof *member + ranked_size(name));
-    *member =
-        (struct vector_member){.floats = set->keeps_floats ? memory_alloc(float_bytes(set)) : NULL};
-    rank_tree_insert(&set->names, ranked_init(item_of(member), 0, name));
+static void member_link(struct vector_set *set, struct vector_member *member) {
+    rank_tree_insert(&set->names, item_of(member));
     set->member_bytes += memory_size(member) + memory_size(member->floats);
-    return member;
 }
 
-static void member_free(struct vector_set *set, struct vector_member *member) {
-    vector_set_describe(set, member, NULL);
+static void member_unlink(struct vector_set *set, struct vector_member *member) {
+    rank_tree_remove(&set->names, item_of(member));
     set->member_bytes -= memory_size(member) + memory_size(member->floats);
+}
+
+static void member_free(struct vector_member *member) {
+    memory_free(member->attributes);
     memory_free(member->floats);
     memory_free(member);
 }
 
+struct member_change {
+    struct vector_set *set;
+    struct vector_member *member;
+    struct attributes *attributes;
+};
+
+static void revert_new(void *payload) {
+    const struct member_change *change = payload;
+    member_unlink(change->set, change->member);
+    member_free(change->member);
+}
+
+static struct vector_member *member_new(struct vector_set *set, struct slice name) {
+    struct vector_member *member = memory_alloc(sizeof *member + ranked_size(name));
+    *member =
+        (struct vector_member){.floats = set->keeps_floats ? memory_alloc(float_bytes(set)) : NULL};
+    ranked_init(item_of(member), 0, name);
+    member_link(set, member);
+    if (set->graph.undo)
+        UNDO_PUSH(set->graph.undo, revert_new, NULL, struct member_change, set, member);
+    return member;
+}
+
+static void keep_for_saver(const struct vector_set *set, const struct vector_member *member) {
+    if (set->graph.before_change)
+        set->graph.before_change(set->graph.context, member->node->id, false);
+}
+
 void vector_set_free(struct vector_set *set) {
     for (size_t id = 0; id < set->graph.size; id++)
-        member_free(set, set->graph.nodes[id]->owner);
+        member_free(set->graph.nodes[id]->owner);
     rank_tree_clear(&set->names, NULL);
     hnsw_free(&set->graph);
     memory_free(set);
@@ -74,8 +103,14 @@ static void add_node(struct vector_set *set, struct vector_member *member, struc
 struct vector_member *vector_set_put(struct vector_set *set, struct slice name, const float *values,
                                      size_t effort) {
     struct vector_member *member = vector_set_find(set, name);
-    if (!member)
+    if (member) {
+        keep_for_saver(set, member);
+        undo_save(set->graph.undo, member, sizeof *member);
+        if (member->floats)
+            undo_save(set->graph.undo, member->floats, float_bytes(set));
+    } else {
         member = member_new(set, name);
+    }
     if (member->floats)
         memcpy(member->floats, values, float_bytes(set));
     int8_t *codes = memory_alloc(quantised_width(set->graph.dimensions));
@@ -90,17 +125,45 @@ struct vector_member *vector_set_put(struct vector_set *set, struct slice name, 
     return member;
 }
 
-void vector_set_remove(struct vector_set *set, struct vector_member *member) {
-    hnsw_remove(&set->graph, member->node);
-    rank_tree_remove(&set->names, item_of(member));
-    member_free(set, member);
+static void revert_remove(void *payload) {
+    const struct member_change *change = payload;
+    member_link(change->set, change->member);
 }
 
-void vector_set_describe(struct vector_set *set, struct vector_member *member,
-                         struct attributes *attributes) {
+static void release_member(void *payload) {
+    member_free(((struct member_change *)payload)->member);
+}
+
+void vector_set_remove(struct vector_set *set, struct vector_member *member) {
+    vector_set_put_attributes(set, member, NULL);
+    hnsw_remove(&set->graph, member->node);
+    member_unlink(set, member);
+    if (set->graph.undo)
+        UNDO_PUSH(set->graph.undo, revert_remove, release_member, struct member_change, set,
+                  member);
+    else
+        member_free(member);
+}
+
+static void revert_attributes(void *payload) {
+    const struct member_change *change = payload;
+    vector_set_put_attributes(change->set, change->member, change->attributes);
+}
+
+static void release_attributes(void *payload) {
+    memory_free(((struct member_change *)payload)->attributes);
+}
+
+void vector_set_put_attributes(struct vector_set *set, struct vector_member *member,
+                               struct attributes *attributes) {
+    keep_for_saver(set, member);
     set->with_attributes += (attributes != NULL) - (member->attributes != NULL);
     set->member_bytes += memory_size(attributes) - memory_size(member->attributes);
-    memory_free(member->attributes);
+    if (set->graph.undo)
+        UNDO_PUSH(set->graph.undo, revert_attributes, release_attributes, struct member_change, set,
+                  member, member->attributes);
+    else
+        memory_free(member->attributes);
     member->attributes = attributes;
 }
 
@@ -115,21 +178,28 @@ void vector_set_values(const struct vector_set *set, const struct vector_member 
 // Saved as the shape, the members in the order of their nodes, and the links. A member is its name,
 // its peak, its codes, its floats if it has them, and the text of its attributes.
 
-static void save(const void *object, struct buffer *out) {
-    const struct vector_set *set = object;
+void vector_set_save_shape(const struct vector_set *set, struct buffer *out) {
     encode_unsigned(out, set->graph.dimensions);
     encode_unsigned(out, set->graph.degree);
     encode_unsigned(out, set->keeps_floats);
     encode_unsigned(out, set->graph.size);
-    for (size_t id = 0; id < set->graph.size; id++) {
-        const struct vector_member *member = set->graph.nodes[id]->owner;
-        encode_bytes(out, vector_member_name(member));
-        encode_double(out, member->peak);
-        buffer_append(out, codes_of(set, member->node->codes));
-        if (member->floats)
-            buffer_append(out, (struct slice){(const char *)member->floats, float_bytes(set)});
-        encode_bytes(out, member->attributes ? attributes_text(member->attributes) : SLICE(""));
-    }
+}
+
+void vector_set_save_member(const struct vector_set *set, const struct vector_member *member,
+                            struct buffer *out) {
+    encode_bytes(out, vector_member_name(member));
+    encode_double(out, member->peak);
+    buffer_append(out, codes_of(set, member->node->codes));
+    if (member->floats)
+        buffer_append(out, (struct slice){(const char *)member->floats, float_bytes(set)});
+    encode_bytes(out, member->attributes ? attributes_text(member->attributes) : SLICE(""));
+}
+
+static void save(const void *object, struct buffer *out) {
+    const struct vector_set *set = object;
+    vector_set_save_shape(set, out);
+    for (size_t id = 0; id < set->graph.size; id++)
+        vector_set_save_member(set, set->graph.nodes[id]->owner, out);
     hnsw_save_links(&set->graph, out);
 }
 
@@ -154,7 +224,7 @@ static bool load_member(struct vector_set *set, struct decoder *in) {
             return false;
     }
     if (text.len)
-        vector_set_describe(set, member, attributes_parse(text, &(struct json_fault){0}));
+        vector_set_put_attributes(set, member, attributes_parse(text, &(struct json_fault){0}));
     return member->attributes || !text.len;
 }
 
@@ -192,6 +262,13 @@ static const char *encoding(const void *set) {
     return "hnsw";
 }
 
+static void set_journal(void *object, struct journal *journal) {
+    struct hnsw *graph = &((struct vector_set *)object)->graph;
+    graph->undo = journal_undo(journal);
+    graph->context = journal_saver(journal);
+    graph->before_change = graph->context ? vector_set_keep_node : NULL;
+}
+
 static const struct value_class vector_class = {
     .info = {TYPE_VECTOR, "vector", "vectorset", "vcard"},
     .free = free_object,
@@ -200,5 +277,7 @@ static const struct value_class vector_class = {
     .encoding = encoding,
     .save = save,
     .load = load,
+    .start_saver = vector_set_start_saver,
+    .set_journal = set_journal,
 };
 REGISTER_VALUE_CLASS(vector_class);

@@ -1,7 +1,8 @@
 // The vector set: named vectors of one dimension, searched by cosine similarity.
 //
 // The graph always holds 8-bit codes. A set that keeps floats has them as well, to give back and to
-// rank what the graph finds. Every vector that goes in is finite and not all zeros.
+// rank what the graph finds. Every vector that goes in is finite and not all zeros. The functions
+// that change a set record that in its journal, if it has one.
 #pragma once
 
 #include "containers/hnsw/hnsw.h"
@@ -45,8 +46,8 @@ struct vector_member *vector_set_put(struct vector_set *set, struct slice name, 
                                      size_t effort);
 void vector_set_remove(struct vector_set *set, struct vector_member *member);
 // Takes the attributes, which may be NULL, and frees the old ones.
-void vector_set_describe(struct vector_set *set, struct vector_member *member,
-                         struct attributes *attributes);
+void vector_set_put_attributes(struct vector_set *set, struct vector_member *member,
+                               struct attributes *attributes);
 
 static inline struct slice vector_member_name(const struct vector_member *member) {
     return ranked_name((const struct ranked *)(member + 1));
@@ -55,3 +56,11 @@ static inline struct slice vector_member_name(const struct vector_member *member
 // As exactly as the set keeps them.
 void vector_set_values(const struct vector_set *set, const struct vector_member *member,
                        float *values);
+
+// Shared by vector_set.c and saver.c.
+void vector_set_save_shape(const struct vector_set *set, struct buffer *out);
+void vector_set_save_member(const struct vector_set *set, const struct vector_member *member,
+                            struct buffer *out);
+struct saver *vector_set_start_saver(const struct value *value);
+// The graph's `before_change`.
+void vector_set_keep_node(void *saver, uint32_t id, bool only_links);

@@ -1,0 +1,27 @@
+// Saves a large stream in slices: see types/saver.h. For the stream's own files.
+#pragma once
+
+#include "types/stream/stream.h"
+
+struct saver *stream_start_saver(const struct value *value);
+// Where the saver keeps blocks of entries that are about to change.
+struct stream_originals *stream_saver_originals(struct saver *saver);
+// Call these before a pending entry changes or goes, and before an entry is added.
+void stream_saver_keep_pending(struct saver *saver, const struct stream_group *group,
+                               const struct stream_pending *pending);
+void stream_saver_before_add(struct saver *saver, struct stream_id id);
+
+// The parts of the saved form, from class.c. The heads end with the count of what follows. They are
+// saved at once, so only entries and pending entries need before-images.
+void stream_save_head(const struct stream *stream, struct buffer *out);
+void stream_save_group_head(const struct stream_group *group, struct buffer *out);
+void stream_save_pending(const struct stream_pending *pending, struct buffer *out);
+
+// An entry is saved relative to the one before. Zeroed at first; `names` may be zeroed at any time.
+struct stream_previous {
+    struct stream_id id;
+    struct slice names;
+};
+
+void stream_save_entry(struct stream_entry entry, struct stream_previous *previous,
+                       struct buffer *out);

@@ -1,0 +1,209 @@
+// Large values are saved in slices while commands change them. SAVER_ROUNDS asks for a longer run.
+#include <stdlib.h>
+
+#include "engine/snapshot_format.h"
+#include "engine/state.h"
+#include "keyspace/load.h"
+#include "keyspace/reclaimer.h"
+#include "keyspace/store.h"
+#include "storage/file.h"
+#include "tests/support/contents.h"
+#include "tests/support/durable.h"
+#include "tests/support/random_writes.h"
+
+#define MOST_KEYS 64
+
+// Single commands, and batches of which half are rolled back.
+static void write_at_random(struct session *session, struct random *random, size_t batches) {
+    struct arena arena = {0};
+    for (; batches--; arena_reset(&arena)) {
+        struct slice lines[4];
+        size_t count = random_below(random, 3) ? 1 : 1 + random_below(random, COUNT_OF(lines));
+        for (size_t i = 0; i < count; i++)
+            lines[i] = random_write(random, &arena);
+        session->clock.now += random_below(random, 4) == 0;
+        run_as_batch(session, lines, count, count > 1 && random_below(random, 2));
+    }
+    arena_free(&arena);
+}
+
+// The test plays the snapshot's part, so that it can make slices tiny and choose when they happen.
+struct saving {
+    struct keyspace *keyspace;
+    struct lock_scope scope;
+    struct buffer saved[MOST_KEYS];
+    size_t unfinished;
+};
+
+static void preserve_nothing(void *context, const struct key *key) {
+}
+
+static void start_saving(struct saving *saving) {
+    struct buffer *saved = saving->saved;
+    lock_scope_begin(&saving->scope, ALL_STRIPES);
+    saving->keyspace->preserve = preserve_nothing;
+    for (size_t i = 0; i < STRIPE_COUNT; i++) {
+        struct stripe *stripe = &saving->keyspace->stripes[i];
+        struct table_iterator entries = {&stripe->tables[SPACE_KEYS]};
+        for (void *entry; (entry = table_next(&entries)); saved++) {
+            struct key key = store_view(&saving->scope, SPACE_KEYS, entry);
+            struct saver *saver = saver_start(&key.value, SLICE(""));
+            snapshot_encode_key_head(&key, saved);
+            if (!saver) {
+                value_save(&key.value, saved);
+                continue;
+            }
+            saver->entry = entry;
+            saver->number = (uint64_t)(saved - saving->saved);
+            LIST_INSERT_HEAD(&stripe->savers, saver, siblings);
+            saving->unfinished++;
+        }
+    }
+    lock_scope_end(&saving->scope);
+}
+
+// Padding makes the slice full after `bytes`.
+static void save_a_little(struct saving *saving, struct saver *saver, size_t bytes) {
+    struct buffer *saved = &saving->saved[saver->number];
+    buffer_append(saved, buffer_slice(&saver->out));
+    saver->out.len = 0;
+    buffer_extend(&saver->out, SAVER_SLICE_BYTES - bytes);
+    bool more = saver_advance(saver);
+    buffer_append(saved, slice_skip(buffer_slice(&saver->out), SAVER_SLICE_BYTES - bytes));
+    saver->out.len = 0;
+    if (more)
+        return;
+    LIST_REMOVE(saver, siblings);
+    if (saver->owns_value)
+        reclaim_value(saving->keyspace->reclaimer, &saver->value);
+    saver_free(saver);
+    saving->unfinished--;
+}
+
+static void advance_all(struct saving *saving, struct random *random) {
+    lock_scope_begin(&saving->scope, ALL_STRIPES);
+    for (size_t i = 0; i < STRIPE_COUNT; i++)
+        if (!LIST_EMPTY(&saving->keyspace->stripes[i].savers))
+            save_a_little(saving, LIST_FIRST(&saving->keyspace->stripes[i].savers),
+                          1 + random_below(random, 100));
+    if (!saving->unfinished)
+        saving->keyspace->preserve = NULL;
+    lock_scope_end(&saving->scope);
+}
+
+static void describe_saved(struct saving *saving, int64_t time, struct buffer *out) {
+    struct test_clock clock;
+    test_clock_init(&clock, time);
+    struct engine engine = {.keyspace = keyspace_new(&clock.clock)};
+    struct loader loader = {engine.keyspace, time};
+    for (struct buffer *saved = saving->saved; saved->len; saved++) {
+        struct decoder in = {.rest = buffer_slice(saved)};
+        struct key key = snapshot_decode_key(&in);
+        assert_false(in.failed || in.rest.len);
+        loader_add(&loader, &key);
+        buffer_free(saved);
+    }
+    loader_flush(&loader);
+    loader_free(&loader);
+    contents_describe(&engine, out);
+    keyspace_free(engine.keyspace);
+}
+
+static void a_saver_gives_the_value_as_it_was_at_the_start(void **state) {
+    long rounds = strtol(getenv("SAVER_ROUNDS") ?: "25", NULL, 10);
+    for (long round = 0; round < rounds; round++) {
+        struct session *session =
+            session_open((struct engine_options){.packing = &random_writes_packing});
+        struct random random = {(uint64_t)round};
+        struct saving saving = {session->engine->keyspace, {session->engine->keyspace}};
+        struct buffer before = {0}, after = {0};
+        random_writes_fill(session, 1);
+        write_at_random(session, &random, 20);
+        int64_t time = contents_describe(session->engine, &before);
+        start_saving(&saving);
+        while (saving.unfinished) {
+            write_at_random(session, &random, random_below(&random, 12));
+            advance_all(&saving, &random);
+        }
+        describe_saved(&saving, time, &after);
+        assert_same_contents(buffer_slice(&before), buffer_slice(&after), "saving in slices");
+        buffer_free(&before);
+        buffer_free(&after);
+        session_close(session);
+    }
+}
+
+// Runs in each of a snapshot's writes, while the test's own thread waits for the snapshot.
+static struct {
+    struct session *_Atomic session;
+    struct random random;
+    size_t times_in_slices;
+    int (*plain_write)(struct disk *, int, struct slice, uint64_t);
+    int handle;
+} meddler;
+
+static bool has_savers(struct keyspace *keyspace) {
+    struct lock_scope scope = {keyspace};
+    bool found = false;
+    lock_scope_begin(&scope, ALL_STRIPES);
+    for (size_t i = 0; i < STRIPE_COUNT; i++)
+        found |= !LIST_EMPTY(&keyspace->stripes[i].savers);
+    lock_scope_end(&scope);
+    return found;
+}
+
+static int meddle_and_write(struct disk *disk, int handle, struct slice bytes, uint64_t offset) {
+    struct session *session = meddler.session;
+    if (session && !meddler.handle && offset == FILE_HEADER_SIZE) // the summary, after the cut
+        meddler.handle = handle;
+    if (session && handle == meddler.handle) {
+        meddler.times_in_slices += has_savers(session->engine->keyspace);
+        write_at_random(session, &meddler.random, 30);
+    }
+    return meddler.plain_write(disk, handle, bytes, offset);
+}
+
+static void a_snapshot_has_nothing_of_the_writes_and_rollbacks_beside_it(void **state) {
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        struct disk *disk = simulated_disk_new();
+        meddler.plain_write = disk->write;
+        disk->write = meddle_and_write;
+        struct engine_options options = durable_options(disk);
+        options.packing = &random_writes_packing;
+        struct session *session = session_open(options);
+        random_writes_fill(session, 8000);
+        session_await_commit(session);
+        struct buffer before = {0}, after = {0};
+        contents_describe(session->engine, &before);
+        meddler.random.state = seed;
+        meddler.handle = 0;
+        meddler.session = session;
+        session_take_snapshot(session);
+        meddler.session = NULL;
+        session_await_commit(session);
+        struct disk *copy = simulated_disk_crash_now(disk, CRASH_KILL, 0);
+        session_check_recovery(session);
+        session_close(session);
+        simulated_disk_free(disk);
+
+        int log = copy->open(copy, "log-0000000002", DISK_WRITE);
+        copy->truncate(copy, log, FILE_HEADER_SIZE);
+        copy->close(copy, log);
+        session = session_open(durable_options(copy));
+        contents_describe(session->engine, &after);
+        assert_same_contents(buffer_slice(&before), buffer_slice(&after), "the snapshot alone");
+        session_close(session);
+        simulated_disk_free(copy);
+        buffer_free(&before);
+        buffer_free(&after);
+    }
+    assert_true(meddler.times_in_slices >= 9);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_saver_gives_the_value_as_it_was_at_the_start),
+        cmocka_unit_test(a_snapshot_has_nothing_of_the_writes_and_rollbacks_beside_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
