@@ -14,14 +14,14 @@ const char *server_name(enum server_kind kind) {
     return (const char *[]){"Redis", "Valkey", "Webdis", "structd", "structd"}[kind];
 }
 
-static const char *program_of(enum server_kind kind) {
+const char *server_program(enum server_kind kind) {
     if (kind == STRUCTD)
         return "build/structd";
     return getenv(kind == VALKEY ? "VALKEY_SERVER" : "REDIS8_SERVER");
 }
 
 bool server_installed(enum server_kind kind) {
-    return program_of(kind) && access(program_of(kind), X_OK) == 0;
+    return server_program(kind) && access(server_program(kind), X_OK) == 0;
 }
 
 void cores_move_to(enum core core) {
@@ -74,7 +74,7 @@ static void start_webdis(struct server *server) {
 static void start_front_end(struct server *server) {
     process_open(&server->gateway);
     process_start_structd(
-        &server->gateway, program_of(STRUCTD),
+        &server->gateway, server_program(STRUCTD),
         ARGUMENTS("--threads", "1", "--upstream", server_resp_port(server)->address));
 }
 
@@ -89,9 +89,9 @@ static void launch(struct server *server, const char *const *arguments) {
     arguments_add(all, count, arguments);
     cores_move_to(SERVER_CORE);
     if (server->kind == STRUCTD)
-        process_start_structd(&server->process, program_of(STRUCTD), all);
+        process_start_structd(&server->process, server_program(STRUCTD), all);
     else
-        process_start_redis(&server->process, program_of(server->kind), all);
+        process_start_redis(&server->process, server_program(server->kind), all);
     if (server->kind == WEBDIS && !server->gateway.pid)
         start_webdis(server);
     if (server->kind == FRONT_END && !server->gateway.pid)

@@ -16,6 +16,8 @@ struct server {
 };
 
 const char *server_name(enum server_kind kind);
+// For Webdis or a front end, that of its Redis.
+const char *server_program(enum server_kind kind);
 // Whether this machine has it.
 bool server_installed(enum server_kind kind);
 
