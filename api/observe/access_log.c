@@ -33,7 +33,8 @@ static int open_path(const char *path) {
 static void reopen(struct access_log *log) {
     int fd = open_path(log->path);
     if (fd < 0) {
-        notice("cannot open %s again: %s; the old file stays in use", log->path, strerror(errno));
+        notice_error("cannot open %s again: %s; the old file stays in use", log->path,
+                     strerror(errno));
         return;
     }
     close(log->fd);
@@ -51,7 +52,7 @@ static void write_lines(struct access_log *log, struct slice lines) {
     for (ssize_t len; lines.len && (len = write(log->fd, lines.data, lines.len)) > 0;)
         lines = slice_skip(lines, (size_t)len);
     if (lines.len && !log->dropped)
-        notice("cannot write to the access log %s: %s", log->path, strerror(errno));
+        notice_error("cannot write to the access log %s: %s", log->path, strerror(errno));
     drop(log, lines);
 }
 

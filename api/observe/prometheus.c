@@ -107,6 +107,8 @@ static void write_data(const struct server *server, struct buffer *out) {
     write_metric(out, "structd_max_memory_bytes", server->config.engine.max_memory, "Its limit.");
     write_metric(out, "structd_keys", totals.keys, "Keys.");
     write_metric(out, "structd_expiring_keys", totals.expiring_keys, "Keys with a time to live.");
+    write_metric(out, "structd_keyspace_hits_total", totals.hits, "Keys that reads found.");
+    write_metric(out, "structd_keyspace_misses_total", totals.misses, "Keys that reads missed.");
     write_metric(out, "structd_expired_keys_total", totals.expired_keys, "Removed on time.");
     write_metric(out, "structd_evicted_keys_total", totals.evicted_keys, "Removed to make room.");
     write_metric(out, "structd_clock_steps_total", totals.clock_steps,

@@ -111,6 +111,8 @@ static void write_stats(const struct server *server, struct buffer *out) {
     pthread_mutex_unlock(&server->resp->lock);
     buffer_printf(out, "total_commands_processed:%" PRIu64 "\r\nexpired_keys:%" PRIu64 "\r\n",
                   totals.commands, totals.expired_keys);
+    buffer_printf(out, "keyspace_hits:%" PRIu64 "\r\nkeyspace_misses:%" PRIu64 "\r\n", totals.hits,
+                  totals.misses);
     buffer_printf(out, "evicted_keys:%" PRIu64 "\r\nrejected_connections:%" PRIu64 "\r\n",
                   totals.evicted_keys, server->connections->refused);
 }

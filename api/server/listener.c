@@ -57,7 +57,7 @@ static void refuse_connection(const struct listener *listener, int fd) {
                                     "some, or raise --max-connections and ulimit -n.",
                                     connections->most);
     if (!connections->refused++)
-        notice("%s", why.data);
+        notice_warning("%s", why.data);
     struct slice refusal = listener->refuse(listener->server, why, &arena);
     send(fd, refusal.data, refusal.len, MSG_NOSIGNAL);
     // Closing with input unread would reset the connection.

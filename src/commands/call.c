@@ -1,5 +1,6 @@
 #include "commands/call.h"
 
+#include "base/counter.h"
 #include "commands/dispatch.h"
 
 static bool has_type(struct call *call, const struct key *key, enum value_type type) {
@@ -9,6 +10,8 @@ static bool has_type(struct call *call, const struct key *key, enum value_type t
 
 const struct key *call_read(struct call *call, struct slice name, enum value_type type) {
     const struct key *key = key_read(call->scope, SPACE_KEYS, name, type);
+    if (!(call->command->flags & COMMAND_WRITES))
+        counter_add(&call->dispatch->lookups[key->exists], 1);
     return has_type(call, key, type) ? key : NULL;
 }
 

@@ -42,6 +42,7 @@ struct dispatch {
     struct buffer wait_keys;
     int64_t wait_ms;
 
+    _Atomic uint64_t lookups[2]; // by read-only commands: of keys that were missing, and found
     _Atomic uint64_t calls[COMMAND_MAX]; // by command_index; other threads read them
 };
 

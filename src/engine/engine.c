@@ -60,6 +60,8 @@ void engine_worker_free(struct engine_worker *worker) {
     LIST_REMOVE(worker, siblings);
     for (size_t i = 0; i < command_count(); i++)
         engine->retired_calls[i] += counter_read(&worker->dispatch.calls[i]);
+    for (size_t i = 0; i < COUNT_OF(engine->retired_lookups); i++)
+        engine->retired_lookups[i] += counter_read(&worker->dispatch.lookups[i]);
     pthread_mutex_unlock(&engine->workers_lock);
     interpreter_free(worker->dispatch.interpreter);
     victims_free(&worker->victims);
@@ -83,6 +85,16 @@ const struct histogram *engine_sync_times(const struct engine *engine) {
     return log ? log_sync_times(log) : NULL;
 }
 
+static uint64_t count_lookups(struct engine *engine, bool found) {
+    pthread_mutex_lock(&engine->workers_lock);
+    uint64_t lookups = engine->retired_lookups[found];
+    const struct engine_worker *worker;
+    LIST_FOREACH (worker, &engine->workers, siblings)
+        lookups += counter_read(&worker->dispatch.lookups[found]);
+    pthread_mutex_unlock(&engine->workers_lock);
+    return lookups;
+}
+
 struct engine_totals engine_totals(struct engine *engine) {
     struct engine_totals totals = {.waiters = engine->waiters, .clock_steps = engine->clock_steps};
     for (size_t i = 0; i < STRIPE_COUNT; i++) {
@@ -96,5 +108,7 @@ struct engine_totals engine_totals(struct engine *engine) {
     }
     for (size_t i = 0; i < command_count(); i++)
         totals.commands += engine_command_calls(engine, command_at(i));
+    totals.hits = count_lookups(engine, true);
+    totals.misses = count_lookups(engine, false);
     return totals;
 }

@@ -68,7 +68,7 @@ bool engine_notify_at(struct engine_worker *worker, uint64_t position, void (*ad
 
 struct engine_totals {
     size_t keys, expiring_keys, waiters;
-    uint64_t expired_keys, evicted_keys, commands, clock_steps;
+    uint64_t hits, misses, expired_keys, evicted_keys, commands, clock_steps;
 };
 
 struct engine_totals engine_totals(struct engine *engine);

@@ -35,7 +35,7 @@ struct engine {
 
     pthread_mutex_t workers_lock;
     LIST_HEAD(, engine_worker) workers;
-    uint64_t retired_calls[COMMAND_MAX]; // of workers that have been freed
+    uint64_t retired_calls[COMMAND_MAX], retired_lookups[2]; // of workers that have been freed
 };
 
 // Sets what the worker refuses because the data is loading or the disk is full. No stripe is held.

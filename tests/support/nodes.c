@@ -78,10 +78,10 @@ void cluster_form(struct node *nodes, size_t primaries, size_t count) {
     }
 }
 
-long front_end_metric(struct http *front_end, const char *name) {
+long http_metric(struct http *http, const char *name) {
     char start[128];
     int len = snprintf(start, sizeof start, "\n%s ", name);
-    const char *line = strstr(http_ask(front_end, "GET /metrics")->body.data, start);
+    const char *line = strstr(http_ask(http, "GET /metrics")->body.data, start);
     assert_non_null(line);
     return strtol(line + len, NULL, 10);
 }

@@ -34,4 +34,4 @@ void node_start_in_cluster(struct node *node);
 void cluster_form(struct node *nodes, size_t primaries, size_t count);
 
 // The value of a metric that has no labels.
-long front_end_metric(struct http *front_end, const char *name);
+long http_metric(struct http *http, const char *name);

@@ -1,4 +1,4 @@
-// A blocking client for RESP2 and RESP3 . Free of cmocka.
+// A blocking client for RESP2 and RESP3. Free of cmocka.
 #pragma once
 
 #include "protocol/reply.h"

@@ -117,7 +117,7 @@ static void await_replica(void) {
     if (node_says(deployment.primary, "master_link_status:up", "INFO replication"))
         swap_roles();
     for (size_t i = 0; i < COUNT_OF(fronts); i++)
-        AWAIT(front_end_metric(fronts[i], "structd_upstream_unreplicated_shards") ==
+        AWAIT(http_metric(fronts[i], "structd_upstream_unreplicated_shards") ==
               deployment.unreplicated_shards);
 }
 

@@ -87,7 +87,7 @@ static void an_unconfirmed_write_is_a_503_and_so_are_its_repeats(void **state) {
                               "may or may not have been applied");
         http_client_close(clients[i]);
     }
-    assert_int_equal(front_end_metric(http, "structd_upstream_unconfirmed_writes_total"), 2);
+    assert_int_equal(http_metric(http, "structd_upstream_unconfirmed_writes_total"), 2);
     kill(replica.process.pid, SIGCONT);
     assert_http(others[0], writes[0], "{'value':1}");
     http_close(others[0]);
@@ -98,10 +98,10 @@ static void a_primary_with_no_replica_goes_on_unless_a_number_is_asked_for(void 
     struct config config = config_of("");
     config.upstream_replicas = 1;
     struct http *strict = http_open(config);
-    assert_int_equal(front_end_metric(http, UNREPLICATED), 0);
+    assert_int_equal(http_metric(http, UNREPLICATED), 0);
     node_kill(&replica);
     assert_ok(http, "PUT /string/k {'value':'v'}");
-    assert_int_equal(front_end_metric(http, UNREPLICATED), 1);
+    assert_int_equal(http_metric(http, UNREPLICATED), 1);
     assert_problem(strict, "PUT /string/k {'value':'v'}", 503, "unavailable", "may or may not");
     http_close(strict);
 }
