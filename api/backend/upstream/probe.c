@@ -23,7 +23,7 @@ struct probe {
     // What it last said.
     bool has_tried, has_answered;
     struct buffer replicas; // the endpoints of those that are online
-    bool refuses_config, has_log, syncs_every_second, is_subscribed, notifies;
+    bool refuses_config, has_log, syncs_every_second, refuses_subscription, lacks_notifications;
 
     // Replicas that have come online and that the cluster or the Sentinels do not list yet.
     int online_before, unlisted_floor;
@@ -97,6 +97,7 @@ static void on_config(struct link *link, const struct resp_value *reply, void *c
         return;
     if (reply->type == REPLY_ERROR) {
         probe->refuses_config = link_error_is(reply, "NOPERM") || link_error_is(reply, "ERR");
+        probe->lacks_notifications |= probe->refuses_config;
         if (probe->refuses_config && probe->is_primary)
             hidden_key_touch(link, slot_map_any_slot(probe->probes->map, &probe->endpoint));
         return;
@@ -107,8 +108,8 @@ static void on_config(struct link *link, const struct resp_value *reply, void *c
                      slice_is(link_text(resp_field(reply, "appendonly")), "yes") &&
                      !slice_is(policy, "no");
     probe->syncs_every_second = slice_is(policy, "everysec");
-    probe->notifies =
-        key_events_are_enabled(link_text(resp_field(reply, "notify-keyspace-events")));
+    probe->lacks_notifications =
+        !key_events_are_enabled(link_text(resp_field(reply, "notify-keyspace-events")));
 }
 
 static void ask(struct probe *probe) {
@@ -119,14 +120,15 @@ static void ask(struct probe *probe) {
 }
 
 static void on_subscribed(struct link *link, const struct resp_value *reply, void *context) {
-    ((struct probe *)context)->is_subscribed = reply && reply->type != REPLY_ERROR;
+    ((struct probe *)context)->refuses_subscription = reply && reply->type == REPLY_ERROR;
 }
 
 static void on_push(struct link *link, const struct resp_value *push) {
     struct probe *probe = CONTAINER_OF(link, struct probe, link);
     if (!probe->is_primary) // a replica repeats its primary's notifications
         return;
-    probe->notifies |= probe->refuses_config;
+    if (probe->refuses_config)
+        probe->lacks_notifications = false;
     key_events_forward(&probe->events, push, probe->probes->hub);
 }
 
@@ -274,7 +276,7 @@ static void update(struct probes *probes) {
         probe = need_probe(probes, &node->endpoint, true);
         node->quorum = quorum_of(probe, node->listed_replicas);
         unreplicated += probe->is_unreplicated;
-        notifies &= probe->notifies && probe->is_subscribed;
+        notifies &= !probe->lacks_notifications && !probe->refuses_subscription;
         probes->is_complete &= probe->has_tried;
     }
     probes->topology->unreplicated_shards = unreplicated;
