@@ -13,6 +13,9 @@ info:
     type. A failed request changes nothing. Every write honours `If-Match: *` and
     `If-None-Match: *`.
 
+    The schema and the example of a `text/event-stream` reply are those of one event's data. Events
+    that have a name, such as `timeout` and `problem`, are not covered by it.
+
     In `x-complexity`, n is the size of the collection.
 servers: [{url: 'http://127.0.0.1:7380'}]
 security: [{}, {token: []}]
@@ -61,8 +64,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/KeyPage'}
               example: {keys: [{key: 'user:42', type: hash}], next: null}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteKeys
       tags: [Keys]
@@ -79,8 +81,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /key/{key}:
     parameters:
@@ -105,8 +106,7 @@ paths:
                 size: 7
                 bytes: 64
                 ttl: null
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteKey
       tags: [Keys]
@@ -120,8 +120,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /key/{key}/ttl:
     parameters:
@@ -159,8 +158,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/TimeToLive'}
               example: {ttl: 60}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: clearTtl
       tags: [Keys]
@@ -182,8 +180,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/TimeToLive'}
               example: {ttl: null}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /key/{key}/rename:
     parameters:
@@ -214,8 +211,7 @@ paths:
             example: {to: 'page:index'}
       responses:
         '200': {$ref: '#/components/responses/Ok'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /key/{key}/copy:
     parameters:
@@ -246,8 +242,7 @@ paths:
             example: {to: 'page:start'}
       responses:
         '200': {$ref: '#/components/responses/Ok'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /string/{key}:
     parameters:
@@ -268,8 +263,7 @@ paths:
               schema: {$ref: '#/components/schemas/OneValue'}
               example: {value: hello}
             application/octet-stream: {schema: {type: string, format: binary}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     put:
       operationId: putString
       tags: [Strings]
@@ -306,8 +300,7 @@ paths:
           headers: {ETag: {$ref: '#/components/headers/ETag'}}
           content:
             application/json: {schema: {$ref: '#/components/schemas/Ok'}, example: {ok: true}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteString
       tags: [Strings]
@@ -324,8 +317,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /string/{key}/incr:
     parameters:
@@ -351,8 +343,7 @@ paths:
             example: {by: 10}
       responses:
         '200': {$ref: '#/components/responses/NewNumber'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /string/{key}/append:
     parameters:
@@ -380,8 +371,7 @@ paths:
           application/octet-stream: {schema: {type: string, format: binary}}
       responses:
         '200': {$ref: '#/components/responses/Size'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /string/{key}/take:
     parameters:
@@ -402,8 +392,7 @@ paths:
               schema: {$ref: '#/components/schemas/OneValue'}
               example: {value: hello}
             application/octet-stream: {schema: {type: string, format: binary}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /string/{key}/touch:
     parameters:
@@ -435,8 +424,7 @@ paths:
               schema: {$ref: '#/components/schemas/OneValue'}
               example: {value: hello}
             application/octet-stream: {schema: {type: string, format: binary}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /strings/get:
     parameters: [{$ref: '#/components/parameters/Encoding'}]
@@ -464,8 +452,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/OptionalValues'}
               example: {values: ['1', null]}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /strings/set:
     parameters: [{$ref: '#/components/parameters/Encoding'}]
@@ -497,8 +484,7 @@ paths:
             example: {values: {'page:home': Welcome, 'page:help': Ask us}}
       responses:
         '200': {$ref: '#/components/responses/Ok'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /hash/{key}:
     parameters:
@@ -524,8 +510,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/HashPage'}
               example: {fields: {name: Ana, age: '31'}, size: 2, next: null}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     put:
       operationId: putHash
       tags: [Hashes]
@@ -554,8 +539,7 @@ paths:
             example: {fields: {name: Ana, age: 31}}
       responses:
         '200': {$ref: '#/components/responses/Added'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     patch:
       operationId: patchHash
       tags: [Hashes]
@@ -584,8 +568,7 @@ paths:
             example: {fields: {age: 32, nickname: null}}
       responses:
         '200': {$ref: '#/components/responses/Added'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteHash
       tags: [Hashes]
@@ -597,8 +580,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /hash/{key}/{field}:
     parameters:
@@ -620,8 +602,7 @@ paths:
               schema: {$ref: '#/components/schemas/OneValue'}
               example: {value: Ana}
             application/octet-stream: {schema: {type: string, format: binary}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     put:
       operationId: putField
       tags: [Hashes]
@@ -658,8 +639,7 @@ paths:
           headers: {ETag: {$ref: '#/components/headers/ETag'}}
           content:
             application/json: {schema: {$ref: '#/components/schemas/Added'}, example: {added: 1}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: removeField
       tags: [Hashes]
@@ -678,8 +658,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Removed'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /hash/{key}/incr:
     parameters:
@@ -707,8 +686,7 @@ paths:
             example: {field: visits, by: 10}
       responses:
         '200': {$ref: '#/components/responses/NewNumber'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /hash/{key}/touch:
     parameters:
@@ -745,8 +723,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/HashPage'}
               example: {fields: {name: Ana, age: '31'}, size: 2, next: null}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /list/{key}:
     parameters:
@@ -776,8 +753,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/ListPage'}
               example: {values: [j1, j2], size: 2, next: null}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteList
       tags: [Lists]
@@ -789,8 +765,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /list/{key}/{index}:
     parameters:
@@ -816,8 +791,7 @@ paths:
               schema: {$ref: '#/components/schemas/OneValue'}
               example: {value: j1}
             application/octet-stream: {schema: {type: string, format: binary}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     put:
       operationId: putElement
       tags: [Lists]
@@ -843,8 +817,7 @@ paths:
           application/octet-stream: {schema: {type: string, format: binary}}
       responses:
         '200': {$ref: '#/components/responses/Ok'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /list/{key}/push:
     parameters:
@@ -884,8 +857,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Pushed'}
               example: {size: 2, dropped: 0}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /list/{key}/pop:
     parameters:
@@ -927,8 +899,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/PoppedValues'}
               example: {key: jobs, values: [j1]}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /list/{key}/pop/{side}:
     parameters:
@@ -970,10 +941,9 @@ paths:
           description: An event for each element.
           content:
             text/event-stream:
-              schema: {type: string}
-              example: "data: {\"key\":\"jobs\",\"value\":\"j1\"}\n\n"
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+              schema: {$ref: '#/components/schemas/PoppedValue'}
+              example: {key: jobs, value: j1}
+        default: {$ref: '#/components/responses/Problem'}
 
   /list/{key}/trim:
     parameters:
@@ -1000,8 +970,7 @@ paths:
             example: {start: 0, stop: 99}
       responses:
         '200': {$ref: '#/components/responses/Size'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /list/{key}/remove:
     parameters:
@@ -1032,8 +1001,7 @@ paths:
             example: {value: j1}
       responses:
         '200': {$ref: '#/components/responses/Removed'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /list/{key}/insert:
     parameters:
@@ -1063,8 +1031,7 @@ paths:
             example: {value: j0, before: j1}
       responses:
         '200': {$ref: '#/components/responses/Size'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /set/{key}:
     parameters:
@@ -1086,8 +1053,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/SetPage'}
               example: {members: [ana, ben], size: 2, next: null}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteSet
       tags: [Sets]
@@ -1099,8 +1065,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /set/{key}/{member}:
     parameters:
@@ -1121,8 +1086,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/OneMember'}
               example: {member: ana}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     put:
       operationId: putSetMember
       tags: [Sets]
@@ -1138,8 +1102,7 @@ paths:
           application/json: {schema: {$ref: '#/components/schemas/Expiry'}, example: {}}
       responses:
         '200': {$ref: '#/components/responses/Added'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: removeSetMember
       tags: [Sets]
@@ -1154,8 +1117,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Removed'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /set/{key}/add:
     parameters:
@@ -1182,8 +1144,7 @@ paths:
             example: {members: [ana, ben]}
       responses:
         '200': {$ref: '#/components/responses/Added'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /set/{key}/remove:
     parameters:
@@ -1210,8 +1171,7 @@ paths:
             example: {members: [ana, ben]}
       responses:
         '200': {$ref: '#/components/responses/Removed'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /set/{key}/contains:
     parameters:
@@ -1241,8 +1201,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Contains'}
               example: {contains: [true, false]}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /set/{key}/pop:
     parameters:
@@ -1272,8 +1231,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Members'}
               example: {members: [ana, ben]}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /set/{key}/sample:
     parameters:
@@ -1305,8 +1263,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Members'}
               example: {members: [ana, ben]}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /set/{key}/inter:
     parameters:
@@ -1346,8 +1303,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/CombinedSet'}
               example: {members: [ana], size: 1}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /set/{key}/union:
     parameters:
@@ -1387,8 +1343,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/CombinedSet'}
               example: {members: [ana], size: 1}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /set/{key}/diff:
     parameters:
@@ -1428,8 +1383,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/CombinedSet'}
               example: {members: [ana], size: 1}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /zset/{key}:
     parameters:
@@ -1489,8 +1443,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/ZsetPage'}
               example: {members: [{member: ana, score: 3100}], size: 1, next: null}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteZset
       tags: [Sorted sets]
@@ -1502,8 +1455,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /zset/{key}/{member}:
     parameters:
@@ -1524,8 +1476,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Ranked'}
               example: {member: ana, score: 3100, rank: 0, rank_desc: 2}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     put:
       operationId: putZsetMember
       tags: [Sorted sets]
@@ -1555,8 +1506,7 @@ paths:
             example: {score: 3100}
       responses:
         '200': {$ref: '#/components/responses/Added'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: removeZsetMember
       tags: [Sorted sets]
@@ -1571,8 +1521,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Removed'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /zset/{key}/add:
     parameters:
@@ -1611,8 +1560,7 @@ paths:
             example: {members: [{member: ana, score: 3100}]}
       responses:
         '200': {$ref: '#/components/responses/Added'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /zset/{key}/incr:
     parameters:
@@ -1645,8 +1593,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Scored'}
               example: {member: ben, score: 3200}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /zset/{key}/remove:
     parameters:
@@ -1688,8 +1635,7 @@ paths:
             example: {max: 1000}
       responses:
         '200': {$ref: '#/components/responses/Removed'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /zset/{key}/count:
     parameters:
@@ -1729,8 +1675,7 @@ paths:
             example: {min: 3000}
       responses:
         '200': {$ref: '#/components/responses/Count'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /zset/{key}/pop:
     parameters:
@@ -1768,8 +1713,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/PoppedMembers'}
               example: {key: board, members: [{member: ana, score: 3100}]}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /zset/{key}/pop/{side}:
     parameters:
@@ -1805,10 +1749,9 @@ paths:
           description: An event for each member.
           content:
             text/event-stream:
-              schema: {type: string}
-              example: "data: {\"key\":\"board\",\"member\":\"ana\",\"score\":3100}\n\n"
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+              schema: {$ref: '#/components/schemas/PoppedMember'}
+              example: {key: board, member: ana, score: 3100}
+        default: {$ref: '#/components/responses/Problem'}
 
   /zset/{key}/inter:
     parameters:
@@ -1853,8 +1796,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/CombinedZset'}
               example: {members: [{member: ana, score: 3100}], size: 1}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /zset/{key}/union:
     parameters:
@@ -1899,8 +1841,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/CombinedZset'}
               example: {members: [{member: ana, score: 3100}], size: 1}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /zset/{key}/diff:
     parameters:
@@ -1940,8 +1881,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/CombinedZset'}
               example: {members: [{member: ana, score: 3100}], size: 1}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /stream/{key}:
     parameters:
@@ -1978,8 +1918,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/NewEntry'}
               example: {id: '1800000000000-0'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     get:
       operationId: readStream
       tags: [Streams]
@@ -2038,10 +1977,9 @@ paths:
                 next: null
                 last_id: '1800000000000-0'
             text/event-stream:
-              schema: {type: string}
-              example: "id: 1800000000000-0\ndata: {\"id\":\"1800000000000-0\",\"fields\":{\"item\":\"tea\"}}\n\n"
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+              schema: {$ref: '#/components/schemas/Entry'}
+              example: {id: '1800000000000-0', fields: {item: tea}}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteStream
       tags: [Streams]
@@ -2053,8 +1991,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /stream/{key}/entries/{id}:
     parameters:
@@ -2077,8 +2014,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Entry'}
               example: {id: '1800000000000-0', fields: {item: tea}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: removeEntry
       tags: [Streams]
@@ -2091,8 +2027,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Removed'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /stream/{key}/trim:
     parameters:
@@ -2120,8 +2055,7 @@ paths:
             example: {max_len: 1000}
       responses:
         '200': {$ref: '#/components/responses/Removed'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /stream/{key}/groups:
     parameters:
@@ -2142,8 +2076,7 @@ paths:
               example:
                 groups:
                   - {group: workers, consumers: 2, pending: 1, last_id: '1800000000000-0', lag: 0}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /stream/{key}/groups/{group}:
     parameters:
@@ -2167,8 +2100,7 @@ paths:
                 pending: 1
                 last_id: '1800000000000-0'
                 lag: 0
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     put:
       operationId: putGroup
       tags: [Streams]
@@ -2192,8 +2124,7 @@ paths:
             example: {start: $}
       responses:
         '200': {$ref: '#/components/responses/Added'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: removeGroup
       tags: [Streams]
@@ -2206,8 +2137,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Removed'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /stream/{key}/groups/{group}/read:
     parameters:
@@ -2257,8 +2187,7 @@ paths:
               example:
                 entries: [{id: '1800000000000-0', fields: {item: tea}, deliveries: 1}]
                 lost: []
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /stream/{key}/groups/{group}/ack:
     parameters:
@@ -2289,8 +2218,7 @@ paths:
           description: How many of the entries were pending.
           content:
             application/json: {schema: {$ref: '#/components/schemas/Acked'}, example: {acked: 1}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /stream/{key}/groups/{group}/pending:
     parameters:
@@ -2317,8 +2245,7 @@ paths:
                 pending: [{id: '1800000000000-0', consumer: w1, idle: 1.5, deliveries: 1}]
                 size: 1
                 next: null
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /bitmap/{key}:
     parameters:
@@ -2343,8 +2270,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/BitSummary'}
               example: {count: 2, first_set: 7, first_clear: 0}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteBitmap
       tags: [Bitmaps]
@@ -2356,8 +2282,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /bitmap/{key}/{offset}:
     parameters:
@@ -2379,8 +2304,7 @@ paths:
           description: The bit.
           content:
             application/json: {schema: {$ref: '#/components/schemas/Bit'}, example: {bit: 1}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     put:
       operationId: putBit
       tags: [Bitmaps]
@@ -2407,8 +2331,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/PreviousBit'}
               example: {previous: 0}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /bitmap/{key}/and:
     parameters:
@@ -2443,8 +2366,7 @@ paths:
             example: {with: ['online:yesterday']}
       responses:
         '200': {$ref: '#/components/responses/Count'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /bitmap/{key}/or:
     parameters:
@@ -2479,8 +2401,7 @@ paths:
             example: {with: ['online:yesterday']}
       responses:
         '200': {$ref: '#/components/responses/Count'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /bitmap/{key}/xor:
     parameters:
@@ -2515,8 +2436,7 @@ paths:
             example: {with: ['online:yesterday']}
       responses:
         '200': {$ref: '#/components/responses/Count'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /bitmap/{key}/not:
     parameters:
@@ -2547,8 +2467,7 @@ paths:
             example: {store: offline}
       responses:
         '200': {$ref: '#/components/responses/Count'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /hll/{key}:
     parameters:
@@ -2567,8 +2486,7 @@ paths:
           description: Count the union with these keys.
       responses:
         '200': {$ref: '#/components/responses/Count'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteHll
       tags: [HyperLogLogs]
@@ -2580,8 +2498,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /hll/{key}/add:
     parameters:
@@ -2613,8 +2530,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Changed'}
               example: {changed: true}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /hll/{key}/merge:
     parameters:
@@ -2641,8 +2557,7 @@ paths:
             example: {with: ['visitors:monday']}
       responses:
         '200': {$ref: '#/components/responses/Ok'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /geo/{key}:
     parameters:
@@ -2680,8 +2595,7 @@ paths:
               example:
                 members: [{member: ana, lon: 13.405, lat: 52.52, distance: 0.2}]
                 more: false
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteGeo
       tags: [Geo]
@@ -2693,8 +2607,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /geo/{key}/{member}:
     parameters:
@@ -2720,8 +2633,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Place'}
               example: {member: ana, lon: 13.405, lat: 52.52}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     put:
       operationId: putPlace
       tags: [Geo]
@@ -2747,8 +2659,7 @@ paths:
             example: {lon: 13.405, lat: 52.52}
       responses:
         '200': {$ref: '#/components/responses/Added'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: removePlace
       tags: [Geo]
@@ -2762,8 +2673,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Removed'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /geo/{key}/add:
     parameters:
@@ -2798,8 +2708,7 @@ paths:
             example: {members: [{member: ana, lon: 13.405, lat: 52.52}]}
       responses:
         '200': {$ref: '#/components/responses/Added'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /json/{key}:
     parameters: [{$ref: '#/components/parameters/JsonKey'}]
@@ -2822,8 +2731,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Document'}
               example: {name: Ana, address: {city: Lisbon}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     put:
       operationId: putJson
       tags: [JSON]
@@ -2856,8 +2764,7 @@ paths:
           headers: {ETag: {$ref: '#/components/headers/ETag'}}
           content:
             application/json: {schema: {$ref: '#/components/schemas/Ok'}, example: {ok: true}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     patch:
       operationId: patchJson
       tags: [JSON]
@@ -2884,8 +2791,7 @@ paths:
           application/merge-patch+json: {schema: {$ref: '#/components/schemas/Document'}}
       responses:
         '200': {$ref: '#/components/responses/Ok'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteJson
       tags: [JSON]
@@ -2904,8 +2810,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /json/{key}/query:
     parameters: [{$ref: '#/components/parameters/JsonKey'}]
@@ -2932,8 +2837,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Documents'}
               example: {values: [Lisbon]}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /json/{key}/incr:
     parameters: [{$ref: '#/components/parameters/JsonKey'}]
@@ -2957,8 +2861,7 @@ paths:
             example: {pointer: /visits, by: 10}
       responses:
         '200': {$ref: '#/components/responses/NewNumber'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /vector/{key}:
     parameters:
@@ -2980,8 +2883,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/SetPage'}
               example: {members: [ana, ben], size: 2, next: null}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: deleteVector
       tags: [Vector sets]
@@ -2993,8 +2895,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /vector/{key}/{member}:
     parameters:
@@ -3014,8 +2915,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Vector'}
               example: {member: ana, vector: [0.6, 0.8], attributes: {year: 1999}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     put:
       operationId: putVector
       tags: [Vector sets]
@@ -3048,8 +2948,7 @@ paths:
             example: {vector: [0.6, 0.8], attributes: {year: 1999}}
       responses:
         '200': {$ref: '#/components/responses/Added'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     patch:
       operationId: patchVector
       tags: [Vector sets]
@@ -3076,8 +2975,7 @@ paths:
             example: {attributes: {year: 2001}}
       responses:
         '200': {$ref: '#/components/responses/Ok'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     delete:
       operationId: removeVector
       tags: [Vector sets]
@@ -3092,8 +2990,7 @@ paths:
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Removed'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /vector/{key}/search:
     parameters:
@@ -3133,8 +3030,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Neighbours'}
               example: {members: [{member: ana, score: 1}]}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /channel/{name}:
     parameters:
@@ -3165,8 +3061,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Receivers'}
               example: {receivers: 1}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
     get:
       operationId: subscribe
       tags: [Messages]
@@ -3179,10 +3074,9 @@ paths:
           description: An event for each message.
           content:
             text/event-stream:
-              schema: {type: string}
-              example: "data: {\"channel\":\"chat\",\"value\":\"hello\"}\n\n"
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+              schema: {$ref: '#/components/schemas/Message'}
+              example: {channel: chat, value: hello}
+        default: {$ref: '#/components/responses/Problem'}
 
   /channels:
     parameters: [{$ref: '#/components/parameters/Encoding'}]
@@ -3200,10 +3094,9 @@ paths:
           description: An event for each message.
           content:
             text/event-stream:
-              schema: {type: string}
-              example: "data: {\"channel\":\"room:1\",\"value\":\"hello\"}\n\n"
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+              schema: {$ref: '#/components/schemas/Message'}
+              example: {channel: 'room:1', value: hello}
+        default: {$ref: '#/components/responses/Problem'}
 
   /watch:
     parameters: [{$ref: '#/components/parameters/Encoding'}]
@@ -3224,10 +3117,9 @@ paths:
           description: An event for each change.
           content:
             text/event-stream:
-              schema: {type: string}
-              example: "data: {\"key\":\"user:42\",\"type\":\"hash\",\"change\":\"updated\"}\n\n"
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+              schema: {$ref: '#/components/schemas/KeyChange'}
+              example: {key: 'user:42', type: hash, change: updated}
+        default: {$ref: '#/components/responses/Problem'}
 
   /batch:
     post:
@@ -3257,8 +3149,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/BatchResult'}
               example: {responses: [{status: 200, body: {added: 1}}], failed: 0}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /redis:
     post:
@@ -3281,8 +3172,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/RedisResult'}
               example: {result: OK}
-        4XX: {$ref: '#/components/responses/RedisError'}
-        5XX: {$ref: '#/components/responses/RedisError'}
+        default: {$ref: '#/components/responses/RedisError'}
 
   /redis/pipeline:
     post:
@@ -3305,8 +3195,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/RedisResults'}
               example: [{result: OK}, {result: 2}]
-        4XX: {$ref: '#/components/responses/RedisError'}
-        5XX: {$ref: '#/components/responses/RedisError'}
+        default: {$ref: '#/components/responses/RedisError'}
 
   /redis/multi-exec:
     post:
@@ -3330,8 +3219,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/RedisResults'}
               example: [{result: OK}, {result: 2}]
-        4XX: {$ref: '#/components/responses/RedisError'}
-        5XX: {$ref: '#/components/responses/RedisError'}
+        default: {$ref: '#/components/responses/RedisError'}
 
   /redis/subscribe/{channel}:
     parameters: [{name: channel, in: path, required: true, schema: {type: string}, example: chat}]
@@ -3347,8 +3235,7 @@ paths:
             text/event-stream:
               schema: {type: string}
               example: "data: subscribe,chat,1\n\ndata: message,chat,hello\n\n"
-        4XX: {$ref: '#/components/responses/RedisError'}
-        5XX: {$ref: '#/components/responses/RedisError'}
+        default: {$ref: '#/components/responses/RedisError'}
 
   /redis/psubscribe/{pattern}:
     parameters: [{name: pattern, in: path, required: true, schema: {type: string}, example: chat*}]
@@ -3364,8 +3251,7 @@ paths:
             text/event-stream:
               schema: {type: string}
               example: "data: pmessage,chat*,chat,hello\n\n"
-        4XX: {$ref: '#/components/responses/RedisError'}
-        5XX: {$ref: '#/components/responses/RedisError'}
+        default: {$ref: '#/components/responses/RedisError'}
 
   /redis/{command}:
     parameters:
@@ -3388,8 +3274,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/RedisResult'}
               example: {result: 3}
-        4XX: {$ref: '#/components/responses/RedisError'}
-        5XX: {$ref: '#/components/responses/RedisError'}
+        default: {$ref: '#/components/responses/RedisError'}
     post:
       operationId: runByPath
       tags: [Redis]
@@ -3404,8 +3289,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/RedisResult'}
               example: {result: 3}
-        4XX: {$ref: '#/components/responses/RedisError'}
-        5XX: {$ref: '#/components/responses/RedisError'}
+        default: {$ref: '#/components/responses/RedisError'}
 
   /:
     get:
@@ -3420,8 +3304,7 @@ paths:
           content:
             text/html: {schema: {type: string}, example: '<!doctype html>'}
         '304': {description: It has not changed.}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /assets/{file}:
     get:
@@ -3441,8 +3324,7 @@ paths:
             text/css: {schema: {type: string}}
             image/svg+xml: {schema: {type: string}}
         '304': {description: It has not changed.}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /health:
     get:
@@ -3457,8 +3339,7 @@ paths:
           description: The data is loaded, and writes can be committed. A full or stalled disk gives 503.
           content:
             application/json: {schema: {$ref: '#/components/schemas/Health'}, example: {ok: true}}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /info:
     get:
@@ -3474,8 +3355,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Info'}
               example: {version: '0.1.0', uptime: 60, role: admin, keys: 3}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /metrics:
     get:
@@ -3489,8 +3369,7 @@ paths:
           description: Prometheus's text format.
           content:
             text/plain: {schema: {type: string}, example: "structd_keys 3\n"}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /openapi.yaml:
     get:
@@ -3503,8 +3382,7 @@ paths:
           description: OpenAPI 3.1.
           content:
             application/yaml: {schema: {type: string}, example: "openapi: 3.1.0\n"}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /tickets:
     post:
@@ -3520,8 +3398,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Ticket'}
               example: {ticket: '3q2-7w'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /admin/snapshot:
     post:
@@ -3532,8 +3409,7 @@ paths:
       x-complexity: O(all data), in the background
       responses:
         '200': {$ref: '#/components/responses/Ok'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /admin/backup:
     get:
@@ -3546,8 +3422,7 @@ paths:
           description: A snapshot file.
           content:
             application/octet-stream: {schema: {type: string, format: binary}, example: '(bytes)'}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
   /admin/slowlog:
     get:
@@ -3563,8 +3438,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/SlowLog'}
               example: {entries: []}
-        4XX: {$ref: '#/components/responses/Problem'}
-        5XX: {$ref: '#/components/responses/Problem'}
+        default: {$ref: '#/components/responses/Problem'}
 
 components:
   securitySchemes:
@@ -3708,9 +3582,12 @@ components:
       description: >-
         A byte string. A number, boolean, object or array is stored as its compact JSON text, except
         that `{"$base64":"..."}` is stored as the bytes that it spells.
-      type: [string, number, boolean, object, array]
-      additionalProperties: true
-      items: {}
+      anyOf:
+        - {type: string}
+        - {type: number}
+        - {type: boolean}
+        - {type: object, additionalProperties: true}
+        - {type: array, items: {}}
     Embedding:
       description: The numbers, or their little-endian 32-bit floats in base64.
       anyOf: [{type: array, items: {type: number}}, {type: string, contentEncoding: base64}]
@@ -4093,6 +3970,36 @@ components:
         member: {$ref: '#/components/schemas/Bytes'}
         vector: {type: array, items: {type: number}}
         attributes: {$ref: '#/components/schemas/Document'}
+    PoppedValue:
+      type: object
+      description: An element that was taken, and from which key.
+      required: [key, value]
+      properties:
+        key: {$ref: '#/components/schemas/Bytes'}
+        value: {$ref: '#/components/schemas/Bytes'}
+    PoppedMember:
+      type: object
+      description: A member that was taken, and from which key.
+      required: [key, member, score]
+      properties:
+        key: {$ref: '#/components/schemas/Bytes'}
+        member: {$ref: '#/components/schemas/Bytes'}
+        score: {$ref: '#/components/schemas/Score'}
+    Message:
+      type: object
+      description: A published message.
+      required: [channel, value]
+      properties:
+        channel: {$ref: '#/components/schemas/Bytes'}
+        value: {$ref: '#/components/schemas/Bytes'}
+    KeyChange:
+      type: object
+      description: What happened to a key.
+      required: [key, type, change]
+      properties:
+        key: {anyOf: [{$ref: '#/components/schemas/Bytes'}, {type: 'null'}]}
+        type: {anyOf: [{$ref: '#/components/schemas/Type'}, {type: 'null'}]}
+        change: {type: string, enum: [created, updated, deleted, expired, evicted, flushed]}
     Neighbours:
       type: object
       description: Members, most similar first.
@@ -4186,7 +4093,7 @@ components:
       oneOf: [{$ref: '#/components/schemas/BatchReply'}, {$ref: '#/components/schemas/BulkReply'}]
     RedisCommand:
       type: array
-      items: {type: [string, number, boolean]}
+      items: {anyOf: [{type: string}, {type: number}, {type: boolean}]}
       minItems: 1
       description: A command's name and arguments.
     RedisResult:

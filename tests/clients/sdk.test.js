@@ -52,6 +52,18 @@ test('lists, with a waiting pop', async () => {
   assert.equal((await ok(sdk.getElement({ path: { ...path, index: -1 } }))).value, 'j2');
 });
 
+test('a pop as typed events', async () => {
+  const path = { key: 'mail' };
+  await ok(sdk.pushList({ path, body: { value: 'm1' } }));
+  const { stream } = await sdk.popListEvents({
+    path: { ...path, side: 'left' },
+    sseMaxRetryAttempts: 1,
+  });
+  const values = [];
+  for await (const event of stream) values.push(event.value);
+  assert.deepEqual(values, ['m1']);
+});
+
 test('sets, page by page', async () => {
   const path = { key: 'likers' };
   const members = ['ana', 'ben', 'cy', 'dee', 'eve'];

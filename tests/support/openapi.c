@@ -121,11 +121,11 @@ json_t *openapi_operation(struct slice request) {
 }
 
 static json_t *find_response(const json_t *operation, int status) {
-    char exact[16], range[16];
+    char exact[16];
     snprintf(exact, sizeof exact, "%d", status);
-    snprintf(range, sizeof range, "%dXX", status / 100);
-    json_t *responses = json_object_get(operation, "responses");
-    return openapi_resolve(json_object_get(responses, exact) ?: json_object_get(responses, range));
+    json_t *responses = json_object_get(operation, "responses"),
+           *found = json_object_get(responses, exact);
+    return openapi_resolve(found || status < 400 ? found : json_object_get(responses, "default"));
 }
 
 json_t *openapi_success(const json_t *operation) {
