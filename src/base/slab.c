@@ -22,6 +22,7 @@
 #define SEGMENT_BYTES (2 * MIB) // one huge page
 #define CLASS_COUNT (SLAB_MAX_SIZE / SLAB_STEP + 1)
 #define BATCH 32
+#define SEGMENTS_AT_ONCE 2
 // Empty pages that stay resident, so that a size on the edge of a page makes no system calls.
 #define SPARE_PAGES 32
 
@@ -33,7 +34,8 @@ struct page {
     TAILQ_ENTRY(page) link;
     struct block *free;
     uint16_t used;
-    uint16_t carved; // bytes that have ever been allocated
+    uint16_t carved;  // bytes that have ever been allocated
+    bool is_released; // to the system; guarded by the region's lock
 };
 
 TAILQ_HEAD(page_list, page);
@@ -47,7 +49,7 @@ static struct {
     pthread_key_t thread_exit;
 
     _Alignas(64) pthread_mutex_t lock;
-    size_t opened; // bytes
+    size_t opened, made_huge; // bytes
     struct page_list spare, released;
     size_t spare_count;
 } region;
@@ -76,29 +78,47 @@ static bool is_full(const struct page *page, size_t steps) {
     return !page->free && page->carved + steps * SLAB_STEP > PAGE_BYTES;
 }
 
-// Huge pages spare lookups most of their TLB misses. Left to itself the kernel would also fill up
-// segments that are mostly free, so it is asked only for those that have just become full.
-static void make_huge(char *segment) {
-    madvise(segment, SEGMENT_BYTES, MADV_HUGEPAGE);
-    madvise(segment, SEGMENT_BYTES, MADV_COLLAPSE);
-    madvise(segment, SEGMENT_BYTES, MADV_NOHUGEPAGE);
+// The next segment that is full, or NULL. One that has emptied again meanwhile is passed over.
+static char *next_full_segment(void) {
+    char *segment = NULL;
+    pthread_mutex_lock(&region.lock);
+    for (; !segment && region.made_huge + SEGMENT_BYTES < region.opened;
+         region.made_huge += SEGMENT_BYTES) {
+        segment = region.start + region.made_huge;
+        const struct page *pages = &region.pages[page_number(segment)];
+        for (size_t i = 0; segment && i < SEGMENT_BYTES / PAGE_BYTES; i++)
+            segment = pages[i].is_released ? NULL : segment;
+    }
+    pthread_mutex_unlock(&region.lock);
+    return segment;
 }
 
-static struct page *open_page(char **filled_segment) {
-    char *start = region.start + region.opened;
-    if (region.opened == region.size)
-        return NULL;
-    if (region.opened % SEGMENT_BYTES == 0) {
-        if (mprotect(start, SEGMENT_BYTES, PROT_READ | PROT_WRITE) != 0)
-            return NULL;
-        *filled_segment = region.opened ? start - SEGMENT_BYTES : NULL;
+// Huge pages spare lookups most of their TLB misses. Left to itself the kernel would also fill up
+// segments that are mostly free, so it is asked only for those that have just become full.
+bool slab_make_huge(void) {
+    for (size_t i = 0; i < SEGMENTS_AT_ONCE; i++) {
+        char *segment = region.size ? next_full_segment() : NULL;
+        if (!segment)
+            return false;
+        madvise(segment, SEGMENT_BYTES, MADV_HUGEPAGE);
+        madvise(segment, SEGMENT_BYTES, MADV_COLLAPSE);
+        madvise(segment, SEGMENT_BYTES, MADV_NOHUGEPAGE);
     }
+    return true;
+}
+
+static struct page *open_page(void) {
+    char *start = region.start + region.opened;
+    if (region.opened == region.size ||
+        (region.opened % SEGMENT_BYTES == 0 &&
+         mprotect(start, SEGMENT_BYTES, PROT_READ | PROT_WRITE) != 0))
+        return NULL;
     region.opened += PAGE_BYTES;
     return &region.pages[page_number(start)];
 }
 
 static struct page *take_page(size_t steps) {
-    char *filled_segment = NULL;
+
     pthread_mutex_lock(&region.lock);
     struct page_list *list = region.spare_count ? &region.spare : &region.released;
     region.spare_count -= region.spare_count > 0;
@@ -106,14 +126,12 @@ static struct page *take_page(size_t steps) {
     if (page)
         TAILQ_REMOVE(list, page, link);
     else
-        page = open_page(&filled_segment);
-    pthread_mutex_unlock(&region.lock);
-    if (filled_segment)
-        make_huge(filled_segment);
+        page = open_page();
     if (page) {
         *page = (struct page){0};
         region.page_classes[page - region.pages] = (uint8_t)steps;
     }
+    pthread_mutex_unlock(&region.lock);
     return page;
 }
 
@@ -123,6 +141,7 @@ static void give_page(struct page *page) {
         TAILQ_INSERT_HEAD(&region.spare, page, link);
         region.spare_count++;
     } else {
+        page->is_released = true;
         pthread_mutex_unlock(&region.lock);
         madvise(page_start(page), PAGE_BYTES, MADV_DONTNEED);
         pthread_mutex_lock(&region.lock);

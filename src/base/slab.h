@@ -15,5 +15,9 @@ void *slab_alloc(size_t size);
 // Returns its size.
 size_t slab_free(void *block);
 
+// Moves a few of the segments that have filled up onto huge pages, and returns whether more are
+// due. Each takes about a millisecond, so call it from a background thread that holds no lock.
+bool slab_make_huge(void);
+
 bool slab_owns(const void *block);
 size_t slab_size(const void *block);

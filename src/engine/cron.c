@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/memory.h"
+#include "base/slab.h"
 #include "base/thread.h"
 #include "engine/memory_limit.h"
 #include "keyspace/expiry.h"
@@ -70,6 +71,8 @@ static int64_t run_cycle(struct cron *cron) {
 static void *run(void *argument) {
     struct cron *cron = argument;
     for (int64_t pause = LONG_SLEEP_NS;; pause = run_cycle(cron)) {
+        if (slab_make_huge())
+            pause = SHORT_SLEEP_NS;
         int64_t until = clock_monotonic_ns() + pause;
         struct timespec time = {until / (1000 * NS_PER_MS), until % (1000 * NS_PER_MS)};
         if (sem_clockwait(&cron->stop, CLOCK_MONOTONIC, &time) == 0)
