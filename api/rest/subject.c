@@ -2,25 +2,14 @@
 
 const struct param param_pointer = {"pointer", PARAM_TEXT};
 
-// How to ask whether a member exists, by the route's type and the end of its path. Any other path
-// names its key.
-static const struct member_kind {
-    enum value_type type;
-    const char *path_end;
-    const char *command;
-    size_t repeats; // of the member, as an argument
-} member_kinds[] = {
-    {TYPE_HASH, "/{field}", "HEXISTS", 1},      {TYPE_LIST, "/{index}", "LINDEX", 1},
-    {TYPE_SET, "/{member}", "SISMEMBER", 1},    {TYPE_ZSET, "/{member}", "ZSCORE", 1},
-    {TYPE_STREAM, "/{id}", "XRANGE", 2},        {TYPE_STREAM, "/{group}", "XPENDING", 1},
-    {TYPE_VECTOR, "/{member}", "VISMEMBER", 1},
-};
+REGISTRY_DECLARE(member_kinds);
 
 static const struct member_kind *member_kind_of(const struct route *route) {
-    for (size_t i = 0; i < COUNT_OF(member_kinds); i++)
-        if (member_kinds[i].type == route->type &&
-            strcmp(strrchr(route->path, '/'), member_kinds[i].path_end) == 0)
-            return &member_kinds[i];
+    REGISTRY_FOREACH (registered, member_kinds) {
+        const struct member_kind *kind = *registered;
+        if (kind->type == route->type && strcmp(strrchr(route->path, '/'), kind->path_end) == 0)
+            return kind;
+    }
     return NULL;
 }
 

@@ -1,4 +1,5 @@
 #include "api/rest/precondition.h"
+#include "api/rest/subject.h"
 #include "api/routes/common.h"
 #include "api/routes/scan_page.h"
 
@@ -187,3 +188,4 @@ static const struct route hash_routes[] = {
 // clang-format on
 
 REGISTER_ROUTES(hash_routes);
+REGISTER_MEMBER_KIND(TYPE_HASH, "/{field}", "HEXISTS", 1);

@@ -5,9 +5,7 @@
 #define DELETED_IN_A_ROUND "1000"
 
 static const struct param param_match = {"match", PARAM_TEXT};
-static const struct param param_type = {
-    "type", PARAM_CHOICE,
-    .choices = CHOICES("string", "hash", "list", "set", "zset", "stream", "json", "vector")};
+static const struct param param_type = {"type", PARAM_CHOICE, .choices = value_type_names};
 static const struct param param_all = {"all", PARAM_BOOLEAN};
 
 static void add_filters(struct request *request, struct step *scan) {

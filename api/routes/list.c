@@ -1,3 +1,4 @@
+#include "api/rest/subject.h"
 #include "api/routes/common.h"
 #include "api/routes/page.h"
 #include "api/routes/pop.h"
@@ -149,3 +150,4 @@ static const struct route list_routes[] = {
 // clang-format on
 
 REGISTER_ROUTES(list_routes);
+REGISTER_MEMBER_KIND(TYPE_LIST, "/{index}", "LINDEX", 1);

@@ -1,3 +1,4 @@
+#include "api/rest/subject.h"
 #include "api/routes/common.h"
 #include "api/routes/scan_page.h"
 
@@ -143,3 +144,4 @@ static const struct route set_routes[] = {
 // clang-format on
 
 REGISTER_ROUTES(set_routes);
+REGISTER_MEMBER_KIND(TYPE_SET, "/{member}", "SISMEMBER", 1);

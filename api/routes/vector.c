@@ -1,6 +1,7 @@
 // Vector sets: their members, and the search for similar ones.
 #include <math.h>
 
+#include "api/rest/subject.h"
 #include "api/routes/common.h"
 #include "api/routes/page.h"
 #include "base/base64.h"
@@ -234,3 +235,4 @@ static const struct route vector_routes[] = {
 // clang-format on
 
 REGISTER_ROUTES(vector_routes);
+REGISTER_MEMBER_KIND(TYPE_VECTOR, "/{member}", "VISMEMBER", 1);

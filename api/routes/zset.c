@@ -1,5 +1,6 @@
 // A sorted set's members, pops and algebra. Its ranges are in zset_range.c and zset_page.c.
 #include "api/rest/param_text.h"
+#include "api/rest/subject.h"
 #include "api/routes/common.h"
 #include "api/routes/pop.h"
 
@@ -202,3 +203,4 @@ static const struct route zset_routes[] = {
 // clang-format on
 
 REGISTER_ROUTES(zset_routes);
+REGISTER_MEMBER_KIND(TYPE_ZSET, "/{member}", "ZSCORE", 1);

@@ -21,7 +21,20 @@ enum { RESULT_OUTCOME, RESULT_APPLIED, RESULT_FAILED_STEP, RESULT_DETAIL, RESULT
 static struct buffer script;
 static char script_name[DIGEST_SHA1_LEN + 1];
 
+// The script's TYPES: by Redis's name for each, our name and the command that gives its size.
+static void append_types(void) {
+    buffer_append(&script, SLICE("local TYPES = {"));
+    for (enum value_type type = TYPE_STRING; type < TYPE_COUNT; type++) {
+        const struct value_type_info *info = value_type_info(type);
+        buffer_printf(&script,
+                      info->size_command ? "['%s'] = {'%s', '%s'}, " : "['%s'] = {'%s'%s}, ",
+                      info->redis_name, info->name, info->size_command ?: "");
+    }
+    buffer_append(&script, SLICE("}\n"));
+}
+
 static void assemble_script(void) {
+    append_types();
     buffer_append(&script, commands_lua());
     buffer_append(&script, pops_lua());
     buffer_append(&script, streams_lua());

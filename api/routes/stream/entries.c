@@ -1,4 +1,5 @@
 // A stream's entries: adding, reading and removing them.
+#include "api/rest/subject.h"
 #include "api/routes/stream/stream.h"
 
 static const struct param param_fields = {"fields", PARAM_TREE};
@@ -215,3 +216,4 @@ static const struct route stream_entry_routes[] = {
 };
 
 REGISTER_ROUTES(stream_entry_routes);
+REGISTER_MEMBER_KIND(TYPE_STREAM, "/{id}", "XRANGE", 2);

@@ -1,4 +1,5 @@
 // A stream's consumer groups, and their pending entries.
+#include "api/rest/subject.h"
 #include "api/routes/stream/stream.h"
 
 static const struct param param_group_start = {"start", PARAM_TEXT};
@@ -170,3 +171,4 @@ static const struct route stream_group_routes[] = {
 };
 
 REGISTER_ROUTES(stream_group_routes);
+REGISTER_MEMBER_KIND(TYPE_STREAM, "/{group}", "XPENDING", 1);

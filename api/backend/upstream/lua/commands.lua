@@ -114,11 +114,9 @@ function emulated.describe(words)
     if kind == 'none' then
         return false
     end
-    local measures = {string = 'strlen', hash = 'hlen', list = 'llen', set = 'scard',
-                      zset = 'zcard', stream = 'xlen', vectorset = 'vcard'}
-    local names = {['ReJSON-RL'] = 'json', vectorset = 'vector'}
-    return {names[kind] or kind, call('object', 'encoding', key),
-            measures[kind] and call(measures[kind], key) or 0, call('memory', 'usage', key),
+    local name, size_command = unpack(TYPES[kind] or {kind})
+    return {name, call('object', 'encoding', key),
+            size_command and call(size_command, key) or 0, call('memory', 'usage', key),
             call('pttl', key)}
 end
 
