@@ -57,10 +57,6 @@ static uint8_t overflow_bit(uint8_t tag) {
     return (uint8_t)(1u << (tag & 7));
 }
 
-static uint32_t position_of(const struct table *table, uint64_t hash) {
-    return (uint32_t)(hash * table->salt >> 32);
-}
-
 static uint64_t new_salt(void) {
     static _Thread_local struct random salts;
     if (!salts.state)
@@ -152,7 +148,7 @@ static size_t distance_of(const struct table *table, struct probe at, unsigned s
     if (LIKELY(recorded < FAR))
         return recorded;
     uint64_t hash = hash_of(table, item_at(bucket_of(at), slot));
-    struct probe way = {at.array, home_of(at.array, position_of(table, hash))};
+    struct probe way = {at.array, home_of(at.array, table_position(table, hash))};
     while (way.index != at.index)
         probe_advance(&way);
     return way.distance;
@@ -168,7 +164,8 @@ static unsigned slots_from_home(const struct table *table, struct probe probe, s
     if (LIKELY(probe.distance < FAR))
         return slots;
     FOREACH_SLOT(slot, slots) {
-        if (home_of(probe.array, position_of(table, hash_of(table, item_at(bucket, slot)))) != home)
+        if (home_of(probe.array, table_position(table, hash_of(table, item_at(bucket, slot)))) !=
+            home)
             slots &= ~(1u << slot);
     }
     return slots;
@@ -242,7 +239,7 @@ static void move_home(struct table *table, size_t home) {
                 void *item = item_at(bucket, slot);
                 uint64_t hash = hash_of(table, item);
                 struct probe target = {&table->next,
-                                       home_of(&table->next, position_of(table, hash))};
+                                       home_of(&table->next, table_position(table, hash))};
                 place(table, target, item, tag_of(hash));
                 erase_slot(table, probe, slot);
             }
@@ -308,7 +305,7 @@ void *table_find(const struct table *table, struct slice key, uint64_t hash) {
     if (!table->size)
         return NULL;
     uint8_t tag = tag_of(hash);
-    for (struct probe probe = probe_start(table, position_of(table, hash));;
+    for (struct probe probe = probe_start(table, table_position(table, hash));;
          probe_advance(&probe)) {
         const struct table_bucket *bucket = bucket_of(probe);
         FOREACH_SLOT(slot, slots_tagged(bucket, tag)) {
@@ -326,18 +323,18 @@ void table_insert(struct table *table, void *item, uint64_t hash) {
         start_resize(table, size_after(table->current.count));
     if (UNLIKELY(table->next.count))
         resize_step(table);
-    place(table, probe_start(table, position_of(table, hash)), item, tag_of(hash));
+    place(table, probe_start(table, table_position(table, hash)), item, tag_of(hash));
     table->size++;
 }
 
 void table_replace(struct table *table, const void *old, void *item, uint64_t hash) {
-    struct probe probe = probe_start(table, position_of(table, hash));
+    struct probe probe = probe_start(table, table_position(table, hash));
     unsigned slot = locate(&probe, old, tag_of(hash));
     fill_slot(probe, slot, tag_of(hash), item);
 }
 
 void table_remove(struct table *table, const void *item, uint64_t hash) {
-    struct probe probe = probe_start(table, position_of(table, hash));
+    struct probe probe = probe_start(table, table_position(table, hash));
     unsigned slot = locate(&probe, item, tag_of(hash));
     erase_slot(table, probe, slot);
     if (--table->size) {
@@ -378,13 +375,13 @@ bool table_settle(struct table *table, size_t steps) {
 
 void table_prefetch(const struct table *table, uint64_t hash) {
     if (table->size)
-        prefetch(bucket_of(probe_start(table, position_of(table, hash))));
+        prefetch(bucket_of(probe_start(table, table_position(table, hash))));
 }
 
 void table_prefetch_item(const struct table *table, uint64_t hash) {
     if (!table->size)
         return;
-    struct probe probe = probe_start(table, position_of(table, hash));
+    struct probe probe = probe_start(table, table_position(table, hash));
     unsigned slots = slots_tagged(bucket_of(probe), tag_of(hash));
     prefetch_items(bucket_of(probe), slots);
     if (!slots && bucket_of(probe)->overflow) {
@@ -422,7 +419,7 @@ uint64_t table_scan(const struct table *table, uint64_t cursor, table_visitor *v
 }
 
 bool table_scan_has_passed(const struct table *table, uint64_t cursor, uint64_t hash) {
-    return position_of(table, hash) < cursor;
+    return table_position(table, hash) < cursor;
 }
 
 void *table_random(const struct table *table, struct random *random) {

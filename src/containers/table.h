@@ -35,6 +35,12 @@ static inline size_t table_size(const struct table *table) {
     return table->size;
 }
 
+// Where a key lies in the order of a scan, whose cursor is a position. It changes only once the
+// table has been empty.
+static inline uint32_t table_position(const struct table *table, uint64_t hash) {
+    return (uint32_t)(hash * table->salt >> 32);
+}
+
 // The bytes of the buckets alone.
 size_t table_allocated(const struct table *table);
 // The bytes of items that are blocks from base/memory.h, estimated from a sample.

@@ -43,7 +43,7 @@ void deadlines_shrink(struct deadlines *deadlines, const struct table *table) {
 void deadlines_add(struct deadlines *deadlines, const struct table *table, uint64_t hash,
                    int64_t deadline) {
     grow(deadlines, table);
-    size_t node = deadlines->ranges + ((hash * table->salt >> 32) * deadlines->ranges >> 32);
+    size_t node = deadlines->ranges + (table_position(table, hash) * deadlines->ranges >> 32);
     for (; node && deadline < deadlines->nodes[node]; node /= 2)
         deadlines->nodes[node] = deadline;
     if (!node)
@@ -78,7 +78,7 @@ void deadlines_scan_earliest(struct deadlines *deadlines, const struct table *ta
     while (cursor && cursor < end);
 
     nodes[node] = scan.earliest;
-    while (node /= 2)
+    for (node /= 2; node; node /= 2)
         nodes[node] = MIN(nodes[2 * node], nodes[2 * node + 1]);
     deadlines->earliest = nodes[1];
 }

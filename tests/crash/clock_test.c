@@ -80,6 +80,23 @@ static void nor_if_the_clock_goes_back_while_the_server_is_down(void **state) {
     }
 }
 
+// A large hash hides its expired fields at once, and frees them later.
+static void a_large_hash_takes_new_deadlines_after_a_step_back(void **state) {
+    struct session *session = *state;
+    for (int i = 0; i < 3000; i++)
+        session_ask(session, "HSETEX hash PX 500 FIELDS 1 brief:%d 1", i);
+    assert_reply(session, "HSETEX hash EX 9000 FIELDS 1 lasting 1", "1");
+    session->clock.now += HOUR;
+    assert_reply(session, "HLEN hash", "1");
+    session->clock.now -= HOUR;
+    assert_reply(session, "HSETEX hash PX 500 FIELDS 1 brief:7 2", "1");
+    assert_reply(session, "HMGET hash brief:7 brief:8 brief:2999", "[\"2\", nil, nil]");
+    assert_reply(session, "HLEN hash", "2");
+    session_check_recovery(session);
+    session->clock.now += 501;
+    assert_reply(session, "HKEYS hash", "[\"lasting\"]");
+}
+
 static void a_tiny_step_back_only_holds_the_time(void **state) {
     struct session *session = *state;
     assert_reply(session, "SET k 1 PX 500", "+OK");
@@ -111,6 +128,7 @@ int main(void) {
         SESSION_TEST(an_absolute_deadline_is_judged_by_the_corrected_clock),
         SESSION_TEST(what_has_expired_does_not_return_with_the_clock),
         SESSION_TEST(nor_if_the_clock_goes_back_while_the_server_is_down),
+        SESSION_TEST(a_large_hash_takes_new_deadlines_after_a_step_back),
         SESSION_TEST(a_tiny_step_back_only_holds_the_time),
         SESSION_TEST(the_sweep_removes_keys_without_making_readers_wait),
     };
