@@ -2019,6 +2019,7 @@ paths:
       operationId: removeEntry
       tags: [Streams]
       summary: Remove an entry
+      description: It cancels an entry that is delayed or unread.
       x-keywords: XDEL
       x-complexity: O(log n)
       parameters:
@@ -2075,7 +2076,12 @@ paths:
               schema: {$ref: '#/components/schemas/Groups'}
               example:
                 groups:
-                  - {group: workers, consumers: 2, pending: 1, last_id: '1800000000000-0', lag: 0}
+                  - group: workers
+                    consumers: 2
+                    pending: 1
+                    delayed: 0
+                    last_id: '1800000000000-0'
+                    lag: 0
         default: {$ref: '#/components/responses/Problem'}
 
   /stream/{key}/groups/{group}:
@@ -2098,6 +2104,7 @@ paths:
                 group: workers
                 consumers: 2
                 pending: 1
+                delayed: 0
                 last_id: '1800000000000-0'
                 lag: 0
         default: {$ref: '#/components/responses/Problem'}
@@ -2107,7 +2114,7 @@ paths:
       summary: Create a consumer group
       x-keywords: XGROUP CREATE
       description: It creates the stream too. A repeat changes nothing.
-      x-complexity: O(1)
+      x-complexity: O(1); for a start inside the stream, O(entries after it)
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
         content:
@@ -2173,6 +2180,17 @@ paths:
                 dead_letter:
                   $ref: '#/components/schemas/Bytes'
                   description: A stream for poison entries.
+                ack:
+                  type: array
+                  items: {$ref: '#/components/schemas/EntryId'}
+                  description: >-
+                    First acknowledge those of these that the consumer still holds. That stands even
+                    if the wait then times out.
+                delete:
+                  type: boolean
+                  description: >-
+                    Delete what this read acknowledges or dead-letters, unless another group still
+                    needs it.
                 limit: {type: integer, minimum: 1, default: 10}
                 wait:
                   $ref: '#/components/schemas/Seconds'
@@ -2187,6 +2205,7 @@ paths:
               example:
                 entries: [{id: '1800000000000-0', fields: {item: tea}, deliveries: 1}]
                 lost: []
+                skipped: 0
         default: {$ref: '#/components/responses/Problem'}
 
   /stream/{key}/groups/{group}/ack:
@@ -2212,12 +2231,95 @@ paths:
               required: [ids]
               properties:
                 ids: {type: array, items: {$ref: '#/components/schemas/EntryId'}}
-            example: {ids: ['1800000000000-0']}
+                consumer:
+                  $ref: '#/components/schemas/Bytes'
+                  description: Acknowledge only what this consumer still holds.
+                delete:
+                  type: boolean
+                  description: Delete each entry too, unless another group still needs it.
+            example: {consumer: w1, ids: ['1800000000000-0']}
       responses:
         '200':
           description: How many of the entries were pending.
           content:
             application/json: {schema: {$ref: '#/components/schemas/Acked'}, example: {acked: 1}}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /stream/{key}/groups/{group}/extend:
+    parameters:
+      - $ref: '#/components/parameters/StreamKey'
+      - $ref: '#/components/parameters/Group'
+      - $ref: '#/components/parameters/Encoding'
+    post:
+      operationId: extendEntries
+      tags: [Streams]
+      summary: Keep entries for longer
+      description: It restarts their idle time, so that `claim_after` leaves them, and counts no delivery.
+      x-keywords: XCLAIM heartbeat lease job
+      x-complexity: O(log n) an entry
+      parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              title: ExtendEntries
+              type: object
+              allOf: [{$ref: '#/components/schemas/Expiry'}]
+              required: [ids]
+              properties:
+                ids: {type: array, items: {$ref: '#/components/schemas/EntryId'}}
+                consumer:
+                  $ref: '#/components/schemas/Bytes'
+                  description: '`default` unless given.'
+            example: {consumer: w1, ids: ['1800000000000-0']}
+      responses:
+        '200':
+          description: How many of the entries the consumer still held.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Extended'}
+              example: {extended: 1}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /stream/{key}/groups/{group}/nack:
+    parameters:
+      - $ref: '#/components/parameters/StreamKey'
+      - $ref: '#/components/parameters/Group'
+      - $ref: '#/components/parameters/Encoding'
+    post:
+      operationId: nackEntries
+      tags: [Streams]
+      summary: Give entries back
+      description: Any reader of the group gets them again after the delay.
+      x-keywords: XNACK retry backoff release job
+      x-complexity: O(log n) an entry
+      parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              title: NackEntries
+              type: object
+              allOf: [{$ref: '#/components/schemas/Expiry'}]
+              required: [ids]
+              properties:
+                ids: {type: array, items: {$ref: '#/components/schemas/EntryId'}}
+                consumer:
+                  $ref: '#/components/schemas/Bytes'
+                  description: '`default` unless given.'
+                delay:
+                  $ref: '#/components/schemas/Seconds'
+                  description: 0 unless given, and up to 10 years.
+            example: {consumer: w1, ids: ['1800000000000-0'], delay: 30}
+      responses:
+        '200':
+          description: How many of the entries the consumer still held.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Released'}
+              example: {released: 1}
         default: {$ref: '#/components/responses/Problem'}
 
   /stream/{key}/groups/{group}/pending:
@@ -2237,7 +2339,7 @@ paths:
         - $ref: '#/components/parameters/Cursor'
       responses:
         '200':
-          description: A page of entries delivered and not yet acknowledged.
+          description: A page of the entries that a consumer holds or that are delayed.
           content:
             application/json:
               schema: {$ref: '#/components/schemas/PendingPage'}
@@ -3860,13 +3962,18 @@ components:
     GroupEntries:
       type: object
       description: Entries that are now pending for the consumer.
-      required: [entries, lost]
+      required: [entries, lost, skipped]
       properties:
         entries: {type: array, items: {$ref: '#/components/schemas/Entry'}}
         lost:
           type: array
           items: {$ref: '#/components/schemas/EntryId'}
           description: Pending IDs that were trimmed away.
+        skipped:
+          type: integer
+          minimum: 0
+          description: How many entries were trimmed before the group read them.
+        acked: {type: integer, minimum: 0, description: How many of `ack` the consumer still held.}
     StreamRead:
       description: A page of entries or, with `group`, the entries delivered.
       oneOf:
@@ -3875,16 +3982,20 @@ components:
     Group:
       type: object
       description: A consumer group.
-      required: [group, consumers, pending, last_id, lag]
+      required: [group, consumers, pending, delayed, last_id, lag]
       properties:
         group: {$ref: '#/components/schemas/Bytes'}
         consumers: {type: integer, minimum: 0}
-        pending: {type: integer, minimum: 0}
-        last_id: {$ref: '#/components/schemas/EntryId', description: The last entry delivered.}
+        pending: {type: integer, minimum: 0, description: Entries that a consumer holds.}
+        delayed:
+          type: integer
+          minimum: 0
+          description: Entries that were delayed or given back, and that no reader has taken since.
+        last_id: {$ref: '#/components/schemas/EntryId', description: How far it has read.}
         lag:
           type: [integer, 'null']
           minimum: 0
-          description: Entries not yet delivered, if known.
+          description: Entries after `last_id`, if known.
     Groups:
       type: object
       description: The stream's groups.
@@ -3897,9 +4008,21 @@ components:
       required: [acked]
       properties:
         acked: {type: integer, minimum: 0}
+    Extended:
+      type: object
+      description: How many of the entries the consumer still held.
+      required: [extended]
+      properties:
+        extended: {type: integer, minimum: 0}
+    Released:
+      type: object
+      description: How many of the entries the consumer still held.
+      required: [released]
+      properties:
+        released: {type: integer, minimum: 0}
     PendingPage:
       type: object
-      description: A page of entries delivered and not yet acknowledged.
+      description: A page of the entries that a consumer holds or that are delayed.
       required: [pending, size, next]
       properties:
         pending:
@@ -3912,6 +4035,9 @@ components:
               consumer: {$ref: '#/components/schemas/Bytes'}
               idle: {$ref: '#/components/schemas/Seconds'}
               deliveries: {type: integer, minimum: 0}
+              delay:
+                $ref: '#/components/schemas/Seconds'
+                description: Until it is due. Only a delayed entry has this, and its consumer is empty.
         size: {type: integer, minimum: 0, description: How many items the whole collection has.}
         next: {$ref: '#/components/schemas/Next'}
     Bit:

@@ -25,14 +25,23 @@ static uint64_t fingerprint(const struct request *request) {
     return digest;
 }
 
+// Records of format 1 have the names of the commands that these replaced, and which answer alike.
+static struct slice name_in_records(const struct command *command) {
+    static const char *const renamed[][2] = {{"incrbynumber", "incrby"},
+                                             {"hincrbynumber", "hincrby"},
+                                             {"xfinish", "xack"},
+                                             {"xcancel", "xdel"},
+                                             {"xaddgroup", "xgroup|create"}};
+    for (size_t i = 0; i < COUNT_OF(renamed); i++)
+        if (strcmp(command->name, renamed[i][0]) == 0)
+            return slice_of(renamed[i][1]);
+    return slice_of(command->name);
+}
+
 // A record holds the commands' answers, which only a route that binds the same commands can shape.
 static uint64_t with_commands(uint64_t digest, const struct unit *unit) {
     for (const struct step *step = unit->steps.first; step; step = step->next) {
-        // Records of format 1 know [H]INCRBYNUMBER as [H]INCRBY.
-        struct slice name = slice_of(step->command->name);
-        if (strstr(name.data, "incrbynumber"))
-            name.len -= strlen("number");
-        digest = digest_stable(name, digest);
+        digest = digest_stable(name_in_records(step->command), digest);
     }
     return digest;
 }

@@ -51,7 +51,7 @@ static void an_entry_that_is_given_back_may_be_claimed_at_once(void **state) {
     session_ask(session, "XREADGROUP GROUP g first STREAMS s >");
     assert_reply(session, "XNACK s g FAIL IDS 1 2", "1");
     session_check_recovery(session);
-    assert_reply(session, "XCONSUME s g second 9 CLAIM 60000", "[[" ENTRY(2, 2) "], [], []]");
+    assert_reply(session, "XCONSUME s g second 9 CLAIM 60000", "[[" ENTRY(2, 2) "], [], [], []]");
 }
 
 static void an_approximate_trim_is_replayed_exactly(void **state) {
@@ -84,15 +84,15 @@ static void the_bounds_tell_how_far_trimming_has_come(void **state) {
 static void consuming_takes_idle_entries_before_unread_ones(void **state) {
     struct session *session = *state;
     start_group(session, 3);
-    assert_reply(session, "XCONSUME s g a 1", "[[" ENTRY(1, 1) "], [], []]");
+    assert_reply(session, "XCONSUME s g a 1", "[[" ENTRY(1, 1) "], [], [], []]");
     session->clock.now += 999;
-    assert_reply(session, "XCONSUME s g b 1 CLAIM 1000", "[[" ENTRY(2, 1) "], [], []]");
+    assert_reply(session, "XCONSUME s g b 1 CLAIM 1000", "[[" ENTRY(2, 1) "], [], [], []]");
     session->clock.now += 1;
     assert_reply(session, "XCONSUME s g c 5 CLAIM 1000",
-                 "[[" ENTRY(1, 2) ", " ENTRY(3, 1) "], [], []]");
-    assert_reply(session, "XCONSUME s g a 5 PENDING 0", "[[], [], []]");
+                 "[[" ENTRY(1, 2) ", " ENTRY(3, 1) "], [], [], []]");
+    assert_reply(session, "XCONSUME s g a 5 PENDING 0", "[[], [], [], []]");
     assert_reply(session, "XCONSUME s g c 5 PENDING 1 CLAIM 0",
-                 "[[" ENTRY(3, 2) ", " ENTRY(2, 2) "], [], []]");
+                 "[[" ENTRY(3, 2) ", " ENTRY(2, 2) "], [], [], []]");
 }
 
 static void a_spent_entry_is_buried_and_a_trimmed_one_reported_once(void **state) {
@@ -101,10 +101,12 @@ static void a_spent_entry_is_buried_and_a_trimmed_one_reported_once(void **state
     start_group(session, 3);
     session_ask(session, "XCONSUME s g a 2");
     assert_reply(session, "XTRIM s MINID 2", "1");
-    assert_reply(session, retry, "[[" ENTRY(2, 2) "], [\"1-0\"], []]");
+    assert_reply(session, retry, "[[" ENTRY(2, 2) "], [\"1-0\"], [], []]");
     assert_reply(session, "EXISTS dead", "0");
-    assert_reply(session, retry, "[[" ENTRY(3, 1) "], [], []]");
-    assert_reply(session, "XRANGE dead - +", "[[\"1800000000000-0\", [\"n\", \"2\"]]]");
+    assert_reply(session, retry, "[[" ENTRY(3, 1) "], [], [], []]");
+    assert_reply(session, "XRANGE dead - +",
+                 "[[\"1800000000000-0\", [\"n\", \"2\", \"$id\", \"2-0\", \"$group\", \"g\", "
+                 "\"$deliveries\", \"2\"]]]");
     assert_reply(session, "XPENDING s g", "[1, \"3-0\", \"3-0\", [[\"a\", \"1\"]]]");
 }
 
@@ -112,12 +114,14 @@ static void held_entries_count_until_they_are_acknowledged_or_claimed(void **sta
     struct session *session = *state;
     start_group(session, 5);
     session_ask(session, "XCONSUME s g a 2");
-    assert_reply(session, "XCONSUME s g a 2 HOLDING 2 1", "[[], [], [\"1-0\", \"2-0\"]]");
+    assert_reply(session, "XCONSUME s g a 2 HOLDING 2 1", "[[], [], [\"1-0\", \"2-0\"], []]");
     assert_reply(session, "XACK s g 1", "1");
-    assert_reply(session, "XCONSUME s g a 2 HOLDING 1 2", "[[" ENTRY(3, 1) "], [], [\"2-0\"]]");
+    assert_reply(session, "XCONSUME s g a 2 HOLDING 1 2", "[[" ENTRY(3, 1) "], [], [\"2-0\"], []]");
     assert_reply(session, "XCLAIM s g b 0 2 JUSTID", "[\"2-0\"]");
     session->clock.now += 10;
-    assert_reply(session, "XCONSUME s g a 1 CLAIM 10 HOLDING 2 3", "[[" ENTRY(3, 2) "], [], []]");
+    assert_reply(session, "XCONSUME s g a 1 CLAIM 10 HOLDING 2 3", "[[], [], [\"3-0\"], []]");
+    assert_reply(session, "XCONSUME s g a 2 CLAIM 10 WINDOW 2",
+                 "[[" ENTRY(2, 2) "], [], [], [\"released\", 1, \"since\", 1800000000000]]");
 }
 
 static void consuming_refuses_what_makes_no_sense(void **state) {
@@ -201,7 +205,7 @@ static void a_full_window_is_woken_by_its_own_acknowledgement_only(void **state)
     assert_int_equal(full.wakes, 0);
     session_ask(session, "XACK s g 1");
     assert_int_equal(full.wakes, 1);
-    assert_finishes(session, &full, "[[" ENTRY(3, 1) "], [], []]");
+    assert_finishes(session, &full, "[[" ENTRY(3, 1) "], [], [], []]");
 }
 
 static void a_claimer_looks_again_when_the_oldest_entry_falls_idle(void **state) {

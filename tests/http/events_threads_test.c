@@ -128,7 +128,7 @@ static void a_consumer_holds_no_more_than_its_limit(void **state) {
     assert_event(events, DELIVERY(2, 1));
     await_waiters(http, 1);
     assert_http(http, "GET /stream/s/groups/g",
-                "{'group':'g','consumers':1,'pending':2,'last_id':'2-0','lag':2}");
+                "{'group':'g','consumers':1,'pending':2,'delayed':0,'last_id':'2-0','lag':2}");
     assert_ok(http, "POST /stream/s/groups/g/ack {'ids':['2-0']}");
     assert_event(events, DELIVERY(3, 1));
 
@@ -157,19 +157,22 @@ static void a_named_consumer_gets_its_own_pending_entries_first(void **state) {
     http_client_close(events);
 }
 
-static void an_entry_that_is_never_acknowledged_comes_again_and_is_then_buried(void **state) {
+static void an_entry_that_keeps_being_given_back_becomes_a_dead_letter(void **state) {
     struct http *http = *state;
     assert_ok(http, "PUT /stream/s/groups/g");
     add_numbered(http, 1, 2);
     struct http_client *dead = events_open(http, "GET /stream/dead");
-    struct http_client *events = events_open(
-        http, "GET /stream/s?group=g&limit=1&claim_after=0.01&max_deliveries=2&dead_letter=dead");
+    struct http_client *events =
+        events_open(http, "GET /stream/s?group=g&limit=1&max_deliveries=2&dead_letter=dead");
     assert_event(events, DELIVERY(1, 1));
-    http_pass_time(http, 10);
+    assert_ok(http, "POST /stream/s/groups/g/nack?ids=1-0");
     assert_event(events, DELIVERY(1, 2));
-    http_pass_time(http, 10);
+    assert_ok(http, "POST /stream/s/groups/g/nack?ids=1-0");
     assert_event(events, DELIVERY(2, 1));
-    assert_event(dead, "id: 1800000000020-0\ndata: {'id':'1800000000020-0','fields':{'n':'1'}}");
+    assert_event(
+        dead,
+        "id: 1800000000000-0\ndata: "
+        "{'id':'1800000000000-0','fields':{'n':'1','$id':'1-0','$group':'g','$deliveries':'2'}}");
     http_client_close(events);
     http_client_close(dead);
 }
@@ -260,8 +263,9 @@ static void a_large_window_fills_exactly_and_in_order(void **state) {
             assert_event(events, expected);
         }
         await_waiters(http, 1);
-        assert_http(http, "GET /stream/s/groups/g",
-                    "{'group':'g','consumers':1,'pending':100,'last_id':'100-0','lag':2}");
+        assert_http(
+            http, "GET /stream/s/groups/g",
+            "{'group':'g','consumers':1,'pending':100,'delayed':0,'last_id':'100-0','lag':2}");
         http_client_close(events);
         await_waiters(http, 0);
     }
@@ -279,7 +283,7 @@ int main(void) {
         HTTP_TEST(a_consumer_holds_no_more_than_its_limit),
         HTTP_TEST(a_large_window_fills_exactly_and_in_order),
         HTTP_TEST(a_named_consumer_gets_its_own_pending_entries_first),
-        HTTP_TEST(an_entry_that_is_never_acknowledged_comes_again_and_is_then_buried),
+        HTTP_TEST(an_entry_that_keeps_being_given_back_becomes_a_dead_letter),
         HTTP_TEST(a_message_reaches_every_form_of_subscription),
         HTTP_TEST(a_glob_is_plain_text_under_base64),
         HTTP_TEST(a_watcher_sees_the_life_of_the_keys_that_match),

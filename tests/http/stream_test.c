@@ -3,7 +3,7 @@
 
 #define ENTRY(n) "{'id':'" #n "-0','fields':{'n':'" #n "'}}"
 #define DELIVERY(n, count) "{'id':'" #n "-0','fields':{'n':'" #n "'},'deliveries':" #count "}"
-#define NOTHING "{'entries':[],'lost':[]}"
+#define NOTHING "{'entries':[],'lost':[],'skipped':0}"
 
 static void add_numbered(struct http *http, int first, int last) {
     for (int n = first; n <= last; n++)
@@ -114,10 +114,11 @@ static void groups_are_created_once_described_and_removed(void **state) {
     assert_http(http, "PUT /stream/s/groups/late {'start':'$'}", "{'added':1}");
     assert_ok(http, "GET /stream/s?group=g&limit=1");
     assert_http(http, "GET /stream/s/groups/g",
-                "{'group':'g','consumers':1,'pending':1,'last_id':'1-0','lag':2}");
+                "{'group':'g','consumers':1,'pending':1,'delayed':0,'last_id':'1-0','lag':2}");
     assert_http(http, "DELETE /stream/s/groups/g", "{'removed':1}");
     assert_http(http, "GET /stream/s/groups",
-                "{'groups':[{'group':'late','consumers':0,'pending':0,'last_id':'3-0','lag':0}]}");
+                "{'groups':[{'group':'late','consumers':0,'pending':0,'delayed':0,'last_id':'3-0','"
+                "lag':0}]}");
 }
 
 static void an_entry_goes_to_one_consumer_and_stays_pending(void **state) {
@@ -126,9 +127,9 @@ static void an_entry_goes_to_one_consumer_and_stays_pending(void **state) {
     add_numbered(http, 1, 3);
     assert_status(http, "HEAD /stream/s?group=g&wait=60", 200);
     assert_http(http, "GET /stream/s?group=g&limit=2",
-                "{'entries':[" DELIVERY(1, 1) "," DELIVERY(2, 1) "],'lost':[]}");
+                "{'entries':[" DELIVERY(1, 1) "," DELIVERY(2, 1) "],'lost':[],'skipped':0}");
     assert_http(http, "POST /stream/s/groups/g/read {'consumer':'b'}",
-                "{'entries':[" DELIVERY(3, 1) "],'lost':[]}");
+                "{'entries':[" DELIVERY(3, 1) "],'lost':[],'skipped':0}");
     assert_http(http, "GET /stream/s?group=g&wait=0.01", NOTHING);
     http_pass_time(http, 1500);
     assert_http(http, "GET /stream/s/groups/g/pending?consumer=default&limit=1",
@@ -141,7 +142,7 @@ static void an_entry_goes_to_one_consumer_and_stays_pending(void **state) {
     assert_http(http, "POST /stream/s/groups/g/ack {'ids':[]}", "{'acked':0}");
     assert_http(http, "POST /stream/s/groups/g/ack?ids=1-0&ids=9-0", "{'acked':1}");
     assert_http(http, "GET /stream/s?group=g&pending=true",
-                "{'entries':[" DELIVERY(2, 2) "],'lost':[]}");
+                "{'entries':[" DELIVERY(2, 2) "],'lost':[],'skipped':0}");
 }
 
 static void idle_entries_are_claimed_buried_or_reported_lost(void **state) {
@@ -154,11 +155,12 @@ static void idle_entries_are_claimed_buried_or_reported_lost(void **state) {
     assert_http(http, claim, NOTHING);
     assert_ok(http, "POST /stream/s/trim {'max_len':1}");
     http_pass_time(http, 30000);
-    assert_http(http, claim, "{'entries':[" DELIVERY(2, 2) "],'lost':['1-0']}");
+    assert_http(http, claim, "{'entries':[" DELIVERY(2, 2) "],'lost':['1-0'],'skipped':0}");
     http_pass_time(http, 30000);
     assert_http(http, claim, NOTHING);
-    assert_http(http, "GET /stream/d/entries/1800000060000-0",
-                "{'id':'1800000060000-0','fields':{'n':'2'}}");
+    assert_http(
+        http, "GET /stream/d/entries/1800000060000-0",
+        "{'id':'1800000060000-0','fields':{'n':'2','$id':'2-0','$group':'g','$deliveries':'2'}}");
     assert_http(http, "GET /stream/s/groups/g/pending", "{'pending':[],'size':0,'next':null}");
     assert_bad_request(http, "GET /stream/s?group=g&max_deliveries=2", "'dead_letter'");
     assert_bad_request(http, "GET /stream/s?group=g&max_deliveries=2&dead_letter=s", "another");
@@ -169,7 +171,8 @@ static void a_waiting_consumer_gets_new_entries_and_those_that_fall_idle(void **
     assert_ok(http, "PUT /stream/s/groups/g");
     struct http_client *first = poll_open(http, "GET /stream/s?group=g&consumer=a&wait=60");
     add_numbered(http, 1, 1);
-    assert_answer(http_receive(first), 200, "{'entries':[" DELIVERY(1, 1) "],'lost':[]}");
+    assert_answer(http_receive(first), 200,
+                  "{'entries':[" DELIVERY(1, 1) "],'lost':[],'skipped':0}");
     assert_ok(http, "POST /redis/xack/s/g/1-0");
 
     struct http_client *second = poll_open(
@@ -179,7 +182,8 @@ static void a_waiting_consumer_gets_new_entries_and_those_that_fall_idle(void **
                     "['XREADGROUP','GROUP','g','a','STREAMS','s','>']]");
     assert_false(http_arrives(second, 50));
     http_pass_time(http, 20);
-    assert_answer(http_receive(second), 200, "{'entries':[" DELIVERY(2, 2) "],'lost':[]}");
+    assert_answer(http_receive(second), 200,
+                  "{'entries':[" DELIVERY(2, 2) "],'lost':[],'skipped':0}");
     http_client_close(first);
     http_client_close(second);
 }

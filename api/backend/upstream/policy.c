@@ -11,7 +11,8 @@ static const char *const names[] = {
     [POLICY_PLAIN] = "ping echo time",
     [POLICY_ANY_TYPE] = "setnx setex psetex mget mset msetnx msetex",
     [POLICY_SET] = "set",
-    [POLICY_EMULATED] = "describe xbounds xconsume bitopcount",
+    [POLICY_EMULATED] = "describe xbounds xconsume xdelay xcancel xfinish xextend xretry "
+                        "xaddgroup xgroups bitopcount",
     [POLICY_NUMBER] = "incrbynumber hincrbynumber",
     [POLICY_USER_SCRIPT] = "eval eval_ro evalsha evalsha_ro",
     [POLICY_PUBLISH] = "publish",

@@ -14,6 +14,8 @@
 EMBED_FILE(commands_lua, "api/backend/upstream/lua/commands.lua")
 EMBED_FILE(pops_lua, "api/backend/upstream/lua/pops.lua")
 EMBED_FILE(streams_lua, "api/backend/upstream/lua/streams.lua")
+EMBED_FILE(group_index_lua, "api/backend/upstream/lua/group_index.lua")
+EMBED_FILE(queue_lua, "api/backend/upstream/lua/queue.lua")
 EMBED_FILE(unit_lua, "api/backend/upstream/lua/unit.lua")
 
 enum { RESULT_OUTCOME, RESULT_APPLIED, RESULT_FAILED_STEP, RESULT_DETAIL, RESULT_ANSWERS };
@@ -38,6 +40,11 @@ static void assemble_script(void) {
     buffer_append(&script, commands_lua());
     buffer_append(&script, pops_lua());
     buffer_append(&script, streams_lua());
+    // Each run of a script defines its functions anew, so these are left out until one needs them.
+    buffer_append(&script, SLICE("local function define_queue_commands()\n"));
+    buffer_append(&script, group_index_lua());
+    buffer_append(&script, queue_lua());
+    buffer_append(&script, SLICE("end\n"));
     buffer_append(&script, unit_lua());
     digest_sha1(buffer_slice(&script), script_name);
 }
@@ -54,7 +61,7 @@ struct invocation {
     struct words keys, arguments;
     struct json_writer plan;
     struct buffer scratch;
-    bool needs_spare_key;
+    bool needs_spare_key, needs_queue;
 };
 
 static void add_word(struct words *words, struct slice word) {
@@ -100,6 +107,10 @@ static void add_step(struct invocation *call, const struct step *step) {
     for (size_t i = 0; i < step->argc; i++)
         add_word(&call->arguments, step->argv[i]);
     call->needs_spare_key |= strcmp(step->command->name, "bitopcount") == 0;
+    // A group's index is named after the spare key, and has to be on the stream's node.
+    bool is_own_stream = step->command->type == TYPE_STREAM && step->command->flags & COMMAND_OWN;
+    call->needs_spare_key |= is_own_stream && step->command->flags & COMMAND_WRITES;
+    call->needs_queue |= is_own_stream && strcmp(step->command->name, "xbounds") != 0;
     plan_number(plan, "argc", step->argc);
     plan_number(plan, "keys", key_positions_total(&keys));
     plan_number(plan, "writes", step->command->flags & COMMAND_WRITES);
@@ -137,6 +148,7 @@ static void write_plan(struct invocation *call, int slot) {
     plan_number(&call->plan, "strict", unit->mode == UNIT_STRICT);
     plan_number(&call->plan, "may_wait", unit->may_wait);
     plan_number(&call->plan, "resp3", unit->resp3);
+    plan_number(&call->plan, "queue", call->needs_queue);
     plan_text(&call->plan, "hidden", HIDDEN_PREFIX);
     if (unit->idempotency.key.data) {
         char fingerprint[17];

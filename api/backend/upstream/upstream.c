@@ -90,10 +90,10 @@ static void keep_waiting(struct job *job) {
         job->waits(job);
 }
 
-// The step's last arguments are the entries that the consumer holds, if it holds any.
+// XCONSUME has one of these options only if the consumer holds entries.
 static bool holds_entries(const struct step *step) {
     for (size_t i = 5; i + 1 < step->argc; i += 2)
-        if (slice_is(step->argv[i], "holding"))
+        if (slice_is(step->argv[i], "holding") || slice_is(step->argv[i], "window"))
             return true;
     return false;
 }

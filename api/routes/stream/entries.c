@@ -28,7 +28,10 @@ static void bind_add(struct request *request) {
                      "'fields' must be an object with at least one member.");
         return;
     }
-    struct step *step = REQUEST_STEP(request, "XADD", request->key);
+    struct step *step =
+        request_argument(request, &param_delay)
+            ? REQUEST_STEP(request, "XDELAY", request->key, stream_delay_of(request))
+            : REQUEST_STEP(request, "XADD", request->key);
     if (request_argument(request, &param_max_len))
         STEP_ADD(request->unit, step, SLICE("MAXLEN"), request_text(request, &param_max_len));
     STEP_ADD(request->unit, step, new_id(request));
@@ -185,7 +188,7 @@ static void shape_get(struct request *request, struct reply_reader *reply) {
 }
 
 static void bind_remove(struct request *request) {
-    REQUEST_STEP(request, "XDEL", request->key, id_in_path(request));
+    REQUEST_STEP(request, "XCANCEL", request->key, id_in_path(request));
 }
 
 static void bind_trim(struct request *request) {
@@ -202,7 +205,7 @@ static void bind_trim(struct request *request) {
 
 static const struct route stream_entry_routes[] = {
     {POST, "/stream/{key}", TYPE_STREAM, ROUTE_WRITES, bind_add, shape_add,
-     .needs = PARAMS(&param_fields), .takes = PARAMS(&param_id, &param_max_len)},
+     .needs = PARAMS(&param_fields), .takes = PARAMS(&param_id, &param_max_len, &param_delay)},
     {GET, "/stream/{key}", TYPE_STREAM, 0, bind_read, shape_read,
      .takes = PARAMS(&param_after, &param_before, &param_stream_order, &param_wait, &param_limit,
                      &param_cursor, &param_group, &param_consumer, &param_pending,

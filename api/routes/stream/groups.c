@@ -1,36 +1,30 @@
 // A stream's consumer groups, and their pending entries.
 #include "api/rest/subject.h"
+#include <stdlib.h>
+
 #include "api/routes/stream/stream.h"
+#include "base/stream_delay.h"
 
 static const struct param param_group_start = {"start", PARAM_TEXT};
 static const struct param param_ids = {"ids", PARAM_TEXTS};
 
 static void bind_describe(struct request *request) {
-    REQUEST_STEP(request, "XINFO", SLICE("GROUPS"), request->key)->tolerates = ERROR_NO_KEY;
+    REQUEST_STEP(request, "XGROUPS", request->key);
 }
 
-// Finds a member of one of XINFO's maps, which differ from version to version of Redis.
-static struct reply_reader member_of(struct reply_reader map, const char *name) {
-    size_t left = reply_read_count(&map) / 2;
-    while (!slice_is(reply_read_bytes(&map), name) && --left)
-        reply_skip(&map);
-    return map;
-}
-
-static void write_group(struct json_writer *json, struct reply_reader map) {
-    struct reply_reader name = member_of(map, "name"), consumers = member_of(map, "consumers"),
-                        pending = member_of(map, "pending"),
-                        last_id = member_of(map, "last-delivered-id"), lag = member_of(map, "lag");
+static void write_group(struct json_writer *json, struct reply_reader group) {
+    reply_read_count(&group);
     JSON_WRITE_NAME(json, "group");
-    json_write_bytes(json, reply_read_bytes(&name));
-    write_integer(json, "consumers", reply_read_integer(&consumers));
-    write_integer(json, "pending", reply_read_integer(&pending));
+    json_write_bytes(json, reply_read_bytes(&group));
+    write_integer(json, "consumers", reply_read_integer(&group));
+    write_integer(json, "pending", reply_read_integer(&group));
+    write_integer(json, "delayed", reply_read_integer(&group));
     JSON_WRITE_NAME(json, "last_id");
-    json_write_text(json, reply_read_bytes(&last_id));
+    json_write_text(json, reply_read_bytes(&group));
     JSON_WRITE_NAME(json, "lag");
-    struct reply_item behind = reply_peek(lag);
-    if (behind.kind == REPLY_INTEGER && behind.integer >= 0)
-        json_write_integer(json, behind.integer);
+    struct reply_item lag = reply_peek(group);
+    if (lag.kind == REPLY_INTEGER && lag.integer >= 0)
+        json_write_integer(json, lag.integer);
     else
         json_write_null(json);
 }
@@ -49,7 +43,8 @@ static void shape_groups(struct request *request, struct reply_reader *reply) {
 
 static void shape_group(struct request *request, struct reply_reader *reply) {
     for (size_t left = reply_read_count(reply); left; left--, reply_skip(reply)) {
-        struct reply_reader name = member_of(*reply, "name");
+        struct reply_reader name = *reply;
+        reply_read_count(&name);
         if (slice_equal(reply_read_bytes(&name), request->member)) {
             write_group(&request->json, *reply);
             return;
@@ -63,9 +58,8 @@ static void bind_create(struct request *request) {
     struct slice start = request_text(request, &param_group_start);
     if (!slice_is(start, "$") && stream_optional_id(request, &param_group_start, &id))
         start = stream_id_text(id, request->arena);
-    REQUEST_STEP(request, "XGROUP", SLICE("CREATE"), request->key, request->member, start,
-                 SLICE("MKSTREAM"))
-        ->tolerates = ERROR_GROUP_EXISTS;
+    REQUEST_STEP(request, "XADDGROUP", request->key, request->member, start)->tolerates =
+        ERROR_GROUP_EXISTS;
 }
 
 static void shape_create(struct request *request, struct reply_reader *reply) {
@@ -79,19 +73,64 @@ static void bind_destroy(struct request *request) {
 
 static void bind_acknowledge(struct request *request) {
     const struct slice *ids;
-    size_t count = request_list(request, &param_ids, &ids);
-    struct stream_id id;
-    for (size_t i = 0; i < count; i++)
-        stream_read_id(request, "ids", ids[i], &id);
-    if (count)
-        step_add(request->unit, REQUEST_STEP(request, "XACK", request->key, request->member), ids,
-                 count);
-    else
+    size_t count = stream_read_ids(request, &param_ids, &ids);
+    if (!count) {
         steps_for_nothing(request);
+        return;
+    }
+    struct step *step = REQUEST_STEP(request, "XFINISH", request->key, request->member);
+    if (request_argument(request, &param_consumer))
+        STEP_ADD(request->unit, step, SLICE("CONSUMER"), stream_consumer_of(request));
+    if (request_flag(request, &param_delete))
+        STEP_ADD(request->unit, step, SLICE("DELETE"));
+    step_add(request->unit, step, ids, count);
 }
 
 static void shape_acknowledge(struct request *request, struct reply_reader *reply) {
     write_integer(&request->json, "acked", reply_read_integer(reply));
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return stream_id_compare(*(const struct stream_id *)a, *(const struct stream_id *)b);
+}
+
+// An ID that is given twice counts once.
+static void bind_extend(struct request *request) {
+    const struct slice *texts;
+    size_t count = stream_read_ids(request, &param_ids, &texts);
+    if (!count || request->problem) {
+        steps_for_nothing(request);
+        return;
+    }
+    struct stream_id *ids = ARENA_ARRAY(request->arena, struct stream_id, count);
+    for (size_t i = 0; i < count; i++)
+        stream_id_parse(texts[i], 0, &ids[i]);
+    qsort(ids, count, sizeof *ids, compare_ids);
+    struct step *step = REQUEST_STEP(request, "XEXTEND", request->key, request->member,
+                                     stream_consumer_of(request));
+    for (size_t i = 0; i < count; i++)
+        if (!i || !stream_id_equal(ids[i - 1], ids[i]))
+            STEP_ADD(request->unit, step, stream_id_text(ids[i], request->arena));
+}
+
+static void shape_extend(struct request *request, struct reply_reader *reply) {
+    write_integer(&request->json, "extended", reply_read_integer(reply));
+}
+
+static void bind_release(struct request *request) {
+    const struct slice *ids;
+    size_t count = stream_read_ids(request, &param_ids, &ids);
+    if (count)
+        step_add(request->unit,
+                 REQUEST_STEP(request, "XRETRY", request->key, request->member,
+                              stream_consumer_of(request), stream_delay_of(request)),
+                 ids, count);
+    else
+        steps_for_nothing(request);
+}
+
+static void shape_release(struct request *request, struct reply_reader *reply) {
+    write_integer(&request->json, "released", reply_read_integer(reply));
 }
 
 // The cursor is the first ID of the next page.
@@ -126,12 +165,18 @@ static void write_pending_entry(struct json_writer *json, struct reply_reader *r
     json_write_object_start(json);
     JSON_WRITE_NAME(json, "id");
     json_write_text(json, reply_read_bytes(reply));
-    JSON_WRITE_NAME(json, "consumer");
-    json_write_bytes(json, reply_read_bytes(reply));
-    JSON_WRITE_NAME(json, "idle");
+    struct slice consumer = reply_read_bytes(reply);
+    bool is_delayed = slice_equal(consumer, SLICE(STREAM_DELAYED_CONSUMER));
     int64_t idle_ms = reply_read_integer(reply); // -1 after XNACK
-    json_write_double(json, (double)MAX(idle_ms, 0) / 1000);
+    JSON_WRITE_NAME(json, "consumer");
+    json_write_bytes(json, is_delayed ? SLICE("") : consumer);
+    JSON_WRITE_NAME(json, "idle");
+    json_write_double(json, is_delayed ? 0 : (double)MAX(idle_ms, 0) / 1000);
     write_integer(json, "deliveries", reply_read_integer(reply));
+    if (is_delayed) {
+        JSON_WRITE_NAME(json, "delay");
+        json_write_double(json, (double)MAX(STREAM_DELAY_OFFSET_MS - idle_ms, 0) / 1000);
+    }
     json_write_object_end(json);
 }
 
@@ -163,9 +208,13 @@ static const struct route stream_group_routes[] = {
     {DELETE, GROUP, TYPE_STREAM, ROUTE_WRITES, bind_destroy, shape_removed},
     {POST, GROUP "/read", TYPE_STREAM, ROUTE_WRITES, stream_bind_consume, stream_shape_consume,
      .takes = PARAMS(&param_consumer, &param_limit, &param_wait, &param_pending, &param_claim_after,
-                     &param_max_deliveries, &param_dead_letter)},
+                     &param_max_deliveries, &param_dead_letter, &param_ack, &param_delete)},
     {POST, GROUP "/ack", TYPE_STREAM, ROUTE_WRITES, bind_acknowledge, shape_acknowledge,
-     .needs = PARAMS(&param_ids)},
+     .needs = PARAMS(&param_ids), .takes = PARAMS(&param_consumer, &param_delete)},
+    {POST, GROUP "/extend", TYPE_STREAM, ROUTE_WRITES, bind_extend, shape_extend,
+     .needs = PARAMS(&param_ids), .takes = PARAMS(&param_consumer)},
+    {POST, GROUP "/nack", TYPE_STREAM, ROUTE_WRITES, bind_release, shape_release,
+     .needs = PARAMS(&param_ids), .takes = PARAMS(&param_consumer, &param_delay)},
     {GET, GROUP "/pending", TYPE_STREAM, 0, bind_pending, shape_pending,
      .takes = PARAMS(&param_consumer, &param_limit, &param_cursor)},
 };

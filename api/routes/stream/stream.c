@@ -1,5 +1,7 @@
 #include "api/routes/stream/stream.h"
 
+#include "base/stream_delay.h"
+
 const struct param param_after = {"after", PARAM_TEXT};
 const struct param param_before = {"before", PARAM_TEXT};
 const struct param param_stream_order = {"order", PARAM_CHOICE, .choices = CHOICES("asc", "desc")};
@@ -9,6 +11,9 @@ const struct param param_pending = {"pending", PARAM_BOOLEAN};
 const struct param param_claim_after = {"claim_after", PARAM_SECONDS};
 const struct param param_max_deliveries = {"max_deliveries", PARAM_INTEGER, 1, INT64_MAX};
 const struct param param_dead_letter = {"dead_letter", PARAM_BYTES};
+const struct param param_ack = {"ack", PARAM_TEXTS};
+const struct param param_delete = {"delete", PARAM_BOOLEAN};
+const struct param param_delay = {"delay", PARAM_SECONDS};
 
 bool stream_read_id(struct request *request, const char *what, struct slice text,
                     struct stream_id *id) {
@@ -21,6 +26,31 @@ bool stream_read_id(struct request *request, const char *what, struct slice text
 bool stream_optional_id(struct request *request, const struct param *param, struct stream_id *id) {
     struct slice text = request_text(request, param);
     return !text.data || stream_read_id(request, param->name, text, id);
+}
+
+size_t stream_read_ids(struct request *request, const struct param *param,
+                       const struct slice **ids) {
+    size_t count = request_list(request, param, ids);
+    struct stream_id id;
+    for (size_t i = 0; i < count; i++)
+        stream_read_id(request, param->name, (*ids)[i], &id);
+    return count;
+}
+
+struct slice stream_consumer_of(struct request *request) {
+    struct slice name = request_text(request, &param_consumer);
+    if (slice_equal(name, SLICE(STREAM_DELAYED_CONSUMER)))
+        request_fail(request, PROBLEM_BAD_REQUEST,
+                     "The consumer " STREAM_DELAYED_CONSUMER " is structd's own.");
+    return name.data ? name : SLICE("default");
+}
+
+struct slice stream_delay_of(struct request *request) {
+    int64_t delay = request_integer(request, &param_delay, 0);
+    if (delay > STREAM_LONGEST_DELAY_MS)
+        request_fail(request, PROBLEM_BAD_REQUEST,
+                     "'delay' is in seconds from now, and may be at most 10 years.");
+    return arena_integer(request->arena, delay);
 }
 
 bool stream_refuse_params(struct request *request, const struct param *const *params,

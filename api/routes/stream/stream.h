@@ -7,13 +7,21 @@
 #include "base/stream_id.h"
 
 extern const struct param param_after, param_before, param_stream_order, param_group,
-    param_consumer, param_pending, param_claim_after, param_max_deliveries, param_dead_letter;
+    param_consumer, param_pending, param_claim_after, param_max_deliveries, param_dead_letter,
+    param_ack, param_delete, param_delay;
 
 // `what` names the parameter or the header for an error.
 bool stream_read_id(struct request *request, const char *what, struct slice text,
                     struct stream_id *id);
 // Leaves `*id` alone if the parameter was not given.
 bool stream_optional_id(struct request *request, const struct param *param, struct stream_id *id);
+// Returns how many IDs a list parameter has.
+size_t stream_read_ids(struct request *request, const struct param *param,
+                       const struct slice **ids);
+// The `consumer` parameter, or its default.
+struct slice stream_consumer_of(struct request *request);
+// The `delay` parameter in milliseconds, as text.
+struct slice stream_delay_of(struct request *request);
 // Fails the request if it gave any of these. `reason` follows the parameter's name.
 bool stream_refuse_params(struct request *request, const struct param *const *params,
                           const char *reason);

@@ -1,251 +1,329 @@
-// XCONSUME, the group read of the HTTP routes:
+// XCONSUME, the group read of the HTTP routes. api/backend/upstream/lua/queue.lua has its twin.
 //
 //     XCONSUME key group consumer count [PENDING after-id] [CLAIM min-idle] [BLOCK timeout]
-//              [MAXDELIVERIES n DEADLETTER key] [HOLDING id ...]
+//              [MAXDELIVERIES n DEADLETTER key] [DELETE 0|1] [EFFORT n] [WINDOW held [SINCE time]]
+//              [HOLDING id ... | ACK 0 id ...]
 //
-// It delivers the consumer's own pending entries if PENDING is given, then idle ones if CLAIM is,
-// and then, without PENDING, unread ones. An entry that has had MAXDELIVERIES moves to the
-// DEADLETTER stream instead. HOLDING lists what one connection has been given: those that are still
-// the consumer's count towards `count`.
+// It acknowledges the ACK entries. Then it delivers the consumer's own pending entries if PENDING
+// is given, idle ones if CLAIM is, and, without PENDING, delayed ones that are due and unread ones.
+// An entry that has had MAXDELIVERIES moves to the DEADLETTER stream instead. It gives up after
+// EFFORT entries that it could not deliver.
 //
-// The reply is [[[id, fields, deliveries], ...], IDs that were pending but gone, IDs still held].
-#include <stdlib.h>
+// A connection that is sent entries as they come says what it has already. Those count towards
+// `count`, and are not delivered again: with WINDOW, all of the consumer's; with HOLDING, those
+// listed. SINCE repeats what the last reply said, and saves passing over the same entries again.
+//
+// The reply is [[[id, fields, deliveries], ...], IDs that were pending but gone, IDs still HOLDING,
+// [name, number, ...]]. The numbers, left out if 0, are acked, skipped (trimmed before the group
+// read them), released (how many fewer than WINDOW it held), since, and unfinished (out of EFFORT).
+#include "base/stream_delay.h"
+#include "commands/stream/consume_options.h"
+#include "commands/stream/group_edit.h"
 
-#include "commands/stream/shared.h"
-
-#define FIRST_OPTION 5
-#define UNSET (-1)
-// How many lost or dead entries one claim clears away, beyond those that it delivers.
-#define MAX_CLEARED 1000
-// A reader that holds `count` entries is woken when one is acknowledged. Nothing wakes it when one
-// is claimed or removed in another way, so it checks this often.
+// An acknowledgement wakes a reader whose window is full. It has to poll to notice that XCLAIM or
+// XGROUP took an entry from it.
 #define WINDOW_RECHECK_MS 1000
 
 struct consumption {
     struct call *call;
-    int64_t count, min_idle, timeout_ms, max_deliveries;
-    bool rereads;
-    struct stream_id reread_after;
-    struct key *dead_letter;
-    struct stream_id *holding;
-    size_t holding_count;
-
-    struct member member;
+    struct consume_options options;
+    struct stream_consumer *consumer;
     size_t room, delivered;
+    int64_t effort, acked, skipped, released, since, next_claim_ms;
     struct buffer lost, held;
+    struct group_edit edit;
 };
 
-static struct key_positions find_keys(const struct slice *argv, size_t argc) {
-    struct key_positions keys = {1, 1, 1};
-    for (size_t i = FIRST_OPTION; i + 1 < argc && !slice_is(argv[i], "holding"); i += 2)
-        if (!keys.extra && slice_is(argv[i], "deadletter"))
-            keys.extra = i + 1;
-    return keys;
-}
-
-static bool take_option(struct call *call, size_t at, struct consumption *self) {
-    if (at + 1 == call->argc)
-        return call_fail(call, ERROR_SYNTAX);
-    if (argument_is(call, at, "pending"))
-        return self->rereads = argument_id(call, at + 1, &self->reread_after);
-    if (argument_is(call, at, "claim"))
-        return argument_count(call, at + 1, NULL, &self->min_idle);
-    if (argument_is(call, at, "block"))
-        return argument_block(call, at + 1, &self->timeout_ms);
-    if (argument_is(call, at, "maxdeliveries"))
-        return argument_between(call, at + 1, 1, INT64_MAX, NULL, &self->max_deliveries);
-    if (!argument_is(call, at, "deadletter") || self->dead_letter)
-        return call_fail(call, ERROR_SYNTAX);
-    if (slice_equal(call->argv[at + 1], call->argv[1]))
-        return call_fail(call, "ERR the dead-letter stream must be another key");
-    self->dead_letter = call_write(call, call->argv[at + 1], TYPE_STREAM);
-    return self->dead_letter != NULL;
-}
-
-static int compare_ids(const void *a, const void *b) {
-    return stream_id_compare(*(const struct stream_id *)a, *(const struct stream_id *)b);
-}
-
-static bool parse_consumption(struct call *call, struct consumption *self) {
-    if (!argument_between(call, 4, 1, INT64_MAX, NULL, &self->count))
-        return false;
-    size_t i = FIRST_OPTION;
-    for (; i < call->argc && !argument_is(call, i, "holding"); i += 2)
-        if (!take_option(call, i, self))
-            return false;
-    if ((self->max_deliveries != UNSET) != (self->dead_letter != NULL))
-        return call_fail(call, "ERR MAXDELIVERIES and DEADLETTER go together");
-    self->holding_count = i < call->argc ? call->argc - i - 1 : 0;
-    self->holding = argument_ids(call, i + 1, self->holding_count);
-    if (self->holding)
-        qsort(self->holding, self->holding_count, sizeof *self->holding, compare_ids);
-    return self->holding != NULL;
+static bool may_go_on(const struct consumption *self) {
+    return self->room && self->effort;
 }
 
 static void deliver(struct consumption *self, struct stream_entry entry, int64_t deliveries) {
+    group_edit_give(&self->edit, entry.id, self->consumer, deliveries);
     reply_entry(self->call->reply, entry, 1);
     reply_integer(self->call->reply, deliveries);
-    STREAM_SET(self->member.stream, self->member.consumer->active_at, self->member.now);
     self->delivered++;
-    self->room -= self->room > 0;
+    self->room--;
+}
+
+static bool names_origin(struct slice name) {
+    return slice_equal(name, SLICE("$id")) || slice_equal(name, SLICE("$group")) ||
+           slice_equal(name, SLICE("$deliveries"));
 }
 
 // False if the dead-letter stream has no ID left.
-static bool move_to_dead_letter(struct consumption *self, struct stream_entry entry) {
-    struct stream *graveyard = stream_of_key(self->dead_letter);
+static bool add_dead_letter(struct consumption *self, struct stream_entry entry,
+                            int64_t deliveries) {
+    struct call *call = self->call;
+    struct key *key = self->options.dead_letter;
     struct stream_id id;
-    if (!stream_next_id(graveyard, self->member.now, &id))
+    if (!stream_next_id(stream_of_key(key), call->now, &id))
         return false;
-    struct slice *words = ARENA_ARRAY(self->call->scratch, struct slice, 2 * entry.field_count);
+    struct slice *argv = ARENA_ARRAY(call->scratch, struct slice, 9 + 2 * entry.field_count);
+    struct slice *word = argv;
+    *word++ = SLICE("xadd");
+    *word++ = key->name;
+    *word++ = SLICE("*");
     for (size_t i = 0; i < entry.field_count; i++) {
         struct stream_field field = stream_entry_next_field(&entry);
-        words[2 * i] = field.name;
-        words[2 * i + 1] = field.value;
+        if (!names_origin(field.name)) {
+            *word++ = field.name;
+            *word++ = field.value;
+        }
     }
-    stream_add(graveyard, id, words, entry.field_count);
-    key_changed(self->dead_letter);
-    key_wake(self->dead_letter);
+    *word++ = SLICE("$id");
+    *word++ = stream_id_text(entry.id, call->scratch);
+    *word++ = SLICE("$group");
+    *word++ = call->argv[2];
+    *word++ = SLICE("$deliveries");
+    *word++ = arena_integer(call->scratch, deliveries);
+    size_t argc = (size_t)(word - argv);
+    stream_add(key->value.stream, id, argv + 3, (argc - 3) / 2);
+    call_effect(call, argv, argc);
+    key_changed(key);
+    key_wake(key);
     return true;
 }
 
-static bool reached_max_deliveries(const struct consumption *self,
-                                   const struct stream_pending *pending) {
-    return self->dead_letter && pending->deliveries >= self->max_deliveries;
-}
-
-// Delivers a pending entry once more, unless it was deleted or has reached MAXDELIVERIES.
+// Delivers a pending entry, unless it is gone or has had its last delivery.
 static void retry(struct consumption *self, struct stream_pending *pending) {
-    struct member *member = &self->member;
+    const struct consume_options *options = &self->options;
+    struct stream_id id = pending->id;
     struct stream_entry entry;
-    if (!stream_entries_find(&member->stream->entries, pending->id, &entry)) {
-        id_list_add(&self->lost, pending->id);
-    } else if (!reached_max_deliveries(self, pending) || !move_to_dead_letter(self, entry)) {
-        member_redeliver(member, pending);
-        deliver(self, entry, pending->deliveries);
+    if (!stream_entries_find(&self->edit.stream->entries, id, &entry)) {
+        id_list_add(&self->lost, id);
+        group_edit_acknowledge(&self->edit, pending);
+    } else if (options->dead_letter && pending->deliveries >= options->max_deliveries &&
+               add_dead_letter(self, entry, pending->deliveries)) {
+        group_edit_finish(&self->edit, &id, 1, NULL, options->deletes);
+    } else {
+        deliver(self, entry, pending->deliveries + (pending->deliveries < INT64_MAX));
         return;
     }
-    acknowledge(member->key, member->group, pending);
+    self->effort--;
 }
 
-static bool is_idle(const struct consumption *self, const struct stream_pending *pending) {
-    return self->min_idle != UNSET &&
-           stream_pending_idle(pending, self->member.now) >= self->min_idle;
-}
-
-static bool is_held(const struct consumption *self, const struct stream_pending *pending) {
-    return pending->consumer == self->member.consumer &&
-           bsearch(&pending->id, self->holding, self->holding_count, sizeof *self->holding,
-                   compare_ids);
-}
-
-// Checks the HOLDING entries. One that has been idle for too long is delivered again.
-static void review_held(struct consumption *self) {
-    for (size_t i = 0; i < self->holding_count; i++) {
-        struct stream_pending *pending = stream_pending_find(self->member.group, self->holding[i]);
-        if (!pending || pending->consumer != self->member.consumer)
-            continue;
-        if (self->min_idle > 0 && is_idle(self, pending)) {
-            retry(self, pending);
-        } else {
+static void count_held(struct consumption *self) {
+    const struct consume_options *options = &self->options;
+    for (size_t i = 0; i < options->holding_count; i++) {
+        struct stream_pending *pending = stream_pending_find(self->edit.group, options->holding[i]);
+        if (pending && pending->consumer == self->consumer)
             id_list_add(&self->held, pending->id);
-            self->room -= self->room > 0;
+    }
+    size_t held = self->held.len / sizeof(struct stream_id);
+    if (options->window) {
+        held = self->consumer->pending.size;
+        self->released = options->window - (int64_t)held;
+    }
+    self->room -= MIN(held, self->room);
+}
+
+static void reread_own(struct consumption *self) {
+    struct stream_id low = self->options.reread_after;
+    struct stream_pending *pending =
+        stream_id_increment(&low) ? stream_pending_seek(self->edit.group, self->consumer, low)
+                                  : NULL;
+    for (struct stream_pending *next; pending && may_go_on(self); pending = next) {
+        next = stream_pending_next(pending, self->consumer);
+        if (!consume_is_holding(&self->options, pending->id))
+            retry(self, pending);
+    }
+}
+
+static bool has_already(const struct consumption *self, const struct stream_pending *pending) {
+    const struct consume_options *options = &self->options;
+    return pending->consumer == self->consumer &&
+           (options->rereads || options->window || consume_is_holding(options, pending->id));
+}
+
+// A delivery moves its entry to the end of the order, where the walk must not take it again.
+static void claim_idle(struct consumption *self) {
+    const struct stream_group *group = self->edit.group;
+    int64_t now = self->call->now, min_idle = self->options.min_idle, passed = 0;
+    struct stream_pending *pending = stream_pending_oldest(group);
+    if (self->options.since && pending && pending->delivered_at != STREAM_RELEASED)
+        pending = stream_pending_younger(group, (struct stream_age){self->options.since});
+    uint64_t newest = self->edit.stream->ordinals;
+    self->next_claim_ms = MAX(min_idle, CLAIM_RETRY_MS);
+    for (struct stream_pending *next; pending && may_go_on(self); pending = next) {
+        if (pending->consumer->holds_delayed || pending->ordinal > newest)
+            break;
+        next = stream_pending_next_oldest(pending);
+        int64_t idle = stream_pending_idle(pending, now);
+        if (idle < min_idle) {
+            self->next_claim_ms = min_idle - idle;
+            break;
+        }
+        if (has_already(self, pending))
+            passed = pending->delivered_at;
+        else
+            retry(self, pending);
+    }
+    if (self->options.window && passed) {
+        passed += may_go_on(self) && passed < now; // that millisecond has no more
+        self->since = passed > self->options.since ? passed : 0;
+    }
+}
+
+static void take_due(struct consumption *self) {
+    const struct stream_group *group = self->edit.group;
+    for (struct stream_pending *pending; may_go_on(self) &&
+                                         (pending = stream_pending_first_due(group)) &&
+                                         stream_pending_due(pending) <= self->call->now;) {
+        if (stream_id_less(group->last_delivered, pending->id)) { // it comes in its turn, as unread
+            group_edit_acknowledge(&self->edit, pending);
+            self->effort--;
+        } else {
+            retry(self, pending);
         }
     }
 }
 
-static void reread_own(struct consumption *self) {
-    const struct stream_consumer *consumer = self->member.consumer;
-    struct stream_id low = self->reread_after;
-    struct stream_pending *pending =
-        stream_id_increment(&low) ? stream_pending_seek(self->member.group, consumer, low) : NULL;
-    for (struct stream_pending *next; pending && self->room; pending = next) {
-        next = stream_pending_next(pending, consumer);
-        if (!is_held(self, pending))
-            retry(self, pending);
+// Up to 12 digits of seconds, and up to three decimals. Anything else is no due time, and gives 0.
+static int64_t parse_due(struct slice text) {
+    struct slice decimals = text, seconds = slice_split(&decimals, '.');
+    if (!seconds.len || seconds.len > 12 || decimals.len > 3)
+        return 0;
+    int64_t due = 0;
+    for (size_t i = 0; i < seconds.len + 3; i++) {
+        size_t place = i - seconds.len;
+        int digit = i < seconds.len        ? seconds.data[i]
+                    : place < decimals.len ? decimals.data[place]
+                                           : '0';
+        if (digit < '0' || digit > '9')
+            return 0;
+        due = 10 * due + (digit - '0');
     }
+    return due;
 }
 
-static bool may_claim(const struct consumption *self, const struct stream_pending *pending) {
-    return !is_held(self, pending) &&
-           !(self->rereads && pending->consumer == self->member.consumer);
-}
-
-// A delivery reorders the pending list by age, so the deliveries come after the walk.
-static void claim_idle(struct consumption *self) {
-    struct buffer chosen = {0};
-    size_t count = 0, deliverable = 0;
-    for (struct stream_pending *pending = stream_pending_oldest(self->member.group);
-         pending && is_idle(self, pending) && deliverable < self->room &&
-         count - deliverable < MAX_CLEARED;
-         pending = stream_pending_next_oldest(pending)) {
-        struct stream_entry entry;
-        if (!may_claim(self, pending))
-            continue;
-        deliverable += !reached_max_deliveries(self, pending) &&
-                       stream_entries_find(&self->member.stream->entries, pending->id, &entry);
-        buffer_append(&chosen, (struct slice){(const char *)&pending, sizeof pending});
-        count++;
+static int64_t due_of(struct stream_entry entry) {
+    for (size_t left = entry.field_count; left; left--) {
+        struct stream_field field = stream_entry_next_field(&entry);
+        if (slice_equal(field.name, SLICE(STREAM_DUE_FIELD)))
+            return parse_due(field.value);
     }
-    for (size_t i = 0; i < count && self->room; i++)
-        retry(self, ((struct stream_pending **)chosen.data)[i]);
-    buffer_free(&chosen);
+    return 0;
 }
 
 static void take_unread(struct consumption *self) {
+    struct group_edit *edit = &self->edit;
     struct stream_cursor cursor;
-    cursor_start_after(&cursor, self->member.stream, self->member.group->last_delivered);
-    for (struct stream_entry entry; self->room && stream_cursor_next(&cursor, &entry);) {
-        member_take_unread(&self->member, entry.id, true);
-        deliver(self, entry, 1);
+    cursor_start_after(&cursor, edit->stream, edit->group->last_delivered);
+    for (struct stream_entry entry; may_go_on(self) && stream_cursor_next(&cursor, &entry);) {
+        int64_t due = due_of(entry);
+        group_edit_count(edit, entry.id);
+        if (due <= self->call->now) {
+            deliver(self, entry, 1);
+            continue;
+        }
+        if (!stream_pending_find(edit->group, entry.id))
+            group_edit_delay(edit, entry.id, due, 0);
+        self->effort--;
     }
 }
 
-// A waiter cannot move between wait queues, so if its held entries changed it is answered at once.
-static void wait_if_nothing_happened(const struct consumption *self) {
+// A waiter cannot change lanes, so any change to what it holds is answered at once.
+static bool has_news(const struct consumption *self) {
+    const struct consume_options *options = &self->options;
+    return self->delivered || self->lost.len || self->skipped || self->released || self->since ||
+           !self->effort || self->held.len != options->holding_count * sizeof *options->holding ||
+           (options->rereads && self->room);
+}
+
+static void wait_for_entries(const struct consumption *self) {
     struct call *call = self->call;
-    if (self->timeout_ms == UNSET || self->delivered || self->lost.len ||
-        self->held.len != self->holding_count * sizeof *self->holding ||
-        (self->rereads && self->room))
-        return;
-    struct wait wait = {&call->argv[1], 1, TYPE_STREAM, .lane = call->argv[2]};
-    if (self->min_idle != UNSET)
-        wait.recheck_ms = time_to_next_claim(self->member.group, self->min_idle, call->now);
+    struct wait wait = {&call->argv[1], 1, TYPE_STREAM, .lane = call->argv[2],
+                        .recheck_ms = self->next_claim_ms};
+    const struct stream_pending *delayed = stream_pending_first_due(self->edit.group);
     if (!self->room) {
         wait.lane = call->argv[3];
         wait.shared = wait.by_name = true;
-        wait.recheck_ms = MIN(wait.recheck_ms ? wait.recheck_ms : INT64_MAX, WINDOW_RECHECK_MS);
+        wait.recheck_ms = WINDOW_RECHECK_MS;
+    } else if (delayed) {
+        wait.recheck_ms =
+            MIN(wait.recheck_ms ?: INT64_MAX, stream_pending_due(delayed) - call->now);
     }
-    call_wait(call, wait, self->timeout_ms);
+    call_wait(call, wait, self->options.timeout_ms);
+
+    // The runs that follow must report the acknowledgements, and not repeat them.
+    size_t first_ack = call->argc - self->options.ack_count;
+    if (self->acked > self->options.acked)
+        call_pin_argument(call, first_ack - 1, arena_integer(call->scratch, self->acked));
+    for (size_t i = first_ack; i < call->argc; i++)
+        call->argv[i] = SLICE("0-0");
+}
+
+static void reply_numbers(const struct consumption *self) {
+    const struct {
+        const char *name;
+        int64_t value;
+    } numbers[] = {{"acked", self->acked},
+                   {"skipped", self->skipped},
+                   {"released", self->released},
+                   {"since", self->since},
+                   {"unfinished", !self->effort}};
+    struct reply *reply = self->call->reply;
+    size_t opened = reply_open(reply, REPLY_ARRAY), count = 0;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        if (numbers[i].value) {
+            reply_text(reply, numbers[i].name);
+            reply_integer(reply, numbers[i].value);
+            count += 2;
+        }
+    }
+    reply_close(reply, opened, count);
+}
+
+static void consume(struct consumption *self) {
+    const struct consume_options *options = &self->options;
+    struct reply *reply = self->call->reply;
+    self->room = (size_t)options->count;
+    self->effort = options->effort;
+    self->acked =
+        options->acked + (int64_t)group_edit_finish(&self->edit, options->acks, options->ack_count,
+                                                    self->consumer, options->deletes);
+    self->skipped = group_edit_take_skipped(&self->edit);
+    reply_array(reply, 4);
+    size_t opened = reply_open(reply, REPLY_ARRAY);
+    count_held(self);
+    if (options->rereads)
+        reread_own(self);
+    if (options->min_idle != CONSUME_UNSET)
+        claim_idle(self);
+    if (!options->rereads) {
+        take_due(self);
+        take_unread(self);
+    }
+    reply_close(reply, opened, self->delivered);
+    if (options->timeout_ms != CONSUME_UNSET && !has_news(self))
+        wait_for_entries(self);
+    reply_id_list(reply, &self->lost);
+    reply_id_list(reply, &self->held);
+    reply_numbers(self);
 }
 
 static void run_xconsume(struct call *call) {
-    struct consumption self = {call, .min_idle = UNSET, .timeout_ms = UNSET,
-                               .max_deliveries = UNSET};
-    if (!parse_consumption(call, &self))
+    struct consumption self = {call};
+    if (!consume_parse(call, &self.options) || !argument_consumer(call, 3))
         return;
     struct key *key = call_write(call, call->argv[1], TYPE_STREAM);
     struct stream_group *group = group_or_fail(call, key, call->argv[2]);
     if (!group)
         return;
-    self.member = member_arrive(call, key, group, call->argv[3]);
-    self.room = (size_t)self.count;
-
-    reply_array(call->reply, 3);
-    size_t opened = reply_open(call->reply, REPLY_ARRAY);
-    review_held(&self);
-    if (self.rereads)
-        reread_own(&self);
-    claim_idle(&self);
-    if (!self.rereads)
-        take_unread(&self);
-    reply_close(call->reply, opened, self.delivered);
-    wait_if_nothing_happened(&self);
-    reply_id_list(call->reply, &self.lost);
-    reply_id_list(call->reply, &self.held);
+    if (call_format(call) == 1) {
+        consume_replay_format_1(call, &self.options,
+                                member_arrive(call, key, group, call->argv[3]));
+        return;
+    }
+    group_edit_begin(&self.edit, call, key, group);
+    self.consumer = group_edit_consumer(&self.edit, call->argv[3]);
+    consume(&self);
+    group_edit_end(&self.edit);
 }
 
 static const struct command stream_consume_commands[] = {
     {"xconsume", run_xconsume, -5, COMMAND_WRITES | COMMAND_BLOCKS | COMMAND_OWN,
-     KEYS_FOUND_BY(find_keys), TYPE_STREAM, "O(log N) for each entry returned or held"},
+     KEYS_FOUND_BY(consume_find_keys), TYPE_STREAM, "O(log N) for each entry returned or named"},
 };
 REGISTER_COMMANDS(stream_consume_commands);

@@ -1,8 +1,5 @@
 #include "commands/stream/shared.h"
 
-// The shortest wait between attempts to claim, for when an entry is idle already or min-idle is 0.
-#define CLAIM_RETRY_MS 50
-
 bool argument_id(struct call *call, size_t index, struct stream_id *id) {
     return stream_id_parse(call->argv[index], 0, id) || call_fail(call, ERROR_STREAM_ID);
 }
@@ -57,6 +54,11 @@ bool argument_is_references(const struct call *call, size_t index,
         }
     }
     return false;
+}
+
+bool argument_consumer(struct call *call, size_t index) {
+    return !slice_equal(call->argv[index], SLICE(STREAM_DELAYED_CONSUMER)) ||
+           call_fail(call, ERROR_SYNTAX);
 }
 
 struct stream *stream_of_key(struct key *key) {

@@ -6,6 +6,8 @@
 #include "types/stream/stream.h"
 
 #define ERROR_STREAM_ID "ERR Invalid stream ID specified as stream command argument"
+// How often a waiter polls if an entry is idle enough already, or any at all would be.
+#define CLAIM_RETRY_MS 50
 
 // "5-3", or "5" for "5-0".
 bool argument_id(struct call *call, size_t index, struct stream_id *id);
@@ -19,6 +21,9 @@ bool argument_block(struct call *call, size_t index, int64_t *timeout_ms);
 // Whether the argument is KEEPREF, DELREF or ACKED. It never replies.
 bool argument_is_references(const struct call *call, size_t index,
                             enum stream_references *references);
+
+// Refuses the name that is reserved for delayed entries.
+bool argument_consumer(struct call *call, size_t index);
 
 // Creates the stream if the key is absent.
 struct stream *stream_of_key(struct key *key);

@@ -96,6 +96,7 @@ struct stream_consumer *stream_consumer_add(struct stream_group *group, struct s
         stream_named_add(stream_undo(group->stream), &group->consumers, name, sizeof *consumer);
     if (consumer) {
         consumer->seen_at = now;
+        consumer->holds_delayed = slice_equal(name, SLICE(STREAM_DELAYED_CONSUMER));
         consumer->active_at = STREAM_UNKNOWN;
     }
     return consumer;
@@ -130,6 +131,7 @@ static void link_delivery(struct stream_group *group, struct stream_pending *pen
     pending->consumer = consumer;
     pending->delivered_at = age.delivered_at;
     pending->ordinal = age.ordinal;
+    age = stream_pending_age(pending);
     ordered_insert(&consumer->pending, &pending->in_consumer, &pending->id, compare_in_consumer);
     ordered_insert(&group->pending_by_age, &pending->by_age, &age, compare_by_age);
 }
@@ -177,7 +179,8 @@ static void record(struct stream_group *group, struct stream_pending *pending, u
         stream_saver_keep_pending(journal->saver, group, pending);
     if (journal_undo(journal))
         UNDO_PUSH(journal->undo, revert, release, struct pending_change, group, pending,
-                  pending->consumer, stream_pending_age(pending), pending->deliveries);
+                  pending->consumer, {pending->delivered_at, pending->ordinal},
+                  pending->deliveries);
 }
 
 struct stream_pending *stream_pending_add(struct stream_group *group, struct stream_id id,

@@ -2,6 +2,7 @@
 // delivered to which consumer without an acknowledgement. It knows entries only by their IDs.
 #pragma once
 
+#include "base/stream_delay.h"
 #include "base/stream_id.h"
 #include "base/undo.h"
 #include "containers/ordered.h"
@@ -21,6 +22,7 @@ struct stream_consumer {
     int64_t seen_at;   // when it last asked
     int64_t active_at; // when it last got something, or STREAM_UNKNOWN
     struct ordered pending;
+    bool holds_delayed; // it is STREAM_DELAYED_CONSUMER
 };
 
 struct stream_group {
@@ -45,13 +47,18 @@ struct stream_pending {
     uint64_t ordinal; // of the delivery, which orders those of one millisecond
 };
 
+// Delayed entries come after all the others in the order of age, and so by their due times.
+#define STREAM_DELAYED_AGE (INT64_C(1) << 62)
+
 struct stream_age {
     int64_t delivered_at;
     uint64_t ordinal;
 };
 
 static inline struct stream_age stream_pending_age(const struct stream_pending *pending) {
-    return (struct stream_age){pending->delivered_at, pending->ordinal};
+    int64_t time = MIN(pending->delivered_at, STREAM_DELAYED_AGE - 1);
+    return (struct stream_age){time + (pending->consumer->holds_delayed ? STREAM_DELAYED_AGE : 0),
+                               pending->ordinal};
 }
 
 static inline int stream_age_compare(struct stream_age a, struct stream_age b) {
@@ -103,6 +110,15 @@ struct stream_pending *stream_pending_next_oldest(const struct stream_pending *p
 // The oldest that is younger than `age`.
 struct stream_pending *stream_pending_younger(const struct stream_group *group,
                                               struct stream_age age);
+
+// The delayed entry that is due first, or NULL.
+static inline struct stream_pending *stream_pending_first_due(const struct stream_group *group) {
+    return stream_pending_younger(group, (struct stream_age){STREAM_DELAYED_AGE});
+}
+
+static inline int64_t stream_pending_due(const struct stream_pending *delayed) {
+    return MIN(delayed->delivered_at, STREAM_DELAYED_AGE) + STREAM_DELAY_OFFSET_MS;
+}
 
 static inline int64_t stream_pending_idle(const struct stream_pending *pending, int64_t now) {
     return pending->delivered_at == STREAM_RELEASED ? INT64_MAX

@@ -39,7 +39,6 @@ static const struct example replacements[] = {
     {ROLE_WRITE, "PUT /stream/@stream/groups/h {'start':'$'}"},
     {ROLE_WRITE, "POST /stream/@stream/groups/g/read "
                  "{'consumer':'d','claim_after':9,'max_deliveries':1,'dead_letter':'@new'}"},
-    {ROLE_WRITE, "POST /stream/@stream/groups/g/ack {'ids':['1-1']}"},
     {ROLE_WRITE, "PUT /bitmap/@bitmap/9 {'bit':1}"},
     {ROLE_READ, "GET /hll/@hll?with=@hll2"},
     {ROLE_WRITE, "POST /json/@json/incr {'pointer':'/n'}"},

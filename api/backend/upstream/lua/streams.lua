@@ -1,19 +1,20 @@
 -- Emulated stream commands. src/commands/stream/ says what each command means.
 
--- Neither an acknowledgement nor the passing of time wakes a waiter, so it polls.
-local CONSUMER_RECHECK_MS, FULL_WINDOW_RECHECK_MS = 1000, 200
-local MAX_CLEARED = 1000
+-- Another client's change to a group wakes no waiter, so they also poll.
+local CONSUMER_RECHECK_MS = 1000
+
+-- From a list of names and values.
+local function table_of(listed)
+    local members = {}
+    for at = 1, #listed, 2 do
+        members[listed[at]] = listed[at + 1]
+    end
+    return members
+end
 
 -- The fields of XINFO STREAM as a table, or nil if there is no stream.
 local function stream_info(key)
-    if call('exists', key) == 0 then
-        return nil
-    end
-    local listed, info = call('xinfo', 'stream', key), {}
-    for at = 1, #listed, 2 do
-        info[listed[at]] = listed[at + 1]
-    end
-    return info
+    return call('exists', key) == 1 and table_of(call('xinfo', 'stream', key)) or nil
 end
 
 -- Works on the digits, since an ID's parts are too long for a Lua number.
@@ -88,101 +89,4 @@ function emulated.xread(words, plan)
 end
 
 emulated.xreadgroup = emulated.xread
-
-local function consumption_options(words)
-    local options, holding, at = {}, {}, 6
-    while words[at] and words[at]:lower() ~= 'holding' do
-        options[words[at]:lower()] = assert(words[at + 1])
-        at = at + 2
-    end
-    for i = at + 1, #words do
-        holding[#holding + 1] = words[i]
-    end
-    return options, holding
-end
-
-function emulated.xconsume(words)
-    local key, group, consumer, capacity = words[2], words[3], words[4], words[5] + 0
-    local options, holding = consumption_options(words)
-    local min_idle = options.claim and options.claim + 0
-    local max_deliveries = options.deadletter and options.maxdeliveries + 0
-    local delivered, lost, held, seen, cleared = {}, {}, {}, {}, 0
-    call('xpending', key, group, '-', '+', 1) -- for its NOGROUP
-    if options.deadletter then
-        call('xlen', options.deadletter) -- for its WRONGTYPE
-    end
-    call('xgroup', 'createconsumer', key, group, consumer)
-
-    local function deliver(entry, deliveries)
-        delivered[#delivered + 1] = {entry[1], entry[2], deliveries}
-        capacity = math.max(capacity - 1, 0)
-    end
-
-    -- A pending entry is {ID, consumer, idle milliseconds, deliveries}.
-    local function retry(pending)
-        local id = pending[1]
-        local entry = call('xrange', key, id, id)[1]
-        if not entry then
-            lost[#lost + 1] = id
-        elseif max_deliveries and pending[4] >= max_deliveries then
-            call('xadd', options.deadletter, '*', unpack(entry[2]))
-        else
-            call('xclaim', key, group, consumer, 0, id, 'retrycount', pending[4] + 1, 'justid')
-            return deliver(entry, pending[4] + 1)
-        end
-        call('xack', key, group, id)
-        cleared = cleared + 1
-    end
-
-    local function retry_those(idle, from, ...)
-        while capacity > 0 and cleared < MAX_CLEARED do
-            local page = call('xpending', key, group, 'idle', idle, from, '+', 100, ...)
-            for _, pending in ipairs(page) do
-                if capacity > 0 and not seen[pending[1]] then
-                    seen[pending[1]] = true
-                    retry(pending)
-                end
-            end
-            if #page < 100 then
-                return
-            end
-            from = '(' .. page[#page][1]
-        end
-    end
-
-    for _, id in ipairs(holding) do
-        local pending = call('xpending', key, group, id, id, 1, consumer)[1]
-        seen[id] = pending ~= nil
-        if pending and min_idle and min_idle > 0 and pending[3] >= min_idle then
-            retry(pending)
-        elseif pending then
-            held[#held + 1] = id
-            capacity = math.max(capacity - 1, 0)
-        end
-    end
-    if options.pending then
-        retry_those(0, '(' .. options.pending, consumer)
-    end
-    if min_idle then
-        retry_those(options.claim, '-')
-    end
-    if capacity > 0 and not options.pending then
-        local unread = call('xreadgroup', 'group', group, consumer, 'count',
-                            math.min(capacity, 2 ^ 31), 'streams', key, '>')
-        for _, entry in ipairs(unread and unread[1][2] or {}) do
-            deliver(entry, 1)
-        end
-    end
-
-    local answer = {delivered, lost, held}
-    if not options.block or #delivered + #lost > 0 or #held ~= #holding or
-        (options.pending and capacity > 0) then
-        return answer
-    end
-    local recheck = capacity > 0 and CONSUMER_RECHECK_MS or FULL_WINDOW_RECHECK_MS
-    if min_idle then
-        recheck = math.min(recheck, math.max(math.ceil(min_idle / 4), 10))
-    end
-    return answer, {options.block + 0, recheck}
-end
 

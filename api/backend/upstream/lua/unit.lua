@@ -11,6 +11,9 @@
 local RECORD_TTL_MS = 24 * 60 * 60 * 1000
 
 local plan = cjson.decode(ARGV[#ARGV])
+if plan.queue then
+    define_queue_commands()
+end
 
 local function write(out, item)
     local kind = type(item)
@@ -158,7 +161,7 @@ end
 local function is_empty(step)
     local answer = step.answer
     if step.words[1] == 'xconsume' and not is_error(answer) then
-        return #answer[1] + #answer[2] == 0
+        return #answer[1] + #answer[2] + #answer[4] == 0
     end
     return step.wait or not answer or (type(answer) == 'table' and next(answer) == nil)
 end
