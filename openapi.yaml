@@ -1910,6 +1910,11 @@ paths:
                   type: integer
                   minimum: 0
                   description: Drop the oldest beyond this length.
+                delay:
+                  $ref: '#/components/schemas/Seconds'
+                  description: >-
+                    Groups hold the entry back for this long, up to 10 years. It is stored at once,
+                    with its due time in the field `$due`, in seconds since 1970.
             example: {fields: {item: tea}, id: '1800000000000-0'}
       responses:
         '200':
@@ -2255,7 +2260,7 @@ paths:
       tags: [Streams]
       summary: Keep entries for longer
       description: It restarts their idle time, so that `claim_after` leaves them, and counts no delivery.
-      x-keywords: XCLAIM heartbeat lease job
+      x-keywords: XCLAIM, heartbeat, lease, job
       x-complexity: O(log n) an entry
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:
@@ -2292,7 +2297,7 @@ paths:
       tags: [Streams]
       summary: Give entries back
       description: Any reader of the group gets them again after the delay.
-      x-keywords: XNACK retry backoff release job
+      x-keywords: XNACK, retry, backoff, release, job
       x-complexity: O(log n) an entry
       parameters: [{$ref: '#/components/parameters/IdempotencyKey'}]
       requestBody:

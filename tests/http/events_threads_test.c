@@ -149,7 +149,7 @@ static void a_named_consumer_gets_its_own_pending_entries_first(void **state) {
     assert_ok(http, "POST /stream/s/trim {'min_id':2}");
     struct http_client *events = events_open(http, "GET /stream/s?group=g&consumer=a&limit=1");
     assert_event(events, DELIVERY(2, 2));
-    assert_event(events, "event: gap\ndata: {'lost':['1-0']}");
+    assert_event(events, "event: gap\ndata: {'lost':['1-0'],'skipped':0}");
     assert_ok(http, "POST /stream/s/groups/g/ack {'ids':['2-0']}");
     assert_event(events, DELIVERY(3, 2));
     assert_ok(http, "POST /stream/s/groups/g/ack {'ids':['3-0']}");
