@@ -190,9 +190,13 @@ void request_add_header(struct request *request, const char *name, const char *v
     request->response_headers = header;
 }
 
+static bool wants_bare_value(const struct request *request) {
+    return !request->in_batch &&
+           request_header_has(request, HEADER_ACCEPT, "application/octet-stream");
+}
+
 void request_answer_value(struct request *request, struct slice value) {
-    if (!request->in_batch &&
-        request_header_has(request, HEADER_ACCEPT, "application/octet-stream")) {
+    if (wants_bare_value(request)) {
         request->content_type = "application/octet-stream";
         request->raw = value;
         request_add_header(request, "X-Content-Type-Options", "nosniff");
@@ -229,6 +233,7 @@ bool request_bind(struct request *request) {
     request->requirements = NULL;
     request->conditions = request->last_condition = NULL;
     request->again = request->handles_ttl = false;
+    request->unit->sends_bare_value = route->type != TYPE_NONE && wants_bare_value(request);
     if (route->bind && has_one_ttl(request))
         route->bind(request);
     if (route->flags & ROUTE_WRITES && !request->handles_ttl && !request->problem &&

@@ -98,6 +98,7 @@ static bool shape_round(struct run *run) {
         return true;
     }
     request_shape(request);
+    reply_promise(&request->unit->reply, 0); // it has been rendered
     return request->again && !request->problem ? yield_to_loop(run, bind_round) : true;
 }
 

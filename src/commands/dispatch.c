@@ -25,6 +25,8 @@ struct error dispatch_refusal(const struct dispatch *dispatch, const struct comm
         return (struct error){ERROR_FORBIDDEN, denial};
     if (command->flags & COMMAND_WRITES && dispatch->refuses_writes.code)
         return dispatch->refuses_writes;
+    if (command->flags & COMMAND_ADDS_METADATA)
+        return dispatch->refuses_metadata;
     return command->flags & COMMAND_GROWS ? dispatch->refuses_growth : (struct error){0};
 }
 

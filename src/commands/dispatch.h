@@ -19,10 +19,11 @@ struct dispatch {
 
     // Set for each unit.
     const struct access *access;
-    bool resp3;                  // the unit's, or what the running script chose
-    struct arena *lasting;       // lives as long as the unit
-    struct error refuses_writes; // if set, the error for any write
-    struct error refuses_growth; // the same for one that may need more memory
+    bool resp3;                    // the unit's, or what the running script chose
+    struct arena *lasting;         // lives as long as the unit
+    struct error refuses_writes;   // if set, the error for any write
+    struct error refuses_growth;   // the same for one that may need more memory
+    struct error refuses_metadata; // and for COMMAND_ADDS_METADATA
 
     // If `logs`: each effect is a count, then that many length-prefixed arguments.
     bool logs;

@@ -250,7 +250,7 @@ static const struct command set_commands[] = {
     {"smismember", smismember, -3, 0, KEYS_ONE, TYPE_SET, "O(1) for each member"},
     {"smembers", sunion, 2, 0, KEYS_ONE, TYPE_SET, "O(N)"},
     {"smove", smove, 4, COMMAND_WRITES, KEYS_TWO, TYPE_SET, "O(1)"},
-    {"spop", spop, -2, COMMAND_WRITES, KEYS_ONE, TYPE_SET, "O(count)"},
+    {"spop", spop, -2, COMMAND_WRITES | COMMAND_RETURNS_DATA, KEYS_ONE, TYPE_SET, "O(count)"},
     {"srandmember", srandmember, -2, 0, KEYS_ONE, TYPE_SET, "O(count)"},
     {"sscan", sscan, -3, 0, KEYS_ONE, TYPE_SET, "O(count)"},
     {"sinter", sinter, -2, 0, KEYS_REST, TYPE_SET, "O(smallest set * sets)"},

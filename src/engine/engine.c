@@ -3,6 +3,7 @@
 #include "base/counter.h"
 #include "base/memory.h"
 #include "engine/cron.h"
+#include "engine/memory_limit.h"
 #include "engine/persistence.h"
 #include "script/interpreter.h"
 
@@ -15,6 +16,7 @@ struct engine *engine_open(const struct engine_options *options, struct failure 
         engine->options.max_reply = ENGINE_DEFAULT_MAX_REPLY;
     if (!options->max_memory)
         engine->options.max_memory = SIZE_MAX;
+    engine->limits = memory_limit_for_commands(&engine->options);
     if (options->packing && memcmp(options->packing, &packing_limits, sizeof packing_limits) != 0)
         packing_limits = *options->packing;
     engine->hub = hub_new();

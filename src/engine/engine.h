@@ -21,15 +21,20 @@ struct engine_worker;
 
 struct engine_options {
     const struct clock *clock; // NULL for the system's
-    size_t max_reply;          // bytes that a unit's reads may answer; 0 for the default
+    size_t max_reply;          // bytes that a unit may answer, as rendered; 0 for the default
     size_t script_milliseconds, script_bytes; // for each Lua script; 0 for the defaults
     size_t max_memory;                        // 0 for no limit
+    size_t idempotency_memory;                // 0 for a tenth of max_memory
     enum eviction_policy eviction;
     // The --max-buffered quota, or NULL. A read's reply must fit in what is left of it.
     const struct quota *buffered;
     const struct packing_limits *packing; // if not NULL, for every engine of the process
     struct durability_options durability;
 };
+
+static inline size_t engine_idempotency_memory(const struct engine_options *options) {
+    return options->idempotency_memory ?: options->max_memory / 10;
+}
 
 struct engine *engine_open(const struct engine_options *options, struct failure *failure);
 // Its workers must have been freed.

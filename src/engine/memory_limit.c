@@ -4,20 +4,37 @@
 #include "keyspace/expiry.h"
 #include "keyspace/reclaimer.h"
 
-#define TEXT_OUT_OF_MEMORY "OOM command not allowed when used memory > 'maxmemory'."
-
 // A write evicts as many bytes as it adds, and then keeps evicting for at most this long. The cron
 // thread does the rest, unless memory is over the limit by more than this fraction of it.
 #define SLICE_NS (NS_PER_MS / 2)
 #define SLACK_DIVISOR 8
-// An admitted unit runs to its end, unless it exceeds the limit by both this size and this
-// fraction.
-#define SMALLEST_OVERRUN (256 * MIB)
-#define OVERRUN_DIVISOR 4
+
+// How far a write that was admitted may take the data past the limit.
+static size_t overrun(const struct engine_options *options) {
+    return MIN(options->max_memory, options->buffered ? options->buffered->most : SIZE_MAX);
+}
+
+struct memory_limits memory_limit_for_commands(const struct engine_options *options) {
+    struct memory_limits limits = {{SIZE_MAX, SIZE_MAX}};
+    if (options->max_memory < SIZE_MAX / 4)
+        limits.most[MEMORY_KEPT] =
+            options->max_memory + overrun(options) + engine_idempotency_memory(options);
+    if (options->buffered)
+        limits.most[MEMORY_SCRATCH] = quota_scratch_limit(options->buffered);
+    return limits;
+}
+
+static size_t slack_of(const struct engine_options *options) {
+    return MIN(options->max_memory / SLACK_DIVISOR, overrun(options) / 2);
+}
+
+static size_t excess_after(const struct engine *engine, size_t growth) {
+    size_t used = memory_kept() + growth;
+    return used - MIN(used, engine->options.max_memory);
+}
 
 static size_t excess(const struct engine *engine) {
-    size_t used = memory_kept();
-    return used - MIN(used, engine->options.max_memory);
+    return excess_after(engine, 0);
 }
 
 static bool may_evict(const struct engine *engine) {
@@ -56,7 +73,7 @@ static bool expire_some(struct engine_worker *worker) {
 static bool evict_to_fit(struct engine_worker *worker, size_t growth) {
     const struct engine *engine = worker->engine;
     struct reclaimer *reclaimer = engine->keyspace->reclaimer;
-    size_t slack = engine->options.max_memory / SLACK_DIVISOR;
+    size_t slack = slack_of(&engine->options);
     size_t over = excess(engine), target = over - MIN(over, growth);
     for (int64_t until = clock_monotonic_ns() + SLICE_NS; over; over = excess(engine)) {
         // Values that are still being freed count as used. Do not evict more keys because of them.
@@ -80,14 +97,19 @@ static size_t growth_of(const struct engine *engine, const struct step *first,
     size_t growth = 0;
     for (const struct step *step = first; step != end; step = step->next) {
         // Scripts may grow the data too. COMMAND_NO_SCRIPT identifies them: they cannot nest.
-        bool may_grow = step->command->flags & (COMMAND_GROWS | COMMAND_NO_SCRIPT);
+        bool may_grow =
+            step->command->flags & (COMMAND_GROWS | COMMAND_ADDS_METADATA | COMMAND_NO_SCRIPT);
         for (size_t i = 0; may_grow && i < step->argc; i++) {
             if (step->argv[i].len > engine->options.max_memory)
                 return SIZE_MAX;
             growth += step->argv[i].len;
         }
     }
-    return growth;
+    // Otherwise a transaction would be stopped half way.
+    bool too_much =
+        UNLIKELY(growth > QUOTA_UNCOUNTED) &&
+        excess_after(engine, growth - QUOTA_UNCOUNTED) > excess(engine) + overrun(&engine->options);
+    return too_much ? SIZE_MAX : growth;
 }
 
 bool memory_limit_allows(const struct engine *engine, const struct step *step) {
@@ -101,6 +123,9 @@ void memory_limit_enforce(struct engine_worker *worker, const struct step *first
                             (LIKELY(!excess(worker->engine)) || evict_to_fit(worker, growth)));
     worker->dispatch.refuses_growth =
         (struct error){fits ? ERROR_NONE : ERROR_OUT_OF_MEMORY, TEXT_OUT_OF_MEMORY};
+    bool metadata_fits = fits || excess(worker->engine) <= slack_of(&worker->engine->options);
+    worker->dispatch.refuses_metadata =
+        metadata_fits ? (struct error){0} : worker->dispatch.refuses_growth;
 }
 
 bool memory_limit_evict_until(struct engine_worker *worker, int64_t until_ns) {
@@ -114,27 +139,10 @@ bool memory_limit_evict_until(struct engine_worker *worker, int64_t until_ns) {
     return false;
 }
 
-struct error memory_limit_error(const struct engine *engine, const struct unit *unit,
-                                const struct step *step) {
+struct error memory_limit_error(const struct engine *engine, const struct step *step) {
     const struct engine_options *options = &engine->options;
-    if (step->command->flags & COMMAND_GROWS &&
-        excess(engine) > MAX(options->max_memory / OVERRUN_DIVISOR, SMALLEST_OVERRUN))
+    if (step->command->flags & (COMMAND_GROWS | COMMAND_ADDS_METADATA) &&
+        excess(engine) > overrun(options))
         return (struct error){ERROR_OUT_OF_MEMORY, TEXT_OUT_OF_MEMORY};
-    // The first request always runs to its end, because an earlier step may have popped something.
-    bool of_first_request = unit->mode == UNIT_STRICT && step->tag == unit->steps.first->tag;
-    if (unit->reply.items.len + unit->reply.shared_len > options->max_reply && !of_first_request)
-        return (struct error){
-            ERROR_TOO_LARGE, "TOOLARGE the replies so far exceed --max-reply, so this was not run"};
     return (struct error){0};
-}
-
-void reply_size_error(const struct engine *engine, struct reply *reply, size_t limit) {
-    const struct engine_options *options = &engine->options;
-    if (limit == options->max_reply || limit >= options->buffered->most)
-        reply_error_as(reply, ERROR_TOO_LARGE,
-                       "TOOLARGE the reply would exceed %zu bytes; read it in parts", limit);
-    else
-        reply_error_as(reply, ERROR_UNAVAILABLE,
-                       "UNAVAILABLE clients hold too much of --max-buffered for a reply of "
-                       "this size; try again, or read it in parts");
 }

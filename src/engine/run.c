@@ -1,6 +1,7 @@
 // Runs units: admission, locking, guards and types, then the commands.
 #include "engine/idempotency.h"
 #include "engine/memory_limit.h"
+#include "engine/step_limits.h"
 
 // How many commands of a pipeline have their keys fetched together.
 #define PREFETCH_RUN 16
@@ -57,23 +58,14 @@ static bool run_step(struct engine_worker *worker, struct unit *unit, struct ste
         return true;
     }
     bool writes = step->command->flags & COMMAND_WRITES;
-    size_t shared_len = reply->shared_len = unit->rendered_in_parts ? 0 : reply->shared_len;
-    struct error overrun = writes && unit->applied ? memory_limit_error(worker->engine, unit, step)
-                                                   : (struct error){0};
+    struct error overrun =
+        writes && unit->applied ? memory_limit_error(worker->engine, step) : (struct error){0};
     if (UNLIKELY(overrun.code)) {
         reply_raise(reply, overrun);
         return false;
     }
-    // A write's answer is never cut: it may be the only copy of what was popped.
-    size_t limit = reply->limit = writes ? 0 : reply_size_limit(worker->engine);
-    dispatch_run(&worker->dispatch, step->command, step->argv, step->argc, reply);
-    bool too_large = reply_too_large(reply);
-    reply->limit = 0;
-    if (UNLIKELY(too_large)) {
-        reply_rewind(reply, step->mark);
-        reply->shared_len = shared_len;
-        reply_size_error(worker->engine, reply, limit);
-    }
+    if (!step_run_within_limits(worker, unit, step))
+        return false;
     enum error_code error = reply_peek(step_reply(unit, step)).error;
     return !error || step_tolerates(step, error);
 }

@@ -22,6 +22,7 @@ struct engine_worker {
 
 struct engine {
     struct engine_options options;
+    struct memory_limits limits; // for each command
     struct keyspace *keyspace;
     struct hub *hub;
     struct cron *cron;

@@ -23,6 +23,11 @@ enum command_flag {
     COMMAND_NO_SCRIPT = 1 << 5, // a script may not call it
     COMMAND_OWN = 1 << 6,       // structd's own, not in Redis
     COMMAND_INTERNAL = 1 << 7,  // only the engine and its log may name it: see command_find
+    // A write that answers stored data, and is rolled back if its reply is too large.
+    COMMAND_RETURNS_DATA = 1 << 8,
+    COMMAND_GET_OPTION = 1 << 9, // the same, if GET is among its options
+    // Adds pending entries or TTLs. A full server runs it for a while, so that queues can drain.
+    COMMAND_ADDS_METADATA = 1 << 10,
 };
 
 // Which arguments of one call are keys: `count` from `first`, `step` apart, then `extra` if not 0.

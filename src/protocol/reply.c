@@ -1,5 +1,6 @@
 #include "protocol/reply.h"
 
+#include "base/memory.h"
 #include "base/number.h"
 
 // Below this, copying is cheaper than counting references across threads.
@@ -15,13 +16,23 @@ static void release_shared(struct reply *reply) {
     reply->shared.len = 0;
 }
 
+void reply_promise(struct reply *reply, size_t bytes) {
+    if (LIKELY(bytes == reply->promised))
+        return;
+    memory_promise((int64_t)bytes - (int64_t)reply->promised);
+    reply->promised = bytes;
+}
+
 void reply_free(struct reply *reply) {
+    reply_promise(reply, 0);
     release_shared(reply);
     buffer_free(&reply->shared);
     buffer_free(&reply->items);
 }
 
 void reply_reset(struct reply *reply) {
+    reply->measured = reply->escaping_cost = 0;
+    reply_promise(reply, 0);
     release_shared(reply);
     buffer_reset(&reply->items);
 }
@@ -36,12 +47,26 @@ static inline char *put_string(char *item, unsigned tag, struct slice bytes) {
     return slice_copy_to(put_fixed(item, tag, &len, sizeof len), bytes);
 }
 
-static inline struct slice unless_too_large(const struct reply *reply, struct slice bytes) {
-    return (struct slice){bytes.data, UNLIKELY(reply_too_large(reply)) ? 0 : bytes.len};
+// After an overflow nothing more is added, so that a handler may run to its end.
+RARE static bool may_grow(struct reply *reply, size_t size) {
+    struct buffer *items = &reply->items;
+    if (!reply->limit)
+        return true;
+    if (!reply->overflowed && items->len + reply->shared_len + size <= reply->limit &&
+        memory_reserve(MEMORY_SCRATCH, MAX(size, items->capacity)))
+        return true;
+    reply->overflowed = true;
+    return false;
+}
+
+static inline bool has_room(struct reply *reply, size_t size) {
+    return LIKELY(reply->items.capacity - reply->items.len >= size && !reply->overflowed) ||
+           may_grow(reply, size);
 }
 
 static void add_fixed(struct reply *reply, unsigned tag, const void *payload, size_t size) {
-    put_fixed(buffer_extend(&reply->items, 1 + size), tag, payload, size);
+    if (has_room(reply, 1 + size))
+        put_fixed(buffer_extend(&reply->items, 1 + size), tag, payload, size);
 }
 
 static void add_word(struct reply *reply, enum reply_kind kind, int64_t payload) {
@@ -49,8 +74,8 @@ static void add_word(struct reply *reply, enum reply_kind kind, int64_t payload)
 }
 
 static void add_string(struct reply *reply, unsigned tag, struct slice bytes) {
-    bytes = unless_too_large(reply, bytes);
-    put_string(buffer_extend(&reply->items, STRING_HEADER + bytes.len), tag, bytes);
+    if (has_room(reply, STRING_HEADER + bytes.len))
+        put_string(buffer_extend(&reply->items, STRING_HEADER + bytes.len), tag, bytes);
 }
 
 void reply_null(struct reply *reply) {
@@ -78,13 +103,17 @@ void reply_bytes(struct reply *reply, struct slice bytes) {
 }
 
 char *reply_blank_bytes(struct reply *reply, size_t len) {
+    if (!has_room(reply, STRING_HEADER + len))
+        return NULL;
     char *item = buffer_extend(&reply->items, STRING_HEADER + len);
     return put_fixed(item, REPLY_BYTES, &(uint32_t){(uint32_t)len}, sizeof(uint32_t));
 }
 
 void reply_scored(struct reply *reply, struct slice member, double score) {
-    member = unless_too_large(reply, member);
-    char *item = buffer_extend(&reply->items, STRING_HEADER + member.len + 1 + sizeof score);
+    size_t size = STRING_HEADER + member.len + 1 + sizeof score;
+    if (!has_room(reply, size))
+        return;
+    char *item = buffer_extend(&reply->items, size);
     put_fixed(put_string(item, REPLY_BYTES, member), REPLY_DOUBLE, &score, sizeof score);
 }
 
@@ -150,7 +179,8 @@ size_t reply_open(struct reply *reply, enum reply_kind kind) {
 }
 
 void reply_close(struct reply *reply, size_t opened, size_t count) {
-    memcpy(reply->items.data + opened + 1, &count, sizeof count);
+    if (!reply->overflowed)
+        memcpy(reply->items.data + opened + 1, &count, sizeof count);
 }
 
 int64_t reply_read_integer(struct reply_reader *reader) {

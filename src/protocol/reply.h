@@ -32,7 +32,10 @@ struct reply {
     struct buffer items;
     struct buffer shared; // the blobs that items point into
     size_t shared_len;    // bytes of shared strings, counted towards `limit`
-    size_t limit;         // if not 0, strings are dropped once `items` and those are longer
+    size_t limit;         // 0 for none: see reply_limit
+    bool overflowed;
+    size_t promised;                // scratch memory that is set aside to render it
+    size_t measured, escaping_cost; // how much JSON adds to the strings before this mark
 };
 
 void reply_free(struct reply *reply);
@@ -77,11 +80,22 @@ static inline void reply_rewind(struct reply *reply, size_t mark) {
     reply->items.len = mark;
 }
 
-// A handler whose reply can be larger than the data must stop once this is true. The engine then
-// replaces the reply with an error.
-static inline bool reply_too_large(const struct reply *reply) {
-    return reply->limit && reply->items.len + reply->shared_len > reply->limit;
+// Keeps the whole reply within `limit` bytes, and within the thread's memory guard; 0 lifts that.
+// Once it has overflowed, what was added since this call is incomplete: rewind to where it began.
+static inline void reply_limit(struct reply *reply, size_t limit) {
+    reply->limit = limit;
+    reply->overflowed = false;
 }
+
+// A handler whose output the data does not bound stops at this. The engine then answers an error.
+static inline bool reply_too_large(const struct reply *reply) {
+    return reply->overflowed ||
+           (reply->limit && reply->items.len + reply->shared_len > reply->limit);
+}
+
+// Counts the memory that rendering will take from now, so that others cannot take it meanwhile.
+// It replaces the last promise. Resetting the reply ends it.
+void reply_promise(struct reply *reply, size_t bytes);
 
 // Reading. Slices are valid until the reply next changes.
 

@@ -68,6 +68,7 @@ struct unit {
     bool resp3;    // the client speaks RESP3, in which a few commands answer in another shape
     bool may_wait; // a blocking command waits, instead of timing out at once
     bool rendered_in_parts;      // the reply limit applies to each answer, not to their sum
+    bool sends_bare_value;       // a string answer is not rendered as JSON
     bool divisible;              // a cluster may run each step, and each key of UNLINK, apart
     const struct access *access; // NULL may do anything
     const _Atomic bool

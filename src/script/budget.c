@@ -42,6 +42,9 @@ static bool fits_in_memory(struct budget *budget, size_t bytes) {
 static bool may_grow(struct budget *budget, size_t bytes) {
     if (budget->stop || !fits_in_memory(budget, bytes))
         return false;
+    bool is_running = budget->max_bytes != SIZE_MAX;
+    if (is_running && !memory_reserve(MEMORY_SCRATCH, bytes))
+        return stop(budget, SCRIPT_OUT_OF_MEMORY);
     if (UNLIKELY(bytes >= LARGE_BLOCK) && !budget->checks_often) {
         budget->checks_often = true;
         check_every(budget, INSTRUCTIONS_PER_FREQUENT_CHECK);

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/notice.h"
+#include "base/quota.h"
 #include "commands/dispatch.h"
 #include "script/budget.h"
 #include "script/convert.h"
@@ -108,13 +109,19 @@ static const char *run_command(lua_State *lua, struct redis_api *api, struct inv
     const char *error = refusal(api, command, named.argv, named.argc);
     if (error)
         return error;
+    size_t charged = 0, data_before = memory_guarded_growth();
     for (size_t i = 0; command->flags & COMMAND_WRITES && i < named.argc; i++)
-        budget_charge(lua, BYTES_PER_ARGUMENT + named.argv[i].len);
-    api->reply.limit = command->flags & COMMAND_WRITES ? 0 : budget_of(lua)->max_bytes;
+        charged += BYTES_PER_ARGUMENT + named.argv[i].len;
+    budget_charge(lua, charged);
+    reply_limit(&api->reply, budget_of(lua)->max_bytes);
     api->call->dispatch->resp3 = api->resp3;
     dispatch_within(api->call, command, named.argv, named.argc, &api->reply);
-    // A reply that exceeded its limit is incomplete, so the script must stop here.
-    budget_require(lua, reply_mark(&api->reply));
+    // A command that ran out of memory has left no whole answer, so the script must stop here.
+    bool cut_short = reply_too_large(&api->reply) || memory_exhausted();
+    budget_require(lua, cut_short ? SIZE_MAX : reply_mark(&api->reply));
+    // A command such as COPY adds far more than its arguments.
+    if (memory_guarded_growth() > data_before + charged + QUOTA_UNCOUNTED)
+        budget_charge(lua, memory_guarded_growth() - data_before - charged);
     // What a rollback would need counts only beyond the size of the data, so that a script may
     // change all of that once.
     size_t recorded = api->call->scope->rollback.log.bytes;

@@ -139,8 +139,16 @@ static void a_transaction_cannot_grow_without_bound(void **state) {
     for (int i = 0; i < 1000; i++)
         UNIT_ADD(unit, "RPUSH", SLICE("k"), {bytes, MIB});
     assert_true(engine_run(session->worker, unit, NULL));
+    assert_int_equal(unit->outcome, UNIT_REFUSED);
+
+    // Short arguments do not show how much these will add.
+    assert_true(put(session, "source", 0, ""));
+    unit_reset(unit);
+    for (int i = 0; i < 100000; i++)
+        UNIT_ADD(unit, "COPY", SLICE("source:0"), arena_integer(unit->arena, i));
+    assert_true(engine_run(session->worker, unit, NULL));
     assert_int_equal(unit->outcome, UNIT_STOPPED);
-    assert_in_range(unit->applied, 200, 260);
+    assert_reply(session, "DBSIZE", "1");
     free(bytes);
     session_close(session);
 }

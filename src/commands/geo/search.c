@@ -242,9 +242,11 @@ static struct key_positions member_keys(const struct slice *argv, size_t argc) {
 static const struct command geo_search_commands[] = {
     {"geosearch", geosearch, -7, 0, KEYS_ONE, TYPE_ZSET, COST},
     {"geosearchstore", geosearch, -8, STORES, KEYS_TWO, TYPE_ZSET, COST},
-    {"georadius", around_point, -6, STORES, KEYS_FOUND_BY(point_keys), TYPE_ZSET, COST},
+    {"georadius", around_point, -6, STORES | COMMAND_RETURNS_DATA, KEYS_FOUND_BY(point_keys),
+     TYPE_ZSET, COST},
     {"georadius_ro", around_point, -6, 0, KEYS_ONE, TYPE_ZSET, COST},
-    {"georadiusbymember", around_member, -5, STORES, KEYS_FOUND_BY(member_keys), TYPE_ZSET, COST},
+    {"georadiusbymember", around_member, -5, STORES | COMMAND_RETURNS_DATA,
+     KEYS_FOUND_BY(member_keys), TYPE_ZSET, COST},
     {"georadiusbymember_ro", around_member, -5, 0, KEYS_ONE, TYPE_ZSET, COST},
 };
 REGISTER_COMMANDS(geo_search_commands);

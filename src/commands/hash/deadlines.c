@@ -180,20 +180,22 @@ static void hsetex(struct call *call) {
     key_changed(key);
 }
 
+#define SETS_TTL (COMMAND_WRITES | COMMAND_ADDS_METADATA)
 #define EACH "O(log N) for each field"
 
 static const struct command hash_deadline_commands[] = {
-    {"hexpire", hexpire, -6, COMMAND_WRITES, KEYS_ONE, TYPE_HASH, EACH},
-    {"hpexpire", hpexpire, -6, COMMAND_WRITES, KEYS_ONE, TYPE_HASH, EACH},
-    {"hexpireat", hexpireat, -6, COMMAND_WRITES, KEYS_ONE, TYPE_HASH, EACH},
-    {"hpexpireat", hpexpireat, -6, COMMAND_WRITES, KEYS_ONE, TYPE_HASH, EACH},
+    {"hexpire", hexpire, -6, SETS_TTL, KEYS_ONE, TYPE_HASH, EACH},
+    {"hpexpire", hpexpire, -6, SETS_TTL, KEYS_ONE, TYPE_HASH, EACH},
+    {"hexpireat", hexpireat, -6, SETS_TTL, KEYS_ONE, TYPE_HASH, EACH},
+    {"hpexpireat", hpexpireat, -6, SETS_TTL, KEYS_ONE, TYPE_HASH, EACH},
     {"httl", httl, -5, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field"},
     {"hpttl", hpttl, -5, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field"},
     {"hexpiretime", hexpiretime, -5, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field"},
     {"hpexpiretime", hpexpiretime, -5, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field"},
     {"hpersist", hpersist, -5, COMMAND_WRITES, KEYS_ONE, TYPE_HASH, EACH},
-    {"hgetex", hgetex, -5, COMMAND_WRITES, KEYS_ONE, TYPE_HASH, EACH},
-    {"hgetdel", hgetdel, -5, COMMAND_WRITES, KEYS_ONE, TYPE_HASH, EACH},
+    {"hgetex", hgetex, -5, COMMAND_WRITES | COMMAND_RETURNS_DATA | COMMAND_ADDS_METADATA, KEYS_ONE,
+     TYPE_HASH, EACH},
+    {"hgetdel", hgetdel, -5, COMMAND_WRITES | COMMAND_RETURNS_DATA, KEYS_ONE, TYPE_HASH, EACH},
     {"hsetex", hsetex, -6, COMMAND_WRITES | COMMAND_GROWS, KEYS_ONE, TYPE_HASH, EACH},
 };
 REGISTER_COMMANDS(hash_deadline_commands);

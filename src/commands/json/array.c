@@ -121,7 +121,7 @@ static const struct command json_array_commands[] = {
      "O(path + size given)"},
     {"json.arrinsert", arrinsert_command, -5, COMMAND_WRITES | COMMAND_GROWS, KEYS_ONE, TYPE_JSON,
      "O(path + size given + later elements)"},
-    {"json.arrpop", arrpop_command, -2, COMMAND_WRITES, KEYS_ONE, TYPE_JSON,
+    {"json.arrpop", arrpop_command, -2, COMMAND_WRITES | COMMAND_RETURNS_DATA, KEYS_ONE, TYPE_JSON,
      "O(path + size returned + later elements)"},
     {"json.arrtrim", arrtrim_command, 5, COMMAND_WRITES, KEYS_ONE, TYPE_JSON, "O(path + elements)"},
     {"json.arrindex", arrindex_command, -4, 0, KEYS_ONE, TYPE_JSON, "O(path + elements)"},

@@ -95,8 +95,9 @@ static void run_select(struct call *call) {
 static const struct command move_commands[] = {
     {"del", run_del, -2, COMMAND_WRITES, KEYS_REST, TYPE_NONE, "O(N) for N keys"},
     {"unlink", run_del, -2, COMMAND_WRITES, KEYS_REST, TYPE_NONE, "O(N) for N keys"},
-    {"rename", run_rename, 3, COMMAND_WRITES, KEYS_TWO, TYPE_NONE, "O(1)"},
-    {"renamenx", run_renamenx, 3, COMMAND_WRITES, KEYS_TWO, TYPE_NONE, "O(1)"},
+    {"rename", run_rename, 3, COMMAND_WRITES | COMMAND_ADDS_METADATA, KEYS_TWO, TYPE_NONE, "O(1)"},
+    {"renamenx", run_renamenx, 3, COMMAND_WRITES | COMMAND_ADDS_METADATA, KEYS_TWO, TYPE_NONE,
+     "O(1)"},
     {"copy", run_copy, -3, COMMAND_WRITES | COMMAND_GROWS, KEYS_TWO, TYPE_NONE, "O(N)"},
     {"move", run_move, 3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)"},
     {"select", run_select, 2, 0, KEYS_NONE, TYPE_NONE, "O(1)"},

@@ -280,8 +280,8 @@ static void run_sort(struct call *call) {
 }
 
 static const struct command sort_commands[] = {
-    {"sort", run_sort, -2, COMMAND_WRITES | COMMAND_GROWS, KEYS_FOUND_BY(find_keys), TYPE_NONE,
-     "O(N log N)"},
+    {"sort", run_sort, -2, COMMAND_WRITES | COMMAND_GROWS | COMMAND_RETURNS_DATA,
+     KEYS_FOUND_BY(find_keys), TYPE_NONE, "O(N log N)"},
     {"sort_ro", run_sort, -2, 0, KEYS_FOUND_BY(find_keys), TYPE_NONE, "O(N log N)"},
 };
 REGISTER_COMMANDS(sort_commands);

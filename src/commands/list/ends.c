@@ -157,23 +157,23 @@ static void run_rpoplpush(struct call *call) {
 }
 
 #define PUSHES (COMMAND_WRITES | COMMAND_GROWS)
-#define WAITS (COMMAND_WRITES | COMMAND_BLOCKS)
+#define POPS (COMMAND_WRITES | COMMAND_RETURNS_DATA)
+#define WAITS (POPS | COMMAND_BLOCKS)
 
 static const struct command list_end_commands[] = {
     {"lpush", run_lpush, -3, PUSHES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
     {"rpush", run_rpush, -3, PUSHES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
     {"lpushx", run_lpushx, -3, PUSHES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
     {"rpushx", run_rpushx, -3, PUSHES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
-    {"lpop", run_lpop, -2, COMMAND_WRITES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
-    {"rpop", run_rpop, -2, COMMAND_WRITES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
+    {"lpop", run_lpop, -2, POPS, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
+    {"rpop", run_rpop, -2, POPS, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
     {"blpop", run_blpop, -3, WAITS, KEYS_RANGE(1, -2, 1), TYPE_LIST, "O(N) for N keys"},
     {"brpop", run_brpop, -3, WAITS, KEYS_RANGE(1, -2, 1), TYPE_LIST, "O(N) for N keys"},
-    {"lmpop", run_lmpop, -4, COMMAND_WRITES, KEYS_COUNTED(1), TYPE_LIST,
-     "O(N+M) for N keys and M items"},
+    {"lmpop", run_lmpop, -4, POPS, KEYS_COUNTED(1), TYPE_LIST, "O(N+M) for N keys and M items"},
     {"blmpop", run_lmpop, -5, WAITS, KEYS_COUNTED(2), TYPE_LIST, "O(N+M) for N keys and M items"},
-    {"lmove", run_lmove, 5, PUSHES, KEYS_TWO, TYPE_LIST, "O(1)"},
+    {"lmove", run_lmove, 5, POPS | COMMAND_GROWS, KEYS_TWO, TYPE_LIST, "O(1)"},
     {"blmove", run_lmove, 6, WAITS | COMMAND_GROWS, KEYS_TWO, TYPE_LIST, "O(1)"},
-    {"rpoplpush", run_rpoplpush, 3, PUSHES, KEYS_TWO, TYPE_LIST, "O(1)"},
+    {"rpoplpush", run_rpoplpush, 3, POPS | COMMAND_GROWS, KEYS_TWO, TYPE_LIST, "O(1)"},
     {"brpoplpush", run_rpoplpush, 4, WAITS | COMMAND_GROWS, KEYS_TWO, TYPE_LIST, "O(1)"},
 };
 REGISTER_COMMANDS(list_end_commands);

@@ -248,7 +248,10 @@ static void run_xautoclaim(struct call *call) {
 
 static const struct command stream_pending_commands[] = {
     {"xpending", run_xpending, -3, 0, KEYS_ONE, TYPE_STREAM, "O(log N + entries examined)"},
-    {"xclaim", run_xclaim, -6, COMMAND_WRITES, KEYS_ONE, TYPE_STREAM, "O(log N) for each ID"},
-    {"xautoclaim", run_xautoclaim, -6, COMMAND_WRITES, KEYS_ONE, TYPE_STREAM, "O(COUNT log N)"},
+    {"xclaim", run_xclaim, -6, COMMAND_WRITES | COMMAND_RETURNS_DATA | COMMAND_ADDS_METADATA,
+     KEYS_ONE, TYPE_STREAM, "O(log N) for each ID"},
+    {"xautoclaim", run_xautoclaim, -6,
+     COMMAND_WRITES | COMMAND_RETURNS_DATA | COMMAND_ADDS_METADATA, KEYS_ONE, TYPE_STREAM,
+     "O(COUNT log N)"},
 };
 REGISTER_COMMANDS(stream_pending_commands);

@@ -270,7 +270,8 @@ static void run_xreadgroup(struct call *call) {
 static const struct command stream_read_commands[] = {
     {"xread", run_xread, -4, COMMAND_BLOCKS, KEYS_FOUND_BY(find_streams), TYPE_STREAM,
      "O(log N + entries returned) for each stream"},
-    {"xreadgroup", run_xreadgroup, -7, COMMAND_WRITES | COMMAND_BLOCKS, KEYS_FOUND_BY(find_streams),
-     TYPE_STREAM, "O(log N + entries returned) for each stream"},
+    {"xreadgroup", run_xreadgroup, -7,
+     COMMAND_WRITES | COMMAND_BLOCKS | COMMAND_RETURNS_DATA | COMMAND_ADDS_METADATA,
+     KEYS_FOUND_BY(find_streams), TYPE_STREAM, "O(log N + entries returned) for each stream"},
 };
 REGISTER_COMMANDS(stream_read_commands);

@@ -93,6 +93,7 @@ static void run_xnack(struct call *call) {
 }
 
 static const struct command stream_release_commands[] = {
-    {"xnack", run_xnack, -7, COMMAND_WRITES, KEYS_ONE, TYPE_STREAM, "O(log N) for each ID"},
+    {"xnack", run_xnack, -7, COMMAND_WRITES | COMMAND_ADDS_METADATA, KEYS_ONE, TYPE_STREAM,
+     "O(log N) for each ID"},
 };
 REGISTER_COMMANDS(stream_release_commands);

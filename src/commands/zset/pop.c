@@ -75,12 +75,13 @@ static void zmpop(struct call *call) {
     pop_members(call, key, pop.side == 1, count, true);
 }
 
-#define BLOCKING (COMMAND_WRITES | COMMAND_BLOCKS)
+#define POPS (COMMAND_WRITES | COMMAND_RETURNS_DATA)
+#define BLOCKING (POPS | COMMAND_BLOCKS)
 
 static const struct command zset_pop_commands[] = {
-    {"zpopmin", zpopmin, -2, COMMAND_WRITES, KEYS_ONE, TYPE_ZSET, "O(log N + M)"},
-    {"zpopmax", zpopmax, -2, COMMAND_WRITES, KEYS_ONE, TYPE_ZSET, "O(log N + M)"},
-    {"zmpop", zmpop, -4, COMMAND_WRITES, KEYS_COUNTED(1), TYPE_ZSET, "O(K + log N + M)"},
+    {"zpopmin", zpopmin, -2, POPS, KEYS_ONE, TYPE_ZSET, "O(log N + M)"},
+    {"zpopmax", zpopmax, -2, POPS, KEYS_ONE, TYPE_ZSET, "O(log N + M)"},
+    {"zmpop", zmpop, -4, POPS, KEYS_COUNTED(1), TYPE_ZSET, "O(K + log N + M)"},
     {"bzpopmin", bzpopmin, -3, BLOCKING, KEYS_RANGE(1, -2, 1), TYPE_ZSET, "O(K + log N)"},
     {"bzpopmax", bzpopmax, -3, BLOCKING, KEYS_RANGE(1, -2, 1), TYPE_ZSET, "O(K + log N)"},
     {"bzmpop", zmpop, -5, BLOCKING, KEYS_COUNTED(2), TYPE_ZSET, "O(K + log N + M)"},
