@@ -79,7 +79,8 @@ static size_t measure_http(const struct load *load, struct slice input) {
         return 0;
     struct slice head = slice_head(input, (size_t)(blank_line - input.data) + strlen("\r\n\r\n"));
     const char *length = find(head, "Content-Length:");
-    if (!length || !slice_starts_with(head, SLICE("HTTP/1.1 2")))
+    if (!length ||
+        !slice_starts_with(head, load->work.refused ? SLICE("HTTP/1.1 4") : SLICE("HTTP/1.1 2")))
         give_up(load, input);
     size_t total = head.len + strtoull(length + strlen("Content-Length:"), NULL, 10);
     return total <= input.len ? total : 0;
@@ -159,6 +160,7 @@ static void note_percentiles(struct buffer *latencies, struct speed *speed) {
     size_t p99 = count * 99 / 100, p999 = count * 999 / 1000;
     speed->p99_us = (double)sorted[p99] / 1e3;
     speed->p999_us = (double)sorted[p999] / 1e3;
+    speed->longest_us = (double)sorted[count - 1] / 1e3;
     latencies->len = 0;
 }
 

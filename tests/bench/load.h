@@ -11,12 +11,13 @@ struct work {
     // Errors, and HTTP statuses other than 2xx, always fail.
     const char *expect;
     size_t operations; // in one request, if not 1
+    bool refused;      // each HTTP reply is a 4xx instead
 };
 
 struct speed {
     double cpu_us; // the server's, for one operation
     double per_second;
-    double p99_us, p999_us; // of a batch
+    double p99_us, p999_us, longest_us; // of a batch
 };
 
 struct load *load_open(const struct server *server, struct work work, size_t connections,
