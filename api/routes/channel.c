@@ -60,7 +60,10 @@ static void write_change(struct json_writer *json, const struct message *message
         JSON_WRITE_NAME(json, "key");
         json_write_bytes(json, message->name);
         JSON_WRITE_NAME(json, "type");
-        json_write_text(json, slice_of(value_type_name(message->type)));
+        if (message->type)
+            json_write_text(json, slice_of(value_type_name(message->type)));
+        else // an upstream does not always tell
+            json_write_null(json);
     } else {
         json_write_raw(json, SLICE("\"key\":null,\"type\":null"));
     }
@@ -116,10 +119,11 @@ static void listen_to(struct exchange *exchange, enum topic_kind kind, struct sl
                                     .kind = kind,
                                     .topic = topic.data ? topic : SLICE("*"),
                                     .as_upstash = as_upstash};
-    if (kind == TOPIC_KEYS && !database_is_embedded(request->worker->server->database))
+    const struct upstream *upstream = database_upstream(request->worker->server->database);
+    if (kind == TOPIC_KEYS && upstream && !upstream_status(upstream).notifies)
         request_fail(request, PROBLEM_NOT_IMPLEMENTED,
-                     "Watching keys needs the embedded engine: an upstream does not tell what "
-                     "became of a key. Publish on a channel with each write instead.");
+                     "Watching keys needs the upstream's keyspace notifications. Set "
+                     "notify-keyspace-events to KAn on every node, and let its user PSUBSCRIBE.");
     if (kind == TOPIC_CHANNEL)
         check_channel(request, topic);
     if (kind != TOPIC_CHANNEL && !glob_is_bounded(topic))

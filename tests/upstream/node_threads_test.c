@@ -297,7 +297,8 @@ static void a_value_larger_than_the_socket_takes_goes_there_and_back(void **stat
 static void what_an_upstream_cannot_do_is_refused_with_the_reason(void **state) {
     struct fixture *self = *state;
     assert_problem(self->a, "PATCH /json/d []", 501, "not_implemented", "JSON Patch");
-    assert_problem(self->a, "GET /watch\nAccept: text/event-stream", 501, "not_implemented", "key");
+    assert_problem(self->a, "GET /watch\nAccept: text/event-stream", 501, "not_implemented",
+                   "notify-keyspace-events");
     assert_problem(self->a, "POST /admin/snapshot", 501, "not_implemented", "upstream");
     assert_status(self->a, "POST /redis ['eval','return 1',0]\nIdempotency-Key: k", 501);
 }
@@ -430,6 +431,48 @@ static void a_vector_filter_answers_as_on_the_embedded_engine(void **state) {
     http_close(embedded);
 }
 
+static void a_watcher_gets_the_upstreams_notifications(void **state) {
+    struct fixture *self = *state;
+    assert_resp(&self->direct, "CONFIG SET notify-keyspace-events KAn", "+OK");
+    struct http *http = http_open(config_of(self));
+    struct http_client *watcher = events_open(http, "GET /watch");
+    assert_ok(self->b, "PUT /hash/user:1/name {'value':'Ann'}\nIdempotency-Key: k");
+    assert_event(watcher, "data: {'key':'user:1','type':'hash','change':'created'}");
+    assert_resp(&self->direct, "HSET user:1 age 30", "1");
+    assert_event(watcher, "data: {'key':'user:1','type':'hash','change':'updated'}");
+    assert_status(self->b, "POST /channel/__keyspace@0__:forged {'value':'del'}", 403);
+    assert_resp(&self->direct, "DEL user:1", "1");
+    assert_event(watcher, "data: {'key':'user:1','type':null,'change':'deleted'}");
+    assert_resp(&self->direct, "SET brief 1 PX 1000", "+OK");
+    assert_event(watcher, "data: {'key':'brief','type':'string','change':'created'}");
+    assert_event(watcher, "data: {'key':'brief','type':null,'change':'updated'}");
+    assert_event(watcher, "data: {'key':'brief','type':null,'change':'expired'}");
+    http_client_close(watcher);
+    http_close(http);
+}
+
+static int watch_status(const struct http *http) {
+    struct http_client *client = http_client_open(http->port);
+    http_send(client, "GET /watch\nAccept: text/event-stream");
+    int status = http_receive(client)->status;
+    http_client_close(client);
+    return status;
+}
+
+// As on a managed service.
+static void notifications_are_detected_where_config_is_forbidden(void **state) {
+    struct fixture *self = *state;
+    assert_resp(&self->direct, "CONFIG SET notify-keyspace-events KA", "+OK");
+    assert_resp(&self->direct, "ACL SETUSER default -config|get", "+OK");
+    struct http *http = http_open(config_of(self));
+    AWAIT(watch_status(http) == 200);
+    http_close(http);
+    assert_resp(&self->direct, "CONFIG SET notify-keyspace-events \"\"", "+OK");
+    http = http_open(config_of(self));
+    assert_int_equal(watch_status(http), 501);
+    http_close(http);
+}
+
 #define NODE_TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
 int main(void) {
@@ -448,6 +491,8 @@ int main(void) {
         NODE_TEST(a_value_larger_than_the_socket_takes_goes_there_and_back),
         NODE_TEST(what_an_upstream_cannot_do_is_refused_with_the_reason),
         NODE_TEST(a_command_that_the_upstream_lacks_stops_a_unit_before_any_write),
+        NODE_TEST(a_watcher_gets_the_upstreams_notifications),
+        NODE_TEST(notifications_are_detected_where_config_is_forbidden),
         NODE_TEST(redis_clients_are_served_in_resp2),
         NODE_TEST(redis_clients_are_served_in_resp3),
         NODE_TEST(a_blocked_pop_stays_so_while_its_key_has_another_type),
