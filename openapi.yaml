@@ -3531,6 +3531,25 @@ paths:
             application/octet-stream: {schema: {type: string, format: binary}, example: '(bytes)'}
         default: {$ref: '#/components/responses/Problem'}
 
+  /admin/idempotency:
+    delete:
+      operationId: deleteIdempotencyRecords
+      tags: [Server]
+      summary: Forget every Idempotency-Key
+      description: A request that is repeated after this runs again.
+      x-complexity: O(records), in slices
+      responses:
+        '200':
+          description: How many records there were.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [deleted]
+                properties: {deleted: {type: integer}}
+              example: {deleted: 2}
+        default: {$ref: '#/components/responses/Problem'}
+
   /admin/slowlog:
     get:
       operationId: getSlowLog
@@ -4270,6 +4289,9 @@ components:
         memory: {type: integer, description: Bytes that count towards `max_memory`.}
         resident_memory: {type: integer}
         max_memory: {type: integer}
+        idempotency_memory: {type: integer, description: Bytes in the records of `Idempotency-Key`s.}
+        max_idempotency_memory: {type: integer}
+        peak_memory: {type: integer, description: The most that the process uses with its flags.}
         eviction: {type: string, enum: [none, lru, lfu, ttl]}
         keys: {type: integer}
         expiring_keys: {type: integer}

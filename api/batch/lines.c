@@ -1,7 +1,9 @@
 #include "api/batch/item.h"
 #include "api/batch/plain.h"
 #include "api/batch/sequence.h"
+#include "api/rest/idempotency.h"
 #include "api/state/worker.h"
+#include "base/digest.h"
 #include "base/utf8.h"
 
 // Beyond these, failures are only counted, so that memory does not grow with the body.
@@ -9,6 +11,8 @@
 
 struct lines {
     struct sequence sequence;
+    struct load_progress progress;
+    bool is_behind;  // an earlier load with this Idempotency-Key got further than the last line
     size_t taken;    // bytes of the exchange's input that earlier lines used
     size_t searched; // bytes after those that are known to hold no line end
     size_t number;   // of the last line taken, from 1
@@ -38,13 +42,20 @@ static bool take_line(struct lines *lines, struct slice *line) {
     return false;
 }
 
+static enum source_state end_of_lines(struct lines *lines) {
+    if (lines->is_behind)
+        request_fail(&lines->sequence.exchange->request, PROBLEM_KEY_REUSED,
+                     "This Idempotency-Key was used for a longer load. Use a new one.");
+    return SOURCE_ENDED;
+}
+
 static enum source_state next(struct sequence *sequence, struct request *item) {
     struct lines *lines = lines_of(sequence);
     const struct request *batch = &sequence->exchange->request;
     struct slice line;
     do {
         if (!take_line(lines, &line))
-            return sequence->exchange->body_complete ? SOURCE_ENDED : SOURCE_STARVED;
+            return sequence->exchange->body_complete ? end_of_lines(lines) : SOURCE_STARVED;
     } while (!lines->too_long && !slice_trim(utf8_skip_mark(line)).len);
 
     if (lines->too_long) {
@@ -53,6 +64,8 @@ static enum source_state next(struct sequence *sequence, struct request *item) {
                      batch->worker->server->config.max_body);
         return SOURCE_READY;
     }
+    if (batch->headers[HEADER_IDEMPOTENCY_KEY].data)
+        lines->progress.digest = digest_stable(slice_trim(line), lines->progress.digest);
     const json_t *json = request_read_json(item, line, "line");
     if (json)
         item_read(item, batch, json, NULL);
@@ -66,7 +79,31 @@ static void begin(struct sequence *sequence) {
     json_write_array_start(json);
 }
 
+// A repeat skips every line before the last one recorded. So the load must stop at a line that
+// could not run, and at one that shows that these are other lines than the first time.
+static void note_progress(struct lines *lines, const struct request *item) {
+    enum unit_outcome outcome = item->unit->outcome;
+    struct request *batch = &lines->sequence.exchange->request;
+    if (item->problem == PROBLEM_KEY_REUSED)
+        request_fail(
+            batch, item->problem,
+            "This Idempotency-Key was used for a load that differs by line %zu. Use a new one.",
+            lines->number);
+    else if (item->problem && problem_status(item->problem) >= 500 &&
+             item->problem != PROBLEM_NOT_IMPLEMENTED)
+        request_fail(batch, item->problem, "Line %zu: %.*s Repeat the request to go on from there.",
+                     lines->number, SLICE_ARGS(item->detail));
+    bool reached_record =
+        item->idempotency_round && item->unit->idempotency.key.data && outcome != UNIT_REFUSED;
+    if (!reached_record)
+        return;
+    lines->is_behind = outcome == UNIT_ALREADY_RAN;
+    lines->progress.record += item->problem != PROBLEM_NONE;
+}
+
 static bool report(struct sequence *sequence, struct request *item) {
+    if (item->load)
+        note_progress(lines_of(sequence), item);
     if (!item->problem || sequence->failed >= MOST_ERRORS_LISTED)
         return item->problem;
     struct json_writer *json = &sequence->exchange->request.json;
@@ -96,5 +133,6 @@ void lines_serve(struct exchange *exchange) {
     struct lines *lines = ARENA_NEW(&exchange->arena, struct lines);
     lines->sequence.source = &source;
     lines->sequence.exchange = exchange;
+    lines->sequence.load = &lines->progress;
     sequence_start(&lines->sequence);
 }

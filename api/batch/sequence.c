@@ -16,7 +16,7 @@ static void clear_item(struct sequence *sequence) {
                                       .json = {.out = &sequence->body}};
 }
 
-// Each item has a record of its own, so a batch that a crash cut short goes on where it stopped.
+// So a batch that a crash cut short goes on where it stopped.
 static void inherit_idempotency(struct sequence *sequence) {
     struct request *item = &sequence->item;
     struct slice key = sequence->exchange->request.headers[HEADER_IDEMPOTENCY_KEY];
@@ -24,6 +24,7 @@ static void inherit_idempotency(struct sequence *sequence) {
         return;
     item->headers[HEADER_IDEMPOTENCY_KEY] = key;
     item->idempotency_item = sequence->count + 1;
+    item->load = sequence->load;
 }
 
 // These return false if the sequence is to be continued later, or is over.
@@ -47,6 +48,10 @@ static bool take_item(struct sequence *sequence) {
 
 static bool report_item(struct sequence *sequence) {
     sequence->failed += sequence->source->report(sequence, &sequence->item);
+    if (sequence->exchange->request.problem) {
+        sequence->stage = SEQUENCE_CLOSING;
+        return run_await_commit(&sequence->run);
+    }
     sequence->stage = SEQUENCE_BETWEEN;
     if (++sequence->count % ITEMS_PER_COMMIT == 0)
         return run_await_commit(&sequence->run);

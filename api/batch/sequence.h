@@ -16,7 +16,7 @@ enum source_state {
 struct source {
     void (*begin)(struct sequence *sequence);
     enum source_state (*next)(struct sequence *sequence, struct request *item);
-    // The item has been shaped or has failed. Returns whether it failed.
+    // The item has been shaped or has failed. Returns whether it failed. Failing the batch ends it.
     bool (*report)(struct sequence *sequence, struct request *item);
     void (*end)(struct sequence *sequence);
 };
@@ -25,7 +25,8 @@ struct source {
 struct sequence {
     const struct source *source;
     struct exchange *exchange;
-    size_t count, failed; // of the items that have been reported
+    const struct load_progress *load; // NULL gives each item an idempotency record of its own
+    size_t count, failed;             // of the items that have been reported
 
     // The rest is sequence.c's.
     enum { SEQUENCE_OPENING, SEQUENCE_BETWEEN, SEQUENCE_ON_ITEM, SEQUENCE_CLOSING } stage;

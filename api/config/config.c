@@ -5,12 +5,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "api/config/memory_budget.h"
 #include "base/machine.h"
 
 #define VARIABLE_PREFIX "STRUCTD_"
 #define MAX_THREADS 256
 #define MAX_REPLICAS 1000
 #define LONGEST_TIMEOUT_SECONDS 86400
+#define LONGEST_RETENTION_SECONDS 31536000
 
 static const char *setting_fsync(const char *text, void *every_second) {
     *(bool *)every_second = slice_is(slice_of(text), "everysec");
@@ -48,6 +50,11 @@ static const char *setting_timeout(const char *text, void *value) {
     return valid ? NULL : "a whole number of seconds from 1 to 86400";
 }
 
+static const char *setting_retention(const char *text, void *value) {
+    bool valid = !setting_count(text, value) && *(size_t *)value <= LONGEST_RETENTION_SECONDS;
+    return valid ? NULL : "a whole number of seconds from 1 to 31536000";
+}
+
 // clang-format off
 #define AT(member) offsetof(struct config, member)
 
@@ -81,13 +88,17 @@ static const struct option {
     {"upstream-key", "FILE", setting_text, AT(upstream_key), "and this PEM key"},
     {"threads", "N", setting_count, AT(threads), "worker threads (the usable CPUs, within any cgroup quota)"},
     {"max-memory", "SIZE", setting_size, AT(engine.max_memory),
-     "the memory that data may take (75% of the cgroup's or the machine's)"},
+     "the memory that data may take (about 60% of the cgroup's or the machine's)"},
     {"eviction", "none|lru|lfu|ttl", setting_eviction, AT(engine.eviction),
      "which keys make room when that is full; with none, growing writes are refused (none)"},
+    {"idempotency-memory", "SIZE", setting_size, AT(engine.idempotency_memory),
+     "the memory for records of Idempotency-Keys (a tenth of --max-memory, beside it)"},
+    {"idempotency-ttl", "SECONDS", setting_retention, AT(idempotency_seconds),
+     "how long such a record lasts (86400)"},
     {"max-connections", "N", setting_count, AT(max_connections),
-     "open connections, HTTP and RESP together (50000, if the limit on open files allows)"},
+     "open connections, HTTP and RESP together (one for each 512KB of memory, at most 50000)"},
     {"max-buffered", "SIZE", setting_size, AT(max_buffered),
-     "large requests and replies on their way, in all (20% of the memory, at most 2GB)"},
+     "large requests and replies on their way, in all (1/32 of the memory, at most 2GB)"},
     {"request-timeout", "SECONDS", setting_timeout, AT(request_seconds),
      "time to send a request or read a reply, plus a second for each 4KB (30)"},
     {"idle-timeout", "SECONDS", setting_timeout, AT(idle_seconds),
@@ -97,7 +108,7 @@ static const struct option {
     {"access-log", "FILE", setting_text, AT(access_log),
      "append a line of JSON for each HTTP request; - is standard output (nowhere)"},
     {"max-body", "SIZE", setting_size, AT(max_body), "the largest JSON body (16MB)"},
-    {"max-reply", "SIZE", setting_size, AT(engine.max_reply), "the largest reply to a read (1GB)"},
+    {"max-reply", "SIZE", setting_size, AT(engine.max_reply), "the largest reply (1GB)"},
     {"script-time-ms", "N", setting_count, AT(engine.script_milliseconds),
      "how long a Lua script may run, in milliseconds (5000)"},
     {"script-memory", "SIZE", setting_size, AT(engine.script_bytes),
@@ -128,21 +139,19 @@ static const struct option {
 // clang-format on
 
 struct config config_defaults(void) {
-
-    size_t memory = machine_memory("");
-    return (struct config){.listen = "127.0.0.1:7380",
-                           .data = "data",
-                           .upstream_replicas = ALL_HEALTHY_REPLICAS,
-                           .threads = MIN(machine_cpus(""), MAX_THREADS),
-                           .max_body = 16 * MIB,
-                           .packing = PACKING_DEFAULTS,
-                           .max_connections = 50000,
-                           .max_buffered = MIN(memory / 5, 2 * GIB),
-                           .request_seconds = 30,
-                           .idle_seconds = 60,
-                           .slow_milliseconds = 10,
-                           .engine.max_memory = memory / 4 * 3,
-                           .engine.max_reply = ENGINE_DEFAULT_MAX_REPLY};
+    struct config config = {.listen = "127.0.0.1:7380",
+                            .data = "data",
+                            .upstream_replicas = ALL_HEALTHY_REPLICAS,
+                            .threads = MIN(machine_cpus(""), MAX_THREADS),
+                            .max_body = 16 * MIB,
+                            .packing = PACKING_DEFAULTS,
+                            .request_seconds = 30,
+                            .idle_seconds = 60,
+                            .slow_milliseconds = 10,
+                            .idempotency_seconds = 24 * 60 * 60,
+                            .engine.max_reply = ENGINE_DEFAULT_MAX_REPLY};
+    memory_budget_fit(&config, machine_memory(""));
+    return config;
 }
 
 // `source` is the flag or the variable, as the user spelled it.

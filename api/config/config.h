@@ -22,7 +22,7 @@ struct config {
     const char *prefix; // for import and export, or NULL
     size_t max_body;    // bytes of a JSON body
     size_t max_connections, max_buffered;
-    size_t request_seconds, idle_seconds;
+    size_t request_seconds, idle_seconds, idempotency_seconds;
     size_t slow_milliseconds;
     const char *access_log;     // or NULL
     const char *token, *tokens; // an admin's token; the path of the tokens file

@@ -102,7 +102,11 @@ static void write_process(const struct server *server, struct buffer *out) {
 
 static void write_data(const struct server *server, struct buffer *out) {
     struct engine_totals totals = database_totals(server->database);
-    write_metric(out, "structd_memory_bytes", memory_kept(),
+    write_metric(out, "structd_idempotency_bytes", totals.idempotency_bytes,
+                 "The records of Idempotency-Keys.");
+    write_metric(out, "structd_max_idempotency_bytes",
+                 engine_idempotency_memory(&server->config.engine), "Their limit.");
+    write_metric(out, "structd_memory_bytes", totals.data_bytes,
                  "Memory that counts towards --max-memory.");
     write_metric(out, "structd_max_memory_bytes", server->config.engine.max_memory, "Its limit.");
     write_metric(out, "structd_keys", totals.keys, "Keys.");

@@ -7,7 +7,6 @@
 #include "api/redis/connection_command.h"
 #include "base/glob.h"
 #include "base/machine.h"
-#include "base/memory.h"
 
 #define LONGEST_PATTERN 128
 
@@ -88,7 +87,7 @@ static void write_clients(const struct server *server, struct buffer *out) {
 }
 
 static void write_memory(const struct server *server, struct buffer *out) {
-    size_t used = memory_kept();
+    size_t used = database_totals(server->database).data_bytes;
     buffer_printf(out, "used_memory:%zu\r\nused_memory_human:%.2fM\r\n", used, (double)used / MIB);
     buffer_printf(out, "used_memory_rss:%zu\r\nmaxmemory:%zu\r\nmaxmemory_policy:%s\r\n",
                   machine_resident_memory(), server->config.engine.max_memory,

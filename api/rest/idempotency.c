@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "api/state/worker.h"
 #include "base/digest.h"
 
 #define LONGEST_KEY 255
@@ -13,7 +14,10 @@ static uint64_t fingerprint(const struct request *request) {
                             request->body,
                             request->headers[HEADER_IF_MATCH],
                             request->headers[HEADER_IF_NONE_MATCH]};
-    uint64_t digest = 0;
+    if (request->load)
+        return request->load->digest;
+    // Format 1 has a record for each line of a load, which must not be taken for a load not begun.
+    uint64_t digest = request->streams_body;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         digest = digest_stable(parts[i], digest);
     if (request->in_batch && request->document) { // an item's body has no text of its own
@@ -48,7 +52,8 @@ static uint64_t with_commands(uint64_t digest, const struct unit *unit) {
 
 static bool may_write(const struct request *request) {
     const struct access *access = request->unit->access;
-    return (!access || access->role >= ROLE_WRITE) &&
+    // DELETE /admin/idempotency must work when there is no room for a record.
+    return request->route->role != ROLE_ADMIN && (!access || access->role >= ROLE_WRITE) &&
            (request->idempotency_item || request->method == DELETE ||
             request->route->flags & ROUTE_MAY_WRITE ||
             unit_has_flag(request->unit, COMMAND_WRITES));
@@ -63,12 +68,19 @@ bool idempotency_attach(struct request *request) {
     if (!may_write(request))
         return true;
     struct unit *unit = request->unit;
+    uint64_t identity = unit->access ? unit->access->identity : 0;
+    size_t round = request->idempotency_round++;
+    size_t line = request->load && !round ? request->idempotency_item : 0;
     unit->idempotency = (struct idempotency){
-        .key = arena_printf(request->arena, "%" PRIx64 " %zu %zu %.*s",
-                            unit->access ? unit->access->identity : 0, request->idempotency_item,
-                            request->idempotency_round++, SLICE_ARGS(key)),
+        .key = line ? arena_printf(request->arena, "%" PRIx64 " load %zu %.*s", identity,
+                                   request->load->record, SLICE_ARGS(key))
+                    : arena_printf(request->arena, "%" PRIx64 " %zu %zu %.*s", identity,
+                                   request->idempotency_item, round, SLICE_ARGS(key)),
+        .line = line,
+        .ttl_ms = (int64_t)request->worker->server->config.idempotency_seconds * 1000,
         .fingerprint = with_commands(fingerprint(request), unit),
-        .takes = unit_has_flag(unit, COMMAND_WRITES) && !(request->route->flags & ROUTE_MAY_WRITE)};
+        .takes = !line && unit_has_flag(unit, COMMAND_WRITES) &&
+                 !(request->route->flags & ROUTE_MAY_WRITE)};
     if (unit->mode == UNIT_PIPELINE) // one record stands for all of it
         unit->mode = UNIT_TRANSACTION;
     return true;

@@ -4,6 +4,13 @@
 
 #include "api/rest/request.h"
 
+// A bulk load keeps one record, of the last line that it ran. A line that fails keeps that record
+// for itself, so that a repeat can report it, and the lines after it share the next.
+struct load_progress {
+    size_t record;   // how many lines have kept one
+    uint64_t digest; // of all lines so far
+};
+
 // After binding, for a request that has the header or is an item of a batch that has it. Each call
 // is for the next of the request's units. Fails the request if the key is unusable.
 bool idempotency_attach(struct request *request);

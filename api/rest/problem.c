@@ -20,6 +20,7 @@ static const struct {
     [ERROR_FORBIDDEN] = {PROBLEM_FORBIDDEN},
     [ERROR_OUT_OF_MEMORY] = {PROBLEM_OUT_OF_MEMORY,
         "That does not fit in --max-memory. Delete keys, or raise the limit. Reads still work."},
+    [ERROR_IDEMPOTENCY_FULL] = {PROBLEM_IDEMPOTENCY_FULL},
     [ERROR_DISK_FULL] = {PROBLEM_DISK_FULL},
     [ERROR_LOADING] = {PROBLEM_LOADING},
     [ERROR_UNAVAILABLE] = {PROBLEM_UNAVAILABLE},

@@ -30,6 +30,7 @@ struct request;
     X(TOO_SLOW,            503, "too_slow",            "The client did not keep up") \
     X(LOADING,             503, "loading",             "The data is still loading") \
     X(OUT_OF_MEMORY,       507, "out_of_memory",       "Memory is full") \
+    X(IDEMPOTENCY_FULL,    507, "idempotency_full",    "There is no room for another Idempotency-Key") \
     X(DISK_FULL,           507, "disk_full",           "The disk is full")
 // clang-format on
 

@@ -72,8 +72,9 @@ struct request {
     struct requirement *requirements;
     struct condition *conditions, *last_condition;
     size_t idempotency_item,
-        idempotency_round; // number the units under one Idempotency-Key
-    bool handles_ttl;      // set by a `bind` that has dealt with `ttl` and `initial_ttl`
+        idempotency_round;            // number the units under one Idempotency-Key
+    const struct load_progress *load; // of the bulk load that it is a line of, if that has a key
+    bool handles_ttl;                 // set by a `bind` that has dealt with `ttl` and `initial_ttl`
     bool again, body_begun;
     size_t body_start;
 

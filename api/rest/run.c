@@ -87,6 +87,8 @@ static bool judgement_is_stale(const struct run *run) {
 static bool shape_round(struct run *run) {
     struct request *request = run->request;
     run->stage = NULL;
+    if (run->job.unit.outcome == UNIT_ALREADY_RAN) // a line of a bulk load, which answers nothing
+        return true;
     if (run->job.unit.outcome == UNIT_CANCELLED) // there is nobody to answer
         return true;
     if (judgement_is_stale(run)) {

@@ -1,4 +1,5 @@
 // What the server says about itself.
+#include "api/config/memory_budget.h"
 #include "api/config/version.h"
 #include "api/observe/prometheus.h"
 #include "api/observe/request_stats.h"
@@ -6,7 +7,6 @@
 #include "api/rest/openapi.h"
 #include "api/state/worker.h"
 #include "base/machine.h"
-#include "base/memory.h"
 
 // A backend that is loading or out of reach refuses any command, so PING will do to find that out.
 static void bind_health(struct request *request) {
@@ -43,8 +43,11 @@ static void write_data(const struct server *server, struct json_writer *json) {
                server->config.ephemeral                ? "ephemeral"
                : options->durability.sync_every_second ? "everysec"
                                                        : "always");
-    write_count(json, "memory", memory_kept());
+    write_count(json, "memory", totals.data_bytes);
     write_count(json, "max_memory", options->max_memory);
+    write_count(json, "idempotency_memory", totals.idempotency_bytes);
+    write_count(json, "max_idempotency_memory", engine_idempotency_memory(options));
+    write_count(json, "peak_memory", memory_budget_peak(&server->config));
     write_word(json, "eviction", eviction_policy_name(options->eviction));
     write_count(json, "keys", totals.keys);
     write_count(json, "expiring_keys", totals.expiring_keys);

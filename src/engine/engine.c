@@ -98,7 +98,10 @@ static uint64_t count_lookups(struct engine *engine, bool found) {
 }
 
 struct engine_totals engine_totals(struct engine *engine) {
-    struct engine_totals totals = {.waiters = engine->waiters, .clock_steps = engine->clock_steps};
+    struct engine_totals totals = {.data_bytes = engine_data_bytes(engine),
+                                   .idempotency_bytes = engine->keyspace->hidden_bytes,
+                                   .waiters = engine->waiters,
+                                   .clock_steps = engine->clock_steps};
     for (size_t i = 0; i < STRIPE_COUNT; i++) {
         struct stripe *stripe = &engine->keyspace->stripes[i];
         pthread_mutex_lock(&stripe->lock);

@@ -1,12 +1,12 @@
 // A record is part of the file format:
 //
-//     fingerprint:8  outcome  applied  failed step (from 1, or 0)  found type  found key
+//     fingerprint:8  [line]  outcome  applied  failed step (from 1, or 0)  found type  found key
 //     number of answers, then each as reply_save writes it
 #include "engine/idempotency.h"
 
 #include "commands/arguments.h"
-
-#define LIFETIME_MS (INT64_C(24) * 60 * 60 * 1000)
+#include "engine/step_limits.h"
+#include "keyspace/scan.h"
 
 // REMEMBER name record deadline
 static void run_remember(struct call *call) {
@@ -19,38 +19,85 @@ static void run_remember(struct call *call) {
     reply_ok(call->reply);
 }
 
+// FORGET count: deletes up to that many records, and answers how many. The log is told which, as
+// records that have expired.
+static void run_forget(struct call *call) {
+    int64_t most;
+    if (!argument_count(call, 1, NULL, &most))
+        return;
+    struct slice *names = ARENA_ARRAY(call->scratch, struct slice, (size_t)most);
+    size_t count = keyspace_list_hidden(call->scope, names, (size_t)most);
+    for (size_t i = 0; i < count; i++) {
+        struct key *key = key_write(call->scope, SPACE_HIDDEN, names[i], TYPE_STRING);
+        key_delete(key);
+        key_close(key);
+        CALL_EFFECT(call, SLICE("REMEMBER"), names[i], SLICE(""), SLICE("0"));
+    }
+    reply_integer(call->reply, (int64_t)count);
+}
+
+#define INTERNAL (COMMAND_WRITES | COMMAND_OWN | COMMAND_INTERNAL)
+
 static const struct command idempotency_commands[] = {
-    {"remember", run_remember, 4, COMMAND_WRITES | COMMAND_OWN | COMMAND_INTERNAL, KEYS_ONE,
-     TYPE_NONE, "O(1)"},
+    {"remember", run_remember, 4, INTERNAL, KEYS_ONE, TYPE_NONE, "O(1)"},
+    {"forget", run_forget, 2, INTERNAL | COMMAND_ALL_KEYS | COMMAND_ADMIN, KEYS_NONE, TYPE_NONE,
+     "O(count)"},
 };
 
 REGISTER_COMMANDS(idempotency_commands);
 
-bool idempotency_replay(struct dispatch *dispatch, struct unit *unit) {
-    struct lock_scope *scope = &dispatch->scope;
-    const struct key *key = key_read(scope, SPACE_HIDDEN, unit->idempotency.key, TYPE_STRING);
-    if (!key->exists)
-        return false;
-    struct decoder in = {.rest = string_bytes(&key->value.string, scope->scratch)};
-    if (decode_word(&in) != unit->idempotency.fingerprint) {
-        unit->outcome = UNIT_IDEMPOTENCY_MISMATCH;
-        return true;
-    }
-    unit->outcome = (enum unit_outcome)decode_unsigned(&in);
-    unit->applied = decode_unsigned(&in);
-    size_t failed_step = decode_unsigned(&in);
-    unit->found_type = (enum value_type)decode_unsigned(&in);
-    unit->found_key = arena_copy(unit->arena, decode_bytes(&in));
+static void load_outcome(struct unit *unit, struct decoder *in) {
+    unit->outcome = (enum unit_outcome)decode_unsigned(in);
+    unit->applied = decode_unsigned(in);
+    size_t failed_step = decode_unsigned(in);
+    unit->found_type = (enum value_type)decode_unsigned(in);
+    unit->found_key = arena_copy(unit->arena, decode_bytes(in));
 
-    size_t answers = decode_count(&in), place = 1;
+    size_t answers = decode_count(in), place = 1;
     if (unit->outcome == UNIT_CONDITION_FAILED)
-        reply_load(&unit->reply, &in);
+        reply_load(&unit->reply, in);
     for (struct step *step = unit->steps.first; step; step = step->next, place++) {
         step->mark = reply_mark(&unit->reply);
         if (place <= answers)
-            reply_load(&unit->reply, &in);
+            reply_load(&unit->reply, in);
         if (place == failed_step)
             unit->failed_step = step;
+    }
+}
+
+static bool refuse_if_full(const struct engine *engine, struct unit *unit) {
+    size_t most = engine_idempotency_memory(&engine->options);
+    if (engine->keyspace->hidden_bytes < most)
+        return false;
+    unit->outcome = UNIT_REFUSED;
+    reply_error_as(
+        &unit->reply, ERROR_IDEMPOTENCY_FULL,
+        "OOM The records of Idempotency-Keys fill --idempotency-memory, %zu bytes. Nothing "
+        "was changed. Raise it, lower --idempotency-ttl, or DELETE /admin/idempotency.",
+        most);
+    return true;
+}
+
+bool idempotency_replay(struct engine_worker *worker, struct unit *unit) {
+    struct lock_scope *scope = &worker->dispatch.scope;
+    const struct key *key = key_read(scope, SPACE_HIDDEN, unit->idempotency.key, TYPE_STRING);
+    if (!key->exists)
+        return refuse_if_full(worker->engine, unit);
+    struct decoder in = {.rest = string_bytes(&key->value.string, scope->scratch)};
+    bool is_same = decode_word(&in) == unit->idempotency.fingerprint;
+    size_t line = unit->idempotency.line ? decode_unsigned(&in) : 0;
+    if (line < unit->idempotency.line)
+        return false;
+    if (line > unit->idempotency.line || !is_same) {
+        unit->outcome =
+            line > unit->idempotency.line ? UNIT_ALREADY_RAN : UNIT_IDEMPOTENCY_MISMATCH;
+        return true;
+    }
+    size_t limit = reply_limit_begin(worker->engine, unit);
+    load_outcome(unit, &in);
+    if (!reply_limit_end(worker->engine, unit, 0, limit)) {
+        unit->outcome = UNIT_REFUSED;
+        unit->failed_step = NULL;
     }
     return true;
 }
@@ -79,6 +126,8 @@ static bool found_nothing(const struct dispatch *dispatch, const struct unit *un
 
 static void encode_record(const struct unit *unit, size_t failed_step, struct buffer *out) {
     encode_word(out, unit->idempotency.fingerprint);
+    if (unit->idempotency.line)
+        encode_unsigned(out, unit->idempotency.line);
     encode_unsigned(out, unit->outcome);
     encode_unsigned(out, unit->applied);
     encode_unsigned(out, failed_step);
@@ -92,14 +141,23 @@ static void encode_record(const struct unit *unit, size_t failed_step, struct bu
         reply_save(step_reply(unit, step), out);
 }
 
+// A shortage passes, so a repeat should run.
+static bool lacked_room(const struct unit *unit) {
+    enum error_code error = unit->outcome == UNIT_STOPPED
+                                ? reply_peek(step_reply(unit, unit->failed_step)).error
+                                : ERROR_NONE;
+    return error == ERROR_OUT_OF_MEMORY || error == ERROR_UNAVAILABLE;
+}
+
 void idempotency_record(struct dispatch *dispatch, struct unit *unit) {
     size_t failed_step = steps_place_of(&unit->steps, unit->failed_step);
     bool guard_stopped_it = unit->failed_step && !failed_step;
-    if (guard_stopped_it || found_nothing(dispatch, unit))
+    if (guard_stopped_it || lacked_room(unit) || found_nothing(dispatch, unit))
         return;
     struct buffer record = {0};
     encode_record(unit, failed_step, &record);
-    struct slice deadline = arena_integer(unit->arena, dispatch->scope.now + LIFETIME_MS);
+    struct slice deadline =
+        arena_integer(unit->arena, dispatch->scope.now + unit->idempotency.ttl_ms);
     struct reply ignored = {0};
     dispatch_run(
         dispatch, idempotency_commands,

@@ -2,10 +2,10 @@
 // locked and logged with the unit itself. The lock scope must hold the idempotency key.
 #pragma once
 
-#include "commands/dispatch.h"
-#include "protocol/unit.h"
+#include "engine/state.h"
 
-// If there is a record, gives the unit its outcome and reply from that, and returns true.
-bool idempotency_replay(struct dispatch *dispatch, struct unit *unit);
+// Returns true if the unit has its outcome and must not run: from its record, or because there is
+// no room for a new one.
+bool idempotency_replay(struct engine_worker *worker, struct unit *unit);
 // After the unit has run. A pop that found nothing is not recorded, so that a retry runs.
 void idempotency_record(struct dispatch *dispatch, struct unit *unit);

@@ -167,7 +167,7 @@ static bool run_all_or_nothing(struct engine_worker *worker, struct unit *unit) 
 
 // Returns true if the unit has to wait. With an idempotency key, it runs at most once.
 static bool run_unit(struct engine_worker *worker, struct unit *unit) {
-    if (unit->idempotency.key.data && idempotency_replay(&worker->dispatch, unit))
+    if (unit->idempotency.key.data && idempotency_replay(worker, unit))
         return false;
     bool waits = preconditions_hold(worker, unit) && run_all_or_nothing(worker, unit);
     if (unit->idempotency.key.data && !waits)

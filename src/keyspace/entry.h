@@ -15,7 +15,7 @@ struct entry {
     uint32_t string_form : 2;
     uint32_t has_deadline : 1;
     uint32_t epoch : 1; // differs from the keyspace's while a snapshot has yet to save it
-    uint32_t usage : ENTRY_USAGE_BITS;
+    uint32_t usage : ENTRY_USAGE_BITS; // of a hidden key, which is never evicted: its size
     char bytes[];
 };
 

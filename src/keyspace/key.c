@@ -64,7 +64,7 @@ static struct key *open_key(struct lock_scope *scope, enum key_space space, stru
     if (!key->exists) {
         key->value = (struct value){.type = type};
         key->deadline = NO_DEADLINE;
-    } else if (purpose != TO_INSPECT) {
+    } else if (purpose != TO_INSPECT && space == SPACE_KEYS) {
         note_use(scope, key->entry);
     }
     if (purpose == TO_WRITE) {

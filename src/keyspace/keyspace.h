@@ -42,7 +42,8 @@ struct keyspace {
     _Alignas(64) _Atomic int64_t latest_time;
     const struct clock *clock;
     struct reclaimer *reclaimer;
-    bool counts_uses; // entries record how often they are used, and not only when
+    _Atomic size_t hidden_bytes; // the memory of all hidden keys
+    bool counts_uses;            // entries record how often they are used, and not only when
 
     // These change only under every lock. A snapshot flips `epoch`. An entry that still has the old
     // one is passed to `preserve`, with its stripe locked, before it is changed or deleted. The key

@@ -30,6 +30,8 @@ void loader_add(struct loader *loader, const struct key *key) {
                                     store_item_deadline(key), key->space};
     loaded_key.entry->epoch = loader->keyspace->epoch;
     loaded_key.entry->usage = usage_new(loader->keyspace->counts_uses, loader->now);
+    if (key->space == SPACE_HIDDEN)
+        store_count_hidden(loader->keyspace, loaded_key.entry, &key->value);
     buffer_append(&loader->gathered[stripe_index(loaded_key.hash)],
                   (struct slice){(const char *)&loaded_key, sizeof loaded_key});
 }

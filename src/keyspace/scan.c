@@ -160,3 +160,13 @@ void keyspace_delete_all(struct lock_scope *scope) {
     scope->cleared = true;
     scope->writes++;
 }
+
+size_t keyspace_list_hidden(struct lock_scope *scope, struct slice *names, size_t most) {
+    size_t count = 0;
+    for (size_t i = 0; i < STRIPE_COUNT; i++) {
+        struct table_iterator iterator = {&scope->keyspace->stripes[i].tables[SPACE_HIDDEN]};
+        for (const void *entry; count < most && (entry = table_next(&iterator));)
+            names[count++] = arena_copy(scope->scratch, entry_name(entry));
+    }
+    return count;
+}

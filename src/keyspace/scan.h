@@ -19,3 +19,5 @@ const struct key *keyspace_random_key(struct lock_scope *scope, struct random *r
 // Expired keys count until they are swept.
 size_t keyspace_count(struct lock_scope *scope);
 void keyspace_delete_all(struct lock_scope *scope);
+// Fills in the names of up to `most` hidden keys, copied to the scope's scratch. Returns how many.
+size_t keyspace_list_hidden(struct lock_scope *scope, struct slice *names, size_t most);

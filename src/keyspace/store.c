@@ -21,6 +21,20 @@ void store_preserve(const struct key *key) {
     key->entry->epoch = keyspace->epoch;
 }
 
+// The unit of a hidden key's size, as its entry holds it.
+#define HIDDEN_SIZE_UNIT 32
+
+void store_count_hidden(struct keyspace *keyspace, struct entry *entry, const struct value *value) {
+    size_t units = howmany(memory_size(entry) + value_allocated(value), HIDDEN_SIZE_UNIT);
+    entry->usage = MIN(units, (1U << ENTRY_USAGE_BITS) - 1);
+    keyspace->hidden_bytes += (size_t)entry->usage * HIDDEN_SIZE_UNIT;
+}
+
+static void uncount_hidden(const struct key *key) {
+    if (UNLIKELY(key->space == SPACE_HIDDEN) && key->entry)
+        key->scope->keyspace->hidden_bytes -= (size_t)key->entry->usage * HIDDEN_SIZE_UNIT;
+}
+
 void store_put(struct key *key) {
     struct lock_scope *scope = key->scope;
     struct keyspace *keyspace = scope->keyspace;
@@ -31,6 +45,7 @@ void store_put(struct key *key) {
     if (more_expiring && key->space == SPACE_KEYS) // adding 0 would still take the cache line
         stripe->expiring += more_expiring;
 
+    uncount_hidden(key);
     struct entry *entry = key->entry = entry_pack(key);
     if (!old) {
         entry->epoch = keyspace->epoch;
@@ -40,6 +55,8 @@ void store_put(struct key *key) {
         table_replace(&stripe->tables[key->space], old, entry, key->hash);
         memory_free(old);
     }
+    if (UNLIKELY(key->space == SPACE_HIDDEN))
+        store_count_hidden(keyspace, entry, &key->value);
 
     store_close(key);
     store_index_deadlines(keyspace, key->space, key->hash, key->deadline, store_item_deadline(key));
@@ -59,6 +76,7 @@ void store_remove(struct key *key, enum change_kind why) {
             wait_queue_notify(key->scope, table_find(&stripe->waits, key->name, key->hash), type,
                               TYPE_NONE, false);
     }
+    uncount_hidden(key);
     table_remove(&stripe->tables[key->space], key->entry, key->hash);
     memory_free(key->entry);
     key->entry = NULL;

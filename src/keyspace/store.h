@@ -25,6 +25,8 @@ static inline void store_close(struct key *key) {
 void store_put(struct key *key);
 // Frees the entry, but not the value, and leaves the key absent.
 void store_remove(struct key *key, enum change_kind why);
+// Adds a hidden key to `hidden_bytes`. store_put does this itself.
+void store_count_hidden(struct keyspace *keyspace, struct entry *entry, const struct value *value);
 
 static inline int64_t store_item_deadline(const struct key *key) {
     return key->value.type == TYPE_STRING ? NO_DEADLINE : value_next_deadline(&key->value);

@@ -42,6 +42,8 @@ enum error_code {
     ERROR_FLOAT_OVERFLOW,
     ERROR_JSON_OVERFLOW,
 
+    ERROR_IDEMPOTENCY_FULL,
+
     ERROR_ANY, // never raised: see `tolerates` in unit.h
 };
 

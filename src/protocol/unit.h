@@ -52,12 +52,16 @@ enum unit_outcome {
     UNIT_CONDITION_FAILED,     // nothing ran; the reply is `failed_condition`, as a string
     UNIT_IDEMPOTENCY_MISMATCH, // nothing ran; the key's record is of another request
     UNIT_CANCELLED,
+    UNIT_ALREADY_RAN, // nothing ran; the idempotency record is of a later line
 };
 
-// Makes a unit run at most once in 24 hours: a repeat gets the first outcome and reply.
+// Makes a unit run at most once while its record lasts: a repeat gets the first outcome and reply.
 struct idempotency {
     struct slice key; // `data` is NULL for none
     uint64_t fingerprint;
+    int64_t ttl_ms;
+    // If not 0: its place in a bulk load. The lines share one record, which is of the last one run.
+    size_t line;
     bool takes; // like a pop: no record is kept if it changes nothing and its first answer is empty
 };
 

@@ -156,6 +156,8 @@ static void write_plan(struct invocation *call, int slot) {
         add_hidden_key(call, "memo", slot, unit->idempotency.key); // the name that 0.1.0 stored
         plan_number(&call->plan, "record", call->keys.count);
         plan_text(&call->plan, "fingerprint", fingerprint);
+        plan_number(&call->plan, "ttl", (size_t)unit->idempotency.ttl_ms);
+        plan_number(&call->plan, "line", unit->idempotency.line);
         plan_number(&call->plan, "takes", unit->idempotency.takes);
     }
     if (unit->failed_condition.data) {
@@ -241,7 +243,8 @@ static enum unit_outcome outcome_named(struct slice name) {
                                         [UNIT_REFUSED] = "refused",
                                         [UNIT_CONDITION_FAILED] =
                                             "vetoed", // these names are stored in records
-                                        [UNIT_IDEMPOTENCY_MISMATCH] = "differs"};
+                                        [UNIT_IDEMPOTENCY_MISMATCH] = "differs",
+                                        [UNIT_ALREADY_RAN] = "already ran"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (slice_is(name, names[i]))
             return (enum unit_outcome)i;

@@ -323,7 +323,8 @@ static void run_xconsume(struct call *call) {
 }
 
 static const struct command stream_consume_commands[] = {
-    {"xconsume", run_xconsume, -5, COMMAND_WRITES | COMMAND_BLOCKS | COMMAND_OWN,
+    {"xconsume", run_xconsume, -5,
+     COMMAND_WRITES | COMMAND_BLOCKS | COMMAND_OWN | COMMAND_RETURNS_DATA | COMMAND_ADDS_METADATA,
      KEYS_FOUND_BY(consume_find_keys), TYPE_STREAM, "O(log N) for each entry returned or named"},
 };
 REGISTER_COMMANDS(stream_consume_commands);

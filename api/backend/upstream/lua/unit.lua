@@ -8,7 +8,6 @@
 --     [outcome, steps applied, failed step, detail, answers...]
 -- The failed step is a step's place from 1, a guard's from -1, or 0.
 
-local RECORD_TTL_MS = 24 * 60 * 60 * 1000
 
 local plan = cjson.decode(ARGV[#ARGV])
 if plan.queue then
@@ -215,9 +214,16 @@ end
 
 local record_key = plan.record and KEYS[plan.record]
 local record = record_key and redis.call('get', record_key)
+-- The record of a bulk load begins with the line that it is of.
+local line_mark = plan.line and string.format('%016.0f', plan.line) or ''
+if record and plan.line then
+    local line = tonumber(record:sub(1, #line_mark))
+    if line > plan.line then
+        return encode({'already ran', 0, 0, false})
+    end
+    record = line == plan.line and record:sub(#line_mark + 1)
+end
 if record then
-    -- Changes nothing, but makes the WAIT that follows cover the record even when memory is full.
-    redis.pcall('pexpire', record_key, redis.call('pttl', record_key))
     local is_same = record:sub(1, #plan.fingerprint) == plan.fingerprint
     return is_same and record:sub(#plan.fingerprint + 1) or encode({'differs', 0, 0, false})
 end
@@ -237,6 +243,7 @@ end
 local text = encode(result)
 if record_key and is_worth_a_record(result, written) then
     -- A full or read-only upstream refuses this only if nothing was written, so a retry may run.
-    redis.pcall('set', record_key, plan.fingerprint .. text, 'px', RECORD_TTL_MS)
+    redis.pcall('set', record_key, line_mark .. plan.fingerprint .. text,
+        'px', string.format('%.0f', plan.ttl))
 end
 return text
