@@ -36,6 +36,12 @@ const THEME = 'structd.theme';
 const [header, main] = ['header.top', 'main'].map(
   (name) => /** @type {HTMLElement} */ (document.querySelector(name)),
 );
+const brand = h(
+  'span',
+  'brand',
+  h('img', { src: 'assets/icon.svg', alt: '' }),
+  h('span', {}, 'structd'),
+);
 const outage = h('div', 'outage');
 const nextSession = successive();
 /** @type {'starting' | 'signed out' | 'signed in'} */
@@ -64,7 +70,7 @@ function drawHeader() {
   const [label, meaning] = LIVE_STATES[state];
   render(
     header,
-    h('span', 'brand', h('img', { src: 'assets/icon.svg', alt: '' }), h('span', {}, 'structd')),
+    brand,
     isIn && h('nav', { 'aria-label': 'Pages' }, ...links),
     h(
       'div',
@@ -118,7 +124,7 @@ function showOutage(error) {
   if (wasAway && !outage.firstChild) missedChanges.tell();
 }
 
-const checkServer = throttled(0, async () => {
+const checkServer = throttled(100, async () => {
   if (stage === 'signed out') return;
   try {
     await readInfo();

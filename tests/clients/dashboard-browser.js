@@ -2,7 +2,11 @@
 // upstream, prefix and firefox, and runs them all in that setting.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { mkdtempSync, readFileSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { after, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import axe from 'axe-core';
 import { chromium, firefox } from 'playwright-core';
@@ -16,18 +20,28 @@ const SETTING = (process.env.SETTING ?? '').match(/\w+/g) ?? [];
 
 const pathOf = (program) =>
   execFileSync('sh', ['-c', `command -v ${program}`], { encoding: 'utf8' }).trim();
+const downloadsPath = mkdtempSync(join(tmpdir(), 'structd-downloads-'));
 const LAUNCHERS = {
   chromium: () =>
     chromium.launch({
       executablePath: pathOf('chromium'),
+      downloadsPath,
       args: ['--disable-gpu', '--disable-quic'],
     }),
   // Debian's own build, which is driven by WebDriver BiDi. Playwright 1.65 needs more of that than
   // Firefox ESR 153 has.
-  firefox: () => firefox.launch({ channel: 'moz-firefox', executablePath: pathOf('firefox-esr') }),
+  firefox: () =>
+    firefox.launch({
+      channel: 'moz-firefox',
+      executablePath: pathOf('firefox-esr'),
+      downloadsPath,
+    }),
 };
 const browsers = {};
-after(() => Promise.all(Object.values(browsers).map((browser) => browser.close())));
+after(async () => {
+  await Promise.all(Object.values(browsers).map((browser) => browser.close()));
+  rmSync(downloadsPath, { recursive: true, force: true });
+});
 
 /** What a user does on the page, and what curl does behind its back. */
 class Visit {
@@ -68,6 +82,19 @@ class Visit {
     await this.fill(fields);
     await this.answer(verb);
     await this.sees(reason, this.dialog.getByRole('alert'));
+  }
+
+  /** Presses Download, and reads the file. Firefox's driver has no event for it. */
+  async download() {
+    const before = readdirSync(downloadsPath);
+    await this.press('Download');
+    for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(50)) {
+      const added = readdirSync(downloadsPath).filter((name) => !before.includes(name));
+      const isWhole = added.length === 1 && !/\.(crdownload|part)$/.test(added[0]);
+      const text = isWhole && readFileSync(join(downloadsPath, added[0]), 'utf8');
+      if (text) return text;
+    }
+    assert.fail('Nothing was downloaded.');
   }
 
   /** Runs `Copy as curl` in a shell. */
@@ -250,7 +277,10 @@ export function browserTest(name, body, options = {}) {
           .replace(/^blob:/, '')
           .startsWith(url) || errors.push(`Left the server: ${request.url()}`),
     );
-    await body(new Visit(page, server, url));
+    await body(new Visit(page, server, url)).catch(async (error) => {
+      t.diagnostic(`The page says: ${(await page.innerText('body')).replace(/\s+/g, ' ')}`);
+      throw error;
+    });
     assert.deepEqual(
       errors.filter((error) => !expects?.test(error)),
       [],

@@ -49,7 +49,7 @@ browserTest('a stream is tailed, and browsing consumes nothing', async (visit) =
   await visit.sees('held back');
 
   await visit.key.getByRole('link', { name: 'Groups' }).click();
-  await visit.sees('Pending in workers');
+  await visit.sees('Pending and delayed in workers');
   const { consumers, pending, lag } = visit.curl('GET /stream/log/groups/workers');
   assert.deepEqual([consumers, pending, lag], [0, 0, 2]);
   assert.deepEqual(visit.curl('GET /list/jobs').values, ['j1']);

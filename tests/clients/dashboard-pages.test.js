@@ -1,15 +1,7 @@
 // Finding one's way: the tree, the other pages, and how every view looks.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 
-import {
-  NO_EVENTS,
-  NO_JSON,
-  NO_VECTORS,
-  browserTest,
-  numbered,
-  valuesFor,
-} from './dashboard-browser.js';
+import { NO_JSON, NO_VECTORS, browserTest, numbered, valuesFor } from './dashboard-browser.js';
 
 browserTest('the tree is searched, driven by keyboard, and kept by a reload', async (visit) => {
   const { page } = visit;
@@ -19,7 +11,7 @@ browserTest('the tree is searched, driven by keyboard, and kept by a reload', as
   );
   visit.curl('PUT /set/user:admins/ana');
   await visit.open();
-  await visit.sees('6,004 keys');
+  await visit.sees(/^6,004 keys$/);
 
   await page.getByRole('tree').focus();
   for (const key of ['ArrowDown', 'ArrowRight', 'ArrowDown', 'ArrowDown', 'ArrowDown', 'Enter'])
@@ -84,11 +76,7 @@ browserTest(
     await visit.press('Next page');
     await visit.sees('éthe end');
     assert.equal(await visit.key.getByRole('button', { name: 'Edit' }).count(), 0);
-    const [download] = await Promise.all([
-      visit.page.waitForEvent('download'),
-      visit.press('Download'),
-    ]);
-    assert.equal(readFileSync(await download.path(), 'utf8'), value);
+    assert.equal(await visit.download(), value);
   },
 );
 
@@ -180,7 +168,8 @@ browserTest('any page of a long list can be reached, and is kept by a reload', a
   await visit.sees('of 50');
   await visit.press('Last page');
   await visit.sees('item-4999');
-  await visit.key.getByRole('spinbutton').fill('17');
+  await visit.key.getByRole('spinbutton').selectText();
+  await visit.page.keyboard.type('17');
   await visit.page.keyboard.press('Enter');
   await visit.sees('item-1600');
   await visit.page.reload();
@@ -220,11 +209,7 @@ browserTest('a key that no path can carry is read, downloaded and deleted', asyn
     visit.redis(['SET', key, 'the value']);
     await visit.open(`keys?key=${key}`);
     await visit.sees('the value');
-    const [download] = await Promise.all([
-      visit.page.waitForEvent('download'),
-      visit.press('Download'),
-    ]);
-    assert.equal(readFileSync(await download.path(), 'utf8'), 'the value');
+    assert.equal(await visit.download(), 'the value');
     await visit.press('Delete');
     await visit.submit('Delete');
     await visit.sees('This server is empty');

@@ -101,7 +101,7 @@ lifeOf('Stream', { Fields: 'item = tea' }, async (visit) => {
   await visit.key.getByRole('link', { name: 'Groups' }).click();
   await visit.press('Add a group');
   await visit.submit('Add', { Name: 'cooks' });
-  await visit.key.getByRole('row', { name: /^cooks 0-0 0 0 2/ }).waitFor();
+  await visit.key.getByRole('row', { name: /^cooks 0-0 0 0 0 2/ }).waitFor();
   visit.curl('POST /stream/t:k/groups/cooks/read', { consumer: 'w1' });
   await visit.press(`Acknowledge ${first}`);
   await visit.submit('Acknowledge');
@@ -220,3 +220,36 @@ browserTest(
   },
   { expects: /status of 40[09]/, except: NO_JSON },
 );
+
+browserTest('a group shows its delayed, pending and dead jobs, and retries them', async (visit) => {
+  const group = '/stream/jobs/groups/g';
+  const add = (job, more) => visit.curl('POST /stream/jobs', { fields: { job }, ...more }).id;
+  const read = (consumer, more) => visit.curl(`POST ${group}/read`, { consumer, ...more }).entries;
+  visit.curl(`PUT ${group}`);
+  const dead = add('poison');
+  read('w1');
+  visit.curl(`POST ${group}/nack`, { consumer: 'w1', ids: [dead] });
+  const stuck = add('stuck');
+  read('w1', { max_deliveries: 1, dead_letter: 'failed' });
+  add('later', { delay: 7000 });
+
+  await visit.openKey('jobs', '&view=groups');
+  for (const name of [/later .*Delayed, due in 1h 56m/, /stuck w1 for/, /poison failed 1/])
+    await visit.key.getByRole('row', { name }).waitFor();
+  await visit.press(`Retry ${stuck}`);
+  await visit.submit('Retry');
+  await visit.press(`Retry dead job ${dead}`);
+  await visit.submit('Retry');
+  await visit.sees('None was found');
+  assert.deepEqual(
+    read('w2').map(({ fields }) => fields),
+    [{ job: 'stuck' }, { job: 'poison' }],
+  );
+
+  await visit.sees(/^w2$/);
+  await visit.press(`Acknowledge ${stuck}`);
+  visit.redis(['XCLAIM', 'jobs', 'g', 'w3', 0, stuck]);
+  await visit.submit('Acknowledge');
+  await visit.sees('has moved on', visit.toast);
+  assert.equal(visit.curl(`GET ${group}`).pending, 2);
+});

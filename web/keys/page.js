@@ -72,7 +72,7 @@ export function keysPage(signal) {
   const controls = filterControls(list);
   const status = h('div', 'scan-status');
   const pane = h('div', { class: 'pane', tabindex: -1 });
-  const guideLink = h('a', 'button quiet', 'Which type?');
+  const guideLink = h('a', 'button quiet guide-link', 'Which type?');
   const sidebar = h(
     'section',
     { class: 'sidebar', 'aria-labelledby': 'keys-title' },

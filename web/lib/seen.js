@@ -37,6 +37,7 @@ const CONTENTS = {
   string: byValue,
   hash: byValue,
   list: byValue,
+  stream: () => ['', { status: 200 }], // An entry never changes.
   zset: ({ score }) => [String(score), { body: { score } }],
   geo: ({ lon, lat }) => [`${lon.toFixed(5)}, ${lat.toFixed(5)}`, { body: { lon, lat } }],
   vector: ({ vector }, text) => [

@@ -1,16 +1,15 @@
 // A stream's consumer groups. Nothing here reads as a consumer, so looking delivers nothing.
-import { command, query, readAll, send, url } from '../lib/api.js';
+import { send, url } from '../lib/api.js';
 import { fromWire } from '../lib/bytes.js';
 import { h, renderOnChange } from '../lib/dom.js';
-import { formatDuration, formatNumber } from '../lib/format.js';
+import { formatNumber } from '../lib/format.js';
 import { POLL_INTERVAL } from '../lib/server.js';
 import { every } from '../lib/timing.js';
 import { openAction, openRemoval } from '../ui/action.js';
 import { requestNote } from '../ui/code.js';
 import { button, datum, empty, named, rowActions, table, toolbar } from '../ui/parts.js';
-import { PAGE_SIZE, pagedView } from './paging.js';
-
-/** @typedef {{id: string, consumer: import('../lib/bytes.js').WireBytes, idle: number, deliveries: number}} Pending */
+import { deadLetters } from './dead-letters.js';
+import { pendingView } from './pending.js';
 
 /** @param {string} key */
 function openNewGroup(key) {
@@ -31,49 +30,6 @@ function openNewGroup(key) {
 }
 
 /**
- * @param {string} key
- * @param {string} group
- * @param {Pending} pending
- */
-function pendingRow(key, group, { id, consumer, idle, deliveries }) {
-  const acknowledge = () =>
-    openAction({
-      title: `Acknowledge ${id}?`,
-      verb: 'Acknowledge',
-      warning: 'It counts as done, and this group will not get it again.',
-      call: () => ({
-        method: 'POST',
-        path: url`/stream/${key}/groups/${group}/ack`,
-        body: { ids: [id] },
-      }),
-      done: ({ acked }) => (acked ? 'Acknowledged.' : 'It was no longer pending.'),
-    });
-  const claim = () =>
-    openAction({
-      title: `Claim ${id}`,
-      verb: 'Claim',
-      fields: [{ name: 'to', label: 'For the consumer' }],
-      call: ({ to }) => command('XCLAIM', key, group, to, 0, id, 'JUSTID'),
-      done: ({ result }, { to }) =>
-        result.length ? `It is now with ${named(to)}.` : 'It was no longer pending.',
-    });
-  const buttons = h(
-    'span',
-    'writes',
-    button('Acknowledge', acknowledge, 'quiet'),
-    button('Claim', claim, 'quiet'),
-  );
-  for (const each of buttons.children) each.setAttribute('aria-label', `${each.textContent} ${id}`);
-  return [
-    datum(id),
-    datum(fromWire(consumer)),
-    formatDuration(idle),
-    formatNumber(deliveries),
-    buttons,
-  ];
-}
-
-/**
  * @param {import('./index.js').Context} context
  * @returns {import('./index.js').View}
  */
@@ -84,26 +40,15 @@ export function groupsView(context) {
   const call = { path: url`/stream/${key}/groups` };
   let chosen = '';
 
-  const title = h('h3');
-  const pending = pagedView(context, {
-    tools: [title],
-    items: 'pending',
-    call: ({ cursor }) => ({
-      path: url`/stream/${key}/groups/${chosen}/pending` + query({ limit: PAGE_SIZE, cursor }),
-    }),
-    read: async ({ path }) => (await readAll([path], signal))[0] ?? { pending: [] },
-    draw: (/** @type {{pending: Pending[]}} */ page) =>
-      page.pending.length
-        ? table(
-            ['Entry', 'Consumer', '#Idle', '#Deliveries', ''],
-            page.pending.map((each) => pendingRow(key, chosen, each)),
-            'unbroken',
-          )
-        : empty('Everything that was delivered has been acknowledged.'),
-  });
+  const pending = pendingView(context, () => chosen);
+  const dead = deadLetters(context);
+  const jobs = h('div', {}, pending.element, dead.element);
 
-  /** @param {{group: string, consumers: number, pending: number, lag: number | null, last_id: string}} each */
-  function groupRow({ group, consumers, lag, last_id, pending: count }) {
+  /**
+   * @param {{group: string, consumers: number, pending: number, delayed: number, lag: number | null,
+   *   last_id: string}} each
+   */
+  function groupRow({ group, consumers, delayed, lag, last_id, pending: count }) {
     const choose = () => {
       chosen = group;
       pending.restart();
@@ -120,7 +65,7 @@ export function groupsView(context) {
         h('bdi', 'datum', named(group)),
       ),
       datum(last_id),
-      ...[consumers, count].map(formatNumber),
+      ...[consumers, count, delayed].map(formatNumber),
       lag === null ? 'unknown' : formatNumber(lag),
       rowActions(group, { remove }),
     ];
@@ -134,7 +79,7 @@ export function groupsView(context) {
       {},
       toolbar(button('Add a group', () => openNewGroup(key), 'writes', 'add')),
       summary,
-      pending.element,
+      jobs,
     ),
     async update() {
       /** @type {Parameters<typeof groupRow>[0][]} */
@@ -145,9 +90,9 @@ export function groupsView(context) {
         groups.length
           ? [
               table(
-                ['Group', 'Last delivered', '#Consumers', '#Pending', '#Lag', ''],
+                ['Group', 'Last delivered', '#Consumers', '#Pending', '#Delayed', '#Lag', ''],
                 groups.map(groupRow),
-                'unbroken',
+                'unbroken stacked',
               ),
             ]
           : [
@@ -157,9 +102,8 @@ export function groupsView(context) {
               requestNote(call),
             ],
       );
-      title.textContent = `Pending in ${named(chosen)}`;
-      if (chosen) await pending.update();
-      pending.element.hidden = !chosen;
+      if (chosen) await Promise.all([pending.update(), dead.update(chosen)]);
+      jobs.hidden = !chosen;
     },
   };
 }

@@ -1,4 +1,4 @@
-import { ApiError, command, query, send, url } from '../lib/api.js';
+import { batchOf, command, query, send, url } from '../lib/api.js';
 import { decodeFields, toBase64 } from '../lib/bytes.js';
 import { compareNames } from '../lib/format.js';
 import { seenAt, seenTogether } from '../lib/seen.js';
@@ -54,13 +54,9 @@ function actions(key, field, value, expires) {
  */
 async function readDeadlines(key, fields, signal) {
   if (!fields.length) return [];
-  try {
-    const call = command('HPEXPIRETIME', key, 'FIELDS', fields.length, ...fields);
-    return (await send(call, signal)).result;
-  } catch (error) {
-    if (error instanceof ApiError && error.status) return [];
-    throw error;
-  }
+  const call = command('HPEXPIRETIME', key, 'FIELDS', fields.length, ...fields);
+  const { responses } = await send(batchOf([call]), signal);
+  return responses[0].body.result ?? [];
 }
 
 /** @param {import('./index.js').Context} context */

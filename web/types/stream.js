@@ -21,9 +21,9 @@ function entryName(id) {
   );
 }
 
-/** @param {Record<string, string>} fields In base64. */
-function entryFields(fields) {
-  const pairs = decodeFields(fields).map(([name, value]) =>
+/** @param {string[][]} fields */
+export function entryFields(fields) {
+  const pairs = fields.map(([name, value]) =>
     h('span', 'pair', h('span', 'muted', datum(name)), datum(value)),
   );
   return h('div', 'pairs', ...pairs);
@@ -59,7 +59,7 @@ export function streamView(context) {
     name.classList.toggle('fresh', follow.checked && shownIds?.has(id) === false);
     const remove = () =>
       openRemoval(`entry ${id}`, { method: 'DELETE', path: url`/stream/${key}/entries/${id}` });
-    return [name, entryFields(fields), rowActions(`entry ${id}`, { remove })];
+    return [name, entryFields(decodeFields(fields)), rowActions(`entry ${id}`, { remove })];
   }
 
   const view = pagedView(context, {

@@ -124,6 +124,20 @@ export function rowActions(name, { edit, remove }) {
 }
 
 /**
+ * The same, for actions that have no icon.
+ * @param {string} name
+ * @param {Record<string, false | (() => unknown)>} actions By label.
+ */
+export function rowButtons(name, actions) {
+  const buttons = Object.entries(actions).map(([label, action]) => {
+    const element = action && button(label, action, 'quiet');
+    if (element) element.setAttribute('aria-label', `${label} ${name}`);
+    return element;
+  });
+  return h('span', 'writes', ...buttons);
+}
+
+/**
  * @param {number} share From 0 to 1.
  * @param {Child} label
  * @param {string} [type] Gives it that type's colour.
