@@ -325,9 +325,10 @@ static const char *start_connecting(struct link *link) {
     if (error)
         return gai_strerror(error);
     const struct addrinfo *chosen = found;
-    while (chosen && chosen->ai_family != AF_INET)
-        chosen = chosen->ai_next;
-    chosen = chosen ?: found;
+    for (const struct addrinfo *next = found->ai_next; next && chosen->ai_family != AF_INET;
+         next = next->ai_next)
+        if (next->ai_family == AF_INET)
+            chosen = next;
     int fd = link->socket.fd =
         socket(chosen->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     error = fd < 0 || connect(fd, chosen->ai_addr, chosen->ai_addrlen) ? errno : EINPROGRESS;
