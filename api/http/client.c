@@ -22,9 +22,9 @@ void client_notify(void *daemon, struct MHD_Connection *connection, void **conte
         *client = (struct client){http, connection};
         client_restart_timeout(client);
         connections->open++;
-        if (http->worker->server->tls_context)
+        if (http->worker->server->tls)
             tls_set_credentials(
-                http->worker->server->tls_context,
+                http->worker->server->tls,
                 MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)
                     ->tls_session);
     } else {
@@ -76,7 +76,7 @@ static struct slice last_response(enum problem problem, struct slice detail, str
 
 struct slice http_refusal(const struct server *server, struct slice why, struct arena *arena) {
     // With TLS just close: a handshake is too costly for a server at its limit.
-    return server->tls_context ? SLICE("") : last_response(PROBLEM_UNAVAILABLE, why, arena);
+    return server->tls ? SLICE("") : last_response(PROBLEM_UNAVAILABLE, why, arena);
 }
 
 void client_send_problem(struct client *client) {

@@ -59,20 +59,25 @@ static size_t leave_escaped(void *context, struct MHD_Connection *connection, ch
     return strlen(text);
 }
 
+// A daemon does not start without a source of certificates. But its own cannot be reloaded, so
+// client_notify gives each session the server's current one, and this is never called.
+static int no_certificate(void) {
+    return -1;
+}
+
 static struct daemon *daemon_new(struct http *http) {
     struct daemon *daemon = memory_alloc(sizeof *daemon);
     *daemon = (struct daemon){.http = http, .run = {run_posted}};
     TAILQ_INIT(&daemon->backlog);
-    const struct tls *tls = &http->worker->server->tls;
+    bool tls = http->worker->server->tls;
     struct MHD_OptionItem tls_options[] = {
-        {tls->key.len ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, tls->key.data},
-        {MHD_OPTION_HTTPS_MEM_CERT, 0, tls->certificate.data},
+        {tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, (void *)no_certificate},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
         {MHD_OPTION_END}};
     // clang-format off
     daemon->mhd = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
-            MHD_USE_SUPPRESS_DATE_NO_CLOCK | (tls->key.len ? MHD_USE_TLS : 0),
+            MHD_USE_SUPPRESS_DATE_NO_CLOCK | (tls ? MHD_USE_TLS : 0),
         0, NULL, NULL, exchange_handle, daemon,
         MHD_OPTION_URI_LOG_CALLBACK, exchange_open, daemon,
         MHD_OPTION_NOTIFY_COMPLETED, exchange_close, daemon,

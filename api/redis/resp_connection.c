@@ -240,7 +240,7 @@ void resp_adopt(struct worker *worker, int fd, const struct address *peer) {
     tune_socket(fd);
     connection->in_handshake = worker->server->config.resp_tls;
     if (connection->in_handshake)
-        connection->tls = tls_accept(worker->server->tls_context, fd);
+        connection->tls = tls_accept(worker->server->tls, fd);
     watch_socket(connection, true);
     resp_update_limits(connection, false);
 }

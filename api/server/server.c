@@ -10,7 +10,7 @@
 #include "api/redis/resp.h"
 #include "api/server/listener.h"
 #include "api/server/worker.h"
-#include "base/file.h"
+
 #include "base/memory.h"
 
 // Connections must leave descriptors for the log, snapshots and the workers' own use.
@@ -33,9 +33,8 @@ static void server_free(struct server *server) {
     memory_free(server->parsed);
     memory_free(server->connections);
     auth_free(server->auth);
-    tls_context_free(server->tls_context);
-    buffer_free(&server->tls.certificate);
-    buffer_free(&server->tls.key);
+    tls_context_free(server->tls);
+
     memory_free(server);
 }
 
@@ -97,9 +96,8 @@ static bool load_tls(struct server *server, struct failure *failure) {
         return failure_set(failure, "--resp-tls needs --resp-listen");
     if (!config->tls_cert && !config->tls_key && !config->resp_tls)
         return true;
-    server->tls_context = tls_new_server(config, failure);
-    return server->tls_context && file_read(config->tls_cert, &server->tls.certificate, failure) &&
-           file_read(config->tls_key, &server->tls.key, failure);
+    server->tls = tls_new_server(config, failure);
+    return server->tls != NULL;
 }
 
 static bool open_parts(struct server *server, struct failure *failure) {
@@ -144,7 +142,7 @@ struct server *server_start(const struct config *config, struct failure *failure
 
 bool server_reload_certificates(struct server *server, struct failure *failure) {
     struct upstream *upstream = database_upstream(server->database);
-    bool own = !server->tls_context || tls_reload(server->tls_context, failure);
+    bool own = !server->tls || tls_reload(server->tls, failure);
     return (!upstream || upstream_reload_tls(upstream, failure)) && own;
 }
 

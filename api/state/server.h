@@ -17,10 +17,7 @@ struct connections {
 struct server {
     struct config config;
     struct auth *auth;
-    struct tls_context *tls_context; // or NULL
-    struct tls {
-        struct buffer certificate, key;
-    } tls; // what a new HTTP daemon starts with
+    struct tls_context *tls; // or NULL
     struct database *database;
     struct worker *workers;
     size_t worker_count;

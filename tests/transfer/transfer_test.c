@@ -257,7 +257,7 @@ static void mistakes_are_named(void **state) {
     assert_shell(move, "$STRUCTD export --data misspelt", 1, "cannot open the data folder");
     start_redis(&move->source, "redis-server", ARGUMENTS("--requirepass", "right"));
     assert_shell(move, "$STRUCTD import redis://$SOURCE", 1, "needs a password");
-    assert_shell(move, "$STRUCTD import redis://:wrong@$SOURCE", 1, "refused the user and");
+    assert_shell(move, "$STRUCTD import redis://:wrong@$SOURCE", 1, "does not accept the URL");
     assert_resp(&move->source.client, "AUTH right", "+OK");
     assert_resp(&move->source.client, "SET k v", "+OK");
     assert_shell(move, "$STRUCTD import redis://:right@$SOURCE --ephemeral", 1, "data folder");
