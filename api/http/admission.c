@@ -14,8 +14,9 @@ static enum MHD_Result take_header(void *context, enum MHD_ValueKind kind, const
         return MHD_YES;
     struct slice *known = &request->headers[header];
     struct slice text = slice_trim((struct slice){value ? value : "", value_len});
-    bool is_list =
-        header == HEADER_ACCEPT || header == HEADER_IF_MATCH || header == HEADER_IF_NONE_MATCH;
+    bool is_list = header == HEADER_ACCEPT || header == HEADER_IF_MATCH ||
+                   header == HEADER_IF_NONE_MATCH || header == HEADER_FORWARDED ||
+                   header == HEADER_VIA || header == HEADER_X_FORWARDED_FOR;
     if (known->data && is_list)
         text = arena_printf(request->arena, "%.*s, %.*s", SLICE_ARGS(*known), SLICE_ARGS(text));
     else if (known->data && (header != HEADER_CONTENT_TYPE || !slice_equal(*known, text)))

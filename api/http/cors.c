@@ -79,6 +79,18 @@ static bool has_local_host(struct request *request) {
                         SLICE_ARGS(slice_head(host, REQUEST_LONGEST_QUOTE)));
 }
 
+// A proxy makes a local address reachable from anywhere, and may rewrite the Host to localhost.
+static bool is_not_proxied(struct request *request) {
+    static const enum header marks[] = {HEADER_FORWARDED, HEADER_X_FORWARDED_FOR, HEADER_VIA};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (request->headers[marks[i]].data)
+            return request_fail(request, PROBLEM_FORBIDDEN,
+                                "The %s header shows that this request came through a proxy, and "
+                                "this server has no token. Set STRUCTD_TOKEN.",
+                                header_name(marks[i]));
+    return true;
+}
+
 static bool is_from_another_site(const struct request *request) {
     struct slice site = request->headers[HEADER_SEC_FETCH_SITE];
     struct slice origin = request->headers[HEADER_ORIGIN];
@@ -92,7 +104,8 @@ static bool is_from_another_site(const struct request *request) {
 }
 
 bool cors_check_origin(struct request *request) {
-    if (!auth_is_required(request->worker->server->auth) && !has_local_host(request))
+    if (!auth_is_required(request->worker->server->auth) &&
+        !(is_not_proxied(request) && has_local_host(request)))
         return false;
     if (!is_from_another_site(request) || is_listed(request))
         return true;

@@ -13,6 +13,7 @@
     X(AUTHORIZATION, "Authorization") \
     X(CONTENT_LENGTH, "Content-Length") \
     X(CONTENT_TYPE, "Content-Type") \
+    X(FORWARDED, "Forwarded") \
     X(HOST, "Host") \
     X(IDEMPOTENCY_KEY, "Idempotency-Key") \
     X(IF_MATCH, "If-Match") \
@@ -22,7 +23,9 @@
     X(SEC_FETCH_MODE, "Sec-Fetch-Mode") \
     X(SEC_FETCH_SITE, "Sec-Fetch-Site") \
     X(TRANSFER_ENCODING, "Transfer-Encoding") \
-    X(UPSTASH_ENCODING, "Upstash-Encoding")
+    X(UPSTASH_ENCODING, "Upstash-Encoding") \
+    X(VIA, "Via") \
+    X(X_FORWARDED_FOR, "X-Forwarded-For")
 // clang-format on
 
 #define HEADER_ENUMERATOR(name, text) HEADER_##name,

@@ -95,11 +95,27 @@ static void every_origin_may_be_listed_only_with_a_token(void **state) {
     http_close(http);
 }
 
+static void a_request_through_a_proxy_needs_a_server_with_a_token(void **state) {
+    struct http *open = http_open(http_config()), *guarded = http_open(config_with(SHOP, "t"));
+    for (const char *const *mark = ARGUMENTS(
+             "Forwarded: for=192.0.2.1", "x-forwarded-for: 192.0.2.1", "Via: 1.1 a\nVia: 1.1 b");
+         *mark; mark++) {
+        assert_answer_problem(http_askf(open, "PUT /string/k {'value':1}\n%s", *mark), 403,
+                              "forbidden", "Set STRUCTD_TOKEN");
+        assert_answer(http_askf(guarded, "PUT /string/k {'value':1}" BEARER "\n%s", *mark), 200,
+                      NULL);
+    }
+    assert_not_found(open, "GET /string/k");
+    http_close(open);
+    http_close(guarded);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_listed_origin_gets_a_preflight_without_a_token),
         cmocka_unit_test(a_listed_origin_can_read_replies_errors_and_events),
         cmocka_unit_test(an_origin_that_is_only_like_a_listed_one_is_refused_even_with_a_token),
+        cmocka_unit_test(a_request_through_a_proxy_needs_a_server_with_a_token),
         cmocka_unit_test(origins_are_taken_as_people_type_them),
         cmocka_unit_test(every_origin_may_be_listed_only_with_a_token),
     };
