@@ -10,7 +10,6 @@
 #include "api/redis/resp.h"
 #include "api/server/listener.h"
 #include "api/server/worker.h"
-
 #include "base/memory.h"
 
 // Connections must leave descriptors for the log, snapshots and the workers' own use.
@@ -34,7 +33,6 @@ static void server_free(struct server *server) {
     memory_free(server->connections);
     auth_free(server->auth);
     tls_context_free(server->tls);
-
     memory_free(server);
 }
 

@@ -40,7 +40,6 @@ bool source_ask(struct transfer_source *source, const struct slice *argv, size_t
     struct reply_item first = reply_peek(*reply);
     if (first.kind != REPLY_ERROR)
         return true;
-
     if (contains(first.bytes, SLICE("NOAUTH ")))
         return failure_set(failure, "the source needs a password: redis://:PASSWORD@HOST:PORT");
     return failure_set(failure, "the source refused %.*s: %.*s", SLICE_ARGS(argv[0]),

@@ -55,7 +55,7 @@ static void damaged_input_is_refused_or_read_within_its_bounds(void **state) {
     size_t refused = 0, len = strlen(EVERY_TYPE);
     for (int round = 0; round < 20000; round++) {
         char *text = malloc(len);
-slice_copy_to(text, SLICE(EVERY_TYPE));
+        slice_copy_to(text, SLICE(EVERY_TYPE));
         for (int i = 0; i < 2; i++)
             text[random_below(&random, len)] = "*$%=-19\r\n"[random_below(&random, 9)];
         const struct resp_value *value = resp_read_value((struct slice){text, len}, &arena);
