@@ -80,6 +80,79 @@ static long long value_in(const struct http_reply *reply, size_t index) {
                    NULL, 10);
 }
 
+// The cookbook's lock with a fencing number. Each holder stalls until its lock has expired.
+static void only_the_latest_holder_of_a_lock_gets_past_the_fence(void **state) {
+    struct crowd *crowd = *state;
+    for (int number = 1; number <= ROUNDS; number++) {
+        for (size_t i = 0; i < CLIENTS; i++)
+            send_from(crowd, i,
+                      "POST /batch {'atomic':true,'if':[{'path':'/string/lock','status':404}],"
+                      "'requests':[{'method':'PUT','path':'/string/lock?value=%zu&ttl=30'},"
+                      "{'method':'POST','path':'/string/fence/incr'}]}",
+                      i);
+        assert_int_equal(collect(crowd), 1);
+        for (size_t i = 0; i < CLIENTS; i++)
+            send_from(
+                crowd, i,
+                "POST /batch {'atomic':true,'if':[{'path':'/string/fence','below':{'value':%d}}],"
+                "'requests':[{'method':'PUT','path':'/string/report?value=%zu'}]}",
+                i == 7 ? number + 1 : (int)i % number + 1, i);
+        assert_int_equal(collect(crowd), 1);
+        assert_http(crowd->http, "GET /string/report", "{'value':'7'}");
+        http_pass_time(crowd->http, 30001);
+    }
+}
+
+static void no_update_brings_back_a_session_that_ended(void **state) {
+    struct crowd *crowd = *state;
+    for (int round = 0; round < ROUNDS; round++) {
+        assert_ok(crowd->http, "PUT /string/session {'value':'ana','ttl':1800}");
+        for (size_t i = 0; i < CLIENTS; i++)
+            send_from(crowd, i,
+                      i == CLIENTS / 2
+                          ? "DELETE /string/session"
+                          : "PUT /string/session {'value':%zu,'keep_ttl':true}\nIf-Match: *",
+                      i);
+        collect(crowd);
+        assert_not_found(crowd->http, "GET /string/session");
+    }
+}
+
+static void counters_and_fields_lose_no_write(void **state) {
+    struct crowd *crowd = *state;
+    const char *const formats[] = {"POST /string/views/incr?initial_ttl=2",
+                                   "PUT /hash/user/%zu?value=1"};
+    for (size_t which = 0; which < COUNT_OF(formats); which++) {
+        for (size_t i = 0; i < CLIENTS; i++)
+            send_from(crowd, i, formats[which], i);
+        assert_int_equal(collect(crowd), CLIENTS);
+    }
+    assert_http(crowd->http, "POST /redis/pipeline [['get','views'],['hlen','user']]",
+                "[{'result':'64'},{'result':64}]");
+}
+
+static void a_job_or_a_ticket_goes_to_one_client(void **state) {
+    struct crowd *crowd = *state;
+    const char *const cases[][3] = {
+        {"POST /list/jobs/push?value=%zu", "POST /list/jobs/pop?move_to=busy:%zu", "values"},
+        {"PUT /set/tickets/%zu", "POST /set/tickets/pop", "members"}};
+    for (size_t which = 0; which < COUNT_OF(cases); which++) {
+        for (size_t stage = 0; stage < 2; stage++) {
+            for (size_t i = 0; i < CLIENTS; i++)
+                send_from(crowd, i, cases[which][stage], i);
+            assert_int_equal(collect(crowd), CLIENTS);
+        }
+        uint64_t taken = 0;
+        for (size_t i = 0; i < CLIENTS; i++) {
+            json_t *item =
+                json_array_get(json_object_get(crowd->replies[i]->json, cases[which][2]), 0);
+            assert_non_null(item);
+            taken |= UINT64_C(1) << strtol(json_string_value(item), NULL, 10);
+        }
+        assert_int_equal(taken, UINT64_MAX);
+    }
+}
+
 static void transfers_keep_their_sum_and_contention_fails_none(void **state) {
     struct crowd *crowd = *state;
     assert_ok(crowd->http, "POST /strings/set {'values':{'a':100000,'b':100000}}");
@@ -121,6 +194,10 @@ int main(void) {
         CROWD_TEST(a_lock_has_one_holder),
         CROWD_TEST(a_sliding_window_admits_exactly_its_limit),
         CROWD_TEST(each_users_like_counts_once),
+        CROWD_TEST(only_the_latest_holder_of_a_lock_gets_past_the_fence),
+        CROWD_TEST(no_update_brings_back_a_session_that_ended),
+        CROWD_TEST(counters_and_fields_lose_no_write),
+        CROWD_TEST(a_job_or_a_ticket_goes_to_one_client),
         CROWD_TEST(transfers_keep_their_sum_and_contention_fails_none),
         CROWD_TEST(repeats_at_the_same_moment_count_once),
     };

@@ -12,7 +12,7 @@
 #include "tests/bench/row.h"
 
 #define CLIENTS 32 // producers, and as many workers
-#define PEER_JOBS 20000
+#define PEER_JOBS 12000
 #define JOB "{\"fields\":{\"to\":\"ana@example.com\"}}"
 
 struct job_load {
@@ -150,9 +150,9 @@ static void compare_job_life(const struct row *row) {
 
 static const struct row queue[] = {
     {"a job's life, one a request", compare_job_life, 2, .work.operations = 1, .durable = true,
-     .items = 100000},
+     .items = 50000},
     {"a job's life, 100 a request", compare_job_life, 8, .work.operations = 100, .durable = true,
-     .items = 1000000},
+     .items = 500000},
     FLAT("append and take beside 1M delayed", DELAYED, TAKE),
     FLAT("append and take beside 1M pending", PENDING, TAKE),
     FLAT("delay a job beside 1M delayed", DELAYED, "XDELAY jobs 1<r1000000:6>0 * n <i>"),
