@@ -22,10 +22,11 @@ build/$(1)/libsupport.a: $(call objects,$(1),$(SUPPORT_SOURCES))
 	@rm -f $$@ && $$(AR) qcs $$@ $$^
 
 build/$(1)/structd: build/$(1)/api/cli/main.o | build/$(1)/libstructd.so
-	@$$(CC) $$($(1)_FLAGS) -o $$@ $$^ $$| -Wl,-rpath,$(CURDIR)/build/$(1) $$(LIBRARIES)
+	@$$(CC) $$($(1)_FLAGS) -o $$@ $$^ $$| -Wl,-rpath,$(CURDIR)/build/$(1) \
+	    $$($(1)_ALLOCATOR) $$(LIBRARIES)
 
 build/$(1)/%_test: build/$(1)/%_test.o build/$(1)/libsupport.a | build/$(1)/libstructd.so
-	@$$(CC) $$($(1)_FLAGS) -o $$@ $$^ $$| -Wl,-rpath,$(CURDIR)/build/$(1) \
+	@$$(CC) $$($(1)_FLAGS) -o $$@ $$^ build/$(1)/libstructd.so -Wl,-rpath,$(CURDIR)/build/$(1) \
 	    $$($(1)_ALLOCATOR) $$(LIBRARIES) -lcmocka -lyaml
 endef
 $(foreach flavour,asan tsan slabs,$(eval $(call test_rules,$(flavour))))
@@ -40,6 +41,10 @@ $(UPSTREAM_TESTS): build/asan/tests/upstream/routes/%: build/asan/tests/http/%.o
 build/clock_shim.so: tests/upstream/clock_shim.c
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) $(WARNINGS) -shared -fPIC -o $@ $<
+
+# What tests/memory/ measures is the server, so those programs need no sanitizer themselves.
+TEST_PROGRAMS := $(patsubst build/asan/tests/memory/%,build/slabs/tests/memory/%,$(TEST_PROGRAMS))
+$(filter build/slabs/tests/memory/%,$(TEST_PROGRAMS)): | build/slabs/structd
 
 TEST_SERVER := build/asan/structd
 

@@ -29,11 +29,11 @@ static inline size_t quota_scratch_limit(const struct quota *quota) {
 // The most bytes that a holder may have. `share` is what the quota counts for it now.
 static inline size_t quota_room(const struct quota *quota, size_t share) {
     size_t scratch = memory_scratch(), limit = quota_scratch_limit(quota);
-    if (UNLIKELY(scratch > limit + quota->most / 2))
-        return share ? share + QUOTA_UNCOUNTED : QUOTA_SMALLEST_ROOM;
+    if (UNLIKELY(scratch >= limit))
+        return scratch > limit + quota->most / 2 ? QUOTA_SMALLEST_ROOM : QUOTA_UNCOUNTED;
     size_t of_others = quota_used(quota) - share;
     size_t unclaimed = quota->most - MIN(of_others, quota->most);
-    return QUOTA_UNCOUNTED + MIN(unclaimed, share + limit - MIN(scratch, limit));
+    return QUOTA_UNCOUNTED + MIN(unclaimed, share + limit - scratch);
 }
 
 // Records a holder's bytes, even past the limit. `*share` starts at 0; record 0 bytes at the end.

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "api/config/memory_budget.h"
 #include "base/machine.h"
 #include "tests/support/http.h"
 #include "tests/support/process.h"
@@ -56,7 +57,7 @@ static void a_lower_limit_loses_nothing_at_start_up(void **state) {
     struct http http;
     process_open(&process);
     start(&process, &http, NULL);
-    assert_int_equal(figure(&http, "max_memory"), machine_memory("") / 4 * 3);
+    assert_in_range(figure(&http, "peak_memory"), machine_memory("") / 2, machine_memory(""));
     fill(&http);
     kill_server(&process, &http);
 
@@ -162,8 +163,18 @@ static void a_cgroups_quota_limits_the_cpus(void **state) {
     process_close(&root);
 }
 
+static void the_default_limits_fit_in_any_container(void **state) {
+    for (size_t memory = 64 * MIB; memory <= 1024 * GIB; memory += memory / 3) {
+        struct config config = config_defaults();
+        config.threads = MIN(memory / (64 * MIB), 64);
+        memory_budget_fit(&config, memory);
+        assert_in_range(memory_budget_peak(&config), memory / 10 * 9, memory);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_default_limits_fit_in_any_container),
         cmocka_unit_test(evicted_keys_stay_gone_after_a_crash),
         cmocka_unit_test(a_lower_limit_loses_nothing_at_start_up),
         cmocka_unit_test(a_large_request_costs_no_key_its_place),

@@ -94,11 +94,81 @@ static void an_empty_group_read_is_not_remembered(void **state) {
     struct http *http = *state;
     assert_ok(http, "PUT /stream/s/groups/g");
     for (int i = 0; i < 2; i++) // the first makes the consumer
-        assert_http(http, "POST /stream/s/groups/g/read" KEY, "{'entries':[],'lost':[]}");
+        assert_http(http, "POST /stream/s/groups/g/read" KEY,
+                    "{'entries':[],'lost':[],'skipped':0}");
     assert_ok(http, "POST /stream/s {'id':'1-0','fields':{'a':'b'}}");
     for (int i = 0; i < 2; i++)
-        assert_http(http, "POST /stream/s/groups/g/read" KEY,
-                    "{'entries':[{'id':'1-0','fields':{'a':'b'},'deliveries':1}],'lost':[]}");
+        assert_http(
+            http, "POST /stream/s/groups/g/read" KEY,
+            "{'entries':[{'id':'1-0','fields':{'a':'b'},'deliveries':1}],'lost':[],'skipped':0}");
+}
+
+#define LOAD "POST /batch\nContent-Type: application/x-ndjson" KEY "\n\n"
+#define LINE(key) "{\"method\":\"POST\",\"path\":\"/string/" key "/incr\"}\n"
+
+static int64_t figure(const struct http_reply *reply, const char *name) {
+    assert_true(json_is_integer(json_object_get(reply->json, name)));
+    return json_integer_value(json_object_get(reply->json, name));
+}
+
+static void a_load_goes_on_where_it_stopped_and_reports_the_same_failures(void **state) {
+    struct http *http = *state;
+    assert_ok(http, "PUT /string/text {'value':'x'}");
+    assert_int_equal(figure(http_ask(http, LOAD LINE("n") LINE("text") "{\n" LINE("n")), "failed"),
+                     2);
+    assert_ok(http, "DELETE /key/text");
+    for (int i = 0; i < 2; i++) {
+        const struct http_reply *reply =
+            http_ask(http, LOAD LINE("n") LINE("text") "{\n" LINE("n") LINE("n"));
+        assert_int_equal(figure(reply, "failed"), 2);
+        assert_int_equal(figure(reply, "succeeded"), 3);
+    }
+    assert_problem(http, LOAD LINE("n"), 422, "idempotency_mismatch", "longer");
+    assert_problem(http, LOAD LINE("m") LINE("text") LINE("m"), 422, "idempotency_mismatch",
+                   "line 2");
+    assert_http(http, "POST /strings/get {'keys':['n','m','text']}", "{'values':['3',null,null]}");
+}
+
+static void records_have_a_budget_of_their_own(void **state) {
+    struct config config = http_config();
+    config.engine.idempotency_memory = 200 * KIB;
+    struct http *http = http_open(config);
+    struct buffer load = {0};
+    for (int i = 0; i < 5000; i++)
+        buffer_append(&load, SLICE(LINE("n")));
+    http_send_bytes(http->client,
+                    "POST /batch\nContent-Type: application/x-ndjson\nIdempotency-Key: load",
+                    buffer_slice(&load));
+    assert_int_equal(figure(http_receive(http->client), "succeeded"), 5000);
+    assert_in_range(figure(http_ask(http, "GET /info"), "idempotency_memory"), 1, 300);
+    buffer_free(&load);
+
+    int count = 0;
+    while (http_askf(http, "POST /string/m/incr\nIdempotency-Key: %d", count)->status == 200)
+        assert_true(++count < 5000);
+    assert_true(count > 1000);
+    assert_problem(http, "POST /string/m/incr" KEY, 507, "idempotency_full",
+                   "--idempotency-memory");
+    assert_http(http, "POST /string/m/incr\nIdempotency-Key: 0", "{'value':1}");
+    assert_int_equal(figure(http_ask(http, "POST /string/m/incr"), "value"), count + 1);
+
+    assert_int_equal(figure(http_ask(http, "DELETE /admin/idempotency" KEY), "deleted"), count + 2);
+    assert_int_equal(figure(http_ask(http, "GET /info"), "idempotency_memory"), 0);
+    assert_int_equal(figure(http_ask(http, "POST /string/m/incr\nIdempotency-Key: 0"), "value"),
+                     count + 2);
+    http_close(http);
+}
+
+static void a_record_lasts_as_long_as_its_flag_says(void **state) {
+    struct config config = http_config();
+    config.idempotency_seconds = 60;
+    struct http *http = http_open(config);
+    assert_http(http, "POST /string/n/incr" KEY, "{'value':1}");
+    http_pass_time(http, 59000);
+    assert_http(http, "POST /string/n/incr" KEY, "{'value':1}");
+    http_pass_time(http, 2000);
+    assert_http(http, "POST /string/n/incr" KEY, "{'value':2}");
+    http_close(http);
 }
 
 int main(void) {
@@ -110,6 +180,9 @@ int main(void) {
         HTTP_TEST(an_empty_pop_is_not_remembered),
         HTTP_TEST(an_empty_group_read_is_not_remembered),
         HTTP_TEST(every_kind_of_batch_runs_once),
+        HTTP_TEST(a_load_goes_on_where_it_stopped_and_reports_the_same_failures),
+        cmocka_unit_test(records_have_a_budget_of_their_own),
+        cmocka_unit_test(a_record_lasts_as_long_as_its_flag_says),
         HTTP_TEST(records_are_out_of_a_clients_reach),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

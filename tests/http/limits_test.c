@@ -16,7 +16,7 @@
 static struct slice repeated(const char *before, size_t count, const char *middle,
                              const char *after) {
     static struct buffer text;
-    text.len = 0;
+    buffer_reset(&text); // the server is in this process, and counts our buffers as its own
     buffer_append(&text, slice_of(before));
     // By doubling, or a large one would outlast the shortest timeouts.
     size_t start = text.len, len = count * strlen(middle);
@@ -146,6 +146,19 @@ static void the_size_of_a_reply_is_limited(void **state) {
                         ->body.len,
                     1000000, 3000000);
 
+    // What counts is the reply as it is rendered, and a write that would answer more is undone.
+    assert_ok(http, "POST /redis ['setrange','zeros',199999,'x']");
+    assert_problem(http, "GET /string/zeros", 413, "too_large", NULL);
+    assert_problem(http, "POST /string/zeros/take", 413, "too_large", NULL);
+    assert_ok(http, "POST /string/zeros/take\nAccept: application/octet-stream");
+    for (int i = 0; i < 11; i++)
+        assert_answer(ask(http, "POST /list/q/push", repeated("{\"value\":\"", 99000, "x", "\"}")),
+                      200, NULL);
+    assert_problem(http, "POST /list/q/pop {'count':11}", 413, "too_large", NULL);
+    resp_send(&test->a, "LPOP q 11");
+    assert_next_starts(&test->a, "-TOOLARGE");
+    assert_http(http, "POST /redis ['llen','q']", "{'result':11}");
+
     // The RESP port sends each answer as it goes, so there the limit is for each.
     resp_send_raw(&test->a, repeated("", 50, "GET k\r\n", ""));
     for (int i = 0; i < 50; i++)
@@ -205,7 +218,7 @@ static void bytes_buffered_over_all_connections_are_limited(void **state) {
     resp_send(&test->b, "GET k");
     assert_next_starts(&test->b, "-UNAVAILABLE");
     assert_ok(http, "PUT /string/small {'value':1}");
-    resp_send_raw(&test->b, repeated("*2\r\n$4\r\nECHO\r\n$100000000\r\n", 20 * MIB, "x", ""));
+    resp_send_raw(&test->b, repeated("*2\r\n$4\r\nECHO\r\n$100000000\r\n", 4 * MIB, "x", ""));
     assert_next_starts(&test->b, "-ERR clients have sent more than --max-buffered");
 
     resp_send_raw(&test->a, SLICE("x\r\n"));

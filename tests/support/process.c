@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/notice.h"
 
 #define START_TIMEOUT_NS 60000000000
@@ -180,4 +181,20 @@ void process_start_redis(struct process *process, const char *program,
 void process_start_structd(struct process *process, const char *program,
                            const char *const *arguments) {
     start_server(process, program, ARGUMENTS("--listen", process->ports[0].address), arguments);
+}
+
+size_t process_peak_resident(const struct process *process) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/status", process->pid);
+    struct buffer status = {0};
+    struct failure failure;
+    if (!file_read(path, &status, &failure))
+        notice_fatal("%s", failure.message);
+    buffer_append_byte(&status, '\0');
+    const char *line = strstr(status.data, "VmHWM:");
+    if (!line)
+        notice_fatal("the process has ended");
+    size_t kib = strtoull(line + strlen("VmHWM:"), NULL, 10);
+    buffer_free(&status);
+    return kib * KIB;
 }

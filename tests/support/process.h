@@ -43,6 +43,9 @@ int process_stop(struct process *process, int signal);
 // Appends all that it has written to standard output and standard error.
 void process_output(const struct process *process, struct buffer *output);
 
+// The most memory that it has had resident, in bytes.
+size_t process_peak_resident(const struct process *process);
+
 // These spawn a server on the first port and await it. If it does not come up, they print its
 // output and end this program. Redis keeps nothing on disk unless `arguments` say otherwise;
 // structd keeps its data in `folder`/data.

@@ -246,7 +246,7 @@ static enum unit_outcome outcome_named(struct slice name) {
                                         [UNIT_IDEMPOTENCY_MISMATCH] = "differs",
                                         [UNIT_ALREADY_RAN] = "already ran"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (slice_is(name, names[i]))
+        if (names[i] && slice_is(name, names[i]))
             return (enum unit_outcome)i;
     return UNIT_DONE;
 }
