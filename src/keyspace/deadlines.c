@@ -71,8 +71,9 @@ void deadlines_scan_earliest(struct deadlines *deadlines, const struct table *ta
         node = 2 * node + (nodes[2 * node] != nodes[node]);
 
     struct range_scan scan = {visit, context, NO_DEADLINE};
-    uint64_t width = (UINT64_C(1) << 32) / deadlines->ranges;
-    uint64_t cursor = (node - deadlines->ranges) * width, end = cursor + width;
+    int width_bits = 32 - __builtin_ctzll(deadlines->ranges);
+    uint64_t cursor = (node - deadlines->ranges) << width_bits;
+    uint64_t end = cursor + (UINT64_C(1) << width_bits);
     do
         cursor = table_scan(table, cursor, visit_item, &scan);
     while (cursor && cursor < end);

@@ -1,6 +1,5 @@
 // Steps of the system's clock, while the server runs and while it is down.
-#include <unistd.h>
-
+#include "tests/support/await.h"
 #include "tests/support/durable.h"
 
 #define HOUR 3600000
@@ -110,8 +109,7 @@ static void the_sweep_removes_keys_without_making_readers_wait(void **state) {
     assert_reply(session, "SET k 1 PX 500", "+OK");
     session_await_commit(session);
     session->clock.now += 501;
-    while (engine_totals(session->engine).keys)
-        usleep(1000);
+    AWAIT(!engine_totals(session->engine).keys);
     simulated_disk_set_sync(session->checked_disk, SYNC_HANGS);
     assert_reply(session, "GET k", "nil");
     bool waits = session->unit.position > engine_committed(session->engine);

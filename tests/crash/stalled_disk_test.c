@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "api/server/server.h"
+#include "tests/support/await.h"
 #include "tests/support/durable.h"
 #include "tests/support/resp.h"
 
@@ -19,8 +20,7 @@ static struct resp_test *serve(struct disk *disk) {
 }
 
 static void await_hanging_sync(struct disk *disk) {
-    while (!simulated_disk_hanging(disk))
-        usleep(1000);
+    AWAIT(simulated_disk_hanging(disk));
 }
 
 // On a new connection, because the server closes idle ones.
@@ -43,9 +43,8 @@ static void a_message_waits_for_the_earlier_writes_of_its_publisher(void **state
         resp_client_connect(&publisher, &test->port);
         simulated_disk_set_sync(disk, SYNC_HANGS);
         resp_send_raw(&publisher, slice_of(pipelines[i]));
-        while (database_command_calls(test->http->server->database,
-                                      command_find(SLICE("publish"))) <= i)
-            usleep(1000);
+        AWAIT(database_command_calls(test->http->server->database, command_find(SLICE("publish"))) >
+              i);
         bool arrived = poll(&(struct pollfd){test->b.fd, POLLIN}, 1, 100);
         simulated_disk_set_sync(disk, SYNC_HONEST);
         assert_false(arrived);
@@ -64,13 +63,11 @@ static void health_reports_a_stall_and_a_held_pop_is_answered_after_it(void **st
     simulated_disk_set_sync(disk, SYNC_HANGS);
     struct http_client *worker = http_client_open(test->http->port);
     http_send(worker, "POST /list/jobs/pop");
-    while (health_of(test) == 200)
-        usleep(20000);
+    AWAIT(health_of(test) != 200);
     assert_int_equal(health_of(test), 503);
     simulated_disk_set_sync(disk, SYNC_HONEST);
     assert_answer(http_receive(worker), 200, "{'key':'jobs','values':['first']}");
-    while (health_of(test) != 200)
-        usleep(1000);
+    AWAIT(health_of(test) == 200);
     http_client_close(worker);
     resp_test_close(test);
     simulated_disk_free(disk);
@@ -110,8 +107,7 @@ static void under_everysec_a_slow_sync_delays_no_write_until_it_is_a_stall(void 
     assert_reply(session, "INCR n", "1");
     await_hanging_sync(disk);
     assert_reply(session, "INCR n", "2");
-    while (!engine_durability(session->engine).disk_stalled)
-        usleep(1000);
+    AWAIT(engine_durability(session->engine).disk_stalled);
     bool second_committed = session->unit.position <= engine_committed(session->engine);
 
     assert_reply(session, "INCR n", "3");

@@ -1,17 +1,12 @@
 // Redis or Valkey servers for the tests of an upstream: alone, replicated, or as a cluster.
 #pragma once
 
-#include <unistd.h>
-
+#include "tests/support/await.h"
 #include "tests/support/http.h"
 #include "tests/support/resp_client.h"
 
 #define NODE_TIMEOUT_US 120000000
 #define NODE_POLL_US 2000
-
-#define AWAIT(condition)                                                                           \
-    for (int waited = 0; !(condition); waited += NODE_POLL_US, usleep(NODE_POLL_US))               \
-    assert_true(waited < NODE_TIMEOUT_US)
 
 struct node {
     struct process process;
