@@ -7,6 +7,7 @@
 
 #include "api/config/memory_budget.h"
 #include "base/machine.h"
+#include "channels/hub.h"
 
 #define VARIABLE_PREFIX "STRUCTD_"
 #define MAX_THREADS 256
@@ -28,6 +29,10 @@ static const char *setting_eviction(const char *text, void *value) {
         }
     }
     return "none, lru, lfu or ttl";
+}
+
+static const char *setting_notifications(const char *text, void *flags) {
+    return notifications_parse(slice_of(text), flags) ? "made of g, x, e, K and E" : NULL;
 }
 
 static const char *setting_count_or_zero(const char *text, void *value) {
@@ -69,6 +74,8 @@ static const struct option {
      "where to serve HTTP; also [::1]:7380 or unix:PATH (127.0.0.1:7380)"},
     {"resp-listen", "HOST:PORT", setting_text, AT(resp_listen),
      "where to serve Redis's wire protocol too (nowhere)"},
+    {"notify-keyspace-events", "FLAGS", setting_notifications, AT(notifications),
+     "Redis's keyspace notifications, such as Ex for expired keys (none)"},
     {"data", "DIR", setting_text, AT(data), "the folder for the log and snapshots (./data)"},
     {"fsync", "always|everysec", setting_fsync, AT(engine.durability.sync_every_second),
      "sync each write before its reply, or all once a second (always)"},

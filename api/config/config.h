@@ -18,9 +18,10 @@ struct config {
     const char *upstream; // or NULL; it may hold a password
     size_t upstream_replicas;
     const char *upstream_ca, *upstream_cert, *upstream_key, *sentinel_password;
-    bool confirmed;     // --yes
-    const char *prefix; // for import and export, or NULL
-    size_t max_body;    // bytes of a JSON body
+    bool confirmed;         // --yes
+    const char *prefix;     // for import and export, or NULL
+    size_t max_body;        // bytes of a JSON body
+    unsigned notifications; // the flags of --notify-keyspace-events
     size_t max_connections, max_buffered;
     size_t request_seconds, idle_seconds, idempotency_seconds;
     size_t slow_milliseconds;

@@ -78,6 +78,7 @@ struct resp_connection {
 
     struct resp_usage usage;
     bool authenticated;
+    bool select_refused;
     struct resp_transaction transaction;
     bool subscribed;
     struct subscriber subscriber;

@@ -1,6 +1,7 @@
 // Dispatches a connection's commands: into a pipeline, into MULTI's queue, or one at a time.
 #include "api/observe/request_stats.h"
 #include "api/redis/connection_command.h"
+#include "api/redis/select.h"
 
 #define MAX_PIPELINE 128
 
@@ -35,10 +36,11 @@ static void reply_in_subscriber_mode(struct resp_connection *connection, const c
         resp_write_bytes(&connection->output, words->argc > 1 ? words->argv[1] : SLICE(""));
         return;
     }
-    refuse(connection, arena_printf(&connection->arena,
-                                    "ERR Can't execute '%s': only (P)SUBSCRIBE / (P)UNSUBSCRIBE / "
-                                    "PING / QUIT / RESET are allowed in this context",
-                                    name));
+    refuse(connection,
+           arena_printf(&connection->arena,
+                        "ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / "
+                        "PING / QUIT / RESET are allowed in this context",
+                        name));
 }
 
 static const char *state_error(const struct resp_connection *connection, unsigned flags) {
@@ -77,6 +79,7 @@ static void run_connection_command(struct resp_connection *connection,
 static void run_single(struct resp_connection *connection, const struct resp_command *words,
                        const struct command *command, struct slice error) {
     struct unit *unit = &connection->job.unit;
+    const char *refusal;
     if (!command && !error.data) {
         run_connection_command(connection, words);
     } else if (!connection->authenticated) {
@@ -85,6 +88,8 @@ static void run_single(struct resp_connection *connection, const struct resp_com
         refuse(connection, error);
     } else if (in_subscriber_mode(connection)) {
         reply_in_subscriber_mode(connection, command->name, words);
+    } else if ((refusal = select_check(&connection->select_refused, command, words->argv))) {
+        refuse(connection, slice_of(refusal));
     } else if (connection->transaction.open) {
         resp_transaction_add(connection, command, words);
     } else {
@@ -121,7 +126,7 @@ bool resp_dispatch(struct resp_connection *connection) {
     struct arena *arena = &connection->arena;
     const struct resp_limits *limits = connection->authenticated ? &trusted : &untrusted;
     bool may_run = connection->authenticated && !connection->transaction.open &&
-                   !in_subscriber_mode(connection);
+                   !in_subscriber_mode(connection) && !connection->select_refused;
     arena_reset(arena);
     while (unit->steps.count < MAX_PIPELINE) {
         struct resp_command words = {0};
@@ -136,7 +141,8 @@ bool resp_dispatch(struct resp_connection *connection) {
         const struct command *command = NULL;
         if (words.argc && !is_connection_command(words.argv[0]))
             command = command_resolve(words.argv, words.argc, arena, &error);
-        if (may_run && command && !(command->flags & COMMAND_BLOCKS)) {
+        if (may_run && command && !(command->flags & COMMAND_BLOCKS) &&
+            !select_is_command(command)) {
             unit_add_resolved(unit, command, words.argv, words.argc);
             connection->parsed += words.len;
             continue;

@@ -131,6 +131,7 @@ static void run_reset(struct connection_call *call) {
     resp_unsubscribe_all(connection);
     set_label(connection, LABEL_NAME, SLICE(""));
     set_version(connection, RESP2);
+    connection->select_refused = false;
     connection->authenticated = !auth_is_required(connection->worker->server->auth);
     reply_status(call->reply, SLICE("RESET"));
 }

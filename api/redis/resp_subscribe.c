@@ -23,7 +23,9 @@ static void write_message(struct resp_connection *connection, const struct messa
     struct buffer *out = &connection->output;
     bool matched = message->kind == TOPIC_CHANNELS;
     resp_write_push(out, matched ? 4 : 3, connection->version);
-    resp_write_bytes(out, matched ? SLICE("pmessage") : SLICE("message"));
+    resp_write_bytes(out, matched            ? SLICE("pmessage")
+                          : message->sharded ? SLICE("smessage")
+                                             : SLICE("message"));
     if (matched)
         resp_write_bytes(out, message->topic);
     resp_write_bytes(out, message->name);
@@ -51,8 +53,17 @@ bool resp_deliver(struct resp_connection *connection, bool all) {
     return false;
 }
 
+// Shard channels are counted apart from channels and patterns.
+static size_t count_subscriptions(const struct resp_connection *connection, enum topic_kind kind) {
+    if (!connection->subscribed)
+        return 0;
+    size_t sharded = connection->subscriber.subscriptions[TOPIC_SHARD_CHANNEL].size;
+    return kind == TOPIC_SHARD_CHANNEL ? sharded
+                                       : subscriber_count(&connection->subscriber) - sharded;
+}
+
 // Sends the command's name, the topic, and the number of subscriptions that the connection now has.
-static void confirm(struct connection_call *call, struct slice topic) {
+static void confirm(struct connection_call *call, enum topic_kind kind, struct slice topic) {
     struct resp_connection *connection = call->connection;
     struct buffer *out = &connection->output;
     resp_write_push(out, 3, connection->version);
@@ -61,22 +72,24 @@ static void confirm(struct connection_call *call, struct slice topic) {
         resp_write_bytes(out, topic);
     else
         resp_write_null(out, connection->version);
-    resp_write_integer(
-        out, connection->subscribed ? (int64_t)subscriber_count(&connection->subscriber) : 0);
+    resp_write_integer(out, (int64_t)count_subscriptions(connection, kind));
 }
 
 // A pattern needs no permission: it brings only the channels that the token may see.
 static const char *subscription_error(const struct connection_call *call, enum topic_kind kind) {
     const struct resp_connection *connection = call->connection;
     size_t held = connection->subscribed ? subscriber_count(&connection->subscriber) : 0;
+    if (kind == TOPIC_SHARD_CHANNEL && !database_is_embedded(connection->worker->server->database))
+        return "ERR SSUBSCRIBE needs the embedded engine; use SUBSCRIBE";
     if (held + call->argc - 1 > MAX_SUBSCRIPTIONS)
         return "ERR a connection may have at most 100,000 subscriptions";
     for (size_t i = 1; i < call->argc; i++) {
         if (call->argv[i].len > LONGEST_TOPIC)
             return "ERR a channel or pattern may be at most 4 KB long";
-        if (kind != TOPIC_CHANNEL && !glob_is_bounded(call->argv[i]))
+        if (kind == TOPIC_CHANNELS && !glob_is_bounded(call->argv[i]))
             return ERROR_GLOB_TOO_LARGE;
-        if (kind == TOPIC_CHANNEL && !access_may_see(resp_access(connection), call->argv[i]))
+        if (kind != TOPIC_CHANNELS && !access_may_see(resp_access(connection), call->argv[i]) &&
+            !notifications_use_channel(call->argv[i]))
             return "NOPERM this token's key patterns do not cover one of the channels";
     }
     return NULL;
@@ -107,7 +120,7 @@ static void subscribe(struct connection_call *call, enum topic_kind kind) {
     }
     for (size_t i = 1; i < call->argc; i++) {
         subscriber_add(&connection->subscriber, kind, call->argv[i]);
-        confirm(call, call->argv[i]);
+        confirm(call, kind, call->argv[i]);
     }
 }
 
@@ -121,7 +134,7 @@ static void unsubscribe_one(struct connection_call *call, enum topic_kind kind,
         if (!subscriber_count(&connection->subscriber))
             resp_unsubscribe_all(connection);
     }
-    confirm(call, topic);
+    confirm(call, kind, topic);
 }
 
 static struct slice any_topic(struct connection_call *call, enum topic_kind kind) {
@@ -158,7 +171,17 @@ static void run_punsubscribe(struct connection_call *call) {
     unsubscribe(call, TOPIC_CHANNELS);
 }
 
+static void run_ssubscribe(struct connection_call *call) {
+    subscribe(call, TOPIC_SHARD_CHANNEL);
+}
+
+static void run_sunsubscribe(struct connection_call *call) {
+    unsubscribe(call, TOPIC_SHARD_CHANNEL);
+}
+
 static const struct connection_command subscription_commands[] = {
+    {"ssubscribe", run_ssubscribe, -2, ALLOW_SUBSCRIBED},
+    {"sunsubscribe", run_sunsubscribe, -1, ALLOW_SUBSCRIBED},
     {"subscribe", run_subscribe, -2, ALLOW_SUBSCRIBED},
     {"psubscribe", run_psubscribe, -2, ALLOW_SUBSCRIBED},
     {"unsubscribe", run_unsubscribe, -1, ALLOW_SUBSCRIBED},

@@ -111,13 +111,16 @@ static bool open_parts(struct server *server, struct failure *failure) {
     if (!server->database)
         return false;
     hub_set_quota(server_hub(server), server->buffered);
+    if (config->notifications && !database_is_embedded(server->database))
+        return failure_set(failure, "set notify-keyspace-events on the upstream itself");
+    hub_set_notifications(server_hub(server), config->notifications, 0);
+    server->resp = resp_new(); // INFO reads it over HTTP too
     server->workers = memory_alloc(config->threads * sizeof *server->workers);
     while (server->worker_count < config->threads)
         worker_init(&server->workers[server->worker_count++], server);
     server->http_listener = listener_open(server, http_address, http_adopt, http_refusal, failure);
     if (!server->http_listener || !config->resp_listen)
         return server->http_listener != NULL;
-    server->resp = resp_new();
     server->resp_listener = listener_open(server, resp_address, resp_adopt, resp_refusal, failure);
     return server->resp_listener != NULL;
 }

@@ -15,6 +15,7 @@
 
 struct hub {
     _Atomic bool watched; // read by every write, so it is kept off the lock's cache line
+    _Atomic unsigned notifications;
     _Alignas(64) pthread_rwlock_t lock;
     struct ordered topics[TOPIC_KIND_COUNT];
     struct prefix_tree globs[TOPIC_KIND_COUNT]; // the same topics, by their literal prefixes
@@ -129,6 +130,7 @@ static const struct message *copy_for_topic(struct delivery *delivery, const str
     struct message message = *delivery->message;
     message.kind = kind;
     message.topic = topic->name;
+    message.key = (struct slice){0};
     if (!hub_has_room(delivery->hub, delivery->first ? topic->name.len : weight_of(&message)))
         return NULL;
     const struct message *copy =
@@ -140,7 +142,8 @@ static const struct message *copy_for_topic(struct delivery *delivery, const str
 
 static void deliver_to_topic(struct delivery *delivery, const struct topic *topic,
                              enum topic_kind kind) {
-    struct slice name = delivery->message->name;
+    struct slice name =
+        delivery->message->key.data ? delivery->message->key : delivery->message->name;
     const struct message *copy = delivery->sends ? copy_for_topic(delivery, topic, kind) : NULL;
     size_t reached = 0, limit = backlog_limit(delivery->hub->quota);
     const struct subscription *subscription;
@@ -175,11 +178,12 @@ static void deliver_to_globs(struct delivery *delivery, enum topic_kind kind) {
 static size_t deliver(struct hub *hub, const struct message *message, bool sends) {
     struct delivery delivery = {hub, message, sends};
     pthread_rwlock_rdlock(&hub->lock);
-    const struct topic *named =
-        message->change ? NULL : find_topic(hub, TOPIC_CHANNEL, message->name);
+    enum topic_kind kind = message->sharded ? TOPIC_SHARD_CHANNEL : TOPIC_CHANNEL;
+    const struct topic *named = message->change ? NULL : find_topic(hub, kind, message->name);
     if (named)
-        deliver_to_topic(&delivery, named, TOPIC_CHANNEL);
-    deliver_to_globs(&delivery, message->change ? TOPIC_KEYS : TOPIC_CHANNELS);
+        deliver_to_topic(&delivery, named, kind);
+    if (!message->sharded)
+        deliver_to_globs(&delivery, message->change ? TOPIC_KEYS : TOPIC_CHANNELS);
     pthread_rwlock_unlock(&hub->lock);
     if (delivery.first)
         message_release(delivery.first, 1);
@@ -190,8 +194,8 @@ void hub_send(struct hub *hub, const struct message *message) {
     deliver(hub, message, true);
 }
 
-size_t hub_count_receivers(struct hub *hub, struct slice channel) {
-    return deliver(hub, &(struct message){.name = channel}, false);
+size_t hub_count_receivers(struct hub *hub, struct slice channel, bool sharded) {
+    return deliver(hub, &(struct message){.name = channel, .sharded = sharded}, false);
 }
 
 void hub_each_topic(struct hub *hub, enum topic_kind kind, topic_visitor *visit, void *context) {
@@ -236,10 +240,21 @@ static struct topic *topic_new(struct hub *hub, enum topic_kind kind, struct sli
 }
 
 static void unlock_after_change(struct hub *hub) {
-    bool watched = hub->topics[TOPIC_KEYS].size > 0;
+    bool watched = hub->topics[TOPIC_KEYS].size > 0 ||
+                   hub->notifications & (NOTIFY_KEYSPACE | NOTIFY_KEYEVENT);
     if (watched != hub_is_watched(hub))
         hub->watched = watched;
     pthread_rwlock_unlock(&hub->lock);
+}
+
+unsigned hub_notifications(const struct hub *hub) {
+    return hub->notifications;
+}
+
+void hub_set_notifications(struct hub *hub, unsigned flags, unsigned kept) {
+    pthread_rwlock_wrlock(&hub->lock);
+    hub->notifications = flags | (hub->notifications & kept);
+    unlock_after_change(hub);
 }
 
 void subscriber_start(struct subscriber *subscriber, struct hub *hub) {

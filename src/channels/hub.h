@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "channels/message.h"
+#include "channels/notifications.h"
 #include "containers/ordered.h"
 #include "protocol/access.h"
 
@@ -38,14 +39,18 @@ void hub_set_quota(struct hub *hub, struct quota *quota);
 // Its subscribers must have stopped.
 void hub_free(struct hub *hub);
 
-// Uses the message's members down to `position`, and borrows them only during the call.
+// Uses the message's members down to `key`, and borrows them only during the call.
 void hub_send(struct hub *hub, const struct message *message);
 // Whether the quota has room for a payload. The subscribers of one that does not fit fall behind.
 bool hub_has_room(const struct hub *hub, size_t len);
 // How many subscriptions a message on this channel would reach.
-size_t hub_count_receivers(struct hub *hub, struct slice channel);
-// Whether anyone subscribes to keys. Takes no lock.
+size_t hub_count_receivers(struct hub *hub, struct slice channel, bool sharded);
+// Whether anyone subscribes to keys, or keyspace notifications are on. Takes no lock.
 bool hub_is_watched(const struct hub *hub);
+// The flags of notify-keyspace-events. Changing them keeps those of the old ones that are in
+// `kept`.
+unsigned hub_notifications(const struct hub *hub);
+void hub_set_notifications(struct hub *hub, unsigned flags, unsigned kept);
 
 typedef void topic_visitor(void *context, struct slice topic);
 

@@ -8,9 +8,10 @@
 #include "base/value_type.h"
 
 enum topic_kind {
-    TOPIC_CHANNEL,  // one channel, by name
-    TOPIC_CHANNELS, // the channels that match a glob
-    TOPIC_KEYS,     // changes to the keys that match a glob
+    TOPIC_CHANNEL,       // one channel, by name
+    TOPIC_CHANNELS,      // the channels that match a glob
+    TOPIC_KEYS,          // changes to the keys that match a glob
+    TOPIC_SHARD_CHANNEL, // one of SPUBLISH's channels, which are apart from the others
     TOPIC_KIND_COUNT
 };
 
@@ -21,6 +22,10 @@ struct message {
     enum value_type type;
     const char *change; // "created", "updated", "deleted", "expired", "evicted" or "flushed"
     uint64_t position;  // nobody may be shown it until the log is committed this far
+    bool sharded;       // from SPUBLISH
+    // Of a keyspace notification: the key that a subscriber must be allowed to see, in place of
+    // `name`. A subscriber's copy does not have it.
+    struct slice key;
 
     // The subscription that brought it.
     enum topic_kind kind;

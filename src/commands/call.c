@@ -46,6 +46,14 @@ void call_wait(struct call *call, struct wait wait, int64_t timeout_ms) {
     dispatch->wait_ms = timeout_ms;
 }
 
+bool call_ignores_key(const struct call *call, struct slice name, enum value_type type) {
+    // A pop that was logged had found its key, perhaps after ignoring another.
+    if (LIKELY(!call->dispatch->resumed && !call_is_replay(call)))
+        return false;
+    const struct key *key = key_inspect(call->scope, name);
+    return key->exists && key->value.type != type;
+}
+
 void call_pin_argument(struct call *call, size_t index, struct slice value) {
     call->argv[index] = arena_copy(call->dispatch->lasting, value);
 }

@@ -78,3 +78,6 @@ void call_effect_value(struct call *call, const struct key *key);
 void call_wait(struct call *call, struct wait wait, int64_t timeout_ms);
 // Replaces an argument for those later runs, such as the ID that "$" means now.
 void call_pin_argument(struct call *call, size_t index, struct slice value);
+// For those later runs: whether to treat this key as absent because it took another type during
+// the wait. As in Redis, only a key that has the wrong type at the start is an error.
+bool call_ignores_key(const struct call *call, struct slice name, enum value_type type);

@@ -1,4 +1,5 @@
-// PUBLISH and PUBSUB. Subscribing belongs to a connection, so each transport does that itself.
+// PUBLISH, SPUBLISH and PUBSUB. Subscribing belongs to a connection, so each transport does that
+// itself.
 #include "base/glob.h"
 #include "commands/arguments.h"
 #include "commands/dispatch.h"
@@ -12,10 +13,10 @@ static bool may_see_all(struct call *call, size_t first, size_t end) {
 
 // The message is sent when the unit commits, so subscribers never get it before the unit's writes
 // are in the log.
-static void run_publish(struct call *call) {
+static void publish(struct call *call, bool sharded) {
     if (!may_see_all(call, 1, 2))
         return;
-    size_t receivers = hub_count_receivers(call->dispatch->hub, call->argv[1]);
+    size_t receivers = hub_count_receivers(call->dispatch->hub, call->argv[1], sharded);
     if (receivers && !hub_has_room(call->dispatch->hub, call->argv[2].len)) {
         call_fail_as(
             call, ERROR_UNAVAILABLE,
@@ -23,11 +24,20 @@ static void run_publish(struct call *call) {
         return;
     }
     if (receivers) {
-        struct publication publication = {blob_new(call->argv[1]), blob_new(call->argv[2])};
+        struct publication publication = {blob_new(call->argv[1]), blob_new(call->argv[2]),
+                                          sharded};
         buffer_append(&call->dispatch->publications,
                       (struct slice){(const char *)&publication, sizeof publication});
     }
     reply_integer(call->reply, (int64_t)receivers);
+}
+
+static void run_publish(struct call *call) {
+    publish(call, false);
+}
+
+static void run_spublish(struct call *call) {
+    publish(call, true);
 }
 
 struct listing {
@@ -44,7 +54,7 @@ static void list_channel(void *context, struct slice channel) {
     }
 }
 
-static void run_pubsub_channels(struct call *call) {
+static void list_channels(struct call *call, enum topic_kind kind) {
     if (call->argc == 3 && !glob_is_bounded(call->argv[2])) {
         call_fail_as(call, ERROR_TOO_LARGE, ERROR_GLOB_TOO_LARGE);
         return;
@@ -55,19 +65,35 @@ static void run_pubsub_channels(struct call *call) {
     }
     struct listing listing = {call};
     size_t opened = reply_open(call->reply, REPLY_ARRAY);
-    hub_each_topic(call->dispatch->hub, TOPIC_CHANNEL, list_channel, &listing);
+    hub_each_topic(call->dispatch->hub, kind, list_channel, &listing);
     reply_close(call->reply, opened, listing.count);
 }
 
-static void run_pubsub_numsub(struct call *call) {
+static void run_pubsub_channels(struct call *call) {
+    list_channels(call, TOPIC_CHANNEL);
+}
+
+static void run_pubsub_shardchannels(struct call *call) {
+    list_channels(call, TOPIC_SHARD_CHANNEL);
+}
+
+static void count_subscribers(struct call *call, enum topic_kind kind) {
     if (!may_see_all(call, 2, call->argc))
         return;
     reply_array(call->reply, 2 * (call->argc - 2));
     for (size_t i = 2; i < call->argc; i++) {
-        size_t count = hub_count_subscribers(call->dispatch->hub, TOPIC_CHANNEL, call->argv[i]);
+        size_t count = hub_count_subscribers(call->dispatch->hub, kind, call->argv[i]);
         reply_bytes(call->reply, call->argv[i]);
         reply_integer(call->reply, (int64_t)count);
     }
+}
+
+static void run_pubsub_numsub(struct call *call) {
+    count_subscribers(call, TOPIC_CHANNEL);
+}
+
+static void run_pubsub_shardnumsub(struct call *call) {
+    count_subscribers(call, TOPIC_SHARD_CHANNEL);
 }
 
 static void count_glob(void *context, struct slice glob) {
@@ -86,12 +112,17 @@ static void run_pubsub_help(struct call *call) {
         "PUBSUB CHANNELS [<glob>]: the channels that have subscribers.",
         "PUBSUB NUMSUB [<channel> ...]: how many subscribe to each by name.",
         "PUBSUB NUMPAT: how many different globs have subscribers.",
+        "PUBSUB SHARDCHANNELS [<glob>], SHARDNUMSUB [<channel> ...]: the same for SSUBSCRIBE.",
     };
     reply_lines(call->reply, lines, COUNT_OF(lines));
 }
 
 static const struct command channel_commands[] = {
     {"publish", run_publish, 3, COMMAND_WRITES, KEYS_NONE, TYPE_NONE, "O(receivers + globs)"},
+    {"spublish", run_spublish, 3, COMMAND_WRITES, KEYS_NONE, TYPE_NONE, "O(receivers)"},
+    {"pubsub|shardchannels", run_pubsub_shardchannels, -2, 0, KEYS_NONE, TYPE_NONE, "O(channels)"},
+    {"pubsub|shardnumsub", run_pubsub_shardnumsub, -2, 0, KEYS_NONE, TYPE_NONE,
+     "O(log N) for each channel"},
     {"pubsub|channels", run_pubsub_channels, -2, 0, KEYS_NONE, TYPE_NONE, "O(channels)"},
     {"pubsub|numsub", run_pubsub_numsub, -2, 0, KEYS_NONE, TYPE_NONE, "O(log N) for each channel"},
     {"pubsub|numpat", run_pubsub_numpat, 2, 0, KEYS_NONE, TYPE_NONE, "O(globs)"},

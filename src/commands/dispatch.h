@@ -11,6 +11,7 @@
 
 struct publication {
     struct blob *channel, *payload;
+    bool sharded;
 };
 
 struct dispatch {
@@ -19,6 +20,7 @@ struct dispatch {
 
     // Set for each unit.
     const struct access *access;
+    bool resumed;                  // the unit has waited, and is running again
     bool resp3;                    // the unit's, or what the running script chose
     struct arena *lasting;         // lives as long as the unit
     struct error refuses_writes;   // if set, the error for any write

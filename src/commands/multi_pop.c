@@ -30,6 +30,8 @@ bool multi_pop_parse(struct call *call, const char *side0, const char *side1,
 
 struct key *multi_pop_open(struct call *call, const struct multi_pop *pop, enum value_type type) {
     for (size_t i = 0; i < pop->key_count; i++) {
+        if (call_ignores_key(call, pop->keys[i], type))
+            continue;
         struct key *key = call_write(call, pop->keys[i], type);
         if (!key || key->exists)
             return key;

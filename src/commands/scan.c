@@ -36,6 +36,8 @@ static bool parse_options(struct scan *scan, size_t first, enum value_type scann
         } else if (has_value && scanned == TYPE_NONE && argument_is(call, i, "type")) {
             scan->has_type = true;
             scan->type = value_type_parse(call->argv[++i]);
+        } else if (scanned == TYPE_NONE && argument_is(call, i, "withtype")) {
+            scan->with_type = true;
         } else if (argument_is(call, i, "novalues")) {
             if (scanned != TYPE_HASH)
                 return call_fail(call, "ERR NOVALUES option can only be used in HSCAN");

@@ -7,6 +7,7 @@ struct scan {
     struct call *call;
     struct reply *reply; // where a step puts what it finds
     bool without_values;
+    bool with_type; // Upstash's WITHTYPE: each key is followed by its type
     bool has_type;
     enum value_type type; // the TYPE filter; TYPE_NONE if its name is unknown
 

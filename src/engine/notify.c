@@ -26,12 +26,30 @@ static void send_changes(struct hub *hub, const struct lock_scope *scope) {
         hub_send(hub, &(struct message){.change = "flushed", .position = scope->position});
 }
 
+static void send_notifications(struct hub *hub, const struct lock_scope *scope) {
+    size_t count;
+    const struct change *changes = lock_scope_changes(scope, &count);
+    for (const struct change *change = changes; change < changes + count; change++) {
+        enum notify_flag class = change->kind == CHANGE_EXPIRED   ? NOTIFY_EXPIRED
+                                 : change->kind == CHANGE_EVICTED ? NOTIFY_EVICTED
+                                                                  : NOTIFY_GENERIC;
+        const char *event = class == NOTIFY_EXPIRED   ? "expired"
+                            : class == NOTIFY_EVICTED ? "evicted"
+                                                      : change->event;
+        if (!event && change->kind == CHANGE_DELETED)
+            event = "del";
+        if (event && change->name.data)
+            notifications_send(hub, class, event, change->name, scope->position);
+    }
+}
+
 static void send_publications(struct dispatch *dispatch, uint64_t position) {
     const struct publication *publications = (struct publication *)dispatch->publications.data;
     for (size_t i = 0; i < dispatch->publications.len / sizeof *publications; i++) {
         hub_send(dispatch->hub, &(struct message){.name = blob_slice(publications[i].channel),
                                                   .payload = publications[i].payload,
-                                                  .position = position});
+                                                  .position = position,
+                                                  .sharded = publications[i].sharded});
         blob_release(publications[i].channel);
         blob_release(publications[i].payload);
     }
@@ -40,8 +58,10 @@ static void send_publications(struct dispatch *dispatch, uint64_t position) {
 
 void worker_notify(struct engine_worker *worker) {
     struct dispatch *dispatch = &worker->dispatch;
-    if (UNLIKELY(dispatch->scope.keeps_names))
+    if (UNLIKELY(dispatch->scope.keeps_names)) {
         send_changes(dispatch->hub, &dispatch->scope);
+        send_notifications(dispatch->hub, &dispatch->scope);
+    }
     if (UNLIKELY(dispatch->publications.len))
         send_publications(dispatch, worker->seen_position);
 }

@@ -272,6 +272,7 @@ bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *
     unit->position = 0;
     worker->dispatch.access = unit->access;
     worker->dispatch.resp3 = unit->resp3;
+    worker->dispatch.resumed = waiter && waiter->links;
     worker->dispatch.lasting = unit->arena;
     worker_consult_log(worker, unit);
     if (unit->mode != UNIT_PIPELINE)

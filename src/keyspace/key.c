@@ -151,6 +151,10 @@ void key_evict(struct key *key) {
 void key_set_deadline(struct key *key, int64_t deadline) {
     key->deadline = deadline;
     key->deadline_passed = deadline <= key->scope->now;
+    if (deadline == NO_DEADLINE)
+        key->event = key->changed ? NULL : "persist"; // replacing a value is not "persist"
+    else
+        key->event = key->deadline_passed ? NULL : "expire";
     key->changed = true;
 }
 

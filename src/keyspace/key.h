@@ -19,6 +19,9 @@ struct key {
     bool exists;        // when it was opened, replaced or deleted
     struct value value; // of an absent key: empty, and of the type that was asked for
     int64_t deadline;   // or NO_DEADLINE; change it with key_set_deadline
+    // The keyspace notification for its change, or NULL. A deletion and a change of the deadline
+    // get theirs without the handler.
+    const char *event;
 
     // Private to src/keyspace.
     struct lock_scope *scope;

@@ -54,8 +54,11 @@ void lock_scope_record(struct lock_scope *scope, const struct key *key, enum cha
                        enum value_type type) {
     if (!scope->keeps_changes && !scope->keeps_names)
         return;
-    struct change change = {
-        .hash = key->hash, .kind = kind, .type = type, .undoable = scope->rollback.depth};
+    struct change change = {.hash = key->hash,
+                            .kind = kind,
+                            .type = type,
+                            .event = key->event,
+                            .undoable = scope->rollback.depth};
     if (scope->keeps_names && key->space == SPACE_KEYS)
         change.name = arena_copy(&scope->names, key->name);
     buffer_append(&scope->changes, (struct slice){(const char *)&change, sizeof change});

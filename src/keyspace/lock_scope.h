@@ -11,6 +11,7 @@ struct change {
     enum change_kind kind;
     enum value_type type : 8;
     bool undoable;
+    const char *event; // as in `struct key`
     struct slice name; // `data` is NULL unless names are kept and the key is visible
 };
 

@@ -93,8 +93,29 @@ static void command_describes_the_declarations(void **state) {
     assert_resp(a, "PING", "+PONG");
 }
 
+static void after_a_refused_select_nothing_reaches_database_0(void **state) {
+    struct resp_test *test = *state;
+    resp_send_raw(
+        &test->a,
+        SLICE("SET before 1\r\nSELECT 1\r\nSET k v\r\nFLUSHDB\r\nEVAL return 0\r\nPING\r\n"));
+    assert_next(&test->a, "+OK");
+    assert_next(&test->a, "-ERR DB index is out of range: structd has only database 0");
+    for (int i = 0; i < 3; i++)
+        assert_true(
+            slice_starts_with(resp_next(&test->a), SLICE("-ERR an earlier SELECT was refused")));
+    assert_next(&test->a, "+PONG");
+    assert_resp(&test->a, "SELECT 0", "+OK");
+    assert_resp(&test->a, "MULTI", "+OK");
+    assert_resp(&test->a, "SET k v", "+QUEUED");
+    assert_int_equal(kind_of_answer(&test->a, "SELECT 2"), REPLY_ERROR);
+    assert_int_equal(kind_of_answer(&test->a, "EXEC"), REPLY_ERROR);
+    assert_resp(&test->a, "RESET", "+RESET");
+    assert_resp(&test->a, "KEYS *", "[\"before\"]");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        RESP_TEST(after_a_refused_select_nothing_reaches_database_0),
         RESP_TEST(hello_chooses_the_protocol),
         cmocka_unit_test(with_a_token_set_nothing_runs_before_auth),
         RESP_TEST(clients_name_themselves_and_see_each_other),

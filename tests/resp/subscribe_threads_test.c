@@ -42,6 +42,22 @@ static void in_resp3_messages_are_pushed_even_during_a_blocking_command(void **s
     assert_false(test->a.pushed);
 }
 
+static void shard_channels_are_apart_from_the_others(void **state) {
+    struct resp_test *test = *state;
+    assert_resp(&test->a, "PSUBSCRIBE *", "[\"psubscribe\", \"*\", 1]");
+    assert_resp(&test->a, "SSUBSCRIBE news", "[\"ssubscribe\", \"news\", 1]");
+    assert_resp(&test->b, "SPUBLISH news x", "1");
+    assert_resp(&test->b, "PUBLISH news y", "1");
+    assert_next(&test->a, "[\"smessage\", \"news\", \"x\"]");
+    assert_next(&test->a, "[\"pmessage\", \"*\", \"news\", \"y\"]");
+    assert_resp(&test->b, "PUBSUB SHARDCHANNELS n*", "[\"news\"]");
+    assert_resp(&test->b, "PUBSUB SHARDNUMSUB news", "[\"news\", 1]");
+    assert_resp(&test->b, "PUBSUB CHANNELS", "[]");
+    assert_resp(&test->a, "PUNSUBSCRIBE", "[\"punsubscribe\", \"*\", 0]");
+    assert_resp(&test->a, "SUNSUBSCRIBE", "[\"sunsubscribe\", \"news\", 0]");
+    assert_resp(&test->a, "PING", "+PONG");
+}
+
 static void publish_megabytes(struct resp_client *client, size_t count) {
     static char bytes[MIB];
     while (count--)
@@ -81,6 +97,7 @@ int main(void) {
         RESP_TEST(a_subscriber_gets_messages_by_name_and_by_pattern),
         RESP_TEST(in_resp2_a_subscriber_may_only_listen),
         RESP_TEST(in_resp3_messages_are_pushed_even_during_a_blocking_command),
+        RESP_TEST(shard_channels_are_apart_from_the_others),
         RESP_TEST(no_message_follows_the_last_unsubscription),
         RESP_TEST(a_subscriber_that_falls_behind_is_told_and_dropped),
     };

@@ -104,7 +104,8 @@ static void translate(const struct upstream_session *session, struct unit *unit,
         copy_listed_keys(unit, reply);
     } else if (policy == POLICY_PUBLISH && reply->type == REPLY_INTEGER) {
         // The upstream counts front ends, each of which takes every message.
-        reply_integer(&unit->reply, (int64_t)hub_count_receivers(session->hub, step->argv[1]));
+        reply_integer(&unit->reply,
+                      (int64_t)hub_count_receivers(session->hub, step->argv[1], false));
     } else {
         answer_copy(&unit->reply, reply);
     }

@@ -101,6 +101,8 @@ static void run_restore(struct call *call) {
         return;
     key_replace(key, value);
     key_set_deadline(key, deadline);
+    if (deadline > call->now)
+        key->event = "restore";
     reply_ok(call->reply);
 }
 

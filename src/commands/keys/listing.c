@@ -10,10 +10,13 @@
 
 static void offer_key(void *context, const struct key *key) {
     struct scan *scan = context;
-    if (!call_may_see(scan->call, key->name) || (scan->has_type && key->value.type != scan->type))
+    if (!call_may_see(scan->call, key->name) || (scan->has_type && key->value.type != scan->type)) {
         scan->seen++;
-    else if (scan_accepts(scan, key->name, 1))
+    } else if (scan_accepts(scan, key->name, 1 + scan->with_type)) {
         reply_bytes(scan->reply, key->name);
+        if (scan->with_type)
+            reply_text(scan->reply, value_type_redis_name(key->value.type));
+    }
 }
 
 static uint64_t scan_keys(struct scan *scan, const void *object, uint64_t cursor) {

@@ -17,9 +17,10 @@ static void run_del(struct call *call) {
     reply_integer(call->reply, deleted);
 }
 
-static void place(struct key *key, struct value value, int64_t deadline) {
+static void place(struct key *key, struct value value, int64_t deadline, const char *event) {
     key_replace(key, value);
     key_set_deadline(key, deadline);
+    key->event = event;
 }
 
 static void rename_key(struct call *call, bool overwrites) {
@@ -32,7 +33,9 @@ static void rename_key(struct call *call, bool overwrites) {
     bool moves = to != from && (overwrites || !to->exists);
     if (moves) {
         int64_t deadline = from->deadline;
-        place(to, key_take(from), deadline);
+        place(to, key_take(from), deadline, "rename_to");
+        from->event = "rename_from";
+        key_close(from); // so that its event comes first
     }
     if (overwrites)
         reply_ok(call->reply);
@@ -78,7 +81,7 @@ static void run_copy(struct call *call) {
     if (!memory_reserve(MEMORY_KEPT, size) || !memory_reserve(MEMORY_SCRATCH, size))
         return;
     if (copies)
-        place(to, value_copy(&from->value, call->scratch), from->deadline);
+        place(to, value_copy(&from->value, call->scratch), from->deadline, "copy_to");
     reply_integer(call->reply, copies);
 }
 

@@ -116,10 +116,11 @@ static void move(struct call *call, enum deque_end from, enum deque_end to) {
     int64_t timeout_ms = 0;
     if (blocks && !argument_timeout(call, call->argc - 1, &timeout_ms))
         return;
-    struct key *source = call_write(call, call->argv[1], TYPE_LIST);
+    bool ignored = call_ignores_key(call, call->argv[1], TYPE_LIST);
+    struct key *source = call_write(call, call->argv[1], ignored ? TYPE_NONE : TYPE_LIST);
     if (!source)
         return;
-    if (!source->exists) {
+    if (ignored || !source->exists) {
         reply_null(call->reply);
         if (blocks)
             call_wait(call, (struct wait){call->argv + 1, 1, TYPE_LIST}, timeout_ms);

@@ -131,7 +131,12 @@ static bool plain_position(struct call *call, const struct stream *stream, size_
 static struct stream_id *positions(struct call *call, const struct reading *reading) {
     struct stream_id *after = ARENA_ARRAY(call->scratch, struct stream_id, reading->key_count);
     for (size_t i = 0; i < reading->key_count; i++) {
-        const struct key *key = call_read(call, call->argv[reading->keys_at + i], TYPE_STREAM);
+        struct slice name = call->argv[reading->keys_at + i];
+        if (!reading->grouped && call_ignores_key(call, name, TYPE_STREAM)) {
+            after[i] = STREAM_ID_MAX;
+            continue;
+        }
+        const struct key *key = call_read(call, name, TYPE_STREAM);
         size_t id_at = reading->keys_at + reading->key_count + i;
         if (!key || !(reading->grouped ? group_position(call, reading, key, id_at, &after[i])
                                        : plain_position(call, key->value.stream, id_at, &after[i])))
@@ -225,6 +230,8 @@ static bool read_as_member(struct call *call, struct reading *reading, struct sl
 
 static bool read_plainly(struct call *call, const struct reading *reading, struct slice name,
                          struct stream_id after) {
+    if (call_ignores_key(call, name, TYPE_STREAM))
+        return false;
     struct stream_cursor cursor;
     cursor_start_after(&cursor, call_read(call, name, TYPE_STREAM)->value.stream, after);
     return reply_entries(call->reply, &cursor, (size_t)reading->count) > 0;

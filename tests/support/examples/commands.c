@@ -154,6 +154,8 @@ const struct example example_commands[] = {
 
     {ROLE_READ, "PUBSUB CHANNELS *", "[]"},
     {ROLE_READ, "PUBSUB NUMSUB @channel @other", "['channel', 0, 'other', 0]"},
+    {ROLE_READ, "PUBSUB SHARDCHANNELS *", "[]"},
+    {ROLE_READ, "PUBSUB SHARDNUMSUB @channel", "['channel', 0]"},
     {ROLE_READ, "PUBSUB NUMPAT", "0"},
     {ROLE_READ, "PUBSUB HELP", "[+PUBSUB CHANNELS ...]"},
     {ROLE_READ, "EVAL_RO \"return redis.call('GET', ARGV[1])\" 1 @string @text", "'secret'"},
@@ -318,6 +320,7 @@ const struct example example_commands[] = {
     {ROLE_WRITE, "VSETATTR @vector ana {\"n\":2}", "1"},
 
     {ROLE_WRITE, "PUBLISH @channel a", "0"},
+    {ROLE_WRITE, "SPUBLISH @channel a", "0"},
     {ROLE_WRITE, "EVAL \"return redis.call('DEL', ARGV[1])\" 1 @string @text", "1"},
     {ROLE_WRITE, "EVALSHA " SCRIPT_NAME " 1 @string DEL", "1"},
 

@@ -1,74 +1,17 @@
-// What the server says about itself in Redis's terms: INFO, CONFIG and ROLE.
-#include <ctype.h>
+#include "api/redis/info.h"
+
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "api/config/version.h"
 #include "api/redis/connection_command.h"
-#include "base/glob.h"
 #include "base/machine.h"
 
-#define LONGEST_PATTERN 128
+const char *info_eviction_policy(const struct server *server) {
+    static const char *const names[EVICTION_POLICY_COUNT] = {"noeviction", "allkeys-lru",
+                                                             "allkeys-lfu", "volatile-ttl"};
 
-struct setting {
-    const char *name;
-    struct slice value;
-};
-
-enum { SETTING_COUNT = 9 };
-
-static const char *const policy_names[EVICTION_POLICY_COUNT] = {"noeviction", "allkeys-lru",
-                                                                "allkeys-lfu", "volatile-ttl"};
-
-static void list_settings(const struct connection_call *call,
-                          struct setting settings[SETTING_COUNT]) {
-    const struct server *server = call->connection->worker->server;
-    const struct config *config = &server->config;
-    const struct setting all[SETTING_COUNT] = {
-        {"appendfsync",
-         config->engine.durability.sync_every_second ? SLICE("everysec") : SLICE("always")},
-        {"appendonly", config->ephemeral ? SLICE("no") : SLICE("yes")},
-        {"databases", SLICE("1")},
-        {"maxclients", arena_integer(call->arena, (int64_t)server->connections->most)},
-        {"maxmemory", arena_integer(call->arena, (int64_t)config->engine.max_memory)},
-        {"maxmemory-policy", slice_of(policy_names[config->engine.eviction])},
-        {"proto-max-bulk-len", arena_integer(call->arena, RESP_LONGEST_ARGUMENT)},
-        {"save", SLICE("")}, // snapshots follow the log's size, not a schedule
-        {"timeout", SLICE("0")},
-    };
-    memcpy(settings, all, sizeof all);
-}
-
-static void run_config_get(struct connection_call *call) {
-    struct setting settings[SETTING_COUNT];
-    list_settings(call, settings);
-    bool wanted[SETTING_COUNT] = {0};
-    for (size_t i = 2; i < call->argc; i++) {
-        struct slice pattern = arena_copy(call->arena, slice_head(call->argv[i], LONGEST_PATTERN));
-        for (char *at = (char *)pattern.data; *at; at++)
-            *at = (char)tolower((uint8_t)*at);
-        bool known = strpbrk(pattern.data, "*?[");
-        for (size_t j = 0; j < SETTING_COUNT; j++)
-            if (glob_match(pattern, slice_of(settings[j].name)))
-                known = wanted[j] = true;
-        if (!known) {
-            reply_error(call->reply, "ERR structd has no setting '%s'", pattern.data);
-            return;
-        }
-    }
-    size_t opened = reply_open(call->reply, REPLY_MAP), count = 0;
-    for (size_t i = 0; i < SETTING_COUNT; i++) {
-        if (wanted[i]) {
-            reply_text(call->reply, settings[i].name);
-            reply_bytes(call->reply, settings[i].value);
-            count += 2;
-        }
-    }
-    reply_close(call->reply, opened, count);
-}
-
-static void run_config_set(struct connection_call *call) {
-    reply_error(call->reply, "ERR structd takes its settings at start-up; see structd --help");
+    return names[server->config.engine.eviction];
 }
 
 static void write_server(const struct server *server, struct buffer *out) {
@@ -91,7 +34,7 @@ static void write_memory(const struct server *server, struct buffer *out) {
     buffer_printf(out, "used_memory:%zu\r\nused_memory_human:%.2fM\r\n", used, (double)used / MIB);
     buffer_printf(out, "used_memory_rss:%zu\r\nmaxmemory:%zu\r\nmaxmemory_policy:%s\r\n",
                   machine_resident_memory(), server->config.engine.max_memory,
-                  policy_names[server->config.engine.eviction]);
+                  info_eviction_policy(server));
 }
 
 static void write_persistence(const struct server *server, struct buffer *out) {
@@ -146,29 +89,35 @@ static const struct section {
     {"Keyspace", write_keyspace, true, true},
 };
 
-static bool asks_for(const struct connection_call *call, const char *section) {
-    for (const struct slice *word = call->argv + 1; word < call->argv + call->argc; word++)
+static bool asks_for(const struct slice *argv, size_t argc, const char *section) {
+    for (const struct slice *word = argv + 1; word < argv + argc; word++)
         if (slice_is(*word, section) || slice_is(*word, "all") || slice_is(*word, "everything") ||
             slice_is(*word, "default"))
             return true;
-    return call->argc == 1;
+    return argc == 1;
 }
 
-static void run_info(struct connection_call *call) {
-    const struct access *access = resp_access(call->connection);
-    const struct server *server = call->connection->worker->server;
+struct slice info_text(const struct server *server, const struct access *access,
+                       const struct slice *argv, size_t argc, struct arena *arena) {
     struct buffer text = {0};
     for (const struct section *section = sections; section < sections + COUNT_OF(sections);
          section++) {
-        if (asks_for(call, section->name) &&
+        if (asks_for(argv, argc, section->name) &&
             (database_is_embedded(server->database) || !section->needs_engine) &&
             !(section->is_server_wide && access_is_scoped(access))) {
             buffer_printf(&text, "%s# %s\r\n", text.len ? "\r\n" : "", section->name);
             section->write(server, &text);
         }
     }
-    reply_bytes(call->reply, buffer_slice(&text));
+    struct slice copy = arena_copy(arena, buffer_slice(&text));
     buffer_free(&text);
+    return copy;
+}
+
+static void run_info(struct connection_call *call) {
+    reply_bytes(call->reply,
+                info_text(call->connection->worker->server, resp_access(call->connection),
+                          call->argv, call->argc, call->arena));
 }
 
 static void run_role(struct connection_call *call) {
@@ -181,7 +130,5 @@ static void run_role(struct connection_call *call) {
 static const struct connection_command info_commands[] = {
     {"info", run_info, -1},
     {"role", run_role, 1},
-    {"config|get", run_config_get, -3},
-    {"config|set", run_config_set, -4},
 };
 REGISTER_CONNECTION_COMMANDS(info_commands);
