@@ -93,6 +93,9 @@ paths:
       summary: Describe a key
       x-keywords: TYPE, EXISTS, TTL, PTTL, MEMORY USAGE
       x-complexity: O(1)
+      parameters:
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: What the key holds.
@@ -254,6 +257,9 @@ paths:
       summary: Read a string
       x-keywords: GET, cache
       x-complexity: O(1)
+      parameters:
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: The value.
@@ -503,6 +509,8 @@ paths:
           description: Only these fields.
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: A page of fields.
@@ -593,6 +601,9 @@ paths:
       summary: Read a field
       x-keywords: HGET, HEXISTS
       x-complexity: O(1)
+      parameters:
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: The value.
@@ -746,6 +757,8 @@ paths:
           description: The last index, included. Lifts the default limit.
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: A page of elements.
@@ -783,6 +796,9 @@ paths:
       summary: Read an element
       x-keywords: LINDEX
       x-complexity: O(1) at the ends, O(n) in the middle
+      parameters:
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: The value.
@@ -1046,6 +1062,8 @@ paths:
       parameters:
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: A page of members, in no order.
@@ -1079,6 +1097,9 @@ paths:
       x-keywords: SISMEMBER
       description: A 404 if it is not in the set.
       x-complexity: O(1)
+      parameters:
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: The member is there.
@@ -1436,6 +1457,8 @@ paths:
           description: Skip this many of the range.
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: A page of members, in order.
@@ -1468,6 +1491,9 @@ paths:
       summary: Read a member's score and rank
       x-keywords: ZSCORE, ZRANK, ZREVRANK, leaderboard
       x-complexity: O(log n)
+      parameters:
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: >-
@@ -2012,6 +2038,9 @@ paths:
       tags: [Streams]
       summary: Read an entry
       x-complexity: O(log n)
+      parameters:
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: An entry.
@@ -2073,6 +2102,9 @@ paths:
       summary: List the consumer groups
       x-keywords: XINFO GROUPS
       x-complexity: O(groups)
+      parameters:
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: The stream's groups.
@@ -2099,6 +2131,9 @@ paths:
       tags: [Streams]
       summary: Describe a consumer group
       x-complexity: O(groups)
+      parameters:
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: A consumer group.
@@ -2342,6 +2377,8 @@ paths:
         - {name: consumer, in: query, schema: {type: string}, description: Only this consumer's.}
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: A page of the entries that a consumer holds or that are delayed.
@@ -2370,6 +2407,8 @@ paths:
           in: query
           schema: {type: integer}
           description: The last bit offset, included.
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: How many bits are set, and the offsets of the first 1 and the first 0.
@@ -2406,6 +2445,9 @@ paths:
       summary: Read a bit
       x-keywords: GETBIT
       x-complexity: O(1)
+      parameters:
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: The bit.
@@ -2591,6 +2633,8 @@ paths:
           in: query
           schema: {type: array, items: {type: string}}
           description: Count the union with these keys.
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200': {$ref: '#/components/responses/Count'}
         default: {$ref: '#/components/responses/Problem'}
@@ -2693,6 +2737,8 @@ paths:
         - {name: height, in: query, schema: {type: number}}
         - {name: unit, in: query, schema: {type: string, enum: [m, km, mi, ft], default: m}}
         - $ref: '#/components/parameters/Limit'
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: Members, nearest first.
@@ -2733,6 +2779,8 @@ paths:
           schema: {type: string}
           description: Also give the distance to this member.
         - {name: unit, in: query, schema: {type: string, enum: [m, km, mi, ft], default: m}}
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: A member and its position.
@@ -2830,6 +2878,8 @@ paths:
           in: query
           schema: {type: string}
           description: A part of the document, by RFC 6901.
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: The value itself.
@@ -2983,6 +3033,8 @@ paths:
       parameters:
         - $ref: '#/components/parameters/Limit'
         - $ref: '#/components/parameters/Cursor'
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: A page of members, in order of name.
@@ -3015,6 +3067,9 @@ paths:
       summary: Read a vector
       x-keywords: VEMB, VGETATTR
       x-complexity: O(dimensions)
+      parameters:
+        - $ref: '#/components/parameters/Every'
+        - $ref: '#/components/parameters/Ticket'
       responses:
         '200':
           description: A member, its vector and its attributes.
@@ -3226,6 +3281,35 @@ paths:
             text/event-stream:
               schema: {$ref: '#/components/schemas/KeyChange'}
               example: {key: 'user:42', type: hash, change: updated}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /events:
+    get:
+      operationId: subscribe
+      tags: [Messages]
+      summary: Follow up to 100 things on one connection
+      description: >-
+        Each query parameter is a subscription, `NAME=PATH`, whose path is a live read, a stream, a
+        channel or `/watch`, percent-encoded with its own query. Its data events are named `NAME`.
+        `gap` and `problem` events have a `subscription` member. One `Last-Event-ID` resumes every
+        stream.
+      x-complexity: The sum of its subscriptions
+      parameters:
+        - name: subscriptions
+          in: query
+          required: true
+          style: form
+          explode: true
+          schema: {type: object, additionalProperties: {type: string}, maxProperties: 100}
+          example: {top: '/zset/board?order=desc&limit=10', general: '/stream/room:general?after=$'}
+        - $ref: '#/components/parameters/Ticket'
+      responses:
+        '200':
+          description: The events of all the subscriptions.
+          content:
+            text/event-stream:
+              schema: {type: string}
+              example: "event: general\nid: 5e0c41f7:1-0\ndata: {\"id\":\"1-0\",\"fields\":{\"text\":\"hi\"}}\n\n"
         default: {$ref: '#/components/responses/Problem'}
 
   /batch:
@@ -3611,6 +3695,14 @@ components:
       in: query
       schema: {$ref: '#/components/schemas/Seconds'}
       description: The same, but only if the key has none.
+    Every:
+      name: every
+      in: query
+      schema: {type: number, minimum: 0}
+      description: >-
+        With `Accept: text/event-stream` this read is live: its body comes as a data event at once,
+        and again whenever it changes, at most once in this many seconds (0.05). The data is `null`
+        while the read is a 404.
     Ticket:
       name: ticket
       in: query

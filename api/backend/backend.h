@@ -36,6 +36,20 @@ struct job {
     struct upstream_job *upstream;
 };
 
+// Is told of every change to some keys, and perhaps of others.
+struct observer {
+    struct task changed; // posted to the backend's loop
+    const struct slice *keys;
+    size_t key_count;
+
+    // The rest is the backend's, and zero at first.
+    struct loop *loop;
+    union {
+        struct waiter waiter;
+        struct blocked_client *client;
+    };
+};
+
 struct backend {
     // Returns true if the job has finished; otherwise `done` is called later, never from in here.
     bool (*submit)(struct backend *backend, struct job *job);
@@ -51,6 +65,11 @@ struct backend {
     // If set: as engine_prefetch and engine_committed.
     void (*prefetch)(struct backend *backend, struct slice key, bool again);
     uint64_t (*committed)(struct backend *backend);
+    // Call it before each read of the keys: it may have had no effect while the data was loading.
+    void (*observe)(struct backend *backend, struct observer *observer);
+    void (*stop_observing)(struct backend *backend, struct observer *observer);
+    // If set: as engine_next_expiry.
+    int64_t (*next_expiry)(struct backend *backend, const struct observer *observer);
 };
 
 // For backends: makes `woken`, `timeout` and `recheck` each call `try_again`.

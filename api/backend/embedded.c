@@ -179,6 +179,28 @@ static uint64_t committed_position(struct backend *backend) {
     return engine_committed(embedded_of(backend)->engine);
 }
 
+static void wake_observer(struct waiter *waiter) {
+    struct observer *observer = CONTAINER_OF(waiter, struct observer, waiter);
+    loop_post(observer->loop, &observer->changed);
+}
+
+static void observe(struct backend *backend, struct observer *observer) {
+    if (!observer->loop) {
+        observer->loop = embedded_of(backend)->loop;
+        observer->waiter.wake = wake_observer;
+    }
+    engine_observe(embedded_of(backend)->worker, observer->keys, observer->key_count,
+                   &observer->waiter);
+}
+
+static void stop_observing(struct backend *backend, struct observer *observer) {
+    engine_stop_observing(embedded_of(backend)->worker, &observer->waiter);
+}
+
+static int64_t next_expiry(struct backend *backend, const struct observer *observer) {
+    return engine_next_expiry(embedded_of(backend)->worker, observer->keys, observer->key_count);
+}
+
 static void embedded_free(struct backend *backend) {
     struct embedded *embedded = embedded_of(backend);
     engine_worker_free(embedded->worker);
@@ -189,14 +211,15 @@ static void embedded_free(struct backend *backend) {
 
 struct backend *embedded_new(struct engine *engine, struct loop *loop) {
     struct embedded *embedded = memory_alloc(sizeof *embedded);
-    *embedded =
-        (struct embedded){.backend = {submit, cancel, embedded_free, watch, unwatch,
-                                      .prefetch = prefetch_key, .committed = committed_position},
-                          .engine = engine,
-                          .worker = engine_worker_new(engine),
-                          .loop = loop,
-                          .request_commit = {request_commit},
-                          .committed = {release_committed}};
+    *embedded = (struct embedded){
+        .backend = {submit, cancel, embedded_free, watch, unwatch, .prefetch = prefetch_key,
+                    .committed = committed_position, .observe = observe,
+                    .stop_observing = stop_observing, .next_expiry = next_expiry},
+        .engine = engine,
+        .worker = engine_worker_new(engine),
+        .loop = loop,
+        .request_commit = {request_commit},
+        .committed = {release_committed}};
     TAILQ_INIT(&embedded->uncommitted);
     return &embedded->backend;
 }

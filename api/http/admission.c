@@ -37,24 +37,32 @@ static bool has_clear_framing(struct request *request) {
                         "The only Transfer-Encoding that is understood is chunked.");
 }
 
-// EventSource cannot send a header, so a request for events may have a ticket in its query.
-static struct slice ticket_of(struct request *request) {
-    struct url_pair *pairs;
-    size_t count;
-    if (!request->route || !request->route->serve_events ||
-        !request_header_has(request, HEADER_ACCEPT, "text/event-stream") ||
-        !url_split_query(request->query, request->arena, &pairs, &count))
-        count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (slice_equal(pairs[i].name, slice_of(param_ticket.name)))
-            return pairs[i].value;
-    return (struct slice){0};
+static bool wants_events(const struct request *request) {
+    const struct route *route = request->route;
+    if (!route || route->method != GET)
+        return false;
+    if (route->serve_events && route->serve == route->serve_events)
+        return true;
+    return request_header_has(request, HEADER_ACCEPT, "text/event-stream") &&
+           (route->serve_events || route_is_live(route));
 }
 
-static bool authenticate(struct request *request) {
+// EventSource cannot send a header, so the query of a request for events may stand in for two.
+// Returns the ticket.
+static struct slice take_event_params(struct exchange *exchange) {
+    struct request *request = &exchange->request;
+    struct slice resumed = url_take_pair(&request->query, "lastEventId", request->arena);
+    if (!request->headers[HEADER_LAST_EVENT_ID].len)
+        request->headers[HEADER_LAST_EVENT_ID] = resumed;
+    exchange->query_len = request->query.len;
+    return url_take_pair(&request->query, param_ticket.name, request->arena);
+}
+
+static bool authenticate(struct request *request, struct slice ticket) {
     struct auth *auth = request->worker->server->auth;
     struct slice token = request->headers[HEADER_AUTHORIZATION];
-    struct slice ticket = token.data ? (struct slice){0} : ticket_of(request);
+    if (token.data)
+        ticket = (struct slice){0};
     bool bearer = slice_is(slice_split(&token, ' '), "Bearer");
     request->unit->access =
         bearer ? auth_find(auth, slice_trim(token)) : auth_find_by_ticket(auth, ticket);
@@ -71,7 +79,8 @@ static bool authenticate(struct request *request) {
                         bearer ? "That token is not known." : "This server needs a token.");
 }
 
-static void admit(struct request *request, struct slice method) {
+static void admit(struct exchange *exchange, struct slice method) {
+    struct request *request = &exchange->request;
     if (!cors_check_origin(request))
         return;
     if (slice_equal(method, SLICE("OPTIONS")) && cors_add_headers(request)) {
@@ -79,7 +88,10 @@ static void admit(struct request *request, struct slice method) {
         return;
     }
     bool found = route_find(request);
-    if ((!auth_is_required(request->worker->server->auth) || authenticate(request)) && found)
+    exchange->wants_events = wants_events(request);
+    struct slice ticket = exchange->wants_events ? take_event_params(exchange) : (struct slice){0};
+    if ((!auth_is_required(request->worker->server->auth) || authenticate(request, ticket)) &&
+        found)
         request_has_role(request);
     cors_add_headers(request);
 }
@@ -119,7 +131,7 @@ bool admission_check(struct exchange *exchange, struct slice method) {
     MHD_get_connection_values_n(exchange->connection, MHD_HEADER_KIND, take_header, request);
     if (request->problem || !has_clear_framing(request))
         return false;
-    admit(request, method);
+    admit(exchange, method);
 
     bool raw =
         request->route && request->route->flags & ROUTE_RAW_BODY && request_has_raw_body(request);

@@ -19,6 +19,7 @@ struct daemon {
 
 struct http {
     struct worker *worker;
+    void (*serve_live)(struct exchange *exchange);
     struct daemon *daemons;
     struct timer tick;
     LIST_HEAD(, exchange) active, spare;

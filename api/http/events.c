@@ -3,10 +3,9 @@
 #include "api/state/worker.h"
 
 #define HEARTBEAT_MS 15000
-#define ROUND_BYTES (256 * KIB)
+#define ROUND_BYTES (32 * KIB)
 // What EventSource is told to wait before it reconnects.
 #define RETRY_SOON "retry: 50\n\n"
-#define RETRY_LATER "retry: 1000\n\n"
 
 static struct loop *loop_of(const struct events *events) {
     return events->request->worker->loop;
@@ -32,7 +31,7 @@ static void send_headers(struct exchange *exchange) {
     exchange_start_stream(exchange);
 }
 
-static void open_response(struct events *events) {
+void events_begin_response(struct events *events) {
     if (events->open)
         return;
     events->open = true;
@@ -49,16 +48,9 @@ static void write_id(struct events *events, struct slice id) {
     append(events, SLICE("\n"));
 }
 
-void events_send_id(struct events *events, struct slice id) {
-    write_id(events, id);
-    if (events->open)
-        append(events, SLICE("\n"));
-    open_response(events);
-}
-
 struct json_writer *events_begin(struct events *events, const char *name, struct slice id) {
     struct json_writer *json = &events->request->json;
-    open_response(events);
+    events_begin_response(events);
     if (name)
         buffer_printf(json->out, "event: %s\n", name);
     if (id.len)
@@ -73,32 +65,8 @@ void events_finish(struct events *events) {
     events->deadline_ns = 0;
 }
 
-// A further line has no space after its colon unless its text needs one. Upstash's SDK takes every
-// line that begins "data: " for a message of its own, which a payload could then forge.
-static void append_lines(struct events *events, struct slice text) {
-    size_t start = 0;
-    for (size_t i = 0; i < text.len; i++) {
-        if (text.data[i] != '\r' && text.data[i] != '\n')
-            continue;
-        append(events, (struct slice){text.data + start, i - start});
-        i += slice_starts_with(slice_skip(text, i), SLICE("\r\n"));
-        start = i + 1;
-        bool indented = slice_starts_with(slice_skip(text, start), SLICE(" "));
-        append(events, indented ? SLICE("\ndata: ") : SLICE("\ndata:"));
-    }
-    append(events, (struct slice){text.data + start, text.len - start});
-}
-
-void events_send_text(struct events *events, const struct slice *parts, size_t count) {
-    open_response(events);
-    append(events, SLICE("data: "));
-    for (size_t i = 0; i < count; i++)
-        append_lines(events, parts[i]);
-    append(events, SLICE("\n\n"));
-}
-
 bool events_are_backed_up(const struct events *events) {
-    return exchange_unsent(events->exchange) >= ROUND_BYTES;
+    return exchange_unsent(events->exchange) >= ROUND_BYTES || events->exchange->outbox.owner;
 }
 
 // Ending.
@@ -115,7 +83,7 @@ static void stop_working(struct events *events) {
 }
 
 static void end_with(struct events *events, const char *name, struct slice retry) {
-    open_response(events);
+    events_begin_response(events);
     if (name) {
         struct json_writer *json = events_begin(events, name, SLICE(""));
         if (events->request->problem)
@@ -131,9 +99,17 @@ void events_end(struct events *events) {
     end_with(events, NULL, SLICE(RETRY_SOON));
 }
 
+void events_time_out(struct events *events) {
+    end_with(events, "timeout", SLICE(RETRY_SOON));
+}
+
+void events_end_for_now(struct events *events) {
+    end_with(events, NULL, SLICE(EVENTS_RETRY_LATER));
+}
+
 void events_fail(struct events *events) {
     if (events->open) {
-        end_with(events, "problem", SLICE(RETRY_LATER));
+        end_with(events, "problem", SLICE(EVENTS_RETRY_LATER));
         return;
     }
     stop_working(events);
@@ -141,7 +117,7 @@ void events_fail(struct events *events) {
 }
 
 static void end_for_shutdown(struct events *events) {
-    end_with(events, "shutdown", SLICE(RETRY_LATER));
+    end_with(events, "shutdown", SLICE(EVENTS_RETRY_LATER));
 }
 
 // Rounds.
@@ -176,11 +152,11 @@ static void end_round(struct events *events) {
     unit_reset(unit);
     if (events->ended)
         return;
-    open_response(events);
+    events_begin_response(events);
     if (events->stopping)
         end_for_shutdown(events);
     else if (events->deadline_ns && clock_monotonic_ns() >= events->deadline_ns)
-        end_with(events, "timeout", SLICE(RETRY_SOON));
+        events_time_out(events);
     else if (exchange_unsent(events->exchange))
         exchange_flush(events->exchange);
     else
@@ -199,6 +175,11 @@ static bool bind_round(struct events *events) {
 }
 
 void events_advance(struct events *events) {
+    if (events->source->gather) {
+        if (events->open)
+            events->source->gather(events);
+        return;
+    }
     if (events->ended || events->job->state != JOB_IDLE || exchange_unsent(events->exchange))
         return;
     if (events->source->consumes && !exchange_has_client(events->exchange)) {
@@ -212,16 +193,17 @@ void events_advance(struct events *events) {
     else if (backend_submit(events->request->worker->backend, events->job))
         end_round(events);
     else if (events->job->state == JOB_WAITING)
-        open_response(events);
+        events_begin_response(events);
 }
 
 static void job_done(struct job *job) {
-    end_round(CONTAINER_OF(job, struct exchange, run.job)->state);
+    struct events *events = CONTAINER_OF(job, struct exchange, run.job)->state;
+    (events->source->gather ? events->source->committed : end_round)(events);
 }
 
 static void job_waits(struct job *job) {
     struct events *events = CONTAINER_OF(job, struct exchange, run.job)->state;
-    (events->stopping ? end_for_shutdown : open_response)(events);
+    (events->stopping ? end_for_shutdown : events_begin_response)(events);
 }
 
 static void next_round(struct task *task) {
@@ -236,7 +218,7 @@ static void drained(struct exchange *exchange) {
 static void shut_down(struct exchange *exchange) {
     struct events *events = exchange->state;
     events->stopping = true;
-    if (!events->ended && events->job->state != JOB_PENDING)
+    if (!events->ended && (events->job->state != JOB_PENDING || events->source->gather))
         end_for_shutdown(events);
 }
 
@@ -244,6 +226,8 @@ static void closed(struct exchange *exchange) {
     struct events *events = exchange->state;
     stop_working(events);
     arena_free(&events->round);
+    if (events->source->free)
+        events->source->free(events);
 }
 
 bool events_accept(struct events *events, struct exchange *exchange) {

@@ -15,6 +15,14 @@ struct event_source {
     // May be NULL. The last call, if the source was started.
     void (*release)(struct events *events);
     bool consumes; // a round takes something that others then cannot have
+
+    // A source that has no rounds sets these in place of `bind` and `shape`. `gather` writes the
+    // events that are ready, until the response is backed up. `committed` is called when the job,
+    // which the source may submit, has finished. `free` follows `release`, once the client has
+    // gone.
+    void (*gather)(struct events *events);
+    void (*committed)(struct events *events);
+    void (*free)(struct events *events);
 };
 
 // A source embeds this in its own state, which is from the request's arena.
@@ -23,13 +31,15 @@ struct events {
     struct job *job;
     struct arena round; // emptied before each
 
-    // The rest is private.
     struct exchange *exchange;
+    bool open, ended; // the response has begun; nothing more may be written
+
+    // The rest is private.
     const struct event_source *source;
     struct timer heartbeat;
     struct task next_round;
     int64_t deadline_ns; // of the request's `wait`, or 0 while none is running
-    bool open, ended, stopping;
+    bool stopping;
 };
 
 // Call this first, with `events` zeroed. If the request has failed or is a HEAD, it is answered and
@@ -40,7 +50,10 @@ void events_start(struct events *events, const struct event_source *source);
 // Starts a round, unless one is running or the client has yet to take the last.
 void events_advance(struct events *events);
 
-// For `bind`. // Lets the unit wait, and returns for how many milliseconds, or 0 for ever. When the
+// Sends the headers and the opening comment, unless that has been done.
+void events_begin_response(struct events *events);
+
+// For `bind`. Lets the unit wait, and returns for how many milliseconds, or 0 for ever. When the
 // request's `wait` has passed without an event, the response ends with a `timeout`.
 int64_t events_wait(struct events *events);
 
@@ -50,14 +63,14 @@ int64_t events_wait(struct events *events);
 // `id` may be empty; both are the server's own text.
 struct json_writer *events_begin(struct events *events, const char *name, struct slice id);
 void events_finish(struct events *events);
-// Data that is not JSON. Each line end in it reaches the client as a line feed.
-void events_send_text(struct events *events, const struct slice *parts, size_t count);
-// Tells the client where to resume, without an event.
-void events_send_id(struct events *events, struct slice id);
 // Whether enough has been written for one round.
 bool events_are_backed_up(const struct events *events);
 
 // Ends the response, and invites the client to come straight back.
 void events_end(struct events *events);
+// The same, after a `timeout` event.
+void events_time_out(struct events *events);
+// Ends it, and invites the client to come back in a second.
+void events_end_for_now(struct events *events);
 // Ends it with the problem that the request has been failed with.
 void events_fail(struct events *events);

@@ -1,5 +1,8 @@
 #include "api/http/exchange.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include "api/http/admission.h"
 #include "api/http/backlog.h"
 #include "api/http/client.h"
@@ -11,6 +14,7 @@
 #define MAX_SPARE 256
 // libmicrohttpd's buffer for each streamed response. Chunked encoding does not use it.
 #define STREAM_BLOCK 256
+#define SHORT_SOCKET_QUEUE (128 * KIB)
 
 bool exchange_hold(struct exchange *exchange) {
     struct quota *buffered = exchange->request.worker->server->buffered;
@@ -45,9 +49,7 @@ static void run_finished(struct run *run) {
         exchange_answer(exchange);
 }
 
-static void client_hung_up(struct watch *watch, uint32_t events) {
-    exchange_abandon(CONTAINER_OF(watch, struct exchange, hangup));
-}
+static void socket_ready(struct watch *watch, uint32_t events);
 
 static struct exchange *take_spare(struct http *http) {
     struct exchange *exchange = LIST_FIRST(&http->spare);
@@ -80,7 +82,7 @@ void *exchange_open(void *daemon, const char *target, struct MHD_Connection *con
     request->worker = http->worker;
     request->unit = &exchange->run.job.unit;
     request->arena = request->unit->arena = &exchange->arena;
-    request->json.out = &exchange->output;
+    request->json.out = exchange->outbox.buffer = &exchange->output;
     const char *local = url_skip_origin(target ? target : "");
     request->query = arena_copy(request->arena, slice_of(local));
     request->path = slice_split(&request->query, '?');
@@ -106,12 +108,14 @@ static void suspend(struct exchange *exchange) {
     if (!exchange->body_complete) // the rest of the body may be waiting to be read
         return;
     exchange->hangup.fd = client_socket(exchange->client);
-    exchange->hangup.ready = client_hung_up;
+    exchange->hangup.ready = socket_ready;
     loop_watch(exchange->request.worker->loop, &exchange->hangup, EPOLLRDHUP);
 }
 
 // Makes libmicrohttpd call exchange_handle or read_stream again.
 static void resume(struct exchange *exchange) {
+    if (exchange->outbox.chunk_len && exchange->phase != EXCHANGE_ABANDONED)
+        return; // socket_ready will, once the chunk is complete
     if (exchange->suspended)
         MHD_resume_connection(exchange->connection);
     if (exchange->suspended || exchange->held)
@@ -124,7 +128,24 @@ void exchange_run(struct exchange *exchange) {
         exchange_answer(exchange);
 }
 
+// EventSource gives up for good on any status but 200.
+static void answer_with_retry(struct exchange *exchange) {
+    struct request *request = &exchange->request;
+    exchange->output.len = 0;
+    request->json.needs_comma = false;
+    json_write_opening(&request->json, SLICE("event: problem\ndata: {"));
+    problem_write_members(&request->json, request->problem, request->detail);
+    buffer_append(&exchange->output, SLICE("}\n\n" EVENTS_RETRY_LATER));
+    request->content_type = "text/event-stream";
+    exchange->stream_ended = true;
+    exchange_start_stream(exchange);
+}
+
 void exchange_answer(struct exchange *exchange) {
+    if (UNLIKELY(exchange->wants_events) && problem_is_temporary(exchange->request.problem)) {
+        answer_with_retry(exchange);
+        return;
+    }
     request_finish(&exchange->request);
     buffer_append_byte(&exchange->output, '\n');
     exchange->phase = EXCHANGE_ANSWERED;
@@ -143,7 +164,43 @@ void exchange_start_stream(struct exchange *exchange) {
 }
 
 void exchange_flush(struct exchange *exchange) {
+    exchange_hold(exchange);
     resume(exchange);
+}
+
+// While the connection is suspended libmicrohttpd has nothing left to send, so the next chunk may
+// go straight to the socket. Resuming and suspending it again would take five more system calls.
+static void write_chunk(struct exchange *exchange) {
+    outbox_write_chunk(&exchange->outbox, exchange->hangup.fd);
+    if (exchange->outbox.chunk_len)
+        client_restart_timeout(exchange->client);
+    loop_watch(exchange->request.worker->loop, &exchange->hangup,
+               EPOLLRDHUP | (exchange->outbox.chunk_len ? EPOLLOUT : 0));
+}
+
+static void socket_ready(struct watch *watch, uint32_t events) {
+    struct exchange *exchange = CONTAINER_OF(watch, struct exchange, hangup);
+    if (events != EPOLLOUT) {
+        exchange_abandon(exchange);
+        return;
+    }
+    write_chunk(exchange);
+    resume(exchange);
+}
+
+bool exchange_flush_now(struct exchange *exchange) {
+    if (exchange_unsent(exchange) && exchange->suspended && exchange->can_write_chunks &&
+        exchange->hangup.events == EPOLLRDHUP)
+        write_chunk(exchange);
+    if (!exchange_unsent(exchange))
+        return true;
+    exchange_flush(exchange);
+    return false;
+}
+
+void exchange_keep_socket_short(struct exchange *exchange) {
+    setsockopt(client_socket(exchange->client), IPPROTO_TCP, TCP_NOTSENT_LOWAT,
+               &(int){SHORT_SOCKET_QUEUE}, sizeof(int));
 }
 
 void exchange_end_stream(struct exchange *exchange) {
@@ -198,6 +255,7 @@ void exchange_close(void *daemon, struct MHD_Connection *connection, void **cont
     detach_owner(exchange);
     set_held(exchange, false);
     request_release(&exchange->request);
+    outbox_release(&exchange->outbox);
     LIST_REMOVE(exchange, siblings);
 
     struct http *http = exchange->daemon->http;
@@ -224,22 +282,17 @@ void exchange_free(struct exchange *exchange) {
 static ssize_t read_stream(void *context, uint64_t position, char *block, size_t room) {
     struct exchange *exchange = context;
     exchange->daemon->idle_runs = 0;
-    if (!exchange_unsent(exchange)) {
-        buffer_reset(&exchange->output);
-        exchange->sent = 0;
-        if (!exchange->stream_ended && exchange->owner && exchange->owner->drained)
-            exchange->owner->drained(exchange);
-    }
+    if (!exchange_unsent(exchange) && !exchange->stream_ended && exchange->owner &&
+        exchange->owner->drained)
+        exchange->owner->drained(exchange);
     if (exchange->phase == EXCHANGE_ABANDONED)
         return MHD_CONTENT_READER_END_WITH_ERROR;
-    size_t len = MIN(room, exchange_unsent(exchange));
-    if (len)
-        memcpy(block, exchange->output.data + exchange->sent, len);
-    else if (exchange->stream_ended)
+    size_t len = outbox_take(&exchange->outbox, block, room);
+    exchange_hold(exchange);
+    if (!len && exchange->stream_ended)
         return MHD_CONTENT_READER_END_OF_STREAM;
-    else
+    if (!len)
         suspend(exchange);
-    exchange->sent += len;
     return (ssize_t)len;
 }
 
@@ -315,9 +368,11 @@ void exchange_start_work(struct exchange *exchange, int64_t began_ns) {
     request->body = buffer_slice(&exchange->input);
     if (request->worker->stopping)
         request_fail(request, PROBLEM_UNAVAILABLE, "The server is stopping. Nothing was changed.");
-    if (request->problem || !route || !params_read(request)) // a preflight has no route
+    if (exchange->wants_events && !route->serve_events)
+        exchange->daemon->http->serve_live(exchange);
+    else if (request->problem || !route || !params_read(request)) // a preflight has no route
         exchange_answer(exchange);
-    else if (route->serve_events && request_header_has(request, HEADER_ACCEPT, "text/event-stream"))
+    else if (exchange->wants_events)
         route->serve_events(exchange);
     else if (route->serve)
         route->serve(exchange);
@@ -339,6 +394,8 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
         client_restart_idle_time(exchange->client);
     if (exchange->phase == EXCHANGE_OPENED) {
         exchange->phase = EXCHANGE_READING;
+        exchange->can_write_chunks =
+            !exchange->request.worker->server->tls && strcmp(version, "HTTP/1.1") == 0;
         // A response queued before the body is read closes the connection, so only refusals do it.
         if (admission_check(exchange, slice_of(method))) {
             if (exchange->request.streams_body)

@@ -2,6 +2,7 @@
 // this directly. All of it happens on the worker's thread.
 #pragma once
 
+#include "api/http/outbox.h"
 #include "api/rest/run.h"
 
 // The callbacks of a route that serves the exchange itself. Any may be NULL.
@@ -33,6 +34,8 @@ struct exchange {
     void *state;     // the owner's
     bool takes_long; // set by an owner that will not answer within milliseconds
     bool body_complete;
+    bool wants_events;
+    size_t query_len; // with any ticket in it
     struct stopwatch watch;
 
     // The rest is for api/http alone.
@@ -42,10 +45,11 @@ struct exchange {
     struct client *client;
     struct watch hangup;
     size_t max_body;
-    size_t dropped;  // bytes discarded of a refused request's body
-    size_t share;    // bytes charged to --max-buffered
-    size_t sent;     // of `output`, while streaming
-    int64_t held_at; // by clock_coarse_ns
+    int64_t held_at;       // by clock_coarse_ns
+    size_t dropped;        // bytes discarded of a refused request's body
+    size_t share;          // bytes charged to --max-buffered
+    struct outbox outbox;  // `output`, while streaming
+    bool can_write_chunks; // itself: the response is chunked, and not encrypted
     bool held, suspended, body_paused, stream_ended, reported;
     LIST_ENTRY(exchange) siblings;
     TAILQ_ENTRY(exchange) in_backlog;
@@ -54,6 +58,15 @@ struct exchange {
     struct arena arena;
     struct buffer input, output;
 };
+
+// Whether the same request may succeed later, with nothing changed by the client.
+static inline bool problem_is_temporary(enum problem problem) {
+    int status = problem ? problem_status(problem) : 0;
+    return status == 429 || status == 503 || status == 507;
+}
+
+// Ends a response of events, and tells EventSource when to connect again.
+#define EVENTS_RETRY_LATER "retry: 1000\n\n"
 
 // Binds, runs and answers the request as if its route had no `serve`.
 void exchange_run(struct exchange *exchange);
@@ -68,12 +81,23 @@ void exchange_want_body(struct exchange *exchange, bool wanted);
 void exchange_start_stream(struct exchange *exchange);
 void exchange_flush(struct exchange *exchange);
 void exchange_end_stream(struct exchange *exchange);
+// The same as exchange_flush, but returns true if it could write everything at once. The owner's
+// `drained` is then not called.
+bool exchange_flush_now(struct exchange *exchange);
+// Makes the kernel queue little for a slow client, so that it is not sent what is long out of date.
+void exchange_keep_socket_short(struct exchange *exchange);
 // Drops the connection, so that the client can tell that the response is incomplete. The owner's
 // `closed` is called from in here.
 void exchange_abandon(struct exchange *exchange);
 
+// Adds `bytes`, which lie in `owner`, to a streamed response. A long run is not copied.
+static inline void exchange_send_shared(struct exchange *exchange, struct shared_bytes *owner,
+                                        struct slice bytes) {
+    outbox_add_shared(&exchange->outbox, owner, bytes);
+}
+
 static inline size_t exchange_unsent(const struct exchange *exchange) {
-    return exchange->output.len - exchange->sent;
+    return outbox_unsent(&exchange->outbox);
 }
 
 static inline size_t exchange_response_len(const struct exchange *exchange) {

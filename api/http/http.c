@@ -146,6 +146,9 @@ static void check_timeouts(struct client *client, const struct config *config) {
     } else if (exchange->phase == EXCHANGE_ANSWERED) {
         if (overtime > exchange_response_len(exchange) / SLOWEST_BYTES_PER_SECOND)
             exchange_abandon(exchange);
+    } else if (exchange->outbox.chunk_len) {
+        if (client->seconds > config->idle_seconds)
+            exchange_abandon(exchange);
     } else {
         client_stop_timing(client);
     }
@@ -167,9 +170,10 @@ static void tick(struct timer *timer) {
     loop_start_timer(http->worker->loop, timer, TICK_MS);
 }
 
-struct http *http_new(struct worker *worker) {
+struct http *http_new(struct worker *worker, void (*serve_live)(struct exchange *exchange)) {
     struct http *http = memory_alloc(sizeof *http);
     *http = (struct http){.worker = worker,
+                          .serve_live = serve_live,
                           .tick = {tick},
                           .stats = &worker->server->worker_stats[worker - worker->server->workers],
                           .access_flush = {report_flush}};

@@ -3,7 +3,10 @@
 
 #include "api/state/worker.h"
 
-struct http *http_new(struct worker *worker);
+struct exchange;
+
+// `serve_live` gets the requests for events whose routes are live.
+struct http *http_new(struct worker *worker, void (*serve_live)(struct exchange *exchange));
 // Drops the connections that are left.
 void http_free(struct http *http);
 

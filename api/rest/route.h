@@ -43,7 +43,16 @@ struct route {
     // client that accepts text/event-stream.
     void (*serve)(struct exchange *exchange);
     void (*serve_events)(struct exchange *exchange);
+    // Makes the request a subscription, or fails it and returns NULL. See
+    // api/events/subscription.h.
+    struct subscription *(*subscribe)(struct request *request);
 };
+
+// Whether a client that accepts text/event-stream gets its body again on every change.
+static inline bool route_is_live(const struct route *route) {
+    return route->method == GET && route->bind && !route->serve && !route->serve_events &&
+           strstr(route->path, "{key}");
+}
 
 struct route_group {
     const struct route *routes;

@@ -70,3 +70,19 @@ const char *url_skip_origin(const char *target) {
         return target;
     return end + 2 + strcspn(end + 2, "/?");
 }
+
+struct slice url_take_pair(struct slice *query, const char *name, struct arena *arena) {
+    for (struct slice rest = *query; rest.len;) {
+        struct slice before = slice_head(*query, query->len - rest.len);
+        struct slice value = slice_split(&rest, '&');
+        if (!slice_equal(slice_split(&value, '='), slice_of(name)) || !value.data ||
+            !decode(&value, ' ', arena) || slice_starts_with(value, SLICE("/")))
+            continue;
+        before.len -= before.len && !rest.len; // its last &
+        char *joined = arena_alloc(arena, before.len + rest.len);
+        slice_copy_to(slice_copy_to(joined, before), rest);
+        *query = (struct slice){joined, before.len + rest.len};
+        return value;
+    }
+    return (struct slice){0};
+}

@@ -22,3 +22,7 @@ bool url_split_query(struct slice query, struct arena *arena, struct url_pair **
 
 // The path and query of a target, which a client may send as a whole URL (RFC 9112, 3.2.2).
 const char *url_skip_origin(const char *target);
+
+// Removes a parameter from the query, and returns its value, or a slice whose `data` is NULL. A
+// second one stays for the route to refuse. So does one whose value is a path, as in /events.
+struct slice url_take_pair(struct slice *query, const char *name, struct arena *arena);

@@ -1,58 +1,28 @@
 // Channels and changes to keys: publishing, and subscriptions as events in our form or Upstash's.
-#include "api/http/events.h"
+#include "api/events/subscription.h"
 #include "api/routes/common.h"
-#include "api/state/worker.h"
 #include "base/glob.h"
 
 static const struct param param_match = {"match", PARAM_TEXT};
 
-struct listening {
-    struct events events;
-    struct subscriber subscriber;
-    struct task woken;
-    enum topic_kind kind;
-    struct slice topic;
-    bool as_upstash, greeted;
-};
+// Rendering, which is done once for all the subscribers of a message.
 
-static struct listening *listening_of(struct events *events) {
-    return CONTAINER_OF(events, struct listening, events);
-}
+enum form { FORM_JSON, FORM_BASE64, FORM_UPSTASH };
 
-static void wake(struct subscriber *subscriber) {
-    struct listening *listening = CONTAINER_OF(subscriber, struct listening, subscriber);
-    loop_post(listening->events.request->worker->loop, &listening->woken);
-}
-
-static void woken(struct task *task) {
-    struct listening *listening = CONTAINER_OF(task, struct listening, woken);
-    if (!subscriber_fell_behind(&listening->subscriber)) {
-        events_advance(&listening->events);
-        return;
+// A further line has no space after its colon unless its text needs one. Upstash's SDK takes every
+// line that begins "data: " for a message of its own, which a payload could then forge.
+static void append_lines(struct buffer *out, struct slice text) {
+    size_t start = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        if (text.data[i] != '\r' && text.data[i] != '\n')
+            continue;
+        buffer_append(out, (struct slice){text.data + start, i - start});
+        i += slice_starts_with(slice_skip(text, i), SLICE("\r\n"));
+        start = i + 1;
+        bool indented = slice_starts_with(slice_skip(text, start), SLICE(" "));
+        buffer_append(out, indented ? SLICE("\ndata: ") : SLICE("\ndata:"));
     }
-    request_fail(listening->events.request, PROBLEM_TOO_SLOW,
-                 "This client fell more than %zu MiB behind, and has missed events. Reconnect, or "
-                 "use a stream, which waits for its readers.",
-                 SUBSCRIBER_MAX_BACKLOG / MIB);
-    events_fail(&listening->events);
-}
-
-// The round has no steps. It only waits for the log to reach the oldest message.
-static bool bind_messages(struct events *events) {
-    struct listening *listening = listening_of(events);
-    const struct message *oldest = subscriber_peek(&listening->subscriber);
-    if (oldest)
-        events->job->position = MAX(events->job->position, oldest->position);
-    return oldest || !listening->greeted;
-}
-
-static void send_as_upstash(struct events *events, const struct message *message) {
-    struct slice comma = SLICE(","), payload = blob_slice(message->payload);
-    if (message->kind == TOPIC_CHANNEL)
-        events_send_text(events, SLICE_LIST(SLICE("message,"), message->name, comma, payload));
-    else
-        events_send_text(events, SLICE_LIST(SLICE("pmessage,"), message->topic, comma,
-                                            message->name, comma, payload));
+    buffer_append(out, (struct slice){text.data + start, text.len - start});
 }
 
 static void write_change(struct json_writer *json, const struct message *message) {
@@ -71,37 +41,118 @@ static void write_change(struct json_writer *json, const struct message *message
     json_write_text(json, slice_of(message->change));
 }
 
-static void send_as_json(struct events *events, const struct message *message) {
-    struct json_writer *json = events_begin(events, NULL, SLICE(""));
-    if (message->change) {
-        write_change(json, message);
-    } else {
-        JSON_WRITE_NAME(json, "channel");
-        json_write_bytes(json, message->name);
-        JSON_WRITE_NAME(json, "value");
-        json_write_bytes(json, blob_slice(message->payload));
+static void render(const struct message *message, size_t form, struct buffer *out) {
+    if (form == FORM_UPSTASH) {
+        append_lines(out, message->name);
+        buffer_append_byte(out, ',');
+        append_lines(out, blob_slice(message->payload));
+        return;
     }
-    events_finish(events);
+    struct json_writer json = {out, .base64 = form == FORM_BASE64};
+    json_write_object_start(&json);
+    if (message->change) {
+        write_change(&json, message);
+    } else {
+        JSON_WRITE_NAME(&json, "channel");
+        json_write_bytes(&json, message->name);
+        JSON_WRITE_NAME(&json, "value");
+        json_write_bytes(&json, blob_slice(message->payload));
+    }
+    json_write_object_end(&json);
 }
 
-static void shape_messages(struct events *events, struct reply_reader *reply) {
-    struct listening *listening = listening_of(events);
-    if (!listening->greeted && listening->as_upstash)
-        events_send_text(events, SLICE_LIST(listening->kind == TOPIC_CHANNEL ? SLICE("subscribe,")
-                                                                             : SLICE("psubscribe,"),
-                                            listening->topic, SLICE(",1")));
-    listening->greeted = true;
-    for (const struct message *message;
-         !events_are_backed_up(events) && (message = subscriber_peek(&listening->subscriber)) &&
-         backend_has_committed(events->request->worker->backend, message->position);
-         subscriber_pop(&listening->subscriber))
-        (listening->as_upstash ? send_as_upstash : send_as_json)(events, message);
+// Subscribing.
+
+struct listening {
+    struct subscription subscription;
+    struct subscriber subscriber;
+    bool is_subscribed, is_greeted;
+    enum form form;
+    enum topic_kind kind;
+    size_t topic_len;
+    char topic[];
+};
+
+static struct listening *listening_of(struct subscription *subscription) {
+    return CONTAINER_OF(subscription, struct listening, subscription);
 }
 
-static void release(struct events *events) {
-    struct listening *listening = listening_of(events);
-    subscriber_stop(&listening->subscriber);
-    loop_cancel(events->request->worker->loop, &listening->woken);
+static struct slice topic_of(const struct listening *listening) {
+    return (struct slice){listening->topic, listening->topic_len};
+}
+
+static void wake(struct subscriber *subscriber) {
+    struct listening *listening = CONTAINER_OF(subscriber, struct listening, subscriber);
+    loop_post(listening->subscription.worker->loop, &listening->subscription.woken);
+}
+
+static void join_hub(struct listening *listening, const struct access *access) {
+    listening->subscriber = (struct subscriber){wake, access};
+    subscriber_start(&listening->subscriber, server_hub(listening->subscription.worker->server));
+    subscriber_add(&listening->subscriber, listening->kind, topic_of(listening));
+    listening->is_subscribed = true;
+}
+
+static void leave_hub(struct subscription *subscription) {
+    struct listening *listening = listening_of(subscription);
+    if (listening->is_subscribed)
+        subscriber_stop(&listening->subscriber);
+    listening->is_subscribed = false;
+}
+
+// If the response goes on, the next `pull` subscribes again.
+static void report_loss(struct subscription *subscription) {
+    leave_hub(subscription);
+    subscription_fail(subscription, PROBLEM_TOO_SLOW,
+                      SLICE("This client has missed events: it fell 16 MiB behind, or clients hold "
+                            "too much of --max-buffered. A stream waits for its readers."),
+                      false);
+}
+
+static void check_backlog(struct subscription *subscription) {
+    struct listening *listening = listening_of(subscription);
+    if (listening->is_subscribed && subscriber_fell_behind(&listening->subscriber))
+        report_loss(subscription);
+}
+
+// As in "message,CHANNEL,PAYLOAD" and "psubscribe,PATTERN,1". `text` is NULL for the greeting.
+static void send_as_upstash(struct listening *listening, struct shared_bytes *text) {
+    struct exchange *exchange = subscription_events(&listening->subscription)->exchange;
+    struct buffer *out = &exchange->output;
+    bool is_glob = listening->kind == TOPIC_CHANNELS;
+    buffer_printf(out, "data: %s%s,", is_glob ? "p" : "", text ? "message" : "subscribe");
+    if (is_glob || !text) {
+        append_lines(out, topic_of(listening));
+        buffer_append(out, text ? SLICE(",") : SLICE(",1"));
+    }
+    if (text)
+        exchange_send_shared(exchange, text, shared_bytes_slice(text));
+    buffer_append(out, SLICE("\n\n"));
+}
+
+static bool pull(struct subscription *subscription) {
+    struct listening *listening = listening_of(subscription);
+    if (!listening->is_subscribed) {
+        join_hub(listening, listening->subscriber.access);
+        subscription_recover(subscription);
+    }
+    if (listening->form == FORM_UPSTASH && !listening->is_greeted)
+        send_as_upstash(listening, NULL);
+    listening->is_greeted = true;
+    const struct message *message = subscriber_peek(&listening->subscriber);
+    if (!message || !subscription_is_committed(subscription, message->position))
+        return false;
+    struct shared_bytes *text = message_render(message, listening->form, render);
+    if (!text) {
+        report_loss(subscription);
+        return true;
+    }
+    if (listening->form == FORM_UPSTASH)
+        send_as_upstash(listening, text);
+    else
+        subscription_send(subscription, text, shared_bytes_slice(text), false);
+    subscriber_pop(&listening->subscriber);
+    return true;
 }
 
 static void check_channel(struct request *request, struct slice name) {
@@ -109,16 +160,11 @@ static void check_channel(struct request *request, struct slice name) {
         problem_from_error(request, ERROR_FORBIDDEN, SLICE(ERROR_CHANNEL_DENIED));
 }
 
-static void listen_to(struct exchange *exchange, enum topic_kind kind, struct slice topic,
-                      bool as_upstash) {
-    static const struct event_source source = {bind_messages, shape_messages, release};
-    struct request *request = &exchange->request;
-    struct listening *listening = arena_alloc(request->arena, sizeof *listening);
-    *listening = (struct listening){.subscriber = {wake, request->unit->access},
-                                    .woken = {woken},
-                                    .kind = kind,
-                                    .topic = topic.data ? topic : SLICE("*"),
-                                    .as_upstash = as_upstash};
+static struct subscription *listen_to(struct request *request, enum topic_kind kind,
+                                      struct slice topic, bool as_upstash) {
+    static const struct subscription_type type = {NULL, pull, check_backlog, leave_hub};
+    if (!topic.data)
+        topic = SLICE("*");
     const struct upstream *upstream = database_upstream(request->worker->server->database);
     if (kind == TOPIC_KEYS && upstream && !upstream_status(upstream).notifies)
         request_fail(request, PROBLEM_NOT_IMPLEMENTED,
@@ -128,31 +174,35 @@ static void listen_to(struct exchange *exchange, enum topic_kind kind, struct sl
         check_channel(request, topic);
     if (kind != TOPIC_CHANNEL && !glob_is_bounded(topic))
         problem_from_error(request, ERROR_TOO_LARGE, SLICE(ERROR_GLOB_TOO_LARGE));
-    if (!events_accept(&listening->events, exchange))
-        return;
-    subscriber_start(&listening->subscriber, server_hub(request->worker->server));
-    subscriber_add(&listening->subscriber, kind, listening->topic);
-    events_start(&listening->events, &source);
+    if (request->problem)
+        return NULL;
+    struct listening *listening = subscription_new(request, &type, sizeof *listening + topic.len);
+    listening->form = as_upstash ? FORM_UPSTASH : request->json.base64 ? FORM_BASE64 : FORM_JSON;
+    listening->kind = kind;
+    listening->topic_len = topic.len;
+    slice_copy_to(listening->topic, topic);
+    join_hub(listening, request->unit->access);
+    return &listening->subscription;
 }
 
-static void serve_channel(struct exchange *exchange) {
-    listen_to(exchange, TOPIC_CHANNEL, exchange->request.key, false);
+static struct subscription *subscribe_channel(struct request *request) {
+    return listen_to(request, TOPIC_CHANNEL, request->key, false);
 }
 
-static void serve_channels(struct exchange *exchange) {
-    listen_to(exchange, TOPIC_CHANNELS, request_text(&exchange->request, &param_match), false);
+static struct subscription *subscribe_channels(struct request *request) {
+    return listen_to(request, TOPIC_CHANNELS, request_text(request, &param_match), false);
 }
 
-static void serve_watch(struct exchange *exchange) {
-    listen_to(exchange, TOPIC_KEYS, request_text(&exchange->request, &param_match), false);
+static struct subscription *subscribe_keys(struct request *request) {
+    return listen_to(request, TOPIC_KEYS, request_text(request, &param_match), false);
 }
 
-static void serve_subscribe(struct exchange *exchange) {
-    listen_to(exchange, TOPIC_CHANNEL, exchange->request.key, true);
+static struct subscription *subscribe_upstash(struct request *request) {
+    return listen_to(request, TOPIC_CHANNEL, request->key, true);
 }
 
-static void serve_psubscribe(struct exchange *exchange) {
-    listen_to(exchange, TOPIC_CHANNELS, exchange->request.key, true);
+static struct subscription *psubscribe_upstash(struct request *request) {
+    return listen_to(request, TOPIC_CHANNELS, request->key, true);
 }
 
 // PUBLISH checks too, but by then an atomic batch would have run its earlier items.
@@ -166,19 +216,22 @@ static void shape_publish(struct request *request, struct reply_reader *reply) {
 }
 
 // Serves events whatever the Accept header says. Setting serve_events lets the route take a ticket.
-#define ALWAYS_EVENTS(function) .serve = (function), .serve_events = (function)
+#define ALWAYS_EVENTS(function)                                                                    \
+    .serve = subscription_serve, .serve_events = subscription_serve, .subscribe = (function)
 #define UPSTASH (ROUTE_NO_BATCH | ROUTE_OWN_BODY | ROUTE_OWN_QUERY)
 
 static const struct route channel_routes[] = {
     {POST, "/channel/{name}", TYPE_NONE, ROUTE_RAW_BODY, bind_publish, shape_publish,
      .needs = PARAMS(&param_value)},
-    {GET, "/channel/{name}", TYPE_NONE, ROUTE_NO_BATCH, ALWAYS_EVENTS(serve_channel)},
+    {GET, "/channel/{name}", TYPE_NONE, ROUTE_NO_BATCH, ALWAYS_EVENTS(subscribe_channel)},
     {GET, "/channels", TYPE_NONE, ROUTE_NO_BATCH, .takes = PARAMS(&param_match),
-     ALWAYS_EVENTS(serve_channels)},
+     ALWAYS_EVENTS(subscribe_channels)},
     {GET, "/watch", TYPE_NONE, ROUTE_NO_BATCH, .takes = PARAMS(&param_match),
-     ALWAYS_EVENTS(serve_watch)},
-    {POST, "/redis/subscribe/{channel}", TYPE_NONE, UPSTASH, .serve = serve_subscribe},
-    {POST, "/redis/psubscribe/{pattern}", TYPE_NONE, UPSTASH, .serve = serve_psubscribe},
+     ALWAYS_EVENTS(subscribe_keys)},
+    {POST, "/redis/subscribe/{channel}", TYPE_NONE, UPSTASH, .serve = subscription_serve,
+     .subscribe = subscribe_upstash},
+    {POST, "/redis/psubscribe/{pattern}", TYPE_NONE, UPSTASH, .serve = subscription_serve,
+     .subscribe = psubscribe_upstash},
 };
 
 REGISTER_ROUTES(channel_routes);

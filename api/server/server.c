@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "api/events/feed.h"
 #include "api/http/cors.h"
 #include "api/http/http.h"
 #include "api/observe/access_log.h"
@@ -18,6 +19,7 @@
 #define RESERVED_SHARE_OF_FILES 64
 
 static void server_free(struct server *server) {
+    feeds_free(server->feeds);
     for (size_t i = 0; i < server->worker_count; i++)
         worker_free(&server->workers[i]);
     memory_free(server->workers);
@@ -115,6 +117,7 @@ static bool open_parts(struct server *server, struct failure *failure) {
         return failure_set(failure, "set notify-keyspace-events on the upstream itself");
     hub_set_notifications(server_hub(server), config->notifications, 0);
     server->resp = resp_new(); // INFO reads it over HTTP too
+    server->feeds = feeds_new(server->buffered);
     server->workers = memory_alloc(config->threads * sizeof *server->workers);
     while (server->worker_count < config->threads)
         worker_init(&server->workers[server->worker_count++], server);

@@ -1,5 +1,6 @@
 #include "api/server/worker.h"
 
+#include "api/events/live.h"
 #include "api/http/http.h"
 #include "api/redis/resp.h"
 #include "base/thread.h"
@@ -42,12 +43,13 @@ void worker_init(struct worker *worker, struct server *server) {
                               .drop_revoked = {drop_revoked},
                               .stop_check = {stop_if_idle},
                               .stop_checks_left = GRACE_MS / STOP_CHECK_MS};
+    TAILQ_INIT(&worker->event_queue);
     worker->backend = database_new_backend(server->database, worker->loop);
 }
 
 static void *work(void *argument) {
     struct worker *worker = argument;
-    worker->http = http_new(worker);
+    worker->http = http_new(worker, live_serve);
     loop_run(worker->loop);
     http_free(worker->http);
     resp_close_all(worker);

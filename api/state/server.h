@@ -10,6 +10,7 @@
 struct connections {
     _Atomic size_t open; // includes those on their way to a worker
     _Atomic uint64_t refused;
+    _Atomic size_t feed_readers; // live reads and followers of streams
     size_t most;
 };
 
@@ -25,6 +26,7 @@ struct server {
     struct listener *resp_listener;            // or NULL
     struct address http_address, resp_address; // as bound, so with the real ports
     struct resp *resp;
+    struct feeds *feeds;
     struct connections *connections;
     struct quota *buffered;
     struct quota *parsed; // large bodies once parsed; separate, so replies keep their quota
@@ -39,9 +41,9 @@ static inline struct hub *server_hub(const struct server *server) {
     return database_hub(server->database);
 }
 
-// How many units wait for a key.
+// How many clients wait for a key.
 static inline size_t server_waiters(const struct server *server) {
-    return database_totals(server->database).waiters;
+    return database_totals(server->database).waiters + server->connections->feed_readers;
 }
 
 static inline int server_port(const struct server *server) {

@@ -13,6 +13,8 @@ struct worker {
     struct backend *backend;
     struct http *http;
     LIST_HEAD(, resp_connection) resp_connections;
+    TAILQ_HEAD(subscription_queue, subscription_set) event_queue; // those with events to send
+    struct task send_events;
     bool stopping;
 
     pthread_t thread;

@@ -60,6 +60,14 @@ bool engine_watch(struct engine_worker *worker, struct slice key, struct waiter 
 // Takes a waiter out of its queues. It is not woken after this.
 void engine_stop_waiting(struct engine_worker *worker, struct waiter *waiter);
 
+// As engine_watch, for several keys, and not counted among the waiters. It does nothing if the
+// waiter is queued already, or while the data is loading.
+void engine_observe(struct engine_worker *worker, const struct slice *keys, size_t count,
+                    struct waiter *waiter);
+void engine_stop_observing(struct engine_worker *worker, struct waiter *waiter);
+// The milliseconds until one of the keys, or a field of one, expires; or -1.
+int64_t engine_next_expiry(struct engine_worker *worker, const struct slice *keys, size_t count);
+
 // Where to subscribe to channels and to changes of keys.
 struct hub *engine_hub(const struct engine *engine);
 

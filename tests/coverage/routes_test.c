@@ -70,8 +70,9 @@ static void report_missing(const char *id, json_t *these, const json_t *those, c
     JSON_MEMBERS_FOREACH (parameter, these) {
         const char *name = json_object_iter_key(parameter);
         json_t *required = json_object_iter_value(parameter);
-        // These two belong to the transport, and to no route.
-        bool is_general = strcmp(name, "encoding") == 0 || strcmp(name, "ticket") == 0;
+        // These belong to the transport, and to no route.
+        bool is_general = strcmp(name, "encoding") == 0 || strcmp(name, "ticket") == 0 ||
+                          strcmp(name, "every") == 0;
         if (!is_general && json_object_get(those, name) != required)
             FAULT("%s: '%s' is %s only in %s", id, name,
                   json_is_true(required) ? "required" : "optional", where);
@@ -101,6 +102,8 @@ static void compare_parameters(const struct route *route, const json_t *operatio
     gather_params(taken, route->needs, true);
 
     const char *id = text_at(operation, "operationId");
+    if (route_is_live(route) != openapi_is_live(operation))
+        FAULT("%s: only one side is a live read", id);
     report_missing(id, taken, described, "the route table");
     report_missing(id, described, taken, "openapi.yaml");
     if (!(route->flags & ROUTE_RAW_BODY) != !json_object_get(content, "application/octet-stream"))

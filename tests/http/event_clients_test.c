@@ -108,7 +108,9 @@ static void a_subscriber_that_does_not_read_is_dropped_and_delays_nobody(void **
         http_client_close(reader);
         most = MAX(most, memory_used());
     }
-    assert_in_range(most - before, SUBSCRIBER_MAX_BACKLOG / 2, SUBSCRIBER_MAX_BACKLOG + 8 * MIB);
+    // Each message in its queue has also been rendered, for the reader.
+    assert_in_range(most - before, SUBSCRIBER_MAX_BACKLOG / 2,
+                    2 * SUBSCRIBER_MAX_BACKLOG + 8 * MIB);
     assert_true(memory_used() < before + 8 * MIB);
     const char *event;
     while (slice_starts_with(slice_of(event = http_receive_event(deaf)), SLICE("data: ")))

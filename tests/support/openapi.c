@@ -132,11 +132,22 @@ json_t *openapi_success(const json_t *operation) {
     return json_object_get(find_response(operation, 200), "content");
 }
 
+bool openapi_is_live(const json_t *operation) {
+    json_t *parameters = json_object_get(operation, "parameters");
+    for (size_t i = 0; i < json_array_size(parameters); i++)
+        if (openapi_resolve(json_array_get(parameters, i)) ==
+            look_up(SLICE("#/components/parameters/Every")))
+            return true;
+    return false;
+}
+
 void openapi_check(const struct http_reply *reply, struct slice media_type) {
     struct slice method = method_of(reply->request), path = path_of(reply->request);
     json_t *operation = openapi_operation(reply->request), *response;
     // The dashboard's files, preflights and libmicrohttpd's own refusals are outside the document.
     if (!reply->json && (!operation || (reply->status >= 400 && !media_type.len)))
+        return;
+    if (slice_is(media_type, "text/event-stream") && openapi_is_live(operation))
         return;
     if (operation)
         response = find_response(operation, reply->status);

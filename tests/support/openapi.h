@@ -14,3 +14,5 @@ json_t *openapi_success(const json_t *operation);
 
 // Fails the test unless the reply's status, media type and body are as its operation says.
 void openapi_check(const struct http_reply *reply, struct slice media_type);
+// Whether it is described as a live read.
+bool openapi_is_live(const json_t *operation);

@@ -29,7 +29,7 @@ struct queue_entry {
 struct blocked_client {
     struct loop *loop;
     struct task *woken;
-    bool waits;
+    bool waits, observes;
     size_t count;
     struct queue_entry entries[];
 };
@@ -76,7 +76,8 @@ struct blocked_client *blocked_add(struct blocked_keys *blocked,
                                    const struct block_request *request) {
     struct blocked_client *client =
         memory_alloc(sizeof *client + request->key_count * sizeof(struct queue_entry));
-    *client = (struct blocked_client){request->loop, request->woken, .count = request->key_count};
+    *client = (struct blocked_client){request->loop, request->woken, .observes = request->observes,
+                                      .count = request->key_count};
     pthread_mutex_lock(&blocked->lock);
     for (size_t i = 0; i < client->count; i++) {
         struct queue_entry *entry = &client->entries[i];
@@ -102,8 +103,8 @@ void blocked_wait(struct blocked_keys *blocked, struct blocked_client *client) {
         }
     }
     pthread_mutex_unlock(&blocked->lock);
-    client->waits = true;
-    blocked->waiter_count++;
+    client->waits = !client->observes;
+    blocked->waiter_count += client->waits;
 }
 
 static void wake_queue(const struct wait_queue *queue) {

@@ -205,6 +205,21 @@ static bool is_idle(struct backend *backend) {
     return router_is_idle(upstream_of(backend)->session.router);
 }
 
+static void observe(struct backend *backend, struct observer *observer) {
+    struct upstream_backend *self = upstream_of(backend);
+    if (observer->client)
+        return;
+    observer->client = blocked_add(
+        self->blocked, &(struct block_request){self->loop, &observer->changed, observer->keys,
+                                               observer->key_count, .observes = true});
+    blocked_wait(self->blocked, observer->client);
+}
+
+static void stop_observing(struct backend *backend, struct observer *observer) {
+    if (observer->client)
+        blocked_remove(upstream_of(backend)->blocked, observer->client);
+}
+
 static void backend_free(struct backend *backend) {
     struct upstream_backend *self = upstream_of(backend);
     router_free(self->session.router);
@@ -214,12 +229,14 @@ static void backend_free(struct backend *backend) {
 
 struct backend *upstream_backend_new(struct upstream *upstream, struct loop *loop) {
     struct upstream_backend *self = memory_alloc(sizeof *self);
-    *self = (struct upstream_backend){.backend = {submit, cancel, backend_free, .is_idle = is_idle},
-                                      .session = {router_new(&upstream->monitor.topology, loop),
-                                                  engine_worker_new(upstream->local),
-                                                  upstream_hub(upstream), upstream->max_reply},
-                                      .blocked = &upstream->monitor.blocked,
-                                      .loop = loop};
+    *self =
+        (struct upstream_backend){.backend = {submit, cancel, backend_free, .is_idle = is_idle,
+                                              .observe = observe, .stop_observing = stop_observing},
+                                  .session = {router_new(&upstream->monitor.topology, loop),
+                                              engine_worker_new(upstream->local),
+                                              upstream_hub(upstream), upstream->max_reply},
+                                  .blocked = &upstream->monitor.blocked,
+                                  .loop = loop};
     return &self->backend;
 }
 

@@ -1,4 +1,5 @@
 // A stream's entries: adding, reading and removing them.
+#include "api/events/subscription.h"
 #include "api/rest/subject.h"
 #include "api/routes/stream/stream.h"
 
@@ -166,7 +167,14 @@ static void shape_read(struct request *request, struct reply_reader *reply) {
 }
 
 static void serve_read(struct exchange *exchange) {
-    (reads_as_group(&exchange->request) ? stream_serve_consume : stream_serve_follow)(exchange);
+    (reads_as_group(&exchange->request) ? stream_serve_consume : subscription_serve)(exchange);
+}
+
+static struct subscription *subscribe(struct request *request) {
+    if (reads_as_group(request))
+        request_fail(request, PROBLEM_BAD_REQUEST,
+                     "A group read takes entries, so it needs a connection of its own.");
+    return request->problem ? NULL : stream_follow(request);
 }
 
 static struct slice id_in_path(struct request *request) {
@@ -210,7 +218,7 @@ static const struct route stream_entry_routes[] = {
      .takes = PARAMS(&param_after, &param_before, &param_stream_order, &param_wait, &param_limit,
                      &param_cursor, &param_group, &param_consumer, &param_pending,
                      &param_claim_after, &param_max_deliveries, &param_dead_letter),
-     .serve_events = serve_read},
+     .serve_events = serve_read, .subscribe = subscribe},
     {DELETE, "/stream/{key}", TYPE_STREAM, ROUTE_WRITES, bind_delete, shape_deleted},
     {GET, "/stream/{key}/entries/{id}", TYPE_STREAM, 0, bind_get, shape_get},
     {DELETE, "/stream/{key}/entries/{id}", TYPE_STREAM, ROUTE_WRITES, bind_remove, shape_removed},

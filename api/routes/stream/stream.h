@@ -43,7 +43,7 @@ struct stream_bounds {
 struct stream_bounds stream_reply_bounds(struct reply_reader *reply);
 
 // Reading without a group, in follow.c, and with one, in consume.c.
-void stream_serve_follow(struct exchange *exchange);
+struct subscription *stream_follow(struct request *request);
 void stream_serve_consume(struct exchange *exchange);
 void stream_bind_consume(struct request *request);
 void stream_shape_consume(struct request *request, struct reply_reader *reply);

@@ -45,6 +45,8 @@ static const struct example replacements[] = {
 
     {ROLE_WRITE, "POST /channel/@channel {'value':'a'}"},
     {ROLE_READ, "GET /channels?match=*" EVENTS},
+    {ROLE_READ, "GET /events?a=/hash/@hash" EVENTS},
+    {ROLE_READ, "GET /hll/@hll?with=@hll2" EVENTS},
     {ROLE_READ, "GET /watch?match=*" EVENTS},
     {ROLE_READ, "POST /redis/psubscribe/*" EVENTS},
     {ROLE_READ, "POST /batch {'atomic':true,'if':[{'path':'/key/@text','status':200}],"
