@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { after, before, beforeEach, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { Redis } from 'ioredis';
+import { Cluster, Redis } from 'ioredis';
 import { createClient, WatchError } from 'redis';
 import { startServer } from './server.js';
 
@@ -80,6 +80,37 @@ test('ioredis', async (t) => {
   const message = once(other, 'message');
   await redis.publish('chat', 'hello');
   assert.deepEqual(await message, ['chat', 'hello']);
+});
+
+test('ioredis with a database in its URL writes nothing', async (t) => {
+  const redis = new Redis(`redis://127.0.0.1:${server.respPort}/1`).on('error', () => {});
+  t.after(() => redis.disconnect());
+  await assert.rejects(redis.set('k', 'v'), /an earlier SELECT was refused/);
+  assert.equal(await cli(['dbsize']), '0\n');
+});
+
+test('a listener hears of an expired key', async (t) => {
+  const [redis, listener] = [new Redis(server.respPort), new Redis(server.respPort)];
+  t.after(() => Promise.all([redis.quit(), listener.quit()]));
+  await listener.config('SET', 'notify-keyspace-events', 'Ex');
+  await listener.subscribe('__keyevent@0__:expired');
+  const message = once(listener, 'message');
+  await redis.set('session', 'ana', 'PX', 1);
+  assert.deepEqual(await message, ['__keyevent@0__:expired', 'session']);
+});
+
+test('what the manual says does not work fails aloud', async (t) => {
+  const nodes = [{ host: '127.0.0.1', port: server.respPort }];
+  const cluster = new Cluster(nodes, { clusterRetryStrategy: null, lazyConnect: true });
+  await assert.rejects(cluster.on('error', () => {}).connect());
+
+  const options = { socket: { port: server.respPort, reconnectStrategy: false } };
+  const caching = createClient({ ...options, clientSideCache: {} }).on('error', () => {});
+  await assert.rejects(caching.connect(), /TRACKING/i);
+  const redis = await createClient(options).connect();
+  t.after(() => redis.close());
+  await assert.rejects(redis.ft.create('index', { name: 'TEXT' }), /unknown command/);
+  await assert.rejects(redis.functionList(), /unknown command/);
 });
 
 test('node-redis', async (t) => {
