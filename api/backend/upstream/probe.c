@@ -37,8 +37,8 @@ static void update(struct probes *probes);
 static void refuse(struct probe *probe, const struct resp_value *error, const char *permission) {
     if (link_error_is(error, "NOPERM") || link_error_is(error, "ERR unknown command"))
         failure_set(&probe->probes->refusal,
-                    "to wait for replicas, its user needs the permission +%s; or give "
-                    "--upstream-replicas 0, and lose writes in a failover",
+                    "it refuses a command that waiting for replicas needs. Give its user the "
+                    "permission +%s, or use --upstream-replicas 0 and lose writes in a failover",
                     permission);
 }
 
