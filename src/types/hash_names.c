@@ -1,6 +1,7 @@
 #include "types/hash_names.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/digest.h"
 #include "base/memory.h"
@@ -9,7 +10,8 @@
 #define SHARD_BITS 4
 #define RECENT_MISSES 64
 
-// A shard's lock guards its reference counts too. Nothing else is locked while it is held.
+// A reference count goes to or from 0 only under its shard's lock. Nothing else is locked while it
+// is held.
 static struct shard {
     pthread_mutex_t lock;
     struct table lists;
@@ -58,7 +60,14 @@ struct hash_names *hash_names_acquire(const struct pack *list) {
     return names;
 }
 
+void hash_names_retain(struct hash_names *names) {
+    names->references++;
+}
+
 void hash_names_release(struct hash_names *names) {
+    for (size_t count = names->references; count > 1;)
+        if (atomic_compare_exchange_weak(&names->references, &count, count - 1))
+            return;
     struct shard *shard = shard_of(names->digest);
     pthread_mutex_lock(&shard->lock);
     if (--names->references == 0) {

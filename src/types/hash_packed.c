@@ -37,7 +37,7 @@ static struct hash_names *names_of(const struct pack *pack) {
 
 struct pack *hash_packed_copy(const struct pack *pack) {
     if (layout_of(pack) == HASH_SHARED)
-        hash_names_acquire(names_of(pack)->list);
+        hash_names_retain(names_of(pack));
     return pack_copy(pack);
 }
 

@@ -133,13 +133,13 @@ static void a_saver_gives_the_value_as_it_was_at_the_start(void **state) {
     }
 }
 
-// Runs in each of a snapshot's writes, while the test's own thread waits for the snapshot.
+// Runs in each of a snapshot's writes after the cut, while the test's own thread waits for the
+// snapshot.
 static struct {
     struct session *_Atomic session;
     struct random random;
     size_t times_in_slices;
     int (*plain_write)(struct disk *, int, struct slice, uint64_t);
-    int handle;
 } meddler;
 
 static bool has_savers(struct keyspace *keyspace) {
@@ -154,9 +154,9 @@ static bool has_savers(struct keyspace *keyspace) {
 
 static int meddle_and_write(struct disk *disk, int handle, struct slice bytes, uint64_t offset) {
     struct session *session = meddler.session;
-    if (session && !meddler.handle && offset == FILE_HEADER_SIZE) // the summary, after the cut
-        meddler.handle = handle;
-    if (session && handle == meddler.handle) {
+    char thread[16];
+    pthread_getname_np(pthread_self(), thread, sizeof thread);
+    if (session && strcmp(thread, "persistence") == 0 && session->engine->keyspace->preserve) {
         meddler.times_in_slices += has_savers(session->engine->keyspace);
         write_at_random(session, &meddler.random, 30);
     }
@@ -170,13 +170,14 @@ static void a_snapshot_has_nothing_of_the_writes_and_rollbacks_beside_it(void **
         disk->write = meddle_and_write;
         struct engine_options options = durable_options(disk);
         options.packing = &random_writes_packing;
+        options.durability.replay_limit_ns = INT64_MAX; // so that the test's is the only snapshot
         struct session *session = session_open(options);
         random_writes_fill(session, 8000);
         session_await_commit(session);
         struct buffer before = {0}, after = {0};
         contents_describe(session->engine, &before);
         meddler.random.state = seed;
-        meddler.handle = 0;
+
         meddler.session = session;
         session_take_snapshot(session);
         meddler.session = NULL;

@@ -111,7 +111,9 @@ static void keys_that_are_flushed_or_expire_during_a_snapshot_are_still_in_it(vo
     struct disk *disk = simulated_disk_new();
     plain_write = disk->write;
     disk->write = flush_and_write;
-    struct session *session = session_open(durable_options(disk));
+    struct engine_options options = durable_options(disk);
+    options.durability.replay_limit_ns = INT64_MAX; // so that the test's is the only snapshot
+    struct session *session = session_open(options);
     fill(session);
     for (int i = 0; i < COUNTERS; i += 2)
         session_ask(session, "PEXPIRE counter:%d 10", i);
