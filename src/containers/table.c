@@ -338,7 +338,7 @@ void table_remove(struct table *table, const void *item, uint64_t hash) {
     unsigned slot = locate(&probe, item, tag_of(hash));
     erase_slot(table, probe, slot);
     if (--table->size) {
-        table_settle(table, 1);
+        table_rehash(table, 1);
         return;
     }
     uint64_t salt = table->salt; // a walk's cursor must keep its meaning
@@ -364,7 +364,7 @@ static bool needs_rehash(const struct table *table) {
     return table->next.count || (sparse && !table->far);
 }
 
-bool table_settle(struct table *table, size_t steps) {
+bool table_rehash(struct table *table, size_t steps) {
     for (; steps && needs_rehash(table); steps--) {
         if (!table->next.count)
             start_resize(table, table->current.count / 2);

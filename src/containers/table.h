@@ -57,7 +57,7 @@ void table_remove(struct table *table, const void *item, uint64_t hash);
 // Makes room for `count` items in all, at once.
 void table_reserve(struct table *table, size_t count);
 // Advances an incremental resize by `steps` of a few dozen items each. True while more remains.
-bool table_settle(struct table *table, size_t steps);
+bool table_rehash(struct table *table, size_t steps);
 
 // For overlapping the cache misses of several lookups: first the bucket, and later the item.
 void table_prefetch(const struct table *table, uint64_t hash);

@@ -46,7 +46,7 @@ static bool sweep_stripe(struct cron *cron, size_t index, int64_t until) {
     scope->now = MIN(scope->now, until);
     bool worked = expiry_sweep(scope, index);
     for (size_t space = 0; space < SPACE_COUNT; space++)
-        worked |= table_settle(&engine->keyspace->stripes[index].tables[space], RESIZE_STEPS);
+        worked |= table_rehash(&engine->keyspace->stripes[index].tables[space], RESIZE_STEPS);
     expiry_shrink_index(engine->keyspace, index);
     worker_commit(cron->worker);
     return worked;

@@ -273,7 +273,8 @@ static void restore_key(struct lock_scope *scope, const struct written_key *writ
         key.value = written->original->journal.value;
         key.deadline = written->original->deadline;
         store_put(&key);
-        key.entry->usage = written->original->usage;
+        if (key.space == SPACE_KEYS)
+            key.entry->usage = written->original->usage;
     } else if (key.entry) {
         store_remove(&key, CHANGE_DELETED);
     }

@@ -88,7 +88,7 @@ static struct set *fit_result(struct set *result) {
     if (set_encoding_of(result) != SET_TABLE)
         return result;
     if (set_size(result) > packing_limits.set.items) {
-        table_settle(set_table_of(result), SIZE_MAX);
+        table_rehash(set_table_of(result), SIZE_MAX);
         return result;
     }
     struct set *small = NULL;

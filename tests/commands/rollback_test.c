@@ -172,6 +172,34 @@ static void only_a_batch_that_is_kept_wakes_a_watcher(void **state) {
     engine_stop_waiting(session->worker, &watcher.waiter);
 }
 
+static void ignore_wake(struct subscriber *subscriber) {
+}
+
+static size_t take_messages(struct subscriber *subscriber) {
+    size_t count = 0;
+    for (; subscriber_peek(subscriber); count++)
+        subscriber_pop(subscriber);
+    return count;
+}
+
+static void subscribers_hear_only_of_a_batch_that_is_kept(void **state) {
+    struct session *session = *state;
+    struct hub *hub = engine_hub(session->engine);
+    struct subscriber subscriber = {ignore_wake};
+    session_ask(session, "SET old 1");
+    subscriber_start(&subscriber, hub);
+    subscriber_add(&subscriber, TOPIC_KEYS, SLICE("*"));
+    subscriber_add(&subscriber, TOPIC_CHANNELS, SLICE("*"));
+    hub_set_notifications(hub, NOTIFY_GENERIC | NOTIFY_KEYEVENT, 0);
+    struct slice lines[] = {SLICE("SET new 1"), SLICE("PUBLISH news a"), SLICE("DEL old"),
+                            SLICE("FLUSHALL")};
+    run_as_batch(session, lines, COUNT_OF(lines), true);
+    assert_int_equal(take_messages(&subscriber), 0);
+    run_as_batch(session, lines, COUNT_OF(lines), false);
+    assert_int_equal(take_messages(&subscriber), 5); // the deletion is a notification too
+    subscriber_stop(&subscriber);
+}
+
 static void a_key_that_expires_in_a_failed_batch_stays_expired(void **state) {
     struct session *session = *state;
     struct counting_waiter watcher = {{count_wake}};
@@ -221,6 +249,7 @@ int main(void) {
         ROLLBACK_TEST(encodings_and_sizes_in_memory_are_as_before),
         ROLLBACK_TEST(the_journal_grows_with_the_change_and_not_with_the_key),
         ROLLBACK_TEST(only_a_batch_that_is_kept_wakes_a_watcher),
+        ROLLBACK_TEST(subscribers_hear_only_of_a_batch_that_is_kept),
         ROLLBACK_TEST(a_key_that_expires_in_a_failed_batch_stays_expired),
         ROLLBACK_TEST(a_script_is_rolled_back_at_a_limit_but_not_for_its_own_error),
         ROLLBACK_TEST(multi_keeps_what_surrounds_a_stopped_script),

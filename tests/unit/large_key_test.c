@@ -72,7 +72,7 @@ static struct value stream_with_backlog(struct stream_group *groups[static 2]) {
     }
     for (uint64_t ms = 1; ms <= ENTRIES; ms++) {
         stream_add(stream, id_of(ms), (struct slice[]){SLICE("f"), SLICE("v")}, 1);
-        stream_pending_add(groups[0], id_of(ms), &groups[0]->nobody, STREAM_RELEASED);
+        stream_pending_add(groups[0], id_of(ms), &groups[0]->unowned, STREAM_RELEASED);
     }
     return (struct value){TYPE_STREAM, .stream = stream};
 }
@@ -104,7 +104,7 @@ static void a_backlog_is_one_range_from_the_start_and_after_loading(void **state
 
     for (uint64_t ms = 1; ms <= ENTRIES; ms++) { // the second group keeps up
         stream_pending_remove(groups[1], stream_pending_add(groups[1], id_of(ms),
-                                                            &groups[1]->nobody, STREAM_RELEASED));
+                                                            &groups[1]->unowned, STREAM_RELEASED));
         if (ms % 2)
             stream_pending_remove(groups[0], stream_pending_find(groups[0], id_of(ms)));
     }
@@ -128,7 +128,7 @@ static void change_at_random(struct stream *stream, struct stream_group *group,
     else if (pending)
         stream_pending_remove(group, pending);
     else
-        stream_pending_add(group, id, &group->nobody, STREAM_RELEASED);
+        stream_pending_add(group, id, &group->unowned, STREAM_RELEASED);
 }
 
 static void a_range_never_hides_an_acknowledged_entry(void **state) {

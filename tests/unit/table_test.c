@@ -166,7 +166,7 @@ static void an_item_costs_at_most_thirteen_bytes_once_settled(void **state) {
     struct fixture *f = *state;
     for (size_t size = 100; size <= ITEM_COUNT; size += 100) {
         fill(f, size - 100, size, true);
-        assert_false(table_settle(&f->table, SIZE_MAX));
+        assert_false(table_rehash(&f->table, SIZE_MAX));
         assert_true(table_allocated(&f->table) <= size * 13);
     }
 }

@@ -59,7 +59,7 @@ static void members_of_pending(struct reply *reply, const struct stream_group *g
     size_t size = consumer ? consumer->pending.size : group->pending.size;
     member_integer(reply, "pel-count", (int64_t)size);
     if (!consumer)
-        member_integer(reply, "nacked-count", (int64_t)group->nobody.pending.size);
+        member_integer(reply, "nacked-count", (int64_t)group->unowned.pending.size);
     reply_text(reply, "pending");
     reply_array(reply, MIN(size, limit));
     for (const struct stream_pending *pending =

@@ -58,9 +58,9 @@ static bool release_id(struct key *key, struct stream_group *group, const struct
     struct stream_entry entry;
     if (pending) {
         wait_wake_lane(key, pending->consumer->named.name);
-        stream_pending_assign(group, pending, &group->nobody, STREAM_RELEASED);
+        stream_pending_assign(group, pending, &group->unowned, STREAM_RELEASED);
     } else if (release->forced && stream_entries_find(&key->value.stream->entries, id, &entry)) {
-        pending = stream_pending_add(group, id, &group->nobody, STREAM_RELEASED);
+        pending = stream_pending_add(group, id, &group->unowned, STREAM_RELEASED);
     } else {
         return false;
     }

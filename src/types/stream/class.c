@@ -102,7 +102,7 @@ static void load_pending(struct stream_group *group, struct decoder *in) {
     struct stream_consumer *consumer = stream_consumer_find(group, decode_bytes(in));
     int64_t delivered_at = load_at_least(in, STREAM_RELEASED);
     if (delivered_at == STREAM_RELEASED)
-        consumer = &group->nobody;
+        consumer = &group->unowned;
     struct stream_pending *pending =
         consumer ? stream_pending_add(group, id, consumer, delivered_at) : NULL;
     if (pending)

@@ -63,7 +63,7 @@ struct stream_group *stream_group_add(struct stream *stream, struct slice name) 
         stream_named_add(stream_undo(stream), &stream->groups, name, sizeof *group);
     if (group) {
         group->stream = stream;
-        group->nobody.named.name = SLICE("");
+        group->unowned.named.name = SLICE("");
     }
     return group;
 }
@@ -74,7 +74,7 @@ static void remove_pending_of(struct stream_group *group, struct stream_consumer
 }
 
 void stream_group_remove(struct stream_group *group) {
-    remove_pending_of(group, &group->nobody);
+    remove_pending_of(group, &group->unowned);
     while (group->consumers.last)
         stream_consumer_remove(
             group, CONTAINER_OF(group->consumers.last, struct stream_consumer, named.node));

@@ -32,8 +32,8 @@ struct stream_group {
     int64_t entries_read; // how many entries were ever added up to there, or STREAM_UNKNOWN
     struct ordered consumers;
     struct ordered pending, pending_by_age;
-    size_t unindexed;              // pending entries added since awaited.c last looked
-    struct stream_consumer nobody; // owns the released entries; not in `consumers`
+    size_t unindexed;               // pending entries added since awaited.c last looked
+    struct stream_consumer unowned; // owns the released entries; not in `consumers`
 };
 
 // Its fields may be assigned only right after stream_pending_add or stream_pending_assign, which
