@@ -3340,6 +3340,16 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/BatchResult'}
               example: {responses: [{status: 200, body: {added: 1}}], failed: 0}
+        '422':
+          description: Some lines of NDJSON failed and the others ran, or an idempotency key was reused.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/BulkReply'}
+              example:
+                succeeded: 1
+                failed: 1
+                errors: [{line: 2, status: 404, detail: There is no such key.}]
+            application/problem+json: {schema: {$ref: '#/components/schemas/Problem'}}
         default: {$ref: '#/components/responses/Problem'}
 
   /redis:
@@ -3769,7 +3779,8 @@ components:
       description: >-
         400 bad input, 401 no valid token, 403 not allowed, 404 absent, 405 wrong method, 409 the
         wrong type or a value that does not allow the operation, 412 a condition failed, 413 too
-        large, 422 an idempotency key was reused, 501 the upstream cannot do it, 503 not ready, 507
+        large, 415 a Content-Encoding other than gzip, 422 an idempotency key was reused,
+        501 the upstream cannot do it, 503 not ready, 507
         memory or disk is full.
       content:
         application/problem+json:

@@ -68,13 +68,16 @@ static bool read_members(struct request *item, const json_t *json, const char *c
         return request_fail(item, PROBLEM_BAD_REQUEST,
                             "An item is an object with a 'path', like {\"path\":\"/string/k\"}.");
     item->path = slice_split(&item->query, '?');
-    return true;
+    // It is most likely the end of a name that was not escaped, and would be cut off.
+    return !item->query.data || item->query.len ||
+           request_fail(item, PROBLEM_BAD_REQUEST,
+                        "The path ends in ?, which begins a query. In a name, write it as %%3F.");
 }
 
 static bool suits_batch(struct request *item) {
     const struct route *route = item->route;
     if (route->flags & ROUTE_NO_BATCH || (!route->bind && !route->shape) ||
-        request_header_has(item, HEADER_ACCEPT, "text/event-stream"))
+        request_asks_for(item, "text/event-stream"))
         return request_fail(item, PROBLEM_BAD_REQUEST,
                             "This request cannot be in a batch. Send it by itself.");
     if (item->batch && route->flags & ROUTE_NO_ATOMIC)

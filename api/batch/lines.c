@@ -126,6 +126,8 @@ static void end(struct sequence *sequence) {
     buffer_printf(out, "{\"succeeded\":%zu,\"failed\":%zu,", sequence->count - sequence->failed,
                   sequence->failed);
     buffer_append(out, errors);
+    if (sequence->failed)
+        batch->status = 422; // so that curl --fail notices
 }
 
 void lines_serve(struct exchange *exchange) {

@@ -2,6 +2,7 @@
 
 #include "api/http/cors.h"
 #include "api/http/daemon.h"
+#include "api/http/gzip.h"
 #include "api/rest/url.h"
 
 #define MAX_RAW_BODY (512 * MIB)
@@ -43,7 +44,7 @@ static bool wants_events(const struct request *request) {
         return false;
     if (route->serve_events && route->serve == route->serve_events)
         return true;
-    return request_header_has(request, HEADER_ACCEPT, "text/event-stream") &&
+    return request_asks_for(request, "text/event-stream") &&
            (route->serve_events || route_is_live(route));
 }
 
@@ -58,14 +59,28 @@ static struct slice take_event_params(struct exchange *exchange) {
     return url_take_pair(&request->query, param_ticket.name, request->arena);
 }
 
+// From the header, or under /redis from the query. `data` is NULL if the request has none.
+static struct slice token_of(struct request *request) {
+    struct slice header = request->headers[HEADER_AUTHORIZATION];
+    if (header.data || !request_is_for_gateway(request))
+        return slice_is(slice_split(&header, ' '), "Bearer") ? slice_trim(header)
+                                                             : (struct slice){0};
+    struct url_pair *pairs;
+    size_t count;
+    if (!url_split_query(request->query, request->arena, &pairs, &count))
+        count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (slice_equal(pairs[i].name, SLICE(GATEWAY_TOKEN_PARAMETER)))
+            return pairs[i].value;
+    return (struct slice){0};
+}
+
 static bool authenticate(struct request *request, struct slice ticket) {
     struct auth *auth = request->worker->server->auth;
-    struct slice token = request->headers[HEADER_AUTHORIZATION];
-    if (token.data)
+    struct slice token = token_of(request);
+    if (request->headers[HEADER_AUTHORIZATION].data)
         ticket = (struct slice){0};
-    bool bearer = slice_is(slice_split(&token, ' '), "Bearer");
-    request->unit->access =
-        bearer ? auth_find(auth, slice_trim(token)) : auth_find_by_ticket(auth, ticket);
+    request->unit->access = token.data ? auth_find(auth, token) : auth_find_by_ticket(auth, ticket);
     if (request->unit->access || (request->route && request->route->flags & ROUTE_PUBLIC))
         return true;
     request->problem = PROBLEM_NONE; // hides which routes exist
@@ -76,7 +91,7 @@ static bool authenticate(struct request *request, struct slice ticket) {
             request, PROBLEM_UNAUTHORIZED,
             "That ticket has expired or is not genuine. POST /tickets for another.");
     return request_fail(request, PROBLEM_UNAUTHORIZED, "%s Send Authorization: Bearer TOKEN.",
-                        bearer ? "That token is not known." : "This server needs a token.");
+                        token.data ? "That token is not known." : "This server needs a token.");
 }
 
 static void admit(struct exchange *exchange, struct slice method) {
@@ -124,6 +139,33 @@ bool admission_allows_body(struct exchange *exchange, size_t len) {
                         exchange->max_body);
 }
 
+// A part of a value, or compressed bytes, must not be stored as if they were the value.
+static void check_body_headers(struct exchange *exchange) {
+    struct request *request = &exchange->request;
+    struct slice encoding = request->headers[HEADER_CONTENT_ENCODING];
+    if (request->headers[HEADER_CONTENT_RANGE].data) {
+        request_fail(request, PROBLEM_BAD_REQUEST,
+                     "An upload cannot be resumed with Content-Range. Send the whole value.");
+    } else if (slice_is(encoding, "gzip") || slice_is(encoding, "x-gzip")) {
+        exchange->gzip = gzip_new();
+    } else if (encoding.len && !slice_is(encoding, "identity")) {
+        request_add_header(request, "Accept-Encoding", "gzip");
+        request_fail(request, PROBLEM_UNSUPPORTED_ENCODING,
+                     "Content-Encoding must be gzip or absent, not '%.*s'.",
+                     SLICE_ARGS(slice_head(encoding, REQUEST_LONGEST_QUOTE)));
+    }
+}
+
+static bool has_json_lines(const struct request *request) {
+    static const char *const types[] = {"application/x-ndjson", "application/ndjson",
+                                        "application/jsonl", "application/x-jsonlines",
+                                        "application/jsonlines"};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (request_header_has(request, HEADER_CONTENT_TYPE, types[i]))
+            return true;
+    return false;
+}
+
 bool admission_check(struct exchange *exchange, struct slice method) {
     struct request *request = &exchange->request;
     request->is_head = slice_equal(method, SLICE("HEAD"));
@@ -132,14 +174,14 @@ bool admission_check(struct exchange *exchange, struct slice method) {
     if (request->problem || !has_clear_framing(request))
         return false;
     admit(exchange, method);
+    if (!request->problem)
+        check_body_headers(exchange);
 
     bool raw =
         request->route && request->route->flags & ROUTE_RAW_BODY && request_has_raw_body(request);
     exchange->max_body = raw ? MAX_RAW_BODY : request->worker->server->config.max_body;
     request->streams_body =
-        request->route && request->route->flags & ROUTE_LINES &&
-        (request_header_has(request, HEADER_CONTENT_TYPE, "application/x-ndjson") ||
-         request_header_has(request, HEADER_CONTENT_TYPE, "application/jsonl"));
+        request->route && request->route->flags & ROUTE_LINES && has_json_lines(request);
     struct slice length = request->headers[HEADER_CONTENT_LENGTH];
     size_t len = length.data ? strtoull(length.data, NULL, 10) : 0;
     if (!request->problem && admission_allows_body(exchange, len))

@@ -2,6 +2,7 @@
 
 #include <gnutls/gnutls.h>
 #include <netinet/in.h>
+#include <time.h>
 
 #include "api/http/exchange.h"
 #include "api/http/http.h"
@@ -64,12 +65,16 @@ static struct slice last_response(enum problem problem, struct slice detail, str
     problem_write_members(&json, problem, detail);
     json_write_object_end(&json);
     int status = problem_status(problem);
-    struct slice response = arena_printf(
-        arena,
-        "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Type: application/problem+json\r\n"
-        "Cache-Control: no-store\r\nContent-Length: %zu\r\n\r\n%.*s\n",
-        status, MHD_get_reason_phrase_for((unsigned)status), body.len + 1,
-        SLICE_ARGS(buffer_slice(&body)));
+    char date[sizeof "Thu, 01 Jan 1970 00:00:00 GMT"];
+    strftime(date, sizeof date, "%a, %d %b %Y %T GMT",
+             gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
+    struct slice response =
+        arena_printf(arena,
+                     "HTTP/1.1 %d %s\r\nDate: %s\r\nConnection: close\r\n"
+                     "Content-Type: application/problem+json; charset=utf-8\r\n"
+                     "Cache-Control: no-store\r\nContent-Length: %zu\r\n\r\n%.*s\n",
+                     status, MHD_get_reason_phrase_for((unsigned)status), date, body.len + 1,
+                     SLICE_ARGS(buffer_slice(&body)));
     buffer_free(&body);
     return response;
 }

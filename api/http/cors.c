@@ -134,9 +134,11 @@ void cors_answer_preflight(struct request *request) {
                        "GET, HEAD, PUT, POST, PATCH, DELETE");
     request_add_header(
         request, "Access-Control-Allow-Headers",
-        "Authorization, Cache-Control, Content-Type, Idempotency-Key, If-Match, "
-        "If-None-Match, Last-Event-ID, Upstash-Encoding, Upstash-Sync-Token, "
-        "Upstash-Telemetry-Platform, Upstash-Telemetry-Runtime, Upstash-Telemetry-Sdk");
+        "Authorization, Cache-Control, Content-Encoding, Content-Type, Idempotency-Key, If-Match, "
+        "If-None-Match, Last-Event-ID, Upstash-Encoding, Upstash-Response-Format, "
+        "Upstash-Sync-Token, "
+        "Upstash-Telemetry-Platform, Upstash-Telemetry-Retry, Upstash-Telemetry-Runtime, "
+        "Upstash-Telemetry-Sdk");
     request_add_header(request, "Access-Control-Allow-Private-Network", "true");
     request_add_header(request, "Access-Control-Max-Age", "7200");
 }

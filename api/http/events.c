@@ -25,7 +25,7 @@ static void beat(struct timer *timer) {
 }
 
 static void send_headers(struct exchange *exchange) {
-    exchange->request.content_type = "text/event-stream";
+    exchange->request.content_type = "text/event-stream; charset=utf-8";
     // Without this, nginx holds events back until its buffer is full.
     request_add_header(&exchange->request, "X-Accel-Buffering", "no");
     exchange_start_stream(exchange);

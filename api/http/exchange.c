@@ -6,6 +6,7 @@
 #include "api/http/admission.h"
 #include "api/http/backlog.h"
 #include "api/http/client.h"
+#include "api/http/gzip.h"
 #include "api/http/report.h"
 #include "api/rest/url.h"
 #include "base/memory.h"
@@ -136,7 +137,7 @@ static void answer_with_retry(struct exchange *exchange) {
     json_write_opening(&request->json, SLICE("event: problem\ndata: {"));
     problem_write_members(&request->json, request->problem, request->detail);
     buffer_append(&exchange->output, SLICE("}\n\n" EVENTS_RETRY_LATER));
-    request->content_type = "text/event-stream";
+    request->content_type = "text/event-stream; charset=utf-8";
     exchange->stream_ended = true;
     exchange_start_stream(exchange);
 }
@@ -255,6 +256,7 @@ void exchange_close(void *daemon, struct MHD_Connection *connection, void **cont
     detach_owner(exchange);
     set_held(exchange, false);
     request_release(&exchange->request);
+    gzip_free(exchange->gzip);
     outbox_release(&exchange->outbox);
     LIST_REMOVE(exchange, siblings);
 
@@ -319,7 +321,8 @@ static enum MHD_Result respond(struct exchange *exchange) {
         return MHD_NO;
     if (request->status != MHD_HTTP_NO_CONTENT)
         MHD_add_response_header(response, "Content-Type",
-                                request->content_type ? request->content_type : "application/json");
+                                request->content_type ? request->content_type
+                                                      : "application/json; charset=utf-8");
     MHD_add_response_header(response, "Cache-Control",
                             request->cache_control ? request->cache_control : "no-store");
     for (const struct response_header *header = request->response_headers; header;
@@ -346,13 +349,44 @@ static void drop_upload(struct exchange *exchange, size_t len) {
         exchange_cut_off(exchange);
 }
 
+static bool fail_gzip(struct request *request, const char *fault) {
+    return request_fail(request, PROBLEM_BAD_REQUEST,
+                        "The body %s, though Content-Encoding says gzip.%s", fault,
+                        request->streams_body ? " The lines before the fault have run." : "");
+}
+
+// Adds to `input`, or fails the request.
+static bool append_upload(struct exchange *exchange, struct slice upload) {
+    if (LIKELY(!exchange->gzip)) {
+        if (!admission_allows_body(exchange, exchange->input.len + upload.len))
+            return false;
+        buffer_append(&exchange->input, upload);
+        return true;
+    }
+    struct request *request = &exchange->request;
+    size_t sound = exchange->input.len;
+    for (enum gzip_status status = GZIP_HAS_MORE; status == GZIP_HAS_MORE && !request->problem;) {
+        status = gzip_inflate(exchange->gzip, &upload, &exchange->input);
+        if (status == GZIP_DAMAGED)
+            fail_gzip(request, "is not valid gzip");
+        else if (!request->streams_body)
+            admission_allows_body(exchange, exchange->input.len);
+        else if (!exchange_hold(exchange)) // one piece can inflate a thousandfold
+            request_fail(
+                request, PROBLEM_UNAVAILABLE,
+                "The inflated lines do not fit in --max-buffered. The earlier ones have run.");
+    }
+    if (request->problem)
+        exchange->input.len = sound;
+    return !request->problem;
+}
+
 static void take_upload(struct exchange *exchange, struct slice upload) {
     struct request *request = &exchange->request;
-    if (request->problem || !admission_allows_body(exchange, exchange->input.len + upload.len)) {
+    if (request->problem || !append_upload(exchange, upload)) {
         drop_upload(exchange, upload.len);
         return;
     }
-    buffer_append(&exchange->input, upload);
     exchange_hold(exchange);
     if (exchange->phase != EXCHANGE_WORKING)
         return;
@@ -409,6 +443,8 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
         return MHD_YES;
     } else if (!exchange->body_complete) {
         exchange->body_complete = true;
+        if (exchange->gzip && gzip_is_cut_short(exchange->gzip))
+            fail_gzip(&exchange->request, "ends too soon");
         if (exchange->phase == EXCHANGE_READING &&
             (exchange->input.len > QUOTA_UNCOUNTED || !backlog_add(exchange)))
             exchange_start_work(exchange, clock_monotonic_ns());

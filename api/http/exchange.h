@@ -44,6 +44,7 @@ struct exchange {
     struct MHD_Connection *connection;
     struct client *client;
     struct watch hangup;
+    struct gzip *gzip; // if the body is compressed
     size_t max_body;
     int64_t held_at;       // by clock_coarse_ns
     size_t dropped;        // bytes discarded of a refused request's body

@@ -77,7 +77,7 @@ static struct daemon *daemon_new(struct http *http) {
     // clang-format off
     daemon->mhd = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
-            MHD_USE_SUPPRESS_DATE_NO_CLOCK | (tls ? MHD_USE_TLS : 0),
+            (tls ? MHD_USE_TLS : 0),
         0, NULL, NULL, exchange_handle, daemon,
         MHD_OPTION_URI_LOG_CALLBACK, exchange_open, daemon,
         MHD_OPTION_NOTIFY_COMPLETED, exchange_close, daemon,

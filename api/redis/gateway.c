@@ -75,6 +75,8 @@ static void bind_path_command(struct request *request) {
     if (request->method == POST && request->body.len)
         argv[argc++] = request->body;
     for (size_t i = 0; i < pair_count; i++) {
+        if (slice_equal(pairs[i].name, SLICE(GATEWAY_TOKEN_PARAMETER)))
+            continue;
         argv[argc++] = pairs[i].name;
         if (pairs[i].value.data)
             argv[argc++] = pairs[i].value;

@@ -22,6 +22,7 @@ struct request;
     X(CONFLICT,            409, "conflict",            "The value does not allow this") \
     X(PRECONDITION_FAILED, 412, "precondition_failed", "A condition does not hold") \
     X(TOO_LARGE,           413, "too_large",           "Too large") \
+    X(UNSUPPORTED_ENCODING, 415, "unsupported_encoding", "The Content-Encoding is not supported") \
     X(KEY_REUSED,          422, "idempotency_mismatch", "The Idempotency-Key was used for another request") \
     X(INTERNAL,            500, "internal",            "Internal error") \
     X(NOT_IMPLEMENTED,     501, "not_implemented",     "The upstream cannot do this") \

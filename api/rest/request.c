@@ -39,6 +39,35 @@ bool request_header_has(const struct request *request, enum header header, const
     return false;
 }
 
+// Its `q`, or 0 if Accept does not name it.
+static double accept_weight(const struct request *request, const char *media_type) {
+    for (struct slice rest = request->headers[HEADER_ACCEPT]; rest.len >= strlen(media_type);) {
+        struct slice item = slice_split(&rest, ',');
+        if (!slice_is(slice_trim(slice_split(&item, ';')), media_type))
+            continue;
+        double weight = 1;
+        while (item.data) {
+            struct slice value = slice_split(&item, ';');
+            if (slice_is(slice_trim(slice_split(&value, '=')), "q") &&
+                !number_parse_double(slice_trim(value), &weight))
+                weight = 1;
+        }
+        return weight;
+    }
+    return 0;
+}
+
+bool request_asks_for(const struct request *request, const char *media_type) {
+    double weight = accept_weight(request, media_type);
+    return weight > 0 &&
+           (!request->route->shape || weight >= accept_weight(request, "application/json"));
+}
+
+bool request_is_for_gateway(const struct request *request) {
+    return slice_equal(request->path, SLICE("/redis")) ||
+           slice_starts_with(request->path, SLICE("/redis/"));
+}
+
 bool request_has_raw_body(const struct request *request) {
     return request_header_has(request, HEADER_CONTENT_TYPE, "application/octet-stream");
 }
@@ -191,8 +220,7 @@ void request_add_header(struct request *request, const char *name, const char *v
 }
 
 static bool wants_bare_value(const struct request *request) {
-    return !request->in_batch &&
-           request_header_has(request, HEADER_ACCEPT, "application/octet-stream");
+    return !request->in_batch && request_asks_for(request, "application/octet-stream");
 }
 
 void request_answer_value(struct request *request, struct slice value) {
@@ -282,13 +310,12 @@ static void write_problem(struct request *request) {
     request->cache_control = NULL;
     json_write_object_start(json);
     // Upstash's clients understand no other kind of error.
-    if (slice_equal(request->path, SLICE("/redis")) ||
-        slice_starts_with(request->path, SLICE("/redis/"))) {
+    if (request_is_for_gateway(request)) {
         request->content_type = NULL;
         JSON_WRITE_NAME(json, "error");
         json_write_text(json, request->detail);
     } else {
-        request->content_type = "application/problem+json";
+        request->content_type = "application/problem+json; charset=utf-8";
         problem_write_members(json, request->problem, request->detail);
         if (request->problem_members.len)
             json_write_raw(json, request->problem_members);

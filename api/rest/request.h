@@ -7,11 +7,16 @@
 // How much of a client's words an error repeats.
 #define REQUEST_LONGEST_QUOTE 200
 
+// Under /redis, a token may be given in the query under this name.
+#define GATEWAY_TOKEN_PARAMETER "_token"
+
 // clang-format off
 #define HEADERS(X) \
     X(ACCEPT, "Accept") \
     X(AUTHORIZATION, "Authorization") \
+    X(CONTENT_ENCODING, "Content-Encoding") \
     X(CONTENT_LENGTH, "Content-Length") \
+    X(CONTENT_RANGE, "Content-Range") \
     X(CONTENT_TYPE, "Content-Type") \
     X(FORWARDED, "Forwarded") \
     X(HOST, "Host") \
@@ -24,6 +29,7 @@
     X(SEC_FETCH_SITE, "Sec-Fetch-Site") \
     X(TRANSFER_ENCODING, "Transfer-Encoding") \
     X(UPSTASH_ENCODING, "Upstash-Encoding") \
+    X(UPSTASH_RESPONSE_FORMAT, "Upstash-Response-Format") \
     X(VIA, "Via") \
     X(X_FORWARDED_FOR, "X-Forwarded-For")
 // clang-format on
@@ -124,6 +130,11 @@ void request_answer_value(struct request *request, struct slice value);
 
 // Whether the header names this media type, with any parameters and among any others.
 bool request_header_has(const struct request *request, enum header header, const char *media_type);
+// Whether Accept names this media type with a weight above 0, and does not prefer JSON where the
+// route can answer that.
+bool request_asks_for(const struct request *request, const char *media_type);
+// Whether it is under /redis, where Upstash's conventions hold.
+bool request_is_for_gateway(const struct request *request);
 bool request_has_raw_body(const struct request *request);
 // Whether there is more to the body than white space.
 bool request_has_body(const struct request *request);

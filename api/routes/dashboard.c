@@ -18,7 +18,7 @@ static const struct {
     {"html", "text/html; charset=utf-8"},
     {"css", "text/css; charset=utf-8"},
     {"js", "text/javascript; charset=utf-8"},
-    {"json", "application/json"},
+    {"json", "application/json; charset=utf-8"},
     {"svg", "image/svg+xml"},
 };
 

@@ -112,7 +112,7 @@ static void shape_slow_log(struct request *request, struct reply_reader *reply) 
 }
 
 static void shape_openapi(struct request *request, struct reply_reader *reply) {
-    request->content_type = "application/yaml";
+    request->content_type = "application/yaml; charset=utf-8";
     request->raw = openapi_text();
 }
 

@@ -50,6 +50,16 @@ async function listen(t, path) {
   return async () => JSON.parse((await messages.next()).value[0].data);
 }
 
+test("Python's requests reads an event as UTF-8", async () => {
+  await post('/list/python/push', { value: 'Åsa ✅' });
+  const script = `import requests, sys
+reply = requests.get(sys.argv[1], headers={"Accept": "text/event-stream"}, stream=True)
+print(ascii([line for line in reply.iter_lines(decode_unicode=True) if line.startswith("data")]))`;
+  const args = ['-c', script, `${server.url}/list/python/pop/left`];
+  const { stdout } = await promisify(execFile)('/usr/bin/python3', args);
+  assert.equal(stdout, String.raw`['data: {"key":"python","value":"\xc5sa \u2705"}']` + '\n');
+});
+
 test('awkward values arrive intact in EventSource', async (t) => {
   const [list, zset, stream, channel] = await Promise.all(
     ['/list/l/pop/left?count=all', '/zset/z/pop/min?count=all', '/stream/s', '/channel/c'].map(

@@ -168,6 +168,7 @@ static void a_bad_line_is_named_and_the_rest_run(void **state) {
     struct buffer body = {0};
     buffer_printf(&body, PUSH(1) "\n\n{oops\n%100000d\n{\"path\":\"/set/l\"}\n" PUSH(2), 0);
     const struct http_reply *reply = send_lines(http, buffer_slice(&body));
+    assert_int_equal(reply->status, 422);
     assert_member(reply, "succeeded", 2);
     static const int expected[][2] = {{3, 400}, {4, 413}, {5, 409}};
     const json_t *errors = json_object_get(reply->json, "errors");

@@ -15,7 +15,7 @@ struct http_client *events_connect(int port, const char *request) {
     buffer_free(&text);
     const struct http_reply *reply = http_receive(client);
     assert_answer(reply, 200, NULL);
-    assert_slice_is(http_header(reply, "Content-Type"), "text/event-stream");
+    assert_slice_is(http_header(reply, "Content-Type"), "text/event-stream; charset=utf-8");
     assert_slice_is(http_header(reply, "Cache-Control"), "no-store");
     return client;
 }
