@@ -136,7 +136,9 @@ static void reschedule_held(struct call *call, size_t first_id, const int64_t *d
     size_t count = call->argc - first_id;
     const struct stream_id *ids =
         argument_consumer(call, 3) ? argument_ids(call, first_id, count) : NULL;
-    struct key *key = ids ? call_write(call, call->argv[1], TYPE_STREAM) : NULL;
+    if (!ids)
+        return;
+    struct key *key = call_write(call, call->argv[1], TYPE_STREAM);
     struct stream_group *group = group_or_fail(call, key, call->argv[2]);
     if (!group)
         return;

@@ -48,7 +48,7 @@ static void *produce(void *argument) {
         buffer_printf(&batch, "%s{\"method\":\"POST\",\"path\":\"/stream/jobs\",\"body\":" JOB "}",
                       i ? "," : "{\"requests\":[");
     buffer_printf(&batch, "]}");
-    while ((jobs->added += jobs->batch) <= jobs->total) {
+    while (atomic_fetch_add(&jobs->added, jobs->batch) < jobs->total) {
         if (jobs->batch == 1)
             post(fd, "/stream/jobs", JOB, &text);
         else

@@ -28,7 +28,7 @@ extern const char *const example_keys[];
 // The text with the prefix for each @.
 struct slice example_spell(const char *text, const char *prefix, struct arena *arena);
 // What an example calls.
-const struct route *example_route(const char *text, struct arena *arena);
+const struct route *example_route(const char *text, struct arena *scratch);
 const struct command *example_command(const char *text, struct arena *arena);
 
 // These fail the test if a command fails.
