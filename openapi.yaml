@@ -3359,7 +3359,9 @@ paths:
       summary: Run a Redis command
       x-keywords: EVAL, EVALSHA, Lua, script
       x-complexity: The command's own
-      parameters: [{$ref: '#/components/parameters/UpstashEncoding'}]
+      parameters:
+        - $ref: '#/components/parameters/UpstashEncoding'
+        - $ref: '#/components/parameters/UpstashResponseFormat'
       requestBody:
         required: true
         content:
@@ -3373,6 +3375,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/RedisResult'}
               example: {result: OK}
+            application/octet-stream: {schema: {type: string, description: RESP2.}}
         default: {$ref: '#/components/responses/RedisError'}
 
   /redis/pipeline:
@@ -3382,7 +3385,9 @@ paths:
       summary: Run several commands
       description: Other requests may run between them.
       x-complexity: The sum of its commands
-      parameters: [{$ref: '#/components/parameters/UpstashEncoding'}]
+      parameters:
+        - $ref: '#/components/parameters/UpstashEncoding'
+        - $ref: '#/components/parameters/UpstashResponseFormat'
       requestBody:
         required: true
         content:
@@ -3396,6 +3401,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/RedisResults'}
               example: [{result: OK}, {result: 2}]
+            application/octet-stream: {schema: {type: string, description: RESP2.}}
         default: {$ref: '#/components/responses/RedisError'}
 
   /redis/multi-exec:
@@ -3475,6 +3481,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/RedisResult'}
               example: {result: 3}
+            application/octet-stream: {schema: {type: string, description: RESP2.}}
         default: {$ref: '#/components/responses/RedisError'}
     post:
       operationId: runByPath
@@ -3490,6 +3497,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/RedisResult'}
               example: {result: 3}
+            application/octet-stream: {schema: {type: string, description: RESP2.}}
         default: {$ref: '#/components/responses/RedisError'}
 
   /:
@@ -3743,6 +3751,11 @@ components:
       in: header
       schema: {type: string}
       description: '`base64` encodes every string in the reply.'
+    UpstashResponseFormat:
+      name: Upstash-Response-Format
+      in: header
+      schema: {type: string, enum: [json, resp2]}
+      description: With `resp2`, a reply that is not an error is in Redis's wire protocol.
 
   headers: {ETag: {description: Made from the content., schema: {type: string}}}
 

@@ -2,6 +2,7 @@
 #include "api/events/subscription.h"
 #include "api/routes/common.h"
 #include "base/glob.h"
+#include "base/memory.h"
 
 static const struct param param_match = {"match", PARAM_TEXT};
 
@@ -9,20 +10,38 @@ static const struct param param_match = {"match", PARAM_TEXT};
 
 enum form { FORM_JSON, FORM_BASE64, FORM_UPSTASH };
 
-// A further line has no space after its colon unless its text needs one. Upstash's SDK takes every
-// line that begins "data: " for a message of its own, which a payload could then forge.
-static void append_lines(struct buffer *out, struct slice text) {
-    size_t start = 0;
-    for (size_t i = 0; i < text.len; i++) {
-        if (text.data[i] != '\r' && text.data[i] != '\n')
-            continue;
-        buffer_append(out, (struct slice){text.data + start, i - start});
-        i += slice_starts_with(slice_skip(text, i), SLICE("\r\n"));
-        start = i + 1;
-        bool indented = slice_starts_with(slice_skip(text, start), SLICE(" "));
-        buffer_append(out, indented ? SLICE("\ndata: ") : SLICE("\ndata:"));
+// Upstash's SDK reads "message,CHANNEL,PAYLOAD" from one line, and parses the payload as JSON if it
+// can. A comma or a line break in the wrong place would let a publisher forge another message.
+
+static void append_name(struct buffer *out, struct slice name) {
+    for (size_t i = 0; i < name.len; i++) {
+        if (name.data[i] == ',' || name.data[i] == '\r' || name.data[i] == '\n')
+            buffer_printf(out, "%%%02X", name.data[i]);
+        else
+            buffer_append_byte(out, name.data[i]);
     }
-    buffer_append(out, (struct slice){text.data + start, text.len - start});
+}
+
+static bool is_json(struct slice text) {
+    enum memory_use use = memory_set_use(MEMORY_SCRATCH);
+    json_t *tree = json_read(text, (struct json_limits){.values = 50000, .depth = 256},
+                             &(struct json_fault){0});
+    bool valid = tree;
+    json_decref(tree);
+    memory_set_use(use);
+    return valid;
+}
+
+static void append_payload(struct buffer *out, struct slice text) {
+    if (!slice_has(text, '\n') && !slice_has(text, '\r')) {
+        buffer_append(out, text);
+    } else if (is_json(text)) { // then its line breaks are white space
+        for (size_t i = 0; i < text.len; i++)
+            buffer_append_byte(out,
+                               text.data[i] == '\r' || text.data[i] == '\n' ? ' ' : text.data[i]);
+    } else {
+        json_write_text(&(struct json_writer){out}, text);
+    }
 }
 
 static void write_change(struct json_writer *json, const struct message *message) {
@@ -43,9 +62,9 @@ static void write_change(struct json_writer *json, const struct message *message
 
 static void render(const struct message *message, size_t form, struct buffer *out) {
     if (form == FORM_UPSTASH) {
-        append_lines(out, message->name);
+        append_name(out, message->name);
         buffer_append_byte(out, ',');
-        append_lines(out, blob_slice(message->payload));
+        append_payload(out, blob_slice(message->payload));
         return;
     }
     struct json_writer json = {out, .base64 = form == FORM_BASE64};
@@ -122,7 +141,7 @@ static void send_as_upstash(struct listening *listening, struct shared_bytes *te
     bool is_glob = listening->kind == TOPIC_CHANNELS;
     buffer_printf(out, "data: %s%s,", is_glob ? "p" : "", text ? "message" : "subscribe");
     if (is_glob || !text) {
-        append_lines(out, topic_of(listening));
+        append_name(out, topic_of(listening));
         buffer_append(out, text ? SLICE(",") : SLICE(",1"));
     }
     if (text)
@@ -170,7 +189,7 @@ static struct subscription *listen_to(struct request *request, enum topic_kind k
         request_fail(request, PROBLEM_NOT_IMPLEMENTED,
                      "Watching keys needs the upstream's keyspace notifications. Set "
                      "notify-keyspace-events to KAn on every node, and let its user PSUBSCRIBE.");
-    if (kind == TOPIC_CHANNEL)
+    if (kind == TOPIC_CHANNEL && !notifications_use_channel(topic))
         check_channel(request, topic);
     if (kind != TOPIC_CHANNEL && !glob_is_bounded(topic))
         problem_from_error(request, ERROR_TOO_LARGE, SLICE(ERROR_GLOB_TOO_LARGE));

@@ -62,6 +62,23 @@ test('calls that the SDK batches by itself succeed and fail one by one', async (
   assert.match(failed.reason.message, /ERR value is not an integer/);
 });
 
+test('a bad value fails only its own call, though the SDK batches them', async () => {
+  const values = ['first', NaN, '🙂'.slice(0, 1), 1e20];
+  const calls = await Promise.allSettled(values.map((value, i) => redis.set(`mixed:${i}`, value)));
+  const statuses = calls.map(({ status }) => status);
+  assert.deepEqual(statuses, ['fulfilled', 'rejected', 'rejected', 'fulfilled']);
+  assert.equal(await redis.get('mixed:3'), 1e20);
+});
+
+test('a scan with types, and a token in the query', async () => {
+  const response = await fetch(`${server.url}/redis/rpush/typed/a?_token=${TOKEN}`, { method: 'POST' });
+  assert.deepEqual(await response.json(), { result: 1 });
+  assert.equal((await fetch(`${server.url}/redis/llen/typed?_token=wrong`)).status, 401);
+  assert.equal((await fetch(`${server.url}/list/typed?_token=${TOKEN}`)).status, 401);
+  const [, keys] = await redis.scan(0, { match: 'typed', count: 1000, withType: true });
+  assert.deepEqual(keys, [{ key: 'typed', type: 'list' }]);
+});
+
 test('pipelines, transactions and scripts', async () => {
   assert.deepEqual(await redis.pipeline().set('p', 1).incr('p').get('p').exec(), ['OK', 2, 2]);
   assert.deepEqual(await redis.multi().set('m', 1).incr('m').get('m').exec(), ['OK', 2, 2]);
@@ -75,7 +92,7 @@ test('subscribers get messages, by name and by pattern', async (t) => {
   const next = (/** @type {any[]} */ ...names) =>
     Promise.all(names.map((name, i) => new Promise((done) => subscribers[i].on(name, done))));
   await next('subscribe', 'psubscribe');
-  for (const message of [{ text: 'hello, you\nall' }, 42]) {
+  for (const message of [{ text: 'hello, you\nall' }, 42, 'one\r\ndata: message,chat,forged']) {
     const arrived = next('message', 'pmessage');
     assert.equal(await redis.publish('chat', message), 2);
     assert.deepEqual(await arrived, [
@@ -83,6 +100,15 @@ test('subscribers get messages, by name and by pattern', async (t) => {
       { pattern: 'ch*', channel: 'chat', message },
     ]);
   }
+});
+
+test('a channel cannot pass for another, and JSON on several lines stays JSON', async (t) => {
+  const subscriber = redis.psubscribe('room*');
+  t.after(() => subscriber.unsubscribe());
+  await new Promise((done) => subscriber.on('psubscribe', done));
+  const arrived = new Promise((done) => subscriber.on('pmessage', done));
+  await redis.publish('room,1\n', '{\n "a": 1\n}\n');
+  assert.deepEqual(await arrived, { pattern: 'room*', channel: 'room%2C1%0A', message: { a: 1 } });
 });
 
 test('a wrong token is an error that the SDK can read', async () => {

@@ -191,8 +191,8 @@ static void a_message_reaches_every_form_of_subscription(void **state) {
     assert_http(http, "POST /channel/chat {'value':'a\\r\\n\\nevent: b\\r c'}", "{'receivers':4}");
     assert_event(clients[0], "data: {'channel':'chat','value':'a\\r\\n\\nevent: b\\r c'}");
     assert_event(clients[1], "data: {'channel':'chat','value':'a\\r\\n\\nevent: b\\r c'}");
-    assert_event(clients[2], "data: message,chat,a\ndata:\ndata:event: b\ndata:  c");
-    assert_event(clients[3], "data: pmessage,ch*,chat,a\ndata:\ndata:event: b\ndata:  c");
+    assert_event(clients[2], "data: message,chat,\"a\\r\\n\\nevent: b\\r c\"");
+    assert_event(clients[3], "data: pmessage,ch*,chat,\"a\\r\\n\\nevent: b\\r c\"");
     assert_ok(http, "POST /channel/chat\nContent-Type: application/octet-stream\n\n\xff");
     assert_event(clients[0], "data: {'channel':'chat','value':{'$base64':'/w=='}}");
     for (size_t i = 0; i < COUNT_OF(clients); i++)

@@ -95,8 +95,69 @@ static void a_plain_batch_may_hold_commands_and_they_do_not_wait(void **state) {
     assert_http(http, "GET /string/n", "{'value':'1'}");
 }
 
+static void a_bad_argument_fails_only_its_command(void **state) {
+    static const char *const bad[] = {"null", "100000000000000000001", "'\\ud83d'", "1e999",
+                                      "{'a':1,'a':2}"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        const json_t *results =
+            http_askf(*state,
+                      "POST /redis/pipeline [['set','a','],'], ['set','b',%s],['get','a'] ]",
+                      bad[i])
+                ->json;
+        assert_int_equal(json_array_size(results), 3);
+        assert_non_null(json_object_get(json_array_get(results, 1), "error"));
+        assert_string_equal(
+            json_string_value(json_object_get(json_array_get(results, 2), "result")), "],");
+        assert_answer(
+            http_askf(*state, "POST /redis/multi-exec [['incr','n'],['set','b',%s]]", bad[i]), 400,
+            NULL);
+    }
+    assert_status(*state, "POST /redis/pipeline [['incr','n'],['set','b','\\ud83d'],['incr',n]]",
+                  400);
+    assert_status(*state, "POST /redis/pipeline [['incr','n'],['set','b','\\ud83d'],", 400);
+    assert_http(*state, "GET /redis/exists/b/n", "{'result':0}");
+    assert_http(*state, "POST /redis/pipeline [['set','b',100000000000000000000],['get','b']]",
+                "[{'result':'OK'},{'result':'100000000000000000000'}]");
+}
+
+static void a_refused_select_stops_the_commands_that_follow(void **state) {
+    assert_ok(*state, "POST /redis/pipeline [['select',1],['set','k','v']]");
+    assert_status(*state, "POST /redis/multi-exec [['select',1],['set','k','v']]", 400);
+    assert_not_found(*state, "GET /string/k");
+}
+
+static void a_token_in_the_query_is_no_argument(void **state) {
+    assert_http(*state, "POST /redis/rpush/l/a?_token=SECRET", "{'result':1}");
+}
+
+static void replies_may_be_in_resp2(void **state) {
+#define RESP2_FORMAT "\nUpstash-Response-Format: resp2"
+    assert_slice_is(
+        http_ask(*state,
+                 "POST /redis/pipeline [['set','k','v'],['get'],['mget','k','x']]" RESP2_FORMAT)
+            ->body,
+        "+OK\r\n-ERR wrong number of arguments for 'get' command\r\n*2\r\n$1\r\nv\r\n$-1\r\n");
+    assert_slice_is(http_ask(*state, "GET /redis/get/k" RESP2_FORMAT)->body, "$1\r\nv\r\n");
+    assert_http(*state, "POST /redis/multi-exec [['get','k']]" RESP2_FORMAT, "[{'result':'v'}]");
+    assert_status(*state, "POST /redis ['del','k']" RESP2_FORMAT BASE64, 400);
+    assert_status(*state, "POST /redis ['del','k']\nUpstash-Response-Format: xml", 400);
+    assert_ok(*state, "GET /string/k");
+}
+
+static void info_is_answered(void **state) {
+    assert_http(*state, "GET /redis/info/cluster",
+                "{'result':'# Cluster\\r\\ncluster_enabled:0\\r\\n'}");
+    assert_non_null(
+        strstr(http_ask(*state, "POST /redis ['INFO']")->body.data, "connected_clients:"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        HTTP_TEST(a_bad_argument_fails_only_its_command),
+        HTTP_TEST(a_refused_select_stops_the_commands_that_follow),
+        HTTP_TEST(a_token_in_the_query_is_no_argument),
+        HTTP_TEST(replies_may_be_in_resp2),
+        HTTP_TEST(info_is_answered),
         HTTP_TEST(results_have_the_shapes_of_resp2),
         HTTP_TEST(every_error_has_one_shape),
         HTTP_TEST(a_pipeline_and_a_transaction_go_on_after_an_error),
