@@ -32,8 +32,9 @@ static void a_listed_origin_gets_a_preflight_without_a_token(void **state) {
     assert_readable_by(reply, 204, SHOP);
     assert_lists(reply, "Access-Control-Allow-Methods", ARGUMENTS("PUT", "PATCH", "DELETE"));
     assert_lists(reply, "Access-Control-Allow-Headers",
-                 ARGUMENTS("Authorization", "Content-Type", "If-Match", "If-None-Match",
-                           "Idempotency-Key", "Last-Event-ID"));
+                 ARGUMENTS("Authorization", "Content-Type", "Content-Encoding",
+                           "Upstash-Telemetry-Retry", "Upstash-Response-Format", "If-Match",
+                           "If-None-Match", "Idempotency-Key", "Last-Event-ID"));
     assert_readable_by(http_ask(http, "OPTIONS /string/k" FROM("https://other.example")), 403, "");
     http_close(http);
 }
