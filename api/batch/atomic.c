@@ -35,48 +35,6 @@ static bool fits(struct request *item) {
                         MOST_STEPS);
 }
 
-static bool mixes_types(const struct unit *unit) {
-    enum value_type seen = TYPE_NONE;
-    for (const struct step *step = unit->steps.first; step; step = step->next) {
-        if (step->expects != TYPE_NONE && seen != TYPE_NONE && step->expects != seen)
-            return true;
-        seen = step->expects != TYPE_NONE ? step->expects : seen;
-    }
-    return false;
-}
-
-// `made` has the type of each key that earlier steps add to, unless a later one may have removed
-// it.
-static bool agrees_with_earlier(json_t *made, const struct step *step) {
-    struct key_positions keys = command_keys(step->command, step->argv, step->argc);
-    for (size_t i = 0; i < key_positions_total(&keys); i++) {
-        struct slice key = step->argv[key_positions_at(&keys, i)];
-        enum value_type type = json_integer_value(json_object_getn(made, key.data, key.len));
-        if (type != TYPE_NONE && step->expects != TYPE_NONE && type != step->expects)
-            return request_fail(step->tag, PROBLEM_WRONG_TYPE,
-                                "An earlier request gives the key '%.*s' the type %s, not %s. Use "
-                                "another key.",
-                                SLICE_ARGS(slice_head(key, REQUEST_LONGEST_QUOTE)),
-                                value_type_name(type), value_type_name(step->expects));
-        if (step->command->flags & COMMAND_GROWS)
-            json_object_setn_new_nocheck(made, key.data, key.len, json_integer(step->expects));
-        else if (step->command->flags & COMMAND_WRITES && !slice_is(step->argv[0], "pexpire"))
-            json_object_deln(made, key.data, key.len);
-    }
-    return true;
-}
-
-// The backend checks the types that keys have now, which says nothing of those yet to be made.
-static void check_new_types(struct request *batch) {
-    json_t *made = json_object();
-    const struct step *step = batch->unit->steps.first;
-    while (step && agrees_with_earlier(made, step))
-        step = step->next;
-    if (step)
-        fail_with(batch, step->tag, 0);
-    json_decref(made);
-}
-
 void atomic_bind(struct request *batch, const json_t *items, const json_t *conditions) {
     for (size_t i = 0; i < json_array_size(conditions) && !batch->problem; i++) {
         struct request *item = ARENA_NEW(batch->arena, struct request);
@@ -91,43 +49,31 @@ void atomic_bind(struct request *batch, const json_t *items, const json_t *condi
     struct unit *unit = batch->unit;
     for (size_t i = 0; i < atomic->count && !batch->problem; i++) {
         struct request *item = &atomic->items[i];
-        struct step *last_step = unit->steps.last, *last_guard = unit->guards.last;
         set_up(item, batch, i);
         if (!item_read(item, batch, json_array_get(items, i), NULL) || !request_bind(item) ||
-            !fits(item))
+            !item_is_well_formed(item) || !fits(item))
             fail_with(batch, item, 0);
-        for (struct step *step = last_step ? last_step->next : unit->steps.first; step;
-             step = step->next)
-            step->tag = item;
-        for (struct step *step = last_guard ? last_guard->next : unit->guards.first; step;
-             step = step->next)
-            step->tag = item;
     }
     unit->mode = UNIT_STRICT;
-    if (!batch->problem && mixes_types(unit))
-        check_new_types(batch);
 }
 
-static void report_stop(struct request *batch) {
+static void report_failure(struct request *batch) {
     const struct unit *unit = batch->unit;
-    // A step that was refused before anything ran may be a condition's.
-    if (!steps_place_of(&unit->steps, unit->failed_step) && unit->outcome != UNIT_GUARD_FAILED) {
+    // The failure may be that of the whole unit, or of a condition's read.
+    if (!steps_place_of(&unit->steps, unit->failed_step)) {
         problem_from_unit(batch, unit);
         return;
     }
     struct request *item = unit->failed_step->tag;
     problem_from_unit(item, unit);
-    bool began = unit->applied > 0 ||
-                 ((unit->outcome == UNIT_STOPPED || unit->outcome == UNIT_GUARD_FAILED) &&
-                  item->problem != PROBLEM_NOT_IMPLEMENTED);
-    if (began && problem_status(item->problem) != problem_status(PROBLEM_CONFLICT))
-        item->problem = PROBLEM_CONFLICT;
-    fail_with(batch, item, began ? item->index : 0);
+    // Only an idempotency record of format 1, which had no rollback, can say that steps were
+    // applied.
+    fail_with(batch, item, unit->applied && unit_has_flag(unit, COMMAND_WRITES) ? item->index : 0);
 }
 
 void atomic_shape(struct request *batch) {
     if (batch->unit->outcome != UNIT_DONE) {
-        report_stop(batch);
+        report_failure(batch);
         return;
     }
     const struct atomic *atomic = batch->state;

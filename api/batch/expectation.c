@@ -190,7 +190,7 @@ static bool is_read_only(struct request *item) {
     struct unit *shared = item->unit;
     struct unit trial = {.arena = item->arena, .access = shared->access};
     item->unit = &trial;
-    bool bound = request_bind(item);
+    bool bound = request_bind(item) && item_is_well_formed(item);
     item->unit = shared;
     return bound && ((!unit_has_flag(&trial, COMMAND_WRITES) && !trial.guards.count) ||
                      request_fail(item, PROBLEM_BAD_REQUEST,

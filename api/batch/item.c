@@ -113,6 +113,16 @@ bool item_read(struct request *item, const struct request *batch, const json_t *
            suits_batch(item) && place_body(item) && params_read(item);
 }
 
+bool item_is_well_formed(struct request *item) {
+    for (const struct step *step = item->first_step; step && !item->problem; step = step->next) {
+        const char *fault =
+            step->command->check ? step->command->check(step->argv, step->argc, item->arena) : NULL;
+        if (fault)
+            request_fail(item, PROBLEM_BAD_REQUEST, "%s", fault);
+    }
+    return !item->problem;
+}
+
 bool item_respond(struct request *item, struct json_writer *responses) {
     request_finish(item);
     json_write_opening(responses, SLICE("{\"status\":"));

@@ -9,6 +9,10 @@
 bool item_read(struct request *item, const struct request *batch, const json_t *json,
                const char *const *extra);
 
+// After binding: fails the item if one of its commands has an argument that no data could make
+// valid.
+bool item_is_well_formed(struct request *item);
+
 // For an item that has been shaped or has failed, and whose body has a buffer to itself: adds
 // {"status","body"} to `responses`, and returns whether it failed.
 bool item_respond(struct request *item, struct json_writer *responses);

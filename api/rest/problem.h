@@ -19,6 +19,7 @@ struct request;
     X(WRONG_TYPE,          409, "wrong_type",          "The key holds another type") \
     X(NOT_A_NUMBER,        409, "not_a_number",        "Not a number") \
     X(OVERFLOW,            409, "overflow",            "The result is out of range") \
+    X(OUT_OF_RANGE,        409, "out_of_range",        "The result is beyond its bounds") \
     X(CONFLICT,            409, "conflict",            "The value does not allow this") \
     X(PRECONDITION_FAILED, 412, "precondition_failed", "A condition does not hold") \
     X(TOO_LARGE,           413, "too_large",           "Too large") \

@@ -103,7 +103,8 @@ struct request {
 struct step *request_step(struct request *request, const struct slice *argv, size_t argc);
 #define REQUEST_STEP(request, name, ...) request_step(request, SLICE_LIST(SLICE(name), __VA_ARGS__))
 
-// Stops the unit with this problem unless the step answers an integer above 0.
+// Stops the unit with this problem unless the step answers an integer above 0. The caller may then
+// give the step another test.
 void request_require(struct request *request, struct step *step, enum problem problem,
                      const char *detail);
 

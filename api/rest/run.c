@@ -41,20 +41,23 @@ static bool bind_round(struct run *run) {
 
 static bool ask_conditions(struct run *run) {
     unit_reset(run->request->unit);
-    conditions_ask(run->request);
+    conditions_ask(run->request, run->plan->steps);
     return submit(run, true, judge_conditions);
 }
 
 static bool judge_conditions(struct run *run) {
     struct request *request = run->request;
     struct unit *unit = request->unit;
-    if (unit->outcome != UNIT_DONE && unit->outcome != UNIT_WRONG_TYPE) {
-        problem_from_unit(request, unit);
+    if (unit->outcome == UNIT_REFUSED || unit->outcome == UNIT_CANCELLED) {
+        if (unit->dry_run) // the batch says which item was refused
+            request_shape(request);
+        else
+            problem_from_unit(request, unit);
         run->stage = NULL;
         return true;
     }
     struct slice failed_condition = conditions_judge(request);
-    struct steps reads = unit->steps;
+    struct steps reads = conditions_reads(unit);
     struct reply spare = run->judged;
     run->judged = unit->reply;
     *unit = *run->plan;

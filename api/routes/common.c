@@ -88,6 +88,30 @@ void step_for_items(struct request *request, const struct param *tree, const str
     }
 }
 
+const struct param param_least = {"min", PARAM_NUMBER};
+const struct param param_most = {"max", PARAM_NUMBER};
+
+void step_keep_in_range(struct request *request, struct step *step) {
+    const struct argument *min = request_argument(request, &param_least);
+    const struct argument *max = request_argument(request, &param_most);
+    if (!min && !max)
+        return;
+    struct slice *range = ARENA_ARRAY(request->arena, struct slice, 2);
+    range[0] = min ? min->text : SLICE("-inf");
+    range[1] = max ? max->text : SLICE("inf");
+    if (number_text_is_below(range[1], range[0]))
+        request_fail(request, PROBLEM_BAD_REQUEST, "'min' must not be above 'max'.");
+    struct slice below = arena_printf(request->arena, "below 'min' (%.*s)", SLICE_ARGS(range[0]));
+    struct slice above = arena_printf(request->arena, "above 'max' (%.*s)", SLICE_ARGS(range[1]));
+    request_require(
+        request, step, PROBLEM_OUT_OF_RANGE,
+        arena_printf(request->arena, "The result would be %s%s%s, so nothing was changed.",
+                     min ? below.data : "", min && max ? " or " : "", max ? above.data : "")
+            .data);
+    step->test = GUARD_WITHIN;
+    step->range = range;
+}
+
 void step_for_increment(struct request *request, const char *command, const char *float_command,
                         const struct slice *field) {
     const struct argument *by = request_argument(request, &param_by);
@@ -101,6 +125,7 @@ void step_for_increment(struct request *request, const char *command, const char
         request_step(request, SLICE_LIST(slice_of(whole ? command : float_command), request->key));
     step_add(request->unit, step, field, field != NULL);
     STEP_ADD(request->unit, step, by ? by->text : SLICE("1"));
+    step_keep_in_range(request, step);
 }
 
 const struct step *replacement_begin(struct request *request, struct slice key) {

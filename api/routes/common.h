@@ -32,6 +32,9 @@ struct item_form {
 // A step of `argv` and then what each item adds, or steps_for_nothing.
 void step_for_items(struct request *request, const struct param *tree, const struct item_form *form,
                     const struct slice *argv, size_t argc);
+// The inclusive `min` and `max` of an increment. A step whose answer is beyond them is rolled back.
+extern const struct param param_least, param_most;
+void step_keep_in_range(struct request *request, struct step *step);
 // `command`, or `float_command` if `by` has a fraction, with the path's key, `field` unless NULL,
 // and `by`.
 void step_for_increment(struct request *request, const char *command, const char *float_command,

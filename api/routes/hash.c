@@ -181,7 +181,7 @@ static const struct route hash_routes[] = {
     {DELETE, "/hash/{key}/{field}", TYPE_HASH, ROUTE_WRITES, bind_remove_field, shape_removed,
      .takes = PARAMS(&param_if_value)},
     {POST, "/hash/{key}/incr", TYPE_HASH, ROUTE_WRITES, bind_incr, shape_sum,
-     .needs = PARAMS(&param_field), .takes = PARAMS(&param_by)},
+     .needs = PARAMS(&param_field), .takes = PARAMS(&param_by, &param_least, &param_most)},
     {POST, "/hash/{key}/touch", TYPE_HASH, ROUTE_WRITES, bind_get, shape_touch,
      .needs = PARAMS(&param_ttl), .takes = PARAMS(&param_wanted, &param_limit, &param_cursor)},
 };

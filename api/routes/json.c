@@ -1,6 +1,7 @@
 // Documents. A body goes to the command as it came, so it is parsed once and logged as it was sent.
 #include "api/rest/precondition.h"
 #include "api/rest/subject.h"
+#include "api/routes/common.h"
 #include "base/utf8.h"
 
 static const struct param param_path = {"path", PARAM_TEXT};
@@ -77,7 +78,7 @@ static void bind_patch(struct request *request) {
         REQUEST_STEP(request, "JSON.PATCH", request->key, body);
 }
 
-static void bind_delete(struct request *request) {
+static void bind_delete_part(struct request *request) {
     struct slice pointer = request_text(request, &param_pointer);
     if (pointer.len)
         REQUEST_STEP(request, "JSON.DELAT", request->key, pointer);
@@ -86,11 +87,6 @@ static void bind_delete(struct request *request) {
                      "'pointer' is empty. To delete the whole document, leave it out.");
     else
         REQUEST_STEP(request, "DEL", request->key);
-}
-
-static void shape_delete(struct request *request, struct reply_reader *reply) {
-    JSON_WRITE_NAME(&request->json, "deleted");
-    json_write_integer(&request->json, reply_read_integer(reply));
 }
 
 static void bind_query(struct request *request) {
@@ -105,8 +101,9 @@ static void shape_query(struct request *request, struct reply_reader *reply) {
 static void bind_incr(struct request *request) {
     struct slice pointer = request_text(request, &param_pointer);
     struct slice by = request_text(request, &param_by);
-    REQUEST_STEP(request, "JSON.INCRAT", request->key, pointer.len ? pointer : SLICE(""),
-                 by.len ? by : SLICE("1"));
+    step_keep_in_range(request,
+                       REQUEST_STEP(request, "JSON.INCRAT", request->key,
+                                    pointer.len ? pointer : SLICE(""), by.len ? by : SLICE("1")));
 }
 
 static void shape_incr(struct request *request, struct reply_reader *reply) {
@@ -121,12 +118,12 @@ static const struct route json_routes[] = {
     {PUT, "/json/{key}", TYPE_JSON, ROUTE_WRITES | ROUTE_OWN_BODY, bind_put, shape_put,
      .takes = PARAMS(&param_pointer, &param_keep_ttl)},
     {PATCH, "/json/{key}", TYPE_JSON, ROUTE_WRITES | ROUTE_OWN_BODY, bind_patch},
-    {DELETE, "/json/{key}", TYPE_JSON, ROUTE_WRITES, bind_delete, shape_delete,
+    {DELETE, "/json/{key}", TYPE_JSON, ROUTE_WRITES, bind_delete_part, shape_deleted,
      .takes = PARAMS(&param_pointer)},
     {POST, "/json/{key}/query", TYPE_JSON, 0, bind_query, shape_query,
      .needs = PARAMS(&param_path)},
     {POST, "/json/{key}/incr", TYPE_JSON, ROUTE_WRITES, bind_incr, shape_incr,
-     .takes = PARAMS(&param_pointer, &param_by)},
+     .takes = PARAMS(&param_pointer, &param_by, &param_least, &param_most)},
 };
 // clang-format on
 

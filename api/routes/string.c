@@ -1,6 +1,8 @@
 #include "api/rest/precondition.h"
 #include "api/routes/common.h"
 
+#define NO_STRING "There is no string at this key."
+
 static const struct param param_keys = {"keys", PARAM_LIST};
 static const struct param param_by_key = {"values", PARAM_TREE};
 
@@ -9,11 +11,15 @@ static void bind_get(struct request *request) {
 }
 
 static void bind_take(struct request *request) {
-    REQUEST_STEP(request, "GETDEL", request->key);
+    struct step *step = REQUEST_STEP(request, "GETDEL", request->key);
+    if (request->batch) { // like any write that fails, it stops an atomic batch
+        request_require(request, step, PROBLEM_NOT_FOUND, NO_STRING);
+        step->test = GUARD_PRESENT;
+    }
 }
 
 static void shape_value(struct request *request, struct reply_reader *reply) {
-    answer_value_or(request, reply, "There is no string at this key.");
+    answer_value_or(request, reply, NO_STRING);
 }
 
 static void bind_set(struct request *request, struct slice key, struct slice value) {
@@ -72,7 +78,7 @@ static const struct route string_routes[] = {
     {DELETE, "/string/{key}", TYPE_STRING, ROUTE_WRITES, bind_delete, shape_deleted,
      .takes = PARAMS(&param_if_value)},
     {POST, "/string/{key}/incr", TYPE_STRING, ROUTE_WRITES, bind_incr, shape_sum,
-     .takes = PARAMS(&param_by)},
+     .takes = PARAMS(&param_by, &param_least, &param_most)},
     {POST, "/string/{key}/append", TYPE_STRING, ROUTE_WRITES | ROUTE_RAW_BODY, bind_append,
      shape_size, .needs = PARAMS(&param_value)},
     {POST, "/string/{key}/take", TYPE_STRING, ROUTE_WRITES, bind_take, shape_value},

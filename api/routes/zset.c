@@ -78,8 +78,9 @@ static void bind_add(struct request *request) {
 
 static void bind_incr(struct request *request) {
     struct slice by = request_text(request, &param_score_by);
-    REQUEST_STEP(request, "ZINCRBY", request->key, by.data ? by : SLICE("1"),
-                 request_text(request, &param_member));
+    step_keep_in_range(request,
+                       REQUEST_STEP(request, "ZINCRBY", request->key, by.data ? by : SLICE("1"),
+                                    request_text(request, &param_member)));
 }
 
 static void shape_incr(struct request *request, struct reply_reader *reply) {
@@ -190,7 +191,7 @@ static const struct route zset_routes[] = {
     {POST, "/zset/{key}/add", TYPE_ZSET, ROUTE_WRITES, bind_add, shape_added,
      .needs = PARAMS(&param_scored), .takes = PARAMS(&param_only)},
     {POST, "/zset/{key}/incr", TYPE_ZSET, ROUTE_WRITES, bind_incr, shape_incr,
-     .needs = PARAMS(&param_member), .takes = PARAMS(&param_score_by)},
+     .needs = PARAMS(&param_member), .takes = PARAMS(&param_score_by, &param_least, &param_most)},
     {POST, "/zset/{key}/pop", TYPE_ZSET, ROUTE_WRITES, bind_pop, shape_pop,
      .takes = PARAMS(&param_side, &param_count, &param_wait, &param_with)},
     {POST, "/zset/{key}/inter", TYPE_ZSET, ROUTE_WRITES, bind_inter, shape_algebra,

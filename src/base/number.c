@@ -277,3 +277,13 @@ bool number_integer_fits_double(struct slice digits) {
     return digits.len == (size_t)precision && *digits.data == *text &&
            memcmp(digits.data + 1, text + 2, digits.len - 1) == 0;
 }
+
+bool number_text_is_below(struct slice a, struct slice b) {
+    int64_t whole_a, whole_b;
+    if (number_parse_integer(a, &whole_a) && number_parse_integer(b, &whole_b))
+        return whole_a < whole_b;
+    double x = 0, y = 0; // a number out of range is left as an infinity or 0
+    number_parse_double(a, &x);
+    number_parse_double(b, &y);
+    return x < y;
+}

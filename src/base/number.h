@@ -17,6 +17,8 @@ bool number_is_huge_integer(struct slice text);
 bool number_integer_fits_double(struct slice digits);
 // Accepts what strtod does, infinities included, but not NaN, spaces or a value out of range.
 bool number_parse_double(struct slice text, double *value);
+// For two numbers as text. Exact if both are 64-bit integers, and otherwise as doubles.
+bool number_text_is_below(struct slice a, struct slice b);
 
 // These write at the start of `text`, without a NUL, and return what they wrote.
 struct slice number_format_integer(int64_t value, char text[static NUMBER_TEXT_MAX]);

@@ -2,6 +2,9 @@
 //
 //     fingerprint:8  [line]  outcome  applied  failed step (from 1, or 0)  found type  found key
 //     number of answers, then each as reply_save writes it
+//
+// A unit that failed has no answers, but its error or failed condition follows. In format 1, which
+// had no rollback, the error is the last of the answers.
 #include "engine/idempotency.h"
 
 #include "commands/arguments.h"
@@ -58,7 +61,7 @@ static void load_outcome(struct unit *unit, struct decoder *in) {
         reply_load(&unit->reply, in);
     for (struct step *step = unit->steps.first; step; step = step->next, place++) {
         step->mark = reply_mark(&unit->reply);
-        if (place <= answers)
+        if (place <= answers || (place == failed_step && unit->outcome == UNIT_STOPPED))
             reply_load(&unit->reply, in);
         if (place == failed_step)
             unit->failed_step = step;
@@ -133,10 +136,12 @@ static void encode_record(const struct unit *unit, size_t failed_step, struct bu
     encode_unsigned(out, failed_step);
     encode_unsigned(out, unit->found_type);
     encode_bytes(out, unit->found_key);
-    size_t answers = unit->applied + (unit->outcome == UNIT_STOPPED);
+    size_t answers = unit->applied;
     encode_unsigned(out, answers);
     if (unit->outcome == UNIT_CONDITION_FAILED)
         reply_save(reply_reader_at(&unit->reply, 0), out);
+    if (unit->outcome == UNIT_STOPPED)
+        reply_save(step_reply(unit, unit->failed_step), out);
     for (const struct step *step = unit->steps.first; answers; step = step->next, answers--)
         reply_save(step_reply(unit, step), out);
 }

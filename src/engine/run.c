@@ -86,25 +86,14 @@ static bool types_match(struct engine_worker *worker, struct unit *unit, const s
     return true;
 }
 
-static bool guard_holds(const struct unit *unit, const struct step *guard) {
-    struct reply_reader answer = step_reply(unit, guard);
-    struct reply_item item = reply_peek(answer);
-    double number;
-    switch (guard->test) {
-    case GUARD_EQUAL:
-        return reply_equal(answer, guard->expected);
-    case GUARD_PRESENT:
-        return item.kind == REPLY_BYTES || item.kind == REPLY_DOUBLE;
-    case GUARD_BELOW:
-        return reply_item_number(item, &number) && number < guard->bound;
-    case GUARD_ABOVE:
-        return reply_item_number(item, &number) && number > guard->bound;
-    default:
-        return true;
-    }
+static bool guard_holds(struct engine_worker *worker, struct unit *unit, struct step *guard) {
+    if (!types_match(worker, unit, guard))
+        return false;
+    if (!run_step(worker, unit, guard) && guard->test != GUARD_EQUAL)
+        return stop_unit(unit, UNIT_STOPPED, guard);
+    return step_passes(guard, step_reply(unit, guard)) || stop_unit(unit, UNIT_GUARD_FAILED, guard);
 }
 
-// Checks the condition, the guards and the keys' types.
 static bool preconditions_hold(struct engine_worker *worker, struct unit *unit) {
     if (unit->disturbed && *unit->disturbed)
         return stop_unit(unit, UNIT_GUARD_FAILED, unit->guards.first);
@@ -112,30 +101,45 @@ static bool preconditions_hold(struct engine_worker *worker, struct unit *unit) 
         reply_bytes(&unit->reply, unit->failed_condition);
         return stop_unit(unit, UNIT_CONDITION_FAILED, NULL);
     }
-    for (struct step *guard = unit->guards.first; guard; guard = guard->next) {
-        if (!types_match(worker, unit, guard))
-            return false;
-        if (!run_step(worker, unit, guard) && guard->test != GUARD_EQUAL)
-            return stop_unit(unit, UNIT_STOPPED, guard);
-        if (!guard_holds(unit, guard))
-            return stop_unit(unit, UNIT_GUARD_FAILED, guard);
-    }
-    for (const struct step *step = unit->steps.first; step; step = step->next)
-        if (!types_match(worker, unit, step))
+    for (struct step *guard = unit->guards.first; guard; guard = guard->next)
+        if (!guard->before && !guard_holds(worker, unit, guard))
             return false;
     return true;
+}
+
+// How far a unit's requests have been checked. A request is a run of steps with one tag.
+struct progress {
+    const struct step *next_request;
+    struct step *next_guard;
+};
+
+// Runs the next request's guards, and checks the types of all its keys before it changes one.
+static bool request_may_start(struct engine_worker *worker, struct unit *unit,
+                              struct progress *at) {
+    const struct step *first = at->next_request;
+    for (; at->next_guard && at->next_guard->before == first;
+         at->next_guard = guard_next_late(at->next_guard->next))
+        if (!guard_holds(worker, unit, at->next_guard))
+            return false;
+    for (; at->next_request && at->next_request->tag == first->tag;
+         at->next_request = at->next_request->next)
+        if (!types_match(worker, unit, at->next_request))
+            return false;
+    return !unit->dry_run || at->next_guard;
 }
 
 // Returns true if the unit has to wait.
 static bool run_steps(struct engine_worker *worker, struct unit *unit) {
     const struct dispatch *dispatch = &worker->dispatch;
+    struct progress progress = {unit->steps.first, guard_next_late(unit->guards.first)};
     for (struct step *step = unit->steps.first; step; step = step->next, unit->applied++) {
         bool has_written = dispatch->scope.writes > 0;
-        if (has_written && !types_match(worker, unit, step))
+        if (step == progress.next_request ? !request_may_start(worker, unit, &progress)
+                                          : has_written && !types_match(worker, unit, step))
             return false;
         if (!run_step(worker, unit, step) && unit->mode == UNIT_STRICT)
             return stop_unit(unit, UNIT_STOPPED, step);
-        if (UNLIKELY(step->test) && !guard_holds(unit, step))
+        if (UNLIKELY(step->test) && !step_passes(step, step_reply(unit, step)))
             return stop_unit(unit, UNIT_GUARD_FAILED, step);
         // A woken unit runs again from its first step, so it may wait only if no earlier step
         // wrote.
@@ -159,7 +163,7 @@ static bool run_all_or_nothing(struct engine_worker *worker, struct unit *unit) 
         return run_steps(worker, unit);
     dispatch_begin(&worker->dispatch);
     bool waits = run_steps(worker, unit);
-    if (unit->outcome != UNIT_DONE)
+    if (unit->outcome != UNIT_DONE || unit->dry_run)
         dispatch_rollback(&worker->dispatch);
     dispatch_end(&worker->dispatch);
     return waits;
@@ -170,6 +174,8 @@ static bool run_unit(struct engine_worker *worker, struct unit *unit) {
     if (unit->idempotency.key.data && idempotency_replay(worker, unit))
         return false;
     bool waits = preconditions_hold(worker, unit) && run_all_or_nothing(worker, unit);
+    if (unit->outcome != UNIT_DONE)
+        unit->applied = 0;
     if (unit->idempotency.key.data && !waits)
         idempotency_record(&worker->dispatch, unit);
     return waits;

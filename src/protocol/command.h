@@ -65,6 +65,9 @@ struct command {
     struct key_spec keys;
     enum value_type type;   // what it works on, or TYPE_NONE
     const char *complexity; // "O(log N)"
+    // Optional, for an argument in a language of its own, such as a JSON Patch: says why it is
+    // malformed, or returns NULL. It lets an atomic batch be refused before anything runs.
+    const char *(*check)(const struct slice *argv, size_t argc, struct arena *arena);
 };
 
 struct command_group {

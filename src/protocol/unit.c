@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "base/number.h"
+
 #define SPARE_ARGUMENTS 4
 
 static struct step *append(struct unit *unit, struct steps *steps, struct step step) {
@@ -42,6 +44,33 @@ void step_add(struct unit *unit, struct step *step, const struct slice *argument
     }
     for (size_t i = 0; i < count; i++)
         step->argv[step->argc++] = arguments[i];
+}
+
+static bool is_within(struct reply_item number, const struct slice range[2]) {
+    char digits[NUMBER_TEXT_MAX];
+    struct slice text = number.kind == REPLY_INTEGER ? number_format_integer(number.integer, digits)
+                        : number.kind == REPLY_DOUBLE ? number_format_double(number.number, digits)
+                                                      : number.bytes;
+    return !number_text_is_below(text, range[0]) && !number_text_is_below(range[1], text);
+}
+
+bool step_passes(const struct step *step, struct reply_reader answer) {
+    struct reply_item item = reply_peek(answer);
+    double number;
+    switch (step->test) {
+    case GUARD_EQUAL:
+        return reply_equal(answer, step->expected);
+    case GUARD_PRESENT:
+        return item.kind == REPLY_BYTES || item.kind == REPLY_DOUBLE;
+    case GUARD_BELOW:
+        return reply_item_number(item, &number) && number < step->bound;
+    case GUARD_ABOVE:
+        return reply_item_number(item, &number) && number > step->bound;
+    case GUARD_WITHIN:
+        return is_within(item, step->range);
+    default:
+        return true;
+    }
 }
 
 size_t steps_place_of(const struct steps *steps, const struct step *step) {

@@ -12,6 +12,7 @@ enum guard_test {
     GUARD_PRESENT, // any string or double
     GUARD_BELOW,   // a number below `bound`; a null counts as 0
     GUARD_ABOVE,
+    GUARD_WITHIN, // a number from range[0] to range[1]
 };
 
 struct step {
@@ -26,9 +27,13 @@ struct step {
     const struct step *fed_by;
     enum guard_test test;
     struct reply_reader expected; // in a reply that outlives the unit
-    double bound;
-    void *tag;   // for the submitter: the request or condition that added it
-    size_t mark; // where its answer is in the unit's reply, once it has run
+    union {
+        double bound;
+        const struct slice *range;
+    };
+    const struct step *before; // if set, this guard runs just before that request's first step
+    void *tag;                 // for the submitter: the request or condition that added it
+    size_t mark;               // where its answer is in the unit's reply, once it has run
 };
 
 struct steps {
@@ -37,7 +42,7 @@ struct steps {
 };
 
 enum unit_mode {
-    UNIT_STRICT,      // an error stops it: a REST request or an atomic batch
+    UNIT_STRICT,      // a failure stops it and rolls it back: a REST request or an atomic batch
     UNIT_TRANSACTION, // an error is that command's answer, and the rest run: MULTI
     UNIT_PIPELINE,    // the same, and other units may run between its commands
 };
@@ -47,7 +52,7 @@ enum unit_outcome {
     UNIT_DONE,
     UNIT_STOPPED,              // `failed_step` answered an error
     UNIT_GUARD_FAILED,         // the answer of `failed_step` did not pass its `test`
-    UNIT_WRONG_TYPE,           // `failed_step` found `found_key`; `applied` steps took effect
+    UNIT_WRONG_TYPE,           // `failed_step` found `found_key`
     UNIT_REFUSED,              // nothing ran; the reply is one error that says why
     UNIT_CONDITION_FAILED,     // nothing ran; the reply is `failed_condition`, as a string
     UNIT_IDEMPOTENCY_MISMATCH, // nothing ran; the key's record is of another request
@@ -71,6 +76,7 @@ struct unit {
     enum unit_mode mode;
     bool resp3;    // the client speaks RESP3, in which a few commands answer in another shape
     bool may_wait; // a blocking command waits, instead of timing out at once
+    bool dry_run;  // runs only as far as its last guard, and is rolled back
     bool rendered_in_parts;      // the reply limit applies to each answer, not to their sum
     bool sends_bare_value;       // a string answer is not rendered as JSON
     bool divisible;              // a cluster may run each step, and each key of UNLINK, apart
@@ -110,6 +116,16 @@ void step_add(struct unit *unit, struct step *step, const struct slice *argument
 
 static inline bool step_tolerates(const struct step *step, enum error_code code) {
     return step->tolerates == code || step->tolerates == ERROR_ANY;
+}
+
+// Whether the answer passes the step's `test`.
+bool step_passes(const struct step *step, struct reply_reader answer);
+
+// This guard or the first after it that has a `before`, or NULL.
+static inline struct step *guard_next_late(struct step *guard) {
+    while (guard && !guard->before)
+        guard = guard->next;
+    return guard;
 }
 
 // The step's position in the list, from 1, or 0 if it is not there.

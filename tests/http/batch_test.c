@@ -96,7 +96,7 @@ static void conditions_judge_status_body_and_bounds(void **state) {
     assert_member(http_ask(http, "POST /string/n/incr {'by':0}"), "value", passed);
 }
 
-static void an_atomic_batch_is_checked_before_its_first_write(void **state) {
+static void an_atomic_batch_with_a_bad_item_changes_nothing(void **state) {
     struct http *http = *state;
     assert_ok(http, "PUT /set/s/m");
     static const struct {
@@ -122,16 +122,6 @@ static void an_atomic_batch_is_checked_before_its_first_write(void **state) {
     }
     assert_bad_request(http, "POST /batch {'if':[],'requests':[]}", "atomic");
     assert_bad_request(http, "POST /batch {'requests':{}}", "array");
-}
-
-static void a_later_failure_says_how_many_took_effect(void **state) {
-    struct http *http = *state;
-    assert_ok(http, "PUT /string/big {'value':9223372036854775807}");
-    const struct http_reply *reply =
-        http_ask(http, "POST /batch {'atomic':true,'requests':[" INCR "," INCR
-                       ",{'method':'POST','path':'/string/big/incr'}," INCR "]}");
-    assert_answer_problem(reply, 409, "overflow", "requests[2]");
-    assert_member(reply, "applied", 2);
 }
 
 static const struct http_reply *send_lines(struct http *http, struct slice body) {
@@ -231,7 +221,7 @@ static void a_new_key_changes_its_type_in_a_batch_only_by_being_removed(void **s
         http,
         "POST /batch {'atomic':true,'requests':[{'method':'PUT','path':'/set/n/m?ttl=9'}," INCR
         "]}",
-        409, "wrong_type", "requests[1]: An earlier request");
+        409, "wrong_type", "requests[1]: The key 'n' has the type set");
     assert_not_found(http, "GET /key/n");
     assert_ok(http, "POST /batch {'atomic':true,'requests':[{'method':'PUT','path':'/set/n/m'},"
                     "{'method':'POST','path':'/set/n/pop'}," INCR "]}");
@@ -244,8 +234,7 @@ int main(void) {
         HTTP_TEST(an_item_has_its_own_conditions_and_raw_value),
         HTTP_TEST(a_like_counts_once),
         HTTP_TEST(conditions_judge_status_body_and_bounds),
-        HTTP_TEST(an_atomic_batch_is_checked_before_its_first_write),
-        HTTP_TEST(a_later_failure_says_how_many_took_effect),
+        HTTP_TEST(an_atomic_batch_with_a_bad_item_changes_nothing),
         HTTP_TEST(the_commands_of_an_atomic_batch_are_limited),
         HTTP_TEST(a_new_key_changes_its_type_in_a_batch_only_by_being_removed),
         HTTP_TEST(lines_are_read_however_they_were_saved),

@@ -173,7 +173,8 @@ static void send_in_form(struct dispatch *dispatch, enum form form) {
     if (form == FORM_MULTI)
         node_request_add(request, SLICE_LIST(SLICE("EXEC")));
     if (form > FORM_MULTI)
-        unit_script_call(request, dispatch->unit, form == FORM_EVALSHA);
+        unit_script_call(request, dispatch->unit, dispatch->session->max_reply,
+                         form == FORM_EVALSHA);
     node_request_send(request);
 }
 

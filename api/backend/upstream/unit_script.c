@@ -16,6 +16,7 @@ EMBED_FILE(pops_lua, "api/backend/upstream/lua/pops.lua")
 EMBED_FILE(streams_lua, "api/backend/upstream/lua/streams.lua")
 EMBED_FILE(group_index_lua, "api/backend/upstream/lua/group_index.lua")
 EMBED_FILE(queue_lua, "api/backend/upstream/lua/queue.lua")
+EMBED_FILE(undo_lua, "api/backend/upstream/lua/undo.lua")
 EMBED_FILE(unit_lua, "api/backend/upstream/lua/unit.lua")
 
 enum { RESULT_OUTCOME, RESULT_APPLIED, RESULT_FAILED_STEP, RESULT_DETAIL, RESULT_ANSWERS };
@@ -44,7 +45,9 @@ static void assemble_script(void) {
     buffer_append(&script, SLICE("local function define_queue_commands()\n"));
     buffer_append(&script, group_index_lua());
     buffer_append(&script, queue_lua());
-    buffer_append(&script, SLICE("end\n"));
+    buffer_append(&script, SLICE("end\nlocal function define_undo()\n"));
+    buffer_append(&script, undo_lua());
+    buffer_append(&script, SLICE("return undo end\n"));
     buffer_append(&script, unit_lua());
     digest_sha1(buffer_slice(&script), script_name);
 }
@@ -62,6 +65,7 @@ struct invocation {
     struct json_writer plan;
     struct buffer scratch;
     bool needs_spare_key, needs_queue;
+    size_t max_reply;
 };
 
 static void add_word(struct words *words, struct slice word) {
@@ -87,13 +91,17 @@ static void add_test(struct invocation *call, const struct step *guard) {
     static const char *const tests[] = {[GUARD_EQUAL] = "equal",
                                         [GUARD_PRESENT] = "present",
                                         [GUARD_BELOW] = "below",
-                                        [GUARD_ABOVE] = "above"};
+                                        [GUARD_ABOVE] = "above",
+                                        [GUARD_WITHIN] = "within"};
     plan_text(&call->plan, "test", tests[guard->test]);
     call->scratch.len = 0;
     struct reply_reader expected = guard->expected;
     char digits[NUMBER_TEXT_MAX];
     if (guard->test == GUARD_EQUAL)
         resp_write(&call->scratch, &expected, RESP2);
+    else if (guard->test == GUARD_WITHIN)
+        buffer_printf(&call->scratch, "%.*s %.*s", SLICE_ARGS(guard->range[0]),
+                      SLICE_ARGS(guard->range[1]));
     else
         buffer_append(&call->scratch, number_format_double(guard->bound, digits));
     add_word(&call->arguments, buffer_slice(&call->scratch));
@@ -118,16 +126,55 @@ static void add_step(struct invocation *call, const struct step *step) {
     plan_number(plan, "fed_by", steps_place_of(&call->unit->steps, step->fed_by));
     plan_text(plan, "expects", step->expects ? value_type_redis_name(step->expects) : NULL);
     plan_text(plan, "tolerates", step->tolerates ? error_prefix(step->tolerates) : NULL);
+    if (step->test)
+        add_test(call, step);
 }
 
-static void add_steps(struct invocation *call, const char *name, const struct steps *steps) {
-    json_write_text_name(&call->plan, slice_of(name));
+// How many steps, from the first, may have to be rolled back. The last request's keys have the
+// right types before it starts, so after its first write only a step with a test can fail.
+static size_t count_undoable_steps(const struct unit *unit) {
+    if (unit->mode != UNIT_STRICT)
+        return 0;
+    size_t count = 0, place = 1;
+    for (const struct step *step = unit->steps.first; step; step = step->next, place++) {
+        if (step->tag != unit->steps.last->tag || step->test == GUARD_WITHIN)
+            count = place;
+        else if (step->test)
+            count = place - 1;
+    }
+    return count;
+}
+
+static void add_guards(struct invocation *call) {
+    JSON_WRITE_NAME(&call->plan, "guards");
     json_write_array_start(&call->plan);
-    for (const struct step *step = steps->first; step; step = step->next) {
+    for (const struct step *guard = call->unit->guards.first; guard; guard = guard->next) {
+        json_write_object_start(&call->plan);
+        add_step(call, guard);
+        plan_number(&call->plan, "late", guard->before != NULL);
+        json_write_object_end(&call->plan);
+    }
+    json_write_array_end(&call->plan);
+}
+
+static void add_steps(struct invocation *call) {
+    const struct step *guard = guard_next_late(call->unit->guards.first);
+    size_t left_of_request = 0;
+    JSON_WRITE_NAME(&call->plan, "steps");
+    json_write_array_start(&call->plan);
+    for (const struct step *step = call->unit->steps.first; step;
+         step = step->next, left_of_request--) {
         json_write_object_start(&call->plan);
         add_step(call, step);
-        if (step->test)
-            add_test(call, step);
+        size_t guards = 0;
+        for (; guard && guard->before == step; guard = guard_next_late(guard->next))
+            guards++;
+        plan_number(&call->plan, "guards", guards);
+        if (!left_of_request) {
+            for (const struct step *own = step; own && own->tag == step->tag; own = own->next)
+                left_of_request++;
+            plan_number(&call->plan, "request_steps", left_of_request);
+        }
         json_write_object_end(&call->plan);
     }
     json_write_array_end(&call->plan);
@@ -140,11 +187,24 @@ static void add_hidden_key(struct invocation *call, const char *role, int slot, 
     add_word(&call->keys, buffer_slice(&call->scratch));
 }
 
+static void plan_rollback(struct invocation *call, int slot) {
+    size_t undoable_steps = count_undoable_steps(call->unit);
+    if (!undoable_steps)
+        return;
+    char aside[64]; // how the keys that hold old values begin
+    snprintf(aside, sizeof aside, HIDDEN_PREFIX "{%u}undo:", slot < 0 ? 0 : slot_tag(slot));
+    plan_text(&call->plan, "aside", aside);
+    plan_number(&call->plan, "undoable_steps", undoable_steps);
+    plan_number(&call->plan, "dry_run", call->unit->dry_run);
+    plan_number(&call->plan, "max_reply", call->max_reply);
+}
+
 static void write_plan(struct invocation *call, int slot) {
     const struct unit *unit = call->unit;
     json_write_object_start(&call->plan);
-    add_steps(call, "guards", &unit->guards);
-    add_steps(call, "steps", &unit->steps);
+    add_guards(call);
+    add_steps(call);
+    plan_rollback(call, slot);
     plan_number(&call->plan, "strict", unit->mode == UNIT_STRICT);
     plan_number(&call->plan, "may_wait", unit->may_wait);
     plan_number(&call->plan, "resp3", unit->resp3);
@@ -174,11 +234,12 @@ static void write_plan(struct invocation *call, int slot) {
     json_write_object_end(&call->plan);
 }
 
-void unit_script_call(struct node_request *request, const struct unit *unit, bool by_name) {
+void unit_script_call(struct node_request *request, const struct unit *unit, size_t max_reply,
+                      bool by_name) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, assemble_script);
     struct buffer plan = {0};
-    struct invocation call = {unit, .plan = {.out = &plan}};
+    struct invocation call = {unit, .plan = {.out = &plan}, .max_reply = max_reply};
     write_plan(&call, request->to.slot);
     add_word(&call.arguments, buffer_slice(&plan));
 
@@ -223,11 +284,16 @@ static void read_wait(struct unit *unit, struct step *step, const struct resp_va
     }
 }
 
+// The size of an answer stops only a unit of reads: any other has been committed.
 static void read_answers(const struct upstream_session *session, struct unit *unit,
                          const struct resp_value *result, struct step *first) {
+    bool may_stop = unit->mode == UNIT_STRICT && !unit_has_flag(unit, COMMAND_WRITES);
+    struct upstream_session reading = *session;
+    if (unit->mode == UNIT_STRICT && !may_stop)
+        reading.max_reply = SIZE_MAX;
     size_t at = RESULT_ANSWERS;
     for (struct step *step = first; step && at < result->elements; step = step->next, at++) {
-        if (!answer_step(session, unit, step, result->element[at]) && unit->mode == UNIT_STRICT) {
+        if (!answer_step(&reading, unit, step, result->element[at]) && may_stop) {
             unit->outcome = UNIT_STOPPED;
             unit->failed_step = step;
             return;
@@ -273,12 +339,12 @@ struct step *unit_script_read(const struct upstream_session *session, struct uni
     } else if (unit->outcome == UNIT_WRONG_TYPE) {
         unit->found_key = arena_copy(unit->arena, link_text(detail->element[0]));
         unit->found_type = value_type_parse(link_text(detail->element[1]));
-    } else if (unit->outcome == UNIT_REFUSED && failed_step) {
+    } else if (failed_step && detail->type == REPLY_ERROR) {
         answer_step(session, unit, failed_step, detail);
     } else if (detail->type != REPLY_NULL) { // a failed condition, or a refusal
         answer_copy(&unit->reply, detail);
     }
-    read_answers(session, unit, result, place < 0 ? failed_step : unit->steps.first);
+    read_answers(session, unit, result, unit->dry_run ? unit->guards.first : unit->steps.first);
     arena_free(&arena);
     return waits ? failed_step : NULL;
 }

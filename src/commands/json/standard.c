@@ -64,6 +64,27 @@ static void query(struct json_job *job) {
     document_path_free(path);
 }
 
+static const char *check_pointer(const struct slice *argv, size_t argc, struct arena *arena) {
+    struct document_work work = {.arena = arena};
+    document_pointer_check(&work, argv[2]);
+    return work.message;
+}
+
+static const char *check_patch(const struct slice *argv, size_t argc, struct arena *arena) {
+    struct document_work work = {.arena = arena};
+    json_t *operations = document_parse(&work, argv[2]);
+    if (operations)
+        document_patch_check(&work, operations);
+    json_decref(operations);
+    return work.fault == DOCUMENT_MALFORMED ? work.message : NULL;
+}
+
+static const char *check_path(const struct slice *argv, size_t argc, struct arena *arena) {
+    struct document_work work = {.arena = arena};
+    document_path_free(document_path_parse(&work, argv[2], PATH_STANDARD));
+    return work.fault == DOCUMENT_MALFORMED ? work.message : NULL;
+}
+
 static void run_job(struct call *call, void (*run)(struct json_job *job)) {
     struct json_job job;
     if (!json_job_begin(&job, call))
@@ -99,12 +120,15 @@ static void query_command(struct call *call) {
 #define GROWS (COMMAND_OWN | COMMAND_WRITES | COMMAND_GROWS)
 
 static const struct command json_standard_commands[] = {
-    {"json.getat", getat_command, 3, COMMAND_OWN, KEYS_ONE, TYPE_JSON, "O(size returned)"},
-    {"json.setat", setat_command, 4, GROWS, KEYS_ONE, TYPE_JSON, "O(size given)"},
+    {"json.getat", getat_command, 3, COMMAND_OWN, KEYS_ONE, TYPE_JSON, "O(size returned)",
+     check_pointer},
+    {"json.setat", setat_command, 4, GROWS, KEYS_ONE, TYPE_JSON, "O(size given)", check_pointer},
     {"json.delat", delat_command, 3, COMMAND_OWN | COMMAND_WRITES, KEYS_ONE, TYPE_JSON,
-     "O(size removed)"},
-    {"json.incrat", incrat_command, 4, GROWS, KEYS_ONE, TYPE_JSON, "O(depth)"},
-    {"json.patch", patch_command, 3, GROWS, KEYS_ONE, TYPE_JSON, "O(size of the patch)"},
-    {"json.query", query_command, 3, COMMAND_OWN, KEYS_ONE, TYPE_JSON, "O(path + size returned)"},
+     "O(size removed)", check_pointer},
+    {"json.incrat", incrat_command, 4, GROWS, KEYS_ONE, TYPE_JSON, "O(depth)", check_pointer},
+    {"json.patch", patch_command, 3, GROWS, KEYS_ONE, TYPE_JSON, "O(size of the patch)",
+     check_patch},
+    {"json.query", query_command, 3, COMMAND_OWN, KEYS_ONE, TYPE_JSON, "O(path + size returned)",
+     check_path},
 };
 REGISTER_COMMANDS(json_standard_commands);

@@ -105,7 +105,17 @@ static void vsim(struct call *call) {
     buffer_free(&hits);
 }
 
+// The options follow ELE member or FP32 bytes, which is how the route gives the subject.
+static const char *check_filter(const struct slice *argv, size_t argc, struct arena *arena) {
+    struct slice error;
+    for (size_t at = 4; at + 1 < argc; at++)
+        if (slice_is(argv[at], "filter"))
+            return filter_compile(argv[at + 1], arena, &error) ? NULL : error.data;
+    return NULL;
+}
+
 static const struct command vector_similar_commands[] = {
-    {"vsim", vsim, -4, 0, KEYS_ONE, TYPE_VECTOR, "O(log N); O(N) if exact or few pass the filter"},
+    {"vsim", vsim, -4, 0, KEYS_ONE, TYPE_VECTOR, "O(log N); O(N) if exact or few pass the filter",
+     check_filter},
 };
 REGISTER_COMMANDS(vector_similar_commands);

@@ -113,16 +113,34 @@ static bool fail_operation(struct document_edit *edit, size_t index) {
     return false;
 }
 
+// NULL after a fault.
+static struct operation *read_operations(struct document_edit *edit, const json_t *patch) {
+    struct document_work *work = edit->work;
+    if (!json_is_array(patch)) {
+        document_fail(work, DOCUMENT_MALFORMED, "a JSON Patch is an array of operations");
+        return NULL;
+    }
+    struct operation *operations =
+        ARENA_ARRAY(work->arena, struct operation, json_array_size(patch) + 1);
+    for (size_t i = 0; i < json_array_size(patch); i++) {
+        if (!read_operation(work, json_array_get(patch, i), &operations[i])) {
+            fail_operation(edit, i);
+            return NULL;
+        }
+    }
+    return operations;
+}
+
+bool document_patch_check(struct document_work *work, const json_t *patch) {
+    return read_operations(&(struct document_edit){.work = work, .root = &(json_t *){NULL}}, patch);
+}
+
 bool document_patch(struct document_edit *edit, const json_t *patch) {
     struct document_work *work = edit->work;
-    if (!json_is_array(patch))
-        return document_fail(work, DOCUMENT_MALFORMED, "a JSON Patch is an array of operations");
+    struct operation *operations = read_operations(edit, patch);
+    if (!operations)
+        return false;
     size_t count = json_array_size(patch);
-    struct operation *operations = ARENA_ARRAY(work->arena, struct operation, count);
-    for (size_t i = 0; i < count; i++) {
-        if (!read_operation(work, json_array_get(patch, i), &operations[i]))
-            return fail_operation(edit, i);
-    }
     bool existed = *edit->root;
     for (size_t i = 0; i < count; i++) {
         if (!operations[i].kind->apply(edit, &operations[i]))

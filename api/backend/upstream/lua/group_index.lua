@@ -52,6 +52,14 @@ local function groups_of(key, plan)
     return groups
 end
 
+function index_keys_of(key, plan)
+    local names = {}
+    for at, group in ipairs(groups_of(key, plan)) do
+        names[2 * at - 1], names[2 * at] = group.held, group.delayed
+    end
+    return names
+end
+
 -- Returns the group or nil, and then all the groups.
 local function find_group(key, name, plan)
     local groups = groups_of(key, plan)

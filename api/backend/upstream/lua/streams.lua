@@ -90,3 +90,6 @@ end
 
 emulated.xreadgroup = emulated.xread
 
+-- The hidden keys of a stream's groups. group_index.lua defines it.
+local index_keys_of
+

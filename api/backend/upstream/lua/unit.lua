@@ -6,10 +6,12 @@
 --
 -- The result is one string of RESP, which keeps integers exact and is the idempotency record:
 --     [outcome, steps applied, failed step, detail, answers...]
--- The failed step is a step's place from 1, a guard's from -1, or 0.
+-- The failed step is a step's place from 1, a guard's from -1, or 0. A dry run's answers are those
+-- of its guards.
 
 
 local plan = cjson.decode(ARGV[#ARGV])
+local undo = plan.undoable_steps and define_undo()
 if plan.queue then
     define_queue_commands()
 end
@@ -43,11 +45,12 @@ local function encode(item)
     return table.concat(write({}, item))
 end
 
--- Gives each step its words and the place of its keys. False if one has too many words.
+-- Gives each step its place, its words and the place of its keys. False if one has too many words.
 local function unpack_steps()
     local word, key = 0, 0
     for _, steps in ipairs({plan.guards, plan.steps}) do
-        for _, step in ipairs(steps) do
+        for place, step in ipairs(steps) do
+            step.place = steps == plan.guards and -place or place
             local words = {ARGV[word + 1]:lower()}
             for at = 2, step.argc do
                 words[at] = ARGV[word + at]
@@ -103,7 +106,7 @@ local function find_wrong_type(step)
 end
 
 -- Returns the answer, whether that is a failure, and any wait.
-local function run_step(step)
+local function run_step(step, is_undoable)
     local words = step.words
     if step.fed_by then
         local value = plan.steps[step.fed_by].answer
@@ -112,11 +115,31 @@ local function run_step(step)
         end
         words[#words] = string.format('%.0f', value)
     end
-    local answer, wait = run_command(words, plan)
+    local answer, wait
+    if is_undoable and step.writes then
+        answer = undo.run(step, function() return (run_command(words, plan)) end, plan)
+    else
+        answer, wait = run_command(words, plan)
+    end
+    if is_undoable and not step.writes and #encode(answer) > plan.max_reply then
+        answer = {err = string.format('TOOLARGE the reply would exceed %.0f bytes; read it in parts',
+                                      plan.max_reply)}
+    end
     if is_error(answer) then
         return answer, not step.tolerates or answer.err:sub(1, #step.tolerates) ~= step.tolerates
     end
     return answer, false, wait
+end
+
+-- Exact for two integers, which may be too long for a Lua number.
+local function is_below(a, b)
+    local a_sign, a_digits = a:match('^(%-?)(%d+)$')
+    local b_sign, b_digits = b:match('^(%-?)(%d+)$')
+    if not a_sign or a_sign ~= b_sign then
+        return tonumber(a) < tonumber(b)
+    end
+    return a_sign == '' and undo.is_less(a_digits, b_digits) or
+           a_sign == '-' and undo.is_less(b_digits, a_digits)
 end
 
 local function guard_holds(guard, answer)
@@ -124,6 +147,11 @@ local function guard_holds(guard, answer)
         return is_error(answer) and guard.expected:find('^%-') or encode(answer) == guard.expected
     elseif guard.test == 'present' then
         return type(answer) == 'string'
+    elseif guard.test == 'within' then
+        local min, max = guard.expected:match('(%S+) (%S+)')
+        local text = type(answer) == 'number' and string.format('%.0f', answer) or
+                     type(answer) == 'table' and answer.digits or answer
+        return not is_below(text, min) and not is_below(max, text)
     elseif not guard.test then
         return true
     end
@@ -132,27 +160,96 @@ local function guard_holds(guard, answer)
                        guard.test == 'above' and number > bound)
 end
 
--- The result, if the unit is to stop before its first change.
+-- The steps in `postponed` have not run yet. `postponed_on` lists them by key.
+local postponed, postponed_on = {}, {}
+
+local function postpone(step)
+    local key = step.words[2]
+    local on_key = postponed_on[key] or {}
+    if step.words[1] ~= 'publish' then
+        if step.test or not undo.may_postpone(step, on_key) then
+            return false
+        end
+        on_key[#on_key + 1], on_key.expects = step, on_key.expects or step.expects
+        postponed_on[key] = on_key
+    end
+    postponed[#postponed + 1] = step
+    return true
+end
+
+-- Runs those of the postponed steps that have not run. Returns the result if one fails.
+local function catch_up(steps, is_undoable)
+    for _, step in ipairs(steps) do
+        if step.answer == nil then
+            local failed
+            step.answer, failed = run_step(step, is_undoable)
+            if failed then
+                return {'stopped', 0, step.place, step.answer}
+            end
+        end
+    end
+end
+
+-- A step must see the earlier writes to its keys, so those can be postponed no longer.
+local function catch_up_for(step)
+    for at = step.first_key, step.first_key + (step.keys or 0) - 1 do
+        local key = KEYS[at]
+        local failure = postponed_on[key] and catch_up(postponed_on[key], true)
+        if failure then
+            return failure
+        elseif postponed_on[key] then
+            postponed_on[key], types[key] = nil, nil
+        end
+    end
+end
+
+-- These two return the result if the unit is to stop.
+local function check_type(step)
+    local wrong_type = find_wrong_type(step)
+    return wrong_type and {'type', 0, step.place, wrong_type}
+end
+
+local function check_guard(guard)
+    local failure = catch_up_for(guard) or check_type(guard)
+    if failure then
+        return failure
+    end
+    local failed
+    guard.answer, failed = run_step(guard)
+    if failed and guard.test ~= 'equal' then
+        return {'stopped', 0, guard.place, guard.answer}
+    end
+    return not guard_holds(guard, guard.answer) and {'guard', 0, guard.place, false}
+end
+
+local late_guards, late_guards_run = {}, 0 -- those that run between steps
+
 local function check_preconditions()
     if plan.failed_condition then
         return {'vetoed', 0, 0, ARGV[plan.failed_condition]}
     end
-    for place, guard in ipairs(plan.guards) do
-        local wrong_type = find_wrong_type(guard)
-        if wrong_type then
-            return {'type', 0, -place, wrong_type}
-        end
-        local answer, failed = run_step(guard)
-        if failed and guard.test ~= 'equal' then
-            return {'stopped', 0, -place, false, answer}
-        elseif not guard_holds(guard, answer) then
-            return {'guard', 0, -place, false}
+    for _, guard in ipairs(plan.guards) do
+        late_guards[#late_guards + 1] = guard.late and guard or nil
+        local failure = not guard.late and check_guard(guard)
+        if failure then
+            return failure
         end
     end
-    for place, step in ipairs(plan.steps) do
-        local wrong_type = find_wrong_type(step)
-        if wrong_type then
-            return {'type', 0, place, wrong_type}
+end
+
+-- Before the first step of each request: its guards, and the types of all its keys.
+local function check_request(first)
+    for _ = 1, first.guards or 0 do
+        late_guards_run = late_guards_run + 1
+        local failure = check_guard(late_guards[late_guards_run])
+        if failure then
+            return failure
+        end
+    end
+    for place = first.place, first.place + first.request_steps - 1 do
+        local failure = check_type(plan.steps[place])
+        if failure then
+            return failure
         end
     end
 end
@@ -174,35 +271,45 @@ local function may_have_written(step)
     return step.writes and (name == 'set' or name == 'getset' or not is_empty(step))
 end
 
--- Returns the result, and whether anything may have changed.
-local function run_steps()
-    local result, written = {'done', 0, 0, false}, false
-    for place, step in ipairs(plan.steps) do
-        local wrong_type = written and find_wrong_type(step)
-        if wrong_type then
-            result[1], result[3], result[4] = 'type', place, wrong_type
-            break
-        end
-        local failed
-        step.answer, failed, step.wait = run_step(step)
-        result[#result + 1] = step.answer
-        if failed and plan.strict then
-            result[1], result[3] = 'stopped', place
-            break
-        elseif step.test and not guard_holds(step, step.answer) then
-            result[1], result[3] = 'guard', place
-            break
-        elseif step.wait and plan.may_wait and not written then
-            return {'waits', 0, place, step.wait}
-        elseif may_have_written(step) then
-            written, types = true, {}
-        end
-        result[2] = place
+local written = false -- whether anything may have changed
+
+-- Returns the result if the unit is to stop or wait here.
+local function take_step(step)
+    local is_undoable = step.place <= (plan.undoable_steps or 0)
+    local failure = step.request_steps and check_request(step)
+    if failure or plan.dry_run and late_guards_run == #late_guards then
+        return failure or {'done', 0, 0, false}
+    elseif plan.undoable_steps and postpone(step) then
+        return nil
     end
-    return result, written
+    failure = catch_up_for(step) or check_type(step)
+    if failure then
+        return failure
+    end
+    local failed
+    step.answer, failed, step.wait = run_step(step, is_undoable)
+    if failed and plan.strict then
+        return {'stopped', 0, step.place, step.answer}
+    elseif step.test and not guard_holds(step, step.answer) then
+        return {'guard', 0, step.place, false}
+    elseif step.wait and plan.may_wait and not written then
+        return {'waits', 0, step.place, step.wait}
+    elseif may_have_written(step) then
+        written, types = true, {}
+    end
 end
 
-local function is_worth_a_record(result, written)
+local function run_steps()
+    for _, step in ipairs(plan.steps) do
+        local result = take_step(step)
+        if result then
+            return result
+        end
+    end
+    return catch_up(postponed) or {'done', #plan.steps, 0, false}
+end
+
+local function is_worth_a_record(result)
     local outcome, first = result[1], plan.steps[1]
     if outcome == 'waits' or result[3] < 0 then
         return false
@@ -236,12 +343,20 @@ if unknown then
     return encode({'refused', 0, unknown, {err = 'ERR unknown command'}})
 end
 
-local result, written = check_preconditions(), false
-if not result then
-    result, written = run_steps()
+local result = check_preconditions() or run_steps()
+if undo and result[1] == 'done' and not plan.dry_run then
+    undo.commit()
+elseif undo then
+    undo.roll_back(plan)
+end
+-- A unit that does not stop at an error is read up to where it did stop.
+if result[1] == 'done' or plan.dry_run or not plan.strict then
+    for _, step in ipairs(plan.dry_run and plan.guards or plan.steps) do
+        result[#result + 1] = step.answer
+    end
 end
 local text = encode(result)
-if record_key and is_worth_a_record(result, written) then
+if record_key and is_worth_a_record(result) then
     -- A full or read-only upstream refuses this only if nothing was written, so a retry may run.
     redis.pcall('set', record_key, line_mark .. plan.fingerprint .. text,
         'px', string.format('%.0f', plan.ttl))
