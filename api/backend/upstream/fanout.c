@@ -21,7 +21,7 @@ struct part {
     struct step *whole; // the step that it is a part of
     struct step step;
     struct unit unit;
-    struct dispatch *dispatch;
+    struct execution *execution;
     size_t primary;
 };
 
@@ -32,7 +32,7 @@ struct fanout {
     struct arena arena; // of this round
     struct part *parts, **end;
     size_t in_flight;
-    dispatch_done *done;
+    execution_done *done;
     void *context;
     bool has_writes;
 };
@@ -49,7 +49,7 @@ bool fanout_is_needed(const struct upstream_session *session, const struct unit 
 
 // Sending.
 
-static dispatch_done part_done;
+static execution_done part_done;
 
 static struct part *add_part(struct fanout *fanout, struct step *whole) {
     struct part *part = arena_alloc(&fanout->arena, sizeof *part);
@@ -63,10 +63,10 @@ static struct part *add_part(struct fanout *fanout, struct step *whole) {
 }
 
 static void send_part(struct part *part, int slot) {
-    part->dispatch = dispatch_start(
+    part->execution = execution_start(
         part->fanout->session, &part->unit,
         (struct destination){slot, part->primary, part->fanout->has_writes}, part_done, part);
-    part->fanout->in_flight += part->dispatch != NULL;
+    part->fanout->in_flight += part->execution != NULL;
 }
 
 static struct slice *copy_arguments(struct part *part, size_t count) {
@@ -125,7 +125,7 @@ static void send_step(struct fanout *fanout, struct step *step) {
 // A cluster may answer TRYAGAIN to a command with several keys, which then runs after later steps.
 static bool stays_in_order(const struct fanout *fanout, const struct step *step) {
     struct key_positions keys = command_keys(step->command, step->argv, step->argc);
-    return dispatch_is_direct(step) &&
+    return execution_is_direct(step) &&
            (key_positions_total(&keys) == 1 || !router_is_cluster(fanout->session->router));
 }
 
@@ -231,8 +231,8 @@ static void merge_round(struct fanout *fanout) {
 
 static void clear_round(struct fanout *fanout) {
     for (struct part *part = fanout->parts; part; part = part->next) {
-        if (part->dispatch)
-            dispatch_abandon(part->dispatch);
+        if (part->execution)
+            execution_abandon(part->execution);
         reply_free(&part->unit.reply);
     }
     arena_reset(&fanout->arena);
@@ -263,19 +263,19 @@ static bool proceed(struct fanout *fanout) {
 static void part_done(void *data, struct step *waiting) {
     struct part *part = data;
     struct fanout *fanout = part->fanout;
-    dispatch_done *done = fanout->done;
+    execution_done *done = fanout->done;
     void *context = fanout->context;
-    part->dispatch = NULL;
+    part->execution = NULL;
     fanout->in_flight--;
     if (!proceed(fanout))
         done(context, NULL);
 }
 
 struct fanout *fanout_start(const struct upstream_session *session, struct unit *unit,
-                            dispatch_done *done, void *context) {
+                            execution_done *done, void *context) {
     struct fanout *fanout = memory_alloc(sizeof *fanout);
     *fanout = (struct fanout){session,      unit,    unit->steps.first,
-                              .done = done, context, dispatch_writes(unit)};
+                              .done = done, context, execution_writes(unit)};
     answer_begin(unit);
     return proceed(fanout) ? fanout : NULL;
 }

@@ -21,7 +21,7 @@ struct upstream_backend {
 
 // The backend's state for a job that is pending or waiting.
 struct upstream_job {
-    struct dispatch *dispatch;
+    struct execution *execution;
     struct fanout *fanout;
     struct blocked_client *client; // if it may wait
     bool is_stale;                 // it was woken during this attempt
@@ -49,17 +49,17 @@ static bool has_left(struct job *job) {
     return job->state == JOB_WAITING && job->is_wanted && !job->is_wanted(job);
 }
 
-static dispatch_done on_dispatched;
+static execution_done on_executed;
 
 static bool attempt(struct job *job) {
     job->upstream->is_stale = false;
-    job->upstream->dispatch = dispatch_start(&upstream_of(job->backend)->session, &job->unit,
-                                             (struct destination){ANY_SLOT}, on_dispatched, job);
-    return job->upstream->dispatch != NULL;
+    job->upstream->execution = execution_start(&upstream_of(job->backend)->session, &job->unit,
+                                               (struct destination){ANY_SLOT}, on_executed, job);
+    return job->upstream->execution != NULL;
 }
 
 static void try_again(struct job *job) {
-    if (job->upstream->dispatch) {
+    if (job->upstream->execution) {
         job->upstream->is_stale = true;
         return;
     }
@@ -107,8 +107,7 @@ static void block_on_keys(struct job *job) {
     struct block_request request = {self->loop, &job->woken, step->argv + keys.first, keys.count};
     if (policy_of(step->command) == POLICY_EMULATED) {
         // A consumer that holds entries may have a full window, so it must not head a queue. It
-        // rechecks
-        // early, since an acknowledgement is likely to come soon.
+        // rechecks early, since an acknowledgement is likely to come soon.
         job->upstream->recheck_ms = holds_entries(step);
         request.queue = holds_entries(step) ? (struct slice){0} : step->argv[2];
     } else if (step->command->type != TYPE_STREAM) {
@@ -130,10 +129,10 @@ static bool stays_blocked(const struct job *job) {
            reply_peek(step_reply(unit, unit->steps.first)).error == ERROR_WRONG_TYPE;
 }
 
-static void on_dispatched(void *context, struct step *waiting) {
+static void on_executed(void *context, struct step *waiting) {
     struct job *job = context;
     struct unit *unit = &job->unit;
-    job->upstream->dispatch = NULL;
+    job->upstream->execution = NULL;
     if (waiting || stays_blocked(job)) {
         keep_waiting(job);
         return;
@@ -181,21 +180,21 @@ static bool submit(struct backend *backend, struct job *job) {
     job->state = JOB_PENDING;
     struct upstream_job *state = job->upstream = memory_alloc_zeroed(sizeof *state);
     if (fanout_is_needed(session, unit)) {
-        state->fanout = fanout_start(session, unit, on_dispatched, job);
+        state->fanout = fanout_start(session, unit, on_executed, job);
     } else {
         if (unit->may_wait && unit_has_flag(unit, COMMAND_BLOCKS))
             block_on_keys(job);
         attempt(job);
     }
-    if (state->dispatch || state->fanout)
+    if (state->execution || state->fanout)
         return false;
     finish_job(job);
     return true;
 }
 
 static void cancel(struct backend *backend, struct job *job) {
-    if (job->upstream->dispatch)
-        dispatch_abandon(job->upstream->dispatch);
+    if (job->upstream->execution)
+        execution_abandon(job->upstream->execution);
     if (job->upstream->fanout)
         fanout_abandon(job->upstream->fanout);
     finish_job(job);

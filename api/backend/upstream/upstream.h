@@ -1,6 +1,6 @@
 // The backend that keeps the data in a Redis or Valkey, one node or a cluster.
 //
-//     job ─ fanout ─ dispatch ─ router ─ link ─ node     on each worker
+//     job ─ fanout ─ execution ─ router ─ link ─ node     on each worker
 //      └─── blocked ◄─ tracker, probes, hub ◄─ node      on the monitor's thread
 #pragma once
 

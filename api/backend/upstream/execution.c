@@ -1,4 +1,4 @@
-#include "api/backend/upstream/dispatch.h"
+#include "api/backend/upstream/execution.h"
 
 #include "api/backend/upstream/filtered_search.h"
 #include "api/backend/upstream/policy.h"
@@ -13,13 +13,13 @@
 // be tried.
 enum form { FORM_DIRECT, FORM_MULTI, FORM_EVALSHA, FORM_EVAL };
 
-struct dispatch {
+struct execution {
     struct node_request request;
     const struct upstream_session *session;
     struct unit *unit; // NULL once it is abandoned
     enum form form;
     const char *put_back;
-    dispatch_done *done;
+    execution_done *done;
     void *context;
     struct unconfirmed_write write;
     bool is_confirming;
@@ -47,7 +47,7 @@ static bool needs_no_logic(const struct step *step) {
     return !step->fed_by && !step->test && policy != POLICY_EMULATED && policy != POLICY_RANDOM_KEY;
 }
 
-bool dispatch_is_direct(const struct step *step) {
+bool execution_is_direct(const struct step *step) {
     return !filtered_search_is(step) && !(step->command->flags & COMMAND_BLOCKS) &&
            needs_no_logic(step) && (!step->expects || checks_its_type(step) || sets_with_get(step));
 }
@@ -69,14 +69,14 @@ static bool suits_multi(const struct unit *unit) {
 static enum form form_for(const struct unit *unit) {
     if (unit->guards.count || unit->idempotency.key.data)
         return FORM_EVALSHA;
-    if (unit->steps.count == 1 && dispatch_is_direct(unit->steps.first))
+    if (unit->steps.count == 1 && execution_is_direct(unit->steps.first))
         return FORM_DIRECT;
     return suits_multi(unit) ? FORM_MULTI : FORM_EVALSHA;
 }
 
 // Returns why the unit cannot run, if it has a vector search with a filter.
-static const char *prepare_search(struct dispatch *dispatch) {
-    const struct unit *unit = dispatch->unit;
+static const char *prepare_search(struct execution *execution) {
+    const struct unit *unit = execution->unit;
     const char *refusal = NULL;
     for (const struct step *step = unit->steps.first; step; step = step->next) {
         if (!filtered_search_is(step))
@@ -85,8 +85,8 @@ static const char *prepare_search(struct dispatch *dispatch) {
             return "UNSUPPORTED With an upstream, a vector search with a filter takes several "
                    "commands, so it cannot be in an atomic batch or a transaction, or have an "
                    "Idempotency-Key.";
-        dispatch->search = filtered_search_new(step, unit->arena, &refusal);
-        dispatch->request.to.in_resp3 = false;
+        execution->search = filtered_search_new(step, unit->arena, &refusal);
+        execution->request.to.in_resp3 = false;
     }
     return refusal;
 }
@@ -157,23 +157,23 @@ static void add_step(struct node_request *request, const struct step *step) {
     }
 }
 
-static void send_in_form(struct dispatch *dispatch, enum form form) {
-    struct node_request *request = &dispatch->request;
-    dispatch->form = form;
-    if (dispatch->search && form == FORM_DIRECT) {
-        filtered_search_ask(dispatch->search, request);
+static void send_in_form(struct execution *execution, enum form form) {
+    struct node_request *request = &execution->request;
+    execution->form = form;
+    if (execution->search && form == FORM_DIRECT) {
+        filtered_search_ask(execution->search, request);
         node_request_send(request);
         return;
     }
     if (form == FORM_MULTI)
         node_request_add(request, SLICE_LIST(SLICE("MULTI")));
-    for (const struct step *step = dispatch->unit->steps.first; form <= FORM_MULTI && step;
+    for (const struct step *step = execution->unit->steps.first; form <= FORM_MULTI && step;
          step = step->next)
         add_step(request, step);
     if (form == FORM_MULTI)
         node_request_add(request, SLICE_LIST(SLICE("EXEC")));
     if (form > FORM_MULTI)
-        unit_script_call(request, dispatch->unit, dispatch->session->max_reply,
+        unit_script_call(request, execution->unit, execution->session->max_reply,
                          form == FORM_EVALSHA);
     node_request_send(request);
 }
@@ -186,26 +186,26 @@ static bool needs_script_retry(const struct step *step, const struct resp_value 
     return step->expects && (code == ERROR_WRONG_TYPE || code == ERROR_NOT_HYPERLOGLOG);
 }
 
-static bool needs_next_form(const struct dispatch *dispatch, const struct resp_value *reply) {
-    const struct step *step = dispatch->unit->steps.first;
-    if (dispatch->form == FORM_DIRECT)
+static bool needs_next_form(const struct execution *execution, const struct resp_value *reply) {
+    const struct step *step = execution->unit->steps.first;
+    if (execution->form == FORM_DIRECT)
         return needs_script_retry(step, reply);
-    if (dispatch->form != FORM_MULTI)
-        return dispatch->form == FORM_EVALSHA && link_error_is(reply, "NOSCRIPT");
+    if (execution->form != FORM_MULTI)
+        return execution->form == FORM_EVALSHA && link_error_is(reply, "NOSCRIPT");
     for (size_t i = 0; step && i < reply->elements; step = step->next, i++)
         if (needs_script_retry(step, reply->element[i]))
             return true;
-    return link_error_is(reply, "EXECABORT") && !unit_has_flag(dispatch->unit, COMMAND_NO_SCRIPT);
+    return link_error_is(reply, "EXECABORT") && !unit_has_flag(execution->unit, COMMAND_NO_SCRIPT);
 }
 
-static void take_answers(struct dispatch *dispatch, const struct resp_value *const *answers) {
+static void take_answers(struct execution *execution, const struct resp_value *const *answers) {
     static const struct resp_value ok = {REPLY_STATUS, .str = "OK", .len = 2};
-    struct unit *unit = dispatch->unit;
+    struct unit *unit = execution->unit;
     for (struct step *step = unit->steps.first; step; step = step->next, unit->applied++) {
         const struct resp_value *answer = answers[unit->applied];
         if (answer->type != REPLY_ERROR && sets_with_get(step))
             answer = &ok;
-        if (!answer_step(dispatch->session, unit, step, answer) && unit->mode == UNIT_STRICT) {
+        if (!answer_step(execution->session, unit, step, answer) && unit->mode == UNIT_STRICT) {
             unit->outcome = UNIT_STOPPED;
             unit->failed_step = step;
             return;
@@ -214,103 +214,103 @@ static void take_answers(struct dispatch *dispatch, const struct resp_value *con
 }
 
 // Returns the step that has to wait, if any.
-static struct step *take_reply(struct dispatch *dispatch, const struct resp_value *reply) {
-    struct unit *unit = dispatch->unit;
-    if (dispatch->form == FORM_DIRECT && !answer_is_outage(reply)) {
-        take_answers(dispatch, &reply);
-    } else if (dispatch->form == FORM_MULTI && reply->elements == unit->steps.count) {
-        take_answers(dispatch, (const struct resp_value *const *)reply->element);
+static struct step *take_reply(struct execution *execution, const struct resp_value *reply) {
+    struct unit *unit = execution->unit;
+    if (execution->form == FORM_DIRECT && !answer_is_outage(reply)) {
+        take_answers(execution, &reply);
+    } else if (execution->form == FORM_MULTI && reply->elements == unit->steps.count) {
+        take_answers(execution, (const struct resp_value *const *)reply->element);
     } else if (reply->type == REPLY_ERROR) {
         answer_copy(&unit->reply, reply);
         unit->outcome = UNIT_REFUSED;
     } else {
-        return unit_script_read(dispatch->session, unit, link_text(reply));
+        return unit_script_read(execution->session, unit, link_text(reply));
     }
     return NULL;
 }
 
-static void end_abandoned(struct dispatch *dispatch, const struct resp_value *reply) {
-    if (dispatch->put_back && reply->type == REPLY_BYTES) {
+static void end_abandoned(struct execution *execution, const struct resp_value *reply) {
+    if (execution->put_back && reply->type == REPLY_BYTES) {
         struct reply taken = {0};
         unit_script_read_first(&taken, link_text(reply));
-        put_back(dispatch->request.router, dispatch->put_back, reply_reader_at(&taken, 0));
+        put_back(execution->request.router, execution->put_back, reply_reader_at(&taken, 0));
         reply_free(&taken);
     }
-    memory_free(dispatch);
+    memory_free(execution);
 }
 
-static void take_candidates(struct dispatch *dispatch, const struct resp_value *reply) {
-    struct unit *unit = dispatch->unit;
-    if (!filtered_search_answer(dispatch->search, reply, &unit->reply)) {
-        send_in_form(dispatch, FORM_DIRECT);
+static void take_candidates(struct execution *execution, const struct resp_value *reply) {
+    struct unit *unit = execution->unit;
+    if (!filtered_search_answer(execution->search, reply, &unit->reply)) {
+        send_in_form(execution, FORM_DIRECT);
         return;
     }
     unit->steps.first->mark = 0;
     unit->applied = 1;
     if (reply_peek(step_reply(unit, unit->steps.first)).error)
         unit->outcome = UNIT_REFUSED;
-    dispatch->done(dispatch->context, NULL);
-    memory_free(dispatch);
+    execution->done(execution->context, NULL);
+    memory_free(execution);
 }
 
 static void on_confirmed(struct unconfirmed_write *write, const char *error) {
-    struct dispatch *dispatch = CONTAINER_OF(write, struct dispatch, write);
-    if (dispatch->unit && error) {
-        answer_begin(dispatch->unit);
-        answer_refusal(dispatch->unit, NULL, error);
+    struct execution *execution = CONTAINER_OF(write, struct execution, write);
+    if (execution->unit && error) {
+        answer_begin(execution->unit);
+        answer_refusal(execution->unit, NULL, error);
     }
-    if (dispatch->unit)
-        dispatch->done(dispatch->context, NULL);
-    memory_free(dispatch);
+    if (execution->unit)
+        execution->done(execution->context, NULL);
+    memory_free(execution);
 }
 
-static bool needs_confirmation(const struct dispatch *dispatch, const struct resp_value *reply) {
-    const struct unit *unit = dispatch->unit;
-    if (!dispatch->request.to.with_writes || !dispatch_writes(unit) ||
+static bool needs_confirmation(const struct execution *execution, const struct resp_value *reply) {
+    const struct unit *unit = execution->unit;
+    if (!execution->request.to.with_writes || !execution_writes(unit) ||
         unit->outcome == UNIT_REFUSED)
         return false;
     // A command that fails changes nothing, but a script may have written before its error.
-    return reply->type != REPLY_ERROR || dispatch->request.has_user_script;
+    return reply->type != REPLY_ERROR || execution->request.has_user_script;
 }
 
 static void on_reply(struct node_request *request, const struct resp_value *reply) {
-    struct dispatch *dispatch = CONTAINER_OF(request, struct dispatch, request);
-    if (!dispatch->unit) {
-        end_abandoned(dispatch, reply);
+    struct execution *execution = CONTAINER_OF(request, struct execution, request);
+    if (!execution->unit) {
+        end_abandoned(execution, reply);
         return;
     }
-    if (needs_next_form(dispatch, reply)) {
-        send_in_form(dispatch, MAX(dispatch->form + 1, FORM_EVALSHA));
+    if (needs_next_form(execution, reply)) {
+        send_in_form(execution, MAX(execution->form + 1, FORM_EVALSHA));
         return;
     }
-    if (dispatch->search && reply->type == REPLY_ARRAY) {
-        take_candidates(dispatch, reply);
+    if (execution->search && reply->type == REPLY_ARRAY) {
+        take_candidates(execution, reply);
         return;
     }
-    struct step *waiting = take_reply(dispatch, reply);
-    dispatch->is_confirming = !waiting && needs_confirmation(dispatch, reply) &&
-                              node_request_confirm(request, &dispatch->write);
-    if (dispatch->is_confirming)
+    struct step *waiting = take_reply(execution, reply);
+    execution->is_confirming = !waiting && needs_confirmation(execution, reply) &&
+                               node_request_confirm(request, &execution->write);
+    if (execution->is_confirming)
         return;
-    dispatch->done(dispatch->context, waiting);
-    memory_free(dispatch);
+    execution->done(execution->context, waiting);
+    memory_free(execution);
 }
 
-bool dispatch_writes(const struct unit *unit) {
+bool execution_writes(const struct unit *unit) {
     for (const struct step *step = unit->steps.first; step; step = step->next)
         if (step->command->flags & COMMAND_WRITES && policy_of(step->command) != POLICY_PUBLISH)
             return true;
     return unit->idempotency.key.data;
 }
 
-struct dispatch *dispatch_start(const struct upstream_session *session, struct unit *unit,
-                                struct destination to, dispatch_done *done, void *context) {
-    bool writes = dispatch_writes(unit);
+struct execution *execution_start(const struct upstream_session *session, struct unit *unit,
+                                  struct destination to, execution_done *done, void *context) {
+    bool writes = execution_writes(unit);
     to.with_writes |= writes;
     to.in_resp3 = unit->resp3;
-    struct dispatch *dispatch = memory_alloc(sizeof *dispatch);
+    struct execution *execution = memory_alloc(sizeof *execution);
     // An attempt that may wait often finds nothing, and then has nothing to confirm.
-    *dispatch = (struct dispatch){
+    *execution = (struct execution){
         {on_reply, session->router, to,
          .will_confirm = writes && !(unit->may_wait && unit_has_flag(unit, COMMAND_BLOCKS))},
         session,
@@ -319,22 +319,23 @@ struct dispatch *dispatch_start(const struct upstream_session *session, struct u
         done,
         context,
         {on_confirmed}};
-    const char *refusal = prepare_search(dispatch);
-    enum form form = dispatch->search ? FORM_DIRECT : form_for(unit);
-    refusal = refusal ?: choose_slot(&dispatch->request, unit, form);
+    const char *refusal = prepare_search(execution);
+    enum form form = execution->search ? FORM_DIRECT : form_for(unit);
+    refusal = refusal ?: choose_slot(&execution->request, unit, form);
     answer_begin(unit);
     if (refusal) {
         answer_refusal(unit, NULL, refusal);
-        memory_free(dispatch);
+        memory_free(execution);
         return NULL;
     }
-    send_in_form(dispatch, form);
-    return dispatch;
+    send_in_form(execution, form);
+    return execution;
 }
 
-void dispatch_abandon(struct dispatch *dispatch) {
-    const struct unit *unit = dispatch->unit;
-    if (dispatch->is_confirming && dispatch->put_back && unit->outcome == UNIT_DONE)
-        put_back(dispatch->request.router, dispatch->put_back, step_reply(unit, unit->steps.first));
-    dispatch->unit = NULL;
+void execution_abandon(struct execution *execution) {
+    const struct unit *unit = execution->unit;
+    if (execution->is_confirming && execution->put_back && unit->outcome == UNIT_DONE)
+        put_back(execution->request.router, execution->put_back,
+                 step_reply(unit, unit->steps.first));
+    execution->unit = NULL;
 }
