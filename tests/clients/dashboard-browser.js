@@ -235,7 +235,7 @@ class Visit {
  * @param {{expects?: RegExp, server?: Parameters<typeof startServer>[0],
  *   context?: import('playwright-core').BrowserContextOptions, setting?: string[], isDurable?: boolean,
  *   except?: Record<string, string>}} [options] `except` gives the reason for each setting in
- *   which the test cannot run.
+ *   which the test cannot run. An upstream that a test asks for itself announces no changes.
  */
 export function browserTest(name, body, options = {}) {
   const { expects, setting = SETTING, except = {} } = options;
@@ -247,7 +247,8 @@ export function browserTest(name, body, options = {}) {
     });
     const start = async (starting) => started[started.push(await starting) - 1];
 
-    const redis = setting.includes('upstream') && (await start(startRedis()));
+    const redis =
+      setting.includes('upstream') && (await start(startRedis({ notifies: !options.setting })));
     const args = [
       ...(redis ? ['--upstream', redis.url] : options.isDurable ? [] : ['--ephemeral']),
       ...(options.server?.args ?? []),
@@ -295,7 +296,7 @@ export const NO_VECTORS = process.env.REDIS8_SERVER
 export const NO_FIELD_TTL = process.env.REDIS8_SERVER
   ? {}
   : { upstream: 'Fields expire from Redis 8.' };
-export const NO_EVENTS = { upstream: 'The upstream announces no changes.' };
+export const POLLED_UPSTREAM = { setting: ['upstream'], expects: /status of 501/ };
 /** For a test in which a condition fails. */
 export const CONFLICTS = { expects: /status of 412/ };
 

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 
-import { NO_EVENTS, browserTest, numbered, valuesFor } from './dashboard-browser.js';
+import { POLLED_UPSTREAM, browserTest, numbered, valuesFor } from './dashboard-browser.js';
 
 browserTest('a change made by curl appears with no reload', async (visit) => {
   await visit.open();
@@ -57,11 +57,21 @@ browserTest('a stream is tailed, and browsing consumes nothing', async (visit) =
 
 browserTest('there is one event stream, and a hidden tab lets go of it', async (visit) => {
   const { page } = visit;
-  const streams = [];
-  page.on(
-    'request',
-    (request) => request.headers().accept === 'text/event-stream' && streams.push(request),
-  );
+  // The addresses of the event streams that are open.
+  await page.addInitScript(`{ const real = fetch; window.streams = new Set(); window.fetch = (address, options) => {
+    if (options.headers.get('Accept') === 'text/event-stream') {
+      const stream = [decodeURIComponent(address)];
+      streams.add(stream);
+      options.signal.addEventListener('abort', () => streams.delete(stream));
+    }
+    return real(address, options);
+  }; }`);
+  const streamsAre = async (pattern) => {
+    await page.waitForFunction(
+      (source) => RegExp(source).test([...globalThis.streams].join(' ')),
+      pattern.source,
+    );
+  };
   /** @param {boolean} hidden */
   const setHidden = (hidden) =>
     page.evaluate(`Object.defineProperty(document, 'hidden', {value: ${hidden}, configurable: true});
@@ -72,18 +82,17 @@ browserTest('there is one event stream, and a hidden tab lets go of it', async (
   await visit.sees('Biggest keys');
   await page.getByRole('link', { name: 'log' }).click();
   await visit.sees('first');
-  assert.equal(streams.length, 1);
+  await streamsAre(/^\S+\/key\/log$/);
 
-  await Promise.all([
-    page.waitForEvent('requestfailed', (request) => request === streams[0]),
-    setHidden(true),
-  ]);
+  await setHidden(true);
+  await streamsAre(/^$/);
   visit.curl('PUT /string/meanwhile', { value: 1 });
   visit.curl('POST /stream/log', { fields: { a: 'second' } });
   await setHidden(false);
   await visit.row('meanwhile').waitFor();
   await visit.sees('second');
-  assert.equal(streams.length, 2);
+  await visit.row('meanwhile').click();
+  await streamsAre(/^\S+\/string\/meanwhile$/);
 });
 
 browserTest('keys and values stay text, and keep their bytes', async (visit) => {
@@ -168,7 +177,6 @@ browserTest(
     visit.curl('PUT /string/n:0', { value: 'polled' });
     await visit.sees('polled');
   },
-  { except: NO_EVENTS },
 );
 
 browserTest('a server that hangs is not called live', async (visit) => {
@@ -188,22 +196,18 @@ browserTest('a server that hangs is not called live', async (visit) => {
   await visit.sees(/^(Live|Polling)$/, header);
 });
 
-browserTest(
-  'a key that is deleted while the tree loads is not counted',
-  async (visit) => {
-    visit.curl('POST /strings/set', valuesFor(numbered(100, 'a:')));
-    await visit.open('keys?key=a:0');
-    await visit.sees(/^100 keys$/);
-    const reply = await visit.holdReply(/\/keys\?/);
-    await visit.page.getByLabel('Filter by type').selectOption('string');
-    await reply.arrived();
-    visit.redis(['DEL', ...numbered(100, 'a:').slice(50), 'a:0']);
-    await visit.sees('There is no such key');
-    await reply.deliver();
-    await visit.sees(/^49 keys$/);
-  },
-  { except: NO_EVENTS },
-);
+browserTest('a key that is deleted while the tree loads is not counted', async (visit) => {
+  visit.curl('POST /strings/set', valuesFor(numbered(100, 'a:')));
+  await visit.open('keys?key=a:0');
+  await visit.sees(/^100 keys$/);
+  const reply = await visit.holdReply(/\/keys\?/);
+  await visit.page.getByLabel('Filter by type').selectOption('string');
+  await reply.arrived();
+  visit.redis(['DEL', ...numbered(100, 'a:').slice(50), 'a:0']);
+  await visit.sees('There is no such key');
+  await reply.deliver();
+  await visit.sees(/^49 keys$/);
+});
 
 browserTest('a live update leaves what is unfolded and scrolled as it is', async (visit) => {
   visit.redis(
@@ -267,4 +271,22 @@ browserTest(
     assert.ok((await rates()).every((rate) => rate >= 0));
   },
   { server: { args: ['--resp-listen', '127.0.0.1:0'] } },
+);
+
+browserTest(
+  'the open key is followed by a live read, where nothing announces changes',
+  async (visit) => {
+    // With no timers that repeat, the page cannot poll.
+    await visit.page.addInitScript('window.setInterval = () => 0');
+    visit.redis(['ZADD', 'board', 1, 'ana']);
+    await visit.openKey('board');
+    await visit.sees('Polling', visit.page.getByRole('banner'));
+    for (const score of [222, 333, 444]) {
+      visit.redis(['ZADD', 'board', score, 'ana']);
+      await visit.sees(String(score));
+    }
+    visit.redis(['DEL', 'board']);
+    await visit.sees('There is no such key');
+  },
+  POLLED_UPSTREAM,
 );

@@ -18,12 +18,13 @@ async function freePort() {
 
 const stopperOf = (child) => () => child.kill() && once(child, 'close');
 
-/** A Redis that announces no changes and has no JSON module. */
-export async function startRedis() {
+/** A Redis with no JSON module. */
+export async function startRedis({ notifies }) {
   const port = await freePort();
   const redis = spawn(process.env.REDIS8_SERVER || 'redis-server', [
     ...['--bind', '127.0.0.1', '--port', String(port)],
     ...['--save', '', '--dir', tmpdir(), '--dbfilename', `none-${port}`],
+    ...['--notify-keyspace-events', notifies ? 'KAn' : ''],
   ]);
   for await (const [chunk] of on(redis.stdout, 'data', { close: ['end'] }))
     if (chunk.includes('Ready to accept')) break;

@@ -1,7 +1,7 @@
 // One quick visit in each setting. `make test-dashboard` runs every test in each.
 import assert from 'node:assert/strict';
 
-import { browserTest } from './dashboard-browser.js';
+import { POLLED_UPSTREAM, browserTest } from './dashboard-browser.js';
 
 browserTest(
   'an upstream takes the sample data that it can, is polled, and has an overview',
@@ -29,7 +29,7 @@ browserTest(
       await visit.sees(text);
     assert.equal(await page.locator('canvas').count(), 2);
   },
-  { setting: ['upstream'] },
+  POLLED_UPSTREAM,
 );
 
 browserTest(

@@ -1,8 +1,16 @@
 // One key: what every type has, above the view that suits this one.
-import { describeKeys } from '../lib/api.js';
+import { describeKeys, needsBatch, url } from '../lib/api.js';
 import { h, render, renderOnChange } from '../lib/dom.js';
 import { formatBytes, plural } from '../lib/format.js';
-import { changes, liveState, missedChanges, ownWrites } from '../lib/live.js';
+import {
+  changes,
+  followReads,
+  isFollowed,
+  liveState,
+  missedChanges,
+  ownWrites,
+  readChanges,
+} from '../lib/live.js';
 import { linkTo, linkToKey } from '../lib/route.js';
 import { UNITS } from '../lib/seen.js';
 import { POLL_INTERVAL } from '../lib/server.js';
@@ -131,15 +139,25 @@ export function keyDetail(key, wantedView, signal) {
       render(content, absence(key));
     } else if (open?.type === info.type) await open.view.update(info);
     else await openView(info);
+    const paths = [url`/key/${key}`, open?.view.read?.() ?? []].flat();
+    if (!signal.aborted) followReads(paths.filter((path) => key && !needsBatch({ path })));
+  }
+
+  // Some views have no one read that would tell of every change.
+  function needsPolling() {
+    const path = open ? open.view.read?.() : url`/key/${key}`;
+    return liveState === 'polling' && !(path && isFollowed(path));
   }
 
   let updating = Promise.resolve();
   const refreshNow = () => (updating = updating.then(() => reportingTo(trouble, signal, update)));
   const refresh = throttled(250, refreshNow);
   changes.listen((all) => all.some((change) => change.key === key) && refresh(), signal);
+  readChanges.listen(refresh, signal);
   missedChanges.listen(refresh, signal);
   ownWrites.listen(refreshNow, signal);
-  every(POLL_INTERVAL, () => liveState === 'polling' && refresh(), signal);
+  every(POLL_INTERVAL, () => needsPolling() && refresh(), signal);
+  signal.addEventListener('abort', () => followReads([]));
   refresh();
   return h('article', 'key', backLink(), header, trouble, content);
 }

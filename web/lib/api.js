@@ -11,8 +11,8 @@ import { childrenOf, stringify, textAt } from './json.js';
  */
 
 const TOKEN = 'structd.token';
-// Well within what the server and common proxies take as a request's first line.
-const LONGEST_PATH = 4000;
+// Two such paths, encoded again for /events, fit in the 8 KB that proxies allow a request's first line.
+const LONGEST_PATH = 2000;
 
 export class ApiError extends Error {
   /**

@@ -1,18 +1,19 @@
-// The page's one event stream. A browser allows six connections to a host among all its tabs, so a
-// hidden tab lets go of it.
-import { ApiError, succeed } from './api.js';
+// The page's one event stream, /events. It carries /watch for the tree, and live reads for the open
+// key. A browser allows six connections to a host among all its tabs, so a hidden tab lets go of it.
+import { ApiError, describeKeys, query, succeed } from './api.js';
 import { fromWire } from './bytes.js';
-import { latestInfo } from './server.js';
 import { Topic, successive } from './signal.js';
-import { sleep } from './timing.js';
+import { every, sleep, throttled } from './timing.js';
 
 /** @typedef {{key: string, type: string, isGone: boolean}} Change */
-/** @typedef {'connecting' | 'live' | 'polling'} LiveState */
+/** @typedef {'connecting' | 'live' | 'polling'} LiveState Of the tree. */
 
 // Beyond this, following each change would cost both the page and the server more than it shows.
 const MOST_CHANGES_A_SECOND = 5000;
 const PAUSE_WHEN_BUSY = 15_000;
 const PAUSE_WHEN_CUT = 1000;
+// How long a connection outlives the opening of its successor, to deliver what is on its way.
+const OVERLAP = 500;
 const NOT_IMPLEMENTED = 501;
 
 /** @type {Topic<Change[]>} */
@@ -21,74 +22,170 @@ export const changes = new Topic();
 export const missedChanges = new Topic();
 /** This page has written something. A listener may return a promise that it has caught up. */
 export const ownWrites = new Topic();
+/** One of the followed reads has a new answer. */
+export const readChanges = new Topic();
 export const liveStates = new Topic();
 export let liveState = /** @type {LiveState} */ ('connecting');
 
-/** @param {LiveState} state */
-function enter(state) {
-  liveState = state;
-  liveStates.tell();
+/** @type {string[]} */
+let reads = [];
+const subscriptionChanges = new Topic();
+/** @type {Set<string>} The reads that the server is known to be following. */
+const answered = new Set();
+// /watch is left out until then.
+let watchResumesAt = 0;
+
+/** @param {string[]} paths In place of those that were followed before. */
+export function followReads(paths) {
+  if (paths.join() === reads.join()) return;
+  reads = paths;
+  answered.clear();
+  subscriptionChanges.tell();
 }
 
-/** @param {string[]} blocks Whole events. */
-function announce(blocks) {
-  const events = blocks
-    .filter((block) => block.startsWith('data:'))
-    .map((block) => JSON.parse(block.slice(5)));
-  if (events.some(({ change }) => change === 'flushed')) return missedChanges.tell();
-  changes.tell(
-    events.map(({ key, type, change }) => ({
-      key: fromWire(key),
-      type,
-      isGone: change !== 'created' && change !== 'updated',
-    })),
-  );
+/** @param {string} path */
+export const isFollowed = (path) => answered.has(path);
+
+/** @param {LiveState} state */
+function enter(state) {
+  const isCatchingUp = state !== liveState && state !== 'connecting';
+  liveState = state;
+  liveStates.tell();
+  if (isCatchingUp) missedChanges.tell();
+}
+
+/** @param {number} milliseconds */
+function pollFor(milliseconds) {
+  watchResumesAt = Date.now() + milliseconds;
+  enter('polling');
+  subscriptionChanges.tell();
 }
 
 /**
- * Reads events until they end or come too fast, and returns how long to stay away.
+ * @param {{key: any, type: string | null, change: string}[]} events
  * @param {AbortSignal} signal
  */
-async function follow(signal) {
-  if (latestInfo().backend === 'upstream') return PAUSE_WHEN_BUSY;
-  const response = await succeed(
-    { path: '/watch', headers: { Accept: 'text/event-stream' } },
+async function announce(events, signal) {
+  if (events.some(({ change }) => change === 'flushed')) return missedChanges.tell();
+  const all = events.map(({ key, type, change }) => ({
+    key: fromWire(key),
+    type: type ?? '',
+    isGone: change !== 'created' && change !== 'updated',
+  }));
+  // An upstream does not always tell a key's type.
+  const untyped = all.filter(({ type, isGone }) => !type && !isGone);
+  const infos = await describeKeys(
+    untyped.map(({ key }) => key),
     signal,
   );
-  const reader = /** @type {ReadableStream} */ (response.body)
-    .pipeThrough(new TextDecoderStream())
-    .getReader();
-  enter('live');
-  missedChanges.tell();
+  for (const [at, info] of infos.entries())
+    Object.assign(untyped[at], { type: info?.type, isGone: !info });
+  if (all.length) changes.tell(all);
+}
+
+/**
+ * The events of each chunk, by name.
+ * @param {Response} response
+ */
+async function* eventsOf(response) {
+  const body = /** @type {ReadableStream} */ (response.body);
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = '';
-  let second = { start: 0, changes: 0 };
   for (let chunk; !(chunk = await reader.read()).done;) {
     const blocks = (rest + chunk.value).split('\n\n');
     rest = blocks.pop() ?? '';
-    if (performance.now() - second.start > 1000) second = { start: performance.now(), changes: 0 };
-    second.changes += blocks.length;
-    if (second.changes > MOST_CHANGES_A_SECOND) {
-      await reader.cancel();
-      return PAUSE_WHEN_BUSY;
-    }
-    announce(blocks);
+    yield blocks.map((block) => ({
+      name: /^event: ?(.*)/m.exec(block)?.[1] ?? '',
+      data: /^data:/m.test(block) ? block.slice(block.search(/^data:/m) + 5) : '',
+    }));
   }
-  return PAUSE_WHEN_CUT;
 }
 
-/** @param {AbortSignal} signal */
-async function keepFollowing(signal) {
-  while (!signal.aborted) {
-    const pause = await follow(signal).catch((error) =>
-      error instanceof ApiError && error.status === NOT_IMPLEMENTED
-        ? PAUSE_WHEN_BUSY
-        : PAUSE_WHEN_CUT,
+/**
+ * Hands out what one connection brings, until it ends or has missed changes.
+ * @param {Response} response
+ * @param {Record<string, string>} subscriptions Paths, by name.
+ * @param {AbortSignal} signal
+ */
+async function relay(response, subscriptions, signal) {
+  let second = { start: 0, changes: 0 };
+  for await (const events of eventsOf(response)) {
+    for (const { name, data } of events) {
+      if (name === 'problem') {
+        const { subscription = 'watch', status } = JSON.parse(data);
+        if (subscription !== 'watch') answered.delete(subscriptions[subscription]);
+        else return status === NOT_IMPLEMENTED && pollFor(Infinity);
+      } else if (name.startsWith('read')) {
+        answered.add(subscriptions[name]);
+        readChanges.tell();
+      }
+    }
+    const watched = events.filter(({ name }) => name === 'watch');
+    if (performance.now() - second.start > 1000) second = { start: performance.now(), changes: 0 };
+    second.changes += watched.length;
+    if (second.changes > MOST_CHANGES_A_SECOND) return pollFor(PAUSE_WHEN_BUSY);
+    await announce(
+      watched.map(({ data }) => JSON.parse(data)),
+      signal,
     );
-    if (signal.aborted) return;
-    enter(pause === PAUSE_WHEN_BUSY ? 'polling' : 'connecting');
-    if (liveState === 'polling') missedChanges.tell();
-    await sleep(pause);
   }
+}
+
+/**
+ * Keeps a connection with the wanted subscriptions. A change of them takes a new connection, which
+ * opens before the old one closes so that no change falls in between.
+ * @param {AbortSignal} until
+ */
+function stayConnected(until) {
+  /** @type {AbortController[]} The latest, and the one that it replaces. */
+  let connections = [];
+
+  async function connect() {
+    const [previous, older] = connections;
+    const own = new AbortController();
+    const signal = AbortSignal.any([own.signal, until]);
+    connections = [own, previous];
+    older?.abort();
+    const isWatching = Date.now() >= watchResumesAt;
+    const subscriptions = Object.fromEntries([
+      ...(isWatching ? [['watch', '/watch']] : []),
+      ...reads.map((path, at) => [`read${at}`, path]),
+    ]);
+    try {
+      if (!isWatching) previous?.abort();
+      if (!Object.keys(subscriptions).length) return;
+      const call = {
+        path: `/events${query(subscriptions)}`,
+        headers: { Accept: 'text/event-stream' },
+      };
+      const response = await succeed(call, signal);
+      setTimeout(() => previous?.abort(), OVERLAP);
+      if (isWatching) enter('live');
+      await relay(response, subscriptions, signal);
+    } catch (error) {
+      // Any other failure is tried again, and the header tells of a server that is away.
+      if (isWatching && error instanceof ApiError && error.status === NOT_IMPLEMENTED)
+        pollFor(Infinity);
+    }
+    if (signal.aborted) return;
+    own.abort();
+    if (connections[0] !== own) return liveState === 'live' && missedChanges.tell();
+    previous?.abort();
+    answered.clear();
+    if (liveState === 'live') enter('connecting');
+    await sleep(PAUSE_WHEN_CUT);
+    if (connections[0] === own && !until.aborted) connect();
+  }
+
+  const reconnect = throttled(OVERLAP, () => void (until.aborted || connect()));
+  subscriptionChanges.listen(reconnect, until);
+  every(
+    PAUSE_WHEN_BUSY,
+    () =>
+      liveState === 'polling' && (Date.now() < watchResumesAt ? missedChanges.tell() : reconnect()),
+    until,
+  );
+  reconnect();
 }
 
 /**
@@ -99,8 +196,10 @@ export function watchChanges(until) {
   const restart = successive(until);
   const adjust = () => {
     const signal = restart();
+    watchResumesAt = 0;
+    answered.clear();
     enter('connecting');
-    if (!document.hidden) keepFollowing(signal);
+    if (!document.hidden) stayConnected(signal);
   };
   document.addEventListener('visibilitychange', adjust, { signal: until });
   ownWrites.listen(() => liveState === 'live' || missedChanges.tell(), until);

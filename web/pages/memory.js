@@ -26,8 +26,8 @@ const PAGE = 2000;
 const KEYS_MEASURED_UNASKED = 10_000;
 const ROWS = 8;
 const MOST_PREFIXES = 100_000;
-// Measuring again by itself may take this share of the time.
-const DUTY = 0.05;
+// In milliseconds, before it measures again by itself. So a full sample rests for half a minute.
+const REST_FOR_A_KEY = 3;
 
 /**
  * @param {Totals} totals
@@ -143,7 +143,7 @@ export function memorySection(until) {
         if (isDone || !isQuiet) draw();
         if (!isDone) continue;
         if (most < Infinity || measurement.keys < KEYS_MEASURED_UNASKED)
-          restedAt = start + (Date.now() - start) / DUTY;
+          restedAt = Date.now() + measurement.keys * REST_FOR_A_KEY;
         return finish(isLast);
       }
     });

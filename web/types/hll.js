@@ -17,6 +17,7 @@ export function hllView({ key, signal }) {
   const call = { path: url`/hll/${key}` };
   return {
     element,
+    read: () => call.path,
     async update() {
       const { count } = await send(call, signal);
       const margin = Math.round(2 * STANDARD_ERROR * count);

@@ -19,7 +19,8 @@ import { zsetView } from './zset.js';
  * @typedef {import('../lib/api.js').KeyInfo} KeyInfo
  * @typedef {{key: string, signal: AbortSignal, refresh: () => unknown}} Context `refresh` leads to
  *   an `update`, and `signal` ends the view.
- * @typedef {{element: HTMLElement, update: (info: KeyInfo) => Promise<void>}} View
+ * @typedef {{element: HTMLElement, update: (info: KeyInfo) => Promise<void>,
+ *   read?: () => string | undefined}} View `read` gives the path whose reply is what it shows.
  * @typedef {{name: string, label: string, build: (context: Context) => View}} NamedView
  * @typedef {{views: NamedView[], best?: string}} Choice
  */

@@ -25,10 +25,13 @@ function documentView({ key, signal }, draw) {
   const element = h('div');
   const redraw = renderOnChange(element);
   const call = { path: url`/json/${key}` };
+  let isTooLarge = false;
   return {
     element,
+    read: () => (isTooLarge ? undefined : call.path),
     async update({ bytes }) {
-      if (bytes > LARGEST_READ) {
+      isTooLarge = bytes > LARGEST_READ;
+      if (isTooLarge) {
         redraw('too large', () => [
           empty(
             `This document takes over ${formatBytes(LARGEST_READ)}. Read parts of it under Query.`,

@@ -122,6 +122,8 @@ export function pagedView({ signal, refresh }, parts) {
   const numbers = isIndexed && numberedPager(turnTo);
   /** @type {Map<number, string>} Of the pages that have been seen since the view opened. */
   const cursors = new Map();
+  /** @type {string | undefined} */
+  let shownPath;
 
   /** @param {number} number Without its cursor, the first page stands in. */
   function turnTo(number) {
@@ -136,7 +138,9 @@ export function pagedView({ signal, refresh }, parts) {
     const number = /^[1-9]\d{0,9}$/.test(wanted) ? Number(wanted) : 1;
     const offset = (number - 1) * PAGE_SIZE;
     const request = call({ cursor, offset });
-    const page = await read(call({ cursor, offset, encoding: 'base64' }), signal);
+    const exact = call({ cursor, offset, encoding: 'base64' });
+    const page = await read(exact, signal);
+    shownPath = exact.method ? undefined : exact.path;
     const pages = Math.max(Math.ceil((page.size ?? 0) / PAGE_SIZE), 1);
     // An emptied last page would say that the whole collection is empty.
     if (number > 1 && !page.next && !Object.keys(page[items] ?? {}).length) {
@@ -158,5 +162,5 @@ export function pagedView({ signal, refresh }, parts) {
   }
   moves.listen(refresh, signal);
   const element = h('div', {}, toolbar(...tools), content, numbers && numbers.element, footer);
-  return { element, update, restart: () => turnTo(1) };
+  return { element, update, read: () => shownPath, restart: () => turnTo(1) };
 }

@@ -86,5 +86,6 @@ export function streamView(context) {
       return rows.length ? table(['ID', 'Fields', ''], rows, 'entries') : empty('No entry here.');
     },
   });
-  return view;
+  // As events, a stream's read would send entries and not its page.
+  return { ...view, read: undefined };
 }

@@ -86,12 +86,15 @@ function stringView({ key, signal, refresh }, kind, partLength, draw) {
   const element = h('div');
   const redraw = renderOnChange(element);
   const frame = byteWindow(partLength, refresh);
+  const call = { path: url`/string/${key}` };
+  let isWhole = false;
   return {
     element,
+    read: () => (isWhole ? call.path : undefined),
     async update({ size }) {
       const start = frame.fit(size);
       const part = await readRange(key, start, partLength, signal);
-      const isWhole = size <= partLength;
+      isWhole = size <= partLength;
       redraw([part, start, size], () => [
         toolbar(
           ...(isWhole
@@ -107,7 +110,7 @@ function stringView({ key, signal, refresh }, kind, partLength, draw) {
         ),
         part ? draw(part, start, isWhole) : empty('The string is empty.'),
         frame.pager(size),
-        requestNote({ path: url`/string/${key}` }),
+        requestNote(call),
       ]);
     },
   };
