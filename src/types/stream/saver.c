@@ -2,6 +2,7 @@
 // merges of what the stream still has with the originals that were kept of the rest.
 #include "types/stream/saver.h"
 
+#include <assert.h>
 #include <endian.h>
 
 #include "base/memory.h"
@@ -86,6 +87,7 @@ static void save_pending(struct stream_saver *self, struct saved_group *saved) {
             restored++;
             kept = zset_reader_next(&reader);
         } else {
+            assert(live);
             saved->last = stream_pending_age(live);
             if (live->ordinal <= self->ordinals) {
                 stream_save_pending(live, &self->saver.out);
