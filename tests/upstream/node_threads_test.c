@@ -247,7 +247,7 @@ static void other_databases_are_left_alone(void **state) {
     assert_resp(&self->direct, "SELECT 1", "+OK");
     assert_resp(&self->direct, "SET theirs 1", "+OK");
     assert_status(self->a, "POST /redis/select/1", 400);
-    assert_status(self->a, "POST /redis/multi-exec [['select',1],['del','theirs']]", 501);
+    assert_status(self->a, "POST /redis/multi-exec [['select',1],['del','theirs']]", 400);
     assert_ok(self->a, "POST /redis/flushall");
     assert_ok(self->a, "POST /redis/flushall/async\nIdempotency-Key: k");
     assert_status(self->a, "POST /redis/copy/a/theirs/db/1/replace", 501);
