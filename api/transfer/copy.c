@@ -38,7 +38,8 @@ void copy_ask(struct copy *copy, copy_step *step, copy_step *if_refused, const s
         transfer->source->send(transfer->source, argv, argc);
 }
 
-// Exporters name the key by `copy->key` itself, so its address tells it from an equal value.
+// Puts --prefix before the key's name. That argument is found by its address, `copy->key.data`,
+// because a member or a value may have the same text.
 static const struct slice *with_prefix(const struct copy *copy, const struct slice *argv,
                                        size_t argc) {
     struct transfer *transfer = copy->transfer;
@@ -52,7 +53,7 @@ static const struct slice *with_prefix(const struct copy *copy, const struct sli
 }
 
 // Returns false if the sink rejected the command. The transfer's failure then says why.
-static bool offer_to_sink(struct copy *copy, const struct slice *argv, size_t argc) {
+static bool write_to_sink(struct copy *copy, const struct slice *argv, size_t argc) {
     struct transfer *transfer = copy->transfer;
     if (transfer->broken)
         return true;
@@ -64,7 +65,7 @@ static bool offer_to_sink(struct copy *copy, const struct slice *argv, size_t ar
 }
 
 static void remove_from_sink(struct copy *copy) {
-    offer_to_sink(copy, SLICE_LIST(SLICE("UNLINK"), copy->key));
+    write_to_sink(copy, SLICE_LIST(SLICE("UNLINK"), copy->key));
 }
 
 const char *copy_try_write(struct copy *copy, const struct slice *argv, size_t argc) {
@@ -73,7 +74,7 @@ const char *copy_try_write(struct copy *copy, const struct slice *argv, size_t a
     if (!copy->written && copy->type != TYPE_STRING) // SET replaces by itself
         remove_from_sink(copy);
     copy->written = true;
-    return offer_to_sink(copy, argv, argc) ? NULL : copy->transfer->failure->message;
+    return write_to_sink(copy, argv, argc) ? NULL : copy->transfer->failure->message;
 }
 
 void copy_write(struct copy *copy, const struct slice *argv, size_t argc) {
@@ -118,7 +119,7 @@ static void skip_for_error(struct copy *copy, const struct answer *answer) {
               SLICE_ARGS(reply_peek(answer->reply).bytes));
 }
 
-bool copy_source_is_older(struct copy *copy, const struct answer *answer) {
+bool copy_command_is_unknown(struct copy *copy, const struct answer *answer) {
     if (slice_starts_with(reply_peek(answer->reply).bytes, SLICE("ERR unknown command")))
         return true;
     skip_for_error(copy, answer);
@@ -186,9 +187,10 @@ static void take_type(struct copy *copy, struct answer *answer) {
         copy_skip(copy, "structd has no type like %.*s", SLICE_ARGS(name));
 }
 
-static void set_deadline(struct copy *copy, int64_t time, int64_t since) {
-    copy->stopped = time == ANSWER_ABSENT;
-    copy->deadline = time < 0 ? NO_DEADLINE : since + time;
+// `answer` is PEXPIRETIME's or PTTL's: milliseconds after `origin`, or negative for no deadline.
+static void set_deadline(struct copy *copy, int64_t answer, int64_t origin) {
+    copy->stopped = answer == ANSWER_ABSENT;
+    copy->deadline = answer < 0 ? NO_DEADLINE : origin + answer;
 }
 
 static void take_deadline(struct copy *copy, struct answer *answer) {
@@ -200,7 +202,7 @@ static void take_time_to_live(struct copy *copy, struct answer *answer) {
 }
 
 static void ask_time_to_live(struct copy *copy, struct answer *refusal) {
-    if (copy_source_is_older(copy, refusal))
+    if (copy_command_is_unknown(copy, refusal))
         ASK(copy, take_time_to_live, "PTTL", copy->key);
 }
 
@@ -209,7 +211,7 @@ static void take_size(struct copy *copy, struct answer *answer) {
     copy->page = copy->is_large ? 1 : PAGE_MOST_ITEMS;
 }
 
-// Some hosts forbid MEMORY.
+// Some hosted Redis services forbid MEMORY USAGE.
 static void guess_size(struct copy *copy, struct answer *refusal) {
     copy->page = PAGE_MOST_ITEMS / 10;
 }
@@ -231,6 +233,7 @@ void copy_keys(struct transfer *transfer, const struct slice *keys, size_t count
         ASK_OR(&copies[i], take_size, guess_size, "MEMORY", SLICE("USAGE"), keys[i]);
     }
     take_all_answers(transfer);
+    // Small keys share one pipeline. Large ones go one at a time, to bound the replies in memory.
     for (size_t i = 0; i < count; i++)
         if (!copies[i].is_large)
             start(&copies[i]);

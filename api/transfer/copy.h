@@ -40,7 +40,7 @@ void copy_ask(struct copy *copy, copy_step *step, copy_step *if_refused, const s
 #define ASK(copy, step, name, ...) ASK_OR(copy, step, NULL, name, __VA_ARGS__)
 // For an `if_refused`: whether the source is too old for the command. Any other error skips the
 // key.
-bool copy_source_is_older(struct copy *copy, const struct answer *answer);
+bool copy_command_is_unknown(struct copy *copy, const struct answer *answer);
 
 // The first write replaces whatever the sink has under the key's name.
 void copy_write(struct copy *copy, const struct slice *argv, size_t argc);

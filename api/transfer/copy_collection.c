@@ -67,7 +67,7 @@ static void take_field_deadlines(struct copy *copy, struct answer *answer) {
 }
 
 static void stop_asking_field_deadlines(struct copy *copy, struct answer *refusal) {
-    copy->transfer->lacks_field_ttls = copy_source_is_older(copy, refusal);
+    copy->transfer->lacks_field_ttls = copy_command_is_unknown(copy, refusal);
 }
 
 static void write_fields(struct copy *copy, struct words page) {

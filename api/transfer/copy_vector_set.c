@@ -49,7 +49,7 @@ static void take_all_names(struct copy *copy, struct answer *answer) {
 // Without VRANGE, the only way to learn the names is to sample them all.
 static void ask_all_names(struct copy *copy, struct answer *refusal) {
     const struct shape *shape = copy->state;
-    if (copy_source_is_older(copy, refusal))
+    if (copy_command_is_unknown(copy, refusal))
         ASK(copy, take_all_names, "VRANDMEMBER", copy->key, copy_number(copy, shape->size));
 }
 

@@ -21,7 +21,7 @@ void store_preserve(const struct key *key) {
     key->entry->epoch = keyspace->epoch;
 }
 
-// The unit of a hidden key's size, as its entry holds it.
+// Hidden keys are never evicted, so their entry's `usage` holds their size, in units of this.
 #define HIDDEN_SIZE_UNIT 32
 
 void store_count_hidden(struct keyspace *keyspace, struct entry *entry, const struct value *value) {
@@ -41,9 +41,9 @@ void store_put(struct key *key) {
     struct stripe *stripe = keyspace_stripe(keyspace, key->hash);
     struct entry *old = key->entry;
     enum value_type old_type = old ? old->type : TYPE_NONE;
-    int more_expiring = (key->deadline != NO_DEADLINE) - (old && old->has_deadline);
-    if (more_expiring && key->space == SPACE_KEYS) // adding 0 would still take the cache line
-        stripe->expiring += more_expiring;
+    int expiring_change = (key->deadline != NO_DEADLINE) - (old && old->has_deadline);
+    if (expiring_change && key->space == SPACE_KEYS) // adding 0 would dirty a cache line
+        stripe->expiring += expiring_change;
 
     uncount_hidden(key);
     struct entry *entry = key->entry = entry_pack(key);

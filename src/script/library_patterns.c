@@ -1,10 +1,11 @@
-// The functions of the string library that take patterns, over our own matcher.
+// Lua's string.find, match, gmatch and gsub, on a matcher that obeys the script's time limit.
 #include <ctype.h>
 #include <stdint.h>
 
 #include "script/libraries.h"
 #include "script/matcher.h"
 
+// Removes a leading ^ from the pattern, and returns whether it had one.
 static bool take_anchor(struct slice *pattern) {
     bool anchored = slice_starts_with(*pattern, SLICE("^"));
     *pattern = slice_skip(*pattern, anchored);
@@ -22,7 +23,7 @@ static bool search(struct matcher *matcher, bool anchored, size_t *start, size_t
     return false;
 }
 
-static struct slice part(const struct matcher *matcher, size_t start, size_t end) {
+static struct slice substring(const struct matcher *matcher, size_t start, size_t end) {
     return (struct slice){matcher->subject.data + start, end - start};
 }
 
@@ -36,9 +37,10 @@ static void push_capture(struct matcher *matcher, int index, struct slice whole)
     else if (capture->is_position)
         lua_pushinteger(matcher->lua, (lua_Integer)capture->start + 1);
     else
-        script_push_slice(matcher->lua, part(matcher, capture->start, capture->end));
+        script_push_slice(matcher->lua, substring(matcher, capture->start, capture->end));
 }
 
+// With `at_least` 1, a pattern that has no captures gives the whole match.
 static int push_captures(struct matcher *matcher, struct slice whole, int at_least) {
     int count = MAX(matcher->capture_count, at_least);
     luaL_checkstack(matcher->lua, count, "too many captures");
@@ -63,6 +65,7 @@ static int push_nil(lua_State *lua) {
     return 1;
 }
 
+// string.find if `with_bounds`, which gives the match's start and end too; else string.match.
 static int first_match(lua_State *lua, bool with_bounds) {
     struct slice subject = script_check_slice(lua, 1), pattern = script_check_slice(lua, 2);
     size_t start = start_argument(lua, subject), end;
@@ -72,7 +75,7 @@ static int first_match(lua_State *lua, bool with_bounds) {
     if (!search(&matcher, anchored, &start, &end))
         return push_nil(lua);
     int bounds = with_bounds ? push_bounds(lua, start, end) : 0;
-    return bounds + push_captures(&matcher, part(&matcher, start, end), !with_bounds);
+    return bounds + push_captures(&matcher, substring(&matcher, start, end), !with_bounds);
 }
 
 static int find(lua_State *lua) {
@@ -101,7 +104,7 @@ static int next_match(lua_State *lua) {
         return 0;
     lua_pushinteger(lua, (lua_Integer)(end + (end == start)));
     lua_replace(lua, lua_upvalueindex(3));
-    return push_captures(&matcher, part(&matcher, start, end), 1);
+    return push_captures(&matcher, substring(&matcher, start, end), 1);
 }
 
 static int gmatch(lua_State *lua) {
@@ -113,14 +116,15 @@ static int gmatch(lua_State *lua) {
     return 1;
 }
 
-enum { REPLACEMENT = 3 }; // gsub's argument
+enum { REPLACEMENT = 3 }; // its position among gsub's arguments
 
 static void add_template(struct matcher *matcher, luaL_Buffer *out, struct slice whole) {
     struct slice template = script_to_slice(matcher->lua, REPLACEMENT);
     matcher_spend(matcher, template.len);
     for (size_t i = 0; i < template.len; i++) {
         bool escaped = template.data[i] == '%';
-        char byte = template.data[i += escaped]; // after a last %, the NUL that ends a Lua string
+        // If % is the template's last byte, this reads the NUL that ends every Lua string.
+        char byte = template.data[i += escaped];
         if (!escaped || !isdigit((unsigned char)byte)) {
             luaL_addchar(out, byte);
         } else if (byte == '0') {
@@ -138,7 +142,8 @@ static void add_replacement(struct matcher *matcher, luaL_Buffer *out, struct sl
         add_template(matcher, out, whole);
         return;
     }
-    matcher_spend(matcher, KIB); // a C function runs no instructions for the hook to count
+    // The time limit is checked by a hook on Lua's instructions, and a C function runs none.
+    matcher_spend(matcher, KIB);
     if (lua_isfunction(lua, REPLACEMENT)) {
         lua_pushvalue(lua, REPLACEMENT);
         lua_call(lua, push_captures(matcher, whole, 1), 1);
@@ -172,7 +177,7 @@ static int gsub(lua_State *lua) {
     size_t copied = 0, start = 0, end;
     for (; count < most && search(&matcher, anchored, &start, &end); count++) {
         luaL_addlstring(&out, subject.data + copied, start - copied);
-        add_replacement(&matcher, &out, part(&matcher, start, end));
+        add_replacement(&matcher, &out, substring(&matcher, start, end));
         copied = end;
         start = end + (end == start);
     }

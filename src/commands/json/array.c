@@ -2,18 +2,18 @@
 #include "commands/json/job.h"
 
 struct array_arguments {
-    json_t *values;
+    json_t *values; // an array of those to insert, or the one value to find
     int64_t start, stop;
-    bool at_end;
+    bool at_end; // insert after the last element, and not at `start`
 };
 
-static int64_t size_of(const struct document_node *array) {
+static int64_t length_of(const struct document_node *array) {
     return (int64_t)json_array_size(array->value);
 }
 
-// A negative index counts from the end, and any is brought to between 0 and `highest`.
+// A negative index counts from the end. The result is between 0 and `highest`.
 static size_t clamp_index(const struct document_node *array, int64_t index, int64_t highest) {
-    index += index < 0 ? size_of(array) : 0;
+    index += index < 0 ? length_of(array) : 0;
     return (size_t)MAX(0, MIN(index, highest));
 }
 
@@ -23,15 +23,16 @@ static bool optional_integer(struct call *call, size_t index, int64_t *value) {
 
 static void insert(struct json_job *job, const struct document_node *array, void *context) {
     const struct array_arguments *arguments = context;
-    int64_t size = size_of(array), at = arguments->at_end ? size : arguments->start;
+    int64_t size = length_of(array), at = arguments->at_end ? size : arguments->start;
     if (at < -size || at > size) {
         document_fail(&job->work, DOCUMENT_CONFLICT, "index out of bounds");
         return;
     }
+    // Each array that the path matches needs its own copy, or a change to one would change all.
     json_t *values = job->matches.count == 1 ? json_incref(arguments->values)
                                              : document_copy(&job->work, arguments->values);
     document_splice(&job->edit, array, clamp_index(array, at, size), 0, values);
-    reply_integer(job->call->reply, size_of(array));
+    reply_integer(job->call->reply, length_of(array));
 }
 
 static void insert_values(struct call *call, size_t first, struct array_arguments arguments) {
@@ -57,11 +58,11 @@ static void arrinsert_command(struct call *call) {
 }
 
 static void pop(struct json_job *job, const struct document_node *array, void *index) {
-    if (size_of(array) == 0) {
+    if (length_of(array) == 0) {
         reply_null(job->call->reply);
         return;
     }
-    size_t at = clamp_index(array, *(int64_t *)index, size_of(array) - 1);
+    size_t at = clamp_index(array, *(int64_t *)index, length_of(array) - 1);
     json_job_write(job, json_array_get(array->value, at));
     json_job_reply_text(job);
     document_splice(&job->edit, array, at, 1, json_array());
@@ -80,7 +81,7 @@ static void trim(struct json_job *job, const struct document_node *array, void *
     size_t first = kept.count ? kept.first : 0, end = first + kept.count;
     if (document_splice(&job->edit, array, end, size - end, json_array()))
         document_splice(&job->edit, array, 0, first, json_array());
-    reply_integer(job->call->reply, size_of(array));
+    reply_integer(job->call->reply, length_of(array));
 }
 
 static void arrtrim_command(struct call *call) {
@@ -90,10 +91,10 @@ static void arrtrim_command(struct call *call) {
         json_command_apply(call, (struct json_action){"array", trim, &arguments});
 }
 
-// `stop` is left out of the search, and 0 means the end.
+// `stop` is exclusive, and 0 means the end of the array.
 static void find(struct json_job *job, const struct document_node *array, void *context) {
     const struct array_arguments *arguments = context;
-    int64_t size = size_of(array);
+    int64_t size = length_of(array);
     size_t at = clamp_index(array, arguments->start, size - 1);
     size_t end = clamp_index(array, arguments->stop ? arguments->stop : size, size);
     while (at < end && !job->work.fault &&

@@ -20,8 +20,7 @@ static void run_type(struct call *call) {
     reply_status(call->reply, slice_of(value_type_redis_name(key->value.type)));
 }
 
-// NULL, after replying with null, if the key is absent.
-static const struct key *inspect(struct call *call, size_t index) {
+static const struct key *inspect_or_reply_null(struct call *call, size_t index) {
     const struct key *key = key_inspect(call->scope, call->argv[index]);
     if (key->exists)
         return key;
@@ -29,9 +28,9 @@ static const struct key *inspect(struct call *call, size_t index) {
     return NULL;
 }
 
-// Answers [type as in a route, encoding, size, bytes, milliseconds to live or -1].
+// Answers [the type's name in REST paths, encoding, length, bytes of memory, TTL in ms or -1].
 static void run_describe(struct call *call) {
-    const struct key *key = inspect(call, 1);
+    const struct key *key = inspect_or_reply_null(call, 1);
     if (!key)
         return;
     reply_array(call->reply, 5);
@@ -43,24 +42,24 @@ static void run_describe(struct call *call) {
 }
 
 static void run_object_encoding(struct call *call) {
-    const struct key *key = inspect(call, 2);
+    const struct key *key = inspect_or_reply_null(call, 2);
     if (key)
         reply_text(call->reply, value_encoding(&key->value));
 }
 
 static void run_object_refcount(struct call *call) {
-    if (inspect(call, 2))
+    if (inspect_or_reply_null(call, 2))
         reply_integer(call->reply, 1);
 }
 
 static void run_object_idletime(struct call *call) {
-    const struct key *key = inspect(call, 2);
+    const struct key *key = inspect_or_reply_null(call, 2);
     if (key)
         reply_integer(call->reply, key_idle_seconds(key));
 }
 
 static void run_object_freq(struct call *call) {
-    const struct key *key = inspect(call, 2);
+    const struct key *key = inspect_or_reply_null(call, 2);
     if (key)
         reply_integer(call->reply, key_frequency(key));
 }
@@ -75,7 +74,7 @@ static void run_object_help(struct call *call) {
     reply_lines(call->reply, lines, COUNT_OF(lines));
 }
 
-// SAMPLES is checked and not used: each type keeps its own count or takes its own sample.
+// SAMPLES is checked and not used: each type measures its own memory.
 static bool parse_samples(struct call *call) {
     for (size_t i = 3; i < call->argc; i += 2) {
         int64_t samples;
@@ -90,7 +89,7 @@ static bool parse_samples(struct call *call) {
 }
 
 static void run_memory_usage(struct call *call) {
-    const struct key *key = parse_samples(call) ? inspect(call, 2) : NULL;
+    const struct key *key = parse_samples(call) ? inspect_or_reply_null(call, 2) : NULL;
     if (key)
         reply_integer(call->reply, (int64_t)key_allocated(key));
 }
