@@ -1,6 +1,7 @@
 // What the log holds, and how long it may grow before a snapshot replaces it.
 #include <unistd.h>
 
+#include "engine/state.h"
 #include "tests/support/disk_files.h"
 #include "tests/support/durable.h"
 
@@ -32,6 +33,40 @@ static void a_write_that_uses_a_regular_expression_logs_its_result(void **state)
     assert_reply(session, "JSON.MSET d $[?search(@,'c')] 1 e $ 2", "+OK");
     assert_reply(session, "JSON.GET d", "\"[1,\\\"ef\\\"]\"");
     assert_false(log_mentions(session, "search"));
+}
+
+static void a_write_that_runs_out_of_memory_logs_nothing(void **state) {
+    static const char *const stores[] = {
+        "GEOSEARCHSTORE %s places FROMLONLAT 13 52 BYRADIUS 9 km",
+        "GEORADIUS places 13 52 9 km STOREDIST %s",
+        "ZRANGESTORE %s places 0 -1",
+        "ZUNIONSTORE %s 1 places",
+        "SORT places BY nosort STORE %s",
+        "COPY places %s REPLACE",
+    };
+    struct session *session = *state;
+    for (int i = 0; i < 500; i++)
+        session_ask(session, "GEOADD places 13 52 %01000d", i);
+    assert_reply(session, "ZADD zset 1 a", "1");
+    assert_reply(session, "PEXPIRE zset 9000", "1");
+    assert_reply(session, "SET text a", "+OK");
+    uint64_t logged = log_appended(session->engine->log);
+    session->engine->limits.most[MEMORY_KEPT] = 0;
+    for (size_t i = 0; i < COUNT_OF(stores); i++) {
+        assert_int_equal(reply_peek(session_ask(session, stores[i], "zset")).error,
+                         ERROR_OUT_OF_MEMORY);
+        assert_int_equal(reply_peek(session_ask(session, stores[i], "text")).error,
+                         ERROR_OUT_OF_MEMORY);
+    }
+    assert_int_equal(log_appended(session->engine->log), logged);
+}
+
+static void a_consumer_of_format_1_may_have_the_name_that_is_now_reserved(void **state) {
+    struct session *session = session_open((struct engine_options){0});
+    assert_reply(session, "XGROUP CREATE s g 0 MKSTREAM", "+OK");
+    session->worker->dispatch.replayed_format = 1;
+    assert_reply(session, "XCONSUME s g __structd__:delayed 1", "+OK");
+    session_close(session);
 }
 
 static void a_very_large_record_keeps_its_place_among_others(void **state) {
@@ -77,6 +112,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SESSION_TEST(a_write_that_uses_libm_logs_its_result),
         SESSION_TEST(a_write_that_uses_a_regular_expression_logs_its_result),
+        SESSION_TEST(a_write_that_runs_out_of_memory_logs_nothing),
+        cmocka_unit_test(a_consumer_of_format_1_may_have_the_name_that_is_now_reserved),
         SESSION_TEST(a_very_large_record_keeps_its_place_among_others),
         cmocka_unit_test(heavy_commands_call_for_a_snapshot_however_few_their_bytes),
         cmocka_unit_test(a_clean_stop_leaves_nothing_to_replay),

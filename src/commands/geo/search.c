@@ -185,7 +185,8 @@ static void store_hits(const struct request *request, const struct geo_hit *hits
         if (request->stores_distance)
             entries[i].score = hits[i].distance / request->unit;
     }
-    store_zset_entries(request->call, *request->destination, entries, count);
+    if (!store_zset_entries(request->call, *request->destination, entries, count))
+        return;
     // Distances come from libm, whose last bits differ between systems.
     CALL_EFFECT(request->call, SLICE("DEL"), *request->destination);
     if (count)

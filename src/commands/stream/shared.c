@@ -58,7 +58,7 @@ bool argument_is_references(const struct call *call, size_t index,
 
 bool argument_consumer(struct call *call, size_t index) {
     return !slice_equal(call->argv[index], SLICE(STREAM_DELAYED_CONSUMER)) ||
-           call_fail(call, ERROR_SYNTAX);
+           call_format(call) == 1 || call_fail(call, ERROR_SYNTAX);
 }
 
 struct stream *stream_of_key(struct key *key) {

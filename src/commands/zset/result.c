@@ -5,13 +5,13 @@
 // What a member of a large sorted set takes beside its name.
 #define MEMBER_OVERHEAD 32
 
-void store_zset_entries(struct call *call, struct slice name, struct zset_entry *entries,
+bool store_zset_entries(struct call *call, struct slice name, struct zset_entry *entries,
                         size_t count) {
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += MEMBER_OVERHEAD + entries[i].member.len;
     if (!memory_reserve(MEMORY_KEPT, size))
-        return;
+        return false;
     zset_sort(entries, count);
     // The entries may point into the value that is replaced.
     struct value value = {TYPE_ZSET, .zset = zset_from_sorted(entries, count)};
@@ -20,4 +20,5 @@ void store_zset_entries(struct call *call, struct slice name, struct zset_entry 
     if (count)
         key_replace(key, value);
     reply_integer(call->reply, (int64_t)count);
+    return true;
 }

@@ -17,5 +17,6 @@ static inline void reply_zset_entries(struct reply *reply, size_t count, bool wi
 }
 
 // Replaces a key of any type with these distinct members, which it sorts, and replies how many.
-void store_zset_entries(struct call *call, struct slice name, struct zset_entry *entries,
+// False, with no change and no reply, if memory is short.
+bool store_zset_entries(struct call *call, struct slice name, struct zset_entry *entries,
                         size_t count);
