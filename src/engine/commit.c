@@ -1,5 +1,7 @@
 // The write path: from a lock scope's effects to the log. A record is the effects (dispatch.h),
 // then the scope's time as a word.
+#include <assert.h>
+
 #include "engine/state.h"
 
 #define TEXT_LOADING "LOADING the data is still being loaded; try again soon"
@@ -34,7 +36,7 @@ void engine_continue_from(struct engine_worker *worker, uint64_t position) {
     worker->seen_position = position;
 }
 
-void worker_consult_log(struct engine_worker *worker, const struct unit *unit) {
+void worker_update_refusals(struct engine_worker *worker, const struct unit *unit) {
     if (!worker->engine->persistent)
         return;
     struct log *log = worker->engine->log;
@@ -48,6 +50,7 @@ void worker_consult_log(struct engine_worker *worker, const struct unit *unit) {
 }
 
 void worker_lock(struct engine_worker *worker, uint64_t stripes) {
+    assert(engine_is_ready(worker->engine));
     lock_scope_begin(&worker->dispatch.scope, stripes);
     worker->dispatch.scope.keeps_names = hub_is_watched(worker->engine->hub);
     if (worker->dispatch.logs)
@@ -57,7 +60,7 @@ void worker_lock(struct engine_worker *worker, uint64_t stripes) {
 void worker_begin(struct engine_worker *worker, uint64_t stripes) {
     struct lock_scope *scope = &worker->dispatch.scope;
     worker_lock(worker, stripes);
-    while (UNLIKELY(scope->clock_went_back) && engine_is_ready(worker->engine)) {
+    while (UNLIKELY(scope->clock_went_back)) {
         lock_scope_end(scope);
         time_follow_clock_back(worker);
         worker_lock(worker, stripes);

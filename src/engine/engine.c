@@ -102,7 +102,7 @@ struct engine_totals engine_totals(struct engine *engine) {
                                    .idempotency_bytes = engine->keyspace->hidden_bytes,
                                    .waiters = engine->waiters,
                                    .clock_steps = engine->clock_steps};
-    for (size_t i = 0; i < STRIPE_COUNT; i++) {
+    for (size_t i = 0; i < STRIPE_COUNT && engine_is_ready(engine); i++) {
         struct stripe *stripe = &engine->keyspace->stripes[i];
         pthread_mutex_lock(&stripe->lock);
         totals.keys += table_size(&stripe->tables[SPACE_KEYS]);

@@ -56,6 +56,7 @@ void engine_continue_from(struct engine_worker *worker, uint64_t position);
 // Hints that a unit will soon need the key. A later call with `again` fetches its value too.
 void engine_prefetch(struct engine *engine, struct slice key, bool again);
 // Queues a waiter that is woken by every change to the key. Returns whether the key exists.
+// While the data is loading any key may change, so the waiter is woken at once and not queued.
 bool engine_watch(struct engine_worker *worker, struct slice key, struct waiter *waiter);
 // Takes a waiter out of its queues. It is not woken after this.
 void engine_stop_waiting(struct engine_worker *worker, struct waiter *waiter);
@@ -88,6 +89,7 @@ struct engine_totals {
     uint64_t hits, misses, expired_keys, evicted_keys, commands, clock_steps;
 };
 
+// No keys are counted while the data is loading.
 struct engine_totals engine_totals(struct engine *engine);
 // NULL unless there is a log, and the data is loaded.
 const struct histogram *engine_sync_times(const struct engine *engine);

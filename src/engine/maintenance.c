@@ -35,20 +35,13 @@ static bool task_end(struct task *task, bool result) {
     return result;
 }
 
-static size_t key_count(const struct task *task) {
-    size_t count = 0;
-    for (size_t i = 0; i < STRIPE_COUNT; i++)
-        count += table_size(&task->recovery.keyspace->stripes[i].tables[SPACE_KEYS]);
-    return count;
-}
-
 static void report_contents(const struct task *task) {
     const struct recovery *recovery = &task->recovery;
     time_t seconds =
         (recovery->end.records ? recovery->last_write_time : recovery->snapshot_time) / 1000;
     struct tm parts;
     char time[32];
-    buffer_printf(task->report, "%zu keys", key_count(task));
+    buffer_printf(task->report, "%zu keys", recovery_key_count(&task->recovery));
     if (seconds && gmtime_r(&seconds, &parts) && strftime(time, sizeof time, "%F %T", &parts))
         buffer_printf(task->report, ", as of %s UTC", time);
     buffer_printf(task->report, ".\n");

@@ -11,7 +11,6 @@ static void lock_keys(struct engine_worker *worker, const struct slice *keys, si
 
 void engine_observe(struct engine_worker *worker, const struct slice *keys, size_t count,
                     struct waiter *waiter) {
-    // Locking a stripe moves its time on, which must not happen during a replay.
     if (waiter->links || !engine_is_ready(worker->engine))
         return;
     lock_keys(worker, keys, count);
@@ -30,6 +29,8 @@ void engine_stop_observing(struct engine_worker *worker, struct waiter *waiter) 
 int64_t engine_next_expiry(struct engine_worker *worker, const struct slice *keys, size_t count) {
     struct lock_scope *scope = &worker->dispatch.scope;
     int64_t deadline = NO_DEADLINE;
+    if (!engine_is_ready(worker->engine))
+        return -1;
     lock_keys(worker, keys, count);
     for (size_t i = 0; i < count; i++) {
         const struct key *key = key_inspect(scope, keys[i]);

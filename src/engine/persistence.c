@@ -57,7 +57,7 @@ static void report_recovery(struct persistence *persistence, int64_t started) {
                        end->lost_bytes);
     if (persistence->engine->options.durability.folder &&
         !folder_is_empty(persistence->recovery.contents))
-        notice("loaded %zu keys from %s in %.2f s", engine_totals(persistence->engine).keys,
+        notice("loaded %zu keys from %s in %.2f s", recovery_key_count(&persistence->recovery),
                persistence->disk->path, (double)(clock_monotonic_ns() - started) / 1e9);
 }
 

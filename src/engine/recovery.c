@@ -38,3 +38,10 @@ bool recovery_run(struct recovery *recovery, struct failure *failure) {
     recovery->replay_ns = clock_monotonic_ns() - began - recovery->snapshot_ns;
     return replayed;
 }
+
+size_t recovery_key_count(const struct recovery *recovery) {
+    size_t count = 0;
+    for (size_t i = 0; i < STRIPE_COUNT; i++)
+        count += table_size(&recovery->keyspace->stripes[i].tables[SPACE_KEYS]);
+    return count;
+}

@@ -27,6 +27,8 @@ struct recovery {
 };
 
 bool recovery_run(struct recovery *recovery, struct failure *failure);
+// After recovery_run, and before the keyspace is put to use.
+size_t recovery_key_count(const struct recovery *recovery);
 
 // The steps of recovery_run.
 bool recovery_load_snapshot(struct recovery *recovery, const struct file *file,

@@ -3,8 +3,7 @@
 #include "commands/dispatch.h"
 #include "engine/recovery.h"
 
-// The stripes are unlocked this often, so that /info and /metrics can still answer.
-#define RUN_NS (5 * NS_PER_MS)
+#define REPORT_EVERY_NS (5 * NS_PER_MS)
 #define MOST_SKIPS_DESCRIBED 20
 #define LONGEST_NAME_SHOWN 80
 
@@ -13,8 +12,8 @@ struct replay {
     struct dispatch dispatch;
     struct arena arena;
     struct reply reply;
-    uint64_t run_bytes;
-    int64_t run_ends, latest_time;
+    uint64_t unreported_bytes;
+    int64_t report_at;
 };
 
 // A command that succeeded when it was logged has failed, so the data may now differ from what
@@ -67,35 +66,30 @@ static bool replay_record(void *context, const struct file *file, struct slice r
     replay->dispatch.replayed_format = file->format;
     // Format 1 did not record steps of the clock, so only its last record's time counts.
     _Atomic int64_t *latest = &scope->keyspace->latest_time;
-    atomic_store_explicit(latest,
-                          file->format == 1 ? scope->now : MAX(scope->now, replay->latest_time),
-                          memory_order_relaxed);
+    if (file->format == 1 || scope->now > *latest)
+        *latest = scope->now;
     while (commands.rest.len)
         if (!replay_command(replay, &commands, failure))
             return false;
 
-    replay->latest_time = *latest;
-    replay->run_bytes += record.len;
-    if (clock_coarse_ns() < replay->run_ends)
+    replay->unreported_bytes += record.len;
+    if (clock_coarse_ns() < replay->report_at)
         return true;
-    lock_scope_end(scope);
-    bool goes_on = recovery_advance(replay->recovery, replay->run_bytes, failure);
-    replay->run_bytes = 0;
-    replay->run_ends = clock_coarse_ns() + RUN_NS;
-    lock_scope_begin(scope, ALL_STRIPES);
+    bool goes_on = recovery_advance(replay->recovery, replay->unreported_bytes, failure);
+    replay->unreported_bytes = 0;
+    replay->report_at = clock_coarse_ns() + REPORT_EVERY_NS;
     return goes_on;
 }
 
 bool recovery_replay_log(struct recovery *recovery, struct failure *failure) {
     struct replay *replay = memory_alloc_zeroed(sizeof *replay);
     replay->recovery = recovery;
-    replay->latest_time = recovery->snapshot_time;
     dispatch_init(&replay->dispatch, recovery->keyspace);
     replay->dispatch.lasting = &replay->arena;
     lock_scope_begin(&replay->dispatch.scope, ALL_STRIPES);
+    recovery->keyspace->latest_time = recovery->snapshot_time;
     bool replayed = log_read(recovery->disk, recovery->contents, replay_record, replay,
                              &recovery->end, failure);
-    recovery->keyspace->latest_time = replay->latest_time;
     lock_scope_end(&replay->dispatch.scope);
     dispatch_free(&replay->dispatch);
     arena_free(&replay->arena);

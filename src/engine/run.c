@@ -190,6 +190,11 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
     struct dispatch *dispatch = &worker->dispatch;
     bool queued = waiter && waiter->links;
     uint64_t stripes = queued ? waiter->stripes : 0;
+    if (UNLIKELY(worker->refuses_all.code) && !unit->guards.first && !unit->steps.first) {
+        reply_raise(&unit->reply, worker->refuses_all); // `admit` would find no step to refuse
+        unit->outcome = UNIT_REFUSED;
+        return true;
+    }
     memory_limit_enforce(worker, unit->steps.first, NULL);
     if (!admit(worker, unit, &unit->guards, &stripes) ||
         !admit(worker, unit, &unit->steps, &stripes)) {
@@ -280,7 +285,7 @@ bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *
     worker->dispatch.resp3 = unit->resp3;
     worker->dispatch.resumed = waiter && waiter->links;
     worker->dispatch.lasting = unit->arena;
-    worker_consult_log(worker, unit);
+    worker_update_refusals(worker, unit);
     if (unit->mode != UNIT_PIPELINE)
         return run_atomically(worker, unit, waiter);
     run_pipeline(worker, unit);
@@ -289,6 +294,10 @@ bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *
 
 bool engine_watch(struct engine_worker *worker, struct slice key, struct waiter *waiter) {
     struct lock_scope *scope = &worker->dispatch.scope;
+    if (!engine_is_ready(worker->engine)) {
+        waiter->wake(waiter);
+        return false;
+    }
     worker_begin(worker, stripes_of(key));
     bool exists = key_inspect(scope, key)->exists;
     wait_join(scope, waiter, &(struct wait){&key, 1, TYPE_NONE});

@@ -40,9 +40,11 @@ struct engine {
 };
 
 // Sets what the worker refuses because the data is loading or the disk is full. No stripe is held.
-void worker_consult_log(struct engine_worker *worker, const struct unit *unit);
+void worker_update_refusals(struct engine_worker *worker, const struct unit *unit);
 // Every change to the data lies between these two. The first locks the stripes; the second logs
 // the effects, unlocks, and returns the position that must be committed before anyone is told.
+// Not while the data is loading: even a read removes what has expired by now, and a record that is
+// yet to be replayed may extend its TTL.
 void worker_begin(struct engine_worker *worker, uint64_t stripes);
 uint64_t worker_commit(struct engine_worker *worker);
 // Part of worker_begin, which also follows the clock if that has gone back.

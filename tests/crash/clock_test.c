@@ -1,4 +1,5 @@
 // Steps of the system's clock, while the server runs and while it is down.
+#include "engine/time.h"
 #include "tests/support/await.h"
 #include "tests/support/durable.h"
 
@@ -120,6 +121,31 @@ static void the_sweep_removes_keys_without_making_readers_wait(void **state) {
     session_close(next);
 }
 
+static void a_jump_ahead_is_reported_once(void **state) {
+    struct engine *engine = engine_open(&(struct engine_options){0}, &(struct failure){0});
+    int64_t boot_time = clock_boot_time_ms() - HOUR; // as it would have been before such a jump
+    for (int i = 0; i < 2; i++) {
+        time_report_step_forward(engine, &boot_time);
+        assert_int_equal(engine_totals(engine).clock_steps, 1);
+    }
+    engine_close(engine);
+}
+
+// As with TTLs, a timeout that began before the step lasts that much longer.
+static void an_entry_that_is_delivered_after_a_step_back_goes_idle_in_time(void **state) {
+    struct session *session = *state;
+    assert_reply(session, "XGROUP CREATE s g 0 MKSTREAM", "+OK");
+    for (int id = 1; id <= 2; id++) {
+        session_ask(session, "XADD s %d-1 a 1", id);
+        session_ask(session, "XCONSUME s g first 1");
+        session->clock.now += id == 1 ? -HOUR : 500;
+    }
+    assert_reply(session, "XPENDING s g - + 9",
+                 "[[\"1-1\", \"first\", 0, 1], [\"2-1\", \"first\", 500, 1]]");
+    assert_reply(session, "XCONSUME s g second 9 CLAIM 500",
+                 "[[[\"2-1\", [\"a\", \"1\"], 2]], [], [], []]");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SESSION_TEST(a_ttl_that_is_set_after_a_step_back_lasts_that_long),
@@ -129,6 +155,8 @@ int main(void) {
         SESSION_TEST(a_large_hash_takes_new_deadlines_after_a_step_back),
         SESSION_TEST(a_tiny_step_back_only_holds_the_time),
         SESSION_TEST(the_sweep_removes_keys_without_making_readers_wait),
+        cmocka_unit_test(a_jump_ahead_is_reported_once),
+        SESSION_TEST(an_entry_that_is_delivered_after_a_step_back_goes_idle_in_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/random.h"
@@ -192,11 +193,31 @@ static void a_retry_of_a_request_whose_reply_was_lost_counts_once(void **state) 
     process_close(&process);
 }
 
+static void a_second_signal_ends_the_stop_and_loses_nothing(void **state) {
+    struct process process;
+    process_open(&process);
+    struct http_client *client = start(&process, "always");
+    assert_answer(ask(client, "POST /string/count:0/incr"), 200, "{'value':1}");
+    // It is paused, so that both signals are pending however fast it would have stopped.
+    kill(process.pid, SIGSTOP);
+    waitid(P_PID, process.pid, &(siginfo_t){0}, WSTOPPED);
+    kill(process.pid, SIGINT);
+    kill(process.pid, SIGTERM);
+    assert_int_equal(process_stop(&process, SIGCONT), EXIT_FAILURE);
+    http_client_close(client);
+
+    client = start(&process, "always");
+    assert_int_equal(read_number(client, "count", 0), 1);
+    http_client_close(client);
+    process_close(&process);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_acknowledged_write_is_lost_or_split),
         cmocka_unit_test(nor_is_one_under_everysec),
         cmocka_unit_test(a_retry_of_a_request_whose_reply_was_lost_counts_once),
+        cmocka_unit_test(a_second_signal_ends_the_stop_and_loses_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
