@@ -24,7 +24,7 @@ fuzz_FLAGS := $(asan_FLAGS) -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -Isrc -I. -isystem /usr/include/lua5.1
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
             -Wno-unused-parameter -Wno-missing-field-initializers $(if $(CI),-Werror)
-LIBRARIES := -pthread -Wl,--as-needed -lmicrohttpd -ljansson -lnettle -lgnutls -lpcre2-8 -lz \
+LIBRARIES := -pthread -Wl,--as-needed -lmicrohttpd -ljansson -lnettle -lgnutls -ljwt-gnutls -lpcre2-8 -lz \
              -llua5.1-cjson -llua5.1-bitop -llua5.1 -lm
 
 SOURCES := $(filter-out api/cli/main.c,$(sort $(shell find src api -name '*.c')))

@@ -3597,9 +3597,17 @@ paths:
     post:
       operationId: createTicket
       tags: [Server]
-      summary: Get a ticket for event requests
-      description: '`EventSource` cannot send headers, so it passes `?ticket=` instead of a token.'
-      x-complexity: O(1)
+      summary: Get a ticket
+      description: >-
+        A scoped ticket is a JWT with some of its token's rights. It works as a Bearer token and,
+        for events, as `?ticket=`. With no parameters, the ticket has all the token's rights, but
+        only opens event requests, for 60 seconds.
+      x-complexity: O(tokens + globs)
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/TicketRequest'}
+            example: {read: ['room:*'], append: ['room:7'], write: ['cart:42'], subject: u42, ttl: 3600}
       responses:
         '200':
           description: A short-lived stand-in for the token.
@@ -4381,13 +4389,27 @@ components:
           - $ref: '#/components/schemas/RedisResult'
           - $ref: '#/components/schemas/RedisError'
       description: An answer for each command.
+    TicketRequest:
+      type: object
+      description: What a scoped ticket may do. Each list holds globs of keys and channels.
+      properties:
+        read: {type: array, items: {type: string}, description: Read and subscribe.}
+        append:
+          type: array
+          items: {type: string}
+          description: Add a stream entry, push on a list, or publish, and nothing else.
+        write: {type: array, items: {type: string}, description: 'Read, write and delete.'}
+        subject: {type: string, description: Written as `$by` into each entry that it appends.}
+        ttl: {type: number, description: For how many seconds it works (3600).}
+        max_bytes: {type: integer, minimum: 1, description: The size of one request (65536).}
+        rate: {type: number, minimum: 0.001, description: Writes a second (20).}
     Ticket:
       type: object
       description: A short-lived stand-in for the token.
       required: [ticket]
       properties:
         ticket: {type: string}
-        ttl: {type: integer, description: For how many seconds it can open a request for events.}
+        ttl: {type: integer, description: For how many seconds it works.}
     Health: {type: object, additionalProperties: true, description: The data is loaded.}
     Info:
       type: object

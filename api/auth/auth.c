@@ -5,7 +5,8 @@
 #include <nettle/memops.h>
 #include <stdlib.h>
 
-#include "api/auth/token.h"
+#include "api/auth/rate_limiter.h"
+#include "api/auth/scoped_ticket.h"
 #include "base/digest.h"
 #include "base/memory.h"
 
@@ -15,16 +16,18 @@ struct token_table {
     struct token_slot {
         uint64_t hash;
         struct token *token;
+        const char *name; // a reload may rename a token without revoking it
     } slots[];
 };
 
 struct auth {
     const struct config *config;
+    struct rate_limiter *writes; // of scoped tickets
     const struct token_table *_Atomic table;
     struct arena arena; // every table so far: a request may still use a token of an old one
 };
 
-struct ticket {
+struct event_ticket {
     uint64_t identity;
     int64_t expiry;
     uint8_t signature[16];
@@ -57,7 +60,8 @@ static struct token_table *read_table(struct auth *auth, struct failure *failure
         arena_alloc(&auth->arena, sizeof *table + count * sizeof(struct token_slot));
     *table = (struct token_table){.count = count};
     for (size_t i = 0; i < count; i++)
-        table->slots[i] = (struct token_slot){digest_keyed(tokens[i].secret), &tokens[i]};
+        table->slots[i] =
+            (struct token_slot){digest_keyed(tokens[i].secret), &tokens[i], tokens[i].name};
     qsort(table->slots, count, sizeof(struct token_slot), compare_slots);
     for (size_t i = 1; i < count; i++) {
         if (table->slots[i - 1].hash == table->slots[i].hash) {
@@ -86,7 +90,7 @@ bool auth_reload(struct auth *auth, struct failure *failure) {
 
 struct auth *auth_new(const struct config *config, struct failure *failure) {
     struct auth *auth = memory_alloc(sizeof *auth);
-    *auth = (struct auth){.config = config};
+    *auth = (struct auth){.config = config, .writes = rate_limiter_new()};
     auth->table = read_table(auth, failure);
     if (auth->table)
         return auth;
@@ -95,8 +99,10 @@ struct auth *auth_new(const struct config *config, struct failure *failure) {
 }
 
 void auth_free(struct auth *auth) {
-    if (auth)
-        arena_free(&auth->arena);
+    if (!auth)
+        return;
+    arena_free(&auth->arena);
+    rate_limiter_free(auth->writes);
     memory_free(auth);
 }
 
@@ -109,17 +115,17 @@ const struct access *auth_find(struct auth *auth, struct slice token) {
     return found ? &found->access : NULL;
 }
 
-static int64_t now_of(const struct auth *auth) {
+int64_t auth_now(const struct auth *auth) {
     const struct clock *clock =
         auth->config->engine.clock ? auth->config->engine.clock : &system_clock;
     return clock->now(clock);
 }
 
-static struct ticket signed_ticket(const struct token *token, int64_t expiry) {
-    struct ticket ticket = {token->access.identity, expiry};
+static struct event_ticket signed_ticket(const struct token *token, int64_t expiry) {
+    struct event_ticket ticket = {token->access.identity, expiry};
     struct hmac_sha256_ctx signer;
     hmac_sha256_set_key(&signer, token->secret.len, (const uint8_t *)token->secret.data);
-    hmac_sha256_update(&signer, offsetof(struct ticket, signature), (const uint8_t *)&ticket);
+    hmac_sha256_update(&signer, offsetof(struct event_ticket, signature), (const uint8_t *)&ticket);
     hmac_sha256_digest(&signer, sizeof ticket.signature, ticket.signature);
     return ticket;
 }
@@ -127,30 +133,65 @@ static struct ticket signed_ticket(const struct token *token, int64_t expiry) {
 struct slice auth_issue_ticket(struct auth *auth, const struct access *access,
                                struct arena *arena) {
     static const struct token nobody = {.secret = SLICE_INIT("")};
-    struct ticket ticket =
+    struct event_ticket ticket =
         signed_ticket(access ? CONTAINER_OF(access, struct token, access) : &nobody,
-                      now_of(auth) + TICKET_LIFETIME_MS);
+                      auth_now(auth) + TICKET_LIFETIME_MS);
     char *text = arena_alloc(arena, BASE16_ENCODE_LENGTH(sizeof ticket));
     base16_encode_update(text, sizeof ticket, (const uint8_t *)&ticket);
     return (struct slice){text, BASE16_ENCODE_LENGTH(sizeof ticket)};
 }
 
 const struct access *auth_find_by_ticket(struct auth *auth, struct slice text) {
-    struct ticket ticket = {0};
+    struct event_ticket ticket = {0};
     struct base16_decode_ctx decoder;
     size_t len;
     base16_decode_init(&decoder);
     if (text.len != BASE16_ENCODE_LENGTH(sizeof ticket) ||
         !base16_decode_update(&decoder, &len, (uint8_t *)&ticket, text.len, text.data) ||
-        ticket.expiry < now_of(auth))
+        ticket.expiry < auth_now(auth))
         return NULL;
     const struct token_table *table = auth->table;
     for (size_t i = 0; i < table->count; i++) {
         const struct token *token = table->slots[i].token;
         if (token->access.identity != ticket.identity)
             continue;
-        struct ticket genuine = signed_ticket(token, ticket.expiry);
+        struct event_ticket genuine = signed_ticket(token, ticket.expiry);
         return memeql_sec(&genuine, &ticket, sizeof ticket) ? &token->access : NULL;
     }
     return NULL;
+}
+
+struct slice auth_sign_ticket(struct auth *auth, const struct access *access, struct slice claims,
+                              struct arena *arena) {
+    const struct token *token = CONTAINER_OF(access, struct token, access);
+    const struct token_table *table = auth->table;
+    const char *name = token->name;
+    for (size_t i = 0; i < table->count; i++)
+        if (table->slots[i].token == token)
+            name = table->slots[i].name;
+    return scoped_ticket_sign(token, name, claims, arena);
+}
+
+// Two tokens have the same name while one replaces the other.
+const struct access *auth_find_by_scoped_ticket(struct auth *auth, struct slice text,
+                                                struct arena *arena, const char **fault) {
+    const struct token_table *table = auth->table;
+    const struct access *access = NULL;
+    const char *wanted;
+    *fault = NULL;
+    if (!scoped_ticket_key_id(text, arena, &wanted))
+        return NULL;
+    for (size_t i = 0; i < table->count && !access && !*fault; i++) {
+        const char *name = table->slots[i].name;
+        if (name && wanted ? strcmp(name, wanted) == 0 : name == wanted)
+            access =
+                scoped_ticket_verify(text, table->slots[i].token, auth_now(auth), arena, fault);
+    }
+    if (!access && !*fault)
+        *fault = "is not signed with the token that its \"kid\" names";
+    return access;
+}
+
+bool auth_count_write(struct auth *auth, const struct ticket *ticket) {
+    return rate_limiter_allows(auth->writes, ticket->id, ticket->rate, auth_now(auth));
 }

@@ -37,15 +37,14 @@ static const char *set_role(struct access *access, const json_t *role) {
 
 static const char *set_globs(struct access *access, const json_t *keys, struct arena *arena) {
     access->scoped = keys != NULL;
-    access->glob_count = json_array_size(keys);
-    struct slice *globs = ARENA_ARRAY(arena, struct slice, access->glob_count);
+    struct slice *globs = ARENA_ARRAY(arena, struct slice, json_array_size(keys));
+    access->globs = (struct globs){globs, json_array_size(keys)};
     bool valid = !keys || json_is_array(keys);
-    for (size_t i = 0; i < access->glob_count; i++) {
+    for (size_t i = 0; i < access->globs.count; i++) {
         valid &= json_is_string(json_array_get(keys, i));
         globs[i] = arena_copy(arena, json_string_slice(json_array_get(keys, i)));
         access->scoped &= !slice_equal(globs[i], SLICE("*"));
     }
-    access->globs = globs;
     return valid ? NULL : "\"keys\" must be an array of globs, like [\"user:*\"]";
 }
 
@@ -54,13 +53,18 @@ static const char *read_token(const json_t *entry, struct arena *arena, struct t
     if (!json_is_object(entry))
         return "it must be an object with a \"token\" and a \"role\"";
     const json_t *keys = json_object_get(entry, "keys");
-    const json_t *name = json_object_get(entry, "name"); // only for whoever reads the file
+    const json_t *name = json_object_get(entry, "name");
     const char *fault =
         set_secret(token, json_string_slice(json_object_get(entry, "token")), arena);
     if (!fault)
         fault = set_role(&token->access, json_object_get(entry, "role"));
     if (!fault)
         fault = set_globs(&token->access, keys, arena);
+    // A ticket has to name its token, so one with no name gets a hash of its secret.
+    token->name =
+        json_string_length(name)
+            ? arena_copy(arena, json_string_slice(name)).data
+            : arena_printf(arena, "%llx", (unsigned long long)token->access.identity).data;
     // A misspelt "keys" would otherwise open every key.
     if (!fault && json_object_size(entry) != 2U + (keys != NULL) + (name != NULL))
         fault = "it has a member other than \"token\", \"role\", \"keys\" and \"name\"";
@@ -114,8 +118,8 @@ bool tokens_read(const char *path, struct arena *arena, struct token **tokens, s
 bool token_grants_the_same(const struct token *a, const struct token *b) {
     const struct access *ours = &a->access, *theirs = &b->access;
     bool same = ours->role == theirs->role && ours->scoped == theirs->scoped &&
-                ours->glob_count == theirs->glob_count;
-    for (size_t i = 0; same && i < ours->glob_count; i++)
-        same = slice_equal(ours->globs[i], theirs->globs[i]);
+                ours->globs.count == theirs->globs.count;
+    for (size_t i = 0; same && i < ours->globs.count; i++)
+        same = slice_equal(ours->globs.items[i], theirs->globs.items[i]);
     return same;
 }

@@ -114,7 +114,7 @@ struct subscription *live_subscribe(struct request *request) {
         return NULL;
     if (unit_has_flag(request->unit, COMMAND_WRITES | COMMAND_BLOCKS | COMMAND_ALL_KEYS))
         request_fail(request, PROBLEM_BAD_REQUEST, "Only a plain read of named keys can be live.");
-    if (!subscription_may_read(request))
+    if (!request_check_access(request))
         return NULL;
 
     struct live *live = subscription_new(request, &type, sizeof *live);

@@ -350,16 +350,6 @@ void *subscription_new(struct request *request, const struct subscription_type *
     return subscription;
 }
 
-bool subscription_may_read(struct request *request) {
-    const struct unit *unit = request->unit;
-    for (const struct step *step = unit->steps.first; step; step = step->next) {
-        const char *refusal = access_refusal(unit->access, step->command, step->argv, step->argc);
-        if (refusal)
-            problem_from_error(request, ERROR_FORBIDDEN, slice_of(refusal));
-    }
-    return !request->problem;
-}
-
 struct subscription_set *subscription_set_new(struct exchange *exchange) {
     struct subscription_set *set = ARENA_NEW(&exchange->arena, struct subscription_set);
     set->events.exchange = exchange;

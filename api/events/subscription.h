@@ -43,8 +43,6 @@ struct subscription {
 
 // For a route's `subscribe`. `size` is of the type's own struct, which is zeroed.
 void *subscription_new(struct request *request, const struct subscription_type *type, size_t size);
-// Fails the request unless its access allows the steps that have been bound.
-bool subscription_may_read(struct request *request);
 
 // For `pull`.
 

@@ -3,6 +3,7 @@
 #include "api/http/cors.h"
 #include "api/http/daemon.h"
 #include "api/http/gzip.h"
+#include "api/rest/ticket_limits.h"
 #include "api/rest/url.h"
 
 #define MAX_RAW_BODY (512 * MIB)
@@ -81,11 +82,17 @@ static bool authenticate(struct request *request, struct slice ticket) {
     if (request->headers[HEADER_AUTHORIZATION].data)
         ticket = (struct slice){0};
     request->unit->access = token.data ? auth_find(auth, token) : auth_find_by_ticket(auth, ticket);
+    const char *fault = NULL;
+    if (!request->unit->access)
+        request->unit->access =
+            auth_find_by_scoped_ticket(auth, token.data ? token : ticket, request->arena, &fault);
     if (request->unit->access || (request->route && request->route->flags & ROUTE_PUBLIC))
         return true;
     request->problem = PROBLEM_NONE; // hides which routes exist
     request->response_headers = NULL;
     request_add_header(request, "WWW-Authenticate", "Bearer");
+    if (fault)
+        return request_fail(request, PROBLEM_UNAUTHORIZED, "That ticket %s.", fault);
     if (ticket.data)
         return request_fail(
             request, PROBLEM_UNAUTHORIZED,
@@ -131,6 +138,11 @@ static bool fits_buffer_quota(struct exchange *exchange, size_t len) {
 bool admission_allows_body(struct exchange *exchange, size_t len) {
     if (exchange->request.streams_body) // it buffers one line at a time
         return true;
+    const struct ticket *ticket = request_ticket(&exchange->request);
+    if (ticket && len > ticket->max_bytes)
+        return request_fail(&exchange->request, PROBLEM_TOO_LARGE,
+                            "The body is larger than this ticket's 'max_bytes', %zu.",
+                            ticket->max_bytes);
     if (len <= exchange->max_body)
         return fits_buffer_quota(exchange, len);
     return request_fail(&exchange->request, PROBLEM_TOO_LARGE,

@@ -123,7 +123,8 @@ bool cors_add_headers(struct request *request) {
         return false;
     request_add_header(request, "Access-Control-Allow-Origin",
                        arena_copy(request->arena, request->headers[HEADER_ORIGIN]).data);
-    request_add_header(request, "Access-Control-Expose-Headers", "ETag, Allow, upstash-sync-token");
+    request_add_header(request, "Access-Control-Expose-Headers",
+                       "ETag, Allow, Retry-After, upstash-sync-token");
     request_add_header(request, "Vary", "Origin");
     return true;
 }

@@ -1,5 +1,6 @@
 #include "api/http/events.h"
 
+#include "api/rest/ticket_limits.h"
 #include "api/state/worker.h"
 
 #define HEARTBEAT_MS 15000
@@ -117,7 +118,12 @@ void events_fail(struct events *events) {
 }
 
 static void end_for_shutdown(struct events *events) {
-    end_with(events, "shutdown", SLICE(EVENTS_RETRY_LATER));
+    if (!events->exchange->ticket_expired) {
+        end_with(events, "shutdown", SLICE(EVENTS_RETRY_LATER));
+        return;
+    }
+    request_fail(events->request, PROBLEM_UNAUTHORIZED, TICKET_EXPIRED);
+    events_fail(events);
 }
 
 // Rounds.
@@ -171,6 +177,8 @@ static bool bind_round(struct events *events) {
     request->first_step = NULL;
     bool has_work = events->source->bind(events);
     request->arena = lasting;
+    if (events->source->consumes && request_ticket(request) && !request->problem)
+        ticket_allows_write(request);
     return has_work;
 }
 

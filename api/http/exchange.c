@@ -8,6 +8,7 @@
 #include "api/http/client.h"
 #include "api/http/gzip.h"
 #include "api/http/report.h"
+#include "api/rest/ticket_limits.h"
 #include "api/rest/url.h"
 #include "base/memory.h"
 
@@ -32,7 +33,7 @@ bool exchange_has_client(struct exchange *exchange) {
 // The next call of exchange_handle will suspend the connection.
 static void job_waits(struct job *job) {
     struct exchange *exchange = CONTAINER_OF(job, struct exchange, run.job);
-    if (exchange->request.worker->stopping)
+    if (exchange->request.worker->stopping || exchange->ticket_expired)
         exchange_begin_shutdown(exchange);
     else
         daemon_schedule_run(exchange->daemon);
@@ -215,6 +216,7 @@ static void detach_owner(struct exchange *exchange) {
     exchange->phase = EXCHANGE_ABANDONED;
     exchange->owner = NULL;
     run_cancel(&exchange->run);
+    loop_stop_timer(exchange->request.worker->loop, &exchange->ticket_expiry);
     loop_watch(exchange->request.worker->loop, &exchange->hangup, 0);
     if (owner && owner->closed)
         owner->closed(exchange);
@@ -237,10 +239,25 @@ void exchange_begin_shutdown(struct exchange *exchange) {
         exchange->owner->shut_down(exchange);
     } else if (exchange->run.job.state == JOB_WAITING) {
         run_cancel(&exchange->run);
+        if (exchange->ticket_expired)
+            request_fail(&exchange->request, PROBLEM_UNAUTHORIZED, TICKET_EXPIRED);
         request_fail(&exchange->request, PROBLEM_UNAVAILABLE,
                      "The server is stopping. Nothing was taken; ask again.");
         exchange_answer(exchange);
     }
+}
+
+// Timers do not follow the wall clock, so this looks at it again.
+static void await_ticket_expiry(struct timer *timer) {
+    struct exchange *exchange = CONTAINER_OF(timer, struct exchange, ticket_expiry);
+    const struct request *request = &exchange->request;
+    int64_t left_ms = auth_ticket_time_left(request->worker->server->auth, request_ticket(request));
+    exchange->ticket_expired = left_ms <= 0;
+    timer->fire = await_ticket_expiry;
+    if (exchange->ticket_expired)
+        exchange_begin_shutdown(exchange);
+    else
+        loop_start_timer(request->worker->loop, timer, left_ms);
 }
 
 void exchange_close(void *daemon, struct MHD_Connection *connection, void **context,
@@ -400,6 +417,10 @@ void exchange_start_work(struct exchange *exchange, int64_t began_ns) {
     const struct route *route = request->route;
     exchange->phase = EXCHANGE_WORKING;
     request->body = buffer_slice(&exchange->input);
+    if (UNLIKELY(request_ticket(request)))
+        await_ticket_expiry(&exchange->ticket_expiry);
+    if (exchange->ticket_expired)
+        request_fail(request, PROBLEM_UNAUTHORIZED, TICKET_EXPIRED);
     if (request->worker->stopping)
         request_fail(request, PROBLEM_UNAVAILABLE, "The server is stopping. Nothing was changed.");
     if (exchange->wants_events && !route->serve_events)

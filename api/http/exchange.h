@@ -11,7 +11,7 @@ struct exchange_owner {
     void (*body_arrived)(struct exchange *exchange);
     // Everything written to a streamed response has been taken for sending.
     void (*drained)(struct exchange *exchange);
-    // The server is stopping: end the response soon.
+    // The server is stopping, or the ticket has expired: end the response soon.
     void (*shut_down)(struct exchange *exchange);
     // The last call: the response is complete, or the client has gone. Free everything.
     void (*closed)(struct exchange *exchange);
@@ -35,7 +35,8 @@ struct exchange {
     bool takes_long; // set by an owner that will not answer within milliseconds
     bool body_complete;
     bool wants_events;
-    size_t query_len; // with any ticket in it
+    bool ticket_expired; // which is why `shut_down` was called
+    size_t query_len;    // with any ticket in it
     struct stopwatch watch;
 
     // The rest is for api/http alone.
@@ -44,6 +45,7 @@ struct exchange {
     struct MHD_Connection *connection;
     struct client *client;
     struct watch hangup;
+    struct timer ticket_expiry;
     struct gzip *gzip; // if the body is compressed
     size_t max_body;
     int64_t held_at;       // by clock_coarse_ns

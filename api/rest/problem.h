@@ -25,6 +25,7 @@ struct request;
     X(TOO_LARGE,           413, "too_large",           "Too large") \
     X(UNSUPPORTED_ENCODING, 415, "unsupported_encoding", "The Content-Encoding is not supported") \
     X(KEY_REUSED,          422, "idempotency_mismatch", "The Idempotency-Key was used for another request") \
+    X(RATE_LIMITED,        429, "rate_limited",        "Too many writes") \
     X(INTERNAL,            500, "internal",            "Internal error") \
     X(NOT_IMPLEMENTED,     501, "not_implemented",     "The upstream cannot do this") \
     X(UPSTREAM_ERROR,      502, "upstream_error",      "The upstream answered an error") \

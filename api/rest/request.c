@@ -1,6 +1,7 @@
 #include "api/rest/request.h"
 
 #include "api/rest/precondition.h"
+#include "api/rest/ticket_limits.h"
 #include "api/state/worker.h"
 #include "base/memory.h"
 #include "base/utf8.h"
@@ -245,7 +246,17 @@ bool request_has_role(struct request *request) {
     const char *refusal = access_role_refusal(request->unit->access, request->route->role);
     if (refusal)
         problem_from_error(request, ERROR_FORBIDDEN, slice_of(refusal));
-    return !refusal;
+    return !refusal && (!request_ticket(request) || ticket_allows_route(request));
+}
+
+bool request_check_access(struct request *request) {
+    const struct unit *unit = request->unit;
+    for (const struct step *step = request->first_step; step; step = step->next) {
+        const char *refusal = access_refusal(unit->access, step->command, step->argv, step->argc);
+        if (refusal)
+            problem_from_error(request, ERROR_FORBIDDEN, slice_of(refusal));
+    }
+    return !request->problem;
 }
 
 static bool has_write(const struct request *request) {
@@ -270,6 +281,8 @@ bool request_bind(struct request *request) {
     if (!request->problem && precondition_is_given(request) &&
         (request->method != GET || has_write(request)))
         precondition_add(request);
+    if (UNLIKELY(request_ticket(request)) && has_write(request) && request_check_access(request))
+        ticket_allows_write(request);
     return !request->problem;
 }
 

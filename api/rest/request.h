@@ -85,6 +85,7 @@ struct request {
     const struct load_progress *load; // of the bulk load that it is a line of, if that has a key
     bool handles_ttl;                 // set by a `bind` that has dealt with `ttl` and `initial_ttl`
     bool again, body_begun;
+    bool is_rate_counted; // against its ticket, so that later rounds are not
     size_t body_start;
 
     int status;                // 0 means 200
@@ -154,6 +155,9 @@ const char *header_name(enum header header);
 // These two return false if the request has failed.
 bool request_has_role(struct request *request);
 bool request_bind(struct request *request);
+// Fails the request unless its access allows the steps that it has bound. A backend checks this
+// itself, so it is for steps that will not be submitted, or must be judged sooner.
+bool request_check_access(struct request *request);
 // Once the unit has run.
 void request_shape(struct request *request);
 // Completes the status and the body, of a request that failed at any point too.

@@ -174,8 +174,8 @@ static bool pull(struct subscription *subscription) {
     return true;
 }
 
-static void check_channel(struct request *request, struct slice name) {
-    if (!access_may_see(request->unit->access, name))
+static void check_channel(struct request *request, bool allowed) {
+    if (!allowed)
         problem_from_error(request, ERROR_FORBIDDEN, SLICE(ERROR_CHANNEL_DENIED));
 }
 
@@ -190,7 +190,7 @@ static struct subscription *listen_to(struct request *request, enum topic_kind k
                      "Watching keys needs the upstream's keyspace notifications. Set "
                      "notify-keyspace-events to KAn on every node, and let its user PSUBSCRIBE.");
     if (kind == TOPIC_CHANNEL && !notifications_use_channel(topic))
-        check_channel(request, topic);
+        check_channel(request, access_may_see(request->unit->access, topic));
     if (kind != TOPIC_CHANNEL && !glob_is_bounded(topic))
         problem_from_error(request, ERROR_TOO_LARGE, SLICE(ERROR_GLOB_TOO_LARGE));
     if (request->problem)
@@ -226,7 +226,7 @@ static struct subscription *psubscribe_upstash(struct request *request) {
 
 // PUBLISH checks too, but by then an atomic batch would have run its earlier items.
 static void bind_publish(struct request *request) {
-    check_channel(request, request->key);
+    check_channel(request, access_may_publish(request->unit->access, request->key));
     REQUEST_STEP(request, "PUBLISH", request->key, request_text(request, &param_value));
 }
 

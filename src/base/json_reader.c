@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/buffer.h"
 #include "base/memory.h"
@@ -11,8 +12,22 @@
 
 #define LONGEST_NUMBER_SHOWN 40
 
+static _Thread_local bool uses_malloc;
+
+void json_use_malloc(bool on) {
+    uses_malloc = on;
+}
+
+static void *allocate_for_jansson(size_t size) {
+    return UNLIKELY(uses_malloc) ? malloc(size) : memory_alloc(size);
+}
+
+static void free_for_jansson(void *block) {
+    (UNLIKELY(uses_malloc) ? free : memory_free)(block);
+}
+
 __attribute__((constructor)) static void set_up_jansson(void) {
-    json_set_alloc_funcs(memory_alloc, memory_free);
+    json_set_alloc_funcs(allocate_for_jansson, free_for_jansson);
     json_object_seed(0); // from the system, and before there are threads to race for it
 }
 

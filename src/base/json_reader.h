@@ -44,3 +44,7 @@ static inline struct slice json_member_name(void *iterator) {
 #define JSON_MEMBERS_FOREACH(iterator, object)                                                     \
     for (void *(iterator) = json_object_iter((json_t *)(object)); (iterator);                      \
          (iterator) = json_object_iter_next((json_t *)(object), iterator))
+
+// While this is on, jansson uses malloc and free on this thread, as other libraries expect of it.
+// What it allocates then must be freed then.
+void json_use_malloc(bool on);

@@ -14,8 +14,10 @@ static bool may_see_all(struct call *call, size_t first, size_t end) {
 // The message is sent when the unit commits, so subscribers never get it before the unit's writes
 // are in the log.
 static void publish(struct call *call, bool sharded) {
-    if (!may_see_all(call, 1, 2))
+    if (!access_may_publish(call->dispatch->access, call->argv[1])) {
+        call_fail_as(call, ERROR_FORBIDDEN, ERROR_CHANNEL_DENIED);
         return;
+    }
     size_t receivers = hub_count_receivers(call->dispatch->hub, call->argv[1], sharded);
     if (receivers && !hub_has_room(call->dispatch->hub, call->argv[2].len)) {
         call_fail_as(

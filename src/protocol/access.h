@@ -6,14 +6,32 @@
 
 enum role { ROLE_READ, ROLE_WRITE, ROLE_ADMIN };
 
+struct globs {
+    const struct slice *items;
+    size_t count;
+};
+
+#define TICKET_MIN_RATE 0.001
+
+// What a scoped ticket leaves of its token's rights.
+struct ticket {
+    const struct access *token;
+    struct globs read, append, write; // whoever may write a key may also read it
+    struct slice subject;             // `data` is NULL if it has none
+    uint64_t id;
+    int64_t expires;
+    size_t max_bytes;
+    double rate; // writes a second
+};
+
 // NULL may do anything.
 struct access {
     enum role role;
     bool scoped; // only to keys and channels that match one of the globs
-    const struct slice *globs;
-    size_t glob_count;
-    uint64_t identity;    // stable across restarts, to tell whose idempotency keys are whose
-    _Atomic bool revoked; // it may do nothing any more
+    struct globs globs;
+    const struct ticket *ticket; // or NULL; its globs then apply instead, and its token's
+    uint64_t identity;           // stable across restarts, to tell whose idempotency keys are whose
+    _Atomic bool revoked;        // it may do nothing any more
 };
 
 #define ERROR_CHANNEL_DENIED "NOPERM this token's key patterns do not cover the channel"
@@ -23,10 +41,11 @@ static inline bool access_is_scoped(const struct access *access) {
 }
 
 static inline bool access_is_revoked(const struct access *access) {
-    return access && access->revoked;
+    return access && (access->ticket ? access->ticket->token : access)->revoked;
 }
 
 bool access_may_see(const struct access *access, struct slice name);
+bool access_may_publish(const struct access *access, struct slice channel);
 // These return NULL if it is allowed, and otherwise an error that begins with NOPERM. What needs
 // the admin role concerns every key, so it is not for a token that is limited to some.
 const char *access_role_refusal(const struct access *access, enum role role);

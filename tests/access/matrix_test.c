@@ -35,8 +35,11 @@ static bool is_public(const char *example) {
            starts_with_any(example, ARGUMENTS("GET /health", "GET /assets/"));
 }
 
+// Extending a delivery changes nothing while the clock stands still.
 static bool changes_no_key(const char *example) {
-    return starts_with_any(example, ARGUMENTS("PUBLISH ", "POST /channel/", "MOVE "));
+    return strstr(example, "/extend ") ||
+           starts_with_any(
+               example, ARGUMENTS("PUBLISH ", "SPUBLISH ", "XEXTEND ", "POST /channel/", "MOVE "));
 }
 
 // There is no other database to move to.
@@ -55,7 +58,12 @@ static struct outcome outcome_of_resp(struct slice reply) {
 
 static struct outcome by_resp(struct guarded *guarded, const char *token, const char *line) {
     struct resp_client *client = &guarded->resp->a;
-    guarded_log_in(guarded, client, token);
+    bool is_ticket = token && strchr(token, '.');
+    guarded_log_in(guarded, client, is_ticket ? NULL : token);
+    if (is_ticket) {
+        resp_send(client, arena_printf(&arena, "AUTH %s", token).data);
+        assert_true(mentions(resp_next(client), "-WRONGPASS"));
+    }
     resp_send(client, line);
     return outcome_of_resp(resp_next(client));
 }
@@ -174,19 +182,62 @@ static struct slice try(const struct trial *trial, const char *token, const char
     if (expected == SERVED && cannot_succeed(trial->example))
         expected = FAILED;
     require(trial, outcome.verdict == expected,
-            arena_printf(&arena, "with the token %s, %s was %s and not %s: %.*s", token ?: "(none)",
-                         call, verdict_names[outcome.verdict], verdict_names[expected],
-                         SLICE_ARGS(slice_head(outcome.reply, 200)))
+            arena_printf(&arena, "with the token %.40s, %s was %s and not %s: %.*s",
+                         token ?: "(none)", call, verdict_names[outcome.verdict],
+                         verdict_names[expected], SLICE_ARGS(slice_head(outcome.reply, 200)))
                 .data);
     return outcome.reply;
 }
 
-static void try_each_key_out_of_scope(const struct trial *trial) {
+static void try_each_key_out_of_scope(const struct trial *trial, const char *token) {
     for (const char *at = trial->example; (at = strchr(at, '@')); at++) {
         struct slice mixed = arena_printf(&arena, "%.*stheirs:%s", (int)(at - trial->example),
                                           trial->example, at + 1);
-        try(trial, SCOPED_WRITER, example_spell(mixed.data, "mine:", &arena).data, FORBIDDEN);
+        try(trial, token, example_spell(mixed.data, "mine:", &arena).data, FORBIDDEN);
     }
+}
+
+static struct { const char *read, *append, *write, *beyond_its_token, *expired, *altered; } tickets;
+
+static void make_tickets(struct guarded *guarded) {
+    tickets.read = guarded_ticket(guarded, "admin", "{'read':['mine:*']}");
+    tickets.append = guarded_ticket(guarded, "admin", "{'append':['mine:*'],'rate':1e6}");
+    tickets.write = guarded_ticket(guarded, "admin", "{'write':['mine:*'],'rate':1e6}");
+    tickets.beyond_its_token = guarded_ticket(guarded, SCOPED_WRITER, "{'write':['*'],'rate':1e6}");
+    tickets.expired = guarded_ticket(guarded, "admin", "{'write':['*'],'ttl':0.001}");
+    http_pass_time(guarded->http, 1);
+    guarded_refill(guarded);
+    // One ticket's claims under another's signature.
+    const char *wider = guarded_ticket(guarded, "admin", "{'write':['*']}");
+    tickets.altered = arena_printf(&guarded->arena, "%.*s%s", (int)(strrchr(wider, '.') - wider),
+                                   wider, strrchr(tickets.read, '.'))
+                          .data;
+}
+
+static bool only_appends(const char *example) {
+    return starts_with_any(example, ARGUMENTS("POST /stream/@stream {", "POST /list/@list/push ",
+                                              "POST /channel/")) &&
+           !strstr(example, "max_len") && !strstr(example, "ttl");
+}
+
+// All that must change nothing. Returns what a ticket that may write the keys gets.
+static enum verdict try_tickets(const struct trial *trial, const char *call, enum role role) {
+    const char *example = trial->example;
+    if (trial->way == by_resp || trial->way == by_transaction || trial->way == by_script)
+        return UNKNOWN_CALLER;
+    enum verdict unknown = trial->way == by_http && is_public(example) ? SERVED : UNKNOWN_CALLER;
+    try(trial, tickets.expired, call, unknown);
+    try(trial, tickets.altered, call, unknown);
+    if (trial->way == by_gateway || role == ROLE_ADMIN || strstr(example, " /redis") ||
+        starts_with_any(example, ARGUMENTS("GET /metrics", "POST /tickets")))
+        return FORBIDDEN;
+    struct slice reply = try(trial, tickets.read, call, role == ROLE_READ ? SERVED : FORBIDDEN);
+    require(trial, !mentions(reply, "theirs:"), "a ticket was told of another key");
+    if (strchr(example, '@') && !only_appends(example))
+        try(trial, tickets.append, call, FORBIDDEN);
+    try_each_key_out_of_scope(trial, tickets.write);
+    try_each_key_out_of_scope(trial, tickets.beyond_its_token);
+    return SERVED;
 }
 
 static void check(struct guarded *guarded, way_in *way, const char *example, enum role role) {
@@ -196,7 +247,10 @@ static void check(struct guarded *guarded, way_in *way, const char *example, enu
 
     try(trial, NULL, call, way == by_http && is_public(example) ? SERVED : UNKNOWN_CALLER);
     try(trial, "reader", call, role == ROLE_READ ? SERVED : FORBIDDEN);
-    try_each_key_out_of_scope(trial);
+    try_each_key_out_of_scope(trial, SCOPED_WRITER);
+    enum verdict for_ticket = try_tickets(trial, call, role);
+    if (for_ticket != SERVED)
+        try(trial, tickets.write, call, for_ticket);
     if (role == ROLE_ADMIN) {
         try(trial, "writer", call, FORBIDDEN);
         try(trial, SCOPED_ADMIN, call, FORBIDDEN);
@@ -212,6 +266,14 @@ static void check(struct guarded *guarded, way_in *way, const char *example, enu
     if (role == ROLE_WRITE)
         guarded_refill(guarded);
 
+    if (for_ticket == SERVED) {
+        try(trial, only_appends(example) ? tickets.append : tickets.write, call, SERVED);
+        require(trial, slice_equal(contents_with(guarded, "theirs:"), theirs),
+                "a ticket changed another key");
+        if (role == ROLE_WRITE)
+            guarded_refill(guarded);
+    }
+
     try(trial, "admin", call, SERVED);
     bool changed = !slice_equal(contents_with(guarded, " "), all);
     if (role != ROLE_ADMIN)
@@ -225,6 +287,7 @@ static void check(struct guarded *guarded, way_in *way, const char *example, enu
 // Those with one of these flags cannot be called that way.
 static void check_commands(struct guarded *guarded, way_in *way, unsigned excluded) {
     faults = 0;
+    make_tickets(guarded);
     EXAMPLES_FOREACH (example, example_commands)
         if (!(example_command(example->text, &arena)->flags & excluded))
             check(guarded, way, example->text, example->role);
@@ -233,6 +296,7 @@ static void check_commands(struct guarded *guarded, way_in *way, unsigned exclud
 
 static void check_requests(struct guarded *guarded, way_in *way, unsigned excluded) {
     faults = 0;
+    make_tickets(guarded);
     EXAMPLES_FOREACH (example, example_requests()) {
         bool nests = !strchr(example->text, '\n') && !example_route(example->text, &arena)->serve &&
                      !(way == by_atomic_batch && strstr(example->text, " /redis"));

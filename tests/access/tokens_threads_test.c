@@ -148,7 +148,7 @@ static void a_ticket_opens_the_events_that_its_token_could(void **state) {
 static void a_ticket_opens_nothing_else(void **state) {
     struct guarded *guarded = *state;
     const char *ticket = new_ticket(guarded, "admin");
-    assert_int_equal(status_of_events(guarded, "/string/mine:text", ticket), 401);
+    assert_int_equal(status_of_events(guarded, "/keys", ticket), 401);
     assert_int_equal(status_of_events(guarded, "/admin/backup", ticket), 401);
     assert_answer(http_askf(guarded->http, "GET /stream/mine:stream?ticket=%s", ticket), 401, NULL);
     assert_answer(

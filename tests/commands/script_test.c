@@ -190,7 +190,7 @@ static void a_script_has_only_its_callers_rights(void **state) {
     struct session *session = *state;
     assert_slice_is(describe(session, session_ask(session, "EVAL_RO redis.call('del','k') 0")),
                     "-ERR Write commands are not allowed from read-only scripts.");
-    struct access scoped = {ROLE_WRITE, .scoped = true, .globs = &SLICE("k*"), .glob_count = 1};
+    struct access scoped = {ROLE_WRITE, .scoped = true, .globs = {&SLICE("k*"), 1}};
     session->unit.access = &scoped;
     assert_eval(session, "return redis.call('incr', 'k2')", "1");
     assert_eval_mentions(session, "return redis.call('get', 'secret')", "-NOPERM");

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "api/server/server.h"
+#include "base/json_reader.h"
 #include "base/memory.h"
 
 static const char tokens[] = "[{'token':'reader','role':'read'},"
@@ -71,4 +72,12 @@ void guarded_log_in(struct guarded *guarded, struct resp_client *client, const c
     resp_client_connect(client, &guarded->resp->port);
     if (token)
         assert_resp(client, arena_printf(&guarded->arena, "AUTH %s", token).data, "+OK");
+}
+
+const char *guarded_ticket(struct guarded *guarded, const char *token, const char *rights) {
+    const struct http_reply *reply =
+        guarded_ask(guarded, token, arena_printf(&guarded->arena, "POST /tickets %s", rights).data);
+    assert_answer(reply, 200, NULL);
+    return arena_copy(&guarded->arena, json_string_slice(json_object_get(reply->json, "ticket")))
+        .data;
 }

@@ -28,6 +28,8 @@ void guarded_refill(struct guarded *guarded);
 const char *guarded_sign(struct guarded *guarded, const char *token, const char *request);
 const struct http_reply *guarded_ask(struct guarded *guarded, const char *token,
                                      const char *request);
+// A scoped ticket from POST /tickets with that body. It lasts as long as the test.
+const char *guarded_ticket(struct guarded *guarded, const char *token, const char *rights);
 // Makes the RESP client a new one, which has the token unless that is NULL.
 void guarded_log_in(struct guarded *guarded, struct resp_client *client, const char *token);
 

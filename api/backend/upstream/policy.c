@@ -106,7 +106,7 @@ const char *policy_refusal(const struct access *access, const struct step *step)
         if (slice_starts_with(step->argv[1], SLICE(KEYSPACE_CHANNEL_PREFIX)))
             return "NOPERM channels that begin with " KEYSPACE_CHANNEL_PREFIX
                    " are for the upstream's notifications";
-        return access_may_see(access, step->argv[1]) ? NULL : ERROR_CHANNEL_DENIED;
+        return access_may_publish(access, step->argv[1]) ? NULL : ERROR_CHANNEL_DENIED;
     case POLICY_SCAN:
     case POLICY_KEYS:
     case POLICY_COUNT:

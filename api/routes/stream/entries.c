@@ -1,6 +1,7 @@
 // A stream's entries: adding, reading and removing them.
 #include "api/events/subscription.h"
 #include "api/rest/subject.h"
+#include "api/rest/ticket_limits.h"
 #include "api/routes/stream/stream.h"
 
 static const struct param param_fields = {"fields", PARAM_TREE};
@@ -36,12 +37,17 @@ static void bind_add(struct request *request) {
     if (request_argument(request, &param_max_len))
         STEP_ADD(request->unit, step, SLICE("MAXLEN"), request_text(request, &param_max_len));
     STEP_ADD(request->unit, step, new_id(request));
+    const struct ticket *ticket = request_ticket(request);
     JSON_MEMBERS_FOREACH (member, fields) {
         struct slice name, value;
         if (!object_member(request, &param_fields, member, &name, &value))
             return;
+        if (ticket && slice_equal(name, SLICE("$by")))
+            request_fail(request, PROBLEM_FORBIDDEN, "Only the server writes '$by' for a ticket.");
         STEP_ADD(request->unit, step, name, value);
     }
+    if (ticket && ticket->subject.data)
+        STEP_ADD(request->unit, step, SLICE("$by"), ticket->subject);
 }
 
 static void shape_add(struct request *request, struct reply_reader *reply) {

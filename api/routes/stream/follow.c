@@ -274,7 +274,7 @@ static bool check_params(struct request *request) {
     if (request_integer(request, &param_stream_order, 0))
         request_fail(request, PROBLEM_BAD_REQUEST, "Events come in one 'order' only: asc.");
     REQUEST_STEP(request, "XBOUNDS", request->key);
-    return subscription_may_read(request);
+    return request_check_access(request);
 }
 
 struct subscription *stream_follow(struct request *request) {

@@ -13,6 +13,7 @@
 static const struct example replacements[] = {
     {ROLE_READ, "GET /assets/main.js"},
     {ROLE_READ, "POST /tickets"},
+    {ROLE_READ, "POST /tickets {'read':['a*'],'subject':'u'}"},
     {ROLE_READ, "GET /keys?match=*&type=string&limit=100"},
     {ROLE_WRITE, "DELETE /keys?match=*t"},
     {ROLE_READ, "POST /strings/get {'keys':['@string','@text']}"},
@@ -35,6 +36,8 @@ static const struct example replacements[] = {
     {ROLE_READ, "GET /stream/@stream" EVENTS},
     {ROLE_WRITE, "GET /stream/@stream?group=g&consumer=d&claim_after=9&max_deliveries=1"
                  "&dead_letter=@new" EVENTS},
+    {ROLE_WRITE, "POST /stream/@stream {'fields':{'a':1}}"},
+    {ROLE_WRITE, "POST /stream/@stream {'fields':{'a':1},'max_len':1}"},
     {ROLE_WRITE, "POST /stream/@stream/trim {'max_len':1}"},
     {ROLE_WRITE, "PUT /stream/@stream/groups/h {'start':'$'}"},
     {ROLE_WRITE, "POST /stream/@stream/groups/g/read "
