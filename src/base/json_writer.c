@@ -117,13 +117,17 @@ static char *escape_piece(char *at, struct slice *text, size_t count) {
 size_t json_escaping_cost(struct slice bytes) {
     if (!utf8_valid(bytes))
         return bytes.len / 3 + sizeof "{\"$base64\":}";
-    size_t cost = 0;
-    for (size_t i = 0; i < bytes.len; i++) {
-        char escape[sizeof "\\u0000"];
-        if ((uint8_t)bytes.data[i] < 0x80 && is_special((uint8_t)bytes.data[i]))
-            cost += (size_t)(write_escape(escape, (uint8_t)bytes.data[i]) - escape) - 1;
+    size_t cost = 0, whole = bytes.len - bytes.len % CHUNK;
+    for (size_t i = 0; i < whole; i += CHUNK) {
+        chunk part;
+        memcpy(&part, bytes.data + i, CHUNK);
+        chunk lettered =
+            (part == '"') | (part == '\\') | (part == '\n') | (part == '\r') | (part == '\t');
+        chunk numbered = (part >= 0) & (part < ' ') & ~lettered;
+        chunk_halves costs = (chunk_halves)((lettered & 1) | (numbered & 5));
+        cost += (costs[0] + costs[1]) * UINT64_C(0x0101010101010101) >> 56; // adds up the bytes
     }
-    return cost;
+    return cost + 5 * (bytes.len - whole);
 }
 
 static bool must_stop(const struct json_writer *writer) {

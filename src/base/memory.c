@@ -225,3 +225,7 @@ bool memory_reserve(enum memory_use use, size_t bytes) {
 size_t memory_guarded_growth(void) {
     return guard ? (size_t)MAX(guard->grown[MEMORY_KEPT] - guard->reserved[MEMORY_KEPT], 0) : 0;
 }
+
+size_t memory_guarded_limit(enum memory_use use) {
+    return guard ? guard->limits->most[use] : SIZE_MAX;
+}

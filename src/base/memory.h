@@ -63,5 +63,7 @@ void memory_guard_end(void);
 // Sets bytes aside until they are allocated or the guard ends. False if the work must stop.
 bool memory_reserve(enum memory_use use, size_t bytes);
 bool memory_exhausted(void);
+// The limit that guarded work has, or SIZE_MAX.
+size_t memory_guarded_limit(enum memory_use use);
 // How much the guarded work has added to the data, give or take a few dozen KiB.
 size_t memory_guarded_growth(void);

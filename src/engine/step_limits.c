@@ -16,8 +16,8 @@
 size_t reply_limit_begin(const struct engine *engine, struct unit *unit) {
     const struct engine_options *options = &engine->options;
     size_t limit = options->max_reply;
-    if (options->buffered) // its own promise is counted in what the others hold
-        limit = MIN(limit, quota_room(options->buffered, 0) + unit->reply.promised);
+    if (options->buffered)
+        limit = MIN(limit, quota_room(options->buffered, 0));
     if (UNLIKELY(unit->idempotency.key.data))
         limit = MIN(limit, engine_idempotency_memory(options) + QUOTA_UNCOUNTED);
     if (unit->rendered_in_parts)

@@ -81,7 +81,8 @@ static inline void reply_rewind(struct reply *reply, size_t mark) {
 }
 
 // Keeps the whole reply within `limit` bytes, and within the thread's memory guard; 0 lifts that.
-// Once it has overflowed, what was added since this call is incomplete: rewind to where it began.
+// Once it has overflowed, what was added since this call is incomplete and must not be read: rewind
+// it.
 static inline void reply_limit(struct reply *reply, size_t limit) {
     reply->limit = limit;
     reply->overflowed = false;

@@ -188,7 +188,7 @@ static bool enter(struct interpreter *interpreter, struct call *call, const stru
     if (must_close)
         close_state(interpreter);
     if (interpreter->script.holder)
-        blob_release(interpreter->script.holder);
+        script_release(&interpreter->script);
     reply_reset(&interpreter->api.reply);
     return interpreter->compiled;
 }

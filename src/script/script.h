@@ -33,6 +33,8 @@ struct slice script_code(struct slice text);
 void script_store_add(const struct script *script, bool loaded);
 // Fills in the name and the flags.
 bool script_store_find(struct slice name, struct script *script);
-// Fills in the text too. Release the holder afterwards.
+// Fills in the text too.
 bool script_store_fetch(struct script *script);
+// Lets go of the text of a script that script_store_fetch has filled in.
+void script_release(struct script *script);
 void script_store_clear(void);

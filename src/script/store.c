@@ -8,6 +8,8 @@
 
 #define MAX_SCRIPTS 10000
 #define MAX_BYTES (64 * MIB)
+// Scripts are working memory, so that a token which may only read cannot have data evicted.
+#define SHARE_OF_SCRATCH 8
 
 struct stored {
     struct script script;
@@ -32,6 +34,12 @@ __attribute__((constructor)) static void open_store(void) {
     TAILQ_INIT(&store.by_use[true]);
 }
 
+void script_release(struct script *script) {
+    enum memory_use before = memory_set_use(MEMORY_SCRATCH);
+    blob_release(script->holder);
+    memory_set_use(before);
+}
+
 static void evict_one(const struct stored *newest) {
     struct stored *oldest = TAILQ_FIRST(&store.by_use[false]);
     if (!oldest || oldest == newest)
@@ -39,7 +47,7 @@ static void evict_one(const struct stored *newest) {
     TAILQ_REMOVE(&store.by_use[oldest->loaded], oldest, by_use);
     table_remove(&store.by_name, oldest, digest_keyed(name_of(oldest)));
     store.bytes -= oldest->script.text.len;
-    blob_release(oldest->script.holder);
+    script_release(&oldest->script);
     memory_free(oldest);
 }
 
@@ -57,12 +65,15 @@ static struct stored *use(const char *name, bool loaded) {
 static void insert(const struct script *script, bool loaded) {
     struct stored *stored = memory_alloc(sizeof *stored);
     *stored = (struct stored){*script, loaded};
+    enum memory_use before = memory_set_use(MEMORY_SCRATCH);
     stored->script.holder = blob_new(script->text);
+    memory_set_use(before);
     stored->script.text = blob_slice(stored->script.holder);
     table_insert(&store.by_name, stored, digest_keyed(name_of(stored)));
     TAILQ_INSERT_TAIL(&store.by_use[loaded], stored, by_use);
     store.bytes += script->text.len;
-    while (table_size(&store.by_name) > (store.bytes > MAX_BYTES ? 1 : MAX_SCRIPTS))
+    size_t most = MIN(MAX_BYTES, memory_guarded_limit(MEMORY_SCRATCH) / SHARE_OF_SCRATCH);
+    while (table_size(&store.by_name) > (store.bytes > most ? 1 : MAX_SCRIPTS))
         evict_one(stored);
 }
 

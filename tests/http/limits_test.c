@@ -220,6 +220,7 @@ static void bytes_buffered_over_all_connections_are_limited(void **state) {
     assert_ok(http, "PUT /string/small {'value':1}");
     resp_send_raw(&test->b, repeated("*2\r\n$4\r\nECHO\r\n$100000000\r\n", 4 * MIB, "x", ""));
     assert_next_starts(&test->b, "-ERR clients have sent more than --max-buffered");
+    await(quota_used(buffered) < 900000);
 
     resp_send_raw(&test->a, SLICE("x\r\n"));
     assert_next(&test->a, "0");

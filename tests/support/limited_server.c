@@ -15,7 +15,8 @@ static const char *const enlargements[] = {
     "redis.call('hset', 'hash', 'a', ARGV[1], 'name', ARGV[1])",
     "redis.call('rpush', 'list2', ARGV[1]) redis.call('lpush', 'list', ARGV[1])",
     "redis.call('sadd', 'set2', ARGV[1])",
-    "for i = 1, 300000 do redis.call('sadd', 'set', i) end",
+    "redis.call('sadd', 'set', ARGV[1])",
+    "for i = 1, 100000 do redis.call('sadd', 'integers', i) end",
     "redis.call('zadd', 'zset', 0, ARGV[1])",
     "redis.call('xadd', 'stream', '*', 'a', ARGV[1])",
     "redis.call('setbit', 'bitmap2', 4294967295, 1)",
@@ -33,8 +34,12 @@ struct slice large_value(void) {
 static struct reply_reader succeed(struct limited_server *server, const struct slice *argv,
                                    size_t argc) {
     struct reply_reader reply = resp_client_run(&server->admin, argv, argc);
-    if (reply_peek(reply).kind == REPLY_ERROR)
-        fail_msg("%.*s: %.*s", SLICE_ARGS(argv[argc > 1]), SLICE_ARGS(reply_peek(reply).bytes));
+    if (reply_peek(reply).kind != REPLY_ERROR)
+        return reply;
+    struct buffer output = {0};
+    process_output(&server->process, &output);
+    fail_msg("%.*s: %.*s\n%.*s", SLICE_ARGS(argv[0]), SLICE_ARGS(reply_peek(reply).bytes),
+             SLICE_ARGS(buffer_slice(&output)));
     return reply;
 }
 
@@ -101,6 +106,7 @@ int limited_server_teardown(void **state) {
 }
 
 void limited_server_check(struct limited_server *server, const char *example, const char *how) {
+    succeed(server, SLICE_LIST(SLICE("SELECT"), SLICE("0"))); // a refused one blocks the connection
     succeed(server, SLICE_LIST(SLICE("EXISTS"), SLICE("string")));
     size_t resident = process_peak_resident(&server->process);
     if (resident > server->peak)

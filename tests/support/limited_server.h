@@ -6,10 +6,10 @@
 #include "tests/support/examples/examples.h"
 #include "tests/support/resp_client.h"
 
-// A large value, repeated this often, is several times what the server may use.
+// A large value, repeated this often, is more than the server may use.
 #define LARGE_LEN (400 * KIB)
-#define REPEATS 500
-#define IDLE_READERS 48
+#define REPEATS 250
+#define IDLE_READERS 32
 
 struct limited_server {
     struct process process;

@@ -24,6 +24,8 @@ static void calculate(struct json_job *job, const struct document_node *node, vo
 
 // In RESP2 these two commands answer a JSONPath with one JSON text, where the others give an array.
 static void join_answers(struct json_job *job) {
+    if (reply_too_large(job->call->reply))
+        return;
     struct reply_reader answers = reply_reader_at(job->call->reply, job->reply_start);
     json_write_array_start(&job->writer);
     for (size_t count = reply_read_count(&answers); count > 0; count--) {

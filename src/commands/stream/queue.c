@@ -21,7 +21,8 @@ static bool run_nested(struct call *call, const char *name, struct slice *argv, 
     nested.argc = argc;
     size_t mark = reply_mark(call->reply);
     nested.command->run(&nested);
-    if (reply_peek(reply_reader_at(call->reply, mark)).kind == REPLY_ERROR)
+    if (reply_too_large(call->reply) ||
+        reply_peek(reply_reader_at(call->reply, mark)).kind == REPLY_ERROR)
         return false;
     call_effect(call, argv, argc);
     return true;
