@@ -343,7 +343,7 @@ paths:
             schema:
               title: IncrString
               type: object
-              allOf: [{$ref: '#/components/schemas/Expiry'}]
+              allOf: [{$ref: '#/components/schemas/Expiry'}, {$ref: '#/components/schemas/Limits'}]
               properties:
                 by: {type: number, default: 1, description: Negative or fractional too.}
             example: {by: 10}
@@ -689,7 +689,7 @@ paths:
             schema:
               title: IncrField
               type: object
-              allOf: [{$ref: '#/components/schemas/Expiry'}]
+              allOf: [{$ref: '#/components/schemas/Expiry'}, {$ref: '#/components/schemas/Limits'}]
               required: [field]
               properties:
                 field: {$ref: '#/components/schemas/Bytes'}
@@ -1606,7 +1606,7 @@ paths:
             schema:
               title: IncrZsetMember
               type: object
-              allOf: [{$ref: '#/components/schemas/Expiry'}]
+              allOf: [{$ref: '#/components/schemas/Expiry'}, {$ref: '#/components/schemas/Limits'}]
               required: [member]
               properties:
                 member: {$ref: '#/components/schemas/Value'}
@@ -3011,7 +3011,7 @@ paths:
             schema:
               title: IncrJson
               type: object
-              allOf: [{$ref: '#/components/schemas/Expiry'}]
+              allOf: [{$ref: '#/components/schemas/Expiry'}, {$ref: '#/components/schemas/Limits'}]
               properties:
                 pointer: {type: string, description: 'A part of the document, by RFC 6901.'}
                 by: {type: number, default: 1, description: Negative or fractional too.}
@@ -3854,6 +3854,12 @@ components:
       type: string
       enum: [string, hash, list, set, zset, stream, json, vector]
       description: Bitmaps and HyperLogLogs are strings, and a geo index is a sorted set.
+    Limits:
+      type: object
+      description: A result beyond these is a 409 `out_of_range`, and changes nothing.
+      properties:
+        min: {type: number, description: The least that the result may be.}
+        max: {type: number, description: The most that the result may be.}
     Expiry:
       type: object
       properties:
@@ -3878,7 +3884,7 @@ components:
         applied:
           type: integer
           minimum: 0
-          description: In a batch, how many requests took effect.
+          description: In an atomic batch, 0, as a failure rolls back every request.
     Ok:
       type: object
       description: It is done.
@@ -4327,7 +4333,10 @@ components:
       required: [requests]
       properties:
         requests: {type: array, items: {$ref: '#/components/schemas/BatchRequest'}}
-        atomic: {type: boolean, default: false, description: Nothing runs between the requests.}
+        atomic:
+          type: boolean
+          default: false
+          description: Nothing runs between the requests, and if one fails all are rolled back.
         if:
           type: array
           items: {$ref: '#/components/schemas/BatchCondition'}
