@@ -375,6 +375,12 @@ static void a_blocked_pop_stays_so_while_its_key_has_another_type(void **state) 
     assert_resp(&self->direct, "DEL q", "1");
     assert_resp(&self->direct, "RPUSH q job", "1");
     assert_next(&test->a, "[\"q\", \"job\"]");
+
+    resp_send(&test->a, "BLPOP q 1");
+    resp_client_flush(&test->a);
+    await_waiters(test->http, 1);
+    assert_resp(&self->direct, "SET q text", "+OK");
+    assert_next(&test->a, "nil");
     resp_test_close(test);
 }
 

@@ -121,21 +121,26 @@ static void block_on_keys(struct job *job) {
 
 // Running.
 
-// As in Redis, a client that is blocked in a pop stays so when its key becomes another type.
-static bool stays_blocked(const struct job *job) {
+// As in Redis, that is no error for a client that is blocked in a pop or in XREAD.
+static bool key_changed_type(const struct job *job) {
     const struct unit *unit = &job->unit;
-    return job->state == JOB_WAITING && unit->may_wait && put_back_command(unit) &&
-           !unit->steps.first->expects && unit->outcome == UNIT_DONE &&
-           reply_peek(step_reply(unit, unit->steps.first)).error == ERROR_WRONG_TYPE;
+    const struct step *step = unit->steps.first;
+    return job->state == JOB_WAITING && unit->outcome == UNIT_DONE && !step->expects &&
+           (put_back_command(unit) || strcmp(step->command->name, "xread") == 0) &&
+           reply_peek(step_reply(unit, step)).error == ERROR_WRONG_TYPE;
 }
 
 static void on_executed(void *context, struct step *waiting) {
     struct job *job = context;
     struct unit *unit = &job->unit;
     job->upstream->execution = NULL;
-    if (waiting || stays_blocked(job)) {
+    if (waiting || (unit->may_wait && key_changed_type(job))) {
         keep_waiting(job);
         return;
+    }
+    if (key_changed_type(job)) { // and the time is up
+        reply_rewind(&unit->reply, unit->steps.first->mark);
+        reply_null_array(&unit->reply);
     }
     if (unit->outcome == UNIT_DONE && put_back_command(unit) && has_left(job)) {
         put_back(upstream_of(job->backend)->session.router, put_back_command(unit),
