@@ -25,6 +25,7 @@ struct job {
 
     // The rest is the backend's, and zero at first.
     enum job_state state;
+    unsigned retries;  // since its unit first gave way to a waiter
     bool deferred;     // it has not run yet, because the disk is too far behind
     uint64_t position; // the furthest in the log that any of its units has seen
     struct backend *backend;

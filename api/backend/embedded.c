@@ -7,6 +7,8 @@
 #define QUIET_PASSES 2
 #define MAX_COMMIT_DELAY_NS NS_PER_MS
 
+#define QUICK_RETRIES 16
+
 struct embedded {
     struct backend backend;
     struct engine *engine;
@@ -51,6 +53,7 @@ static bool start_job(struct embedded *embedded, struct job *job);
 static void resume_deferred(struct embedded *embedded, struct job *job) {
     if (job->unit.may_wait && job->is_wanted && !job->is_wanted(job)) {
         job->unit.outcome = UNIT_CANCELLED;
+        job->unit.gave_way_at = NULL;
         job->done(job);
     } else if (start_job(embedded, job)) {
         job->done(job);
@@ -105,22 +108,48 @@ static void stop_waiting(struct embedded *embedded, struct job *job) {
     job_cancel_wakeups(job, embedded->loop);
 }
 
-// Returns false if the job has to wait.
+// The woken waiter usually runs within a turn or two of the loop, unless its worker is busy.
+static void retry_soon(struct embedded *embedded, struct job *job) {
+    if (job->state != JOB_WAITING)
+        job->state = JOB_PENDING;
+    if (++job->retries < QUICK_RETRIES)
+        loop_post(embedded->loop, &job->woken);
+    else
+        loop_start_timer(embedded->loop, &job->recheck, 1);
+}
+
+// Returns false if the job has to wait, or to give way.
 static bool run_job(struct embedded *embedded, struct job *job) {
     engine_continue_from(embedded->worker, job->position);
-    if (engine_run(embedded->worker, &job->unit, &job->waiter))
+    const struct step *stood_at = job->unit.gave_way_at;
+    bool finished = engine_run(embedded->worker, &job->unit, &job->waiter);
+    if (job->unit.gave_way_at != stood_at)
+        job->retries = 0;
+    if (UNLIKELY(job->unit.gave_way_at)) {
+        retry_soon(embedded, job);
+        return false;
+    }
+    if (finished)
         return true;
     if (job->unit.recheck_ms)
         loop_start_timer(embedded->loop, &job->recheck, job->unit.recheck_ms);
+    if (job->state != JOB_WAITING && job->unit.wait_ms)
+        loop_start_timer(embedded->loop, &job->timeout, job->unit.wait_ms);
+    job->state = JOB_WAITING;
     return false;
 }
 
 static void try_again(struct job *job) {
     struct embedded *embedded = embedded_of(job->backend);
-    if (job->is_wanted && !job->is_wanted(job))
+    bool was_waiting = job->state == JOB_WAITING;
+    if ((was_waiting || job->unit.may_wait) && job->is_wanted && !job->is_wanted(job)) {
         job->unit.outcome = UNIT_CANCELLED;
-    else if (!run_job(embedded, job))
+        job->unit.gave_way_at = NULL;
+    } else if (!run_job(embedded, job)) {
+        if (!was_waiting && job->state == JOB_WAITING && job->waits)
+            job->waits(job);
         return;
+    }
     stop_waiting(embedded, job);
     if (finish_or_await_commit(embedded, job))
         job->done(job);
@@ -139,27 +168,24 @@ static bool start_job(struct embedded *embedded, struct job *job) {
         queue_until_committed(embedded, job);
         return false;
     }
-    if (run_job(embedded, job))
-        return finish_or_await_commit(embedded, job);
-    job->state = JOB_WAITING;
-    if (job->unit.wait_ms)
-        loop_start_timer(embedded->loop, &job->timeout, job->unit.wait_ms);
-    return false;
+    return run_job(embedded, job) && finish_or_await_commit(embedded, job);
 }
 
 static bool submit(struct backend *backend, struct job *job) {
     job->backend = backend;
     job->waiter.wake = wake;
+    job->waiter.gives_way = true;
     job_init_wakeups(job, try_again);
     return start_job(embedded_of(backend), job);
 }
 
 static void cancel(struct backend *backend, struct job *job) {
     struct embedded *embedded = embedded_of(backend);
-    if (job->state == JOB_WAITING)
+    if (job->state == JOB_WAITING || job->unit.gave_way_at)
         stop_waiting(embedded, job);
     else
         TAILQ_REMOVE(&embedded->uncommitted, job, siblings);
+    job->unit.gave_way_at = NULL;
     job->state = JOB_IDLE;
 }
 

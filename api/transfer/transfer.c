@@ -13,6 +13,11 @@ static bool contains(struct slice text, struct slice part) {
     return text.len && memmem(text.data, text.len, part.data, part.len);
 }
 
+// What a front end keeps beside a consumer group, and builds again when it needs it.
+static bool is_group_index(struct slice key) {
+    return slice_starts_with(key, SLICE("__structd__:{")) && contains(key, SLICE("}group:"));
+}
+
 static bool is_error(struct reply_reader reply) {
     return reply_peek(reply).kind == REPLY_ERROR;
 }
@@ -73,9 +78,11 @@ static void copy_page_of_keys(struct transfer *transfer, struct buffer *cursor,
     cursor->len = 0;
     buffer_append(cursor, answer_word(&answer));
     struct words keys = answer_words(&answer);
+    size_t count = 0;
     for (size_t i = 0; i < keys.count; i++)
-        keys.at[i] = arena_copy(arena, keys.at[i]);
-    copy_keys(transfer, keys.at, keys.count, arena);
+        if (!is_group_index(keys.at[i]))
+            keys.at[count++] = arena_copy(arena, keys.at[i]);
+    copy_keys(transfer, keys.at, count, arena);
 }
 
 bool transfer_from(struct transfer *transfer, struct transfer_source *source) {

@@ -46,6 +46,10 @@ void engine_worker_free(struct engine_worker *worker);
 // Runs the unit and returns true; or, if it must wait, queues `waiter` and returns false. Run it
 // again when the waiter is woken, and with `may_wait` cleared when its time is up. `waiter` may be
 // NULL for a unit that may not wait.
+//
+// If the waiter `gives_way`, it also returns false, with `gave_way_at` set, while the unit could
+// take what another waiter has been woken for. Run it again shortly: a pipeline goes on from that
+// step.
 bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter);
 // 0, unless the unit writes and the disk is too far behind. Then it should not run until the log
 // is committed up to the position that is returned, and must ask again.

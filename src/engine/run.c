@@ -1,4 +1,5 @@
 // Runs units: admission, locking, guards and types, then the commands.
+#include "engine/fairness.h"
 #include "engine/idempotency.h"
 #include "engine/memory_limit.h"
 #include "engine/step_limits.h"
@@ -186,6 +187,12 @@ static void leave_queues(struct engine_worker *worker, struct waiter *waiter) {
     worker->engine->waiters--;
 }
 
+static bool give_way(struct engine_worker *worker, struct unit *unit, struct step *step) {
+    worker_commit(worker);
+    unit->gave_way_at = step;
+    return false;
+}
+
 static bool run_atomically(struct engine_worker *worker, struct unit *unit, struct waiter *waiter) {
     struct dispatch *dispatch = &worker->dispatch;
     bool queued = waiter && waiter->links;
@@ -206,6 +213,8 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
     if (unit->idempotency.key.data)
         stripes |= stripes_of(unit->idempotency.key);
     worker_begin(worker, stripes);
+    if (UNLIKELY(fairness_forbids(worker, waiter, unit->steps.first, NULL)))
+        return give_way(worker, unit, unit->steps.first);
     bool waits = run_unit(worker, unit) && waiter;
     if (waits) {
         wait_join(&dispatch->scope, waiter, &dispatch->wait);
@@ -241,9 +250,10 @@ static bool shares_locks(const struct engine_worker *worker, const struct step *
            stripes_of_step(next) == scope->stripes && !refusal_of(worker, next).code;
 }
 
-static void run_pipeline(struct engine_worker *worker, struct unit *unit) {
-    const struct step *unfetched = unit->steps.first;
-    for (struct step *step = unit->steps.first; step; step = step->next, unit->applied++) {
+static bool run_pipeline(struct engine_worker *worker, struct unit *unit, struct step *first,
+                         const struct waiter *waiter) {
+    const struct step *unfetched = first;
+    for (struct step *step = first; step; step = step->next, unit->applied++) {
         if (step == unfetched)
             unfetched = prefetch_run(worker->engine->keyspace, step);
         if (step->command->flags & COMMAND_WRITES)
@@ -256,10 +266,13 @@ static void run_pipeline(struct engine_worker *worker, struct unit *unit) {
         }
         uint64_t stripes = stripes_of_step(step);
         worker_begin(worker, stripes);
+        if (UNLIKELY(fairness_forbids(worker, waiter, step, step->next)))
+            return give_way(worker, unit, step);
         run_step(worker, unit, step);
         // Taking every lock costs more than most commands do.
         while (stripes == ALL_STRIPES && step->next != unfetched &&
-               shares_locks(worker, step->next)) {
+               shares_locks(worker, step->next) &&
+               !fairness_forbids(worker, waiter, step->next, step->next->next)) {
             step = step->next;
             unit->applied++;
             run_step(worker, unit, step);
@@ -267,6 +280,7 @@ static void run_pipeline(struct engine_worker *worker, struct unit *unit) {
         uint64_t position = worker_commit(worker);
         unit->position = MAX(unit->position, position);
     }
+    return true;
 }
 
 void engine_prefetch(struct engine *engine, struct slice key, bool again) {
@@ -275,12 +289,16 @@ void engine_prefetch(struct engine *engine, struct slice key, bool again) {
 }
 
 bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter) {
-    reply_reset(&unit->reply);
-    unit->reply.shared_len = 0;
-    unit->outcome = UNIT_DONE;
-    unit->failed_step = NULL;
-    unit->applied = 0;
-    unit->position = 0;
+    struct step *resumed = unit->mode == UNIT_PIPELINE ? unit->gave_way_at : NULL;
+    unit->gave_way_at = NULL;
+    if (!resumed) {
+        reply_reset(&unit->reply);
+        unit->reply.shared_len = 0;
+        unit->outcome = UNIT_DONE;
+        unit->failed_step = NULL;
+        unit->applied = 0;
+        unit->position = 0;
+    }
     worker->dispatch.access = unit->access;
     worker->dispatch.resp3 = unit->resp3;
     worker->dispatch.resumed = waiter && waiter->links;
@@ -288,8 +306,7 @@ bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *
     worker_update_refusals(worker, unit);
     if (unit->mode != UNIT_PIPELINE)
         return run_atomically(worker, unit, waiter);
-    run_pipeline(worker, unit);
-    return true;
+    return run_pipeline(worker, unit, resumed ?: unit->steps.first, waiter);
 }
 
 bool engine_watch(struct engine_worker *worker, struct slice key, struct waiter *waiter) {

@@ -22,6 +22,8 @@ struct lane {
     struct wait_queue *queue;
     enum value_type type;
     bool shared, by_name;
+    bool is_owed;       // its oldest waiter has been woken for something, and has yet to look
+    int64_t expires_at; // for a lane of locks: when the key may be gone with no wake-up, or 0
     size_t name_len;
     char name[];
 };
@@ -38,7 +40,13 @@ struct slice wait_queue_name(const void *queue) {
     return (struct slice){self->name, self->name_len};
 }
 
+// Those that wait in line for a key to be absent.
+static bool is_lock(const struct lane *lane) {
+    return lane->type == TYPE_NONE && lane->name_len;
+}
+
 static void wake(struct lane *lane, bool all) {
+    lane->is_owed |= !all;
     struct wait_link *link;
     TAILQ_FOREACH (link, &lane->links, siblings) {
         link->waiter->wake(link->waiter);
@@ -74,7 +82,7 @@ void wait_queue_notify(struct lock_scope *scope, struct wait_queue *queue, enum 
         bool in_group = lane->type == TYPE_STREAM && (!lane->shared || lane->by_name);
         bool group_gone = in_group && before == TYPE_STREAM && after != before;
         if (lane->type == TYPE_NONE || group_gone)
-            wake_on_commit(scope, lane, true);
+            wake_on_commit(scope, lane, !is_lock(lane));
         else if (lane->type == after && !lane->by_name && (gained || after != before))
             wake_on_commit(scope, lane, lane->shared);
     }
@@ -126,9 +134,7 @@ static struct lane *lane_for(struct wait_queue *queue, const struct wait *wait) 
     return lane;
 }
 
-void wait_join(struct lock_scope *scope, struct waiter *waiter, const struct wait *wait) {
-    if (waiter->links)
-        return;
+static void add_links(struct lock_scope *scope, struct waiter *waiter, const struct wait *wait) {
     waiter->links = memory_alloc(wait->key_count * sizeof *waiter->links);
     waiter->link_count = wait->key_count;
     for (size_t i = 0; i < wait->key_count; i++) {
@@ -139,15 +145,65 @@ void wait_join(struct lock_scope *scope, struct waiter *waiter, const struct wai
     }
 }
 
+void wait_join(struct lock_scope *scope, struct waiter *waiter, const struct wait *wait) {
+    if (!waiter->links)
+        add_links(scope, waiter, wait);
+    for (size_t i = 0; i < waiter->link_count; i++) {
+        struct lane *lane = waiter->links[i].lane;
+        if (TAILQ_FIRST(&lane->links)->waiter != waiter)
+            continue;
+        lane->is_owed = false;
+        lane->expires_at = is_lock(lane) && wait->recheck_ms ? scope->now + wait->recheck_ms : 0;
+    }
+}
+
+static bool is_owed(const struct lock_scope *scope, struct lane *lane) {
+    if (lane->expires_at && lane->expires_at <= scope->now && !lane->is_owed)
+        wake(lane, false);
+    return lane->is_owed;
+}
+
+bool wait_is_behind(const struct lock_scope *scope, const struct waiter *waiter) {
+    for (size_t i = 0; i < waiter->link_count; i++) {
+        struct lane *lane = waiter->links[i].lane;
+        if (TAILQ_FIRST(&lane->links)->waiter != waiter && is_owed(scope, lane))
+            return true;
+    }
+    return false;
+}
+
+bool wait_is_owed(const struct lock_scope *scope, struct slice key, unsigned types) {
+    uint64_t hash = digest_keyed(key);
+    const struct table *waits = &keyspace_stripe(scope->keyspace, hash)->waits;
+    const struct wait_queue *queue = table_size(waits) ? table_find(waits, key, hash) : NULL;
+    for (struct lane *lane = queue ? LIST_FIRST(&queue->lanes) : NULL; lane;
+         lane = LIST_NEXT(lane, siblings))
+        if (types >> lane->type & 1 && is_owed(scope, lane))
+            return true;
+    return false;
+}
+
+// The next waiter looks even if nothing is owed, because it may have to set a timer.
+static void pass_wake_on(struct lock_scope *scope, struct lane *lane) {
+    if (lane->shared || (lane->type == TYPE_NONE && !is_lock(lane)))
+        return;
+    if (is_lock(lane) ||
+        key_inspect(scope, wait_queue_name(lane->queue))->value.type == lane->type) {
+        struct waiter *next = TAILQ_FIRST(&lane->links)->waiter;
+        next->wake(next);
+    } else {
+        lane->is_owed = false;
+    }
+}
+
 static void unlink_from_lane(struct lock_scope *scope, struct wait_link *link) {
     struct lane *lane = link->lane;
     struct wait_queue *queue = lane->queue;
     bool was_oldest = TAILQ_FIRST(&lane->links) == link;
     TAILQ_REMOVE(&lane->links, link, siblings);
     if (!TAILQ_EMPTY(&lane->links)) {
-        if (was_oldest && !lane->shared && lane->type != TYPE_NONE &&
-            key_inspect(scope, wait_queue_name(queue))->value.type == lane->type)
-            wake(lane, false);
+        if (was_oldest)
+            pass_wake_on(scope, lane);
         return;
     }
     LIST_REMOVE(lane, siblings);

@@ -94,8 +94,9 @@ struct unit {
     size_t applied;
     struct slice found_key;
     enum value_type found_type;
-    uint64_t position;  // the reply may be shown once the log is committed this far
-    int64_t wait_ms;    // while it waits: for how long at most, or 0 for ever
+    struct step *gave_way_at; // see engine_run
+    uint64_t position;        // the reply may be shown once the log is committed this far
+    int64_t wait_ms;          // while it waits: for how long at most, or 0 for ever
     int64_t recheck_ms; // the same: if not 0, run it again after this long even if it is not woken
 };
 
