@@ -111,8 +111,12 @@ static bool parse_number(struct slice text, struct argument *argument) {
 }
 
 // A score is a double, and so is an integer beyond 64 bits. Neither may round an integer unnoticed.
-static bool check_rounding(struct request *request, const struct param *param, struct slice text) {
+static bool check_rounding(struct request *request, const struct argument *argument,
+                           struct slice text) {
+    const struct param *param = argument->param;
     int64_t integer;
+    if (fabs(argument->number) < LARGEST_EXACT_DOUBLE)
+        return true;
     text = slice_skip(slice_trim(text), slice_starts_with(text, SLICE("+")));
     bool becomes_double = number_is_huge_integer(text) ||
                           (param->kind == PARAM_SCORE && number_parse_integer(text, &integer));
@@ -156,9 +160,10 @@ bool param_from_text(struct request *request, const struct param *param, struct 
         argument->tree = request_read_json(request, argument->text, param->name);
         return argument->tree != NULL;
     default:
-        if (!parse_number(argument->text, argument) || !accept_number(argument, request->arena))
+        text = argument->text; // which accept_number replaces
+        if (!parse_number(text, argument) || !accept_number(argument, request->arena))
             return refuse(request, param, text);
-        return check_rounding(request, param, text);
+        return check_rounding(request, argument, text);
     }
 }
 
@@ -240,7 +245,7 @@ bool param_from_json(struct request *request, const struct param *param, const j
         argument->integer = json_integer_value(json);
         argument->number = json_number_value(json);
         if (accept_number(argument, request->arena))
-            return !json_is_integer(json) || check_rounding(request, param, argument->text);
+            return !json_is_integer(json) || check_rounding(request, argument, argument->text);
     }
     return refuse(request, param, param_compact_text(request, json));
 }

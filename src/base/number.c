@@ -267,15 +267,18 @@ bool number_integer_fits_double(struct slice digits) {
     snprintf(text, sizeof text, "%.0f", value);
     if (slice_equal(digits, slice_of(text)))
         return true;
-    int precision = 0;
-    do
-        snprintf(text, sizeof text, "%.*e", precision++, value);
-    while (strtod(text, NULL) != value);
     while (digits.data[digits.len - 1] == '0')
         digits.len--;
-    // Both read back as `value`, so they are equal if their significant digits are: "d.ddde+NN".
-    return digits.len == (size_t)precision && *digits.data == *text &&
-           memcmp(digits.data + 1, text + 2, digits.len - 1) == 0;
+    // The significant digits must be the double's own, as in "d.ddde+NN", and one fewer must not
+    // do.
+    snprintf(text, sizeof text, "%.*e", (int)MIN(digits.len, DBL_DECIMAL_DIG) - 1, value);
+    if (digits.len > DBL_DECIMAL_DIG || *digits.data != *text ||
+        memcmp(digits.data + 1, text + 2, digits.len - 1) != 0)
+        return false;
+    if (digits.len <= DBL_DIG)
+        return true;
+    snprintf(text, sizeof text, "%.*e", (int)digits.len - 2, value);
+    return strtod(text, NULL) != value;
 }
 
 bool number_text_is_below(struct slice a, struct slice b) {

@@ -6,13 +6,13 @@
 #define KEYEVENT_PREFIX "__keyevent@0__:"
 
 const char *notifications_parse(struct slice letters, unsigned *flags) {
-    static const char known[] = NOTIFY_LETTERS;
+    const struct slice known = SLICE(NOTIFY_LETTERS);
     *flags = 0;
     for (size_t i = 0; i < letters.len; i++) {
-        const char *letter = memchr(known, letters.data[i], strlen(known));
+        const char *letter = memchr(known.data, letters.data[i], known.len);
         if (!letter)
             return letters.data + i;
-        *flags |= 1U << (letter - known);
+        *flags |= 1U << (letter - known.data);
     }
     return NULL;
 }

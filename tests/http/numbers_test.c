@@ -15,6 +15,7 @@ static void a_score_that_a_double_would_round_is_refused(void **state) {
     for (size_t i = 0; i < COUNT_OF(requests); i++)
         assert_bad_request(*state, requests[i], "cannot hold 1700000000123456789");
     assert_bad_request(*state, "PUT /zset/z/m {'score':-9007199254740993}", "'score'");
+    assert_bad_request(*state, "PUT /zset/z/m {'score':1700000000123456700}", "'score'");
     assert_bad_request(*state, "PUT /zset/z/m {'score':100000000000000000001}",
                        "100000000000000000001");
     assert_bad_request(*state, "PUT /zset/z/m?score=100000000000000000001",

@@ -69,8 +69,8 @@ static void an_eviction_is_announced(void **state) {
     struct resp_test *test = resp_test_open(config);
     assert_resp(&test->a, "PSUBSCRIBE __key*", "[\"psubscribe\", \"__key*\", 1]");
     static char value[MIB];
-    for (char name = 'a'; name <= 'z'; name++)
-        resp_client_run(&test->b, SLICE_LIST(SLICE("SET"), {&name, 1}, {value, sizeof value}));
+    for (const char *name = "abcdefghijklmnopqrstuvwxyz"; *name; name++)
+        resp_client_run(&test->b, SLICE_LIST(SLICE("SET"), {name, 1}, {value, sizeof value}));
     struct slice event = resp_next(&test->a);
     assert_non_null(memmem(event.data, event.len, "\"evicted\"]", strlen("\"evicted\"]")));
     resp_test_close(test);
