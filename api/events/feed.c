@@ -105,7 +105,7 @@ static void ttls_read(struct job *job) {
     end_run(feed);
 }
 
-// In a large keyspace the sweep may take seconds to find an expired key. Ends the run.
+// The sweep may lag behind a deadline, so the feed sets its own timer. Ends the run.
 static void find_next_expiry(struct feed *feed) {
     struct backend *backend = feed->owner->backend;
     if (backend->next_expiry) {

@@ -22,7 +22,10 @@ static void write_at_random(struct session *session, struct random *random, size
         for (size_t i = 0; i < count; i++)
             lines[i] = random_write(random, &arena);
         session->clock.now += random_below(random, 4) == 0;
-        run_as_batch(session, lines, count, count > 1 && random_below(random, 2));
+        bool rolls_back = count > 1 && random_below(random, 2);
+        if (random_below(random, rolls_back ? 4 : 1000) == 0) // or there would be little to save
+            lines[random_below(random, count)] = SLICE("FLUSHALL");
+        run_as_batch(session, lines, count, rolls_back);
     }
     arena_free(&arena);
 }
