@@ -1,5 +1,7 @@
-// Large values are saved in slices while commands change them. SAVER_ROUNDS asks for a longer run.
+// Large values are saved in slices while commands change them. SAVER_ROUNDS and SNAPSHOT_ROUNDS ask
+// for longer runs.
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "engine/snapshot_format.h"
 #include "engine/state.h"
@@ -136,15 +138,6 @@ static void a_saver_gives_the_value_as_it_was_at_the_start(void **state) {
     }
 }
 
-// Runs in each of a snapshot's writes after the cut, while the test's own thread waits for the
-// snapshot.
-static struct {
-    struct session *_Atomic session;
-    struct random random;
-    size_t times_in_slices;
-    int (*plain_write)(struct disk *, int, struct slice, uint64_t);
-} meddler;
-
 static bool has_savers(struct keyspace *keyspace) {
     struct lock_scope scope = {keyspace};
     bool found = false;
@@ -155,35 +148,62 @@ static bool has_savers(struct keyspace *keyspace) {
     return found;
 }
 
-static int meddle_and_write(struct disk *disk, int handle, struct slice bytes, uint64_t offset) {
-    struct session *session = meddler.session;
+// The test's thread writes from the snapshot's cut to its end. Before each block, the snapshot
+// waits for some more of those writes, so that they meet its savers however the threads are
+// scheduled.
+static struct {
+    struct snapshot_request request;
+    struct keyspace *_Atomic keyspace;
+    _Atomic bool is_cut, is_done;
+    _Atomic size_t batches, blocks_with_savers;
+    int (*plain_write)(struct disk *, int, struct slice, uint64_t);
+} race;
+
+static int write_after_batches(struct disk *disk, int handle, struct slice bytes, uint64_t offset) {
     char thread[16];
     pthread_getname_np(pthread_self(), thread, sizeof thread);
-    if (session && strcmp(thread, "persistence") == 0 && session->engine->keyspace->preserve) {
-        meddler.times_in_slices += has_savers(session->engine->keyspace);
-        write_at_random(session, &meddler.random, 30);
+    if (race.keyspace && strcmp(thread, "persistence") == 0 && race.keyspace->preserve) {
+        race.is_cut = true;
+        race.blocks_with_savers += has_savers(race.keyspace);
+        for (size_t enough = race.batches + 30; race.batches < enough;)
+            usleep(100);
     }
-    return meddler.plain_write(disk, handle, bytes, offset);
+    return race.plain_write(disk, handle, bytes, offset);
+}
+
+static void end_race(struct snapshot_request *request) {
+    race.is_done = true;
+}
+
+static void write_during_snapshot(struct session *session, struct random *random) {
+    race.is_cut = race.is_done = false;
+    race.keyspace = session->engine->keyspace;
+    race.request = (struct snapshot_request){.done = end_race};
+    engine_request_snapshot(session->engine, &race.request);
+    while (!race.is_cut && !race.is_done)
+        usleep(100);
+    for (; !race.is_done; race.batches++)
+        write_at_random(session, random, 1);
+    race.keyspace = NULL;
+    engine_cancel_snapshot(session->engine, &race.request);
+    assert_true(race.request.succeeded);
 }
 
 static void a_snapshot_has_nothing_of_the_writes_and_rollbacks_beside_it(void **state) {
-    for (uint64_t seed = 0; seed < 3; seed++) {
+    long rounds = strtol(getenv("SNAPSHOT_ROUNDS") ?: "3", NULL, 10);
+    for (long round = 0; round < rounds; round++) {
         struct disk *disk = simulated_disk_new();
-        meddler.plain_write = disk->write;
-        disk->write = meddle_and_write;
+        race.plain_write = disk->write;
+        disk->write = write_after_batches;
         struct engine_options options = durable_options(disk);
         options.packing = &random_writes_packing;
         options.durability.replay_limit_ns = INT64_MAX; // so that the test's is the only snapshot
         struct session *session = session_open(options);
         random_writes_fill(session, 8000);
-        session_await_commit(session);
         struct buffer before = {0}, after = {0};
         contents_describe(session->engine, &before);
-        meddler.random.state = seed;
 
-        meddler.session = session;
-        session_take_snapshot(session);
-        meddler.session = NULL;
+        write_during_snapshot(session, &(struct random){(uint64_t)round});
         session_await_commit(session);
         struct disk *copy = simulated_disk_crash_now(disk, CRASH_KILL, 0);
         session_check_recovery(session);
@@ -191,6 +211,7 @@ static void a_snapshot_has_nothing_of_the_writes_and_rollbacks_beside_it(void **
         simulated_disk_free(disk);
 
         int log = copy->open(copy, "log-0000000002", DISK_WRITE);
+        assert_true(log >= 0);
         copy->truncate(copy, log, FILE_HEADER_SIZE);
         copy->close(copy, log);
         session = session_open(durable_options(copy));
@@ -201,7 +222,7 @@ static void a_snapshot_has_nothing_of_the_writes_and_rollbacks_beside_it(void **
         buffer_free(&before);
         buffer_free(&after);
     }
-    assert_true(meddler.times_in_slices >= 9);
+    assert_true(race.blocks_with_savers >= 3 * (size_t)rounds);
 }
 
 int main(void) {
