@@ -398,8 +398,22 @@ static bool append_upload(struct exchange *exchange, struct slice upload) {
     return !request->problem;
 }
 
+// Doubling could take twice a large body's size. Its stated length is believed once enough has
+// come.
+static void reserve_rest_of_body(struct exchange *exchange) {
+    const struct request *request = &exchange->request;
+    struct slice length = request->headers[HEADER_CONTENT_LENGTH];
+    struct buffer *input = &exchange->input;
+    if (input->len <= QUOTA_UNCOUNTED || !length.data || request->streams_body)
+        return;
+    size_t whole = strtoull(length.data, NULL, 10);
+    if (input->len >= whole / 8 && input->len < whole)
+        buffer_reserve_exactly(input, whole - input->len);
+}
+
 static void take_upload(struct exchange *exchange, struct slice upload) {
     struct request *request = &exchange->request;
+    reserve_rest_of_body(exchange);
     if (request->problem || !append_upload(exchange, upload)) {
         drop_upload(exchange, upload.len);
         return;

@@ -135,8 +135,14 @@ static bool receive(struct resp_connection *connection) {
     // Reserve space for all of a long argument, but only in proportion to the bytes received, so
     // that a false length cannot allocate much.
     size_t missing = connection->parser.wanted - MIN(connection->parser.wanted, backlog);
-    char *room =
-        buffer_reserve(input, SMALLEST_READ + MIN(missing, MAX_PREALLOCATION_FACTOR * backlog));
+    size_t ahead = MIN(missing, MAX_PREALLOCATION_FACTOR * backlog);
+    if (UNLIKELY(ahead > QUOTA_UNCOUNTED)) {
+        ahead =
+            MIN(ahead, quota_room(connection->worker->server->buffered, connection->usage.share));
+        if (ahead == missing)
+            buffer_reserve_exactly(input, SMALLEST_READ + ahead);
+    }
+    char *room = buffer_reserve(input, SMALLEST_READ + ahead);
     ssize_t got = tls_recv(connection->tls, connection->socket.fd, room,
                            MIN(input->capacity - input->len, LARGEST_READ));
     if (got < 0)

@@ -16,6 +16,13 @@ RARE void buffer_grow(struct buffer *buffer, size_t room) {
     buffer->data = memory_resize_scratch(buffer->data, buffer->capacity);
 }
 
+void buffer_reserve_exactly(struct buffer *buffer, size_t room) {
+    if (buffer->capacity - buffer->len >= room)
+        return;
+    buffer->capacity = buffer->len + room;
+    buffer->data = memory_resize_scratch(buffer->data, buffer->capacity);
+}
+
 void buffer_free(struct buffer *buffer) {
     memory_free_scratch(buffer->data);
     *buffer = (struct buffer){0};

@@ -13,6 +13,8 @@ struct buffer {
 };
 
 void buffer_grow(struct buffer *buffer, size_t room);
+// Makes room without doubling, for a buffer whose final size is known.
+void buffer_reserve_exactly(struct buffer *buffer, size_t room);
 void buffer_free(struct buffer *buffer);
 // Empties the buffer for reuse, and gives back its memory if it has grown large.
 void buffer_reset(struct buffer *buffer);
