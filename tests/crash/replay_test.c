@@ -61,6 +61,21 @@ static void a_write_that_runs_out_of_memory_logs_nothing(void **state) {
     assert_int_equal(log_appended(session->engine->log), logged);
 }
 
+// Copying parses the attributes again, which takes far more memory than they keep.
+static void a_copy_that_runs_out_of_memory_part_way_changes_nothing(void **state) {
+    struct session *session = *state;
+    assert_reply(session, "VADD vectors VALUES 1 1 a", "1");
+    assert_reply(session,
+                 "EVAL \"return redis.call('VSETATTR', 'vectors', 'a', "
+                 "'{\\\"a\\\":[' .. string.rep('{},', 9000) .. '1]}')\" 0",
+                 "1");
+    assert_reply(session, "SET text a", "+OK");
+    session->engine->limits.most[MEMORY_KEPT] = memory_kept() + 256 * KIB;
+    assert_int_equal(reply_peek(session_ask(session, "COPY vectors text REPLACE")).error,
+                     ERROR_OUT_OF_MEMORY);
+    assert_reply(session, "GET text", "\"a\"");
+}
+
 static void a_consumer_of_format_1_may_have_the_name_that_is_now_reserved(void **state) {
     struct session *session = session_open((struct engine_options){0});
     assert_reply(session, "XGROUP CREATE s g 0 MKSTREAM", "+OK");
@@ -113,6 +128,7 @@ int main(void) {
         SESSION_TEST(a_write_that_uses_libm_logs_its_result),
         SESSION_TEST(a_write_that_uses_a_regular_expression_logs_its_result),
         SESSION_TEST(a_write_that_runs_out_of_memory_logs_nothing),
+        SESSION_TEST(a_copy_that_runs_out_of_memory_part_way_changes_nothing),
         cmocka_unit_test(a_consumer_of_format_1_may_have_the_name_that_is_now_reserved),
         SESSION_TEST(a_very_large_record_keeps_its_place_among_others),
         cmocka_unit_test(heavy_commands_call_for_a_snapshot_however_few_their_bytes),

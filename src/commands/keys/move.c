@@ -80,8 +80,14 @@ static void run_copy(struct call *call) {
     size_t size = copies ? value_allocated(&from->value) : 0;
     if (!memory_reserve(MEMORY_KEPT, size) || !memory_reserve(MEMORY_SCRATCH, size))
         return;
-    if (copies)
-        place(to, value_copy(&from->value, call->scratch), from->deadline, "copy_to");
+    if (copies) {
+        struct value copy = value_copy(&from->value, call->scratch);
+        if (memory_exhausted()) { // parsing a vector set's attributes may have given up
+            value_free(&copy);
+            return;
+        }
+        place(to, copy, from->deadline, "copy_to");
+    }
     reply_integer(call->reply, copies);
 }
 
