@@ -1,6 +1,6 @@
 # docker build -f Containerfile -t structd .
 # buildah build --format docker -t structd .      (the OCI format has no health check)
-ARG BASE=docker.io/library/debian:12-slim
+ARG BASE=debian:12-slim
 
 FROM $BASE AS build
 WORKDIR /source

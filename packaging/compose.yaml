@@ -16,7 +16,7 @@ x-front-end: &front-end
 
 # Sentinels record the roles in each server's file, so that is written once and kept in its volume.
 x-valkey: &valkey
-  image: docker.io/valkey/valkey:9.1
+  image: valkey/valkey:9.1
   user: valkey
   entrypoint:
     - sh

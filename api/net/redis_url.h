@@ -21,7 +21,8 @@ struct redis_url {
     char primary_name[256];         // what the Sentinels call the primary, or empty
     int database;
     bool needs_tls;
-    struct tls_context *tls; // set by redis_url_open, if it needs TLS
+    bool has_sentinel_password; // STRUCTD_SENTINEL_PASSWORD has replaced the URL's own
+    struct tls_context *tls;    // set by redis_url_open, if it needs TLS
 };
 
 // The scheme may begin with valkey, or be left out. A failure never quotes the text: it may hold a

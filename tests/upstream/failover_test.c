@@ -2,6 +2,7 @@
 // other one first cuts the primary off from its replica. FAILOVERS and SEED make a longer run.
 #include <signal.h>
 
+#include "api/server/server.h"
 #include "base/random.h"
 #include "base/thread.h"
 #include "tests/support/certificate.h"
@@ -249,6 +250,25 @@ static int start_sentinels(void **state) {
     return 0;
 }
 
+static void sentinels_may_have_a_password_of_their_own(void **state) {
+    struct node *sentinel = &deployment.nodes[2];
+    struct config config = http_config();
+    config.upstream = deployment.url;
+    config.upstream_ca = deployment.certificate.path;
+    assert_true(node_says(sentinel, "+OK", "ACL SETUSER default >secret"));
+    struct failure failure;
+    for (const char *const *wrong = ARGUMENTS("", "guess"); *wrong; wrong++) {
+        config.sentinel_password = **wrong ? *wrong : NULL;
+        assert_null(server_start(&config, &failure));
+        assert_non_null(strstr(failure.message, "STRUCTD_SENTINEL_PASSWORD"));
+    }
+    config.sentinel_password = "secret";
+    struct http *http = http_open(config);
+    assert_true(node_says(sentinel, "+OK", "ACL SETUSER default nopass"));
+    AWAIT(http_ask(http, "PUT /string/k {'value':'first'}")->status == 200);
+    http_close(http);
+}
+
 static void a_plain_url_finds_the_primary_and_then_the_other_sentinels(void **state) {
     char url[64];
     snprintf(url, sizeof url, "rediss://%s", tls_port(&deployment.nodes[2])->address);
@@ -278,6 +298,7 @@ int main(void) {
     const struct CMUnitTest under_sentinels[] = {
         cmocka_unit_test(no_acknowledged_write_is_lost_or_repeated),
         cmocka_unit_test(without_the_wait_writes_are_lost),
+        cmocka_unit_test(sentinels_may_have_a_password_of_their_own),
         cmocka_unit_test(a_plain_url_finds_the_primary_and_then_the_other_sentinels),
     };
     signal(SIGPIPE, SIG_IGN);

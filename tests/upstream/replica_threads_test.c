@@ -94,6 +94,49 @@ static void an_unconfirmed_write_is_a_503_and_so_are_its_repeats(void **state) {
     http_close(others[1]);
 }
 
+// The marker that makes WAIT cover another connection's write is a SET, which can be refused too.
+static void a_repeat_is_not_confirmed_by_a_primary_that_refuses_writes(void **state) {
+    static const char *const settings[][2] = {{"maxmemory 1", "too few answered"},
+                                              {"min-replicas-to-write 2", "NOREPLICAS"}};
+    const char *write = "POST /string/n/incr\nIdempotency-Key: k";
+    kill(replica.process.pid, SIGSTOP);
+    struct http_client *first = send_apart(http, write);
+    AWAIT(node_says(&primary, "1", "EXISTS n"));
+    struct http *other = http_open(config_of(""));
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        assert_true(node_says(&primary, "+OK", "CONFIG SET %s", settings[i][0]));
+        assert_problem(other, write, 503, "unavailable", settings[i][1]);
+        assert_true(node_says(&primary, "+OK", "CONFIG SET maxmemory 0 min-replicas-to-write 0"));
+    }
+    kill(replica.process.pid, SIGCONT);
+    assert_true(node_says(&primary, "+OK", "CONFIG SET maxmemory 1"));
+    assert_ok(other, "DELETE /key/first");
+    assert_true(node_says(&replica, "0", "EXISTS first"));
+    http_client_close(first);
+    http_close(other);
+}
+
+static void an_unconfirmed_pop_is_put_back(void **state) {
+    assert_ok(http, "POST /redis/pipeline [['rpush','l','a','b','c','d','e','f'],['sadd','s','a'],"
+                    "['zadd','z',1.5,'a',2,'b',3,'c']]");
+    kill(replica.process.pid, SIGSTOP);
+    struct http *other = http_open(config_of(""));
+    struct http_client *waiter = send_apart(other, "POST /list/l/pop?wait=60&side=right");
+    const struct http_reply *reply = http_ask(
+        http, "POST /redis/pipeline [['lpop','l'],['lpop','l',2],['lmpop',1,'l','left'],"
+              "['spop','s'],['spop','none'],['zpopmin','z',2],['zmpop',1,'z','max'],['lpop','z']]");
+    assert_non_null(strstr(reply->body.data, "may or may not have been applied"));
+    assert_answer_problem(http_receive(waiter), 503, "unavailable", "may or may not");
+    kill(replica.process.pid, SIGCONT);
+    AWAIT(node_says(&replica, "6", "LLEN l") && node_says(&replica, "3", "ZCARD z") &&
+          node_says(&replica, "1", "SCARD s"));
+    assert_http(http, "POST /redis/lrange/l/0/-1", "{'result':['a','b','c','d','e','f']}");
+    assert_http(http, "POST /redis/zscore/z/a", "{'result':'1.5'}");
+    assert_true(node_says(&primary, "0", "EXISTS none"));
+    http_client_close(waiter);
+    http_close(other);
+}
+
 static void a_primary_with_no_replica_goes_on_unless_a_number_is_asked_for(void **state) {
     struct config config = config_of("");
     config.upstream_replicas = 1;
@@ -120,7 +163,7 @@ static void turn_log_on(struct node *node) {
     AWAIT(node_says(node, "aof_rewrite_in_progress:0", "INFO persistence"));
 }
 
-static void logs_are_waited_for_where_they_are_on(void **state) {
+static void logs_are_waited_for_under_appendfsync_always(void **state) {
     if (node_says(&primary, "unknown command", "WAITAOF 0 0 1"))
         skip(); // it came with Redis 7.2
     static const char *const waits[] = {"\"WAITAOF\", \"1\", \"0\"", "\"WAITAOF\", \"1\", \"1\""};
@@ -130,6 +173,13 @@ static void logs_are_waited_for_where_they_are_on(void **state) {
         AWAIT(http_ask(http, "POST /string/n/incr")->status == 200 &&
               node_says(&primary, waits[i], "SLOWLOG GET 20"));
     }
+    // Redis would make each write wait for the next second's sync.
+    assert_true(node_says(&primary, "+OK", "CONFIG SET appendfsync everysec"));
+    struct http *later = http_open(config_of(""));
+    assert_true(node_says(&primary, "+OK", "CONFIG RESETSTAT"));
+    assert_ok(later, "POST /string/n/incr");
+    assert_false(node_says(&primary, "cmdstat_waitaof", "INFO commandstats"));
+    http_close(later);
 }
 
 static void the_manuals_permissions_suffice_and_a_missing_one_is_named(void **state) {
@@ -148,8 +198,8 @@ static void the_manuals_permissions_suffice_and_a_missing_one_is_named(void **st
     assert_ok(limited, "POST /redis/pipeline [['keys','*'],['publish','c','m'],['flushall']]");
     assert_true(node_says(&primary, "[]", "ACL LOG"));
     http_close(limited);
-    for (const char *const *lost = ARGUMENTS("+info", "+wait"); *lost; lost++) {
-        assert_true(node_says(&primary, "+OK", "ACL SETUSER structd +info -%s", *lost + 1));
+    for (const char *const *lost = ARGUMENTS("+info", "+set", "+wait"); *lost; lost++) {
+        assert_true(node_says(&primary, "+OK", "ACL SETUSER structd +info +set -%s", *lost + 1));
         assert_null(server_start(&config, &failure));
         assert_non_null(strstr(failure.message, *lost));
     }
@@ -162,9 +212,11 @@ int main(void) {
         REPLICA_TEST(a_write_is_answered_once_the_replica_has_it_and_reads_go_on),
         REPLICA_TEST(writes_share_a_wait_and_a_pipeline_keeps_its_order),
         REPLICA_TEST(an_unconfirmed_write_is_a_503_and_so_are_its_repeats),
+        REPLICA_TEST(a_repeat_is_not_confirmed_by_a_primary_that_refuses_writes),
+        REPLICA_TEST(an_unconfirmed_pop_is_put_back),
         REPLICA_TEST(a_primary_with_no_replica_goes_on_unless_a_number_is_asked_for),
         REPLICA_TEST(with_zero_replicas_nothing_waits),
-        REPLICA_TEST(logs_are_waited_for_where_they_are_on),
+        REPLICA_TEST(logs_are_waited_for_under_appendfsync_always),
         REPLICA_TEST(the_manuals_permissions_suffice_and_a_missing_one_is_named),
     };
     signal(SIGPIPE, SIG_IGN);

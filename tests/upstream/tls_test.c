@@ -1,4 +1,4 @@
-// TLS to a Redis, for a front end and for structd export.
+// Connections to a Redis: TLS for a front end, import and export, and the size of a reply.
 #include <signal.h>
 
 #include "api/server/server.h"
@@ -77,20 +77,78 @@ static void a_large_value_goes_there_and_back(void **state) {
     http_close(http);
 }
 
-static void an_export_reads_over_tls(void **state) {
-    assert_true(node_says(&redis, "+OK", "SET exported over-tls"));
-    struct process export;
+static bool has_said(const struct process *process, const char *part) {
     struct buffer output = {0};
-    process_open(&export);
-    process_spawn(&export, TEST_STRUCTD,
-                  ARGUMENTS("export", config_for("rediss", "localhost", 1).upstream,
-                            "--upstream-ca", own.path, "--upstream-cert", own.path,
-                            "--upstream-key", own.key_path));
-    assert_int_equal(process_stop(&export, 0), 0);
-    process_output(&export, &output);
-    assert_non_null(memmem(output.data, output.len, "over-tls", strlen("over-tls")));
+    process_output(process, &output);
+    bool found = output.len && memmem(output.data, output.len, part, strlen(part));
     buffer_free(&output);
-    process_close(&export);
+    return found;
+}
+
+static int transfer(struct process *process, const char *subcommand, const char *authority) {
+    process_spawn(process, TEST_STRUCTD,
+                  ARGUMENTS(subcommand, config_for("rediss", "localhost", 1).upstream,
+                            "--upstream-ca", authority, "--upstream-cert", own.path,
+                            "--upstream-key", own.key_path));
+    return process_stop(process, 0);
+}
+
+static void an_export_and_an_import_read_over_tls(void **state) {
+    assert_true(node_says(&redis, "+OK", "SET copied over-tls"));
+    for (const char *const *subcommand = ARGUMENTS("export", "import"); *subcommand; subcommand++) {
+        struct process process;
+        process_open(&process);
+        assert_int_not_equal(transfer(&process, *subcommand, stranger.path), 0);
+        assert_true(has_said(&process, "unknown authority"));
+        assert_int_equal(transfer(&process, *subcommand, own.path), 0);
+        if (strcmp(*subcommand, "import") == 0) {
+            process_spawn(&process, TEST_STRUCTD, ARGUMENTS("export"));
+            assert_int_equal(process_stop(&process, 0), 0);
+        }
+        assert_true(has_said(&process, "over-tls"));
+        process_close(&process);
+    }
+}
+
+static int status_of(const struct process *front_end, const char *request) {
+    struct http_client *client = http_client_open(front_end->ports[0].number);
+    http_send(client, request);
+    int status = http_receive(client)->status;
+    http_client_close(client);
+    return status;
+}
+
+static void a_reply_far_beyond_the_limit_is_refused_without_being_held(void **state) {
+    struct process front_end;
+    process_open(&front_end);
+    process_start_structd(&front_end, TEST_STRUCTD,
+                          ARGUMENTS("--upstream", config_for("redis", "localhost", 0).upstream,
+                                    "--max-reply", "1000000", "--threads", "1"));
+    assert_true(node_says(&redis, "100000001", "SETRANGE large 100000000 x"));
+    size_t before = process_peak_resident(&front_end);
+    assert_int_equal(status_of(&front_end, "GET /string/large"), 413);
+    assert_int_equal(status_of(&front_end, "POST /redis/mget/large/large"), 413);
+    assert_int_equal(status_of(&front_end, "POST /redis/getrange/large/0/900000"), 200);
+    assert_in_range(process_peak_resident(&front_end) - before, 0, 60 * MIB);
+    assert_true(node_says(&redis, "1", "DEL large"));
+    process_close(&front_end);
+}
+
+// One certificate is the authority, the server's and the client's, so all three files are renewed.
+static void sighup_reads_the_certificates_again(void **state) {
+    struct process front_end;
+    process_open(&front_end);
+    process_start_structd(&front_end, TEST_STRUCTD,
+                          ARGUMENTS("--upstream", config_for("rediss", "localhost", 1).upstream,
+                                    "--upstream-ca", own.path, "--upstream-cert", own.path,
+                                    "--upstream-key", own.key_path));
+    certificate_make(redis.process.folder, "own", "DNS:localhost");
+    assert_true(node_says(&redis, "+OK", "CONFIG SET tls-session-caching no")); // it reloads too
+    assert_int_equal(status_of(&front_end, "PUT /string/k {'value':'v'}"), 503);
+    kill(front_end.pid, SIGHUP);
+    AWAIT(status_of(&front_end, "PUT /string/k {'value':'v'}") == 200);
+    assert_int_equal(process_stop(&front_end, SIGTERM), 0);
+    process_close(&front_end);
 }
 
 int main(void) {
@@ -98,7 +156,9 @@ int main(void) {
         cmocka_unit_test(the_authority_and_the_name_are_verified),
         cmocka_unit_test(a_mistake_in_the_settings_is_named),
         cmocka_unit_test(a_large_value_goes_there_and_back),
-        cmocka_unit_test(an_export_reads_over_tls),
+        cmocka_unit_test(an_export_and_an_import_read_over_tls),
+        cmocka_unit_test(a_reply_far_beyond_the_limit_is_refused_without_being_held),
+        cmocka_unit_test(sighup_reads_the_certificates_again),
     };
     signal(SIGPIPE, SIG_IGN);
     return cmocka_run_group_tests(tests, setup, teardown);

@@ -113,8 +113,7 @@ static const char *choose_slot(struct node_request *request, const struct unit *
         request->has_user_script |= policy == POLICY_USER_SCRIPT;
         if (form >= FORM_EVALSHA && step->command->flags & COMMAND_NO_SCRIPT)
             return "UNSUPPORTED Upstream, a script cannot go with a condition, an Idempotency-Key "
-                   "or "
-                   "a blocking command: those need a script of their own around it.";
+                   "or a blocking command: those need a script of their own around it.";
         if (policy == POLICY_LOCAL ||
             (is_cluster && policy >= POLICY_SCAN && request->to.slot != ONE_PRIMARY))
             return "UNSUPPORTED This command is not answered by one node, so it cannot be in a "
@@ -157,9 +156,27 @@ static void add_step(struct node_request *request, const struct step *step) {
     }
 }
 
+// The size in RESP beyond which a reply is sure to be refused, or 0 if there is none. A write is
+// answered whatever its size, and a listing of keys may shrink when it is filtered.
+static size_t largest_useful_reply(const struct execution *execution) {
+    const struct unit *unit = execution->unit;
+    if (execution->search || execution_writes(unit) ||
+        (unit->steps.count > 1 && unit->mode != UNIT_STRICT))
+        return 0;
+    for (const struct step *step = unit->steps.first; step; step = step->next)
+        if (policy_of(step->command) >= POLICY_SCAN)
+            return 0;
+    // RESP is less compact than the form that --max-reply measures.
+    size_t limit;
+    return __builtin_mul_overflow(execution->session->max_reply, 2 * unit->steps.count, &limit)
+               ? 0
+               : limit;
+}
+
 static void send_in_form(struct execution *execution, enum form form) {
     struct node_request *request = &execution->request;
     execution->form = form;
+    request->max_reply = form <= FORM_MULTI ? largest_useful_reply(execution) : 0;
     if (execution->search && form == FORM_DIRECT) {
         filtered_search_ask(execution->search, request);
         node_request_send(request);
@@ -256,6 +273,7 @@ static void take_candidates(struct execution *execution, const struct resp_value
 static void on_confirmed(struct unconfirmed_write *write, const char *error) {
     struct execution *execution = CONTAINER_OF(write, struct execution, write);
     if (execution->unit && error) {
+        put_back_unconfirmed(execution->unit, &execution->request);
         answer_begin(execution->unit);
         answer_refusal(execution->unit, NULL, error);
     }

@@ -20,6 +20,7 @@
 struct awaited {
     link_callback *answered;
     void *context;
+    size_t max_reply;
 };
 
 static struct awaited *oldest_awaited(const struct link *link) {
@@ -112,10 +113,10 @@ static void expect_replies(struct link *link, size_t count, struct awaited await
     link->flush_posted = true;
 }
 
-void link_send(struct link *link, struct slice commands, size_t count, link_callback *answered,
-               void *context) {
+void link_send(struct link *link, struct slice commands, size_t count, size_t max_reply,
+               link_callback *answered, void *context) {
     buffer_append(&link->output, commands);
-    expect_replies(link, count, (struct awaited){answered, context});
+    expect_replies(link, count, (struct awaited){answered, context, max_reply});
 }
 
 void link_write_command(struct buffer *out, const struct slice *argv, size_t argc) {
@@ -149,14 +150,36 @@ static void deliver(struct link *link, const struct resp_value *value) {
     }
 }
 
+static bool is_too_large(const struct link *link) {
+    size_t limit = link_is_idle(link) ? 0 : oldest_awaited(link)->max_reply;
+    return limit && link->scan.wanted > limit;
+}
+
+// Delivers the value at the front of the input, if all of it has arrived, and removes it.
+static enum resp_progress deliver_next(struct link *link, struct slice *input) {
+    static const char too_large[] = "TOOLARGE the reply would exceed --max-reply; read it in parts";
+    if (LIKELY(!link->is_skipping)) {
+        enum resp_progress progress = resp_scan(&link->scan, *input);
+        if (progress == RESP_COMPLETE) {
+            deliver(link, resp_build(*input, &link->arena));
+            *input = slice_skip(*input, link->scan.len);
+        }
+        if (progress != RESP_INCOMPLETE || !is_too_large(link))
+            return progress;
+    }
+    enum resp_progress progress = resp_skip(&link->scan, input);
+    link->is_skipping = progress != RESP_COMPLETE;
+    if (!link->is_skipping)
+        deliver(link,
+                &(struct resp_value){REPLY_ERROR, .str = too_large, .len = strlen(too_large)});
+    return progress;
+}
+
 static void deliver_input(struct link *link) {
     struct slice rest = buffer_slice(&link->input);
     enum resp_progress progress = RESP_COMPLETE;
     link->in_callback = true;
-    while (link->state != LINK_CLOSING &&
-           (progress = resp_scan(&link->scan, rest)) == RESP_COMPLETE) {
-        deliver(link, resp_build(rest, &link->arena));
-        rest = slice_skip(rest, link->scan.len);
+    while (link->state != LINK_CLOSING && (progress = deliver_next(link, &rest)) == RESP_COMPLETE) {
         link->scan = (struct resp_scan){0};
         arena_reset(&link->arena);
     }
@@ -227,9 +250,15 @@ static void on_hello(struct link *link, const struct resp_value *reply, void *co
     char digits[NUMBER_TEXT_MAX];
     // Sentinels often have no password where their servers have one. AUTH's error may quote it.
     if (link->password_refused && link->mode != MODE_SENTINEL)
-        link_close(link, "it does not accept the URL's user and password");
+        link_close(link, link->url->has_sentinel_password
+                             ? "it does not accept STRUCTD_SENTINEL_PASSWORD"
+                             : "it does not accept the URL's user and password");
     else if (link_error_is(reply, "NOAUTH"))
-        link_close(link, "it needs a password: redis://:PASSWORD@HOST");
+        link_close(
+            link,
+            *link->url->primary_name
+                ? "it needs a password: the URL's, or for a Sentinel STRUCTD_SENTINEL_PASSWORD"
+                : "it needs a password: redis://:PASSWORD@HOST");
     else if (reply->type != REPLY_ERROR && link->url->database && link->mode != MODE_SENTINEL)
         LINK_ASK(link, on_selected, NULL, SLICE("SELECT"),
                  number_format_integer(link->url->database, digits));

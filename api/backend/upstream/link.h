@@ -49,6 +49,7 @@ struct link {
     struct buffer input, output;
     size_t sent; // of the output
     struct resp_scan scan;
+    bool is_skipping; // a reply that is too large
     struct arena arena;
     struct buffer awaited; // a callback and its context for each command, oldest first
     size_t answered;       // bytes of those
@@ -62,9 +63,11 @@ void link_open(struct link *link, const struct endpoint *endpoint);
 void link_close(struct link *link, const char *why);
 
 // The link must be ready. All that is sent in one turn of the loop leaves in one write. `commands`
-// holds `count` of them, and `answered` is called for each. It may be NULL.
-void link_send(struct link *link, struct slice commands, size_t count, link_callback *answered,
-               void *context);
+// holds `count` of them, and `answered` is called for each. It may be NULL. Unless `max_reply`
+// is 0, a reply of more bytes may be dropped as it arrives, and a TOOLARGE error given in its
+// place.
+void link_send(struct link *link, struct slice commands, size_t count, size_t max_reply,
+               link_callback *answered, void *context);
 void link_ask(struct link *link, link_callback *answered, void *context, const struct slice *argv,
               size_t argc);
 #define LINK_ASK(link, answered, context, ...)                                                     \
@@ -85,4 +88,10 @@ static inline struct slice link_text(const struct resp_value *reply) {
 
 static inline bool link_error_is(const struct resp_value *reply, const char *start) {
     return reply->type == REPLY_ERROR && slice_starts_with(link_text(reply), slice_of(start));
+}
+
+// A cluster's node did not run the command, because the slot is elsewhere or on its way there.
+static inline bool link_is_redirection(const struct resp_value *reply) {
+    return link_error_is(reply, "MOVED ") || link_error_is(reply, "ASK ") ||
+           link_error_is(reply, "TRYAGAIN ");
 }

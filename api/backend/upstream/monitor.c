@@ -241,6 +241,7 @@ bool monitor_start(struct monitor *monitor, const struct redis_url *url,
         .stop = {stop},
         .failure = failure};
     if (config->sentinel_password) {
+        monitor->control_url.has_sentinel_password = true;
         *monitor->control_url.user = '\0';
         snprintf(monitor->control_url.password, sizeof url->password, "%s",
                  config->sentinel_password);

@@ -23,12 +23,12 @@ struct probe {
     // What it last said.
     bool has_tried, has_answered;
     struct buffer replicas; // the endpoints of those that are online
-    bool refuses_config, has_log, syncs_every_second, refuses_subscription, lacks_notifications;
+    bool refuses_config, syncs_each_write, refuses_subscription, lacks_notifications;
 
     // Replicas that have come online and that the cluster or the Sentinels do not list yet.
     int online_before, unlisted_floor;
     int64_t floor_ends_ns;
-    bool is_unreplicated, has_warned_of_syncs;
+    bool is_unreplicated;
     struct key_events events;
 };
 
@@ -44,7 +44,8 @@ static void refuse(struct probe *probe, const struct resp_value *error, const ch
 
 // Asking.
 
-static void on_wait_tried(struct link *link, const struct resp_value *reply, void *permission) {
+static void on_permission_tried(struct link *link, const struct resp_value *reply,
+                                void *permission) {
     if (reply)
         refuse(CONTAINER_OF(link, struct probe, link), reply, permission);
 }
@@ -99,15 +100,14 @@ static void on_config(struct link *link, const struct resp_value *reply, void *c
         probe->refuses_config = link_error_is(reply, "NOPERM") || link_error_is(reply, "ERR");
         probe->lacks_notifications |= probe->refuses_config;
         if (probe->refuses_config && probe->is_primary)
-            hidden_key_touch(link, slot_map_any_slot(probe->probes->map, &probe->endpoint));
+            hidden_key_touch(link, slot_map_next_slot(probe->probes->map, &probe->endpoint, -1),
+                             NULL, NULL);
         return;
     }
-    struct slice policy = link_text(resp_field(reply, "appendfsync"));
-    // With appendfsync no, WAITAOF would never end.
-    probe->has_log = link->server_version >= FIRST_VERSION_WITH_WAITAOF &&
-                     slice_is(link_text(resp_field(reply, "appendonly")), "yes") &&
-                     !slice_is(policy, "no");
-    probe->syncs_every_second = slice_is(policy, "everysec");
+    // WAITAOF does not bring a sync forward: with everysec, each write would take up to a second.
+    probe->syncs_each_write = link->server_version >= FIRST_VERSION_WITH_WAITAOF &&
+                              slice_is(link_text(resp_field(reply, "appendonly")), "yes") &&
+                              slice_is(link_text(resp_field(reply, "appendfsync")), "always");
     probe->lacks_notifications =
         !key_events_are_enabled(link_text(resp_field(reply, "notify-keyspace-events")));
 }
@@ -137,8 +137,12 @@ static void on_opened(struct link *link) {
     probe->refuses_config = false;
     if (probe->is_primary)
         key_events_subscribe(link, on_subscribed, probe);
-    if (probe->probes->topology->wanted_replicas)
-        LINK_ASK(link, on_wait_tried, "wait", SLICE("WAIT"), SLICE("0"), SLICE("1"));
+    // Neither of these has an effect, but each is refused to a user who lacks the permission.
+    if (probe->probes->topology->wanted_replicas) {
+        LINK_ASK(link, on_permission_tried, "wait", SLICE("WAIT"), SLICE("0"), SLICE("1"));
+        LINK_ASK(link, on_permission_tried, "set and ~" HIDDEN_PREFIX "*", SLICE("SET"),
+                 SLICE(HIDDEN_PREFIX "absent"), SLICE(""), SLICE("XX"));
+    }
     ask(probe);
 }
 
@@ -237,17 +241,12 @@ static void report_health(struct probe *probe, int healthy) {
                        ENDPOINT_ARGS(probe->endpoint));
 }
 
-// WAITAOF would wait for ever for a replica that has no log, so each is asked.
+// WAITAOF would wait for ever for a replica that never syncs, so each is asked.
 static int count_replica_logs(struct probe *primary) {
     int count = 0;
     for (size_t i = 0; i < endpoints_count(&primary->replicas); i++)
-        count += need_probe(primary->probes, endpoints_at(&primary->replicas, i), false)->has_log;
-    if (primary->syncs_every_second && !primary->has_warned_of_syncs)
-        notice_warning("the primary at " ENDPOINT_FORMAT
-                       " has appendfsync everysec, so each write waits up to a second for its log; "
-                       "set appendfsync always",
-                       ENDPOINT_ARGS(primary->endpoint));
-    primary->has_warned_of_syncs = primary->syncs_every_second;
+        count += need_probe(primary->probes, endpoints_at(&primary->replicas, i), false)
+                     ->syncs_each_write;
     return count;
 }
 
@@ -256,7 +255,7 @@ static struct write_quorum quorum_of(struct probe *probe, int listed) {
     int healthy = count_healthy(probe, listed);
     report_health(probe, healthy);
     struct write_quorum quorum = {wanted == ALL_HEALTHY_REPLICAS ? healthy : (int)wanted};
-    if (quorum.replicas && probe->has_log) {
+    if (quorum.replicas && probe->syncs_each_write) {
         int logs = count_replica_logs(probe);
         quorum.primary_logs = 1;
         quorum.replica_logs = MIN(logs, quorum.replicas);

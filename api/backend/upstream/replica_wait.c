@@ -2,6 +2,7 @@
 
 #include "api/backend/upstream/hidden_key.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/number.h"
 
 #define TIMEOUT_NS (3000 * NS_PER_MS)
@@ -27,12 +28,43 @@ static void finish_writes(struct replica_wait *wait, const char *why) {
 
 // NULL if the quorum has been reached.
 static const char *shortfall(const struct replica_wait *wait, struct write_quorum quorum) {
+    if (wait->lacks_marker)
+        return "it accepted no write to a key of structd's own";
     if (wait->reached.replicas < quorum.replicas)
         return "too few answered in time";
     if (wait->reached.primary_logs < quorum.primary_logs ||
         wait->reached.replica_logs < quorum.replica_logs)
         return "an append-only file was not synced in time";
     return NULL;
+}
+
+static void on_marked(struct link *link, const struct resp_value *reply, void *context) {
+    struct replica_wait *wait = context;
+    if (!reply || reply->type != REPLY_ERROR)
+        return;
+    if (link_error_is(reply, "OOM ") || link_is_redirection(reply))
+        wait->lacks_marker = true;
+    else
+        failure_set(&wait->refusal, "%.*s", SLICE_ARGS(link_text(reply)));
+}
+
+// From Redis 7.2 on, WAIT covers only this connection's last change. But a write that changed
+// nothing, such as the retry of an unconfirmed SADD or of an Idempotency-Key, vouches for what is
+// there already. A change of our own, the marker, makes WAIT cover all that the primary has.
+static void send_marker(struct replica_wait *wait) {
+    bool is_retry = wait->lacks_marker, is_cluster = wait->topology->mode == MODE_CLUSTER;
+    wait->lacks_marker = false;
+    if (is_retry && is_cluster) {
+        struct slot_map *map = topology_copy(wait->topology, &(uint64_t){0});
+        wait->slot = slot_map_next_slot(map, &wait->link->endpoint, wait->slot);
+        memory_free(map);
+    }
+    if (is_cluster && wait->slot < 0)
+        return;
+    if (is_retry)
+        hidden_key_force_touch(wait->link, wait->slot, on_marked, wait);
+    else
+        hidden_key_touch(wait->link, wait->slot, on_marked, wait);
 }
 
 static link_callback on_reply;
@@ -68,19 +100,13 @@ static void on_reply(struct link *link, const struct resp_value *reply, void *co
         topology_request_refresh(wait->topology);
     if (why && !is_refused && !TAILQ_EMPTY(&wait->writes) &&
         clock_monotonic_ns() < wait->deadline_ns) {
+        if (wait->lacks_marker)
+            send_marker(wait);
         send_attempt(wait, quorum);
         return;
     }
     finish_writes(wait, why);
     wait->ended(wait);
-}
-
-// From Redis 7.2 on, WAIT covers only this connection's last change. But a write that changed
-// nothing, such as the retry of an unconfirmed SADD or of an Idempotency-Key, vouches for what is
-// there already. A change of our own makes WAIT cover all that the primary has.
-static void send_marker(struct replica_wait *wait) {
-    if (wait->slot >= 0 || wait->topology->mode != MODE_CLUSTER)
-        hidden_key_touch(wait->link, wait->slot);
 }
 
 static void start(struct task *task) {
@@ -90,6 +116,7 @@ static void start(struct task *task) {
     wait->deadline_ns = clock_monotonic_ns() + TIMEOUT_NS;
     wait->reached = (struct write_quorum){0};
     *wait->refusal.message = '\0';
+    wait->lacks_marker = false;
     send_marker(wait);
     send_attempt(wait, wait->quorum(wait));
 }

@@ -24,7 +24,8 @@ struct replica_wait {
     // Only these functions change the rest.
     bool is_running; // nothing else may be sent on the link
     bool is_scheduled;
-    int slot; // one that the node has, or negative
+    bool lacks_marker; // the node has refused it, for a reason that another attempt can avoid
+    int slot;          // one that the node has, or negative
     struct task start;
     int64_t deadline_ns;
     size_t awaited;

@@ -74,6 +74,23 @@ enum resp_progress resp_scan(struct resp_scan *scan, struct slice input) {
     return RESP_COMPLETE;
 }
 
+enum resp_progress resp_skip(struct resp_scan *scan, struct slice *input) {
+    size_t arrived = MIN(scan->unskipped, input->len);
+    *input = slice_skip(*input, arrived);
+    scan->unskipped -= arrived;
+    if (scan->unskipped || !scan->missing)
+        return scan->unskipped ? RESP_INCOMPLETE : RESP_COMPLETE;
+    enum resp_progress progress = resp_scan(scan, *input);
+    if (progress == RESP_INCOMPLETE && scan->wanted > input->len) {
+        scan->unskipped = scan->wanted - input->len;
+        scan->len = input->len;
+        scan->missing--;
+    }
+    *input = slice_skip(*input, scan->len);
+    scan->len = scan->wanted = 0;
+    return progress;
+}
+
 static struct resp_value text_value(enum reply_kind type, struct slice text) {
     return (struct resp_value){type, .str = text.data, .len = text.len};
 }

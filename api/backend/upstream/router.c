@@ -48,7 +48,7 @@ static void finish(struct node_request *request, const struct resp_value *reply)
     buffer_free(&request->commands);
     *request = (struct node_request){request->done,         request->router,
                                      request->to,           request->has_user_script,
-                                     request->will_confirm, request->connection};
+                                     request->will_confirm, .connection = request->connection};
     request->done(request, reply);
     buffer_free(&error);
 }
@@ -98,7 +98,8 @@ static void transmit(struct node_request *request) {
         replica_wait_schedule(&request->connection->wait, request->to.slot);
     if (request->asking)
         LINK_ASK(link, answered, request, SLICE("ASKING"));
-    link_send(link, buffer_slice(&request->commands), request->count, answered, request);
+    link_send(link, buffer_slice(&request->commands), request->count, request->max_reply, answered,
+              request);
 }
 
 static void transmit_unsent(struct node_connection *connection) {
@@ -112,8 +113,10 @@ static void connection_opened(struct link *link) {
     transmit_unsent(CONTAINER_OF(link, struct node_connection, link));
 }
 
+// A refusal may mean that the node has become a replica, so it reconnects as leave_replica does.
 static void wait_ended(struct replica_wait *wait) {
-    if (*wait->refusal.message) // as leave_replica does
+    if (*wait->refusal.message &&
+        !slice_starts_with(slice_of(wait->refusal.message), SLICE("NOPERM")))
         link_close(wait->link, wait->refusal.message);
     else
         transmit_unsent(CONTAINER_OF(wait, struct node_connection, wait));
@@ -130,8 +133,8 @@ static struct write_quorum current_quorum(struct replica_wait *wait) {
 static void connection_closed(struct link *link, const char *why) {
     struct node_connection *connection = CONTAINER_OF(link, struct node_connection, link);
     struct router *router = connection->router;
-    if (!TAILQ_EMPTY(
-            &connection->unsent)) // otherwise the upstream may just have closed an idle link
+    // With nothing unsent, the upstream may just have closed an idle link.
+    if (!TAILQ_EMPTY(&connection->unsent))
         connection->pause_ends_ns = clock_monotonic_ns() + RECONNECT_PAUSE_NS;
     fail_all(&connection->unsent, why);
     const struct map_node *preferred =
@@ -148,8 +151,8 @@ static void update_quorum(struct node_connection *connection, const struct slot_
 }
 
 static size_t kind_of(const struct node_request *request) {
-    bool is_apart = request->to.with_writes && request->router->topology->wanted_replicas;
-    return (is_apart ? KIND_WRITES : 0) | (request->to.in_resp3 ? KIND_RESP3 : 0);
+    bool may_wait = request->to.with_writes && request->router->topology->wanted_replicas;
+    return (may_wait ? KIND_WRITES : 0) | (request->to.in_resp3 ? KIND_RESP3 : 0);
 }
 
 static struct node_connection *connection_to(struct router *router, const struct endpoint *endpoint,
@@ -263,9 +266,7 @@ static void redirect(struct node_request *request, struct slice error) {
 }
 
 static bool is_redirection(const struct router *router, const struct resp_value *reply) {
-    return reply->type == REPLY_ERROR && router_is_cluster(router) &&
-           (link_error_is(reply, "MOVED ") || link_error_is(reply, "ASK ") ||
-            link_error_is(reply, "TRYAGAIN "));
+    return reply->type == REPLY_ERROR && router_is_cluster(router) && link_is_redirection(reply);
 }
 
 // Reconnecting helps where the host name resolves to the new primary by now.
@@ -312,6 +313,16 @@ void node_request_add_written(struct node_request *request, size_t argc, const s
 
 bool node_request_confirm(struct node_request *request, struct unconfirmed_write *write) {
     return replica_wait_add(&request->connection->wait, write, request->to.slot);
+}
+
+bool node_request_is_connected(const struct node_request *request) {
+    return request->connection->link.state == LINK_READY;
+}
+
+void node_request_send_next(struct node_request *request, const struct node_request *unconfirmed) {
+    request->router->request_count++;
+    request->connection = unconfirmed->connection;
+    TAILQ_INSERT_HEAD(&request->connection->unsent, request, siblings);
 }
 
 void node_request_send(struct node_request *request) {

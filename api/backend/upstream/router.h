@@ -24,6 +24,7 @@ struct node_request {
     struct destination to;
     bool has_user_script; // which can answer a false redirection
     bool will_confirm;    // node_request_confirm is likely to follow
+    size_t max_reply;     // as for link_send. It is zero again when `done` is called.
 
     // Private, and zero at first.
     struct node_connection *connection;
@@ -50,3 +51,7 @@ void node_request_add_written(struct node_request *request, size_t argc, const s
 void node_request_send(struct node_request *request);
 // From within `done`, for a request `with_writes` that the node has answered: as replica_wait_add.
 bool node_request_confirm(struct node_request *request, struct unconfirmed_write *write);
+// These two are for the `done` of a write that was not confirmed. If its connection is still open,
+// `request` can go on it, ahead of all that was held back during the WAIT.
+bool node_request_is_connected(const struct node_request *request);
+void node_request_send_next(struct node_request *request, const struct node_request *unconfirmed);

@@ -18,11 +18,11 @@ size_t slot_map_find(const struct slot_map *map, const struct endpoint *node) {
     return index;
 }
 
-int slot_map_any_slot(const struct slot_map *map, const struct endpoint *node) {
+int slot_map_next_slot(const struct slot_map *map, const struct endpoint *node, int previous) {
     size_t index = slot_map_find(map, node);
-    for (int slot = 0; slot < SLOT_COUNT; slot++)
-        if (map->owners[slot] == index)
-            return slot;
+    for (int slot = previous + 1; slot <= previous + SLOT_COUNT; slot++)
+        if (map->owners[slot % SLOT_COUNT] == index)
+            return slot % SLOT_COUNT;
     return -1;
 }
 

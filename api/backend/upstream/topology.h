@@ -51,8 +51,8 @@ struct slot_map *slot_map_parse(const struct resp_value *ranges, const struct en
 struct slot_map *slot_map_copy(const struct slot_map *map);
 // The node's index, or `node_count` if it is not in the map.
 size_t slot_map_find(const struct slot_map *map, const struct endpoint *node);
-// A slot that the node has, or -1.
-int slot_map_any_slot(const struct slot_map *map, const struct endpoint *node);
+// The node's first slot after `previous`, which may be -1, wrapping round. -1 if it has none.
+int slot_map_next_slot(const struct slot_map *map, const struct endpoint *node, int previous);
 
 // Takes ownership of the map, and returns whether it differs from the previous one.
 bool topology_update(struct topology *topology, struct slot_map *map);
