@@ -120,6 +120,7 @@ paths:
         - {name: if_value, in: query, schema: {type: string}, description: Only if it is a string with this value.}
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
@@ -138,6 +139,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         content:
@@ -175,6 +177,7 @@ paths:
           description: Only if this is the current value; otherwise a 412.
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200':
@@ -298,6 +301,11 @@ paths:
                 if_value:
                   $ref: '#/components/schemas/Value'
                   description: Only if this is the current value; otherwise a 412.
+                wait:
+                  $ref: '#/components/schemas/Seconds'
+                  description: >-
+                    With a condition, wait this long for it to hold; then a 412. Those who wait with
+                    `If-None-Match: *` are served oldest first.
             example: {value: hello, ttl: 60}
           application/octet-stream: {schema: {type: string, format: binary}}
       responses:
@@ -320,6 +328,7 @@ paths:
           description: Only if this is the current value; otherwise a 412.
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
@@ -528,6 +537,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: true
@@ -557,6 +567,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: true
@@ -585,6 +596,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
@@ -623,6 +635,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: true
@@ -666,6 +679,7 @@ paths:
         - $ref: '#/components/parameters/InitialTtl'
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Removed'}
@@ -775,6 +789,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
@@ -817,6 +832,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: true
@@ -1080,6 +1096,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
@@ -1117,6 +1134,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         content:
@@ -1135,6 +1153,7 @@ paths:
         - $ref: '#/components/parameters/InitialTtl'
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Removed'}
@@ -1475,6 +1494,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
@@ -1512,6 +1532,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: true
@@ -1544,6 +1565,7 @@ paths:
         - $ref: '#/components/parameters/InitialTtl'
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Removed'}
@@ -2019,6 +2041,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
@@ -2425,6 +2448,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
@@ -2646,6 +2670,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
@@ -2757,6 +2782,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
@@ -2798,6 +2824,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: true
@@ -2825,6 +2852,7 @@ paths:
         - $ref: '#/components/parameters/InitialTtl'
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Removed'}
@@ -2908,6 +2936,7 @@ paths:
         - $ref: '#/components/parameters/InitialTtl'
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: true
@@ -2936,6 +2965,7 @@ paths:
         - $ref: '#/components/parameters/InitialTtl'
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: true
@@ -2964,6 +2994,7 @@ paths:
         - $ref: '#/components/parameters/InitialTtl'
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
@@ -3051,6 +3082,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Deleted'}
@@ -3087,6 +3119,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: true
@@ -3120,6 +3153,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:
         required: true
@@ -3149,6 +3183,7 @@ paths:
         - $ref: '#/components/parameters/InitialTtl'
         - $ref: '#/components/parameters/IfMatch'
         - $ref: '#/components/parameters/IfNoneMatch'
+        - $ref: '#/components/parameters/ConditionWait'
         - $ref: '#/components/parameters/IdempotencyKey'
       responses:
         '200': {$ref: '#/components/responses/Removed'}
@@ -3716,6 +3751,11 @@ components:
       in: query
       schema: {$ref: '#/components/schemas/Seconds'}
       description: Set the written key's time to live.
+    ConditionWait:
+      name: wait
+      in: query
+      schema: {$ref: '#/components/schemas/Seconds'}
+      description: With a condition, wait this long for it to hold; then a 412.
     InitialTtl:
       name: initial_ttl
       in: query

@@ -7,7 +7,8 @@
 
 static const struct param *const of_any_route[] = {&param_encoding, NULL};
 static const struct param *const of_any_events[] = {&param_ticket, NULL};
-static const struct param *const of_any_write[] = {&param_ttl, &param_initial_ttl, NULL};
+static const struct param *const of_any_write[] = {&param_ttl, &param_initial_ttl, &param_wait,
+                                                   NULL};
 
 static const struct param *const *list_of(const struct route *route, size_t index) {
     const struct param *const *lists[LIST_COUNT] = {

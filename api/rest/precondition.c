@@ -116,3 +116,31 @@ void precondition_add(struct request *request) {
     *condition = (struct condition){ask, judge, request};
     condition_add(condition);
 }
+
+int64_t precondition_wait_ms(const struct request *request) {
+    int64_t wait_ms = request_integer(request, &param_wait, 0);
+    for (const struct param *const *own = request->route->takes; wait_ms && own && *own; own++)
+        if (*own == &param_wait)
+            return 0;
+    return wait_ms;
+}
+
+bool precondition_begin_wait(struct request *request) {
+    int64_t wait_ms = precondition_wait_ms(request);
+    if (!wait_ms)
+        return false;
+    if (!precondition_is_given(request))
+        return request_fail(request, PROBLEM_BAD_REQUEST,
+                            "Here 'wait' needs a condition to wait for: If-None-Match, If-Match or "
+                            "'if_value'.");
+    if (!request_waits(request) || !is_any(request->headers[HEADER_IF_NONE_MATCH]) ||
+        request->headers[HEADER_IF_MATCH].data || request_argument(request, &param_if_value) ||
+        !subject_is_key(request))
+        return false;
+    struct step *step =
+        REQUEST_STEP(request, "AWAITABSENT", request->key, arena_integer(request->arena, wait_ms));
+    request_require(request, step, PROBLEM_PRECONDITION_FAILED,
+                    "It exists already, so nothing was changed.");
+    request->first_step = NULL; // the route's answers begin after this one
+    return true;
+}

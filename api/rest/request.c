@@ -273,12 +273,13 @@ bool request_bind(struct request *request) {
     request->conditions = request->last_condition = NULL;
     request->again = request->handles_ttl = false;
     request->unit->sends_bare_value = route->type != TYPE_NONE && wants_bare_value(request);
+    bool waits_in_line = precondition_begin_wait(request);
     if (route->bind && has_one_ttl(request))
         route->bind(request);
     if (route->flags & ROUTE_WRITES && !request->handles_ttl && !request->problem &&
         request->key.data)
         request_expire(request, request->key);
-    if (!request->problem && precondition_is_given(request) &&
+    if (!request->problem && !waits_in_line && precondition_is_given(request) &&
         (request->method != GET || has_write(request)))
         precondition_add(request);
     if (UNLIKELY(request_ticket(request)) && has_write(request) && request_check_access(request))

@@ -2,6 +2,7 @@
 
 #include "api/rest/condition.h"
 #include "api/rest/idempotency.h"
+#include "api/rest/precondition.h"
 #include "api/state/worker.h"
 
 // Only a condition on something that differs at each read, such as a random sample, gets this far.
@@ -9,7 +10,7 @@
 
 // Each stage names the next in `run->stage`, or NULL at the end. It returns false if it has left
 // the run to be continued later.
-static run_stage bind_round, ask_conditions, judge_conditions, shape_round;
+static run_stage bind_round, ask_conditions, judge_conditions, end_wait, shape_round;
 
 static bool submit(struct run *run, bool provisional, run_stage *next) {
     const struct unit *unit = &run->job.unit;
@@ -36,6 +37,8 @@ static bool bind_round(struct run *run) {
     if (!request->conditions)
         return submit(run, run->provisional, shape_round);
     run->plan = memcpy(ARENA_NEW(request->arena, struct unit), request->unit, sizeof *run->plan);
+    int64_t wait_ms = precondition_wait_ms(request);
+    run->wait_ends_ms = wait_ms ? clock_monotonic_ns() / NS_PER_MS + wait_ms : 0;
     return ask_conditions(run);
 }
 
@@ -43,6 +46,31 @@ static bool ask_conditions(struct run *run) {
     unit_reset(run->request->unit);
     conditions_ask(run->request, run->plan->steps);
     return submit(run, true, judge_conditions);
+}
+
+// Waits until one of the reads answers otherwise. An idempotency record ends the wait at once, as a
+// mismatch, since the request may have taken effect before.
+static bool await_change(struct run *run, struct steps reads, int64_t wait_ms) {
+    struct unit *unit = run->request->unit;
+    unit_reset(unit);
+    for (struct step *read = reads.first; read; read = read->next) {
+        read->test = GUARD_EQUAL;
+        read->expected = reply_reader_at(&run->judged, read->mark);
+    }
+    unit->guards = reads;
+    UNIT_ADD(unit, "AWAITCHANGE", run->request->key, arena_integer(unit->arena, wait_ms));
+    unit->may_wait = true;
+    unit->idempotency = run->plan->idempotency;
+    unit->idempotency.fingerprint++;
+    unit->idempotency.takes = true;
+    return submit(run, true, end_wait);
+}
+
+static bool end_wait(struct run *run) {
+    if (run->job.unit.outcome != UNIT_GUARD_FAILED)
+        run->wait_ends_ms = 0;
+    run->stage = run->job.unit.outcome == UNIT_CANCELLED ? NULL : ask_conditions;
+    return true;
 }
 
 static bool judge_conditions(struct run *run) {
@@ -56,6 +84,7 @@ static bool judge_conditions(struct run *run) {
         run->stage = NULL;
         return true;
     }
+    bool may_change = unit->outcome == UNIT_DONE;
     struct slice failed_condition = conditions_judge(request);
     struct steps reads = conditions_reads(unit);
     struct reply spare = run->judged;
@@ -63,6 +92,9 @@ static bool judge_conditions(struct run *run) {
     *unit = *run->plan;
     unit->reply = spare;
     reply_reset(&unit->reply);
+    int64_t wait_ms = run->wait_ends_ms ? run->wait_ends_ms - clock_monotonic_ns() / NS_PER_MS : 0;
+    if (failed_condition.data && may_change && wait_ms > 0)
+        return await_change(run, reads, wait_ms);
 
     // A failed condition still goes to the backend, which may have an idempotency record of this
     // request from when the condition held.
@@ -122,6 +154,8 @@ static void job_done(struct job *job) {
     int64_t began = clock_monotonic_ns();
     if (proceed(run))
         run->finished(run);
+    else if (job->state == JOB_WAITING && job->waits)
+        job->waits(job);
     if (watch)
         stopwatch_add(watch, began);
 }

@@ -25,6 +25,7 @@ struct run {
     struct unit *plan;   // the request's own unit, while its conditions are read
     struct reply judged; // what they read
     size_t attempts;
+    int64_t wait_ends_ms; // on the monotonic clock; 0 unless it may wait for its condition
 };
 
 // These return true if they have finished; otherwise `finished` is called later.

@@ -17,6 +17,11 @@ bool subject_is_named(const struct request *request) {
     return strstr(request->route->path, "/{key}") != NULL;
 }
 
+bool subject_is_key(const struct request *request) {
+    return subject_is_named(request) && !member_kind_of(request->route) &&
+           !request_text(request, &param_pointer).len;
+}
+
 void subject_ask_existence(const struct request *request, struct unit *unit) {
     struct slice pointer = request_text(request, &param_pointer);
     if (pointer.len) {

@@ -7,6 +7,8 @@
 extern const struct param param_pointer;
 
 bool subject_is_named(const struct request *request);
+// Whether it is that whole key, and not a part of it.
+bool subject_is_key(const struct request *request);
 
 // Adds one read, which subject_exists interprets. That may loosen the read's test as a guard.
 void subject_ask_existence(const struct request *request, struct unit *unit);

@@ -140,12 +140,12 @@ static bool run_steps(struct engine_worker *worker, struct unit *unit) {
             return false;
         if (!run_step(worker, unit, step) && unit->mode == UNIT_STRICT)
             return stop_unit(unit, UNIT_STOPPED, step);
-        if (UNLIKELY(step->test) && !step_passes(step, step_reply(unit, step)))
-            return stop_unit(unit, UNIT_GUARD_FAILED, step);
         // A woken unit runs again from its first step, so it may wait only if no earlier step
         // wrote.
         if (dispatch->wants_wait && unit->may_wait && !has_written)
             return true;
+        if (UNLIKELY(step->test) && !step_passes(step, step_reply(unit, step)))
+            return stop_unit(unit, UNIT_GUARD_FAILED, step);
     }
     return false;
 }

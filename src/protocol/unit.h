@@ -74,9 +74,10 @@ struct unit {
     struct arena *arena; // holds the steps; the arguments are borrowed and must outlive the unit
     struct steps guards, steps;
     enum unit_mode mode;
-    bool resp3;    // the client speaks RESP3, in which a few commands answer in another shape
-    bool may_wait; // a blocking command waits, instead of timing out at once
-    bool dry_run;  // runs only as far as its last guard, and is rolled back
+    bool resp3;     // the client speaks RESP3, in which a few commands answer in another shape
+    bool may_wait;  // a blocking command waits, instead of timing out at once
+    bool dry_run;   // runs only as far as its last guard, and is rolled back
+    bool is_behind; // upstream: an older request waits for the same key to be absent
     bool rendered_in_parts;      // the reply limit applies to each answer, not to their sum
     bool sends_bare_value;       // a string answer is not rendered as JSON
     bool divisible;              // a cluster may run each step, and each key of UNLINK, apart

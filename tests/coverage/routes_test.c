@@ -90,8 +90,9 @@ static void compare_parameters(const struct route *route, const json_t *operatio
         gather_schema(described,
                       json_object_get(json_object_get(content, "application/json"), "schema"));
 
-    // Every write takes these, and the document leaves them out where nothing remains to expire.
-    for (const struct param *const *ttl = PARAMS(&param_ttl, &param_initial_ttl); *ttl; ttl++) {
+    // Every write takes these, and the document leaves them out where they are of no use.
+    for (const struct param *const *ttl = PARAMS(&param_ttl, &param_initial_ttl, &param_wait); *ttl;
+         ttl++) {
         if (route->flags & ROUTE_WRITES && json_object_get(described, (*ttl)->name))
             gather_params(taken, PARAMS(*ttl), false);
     }

@@ -107,6 +107,13 @@ void blocked_wait(struct blocked_keys *blocked, struct blocked_client *client) {
     blocked->waiter_count += client->waits;
 }
 
+bool blocked_is_first(struct blocked_keys *blocked, const struct blocked_client *client) {
+    pthread_mutex_lock(&blocked->lock);
+    bool is_first = TAILQ_FIRST(&client->entries[0].queue->entries)->client == client;
+    pthread_mutex_unlock(&blocked->lock);
+    return is_first;
+}
+
 static void wake_queue(const struct wait_queue *queue) {
     for (const struct queue_entry *entry = TAILQ_FIRST(&queue->entries); entry;
          entry = queue->wakes_all ? TAILQ_NEXT(entry, siblings) : NULL)

@@ -38,6 +38,8 @@ struct blocked_client *blocked_add(struct blocked_keys *blocked,
                                    const struct block_request *request);
 // The attempt found nothing: its keys have to be tracked.
 void blocked_wait(struct blocked_keys *blocked, struct blocked_client *client);
+// Whether it is the oldest in the queue of its first key.
+bool blocked_is_first(struct blocked_keys *blocked, const struct blocked_client *client);
 // Wakes the next client in each queue. This client's task is not posted afterwards.
 void blocked_remove(struct blocked_keys *blocked, struct blocked_client *client);
 

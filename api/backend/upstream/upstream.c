@@ -24,8 +24,9 @@ struct upstream_job {
     struct execution *execution;
     struct fanout *fanout;
     struct blocked_client *client; // if it may wait
-    bool is_stale;                 // it was woken during this attempt
-    int64_t recheck_ms;            // if not 0, it grows up to what the unit asks for
+    bool wants_lock;    // so it must not overtake an older waiter, even when a timer wakes both
+    bool is_stale;      // it was woken during this attempt
+    int64_t recheck_ms; // if not 0, it grows up to what the unit asks for
 };
 
 static struct upstream_backend *upstream_of(struct backend *backend) {
@@ -53,6 +54,9 @@ static execution_done on_executed;
 
 static bool attempt(struct job *job) {
     job->upstream->is_stale = false;
+    job->unit.is_behind =
+        job->upstream->wants_lock &&
+        !blocked_is_first(upstream_of(job->backend)->blocked, job->upstream->client);
     job->upstream->execution = execution_start(&upstream_of(job->backend)->session, &job->unit,
                                                (struct destination){ANY_SLOT}, on_executed, job);
     return job->upstream->execution != NULL;
@@ -105,7 +109,10 @@ static void block_on_keys(struct job *job) {
     struct key_positions keys = command_keys(step->command, step->argv, step->argc);
     struct upstream_backend *self = upstream_of(job->backend);
     struct block_request request = {self->loop, &job->woken, step->argv + keys.first, keys.count};
-    if (policy_of(step->command) == POLICY_EMULATED) {
+    if (step->command->type == TYPE_NONE) {
+        job->upstream->wants_lock = strcmp(step->command->name, "awaitabsent") == 0;
+        request.queue = job->upstream->wants_lock ? SLICE("absent") : (struct slice){0};
+    } else if (policy_of(step->command) == POLICY_EMULATED) {
         // A consumer that holds entries may have a full window, so it must not head a queue. It
         // rechecks early, since an acknowledgement is likely to come soon.
         job->upstream->recheck_ms = holds_entries(step);

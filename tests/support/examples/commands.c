@@ -17,6 +17,8 @@ const struct example example_commands[] = {
     {ROLE_READ, "TYPE @string", "+string"},
     {ROLE_READ, "DESCRIBE @string", "['string', 'int', 2, ..., 1000000]"},
     {ROLE_READ, "DUMP @string", "'SD...10...'"},
+    {ROLE_READ, "AWAITABSENT @new 1", "1"},
+    {ROLE_READ, "AWAITCHANGE @string 1", "nil"},
     {ROLE_READ, "TTL @string", "1000"},
     {ROLE_READ, "PTTL @string", "1000000"},
     {ROLE_READ, "EXPIRETIME @string", "1800001000"},

@@ -143,3 +143,20 @@ function emulated.randomkey(_, plan)
     return false
 end
 
+-- src/commands/keys/await.c says what these two mean. A hash field's expiry is found by polling.
+local function wait_for_change(words)
+    local ttl = call('pttl', words[2])
+    return {assert(tonumber(words[3]:match('^%d+$'))), ttl >= 0 and math.min(ttl + 1, 1000) or 1000}
+end
+
+function emulated.awaitabsent(words, plan)
+    if not plan.is_behind and call('exists', words[2]) == 0 then
+        return 1
+    end
+    return 0, wait_for_change(words)
+end
+
+function emulated.awaitchange(words)
+    return false, wait_for_change(words)
+end
+

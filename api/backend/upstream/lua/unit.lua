@@ -290,10 +290,10 @@ local function take_step(step)
     step.answer, failed, step.wait = run_step(step, is_undoable)
     if failed and plan.strict then
         return {'stopped', 0, step.place, step.answer}
-    elseif step.test and not guard_holds(step, step.answer) then
-        return {'guard', 0, step.place, false}
     elseif step.wait and plan.may_wait and not written then
         return {'waits', 0, step.place, step.wait}
+    elseif step.test and not guard_holds(step, step.answer) then
+        return {'guard', 0, step.place, false}
     elseif may_have_written(step) then
         written, types = true, {}
     end
