@@ -68,6 +68,7 @@ static int encode(lua_State *lua) {
     size_t bytes = 0;
     if (!measure(lua, 1, &bytes))
         return luaL_error(lua, "Cannot serialise, excessive nesting (%d)", MAX_DEPTH + 1);
+    budget_require(lua, bytes); // with the holes and keys that were counted last
     // cjson sizes its buffer with an int, at six bytes for each of a string's.
     luaL_argcheck(lua, bytes < 128 * MIB, 1, "too large to encode");
     return call_original(lua);

@@ -285,7 +285,7 @@ static void no_script_outgrows_the_memory_limit(void **state) {
         "return pcall(string.rep, 'x', 1e9)",
         "return #cjson.decode('[' .. ('[],'):rep(1e5) .. '0]')",
         "local s = ('x'):rep(1e5) while true do redis.call('rpush', 'l', s) end",
-        "cjson.encode_sparse_array(false, 0) return #cjson.encode({[2e7] = 1})",
+        "cjson.encode_sparse_array(false, 0) return #cjson.encode({[2e9] = 1})",
         "local t = {1} for i = 1, 15 do t = {t, t, t, t} end return #cmsgpack.pack(t)",
         "redis.call('setbit', 'b', 8e7, 1) return #redis.call('get', 'b')",
         RETURN_DOUBLED,
