@@ -59,7 +59,9 @@ browserTest(
     await visit.sees(/^1 key$/);
     assert.equal(await page.getByRole('button', { name: /Edit|Delete|New key/ }).count(), 0);
     await page.getByRole('tree').press('Delete');
-    await visit.row('shop:name').click();
+    visit.curl('PUT /string/shop:name', { value: 'Twig' }, '-H', `Authorization: Bearer ${admin}`);
+    await visit.sees('Twig');
+    assert.equal(await visit.dialog.count(), 0);
     await visit.open('overview');
     await visit.sees('limited to some keys');
     await visit.sees('shop:name');

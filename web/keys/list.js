@@ -79,7 +79,9 @@ export class KeyList {
 
   /** @param {Folder} root */
   show(root = this.#root) {
-    const cursorId = this.#rows[this.#cursor] && idOf(this.#rows[this.#cursor]);
+    // An unused cursor stays at the top, and does not sink with the row that arrived first.
+    const isUsed = this.#cursor > 0 || document.activeElement === this.element;
+    const cursorId = isUsed && this.#rows[this.#cursor] && idOf(this.#rows[this.#cursor]);
     this.#root = root;
     this.#rows = root.rows((folder, parent) => this.#isOpen(folder, parent), this.#selected);
     const moved = this.#rows.findIndex((row) => idOf(row) === cursorId);

@@ -63,6 +63,8 @@ function writer() {
       ownWrites.tell();
       if (!isUnanswered(error)) throw error;
       unanswered.set(id, key);
+      // The server's own problems say what became of the write.
+      if (error instanceof ApiError && error.code) throw error;
       throw new ApiError(0, `${messageOf(error)} ${UNANSWERED}`);
     }
   };
@@ -90,21 +92,26 @@ export function seenBlock({ text }) {
 /**
  * @param {Seen} before
  * @param {Seen} now
- * @param {false | HTMLElement} override Offered only if `now` is what the user meant.
+ * @param {string | undefined} override
+ * @param {() => unknown} accept Runs the write on `now`.
  */
-function conflictNote(before, now, override) {
-  if (now.text === null)
+function conflictNote(before, now, override, accept) {
+  if (now.hasShifted) {
+    const shifted = 'The elements have shifted, so nothing was changed.';
+    if (now.text === null) return problem(shifted);
+    return problem(`${shifted} This position now holds:`, seenBlock(now));
+  }
+  if (now.text === null && before.text === null)
     return problem(
-      before.text === null
-        ? 'Another client was in the way, so nothing was changed. Try again.'
-        : 'It is no longer there, so nothing was changed.',
+      'Another client was in the way, so nothing was changed.',
+      button('Try again', accept),
     );
-  const message = now.hasShifted
-    ? 'The elements have shifted, so nothing was changed. This position now holds:'
-    : before.text === null
+  if (now.text === null) return problem('It is no longer there, so nothing was changed.');
+  const message =
+    before.text === null
       ? 'There is already one of that name, so nothing was changed. It holds:'
       : 'This was changed elsewhere, so nothing was changed here. It now holds:';
-  return problem(message, seenBlock(now), !now.hasShifted && override);
+  return problem(message, seenBlock(now), override && button(override, accept, 'danger'));
 }
 
 /** @param {Action} action */
@@ -140,9 +147,7 @@ export function openAction(action) {
       if (!seen || !(error instanceof ApiError) || error.status !== PRECONDITION_FAILED)
         throw error;
       const now = await seen.reread();
-      const { override = '' } = action;
-      const offer = override !== '' && button(override, () => submit(now), 'danger');
-      return conflictNote(seen, now, offer);
+      return conflictNote(seen, now, action.override, () => submit(now));
     }
   }
 
