@@ -64,6 +64,7 @@ static void conditions_judge_status_body_and_bounds(void **state) {
         {"'path':'/hash/none','body':{}", 412},
         {"'path':'/hash/h','equals':{'size':2,'next':null,'fields':{'a':'1','b':'x'}}", 200},
         {"'path':'/hash/h','equals':{'size':2,'next':null,'fields':{'b':'x'}}", 412},
+        {"'path':'/geo/z/none','status':404", 200},
         {"'path':'/hash/none','equals':null", 412},
         {"'path':'/hash/h/a','below':{'value':2}", 200},
         {"'path':'/hash/h/a','below':{'value':1}", 412},

@@ -25,7 +25,7 @@ local function write(out, item)
     elseif kind == 'number' then
         out[#out + 1] = string.format(':%.0f\r\n', item)
     elseif not item then
-        out[#out + 1] = '$-1\r\n'
+        out[#out + 1] = out.null or '$-1\r\n'
     elseif item.err then
         out[#out + 1] = '-' .. item.err:gsub('[\r\n]', ' ') .. '\r\n'
     elseif item.ok or item.digits then
@@ -41,8 +41,8 @@ local function write(out, item)
     return out
 end
 
-local function encode(item)
-    return table.concat(write({}, item))
+local function encode(item, null)
+    return table.concat(write({null = null}, item))
 end
 
 -- Gives each step its place, its words and the place of its keys. False if one has too many words.
@@ -144,7 +144,8 @@ end
 
 local function guard_holds(guard, answer)
     if guard.test == 'equal' then -- an error's words depend on where the command ran
-        return is_error(answer) and guard.expected:find('^%-') or encode(answer) == guard.expected
+        return is_error(answer) and guard.expected:find('^%-') or encode(answer) == guard.expected or
+               encode(answer, '*-1\r\n') == guard.expected -- Lua cannot tell RESP2's nulls apart
     elseif guard.test == 'present' then
         return type(answer) == 'string'
     elseif guard.test == 'within' then
