@@ -140,7 +140,7 @@ static void the_size_of_a_reply_is_limited(void **state) {
     assert_answer(ask(http, "POST /batch",
                       repeated("{\"atomic\":true,\"requests\":[", 10000,
                                "{\"path\":\"/string/k\"},", ITEM "]}")),
-                  409, NULL);
+                  413, NULL);
     assert_in_range(ask(http, "POST /redis/pipeline",
                         repeated("[", 5000, "[\"get\",\"k\"],[\"getex\",\"k\"],", "[\"ping\"]]"))
                         ->body.len,
