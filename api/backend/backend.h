@@ -30,6 +30,7 @@ struct job {
     uint64_t position; // the furthest in the log that any of its units has seen
     struct backend *backend;
     struct waiter waiter;
+    size_t wait_share; // of --max-buffered, for its places in the keys' queues
     struct task woken;
     struct timer timeout, recheck;
     void (*try_again)(struct job *job);
@@ -71,6 +72,7 @@ struct backend {
     void (*stop_observing)(struct backend *backend, struct observer *observer);
     // If set: as engine_next_expiry.
     int64_t (*next_expiry)(struct backend *backend, const struct observer *observer);
+    struct quota *buffered; // set by the worker
 };
 
 // For backends: makes `woken`, `timeout` and `recheck` each call `try_again`.

@@ -8,6 +8,8 @@
 #define MAX_COMMIT_DELAY_NS NS_PER_MS
 
 #define QUICK_RETRIES 16
+// About what a waiter takes for each key, beside its name.
+#define WAIT_BYTES_PER_KEY 192
 
 struct embedded {
     struct backend backend;
@@ -106,6 +108,7 @@ static bool finish_or_await_commit(struct embedded *embedded, struct job *job) {
 static void stop_waiting(struct embedded *embedded, struct job *job) {
     engine_stop_waiting(embedded->worker, &job->waiter);
     job_cancel_wakeups(job, embedded->loop);
+    quota_hold(embedded->backend.buffered, &job->wait_share, 0);
 }
 
 // The woken waiter usually runs within a turn or two of the loop, unless its worker is busy.
@@ -160,6 +163,24 @@ static void wake(struct waiter *waiter) {
     loop_post(embedded_of(job->backend)->loop, &job->woken);
 }
 
+static size_t cost_of_waiting(const struct unit *unit) {
+    size_t cost = 0;
+    for (const struct step *step = unit->steps.first; step; step = step->next) {
+        struct key_positions keys = command_keys(step->command, step->argv, step->argc);
+        for (size_t i = 0; i < key_positions_total(&keys); i++)
+            cost += WAIT_BYTES_PER_KEY + step->argv[key_positions_at(&keys, i)].len;
+    }
+    return cost;
+}
+
+static void refuse_wait(struct job *job) {
+    reply_reset(&job->unit.reply);
+    reply_error_as(&job->unit.reply, ERROR_UNAVAILABLE,
+                   "UNAVAILABLE clients hold too much of --max-buffered to wait for so many keys");
+    job->unit.outcome = UNIT_REFUSED;
+    job->state = JOB_IDLE;
+}
+
 static bool start_job(struct embedded *embedded, struct job *job) {
     uint64_t congested_until = engine_congested_until(embedded->engine, &job->unit);
     job->deferred = congested_until;
@@ -168,7 +189,16 @@ static bool start_job(struct embedded *embedded, struct job *job) {
         queue_until_committed(embedded, job);
         return false;
     }
-    return run_job(embedded, job) && finish_or_await_commit(embedded, job);
+    struct quota *buffered = embedded->backend.buffered;
+    size_t cost = job->unit.may_wait ? cost_of_waiting(&job->unit) : 0;
+    if (UNLIKELY(cost > QUOTA_UNCOUNTED) && cost > quota_room(buffered, 0)) {
+        refuse_wait(job);
+        return true;
+    }
+    if (run_job(embedded, job))
+        return finish_or_await_commit(embedded, job);
+    quota_hold(buffered, &job->wait_share, cost);
+    return false;
 }
 
 static bool submit(struct backend *backend, struct job *job) {

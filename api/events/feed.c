@@ -24,11 +24,11 @@ struct feed {
 
     // Under the lock.
     LIST_HEAD(, feed_reader) waiting;
-    size_t readers;
     struct feed_result result;
     uint64_t digest;
     uint64_t result_run, latest_run; // runs are numbered, across all feeds, as they begin
-    int64_t interval_ms;
+    uint32_t readers;
+    int32_t interval_ms;
     bool is_stale;  // its keys have changed since the latest run began
     bool is_urgent; // a new reader needs a run, whatever the interval
 

@@ -17,7 +17,7 @@ struct feed_spec {
     const struct slice *keys;
     size_t key_count;
     size_t hint;         // the first reader's is used
-    int64_t interval_ms; // between runs; the readers' least is used
+    int32_t interval_ms; // between runs; the readers' least is used
     bool heeds_ttl;      // run it again when something expires, without waiting for the sweep
 };
 

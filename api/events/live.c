@@ -126,7 +126,7 @@ struct subscription *live_subscribe(struct request *request) {
     struct slice target =
         arena_printf(request->arena, "%.*s?%.*s", SLICE_ARGS(request->path), SLICE_ARGS(query));
     feed_join(&live->reader, &(struct feed_spec){prepare, target, keys, key_count,
-                                                 .interval_ms = every_ms, .heeds_ttl = true});
+                                                 .interval_ms = live->every_ms, .heeds_ttl = true});
     return &live->subscription;
 }
 

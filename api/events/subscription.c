@@ -193,7 +193,7 @@ void subscription_fail(struct subscription *subscription, enum problem problem, 
     if (set->events.open) {
         send_problem(subscription, problem, detail);
     } else {
-        subscription->first_problem = problem;
+        subscription->first_problem = (uint8_t)problem;
         subscription->first_detail = arena_copy(set->events.request->arena, detail).data;
     }
     if (final)

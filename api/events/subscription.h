@@ -31,8 +31,8 @@ struct subscription {
     bool has_position;
 
     // The rest is private.
-    bool started, is_ready, is_failing, ended, awaits_commit;
-    enum problem first_problem; // one that came before the response began
+    bool started : 1, is_ready : 1, is_failing : 1, ended : 1, awaits_commit : 1;
+    uint8_t first_problem; // an enum problem that came before the response began
     const char *first_detail;
     const struct subscription_type *type;
     struct subscription_set *set;

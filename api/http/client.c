@@ -58,30 +58,46 @@ struct address client_address(const struct client *client) {
     return address;
 }
 
-static struct slice last_response(enum problem problem, struct slice detail, struct arena *arena) {
+static struct slice problem_text(enum problem problem, struct slice detail, struct arena *arena) {
     struct buffer body = {0};
     struct json_writer json = {.out = &body};
     json_write_object_start(&json);
     problem_write_members(&json, problem, detail);
     json_write_object_end(&json);
+    struct slice text = arena_copy(arena, buffer_slice(&body));
+    buffer_free(&body);
+    return text;
+}
+
+static struct slice last_response(enum problem problem, struct slice detail, struct arena *arena) {
+    struct slice body = problem_text(problem, detail, arena);
     int status = problem_status(problem);
     char date[sizeof "Thu, 01 Jan 1970 00:00:00 GMT"];
     strftime(date, sizeof date, "%a, %d %b %Y %T GMT",
              gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
-    struct slice response =
-        arena_printf(arena,
-                     "HTTP/1.1 %d %s\r\nDate: %s\r\nConnection: close\r\n"
-                     "Content-Type: application/problem+json; charset=utf-8\r\n"
-                     "Cache-Control: no-store\r\nContent-Length: %zu\r\n\r\n%.*s\n",
-                     status, MHD_get_reason_phrase_for((unsigned)status), date, body.len + 1,
-                     SLICE_ARGS(buffer_slice(&body)));
-    buffer_free(&body);
-    return response;
+    return arena_printf(arena,
+                        "HTTP/1.1 %d %s\r\nDate: %s\r\nConnection: close\r\n"
+                        "Content-Type: application/problem+json; charset=utf-8\r\n"
+                        "Cache-Control: no-store\r\nContent-Length: %zu\r\n\r\n%.*s\n",
+                        status, MHD_get_reason_phrase_for((unsigned)status), date, body.len + 1,
+                        SLICE_ARGS(body));
 }
 
-struct slice http_refusal(const struct server *server, struct slice why, struct arena *arena) {
+struct slice http_refusal(const struct server *server, struct slice why, struct slice request,
+                          struct arena *arena) {
     // With TLS just close: a handshake is too costly for a server at its limit.
-    return server->tls ? SLICE("") : last_response(PROBLEM_UNAVAILABLE, why, arena);
+    if (server->tls)
+        return SLICE("");
+    if (!slice_starts_with(request, SLICE("GET ")) ||
+        !memmem(request.data, request.len, "text/event-stream", strlen("text/event-stream")))
+        return last_response(PROBLEM_UNAVAILABLE, why, arena);
+    // EventSource gives up for good on a 503, or on a response that its page may not read.
+    return arena_printf(
+        arena,
+        "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: text/event-stream\r\n"
+        "Cache-Control: no-store\r\nAccess-Control-Allow-Origin: *\r\n\r\n"
+        "event: problem\ndata: %s\n\n" EVENTS_RETRY_LATER,
+        problem_text(PROBLEM_UNAVAILABLE, why, arena).data);
 }
 
 void client_send_problem(struct client *client) {

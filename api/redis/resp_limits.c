@@ -77,7 +77,8 @@ void resp_release_limits(struct resp_connection *connection) {
     loop_stop_timer(connection->worker->loop, &connection->usage.check);
 }
 
-struct slice resp_refusal(const struct server *server, struct slice why, struct arena *arena) {
+struct slice resp_refusal(const struct server *server, struct slice why, struct slice request,
+                          struct arena *arena) {
     if (server->config.resp_tls) // a handshake is too costly for a server at its limit
         return SLICE("");
     // Clients know this error by its first words.

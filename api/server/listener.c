@@ -8,10 +8,19 @@
 
 #define ACCEPTS_PER_EVENT 32
 #define PAUSE_MS 100
+// What a refused client is told depends on its request, which is awaited this long, for a few.
+#define REFUSAL_WAIT_MS 100
+#define REFUSALS_AWAITED 4
 #define LARGEST_UNREAD (16 * KIB)
 // Every worker watches the listening socket, so that a busy one does not delay new connections.
 // EPOLLEXCLUSIVE wakes only one of them.
 #define ACCEPT_EVENTS (EPOLLIN | EPOLLEXCLUSIVE)
+
+struct refusal {
+    struct acceptor *acceptor; // NULL while it is not in use
+    struct watch watch;
+    struct timer timeout;
+};
 
 // One worker's watch on the listening socket.
 struct acceptor {
@@ -19,6 +28,7 @@ struct acceptor {
     struct worker *worker;
     struct watch watch;
     struct timer pause;
+    struct refusal refusals[REFUSALS_AWAITED];
 };
 
 struct listener {
@@ -49,7 +59,7 @@ static void adopt_on_worker(struct task *task) {
     memory_free(handoff);
 }
 
-static void refuse_connection(const struct listener *listener, int fd) {
+static void send_refusal(const struct listener *listener, int fd) {
     struct connections *connections = listener->server->connections;
     struct arena arena = {0};
     struct slice why = arena_printf(&arena,
@@ -58,20 +68,51 @@ static void refuse_connection(const struct listener *listener, int fd) {
                                     connections->most);
     if (!connections->refused++)
         notice_warning("%s", why.data);
-    struct slice refusal = listener->refuse(listener->server, why, &arena);
+    // Also because closing with input unread would reset the connection.
+    char *input = arena_alloc(&arena, LARGEST_UNREAD);
+    ssize_t got = recv(fd, input, LARGEST_UNREAD, 0);
+    struct slice request = {input, (size_t)MAX(got, 0)};
+    struct slice refusal = listener->refuse(listener->server, why, request, &arena);
     send(fd, refusal.data, refusal.len, MSG_NOSIGNAL);
-    // Closing with input unread would reset the connection.
-    recv(fd, arena_alloc(&arena, LARGEST_UNREAD), LARGEST_UNREAD, 0);
     close(fd);
     arena_free(&arena);
 }
 
-static void assign_to_worker(struct listener *listener, int fd, const struct address *peer) {
+static void end_refusal(struct refusal *refusal) {
+    loop_watch(refusal->acceptor->worker->loop, &refusal->watch, 0);
+    loop_stop_timer(refusal->acceptor->worker->loop, &refusal->timeout);
+    send_refusal(refusal->acceptor->listener, refusal->watch.fd);
+    refusal->acceptor = NULL;
+}
+
+static void request_arrived(struct watch *watch, uint32_t events) {
+    end_refusal(CONTAINER_OF(watch, struct refusal, watch));
+}
+
+static void refusal_timed_out(struct timer *timer) {
+    end_refusal(CONTAINER_OF(timer, struct refusal, timeout));
+}
+
+static void refuse_connection(struct acceptor *acceptor, int fd) {
+    for (size_t i = 0; i < REFUSALS_AWAITED; i++) {
+        struct refusal *refusal = &acceptor->refusals[i];
+        if (refusal->acceptor)
+            continue;
+        *refusal = (struct refusal){acceptor, {fd, request_arrived}, {refusal_timed_out}};
+        loop_watch(acceptor->worker->loop, &refusal->watch, EPOLLIN);
+        loop_start_timer(acceptor->worker->loop, &refusal->timeout, REFUSAL_WAIT_MS);
+        return;
+    }
+    send_refusal(acceptor->listener, fd);
+}
+
+static void assign_to_worker(struct acceptor *acceptor, int fd, const struct address *peer) {
+    struct listener *listener = acceptor->listener;
     const struct server *server = listener->server;
     // Count the connection now, so that those not yet taken over by a worker cannot pass the limit.
     if (server->connections->open++ >= server->connections->most) {
         server->connections->open--;
-        refuse_connection(listener, fd);
+        refuse_connection(acceptor, fd);
         return;
     }
     struct worker *worker = &server->workers[listener->assigned++ % server->worker_count];
@@ -87,7 +128,7 @@ static void accept_some(struct watch *watch, uint32_t events) {
         int fd = accept4(watch->fd, (struct sockaddr *)&peer.socket, &peer.len,
                          SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd >= 0) {
-            assign_to_worker(acceptor->listener, fd, &peer);
+            assign_to_worker(acceptor, fd, &peer);
             continue;
         }
         if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
@@ -126,6 +167,10 @@ struct listener *listener_open(struct server *server, struct address *address,
 void listener_close(struct listener *listener) {
     if (!listener)
         return;
+    for (size_t i = 0; i < listener->server->worker_count; i++)
+        for (size_t j = 0; j < REFUSALS_AWAITED; j++)
+            if (listener->acceptors[i].refusals[j].acceptor)
+                close(listener->acceptors[i].refusals[j].watch.fd);
     address_stop_listening(&listener->address, listener->fd);
     memory_free(listener);
 }

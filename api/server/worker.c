@@ -45,6 +45,7 @@ void worker_init(struct worker *worker, struct server *server) {
                               .stop_checks_left = GRACE_MS / STOP_CHECK_MS};
     TAILQ_INIT(&worker->event_queue);
     worker->backend = database_new_backend(server->database, worker->loop);
+    worker->backend->buffered = server->buffered;
 }
 
 static void *work(void *argument) {

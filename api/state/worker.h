@@ -26,6 +26,7 @@ struct worker {
 // Takes over an accepted, non-blocking socket. Runs on the worker's thread.
 typedef void connection_adopter(struct worker *worker, int fd, const struct address *peer);
 
-// Returns the bytes to send a client that is refused at --max-connections.
+// Returns the bytes to send a client that is refused at --max-connections, and has sent `request`
+// so far.
 typedef struct slice connection_refuser(const struct server *server, struct slice why,
-                                        struct arena *arena);
+                                        struct slice request, struct arena *arena);

@@ -34,7 +34,9 @@ void keyspace_free(struct keyspace *keyspace) {
         struct stripe *stripe = &keyspace->stripes[i];
         for (size_t space = 0; space < SPACE_COUNT; space++)
             table_free(&stripe->tables[space], entry_free);
+        enum memory_use use = memory_set_use(MEMORY_SCRATCH);
         table_free(&stripe->waits, NULL);
+        memory_set_use(use);
         for (size_t kind = 0; kind < DEADLINE_KINDS; kind++)
             deadlines_free(&keyspace->deadlines[kind][i]);
         pthread_mutex_destroy(&stripe->lock);

@@ -2,6 +2,8 @@
 //
 // key ─ queue ─ lane ─ link, link, ...   oldest first
 //             └ lane ─ link, ...
+//
+// All of it is scratch memory, so that waiting never evicts a key.
 #include "keyspace/wait.h"
 
 #include <sys/queue.h>
@@ -109,10 +111,12 @@ static struct wait_queue *queue_for(struct keyspace *keyspace, struct slice name
     struct wait_queue *queue = table_find(waits, name, hash);
     if (queue)
         return queue;
-    queue = memory_alloc(sizeof *queue + name.len);
+    queue = memory_resize_scratch(NULL, sizeof *queue + name.len);
     *queue = (struct wait_queue){.hash = hash, .name_len = name.len};
     slice_copy_to(queue->name, name);
+    enum memory_use use = memory_set_use(MEMORY_SCRATCH);
     table_insert(waits, queue, hash);
+    memory_set_use(use);
     return queue;
 }
 
@@ -122,7 +126,7 @@ static struct lane *lane_for(struct wait_queue *queue, const struct wait *wait) 
         if (lane->type == wait->type && lane->shared == wait->shared &&
             lane->by_name == wait->by_name && lane_is_named(lane, wait->lane))
             return lane;
-    lane = memory_alloc(sizeof *lane + wait->lane.len);
+    lane = memory_resize_scratch(NULL, sizeof *lane + wait->lane.len);
     *lane = (struct lane){.queue = queue,
                           .type = wait->type,
                           .shared = wait->shared,
@@ -135,7 +139,7 @@ static struct lane *lane_for(struct wait_queue *queue, const struct wait *wait) 
 }
 
 static void add_links(struct lock_scope *scope, struct waiter *waiter, const struct wait *wait) {
-    waiter->links = memory_alloc(wait->key_count * sizeof *waiter->links);
+    waiter->links = memory_resize_scratch(NULL, wait->key_count * sizeof *waiter->links);
     waiter->link_count = wait->key_count;
     for (size_t i = 0; i < wait->key_count; i++) {
         struct lane *lane = lane_for(queue_for(scope->keyspace, wait->keys[i]), wait);
@@ -207,17 +211,19 @@ static void unlink_from_lane(struct lock_scope *scope, struct wait_link *link) {
         return;
     }
     LIST_REMOVE(lane, siblings);
-    memory_free(lane);
+    memory_free_scratch(lane);
     if (LIST_EMPTY(&queue->lanes)) {
+        enum memory_use use = memory_set_use(MEMORY_SCRATCH);
         table_remove(&keyspace_stripe(scope->keyspace, queue->hash)->waits, queue, queue->hash);
-        memory_free(queue);
+        memory_set_use(use);
+        memory_free_scratch(queue);
     }
 }
 
 void wait_leave(struct lock_scope *scope, struct waiter *waiter) {
     for (size_t i = 0; i < waiter->link_count; i++)
         unlink_from_lane(scope, &waiter->links[i]);
-    memory_free(waiter->links);
+    memory_free_scratch(waiter->links);
     waiter->links = NULL;
     waiter->link_count = 0;
     waiter->stripes = 0;

@@ -146,6 +146,24 @@ static void an_endless_pop_that_is_not_read_stops_taking(void **state) {
     http_client_close(deaf);
 }
 
+static void a_full_server_tells_a_request_for_events_to_retry(void **state) {
+    struct config config = http_config();
+    config.max_connections = 1;
+    struct http *http = http_open(config);
+    assert_ok(http, "GET /health");
+    // The request is awaited only briefly, so on a stalled machine it may come too late.
+    char text[1024] = "";
+    for (int tries = 0; tries < 20 && !strstr(text, "event: problem"); tries++) {
+        int fd = send_by_hand(http, "GET /watch");
+        ssize_t got = read(fd, text, sizeof text - 1);
+        text[MAX(got, 0)] = '\0';
+        close(fd);
+    }
+    assert_non_null(strstr(text, "\r\n\r\nevent: problem\ndata: {\"status\":503"));
+    assert_non_null(strstr(text, "}\n\nretry: 1000\n\n"));
+    http_close(http);
+}
+
 static void open_streams_are_told_of_a_shutdown(void **state) {
     const char *requests[] = {"GET /list/q/pop/left", "GET /stream/s", "GET /watch",
                               "GET /channel/c"};
@@ -175,6 +193,7 @@ int main(void) {
         HTTP_TEST(a_subscriber_that_does_not_read_is_dropped_and_delays_nobody),
         HTTP_TEST(a_follower_that_does_not_read_is_paused_and_misses_nothing),
         HTTP_TEST(an_endless_pop_that_is_not_read_stops_taking),
+        cmocka_unit_test(a_full_server_tells_a_request_for_events_to_retry),
         cmocka_unit_test(open_streams_are_told_of_a_shutdown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -80,22 +80,28 @@ static void prepare_page(struct request *request, struct slice id, size_t count)
 
 // Followers.
 
+// What ends the response of a lone follower. It is apart so that one in /events is small.
+struct ending {
+    struct follow *follow;
+    int64_t left; // of the request's `limit`
+    int64_t wait_ms;
+    struct timer timeout;
+};
+
 struct follow {
     struct subscription subscription; // its position is the last entry that was sent
     struct feed_reader reader;
     struct shared_bytes *page; // that it is sending, or NULL
     size_t offset;             // there
-    enum { FROM_OLDEST, FROM_END, FROM_ID } start;
+    struct ending *ending;     // or NULL
     struct stream_id start_after;
-    bool has_start;   // the first page, which only finds where to start, has been read
-    bool was_reached; // the stream has had the position, which `after` may have put in the future
-    bool was_deleted; // since then, so the next page is read from the beginning
-    int64_t passed;   // entries ever added up to the position, as far as is known
-    int64_t left;     // of the request's `limit`
-    size_t batch;     // grows while entries prove small
-    int64_t wait_ms;
-    struct timer timeout;
-    size_t id_len;
+    int64_t passed; // entries ever added up to the position, as far as is known
+    uint16_t batch; // grows while entries prove small
+    uint16_t key_len;
+    bool from_end;
+    bool has_start;    // the first page, which only finds where to start, has been read
+    bool was_reached;  // the stream has had the position, which `after` may have put in the future
+    bool was_deleted;  // since then, so the next page is read from the beginning
     struct page_id id; // of the page that it reads
     char key[];
 };
@@ -119,7 +125,7 @@ static void read_after(struct follow *follow, struct stream_id after) {
     if (follow->reader.feed && stream_id_equal(follow->id.after, after))
         return;
     follow->id.after = after;
-    struct slice id = {(const char *)&follow->id, follow->id_len};
+    struct slice id = {(const char *)&follow->id, sizeof follow->id + follow->key_len};
     struct slice key = slice_skip(id, sizeof follow->id);
     feed_join(&follow->reader, &(struct feed_spec){prepare_page, id, &key, 1, follow->batch});
 }
@@ -129,12 +135,13 @@ static void find_start(struct follow *follow, struct stream_bounds bounds) {
     // An ID that was sent to the client is one that the stream had, unless it only echoed `after`.
     follow->was_reached =
         subscription->has_position && !stream_id_equal(subscription->position, follow->start_after);
-    if (!subscription->has_position && follow->start == FROM_OLDEST)
+    bool from_oldest = !follow->from_end && stream_id_is_zero(follow->start_after);
+    if (!subscription->has_position && from_oldest)
         follow->passed = bounds.removed;
     if (!subscription->has_position)
-        subscription->position = follow->start == FROM_ID    ? follow->start_after
-                                 : follow->start == FROM_END ? bounds.last
-                                                             : bounds.max_trimmed;
+        subscription->position = from_oldest        ? bounds.max_trimmed
+                                 : follow->from_end ? bounds.last
+                                                    : follow->start_after;
     follow->has_start = subscription->has_position = true;
     follow->was_reached |= !stream_id_less(bounds.last, subscription->position);
 }
@@ -183,9 +190,9 @@ static void close_page(struct follow *follow) {
     if (!stream_id_less(position, page.bounds.last))
         follow->passed = page.bounds.removed + page.bounds.size;
     if (follow->page->len >= PAGE_BYTES)
-        follow->batch = page.count;
+        follow->batch = (uint16_t)page.count;
     else if (page.count)
-        follow->batch = MIN(MAX(follow->batch, 2 * page.count), LARGEST_BATCH);
+        follow->batch = (uint16_t)MIN(MAX(follow->batch, 2 * page.count), LARGEST_BATCH);
     shared_bytes_release(follow->page);
     follow->page = NULL;
     read_after(follow, follow->was_deleted ? STREAM_ID_ZERO : position);
@@ -224,8 +231,10 @@ static void send_entry(struct follow *follow) {
     follow->passed++;
     subscription->position = entry.id;
     subscription_send(subscription, follow->page, json, true);
-    loop_stop_timer(subscription->worker->loop, &follow->timeout);
-    if (--follow->left == 0)
+    if (!follow->ending)
+        return;
+    loop_stop_timer(subscription->worker->loop, &follow->ending->timeout);
+    if (--follow->ending->left == 0)
         events_end(subscription_events(subscription));
 }
 
@@ -243,17 +252,18 @@ static bool pull(struct subscription *subscription) {
             subscription_send_position(subscription);
         return true;
     }
-    if (follow->wait_ms && !follow->timeout.place)
-        loop_start_timer(subscription->worker->loop, &follow->timeout, follow->wait_ms);
+    struct ending *ending = follow->ending;
+    if (ending && ending->wait_ms && !ending->timeout.place)
+        loop_start_timer(subscription->worker->loop, &ending->timeout, ending->wait_ms);
     return false;
 }
 
 // Time in which a page is still being read, or the client is not reading, is no silence.
 static void timed_out(struct timer *timer) {
-    struct follow *follow = CONTAINER_OF(timer, struct follow, timeout);
+    struct follow *follow = CONTAINER_OF(timer, struct ending, timeout)->follow;
     struct events *events = subscription_events(&follow->subscription);
     if (follow->reader.is_new || events_are_backed_up(events))
-        loop_start_timer(follow->subscription.worker->loop, timer, follow->wait_ms);
+        loop_start_timer(follow->subscription.worker->loop, timer, follow->ending->wait_ms);
     else
         events_time_out(events);
 }
@@ -261,7 +271,8 @@ static void timed_out(struct timer *timer) {
 static void stop(struct subscription *subscription) {
     struct follow *follow = follow_of(subscription);
     feed_leave(&follow->reader);
-    loop_stop_timer(subscription->worker->loop, &follow->timeout);
+    if (follow->ending)
+        loop_stop_timer(subscription->worker->loop, &follow->ending->timeout);
     shared_bytes_release(follow->page);
     follow->page = NULL;
 }
@@ -290,14 +301,18 @@ struct subscription *stream_follow(struct request *request) {
     struct follow *follow = subscription_new(request, &type, sizeof *follow + request->key.len);
     follow->subscription.position_tag = (uint32_t)digest_stable(request->key, 0) | 1;
     follow->reader = (struct feed_reader){request->worker, &follow->subscription.woken};
-    follow->start = from_end ? FROM_END : stream_id_is_zero(after) ? FROM_OLDEST : FROM_ID;
+    follow->from_end = from_end;
     follow->start_after = after;
-    follow->left = request_integer(request, &param_limit, INT64_MAX);
     follow->batch = 1;
-    follow->wait_ms = request_integer(request, &param_wait, 0);
-    follow->timeout.fire = timed_out;
+    if (!request->in_batch) {
+        follow->ending = ARENA_NEW(request->arena, struct ending);
+        *follow->ending = (struct ending){follow,
+                                          request_integer(request, &param_limit, INT64_MAX),
+                                          request_integer(request, &param_wait, 0),
+                                          {timed_out}};
+    }
     follow->id.base64 = request->json.base64;
-    follow->id_len = sizeof follow->id + request->key.len;
+    follow->key_len = (uint16_t)request->key.len; // it came in a URL
     slice_copy_to(follow->key, request->key);
     read_after(follow, STREAM_ID_MAX);
     return &follow->subscription;
