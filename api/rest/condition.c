@@ -84,7 +84,7 @@ struct slice conditions_judge(struct request *request) {
     struct request verdict = {.arena = request->arena};
     struct unit ended = *unit;
     const struct step *failed = unit->failed_step;
-    bool read_failed = steps_place_of(&reads, failed);
+    bool read_failed = failed && steps_place_of(&reads, failed);
     const struct request *failed_item = failed && !read_failed ? failed->tag : NULL;
     unit->outcome = UNIT_DONE; // for the conditions whose reads did run
     for (struct condition *condition = request->conditions; condition;

@@ -364,7 +364,7 @@ static void a_batch_does_what_its_items_do_one_by_one_or_nothing(void **state) {
                                 : (first + random_below(&random, 8)) % COUNT_OF(writes);
             if (!add_write(http, &random, choice, items + strlen(items)))
                 continue;
-            strcat(items, ",");
+            memcpy(items + strlen(items), ",", sizeof ",");
             assert_fails_at(http_askf(http, BATCH("%s" FAILS), items), 409, "out_of_range",
                             ++count);
         }
