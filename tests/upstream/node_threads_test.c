@@ -457,6 +457,30 @@ static void a_watcher_gets_the_upstreams_notifications(void **state) {
     http_close(http);
 }
 
+static void a_watcher_hears_nothing_of_a_rollback(void **state) {
+    struct fixture *self = *state;
+    assert_resp(&self->direct, "CONFIG SET notify-keyspace-events KAn", "+OK");
+    assert_resp(&self->direct, "SET old 1", "+OK");
+    struct http *http = http_open(config_of(self));
+    struct http_client *watcher = events_open(http, "GET /watch");
+#define CHANGES                                                                                    \
+    "POST /batch {'atomic':true,'requests':[{'method':'DELETE','path':'/key/old'},"                \
+    "{'method':'PUT','path':'/set/new/a'},"
+    assert_status(self->b, CHANGES "{'method':'POST','path':'/string/n/incr?max=0'}]}", 409);
+    assert_status(self->b, "POST /hash/h/incr {'field':'f','max':0}", 409);
+    // The condition makes this one run twice, first as a trial.
+    assert_ok(self->b,
+              CHANGES "{'method':'PUT','path':'/set/new/b','headers':{'If-None-Match':'*'}}]}");
+    assert_resp(&self->direct, "SET last 1", "+OK");
+    assert_event(watcher, "data: {'key':'old','type':null,'change':'deleted'}");
+    assert_event(watcher, "data: {'key':'new','type':'set','change':'created'}");
+    assert_event(watcher, "data: {'key':'new','type':'set','change':'updated'}");
+    assert_event(watcher, "data: {'key':'last','type':'string','change':'created'}");
+    assert_resp(&self->direct, "KEYS __*undo*", "[]");
+    http_client_close(watcher);
+    http_close(http);
+}
+
 static int watch_status(const struct http *http) {
     struct http_client *client = http_client_open(http->port);
     http_send(client, "GET /watch\nAccept: text/event-stream");
@@ -498,6 +522,7 @@ int main(void) {
         NODE_TEST(what_an_upstream_cannot_do_is_refused_with_the_reason),
         NODE_TEST(a_command_that_the_upstream_lacks_stops_a_unit_before_any_write),
         NODE_TEST(a_watcher_gets_the_upstreams_notifications),
+        NODE_TEST(a_watcher_hears_nothing_of_a_rollback),
         NODE_TEST(notifications_are_detected_where_config_is_forbidden),
         NODE_TEST(redis_clients_are_served_in_resp2),
         NODE_TEST(redis_clients_are_served_in_resp3),

@@ -135,6 +135,7 @@ static void on_push(struct link *link, const struct resp_value *push) {
 static void on_opened(struct link *link) {
     struct probe *probe = CONTAINER_OF(link, struct probe, link);
     probe->refuses_config = false;
+    key_events_free(&probe->events);
     if (probe->is_primary)
         key_events_subscribe(link, on_subscribed, probe);
     // Neither of these has an effect, but each is refused to a user who lacks the permission.

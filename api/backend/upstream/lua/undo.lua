@@ -282,8 +282,25 @@ local function run_noted(step, run, plan)
     return answer
 end
 
+-- The notifications of this hidden key tell key_events.c where the script's writes begin and end,
+-- and whether they were rolled back. Its TTL ends them if the script dies.
+local marker
+
+local function remove_marker(is_rolled_back)
+    if marker and is_rolled_back then
+        redis.pcall('persist', marker)
+    end
+    if marker then
+        redis.pcall('del', marker)
+    end
+end
+
 -- Calls `run`, which runs the step's command, so that it can be rolled back. Returns the answer.
 function undo.run(step, run, plan)
+    if not marker then
+        marker = plan.aside .. 'marker'
+        redis.pcall('set', marker, '', 'px', 1000)
+    end
     local ran, answer = pcall(run_noted, step, run, plan)
     if ran then
         return answer
@@ -295,6 +312,7 @@ function undo.commit()
     for _, key in ipairs(set_aside) do
         redis.call('unlink', key)
     end
+    remove_marker(false)
 end
 
 function undo.roll_back(plan)
@@ -306,6 +324,7 @@ function undo.roll_back(plan)
             error('ERR the rollback failed, and some changes remain: ' .. answer.err, 0)
         end
     end
+    remove_marker(true)
 end
 
 -- Postponing. A message cannot be taken back, nor can a stream's last ID or what was removed from a
