@@ -42,6 +42,22 @@ static void a_lock_has_one_holder(void **state) {
     }
 }
 
+// A release needs the holder's value, so it fails if two clients were given the lock at once.
+static void a_lock_that_is_waited_for_goes_to_each_client_in_turn(void **state) {
+    struct crowd *crowd = *state;
+    for (size_t i = 0; i < CLIENTS; i++)
+        send_from(crowd, i, "PUT /string/lock {'value':%zu,'ttl':30,'wait':60}\nIf-None-Match: *",
+                  i);
+    for (size_t served = 0; served < CLIENTS; served++) {
+        size_t holder = 0;
+        while (!http_arrives(crowd->clients[holder], 0))
+            holder = (holder + 1) % CLIENTS;
+        assert_answer(http_receive(crowd->clients[holder]), 200, NULL);
+        assert_answer(http_askf(crowd->http, "DELETE /string/lock?if_value=%zu", holder), 200,
+                      NULL);
+    }
+}
+
 static void a_sliding_window_admits_exactly_its_limit(void **state) {
     struct crowd *crowd = *state;
     size_t admitted = 0;
@@ -192,6 +208,7 @@ static void repeats_at_the_same_moment_count_once(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CROWD_TEST(a_lock_has_one_holder),
+        CROWD_TEST(a_lock_that_is_waited_for_goes_to_each_client_in_turn),
         CROWD_TEST(a_sliding_window_admits_exactly_its_limit),
         CROWD_TEST(each_users_like_counts_once),
         CROWD_TEST(only_the_latest_holder_of_a_lock_gets_past_the_fence),
