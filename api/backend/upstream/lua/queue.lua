@@ -329,11 +329,11 @@ function Consumption.reread_own(self)
 end
 
 function Consumption.claim_idle(self)
-    local options, passed, passed_time = self.options, 0, nil
+    local options, passed, passed_time, claimed = self.options, 0, nil, {}
     self.recheck = math.max(options.claim, CLAIM_RETRY_MS)
     while Consumption.may_go_on(self) do
         local pending, time = index_seek(self.group, self.group.held, options.since, passed, self.now)
-        if not pending then
+        if not pending or claimed[pending[ID]] then
             break
         elseif idle_of(pending) < options.claim then
             self.recheck = options.claim - pending[IDLE]
@@ -342,6 +342,7 @@ function Consumption.claim_idle(self)
             (options.pending or options.window or self.has[pending[ID]]) then
             passed, passed_time = passed + 1, time
         else
+            claimed[pending[ID]] = true
             Consumption.retry(self, pending)
         end
     end
