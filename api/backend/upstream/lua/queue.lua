@@ -251,6 +251,7 @@ local function consume_options(words)
         local name = words[at]:lower()
         if name == 'holding' then
             options.holding = ids_in(words, at + 1)
+            table.sort(options.holding, id_less)
             break
         elseif name == 'ack' then
             options.acked, options.acks = count_in(words[at + 1]), ids_in(words, at + 2)
