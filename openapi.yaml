@@ -3320,7 +3320,7 @@ paths:
 
   /events:
     get:
-      operationId: subscribe
+      operationId: subscribeToMany
       tags: [Messages]
       summary: Follow up to 100 things on one connection
       description: >-

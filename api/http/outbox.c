@@ -59,7 +59,8 @@ size_t outbox_take(struct outbox *outbox, char *block, size_t room) {
 }
 
 static struct slice chunk_header(size_t len, char *end) {
-    char *start = memcpy(end - 2, "\r\n", 2);
+    char *start = end - 2;
+    slice_copy_to(start, SLICE("\r\n"));
     do
         *--start = "0123456789abcdef"[len % 16];
     while (len /= 16);
