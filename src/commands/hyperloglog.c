@@ -33,25 +33,25 @@ static void store_sketch(struct call *call, struct key *key, struct slice sketch
 static void add_to_dense(struct call *call, struct key *key, struct slice sketch) {
     char *edited = NULL;
     for (size_t i = 2; i < call->argc; i++) {
-        struct hll_mark mark = hll_mark_of(call->argv[i]);
-        if (hll_dense_has(sketch, mark))
+        struct hll_update update = hll_update_of(call->argv[i]);
+        if (hll_dense_has(sketch, update))
             continue;
         if (!edited) {
             sketch.data = edited = string_value_edit(&key->value);
             key_changed(key);
         }
-        hll_dense_add(edited, mark);
+        hll_dense_add(edited, update);
     }
     reply_integer(call->reply, edited != NULL);
 }
 
 static void add_to_sparse(struct call *call, struct key *key, struct slice sketch) {
     size_t count = call->argc - 2;
-    struct hll_mark *marks = ARENA_ARRAY(call->scratch, struct hll_mark, count);
+    struct hll_update *updates = ARENA_ARRAY(call->scratch, struct hll_update, count);
     for (size_t i = 0; i < count; i++)
-        marks[i] = hll_mark_of(call->argv[2 + i]);
+        updates[i] = hll_update_of(call->argv[2 + i]);
     struct buffer changed = {0};
-    if (!hll_sparse_add(sketch, marks, count, &changed)) {
+    if (!hll_sparse_add(sketch, updates, count, &changed)) {
         call_fail_as(call, ERROR_DAMAGED_HYPERLOGLOG, TEXT_CORRUPT);
     } else if (changed.len || !key->exists) {
         store_sketch(call, key, changed.len ? buffer_slice(&changed) : sketch);

@@ -9,15 +9,15 @@
 struct key;
 struct lock_scope;
 
-// Each change of a key wakes all its waiters of TYPE_NONE, but only the oldest in a named lane.
+// Each change of a key wakes all its waiters of TYPE_NONE, but only the oldest in a named subqueue.
 struct wait {
     const struct slice *keys;
     size_t key_count;
-    enum value_type type; // what a key must become
-    struct slice lane;    // waiters that compete for items share one, such as a consumer group
-    bool shared;          // it only reads, so its whole lane is woken and not just the oldest
-    bool by_name;         // woken by wait_wake_lane, and not by new items
-    int64_t recheck_ms;   // if not 0: run again after this long, even without a wake-up
+    enum value_type type;  // what a key must become
+    struct slice subqueue; // waiters that compete for items share one, such as a consumer group
+    bool shared;           // it only reads, so its whole subqueue is woken and not just the oldest
+    bool by_name;          // woken by wait_wake_subqueue, and not by new items
+    int64_t recheck_ms;    // if not 0: run again after this long, even without a wake-up
 };
 
 struct waiter {
@@ -33,12 +33,12 @@ struct waiter {
 // Queues the waiter on each key. One that is queued already keeps its places.
 void wait_join(struct lock_scope *scope, struct waiter *waiter, const struct wait *wait);
 // What arrives while someone waits is theirs, from the wake-up until their unit has run again.
-// These say whether that is so now: of an older waiter in one of this one's lanes; or of any waiter
-// on the key whose `type` has its bit in `types`.
+// These say whether that is so now: of an older waiter in one of this one's subqueues; or of any
+// waiter on the key whose `type` has its bit in `types`.
 bool wait_is_behind(const struct lock_scope *scope, const struct waiter *waiter);
 bool wait_is_owed(const struct lock_scope *scope, struct slice key, unsigned types);
-// Wakes all who wait `by_name` in this lane of the key.
-void wait_wake_lane(const struct key *key, struct slice name);
+// Wakes all who wait `by_name` in this subqueue of the key.
+void wait_wake_subqueue(const struct key *key, struct slice name);
 // Dequeues the waiter, and wakes the next one if the key still has items. The scope must hold
 // `waiter->stripes`.
 void wait_leave(struct lock_scope *scope, struct waiter *waiter);

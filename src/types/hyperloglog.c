@@ -24,8 +24,8 @@ enum encoding { DENSE = 0, SPARSE = 1 };
 #define SPARSE_MAX_RANK 32
 #define SHORT_ZEROS 64
 #define LONGEST_RANKED_RUN 4
-// For more marks than this, unpacking a sparse sketch once beats searching it for each.
-#define FEW_MARKS 16
+// For more updates than this, unpacking a sparse sketch once beats searching it for each.
+#define FEW_UPDATES 16
 
 // Austin Appleby's MurmurHash64A, with Redis's seed.
 static uint64_t murmur(struct slice bytes) {
@@ -44,9 +44,9 @@ static uint64_t murmur(struct slice bytes) {
     return hash ^ hash >> 47;
 }
 
-struct hll_mark hll_mark_of(struct slice member) {
+struct hll_update hll_update_of(struct slice member) {
     uint64_t hash = murmur(member), rest = hash >> INDEX_BITS | 1ULL << (MAX_RANK - 1);
-    return (struct hll_mark){hash % HLL_REGISTERS, (uint8_t)(__builtin_ctzll(rest) + 1)};
+    return (struct hll_update){hash % HLL_REGISTERS, (uint8_t)(__builtin_ctzll(rest) + 1)};
 }
 
 bool hll_has_header(const char header[static HLL_HEADER_LEN], size_t len) {
@@ -76,15 +76,15 @@ static unsigned read_pair(const char *bytes) {
     return (uint8_t)bytes[0] | (unsigned)(uint8_t)bytes[1] << 8;
 }
 
-bool hll_dense_has(struct slice sketch, struct hll_mark mark) {
-    unsigned shift, pair = read_pair(sketch.data + pair_of(mark.index, &shift));
-    return (pair >> shift & RANK_MASK) >= mark.rank;
+bool hll_dense_has(struct slice sketch, struct hll_update update) {
+    unsigned shift, pair = read_pair(sketch.data + pair_of(update.index, &shift));
+    return (pair >> shift & RANK_MASK) >= update.rank;
 }
 
-void hll_dense_add(char *sketch, struct hll_mark mark) {
+void hll_dense_add(char *sketch, struct hll_update update) {
     unsigned shift;
-    char *bytes = sketch + pair_of(mark.index, &shift);
-    unsigned pair = (read_pair(bytes) & ~(RANK_MASK << shift)) | mark.rank << shift;
+    char *bytes = sketch + pair_of(update.index, &shift);
+    unsigned pair = (read_pair(bytes) & ~(RANK_MASK << shift)) | update.rank << shift;
     bytes[0] = (char)pair;
     bytes[1] = (char)(pair >> 8);
     sketch[STALE_AT] |= (char)STALE;
@@ -140,13 +140,13 @@ static void write_run(struct run_writer *writer, struct run run) {
     writer->pending = (struct run){writer->pending.len + run.len, run.rank};
 }
 
-// Appends nothing if the sketch has the mark already, which must have a rank that fits.
-static bool splice_mark(struct slice sketch, struct hll_mark mark, struct buffer *out) {
+// Appends nothing if the sketch has the update already, which must have a rank that fits.
+static bool splice_update(struct slice sketch, struct hll_update update, struct buffer *out) {
     struct slice rest = slice_skip(sketch, HLL_HEADER_LEN);
     const char *before_at = rest.data, *run_at = rest.data;
     struct run before = {0}, run = take_run(&rest);
     size_t first = 0;
-    for (; run.len && first + run.len <= mark.index; run = take_run(&rest)) {
+    for (; run.len && first + run.len <= update.index; run = take_run(&rest)) {
         first += run.len;
         before = run;
         before_at = run_at;
@@ -154,16 +154,16 @@ static bool splice_mark(struct slice sketch, struct hll_mark mark, struct buffer
     }
     if (run.len == 0 || first + run.len > HLL_REGISTERS)
         return false;
-    if (run.rank >= mark.rank)
+    if (run.rank >= update.rank)
         return true;
 
     buffer_reserve(out, sketch.len + 4);
     buffer_append(out, slice_head(sketch, (size_t)(before_at - sketch.data)));
     out->data[STALE_AT] |= (char)STALE;
     struct run_writer writer = {out, before};
-    write_run(&writer, (struct run){mark.index - first, run.rank});
-    write_run(&writer, (struct run){1, mark.rank});
-    write_run(&writer, (struct run){first + run.len - mark.index - 1, run.rank});
+    write_run(&writer, (struct run){update.index - first, run.rank});
+    write_run(&writer, (struct run){1, update.rank});
+    write_run(&writer, (struct run){first + run.len - update.index - 1, run.rank});
     if (rest.len && *rest.data & 0x80)
         write_run(&writer, take_run(&rest));
     flush_run(&writer);
@@ -188,28 +188,28 @@ static bool pack_sparse(const uint8_t registers[static HLL_REGISTERS], struct bu
     return out->len <= SPARSE_MAX_LEN;
 }
 
-static bool add_by_unpacking(struct slice sketch, const struct hll_mark *marks, size_t count,
+static bool add_by_unpacking(struct slice sketch, const struct hll_update *updates, size_t count,
                              struct buffer *out) {
     struct hll_union all = {0};
     if (!hll_union_add(&all, sketch))
         return false;
     bool changed = false;
-    for (const struct hll_mark *mark = marks; mark < marks + count; mark++) {
-        changed |= all.registers[mark->index] < mark->rank;
-        all.registers[mark->index] = MAX(all.registers[mark->index], mark->rank);
+    for (const struct hll_update *update = updates; update < updates + count; update++) {
+        changed |= all.registers[update->index] < update->rank;
+        all.registers[update->index] = MAX(all.registers[update->index], update->rank);
     }
     if (changed)
         hll_union_save(&all, out);
     return true;
 }
 
-bool hll_sparse_add(struct slice sketch, const struct hll_mark *marks, size_t count,
+bool hll_sparse_add(struct slice sketch, const struct hll_update *updates, size_t count,
                     struct buffer *out) {
-    bool spliced = count <= FEW_MARKS;
+    bool spliced = count <= FEW_UPDATES;
     for (size_t i = 0; i < count && spliced; i++) {
         struct buffer next = {0};
-        spliced = marks[i].rank <= SPARSE_MAX_RANK &&
-                  splice_mark(out->len ? buffer_slice(out) : sketch, marks[i], &next) &&
+        spliced = updates[i].rank <= SPARSE_MAX_RANK &&
+                  splice_update(out->len ? buffer_slice(out) : sketch, updates[i], &next) &&
                   next.len <= SPARSE_MAX_LEN;
         if (next.len) {
             buffer_free(out);
@@ -219,7 +219,7 @@ bool hll_sparse_add(struct slice sketch, const struct hll_mark *marks, size_t co
     if (spliced)
         return true;
     out->len = 0;
-    return add_by_unpacking(sketch, marks, count, out);
+    return add_by_unpacking(sketch, updates, count, out);
 }
 
 // Unions.

@@ -18,12 +18,12 @@
 #define HLL_MAX_LEN (HLL_HEADER_LEN + HLL_REGISTERS * 2)
 
 // What a member does to a sketch: it raises one register to at least `rank`.
-struct hll_mark {
+struct hll_update {
     uint16_t index;
     uint8_t rank;
 };
 
-struct hll_mark hll_mark_of(struct slice member);
+struct hll_update hll_update_of(struct slice member);
 
 // Whether a string of `len` bytes that begins so claims to be a sketch. Everything below needs one
 // that does, and returns false if it turns out to be corrupt.
@@ -33,12 +33,12 @@ bool hll_is_dense(struct slice sketch);
 struct slice hll_empty(void);
 bool hll_count(struct slice sketch, int64_t *count);
 
-bool hll_dense_has(struct slice sketch, struct hll_mark mark);
-// For a mark that the sketch does not have.
-void hll_dense_add(char *sketch, struct hll_mark mark);
+bool hll_dense_has(struct slice sketch, struct hll_update update);
+// For an update that the sketch does not have.
+void hll_dense_add(char *sketch, struct hll_update update);
 // Adds to a sparse sketch. If it changes, the new sketch, which may be dense, is left in `out`;
 // otherwise `out` stays empty.
-bool hll_sparse_add(struct slice sketch, const struct hll_mark *marks, size_t count,
+bool hll_sparse_add(struct slice sketch, const struct hll_update *updates, size_t count,
                     struct buffer *out);
 
 // The union of some sketches. Zeroed, it is empty.

@@ -11,8 +11,8 @@ static double error_of(int64_t first, int64_t size) {
     struct hll_union all = {0};
     for (int64_t member = first; member < first + size; member++) {
         char text[NUMBER_TEXT_MAX];
-        struct hll_mark mark = hll_mark_of(number_format_integer(member, text));
-        all.registers[mark.index] = MAX(all.registers[mark.index], mark.rank);
+        struct hll_update update = hll_update_of(number_format_integer(member, text));
+        all.registers[update.index] = MAX(all.registers[update.index], update.rank);
     }
     struct buffer sketch = {0};
     int64_t count;
@@ -44,13 +44,13 @@ static void the_error_is_within_the_standard_from_ten_to_ten_million_members(voi
 }
 
 static void a_rank_too_high_for_a_sparse_sketch_makes_it_dense(void **state) {
-    struct hll_mark marks[] = {{0, 3}, {HLL_REGISTERS - 1, 33}};
+    struct hll_update updates[] = {{0, 3}, {HLL_REGISTERS - 1, 33}};
     struct buffer sketch = {0};
-    assert_true(hll_sparse_add(hll_empty(), marks, COUNT_OF(marks), &sketch));
+    assert_true(hll_sparse_add(hll_empty(), updates, COUNT_OF(updates), &sketch));
     assert_true(hll_is_dense(buffer_slice(&sketch)));
-    assert_true(hll_dense_has(buffer_slice(&sketch), marks[0]));
-    assert_true(hll_dense_has(buffer_slice(&sketch), marks[1]));
-    assert_false(hll_dense_has(buffer_slice(&sketch), (struct hll_mark){HLL_REGISTERS - 1, 34}));
+    assert_true(hll_dense_has(buffer_slice(&sketch), updates[0]));
+    assert_true(hll_dense_has(buffer_slice(&sketch), updates[1]));
+    assert_false(hll_dense_has(buffer_slice(&sketch), (struct hll_update){HLL_REGISTERS - 1, 34}));
     buffer_free(&sketch);
 }
 

@@ -96,7 +96,7 @@ static bool merge_place_format_1(struct document_edit *edit, const struct docume
     if (!json_is_null(patch) || !place->up || json_is_array(place->up->value))
         return merge_place(edit, place, patch);
     if (place->value)
-        document_strike(edit, place);
+        document_mark_removed(edit, place);
     return true;
 }
 
@@ -166,7 +166,7 @@ static void mset_command(struct call *call) {
 }
 
 static bool is_inside_removed(const struct document_node *node) {
-    return node->up && (document_is_struck(node->up) || is_inside_removed(node->up));
+    return node->up && (document_is_removed(node->up) || is_inside_removed(node->up));
 }
 
 // A match inside another match that is removed is not counted.
@@ -174,8 +174,8 @@ static int64_t remove_matches(struct json_job *job) {
     struct document_node **nodes = job->matches.nodes;
     size_t removed = 0;
     for (size_t i = 0; i < job->matches.count; i++) {
-        if (!document_is_struck(nodes[i])) {
-            document_strike(&job->edit, nodes[i]);
+        if (!document_is_removed(nodes[i])) {
+            document_mark_removed(&job->edit, nodes[i]);
             nodes[removed++] = nodes[i];
         }
     }

@@ -2,11 +2,11 @@
 #include "commands/arguments.h"
 
 // Nothing wakes a waiter at the moment that a key or a field expires, so it has to look then.
-static void wait_for_change(struct call *call, const struct key *key, struct slice lane,
+static void wait_for_change(struct call *call, const struct key *key, struct slice subqueue,
                             int64_t timeout_ms) {
     int64_t deadline =
         key->exists ? MIN(key->deadline, value_next_deadline(&key->value)) : NO_DEADLINE;
-    struct wait wait = {&call->argv[1], 1, TYPE_NONE, lane};
+    struct wait wait = {&call->argv[1], 1, TYPE_NONE, subqueue};
     if (deadline != NO_DEADLINE)
         wait.recheck_ms = MAX(deadline - call->now, 0) + 1;
     call_wait(call, wait, timeout_ms);

@@ -223,7 +223,7 @@ static void take_unread(struct consumption *self) {
     }
 }
 
-// A waiter cannot change lanes, so any change to what it holds is answered at once.
+// A waiter cannot change subqueues, so any change to what it holds is answered at once.
 static bool has_news(const struct consumption *self) {
     const struct consume_options *options = &self->options;
     return self->delivered || self->lost.len || self->skipped || self->released || self->since ||
@@ -233,11 +233,11 @@ static bool has_news(const struct consumption *self) {
 
 static void wait_for_entries(const struct consumption *self) {
     struct call *call = self->call;
-    struct wait wait = {&call->argv[1], 1, TYPE_STREAM, .lane = call->argv[2],
+    struct wait wait = {&call->argv[1], 1, TYPE_STREAM, .subqueue = call->argv[2],
                         .recheck_ms = self->next_claim_ms};
     const struct stream_pending *delayed = stream_pending_first_due(self->edit.group);
     if (!self->room) {
-        wait.lane = call->argv[3];
+        wait.subqueue = call->argv[3];
         wait.shared = wait.by_name = true;
         wait.recheck_ms = WINDOW_RECHECK_MS;
     } else if (delayed) {

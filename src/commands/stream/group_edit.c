@@ -79,7 +79,7 @@ static void assign(struct group_edit *edit, struct stream_id id, struct stream_c
     if (!pending) {
         pending = stream_pending_find(edit->group, id);
         if (pending->consumer != consumer)
-            wait_wake_lane(edit->key, pending->consumer->named.name);
+            wait_wake_subqueue(edit->key, pending->consumer->named.name);
         stream_pending_assign(edit->group, pending, consumer, delivered_at);
     }
     if (deliveries != KEEP_DELIVERIES)

@@ -261,7 +261,7 @@ static void read_streams(struct call *call, bool grouped) {
     reply_null_array(call->reply);
     if (reading.blocks)
         call_wait(call,
-                  (struct wait){names, reading.key_count, TYPE_STREAM, .lane = reading.group,
+                  (struct wait){names, reading.key_count, TYPE_STREAM, .subqueue = reading.group,
                                 .shared = !grouped, .recheck_ms = reading.recheck_ms},
                   reading.timeout_ms);
 }

@@ -57,7 +57,7 @@ static bool release_id(struct key *key, struct stream_group *group, const struct
     struct stream_pending *pending = stream_pending_find(group, id);
     struct stream_entry entry;
     if (pending) {
-        wait_wake_lane(key, pending->consumer->named.name);
+        wait_wake_subqueue(key, pending->consumer->named.name);
         stream_pending_assign(group, pending, &group->unowned, STREAM_RELEASED);
     } else if (release->forced && stream_entries_find(&key->value.stream->entries, id, &entry)) {
         pending = stream_pending_add(group, id, &group->unowned, STREAM_RELEASED);

@@ -121,7 +121,7 @@ void member_redeliver(struct member *member, struct stream_pending *pending) {
 }
 
 void acknowledge(struct key *key, struct stream_group *group, struct stream_pending *pending) {
-    wait_wake_lane(key, pending->consumer->named.name);
+    wait_wake_subqueue(key, pending->consumer->named.name);
     stream_pending_remove(group, pending);
     key_changed(key);
 }

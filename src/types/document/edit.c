@@ -203,11 +203,11 @@ bool document_insert(struct document_edit *edit, const struct document_node *pla
                              : document_put(edit, place, value);
 }
 
-void document_strike(struct document_edit *edit, const struct document_node *place) {
+void document_mark_removed(struct document_edit *edit, const struct document_node *place) {
     replace(edit, place, place->up ? TOMBSTONE : NULL);
 }
 
-bool document_is_struck(const struct document_node *place) {
+bool document_is_removed(const struct document_node *place) {
     struct change at = change_at(NULL, place);
     return at.container && held_at(&at) == TOMBSTONE;
 }
@@ -215,7 +215,7 @@ bool document_is_struck(const struct document_node *place) {
 bool document_remove(struct document_edit *edit, const struct document_node *place) {
     if (is_element(place))
         return document_splice(edit, place->up, place->index, 1, json_array());
-    document_strike(edit, place);
+    document_mark_removed(edit, place);
     return true;
 }
 

@@ -39,5 +39,5 @@ bool document_splice(struct document_edit *edit, const struct document_node *arr
 
 // As document_remove, but an array element leaves a tombstone too, so that other indexes stay valid
 // and the array is compacted once, when the edit ends. No array may be spliced in the same edit.
-void document_strike(struct document_edit *edit, const struct document_node *place);
-bool document_is_struck(const struct document_node *place);
+void document_mark_removed(struct document_edit *edit, const struct document_node *place);
+bool document_is_removed(const struct document_node *place);

@@ -169,7 +169,7 @@ bool document_merge(struct document_edit *edit, const struct document_node *plac
                                       .name = name,
                                       .depth = target.depth + 1};
         if (json_is_null(change) && child.value)
-            document_strike(edit, &child);
+            document_mark_removed(edit, &child);
         else if (!json_is_null(change) && !document_merge(edit, &child, change))
             return false;
     }
