@@ -84,9 +84,14 @@ browserTest('the reference is searched by purpose and by Redis command', async (
   }
 });
 
+// Only a server with a token makes tickets.
+const TOKEN = 'the-token-of-an-admin';
+
 browserTest(
   "the reference's examples run from top to bottom on an empty server",
   async (visit) => {
+    await visit.page.addInitScript(`sessionStorage.setItem('structd.token', '${TOKEN}')`);
+    const headers = { Authorization: `Bearer ${TOKEN}` };
     await visit.open('api');
     await visit.page.getByRole('heading', { name: 'Hashes' }).waitFor();
     await visit.page.evaluate(
@@ -102,11 +107,15 @@ browserTest(
       const [, method, path, body] = /^(\S+) (\S+) ?(.*)$/s.exec(
         decodeURIComponent(link.split('line=')[1]),
       );
-      const response = await fetch(visit.server.url + path, { method, body: body || undefined });
+      const response = await fetch(visit.server.url + path, {
+        method,
+        headers,
+        body: body || undefined,
+      });
       const reply = await response.text();
       if (!response.ok) failures.push(`${method} ${path} ${reply}`);
     }
     assert.deepEqual(failures, []);
   },
-  { except: NO_JSON, isDurable: true },
+  { except: NO_JSON, isDurable: true, server: { env: { STRUCTD_TOKEN: TOKEN } } },
 );
