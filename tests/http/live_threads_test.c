@@ -68,7 +68,7 @@ static void changes_are_coalesced_to_one_event_in_every(void **state) {
     http_client_close(live);
 }
 
-static void send_large(struct http *http, const char *request, char byte) {
+static void send_large(struct http *http, const char *request, int byte) {
     char *bytes = memset(memory_alloc(MIB), byte, MIB);
     http_send_bytes(http->client, request, (struct slice){bytes, MIB});
     assert_answer(http_receive(http->client), 200, NULL);
@@ -78,7 +78,7 @@ static void send_large(struct http *http, const char *request, char byte) {
 static void a_client_that_does_not_read_skips_versions(void **state) {
     struct http *http = *state;
     struct http_client *live = events_open(http, "GET /string/k?every=0");
-    for (char byte = 'a'; byte <= 'z'; byte++)
+    for (int byte = 'a'; byte <= 'z'; byte++)
         send_large(http, "POST /redis/set/k", byte);
     size_t events = 1;
     while (!strstr(http_receive_event(live), "zzz"))

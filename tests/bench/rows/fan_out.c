@@ -165,7 +165,7 @@ static void measure_idle_memory(const struct row *row) {
         resident[i] = server_resident_bytes(&server);
     }
     double grown = (double)(resident[2] - resident[1]) - (double)(resident[1] - resident[0]);
-    report(row, &(struct result){"budget", "B", grown / (IDLE - (double)COUNT_OF(*fds)), KIB,
+    report(row, &(struct result){"budget", "B", grown / (IDLE - (double)IDLE / PER_CONNECTION), KIB,
                                  "resident"});
     server_close(&server);
     for (size_t i = 0; i < COUNT_OF(fds); i++)
