@@ -109,8 +109,51 @@ static void no_route_takes_the_server_past_its_peak(void **state) {
     }
 }
 
+#define FOLLOW(target)                                                                             \
+    "GET " target " HTTP/1.1\r\nHost: localhost\r\nAccept: text/event-stream\r\n\r\n"
+
+static void subscribers_that_never_read_stay_within_the_peak(void **state) {
+    static const struct {
+        size_t port;
+        const char *request, *script; // the script sends them ARGV[1]
+    } cases[] = {
+        {0, FOLLOW("/channel/c"), "redis.call('publish', 'c', ARGV[1])"},
+        {0, FOLLOW("/channels?match=*"), "redis.call('publish', 'c', ARGV[1])"},
+        {1, "SUBSCRIBE c\r\n", "redis.call('publish', 'c', ARGV[1])"},
+        {0, FOLLOW("/stream/s?after=0"), "redis.call('xadd', 's', 'maxlen', 2, '*', 'a', ARGV[1])"},
+        {0, FOLLOW("/string/text"),
+         "redis.call('set', 'text', redis.call('incr', 'n') .. ARGV[1])"},
+    };
+    struct limited_server *server = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        int sockets[IDLE_READERS];
+        for (size_t j = 0; j < COUNT_OF(sockets); j++) {
+            sockets[j] = port_connect(&server->process.ports[cases[i].port]);
+            setsockopt(sockets[j], SOL_SOCKET, SO_RCVBUF, &(int){4 * KIB}, sizeof(int));
+            send(sockets[j], cases[i].request, strlen(cases[i].request), MSG_NOSIGNAL);
+            const char *accepted = cases[i].port ? "*3\r\n" : "HTTP/1.1 200";
+            char start[16] = "";
+            recv(sockets[j], start, strlen(accepted), MSG_WAITALL);
+            assert_string_equal(start, accepted);
+        }
+        size_t sent = 0;
+        for (size_t j = 0; j < REPEATS; j++) {
+            struct reply_reader reply =
+                resp_client_run(&server->admin, SLICE_LIST(SLICE("EVAL"), slice_of(cases[i].script),
+                                                           SLICE("0"), large_value()));
+            sent += reply_peek(reply).kind != REPLY_ERROR;
+        }
+        assert_true(sent > REPEATS / 2);
+        limited_server_check(server, cases[i].request, "for subscribers that never read");
+        for (size_t j = 0; j < COUNT_OF(sockets); j++)
+            close(sockets[j]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(subscribers_that_never_read_stay_within_the_peak,
+                                        limited_server_setup, limited_server_teardown),
         cmocka_unit_test_setup_teardown(no_route_takes_the_server_past_its_peak,
                                         limited_server_setup, limited_server_teardown),
     };
