@@ -5,5 +5,5 @@
 #include "api/config/config.h"
 
 size_t memory_budget_peak(const struct config *config);
-// Sets the limits on buffers, connections and data so that the peak fits in `memory`.
+// Limits threads, buffers, connections and data so that the peak fits in `memory`.
 void memory_budget_fit(struct config *config, size_t memory);

@@ -166,8 +166,10 @@ static void a_cgroups_quota_limits_the_cpus(void **state) {
 static void the_default_limits_fit_in_any_container(void **state) {
     for (size_t memory = 64 * MIB; memory <= 1024 * GIB; memory += memory / 3) {
         struct config config = config_defaults();
-        config.threads = MIN(memory / (64 * MIB), 64);
+        config.threads = 64;
         memory_budget_fit(&config, memory);
+        assert_in_range(memory_budget_peak(&config), memory / 10 * 9, memory);
+        config.tls_cert = "cert.pem";
         assert_in_range(memory_budget_peak(&config), memory / 10 * 9, memory);
     }
 }
