@@ -3,6 +3,8 @@
 #include "api/redis/resp_connection.h"
 
 #define CHECK_MS 1000
+// The most that an idle connection keeps in buffers for its next command.
+#define IDLE_BYTES (24 * KIB)
 
 static size_t backlog(const struct resp_connection *connection) {
     return connection->input.len - connection->parsed;
@@ -26,14 +28,38 @@ static bool is_waiting_for_client(const struct resp_connection *connection, bool
     return backlog(connection) && !has_work && connection->job.state == JOB_IDLE;
 }
 
+static bool holds_spare_buffers(const struct resp_connection *connection) {
+    return connection->input.capacity + connection->output.capacity +
+               connection->replies.items.capacity + connection->job.unit.reply.items.capacity >
+           IDLE_BYTES;
+}
+
+// Otherwise a large pool of connections would use up the working memory without using it.
+static void free_spare_buffers(struct resp_connection *connection) {
+    if (connection->job.state != JOB_IDLE || connection->unrendered_count ||
+        connection->input.len || connection->output.len || connection->zero_copy.len)
+        return;
+    buffer_free(&connection->input);
+    buffer_free(&connection->output);
+    buffer_free(&connection->replies.items);
+    buffer_free(&connection->job.unit.reply.items);
+    arena_free(&connection->arena);
+}
+
 static void check(struct timer *timer) {
     struct resp_connection *connection = CONTAINER_OF(timer, struct resp_connection, usage.check);
     struct resp_usage *usage = &connection->usage;
     struct worker *worker = connection->worker;
     bool keeps_up = connection->authenticated && usage->progress >= SLOWEST_BYTES_PER_SECOND;
+    bool was_active = usage->progress;
     usage->progress = 0;
-    if (!usage->waiting_for_client)
+    if (!usage->waiting_for_client) {
+        if (was_active)
+            loop_start_timer(worker->loop, timer, CHECK_MS);
+        else
+            free_spare_buffers(connection);
         return;
+    }
     usage->slow_seconds = keeps_up ? 0 : usage->slow_seconds + 1;
     loop_start_timer(worker->loop, timer, CHECK_MS);
     if (usage->slow_seconds <= worker->server->config.request_seconds)
@@ -52,9 +78,9 @@ void resp_update_limits(struct resp_connection *connection, bool has_work) {
     struct resp_usage *usage = &connection->usage;
     quota_hold(connection->worker->server->buffered, &usage->share, held(connection));
     usage->waiting_for_client = is_waiting_for_client(connection, has_work);
-    if (!usage->waiting_for_client) {
+    if (!usage->waiting_for_client)
         usage->slow_seconds = 0;
-    } else if (!usage->check.place) {
+    if (!usage->check.place && (usage->waiting_for_client || holds_spare_buffers(connection))) {
         usage->check.fire = check;
         loop_start_timer(connection->worker->loop, &usage->check, CHECK_MS);
     }

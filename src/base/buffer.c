@@ -13,6 +13,8 @@ RARE void buffer_grow(struct buffer *buffer, size_t room) {
     // Doubling must not overshoot the capacity that a reset keeps, or each use would reallocate.
     if (needed <= KEPT_CAPACITY)
         buffer->capacity = MIN(buffer->capacity, KEPT_CAPACITY);
+    else // a few bytes usually follow a large piece, and must not have it copied again
+        buffer->capacity = MAX(buffer->capacity, needed + KEPT_CAPACITY);
     buffer->data = memory_resize_scratch(buffer->data, buffer->capacity);
 }
 

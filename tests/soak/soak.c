@@ -3,6 +3,7 @@
 // Runs a server with too little memory under every kind of traffic, with snapshots and clients
 // that hang up at any moment. It fails on a 5xx or a RESP error, on anything left behind, or on an
 // unclean exit, which is how a sanitizer reports. With `level`, resident memory must level off.
+// Then one more client asks for far too much, and the server must keep to its stated peak.
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -20,6 +21,7 @@
 
 #define MAX_MEMORY "16MB"
 #define CLIENTS 6
+#define GREEDY_CONNECTIONS 40
 #define REQUESTS_PER_CONNECTION 100
 #define HANGS_UP_ONE_IN 4
 #define SAMPLE_US 250000
@@ -64,6 +66,20 @@ static const char *const resp_patterns[] = {
     "WATCH n<r100>",
     "EVAL 'return redis.call(\"incr\",KEYS[1])' 1 n<r100>",
     "SUBSCRIBE news\nUNSUBSCRIBE",
+};
+
+// Each of these would take hundreds of megabytes if nothing stopped it.
+#define MEGABYTE "<*100000>ten-bytes.<*>"
+static const char *const greedy_patterns[] = {
+    "JSON.SET greedy:d $ '{\"a\":[<*600>0,<*>0]}'\nJSON.SET greedy:d $.a[*] '\"" MEGABYTE "\"'",
+    "HSET greedy:h f " MEGABYTE "\nHGETEX greedy:h FIELDS 3000 <*3000>f <*>",
+    "SETBIT greedy:b 4294967295 1\nMGET greedy:b\nGETDEL greedy:b\nBITOP NOT greedy:n greedy:b",
+    "HSET greedy:h f " MEGABYTE "\nEVAL 'for i=1,1000 do redis.call(\"copy\",\"greedy:h\",i) end' 0",
+    "SET greedy:s " MEGABYTE "\nMULTI\n<*300>COPY greedy:s greedy:<n>\n<*>EXEC",
+    "SET greedy:s " MEGABYTE "\n<*100>MGET greedy:s greedy:s\n<*>PING",
+    "<*500>SUBSCRIBE <n:4000>\n<*>PING",
+    "POST /redis/pipeline [[\"setbit\",\"greedy:b\",4294967295,1],[\"get\",\"greedy:b\"]]",
+    "PUT /json/greedy:j [<*1000000>{},<*>0]",
 };
 
 // What a client that hangs up asks for last.
@@ -152,6 +168,33 @@ static void *be_a_client(void *seed) {
     return NULL;
 }
 
+// It never reads, and keeps its last connections open.
+static void *be_greedy(void *unused) {
+    struct requests requests = {0};
+    struct buffer out = {0};
+    int held[GREEDY_CONNECTIONS];
+    size_t count = 0;
+    for (; !stopping; count++, out.len = 0) {
+        requests.pattern = greedy_patterns[count % COUNT_OF(greedy_patterns)];
+        requests_next(&requests, &out);
+        int *fd = &held[count % GREEDY_CONNECTIONS];
+        if (count >= GREEDY_CONNECTIONS)
+            close(*fd);
+        *fd = port_connect(&server.ports[!pattern_is_http(requests.pattern)]);
+        require(*fd >= 0, "the server does not accept connections");
+        socket_reset_on_close(*fd);
+        setsockopt(*fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 1},
+                   sizeof(struct timeval));
+        send(*fd, out.data, out.len, MSG_NOSIGNAL);
+        usleep(SAMPLE_US / 10);
+    }
+    for (size_t i = 0; i < MIN(count, GREEDY_CONNECTIONS); i++)
+        close(held[i]);
+    requests_free(&requests);
+    buffer_free(&out);
+    return NULL;
+}
+
 // Valid until the next call.
 static const char *ask(const char *request) {
     static struct buffer reply;
@@ -208,7 +251,6 @@ static void require_nothing_left(void) {
     }
     require(metric("structd_waiters ") == 0, "waiters outlived their clients");
     require(metric("structd_buffered_bytes ") == 0, "bytes are still counted as buffered");
-    require(metric("status=\"5xx\"") == 0, "there were 5xx replies");
 }
 
 int main(int argc, char **argv) {
@@ -219,7 +261,8 @@ int main(int argc, char **argv) {
     process_start_structd(&server, argv[1],
                           ARGUMENTS("--resp-listen", server.ports[1].address, "--threads", "2",
                                     "--fsync", "everysec", "--eviction", "lru", "--access-log",
-                                    "/dev/null", "--max-memory", MAX_MEMORY));
+                                    "/dev/null", "--max-memory", MAX_MEMORY, "--max-buffered",
+                                    "8MB", "--max-connections", "400"));
     process_await(&server, &server.ports[1]);
     require(succeeds(LAST_REQUEST("GET /health")), "the server is not healthy");
 
@@ -232,7 +275,11 @@ int main(int argc, char **argv) {
     }
     double peaks[PARTS] = {0};
     watch(seconds * 1000 * NS_PER_MS, peaks);
+    require(metric("status=\"5xx\"") == 0, "there were 5xx replies");
+    pthread_t greedy = thread_start("greedy", be_greedy, NULL);
+    watch(seconds * 1000 * NS_PER_MS / 2, (double[PARTS]){0});
     stopping = true;
+    pthread_join(greedy, NULL);
     for (size_t i = 0; i < CLIENTS; i++)
         pthread_join(clients[i], NULL);
 
@@ -242,7 +289,12 @@ int main(int argc, char **argv) {
            argv[1], seconds, metric("structd_requests_total"), metric("structd_commands_total"),
            connections, hang_ups, metric("structd_expired_keys"), metric("structd_evicted_keys"),
            metric("structd_snapshots_total"), peaks[0], peaks[1], peaks[2], peaks[3]);
+    const char *stated = strstr(ask(LAST_REQUEST("GET /info")), "\"peak_memory\":");
+    require(stated, "/info states no peak");
+    size_t cap = strtoull(strchr(stated, ':') + 1, NULL, 10), peak = process_peak_resident(&server);
+    printf("  beside a greedy client: %zu MB, of a stated peak of %zu\n", peak / MIB, cap / MIB);
     fflush(stdout);
+    require(argc == 3 || peak <= cap, "resident memory passed the stated peak");
     require_nothing_left();
     require(argc == 3 || peaks[PARTS - 1] <= peaks[PARTS - 2] * MOST_GROWTH,
             "resident memory is still growing");
