@@ -171,6 +171,8 @@ static void merge_follows_rfc_7396(void **state) {
     expect("JSON.MERGE k $ {`a`:{`b`:null,`x`:2},`d`:{`y`:{`z`:null}},`no`:null}", "+OK");
     expect("JSON.MERGE k $.e null", "+OK");
     expect("JSON.GET k", "{`a`:{`x`:2},`d`:{`y`:{}},`e`:null}");
+    expect("JSON.MERGE k $.added {`y`:null}", "+OK");
+    expect("JSON.GET k .added", "{`y`:null}");
     expect("JSON.MERGE k $ [1]", "+OK");
     expect("JSON.GET k", "[1]");
 }

@@ -90,6 +90,13 @@ static bool merge_place(struct document_edit *edit, const struct document_node *
     return merged;
 }
 
+// As in RedisJSON, a member that the path adds is stored as given, with its nulls. A new document
+// is merged, since the PATCH route must follow RFC 7396.
+static bool merge_or_add(struct document_edit *edit, const struct document_node *place,
+                         json_t *patch) {
+    return (place->up && !place->value ? document_put : merge_place)(edit, place, patch);
+}
+
 // In format 1, merging null into a member removed it.
 static bool merge_place_format_1(struct document_edit *edit, const struct document_node *place,
                                  json_t *patch) {
@@ -105,7 +112,7 @@ static void merge_command(struct call *call) {
     if (!parse_options(call, NULL) || !json_job_begin(&job, call))
         return;
     reply_written(&job, write_places(&job, 2, ALWAYS,
-                                     call_format(call) == 1 ? merge_place_format_1 : merge_place));
+                                     call_format(call) == 1 ? merge_place_format_1 : merge_or_add));
     json_job_end(&job);
 }
 
