@@ -78,6 +78,7 @@ struct unit {
     bool may_wait;  // a blocking command waits, instead of timing out at once
     bool dry_run;   // runs only as far as its last guard, and is rolled back
     bool is_behind; // upstream: an older request waits for the same key to be absent
+    bool resumed;   // upstream: the unit has waited, and runs again
     bool rendered_in_parts;      // the reply limit applies to each answer, not to their sum
     bool sends_bare_value;       // a string answer is not rendered as JSON
     bool divisible;              // a cluster may run each step, and each key of UNLINK, apart

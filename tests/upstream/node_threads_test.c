@@ -239,6 +239,13 @@ static void a_token_gets_no_further_than_on_the_embedded_engine(void **state) {
     assert_http(http, "DELETE /keys?all=true" SCOPED, "{'deleted':1}");
     assert_http(http, "POST /redis ['eval','return redis.call(ARGV[1])',0,'dbsize']" ADMIN,
                 "{'result':1}");
+
+    assert_resp(&self->direct, "CONFIG SET notify-keyspace-events Eg", "+OK");
+    struct http_client *listener = events_open(http, "GET /channel/__keyevent@0__:del" SCOPED);
+    assert_resp(&self->direct, "SET my:1 x", "+OK");
+    assert_resp(&self->direct, "DEL secret:1 my:1", "2");
+    assert_event(listener, "data: {'channel':'__keyevent@0__:del','value':'my:1'}");
+    http_client_close(listener);
     http_close(http);
 }
 
@@ -371,16 +378,32 @@ static void a_blocked_pop_stays_so_while_its_key_has_another_type(void **state) 
     resp_client_flush(&test->a);
     await_waiters(test->http, 1);
     assert_resp(&self->direct, "SET q text", "+OK");
-    await_answer(&self->direct, "INFO errorstats", "WRONGTYPE");
+    await_answer(&self->direct, "INFO commandstats", "cmdstat_type");
     assert_resp(&self->direct, "DEL q", "1");
     assert_resp(&self->direct, "RPUSH q job", "1");
     assert_next(&test->a, "[\"q\", \"job\"]");
 
-    resp_send(&test->a, "BLPOP q 1");
-    resp_client_flush(&test->a);
-    await_waiters(test->http, 1);
-    assert_resp(&self->direct, "SET q text", "+OK");
-    assert_next(&test->a, "nil");
+    static const struct {
+        const char *blocked, *then, *answer;
+    } cases[] = {
+        {"BLPOP q 1", "EXISTS q", "nil"},
+        {"BLMOVE q other LEFT LEFT 1", "EXISTS q", "nil"},
+        {"BLPOP q other 0", "RPUSH other job", "[\"other\", \"job\"]"},
+        {"BLMPOP 0 2 q other LEFT", "RPUSH other job", "[\"other\", [\"job\"]]"},
+        {"BZPOPMIN q other 0", "ZADD other 1 job", "[\"other\", \"job\", \"1\"]"},
+        {"BLMOVE other q LEFT LEFT 0", "RPUSH other job",
+         "-WRONGTYPE Operation against a key holding the wrong kind of value"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        resp_send(&test->a, cases[i].blocked);
+        resp_client_flush(&test->a);
+        await_waiters(test->http, 1);
+        assert_resp(&self->direct, "SET q text", "+OK");
+        assert_resp(&self->direct, cases[i].then, "1");
+        assert_next(&test->a, cases[i].answer);
+        assert_resp(&self->direct, "DEL q", "1");
+        await_waiters(test->http, 0);
+    }
     resp_test_close(test);
 }
 

@@ -56,7 +56,8 @@ bool execution_is_direct(const struct step *step) {
 // can be repeated in the script.
 static bool suits_multi(const struct unit *unit) {
     // Within MULTI a blocking command times out at once, which only a transaction wants.
-    if (unit_has_flag(unit, COMMAND_BLOCKS) && (unit->mode != UNIT_TRANSACTION || unit->may_wait))
+    if (unit_has_flag(unit, COMMAND_BLOCKS) &&
+        (unit->mode != UNIT_TRANSACTION || unit->may_wait || unit->resumed))
         return false;
     bool writes = unit_has_flag(unit, COMMAND_WRITES);
     for (const struct step *step = unit->steps.first; step; step = step->next)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "api/backend/upstream/hidden_key.h"
+#include "api/backend/upstream/key_events.h"
 #include "base/memory.h"
 #include "base/thread.h"
 
@@ -46,13 +47,16 @@ static void on_message(struct link *link, const struct resp_value *push) {
     if (push->elements != 4)
         return;
     struct slice channel = link_text(push->element[2]), payload = link_text(push->element[3]);
-    // Keyspace notifications name a key at the end of the channel, or as the message.
+    // Keyspace notifications name a key at the end of the channel, or as the message. A token's
+    // patterns must cover that key, and not the channel.
     struct slice suffix = channel;
     slice_split(&suffix, ':');
-    if (slice_starts_with(channel, SLICE("__key")) &&
-        (key_is_hidden(suffix) || key_is_hidden(payload)))
+    struct slice key = slice_starts_with(channel, SLICE(KEYSPACE_CHANNEL_PREFIX)) ? suffix
+                       : slice_starts_with(channel, SLICE("__keyevent@"))         ? payload
+                                                                          : (struct slice){0};
+    if (key_is_hidden(key))
         return;
-    struct message message = {channel, blob_new(payload)};
+    struct message message = {channel, blob_new(payload), .key = key};
     hub_send(CONTAINER_OF(link, struct monitor, channels)->hub, &message);
     blob_release(message.payload);
 }

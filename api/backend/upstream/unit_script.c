@@ -207,6 +207,7 @@ static void write_plan(struct invocation *call, int slot) {
     plan_rollback(call, slot);
     plan_number(&call->plan, "strict", unit->mode == UNIT_STRICT);
     plan_number(&call->plan, "may_wait", unit->may_wait);
+    plan_number(&call->plan, "resumed", unit->resumed);
     plan_number(&call->plan, "resp3", unit->resp3);
     plan_number(&call->plan, "is_behind", unit->is_behind);
     plan_number(&call->plan, "queue", call->needs_queue);

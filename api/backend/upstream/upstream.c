@@ -54,6 +54,7 @@ static execution_done on_executed;
 
 static bool attempt(struct job *job) {
     job->upstream->is_stale = false;
+    job->unit.resumed = job->state == JOB_WAITING;
     job->unit.is_behind =
         job->upstream->wants_lock &&
         !blocked_is_first(upstream_of(job->backend)->blocked, job->upstream->client);
@@ -128,12 +129,12 @@ static void block_on_keys(struct job *job) {
 
 // Running.
 
-// As in Redis, that is no error for a client that is blocked in a pop or in XREAD.
+// As in Redis, that is no error for a client that is blocked in XREAD. For pops, see pops.lua.
 static bool key_changed_type(const struct job *job) {
     const struct unit *unit = &job->unit;
     const struct step *step = unit->steps.first;
     return job->state == JOB_WAITING && unit->outcome == UNIT_DONE && !step->expects &&
-           (put_back_command(unit) || strcmp(step->command->name, "xread") == 0) &&
+           strcmp(step->command->name, "xread") == 0 &&
            reply_peek(step_reply(unit, step)).error == ERROR_WRONG_TYPE;
 }
 

@@ -11,9 +11,16 @@ local function wait_for(timeout)
     return {math.ceil(seconds * 1000), 0}
 end
 
-local function move(words)
+-- As in Redis, a key that took another type during the wait counts as absent.
+local function is_ignored(key, words, plan)
+    local wanted = words[1]:sub(2, 2) == 'z' and 'zset' or 'list'
+    return plan.resumed and call('type', key).ok ~= wanted
+end
+
+local function move(words, plan)
     local wait = wait_for(words[#words])
-    local moved = call(words[1]:sub(2), unpack(words, 2, #words - 1))
+    local moved = not is_ignored(words[2], words, plan)
+        and call(words[1]:sub(2), unpack(words, 2, #words - 1))
     return moved, not moved and wait or nil
 end
 
@@ -22,7 +29,7 @@ emulated.blmove, emulated.brpoplpush = move, move
 local function pop_one(words, plan)
     local wait = wait_for(words[#words])
     for at = 2, #words - 1 do
-        local popped = call(words[1]:sub(2), words[at])
+        local popped = not is_ignored(words[at], words, plan) and call(words[1]:sub(2), words[at])
         if type(popped) == 'string' then
             return {words[at], popped}
         elseif popped and popped[1] then
@@ -35,9 +42,25 @@ end
 emulated.blpop, emulated.brpop = pop_one, pop_one
 emulated.bzpopmin, emulated.bzpopmax = pop_one, pop_one
 
+-- Runs a BLMPOP or BZMPOP on the first of its keys that has the right type.
+local function resume_pop_many(words, plan)
+    local last_key = 3 + words[3]
+    for at = 4, last_key do
+        if not is_ignored(words[at], words, plan) then
+            return call(words[1], words[2], 1, words[at], unpack(words, last_key + 1))
+        end
+    end
+    return false
+end
+
 local function pop_many(words, plan)
     local wait = wait_for(words[2])
-    local popped = call(unpack(words))
+    local popped
+    if plan.resumed then
+        popped = resume_pop_many(words, plan)
+    else
+        popped = call(unpack(words))
+    end
     for _, pair in ipairs(popped and plan.resp3 and words[1] == 'bzmpop' and popped[2] or {}) do
         pair[2] = {double = pair[2]}
     end
