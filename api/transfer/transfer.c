@@ -13,9 +13,10 @@ static bool contains(struct slice text, struct slice part) {
     return text.len && memmem(text.data, text.len, part.data, part.len);
 }
 
-// What a front end keeps beside a consumer group, and builds again when it needs it.
-static bool is_group_index(struct slice key) {
-    return slice_starts_with(key, SLICE("__structd__:{")) && contains(key, SLICE("}group:"));
+// What a front end keeps in its upstream for itself, such as idempotency records and the indexes of
+// consumer groups. Clients never saw these keys.
+static bool is_front_end_key(struct slice key) {
+    return slice_starts_with(key, SLICE("__structd__:{"));
 }
 
 static bool is_error(struct reply_reader reply) {
@@ -80,7 +81,7 @@ static void copy_page_of_keys(struct transfer *transfer, struct buffer *cursor,
     struct words keys = answer_words(&answer);
     size_t count = 0;
     for (size_t i = 0; i < keys.count; i++)
-        if (!is_group_index(keys.at[i]))
+        if (!is_front_end_key(keys.at[i]))
             keys.at[count++] = arena_copy(arena, keys.at[i]);
     copy_keys(transfer, keys.at, count, arena);
 }

@@ -221,6 +221,14 @@ static void a_user_who_may_only_read_keys_can_import(void **state) {
     assert_shell(move, "$STRUCTD import redis://reader:pass@$SOURCE", 0, "copied 1 key");
 }
 
+static void a_front_ends_own_keys_are_not_copied(void **state) {
+    struct move *move = *state;
+    start_redis(&move->source, "redis-server", NULL);
+    assert_resp(&move->source.client,
+                "MSET k v __structd__:{0}record:a v __structd__:{0}group:1:sg:held v", "+OK");
+    assert_shell(move, "$STRUCTD import redis://$SOURCE", 0, "copied 1 key");
+}
+
 static void an_rdb_file_is_answered_with_the_commands_that_load_it(void **state) {
     struct move *move = *state;
     start_redis(&move->source, "redis-server", NULL);
@@ -339,6 +347,7 @@ int main(void) {
         MOVE_TEST(what_cannot_be_copied_is_listed_and_the_rest_is_kept),
         MOVE_TEST(a_prefix_goes_before_the_keys_of_every_type_and_nothing_else),
         MOVE_TEST(a_user_who_may_only_read_keys_can_import),
+        MOVE_TEST(a_front_ends_own_keys_are_not_copied),
         MOVE_TEST(an_rdb_file_is_answered_with_the_commands_that_load_it),
         MOVE_TEST(a_failed_import_leaves_a_new_folder_empty_and_an_old_one_whole),
         MOVE_TEST(mistakes_are_named),
