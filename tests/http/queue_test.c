@@ -71,6 +71,44 @@ static void a_later_group_passes_over_any_number_of_delayed_jobs(void **state) {
     assert_counts(http, 1, 4500);
 }
 
+static void a_due_time_with_many_decimals_is_rounded_up(void **state) {
+    struct http *http = start_group(state, 0);
+    assert_ok(http, "POST /stream/s {'id':'1','fields':{'n':1,'$due':'1800000001.0000001'}}");
+    assert_ok(http, "POST /stream/s {'id':'2','fields':{'n':2,'$due':'1800000001.000000'}}");
+    assert_http(http, READ "{}", GOT(""));
+    http_pass_time(http, 1000);
+    assert_http(http, READ "{}", GOT(DELAYED(2, "1800000001.000000")));
+    http_pass_time(http, 1);
+    assert_http(http, READ "{}", GOT(DELAYED(1, "1800000001.0000001")));
+}
+
+#define ITEM(path, body) "{'method':'POST','path':'" path "','body':" body "},"
+
+static void a_rollback_leaves_every_job_as_it_was(void **state) {
+    struct http *http = start_group(state, 4);
+    add_jobs(http, 5, 5, ",'delay':1");
+    assert_ok(http, READ "{'consumer':'a'}");
+    assert_ok(http, "PUT /string/text {'value':'x'}");
+    http_pass_time(http, 1000);
+    const char *const items[] = {ITEM(GROUP "/extend", "{'consumer':'a','ids':['1-0']}"),
+                                 ITEM(GROUP "/nack", "{'consumer':'a','ids':['2-0'],'delay':60}"),
+                                 ITEM(GROUP "/ack", "{'consumer':'a','ids':['3-0'],'delete':true}"),
+                                 ITEM(GROUP "/read",
+                                      "{'consumer':'b','claim_after':1,'max_deliveries':1,"
+                                      "'dead_letter':'dead','delete':true}"),
+                                 ITEM("/stream/s", "{'id':'6','fields':{'n':6},'delay':60}")};
+    const struct http_reply *reply = http_askf(http,
+                                               "POST /batch {'atomic':true,'requests':[%s%s%s%s%s"
+                                               "{'method':'POST','path':'/string/text/incr'}]}",
+                                               items[0], items[1], items[2], items[3], items[4]);
+    assert_int_equal(reply->status, 409);
+    assert_counts(http, 4, 1);
+    assert_not_found(http, "GET /key/dead");
+    assert_http(http, READ "{'consumer':'b','claim_after':1,'limit':4}",
+                GOT(JOB(1, 2) "," JOB(2, 2) "," JOB(3, 2) "," JOB(4, 2)));
+    assert_http(http, READ "{}", GOT(DELAYED(5, "1800000001.000")));
+}
+
 static void deleting_a_job_cancels_it(void **state) {
     struct http *http = start_group(state, 2);
     add_jobs(http, 3, 3, ",'delay':1");
@@ -240,6 +278,8 @@ int main(void) {
         HTTP_TEST(a_delayed_job_waits_without_holding_up_later_ones),
         HTTP_TEST(a_job_that_falls_due_in_the_backlog_is_delivered_once),
         HTTP_TEST(a_later_group_passes_over_any_number_of_delayed_jobs),
+        HTTP_TEST(a_due_time_with_many_decimals_is_rounded_up),
+        HTTP_TEST(a_rollback_leaves_every_job_as_it_was),
         HTTP_TEST(deleting_a_job_cancels_it),
         HTTP_TEST(a_waiting_reader_gets_a_job_when_it_is_due),
         HTTP_TEST(delays_follow_a_stream_that_is_renamed),

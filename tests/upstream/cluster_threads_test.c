@@ -147,6 +147,27 @@ static void a_unit_is_atomic_within_a_slot_and_refused_across_slots(void **state
     assert_not_found(fronts[0], "GET /string/a");
 }
 
+#define WORKERS "/stream/{q}jobs/groups/g"
+#define TAKE "POST " WORKERS "/read {'wait':60,'max_deliveries':2,'dead_letter':'{q}dead'"
+
+static void a_job_is_delayed_retried_and_dead_lettered(void **state) {
+    assert_ok(fronts[0], "PUT " WORKERS);
+    assert_ok(fronts[0], "POST /stream/{q}jobs {'id':'1','fields':{'n':1},'delay':0.02}");
+    assert_non_null(strstr(http_ask(fronts[1], TAKE "}")->body.data, "\"deliveries\":1"));
+    assert_http(fronts[0], "POST " WORKERS "/extend {'ids':['1-0']}", "{'extended':1}");
+    assert_http(fronts[0], "POST " WORKERS "/nack {'ids':['1-0'],'delay':0.02}", "{'released':1}");
+    assert_non_null(strstr(http_ask(fronts[1], TAKE "}")->body.data, "\"deliveries\":2"));
+    assert_ok(fronts[0], "POST /stream/{q}jobs {'id':'2','fields':{'n':2}}");
+    assert_ok(fronts[0], TAKE ",'consumer':'b','claim_after':0,'delete':true}");
+    assert_non_null(strstr(http_ask(fronts[1], "GET /stream/{q}dead")->body.data, "1-0"));
+    assert_http(fronts[1], "POST " WORKERS "/ack {'consumer':'b','ids':['2-0'],'delete':true}",
+                "{'acked':1}");
+    assert_not_found(fronts[0], "GET /stream/{q}jobs/entries/1-0");
+    assert_not_found(fronts[0], "GET /stream/{q}jobs/entries/2-0");
+    assert_problem(fronts[0], "POST " WORKERS "/read {'max_deliveries':2,'dead_letter':'dead'}",
+                   501, "not_implemented", "hash tag");
+}
+
 static void a_user_who_cannot_ask_for_the_slots_is_refused(void **state) {
     assert_true(
         node_says(&nodes[0], "+OK", "ACL SETUSER blind on nopass ~* &* +@all -cluster|slots"));
@@ -259,6 +280,7 @@ int main(void) {
         cmocka_unit_test(slots_are_the_clusters_own),
         cmocka_unit_test(listings_and_pipelines_span_the_nodes),
         cmocka_unit_test(a_unit_is_atomic_within_a_slot_and_refused_across_slots),
+        cmocka_unit_test(a_job_is_delayed_retried_and_dead_lettered),
         cmocka_unit_test(a_user_who_cannot_ask_for_the_slots_is_refused),
         cmocka_unit_test(a_loaded_script_runs_on_any_node),
         cmocka_unit_test(every_write_lands_once_while_its_slot_migrates),

@@ -11,7 +11,8 @@
 //
 // A connection that is sent entries as they come says what it has already. Those count towards
 // `count`, and are not delivered again: with WINDOW, all of the consumer's; with HOLDING, those
-// listed. SINCE repeats what the last reply said, and saves passing over the same entries again.
+// listed. SINCE is the last reply's `since`, a delivery time: CLAIM skips the entries before it,
+// which were all the consumer's own.
 //
 // The reply is [[[id, fields, deliveries], ...], IDs that were pending but gone, IDs still HOLDING,
 // [name, number, ...]]. The numbers, left out if 0, are acked, skipped (trimmed before the group
@@ -28,8 +29,11 @@ struct consumption {
     struct call *call;
     struct consume_options options;
     struct stream_consumer *consumer;
-    size_t room, delivered;
-    int64_t effort, acked, skipped, released, since, next_claim_ms;
+    size_t room;    // how many more entries may be delivered
+    int64_t effort; // how many more may be passed over
+    int64_t next_claim_ms;
+    size_t delivered; // this and the next two lines are the parts of the reply
+    int64_t acked, skipped, released, since;
     struct buffer lost, held;
     struct group_edit edit;
 };
@@ -46,7 +50,7 @@ static void deliver(struct consumption *self, struct stream_entry entry, int64_t
     self->room--;
 }
 
-static bool names_origin(struct slice name) {
+static bool is_origin_field(struct slice name) {
     return slice_equal(name, SLICE("$id")) || slice_equal(name, SLICE("$group")) ||
            slice_equal(name, SLICE("$deliveries"));
 }
@@ -66,7 +70,7 @@ static bool add_dead_letter(struct consumption *self, struct stream_entry entry,
     *word++ = SLICE("*");
     for (size_t i = 0; i < entry.field_count; i++) {
         struct stream_field field = stream_entry_next_field(&entry);
-        if (!names_origin(field.name)) {
+        if (!is_origin_field(field.name)) {
             *word++ = field.name;
             *word++ = field.value;
         }
@@ -130,7 +134,8 @@ static void reread_own(struct consumption *self) {
     }
 }
 
-static bool has_already(const struct consumption *self, const struct stream_pending *pending) {
+// Whether the connection has been sent this entry, and so must not claim it from itself.
+static bool was_sent(const struct consumption *self, const struct stream_pending *pending) {
     const struct consume_options *options = &self->options;
     return pending->consumer == self->consumer &&
            (options->rereads || options->window || consume_is_holding(options, pending->id));
@@ -154,13 +159,14 @@ static void claim_idle(struct consumption *self) {
             self->next_claim_ms = min_idle - idle;
             break;
         }
-        if (has_already(self, pending))
+        if (was_sent(self, pending))
             passed = pending->delivered_at;
         else
             retry(self, pending);
     }
     if (self->options.window && passed) {
-        passed += may_go_on(self) && passed < now; // that millisecond has no more
+        // The next walk starts after that millisecond if this one saw all of it.
+        passed += may_go_on(self) && passed < now;
         self->since = passed > self->options.since ? passed : 0;
     }
 }
@@ -179,21 +185,27 @@ static void take_due(struct consumption *self) {
     }
 }
 
-// Up to 12 digits of seconds, and up to three decimals. Anything else is no due time, and gives 0.
+static bool is_all_digits(struct slice text) {
+    for (size_t i = 0; i < text.len; i++)
+        if (text.data[i] < '0' || text.data[i] > '9')
+            return false;
+    return true;
+}
+
+// Up to 12 digits of seconds and any decimals, in milliseconds, rounded up so that no job starts
+// early. Anything else is no due time, and gives 0.
 static int64_t parse_due(struct slice text) {
     struct slice decimals = text, seconds = slice_split(&decimals, '.');
-    if (!seconds.len || seconds.len > 12 || decimals.len > 3)
+    if (!seconds.len || seconds.len > 12 || !is_all_digits(seconds) || !is_all_digits(decimals))
         return 0;
     int64_t due = 0;
-    for (size_t i = 0; i < seconds.len + 3; i++) {
-        size_t place = i - seconds.len;
-        int digit = i < seconds.len        ? seconds.data[i]
-                    : place < decimals.len ? decimals.data[place]
-                                           : '0';
-        if (digit < '0' || digit > '9')
-            return 0;
-        due = 10 * due + (digit - '0');
-    }
+    for (size_t i = 0; i < seconds.len; i++)
+        due = 10 * due + (seconds.data[i] - '0');
+    for (size_t i = 0; i < 3; i++)
+        due = 10 * due + (i < decimals.len ? decimals.data[i] - '0' : 0);
+    for (size_t i = 3; i < decimals.len; i++)
+        if (decimals.data[i] != '0')
+            return due + 1;
     return due;
 }
 
@@ -223,7 +235,8 @@ static void take_unread(struct consumption *self) {
     }
 }
 
-// A waiter cannot change subqueues, so any change to what it holds is answered at once.
+// Whether to reply now instead of waiting. A change to what the consumer holds counts, because it
+// may have to wait for something else then, and a queued waiter cannot change its subqueue.
 static bool has_news(const struct consumption *self) {
     const struct consume_options *options = &self->options;
     return self->delivered || self->lost.len || self->skipped || self->released || self->since ||

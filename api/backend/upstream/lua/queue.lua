@@ -237,9 +237,13 @@ end
 local function due_of(fields)
     for at = 1, #fields, 2 do
         if fields[at] == '$due' then
-            local seconds, decimals = fields[at + 1]:match('^(%d+)%.(%d?%d?%d?)$')
+            local seconds, decimals = fields[at + 1]:match('^(%d+)%.(%d*)$')
             seconds, decimals = seconds or fields[at + 1]:match('^%d+$'), decimals or ''
-            return seconds and #seconds <= 12 and seconds * 1000 + (decimals .. '000'):sub(1, 3) or 0
+            if not seconds or #seconds > 12 then
+                return 0
+            end
+            local round_up = decimals:find('[1-9]', 4) and 1 or 0
+            return seconds * 1000 + (decimals .. '000'):sub(1, 3) + round_up
         end
     end
     return 0
