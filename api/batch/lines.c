@@ -2,6 +2,7 @@
 #include "api/batch/plain.h"
 #include "api/batch/sequence.h"
 #include "api/rest/idempotency.h"
+#include "api/rest/ticket_limits.h"
 #include "api/state/worker.h"
 #include "base/digest.h"
 #include "base/utf8.h"
@@ -23,13 +24,19 @@ static struct lines *lines_of(struct sequence *sequence) {
     return CONTAINER_OF(sequence, struct lines, sequence);
 }
 
+// Each line is a request, so it has the limits of a body.
+static size_t longest_line(const struct request *batch) {
+    const struct ticket *ticket = request_ticket(batch);
+    return MIN(batch->worker->server->config.max_body, ticket ? ticket->max_bytes : SIZE_MAX);
+}
+
 // Returns false, after compacting the input, if the next line has not arrived whole.
 static bool take_line(struct lines *lines, struct slice *line) {
     struct exchange *exchange = lines->sequence.exchange;
     struct slice rest = slice_skip(buffer_slice(&exchange->input), lines->taken);
     const char *end = memchr(rest.data + lines->searched, '\n', rest.len - lines->searched);
     *line = end ? (struct slice){rest.data, (size_t)(end - rest.data)} : rest;
-    lines->too_long |= line->len > exchange->request.worker->server->config.max_body;
+    lines->too_long |= line->len > longest_line(&exchange->request);
     if (end || (exchange->body_complete && (rest.len || lines->too_long))) {
         lines->taken += line->len + (end != NULL);
         lines->searched = 0;
@@ -60,8 +67,11 @@ static enum source_state next(struct sequence *sequence, struct request *item) {
 
     if (lines->too_long) {
         lines->too_long = false;
-        request_fail(item, PROBLEM_TOO_LARGE, "The line is longer than --max-body, %zu bytes.",
-                     batch->worker->server->config.max_body);
+        size_t longest = longest_line(batch);
+        request_fail(item, PROBLEM_TOO_LARGE, "The line is longer than %s, %zu bytes.",
+                     longest < batch->worker->server->config.max_body ? "this ticket's 'max_bytes'"
+                                                                      : "--max-body",
+                     longest);
         return SOURCE_READY;
     }
     if (batch->headers[HEADER_IDEMPOTENCY_KEY].data)

@@ -21,8 +21,8 @@ static size_t size_of_step(const struct step *step) {
     return size;
 }
 
-// A body was checked before it was read, and a command adds words of its own. So this is for values
-// that came in the path or the query, on a line of a bulk load, or not at all.
+// A body, or a line of a bulk load, was checked before it was parsed, and a command adds words of
+// its own. So this is for values that came in the path or the query, or not at all.
 static bool fits(struct request *request, size_t max_bytes) {
     size_t size = 0;
     for (const struct step *step = request->first_step; step; step = step->next)

@@ -123,6 +123,7 @@ static void append_allows_nothing_that_removes_expires_or_blocks(void **state) {
         "POST /stream/s {'fields':{'a':1},'delay':1,'id':'9-9'}",
         "POST /stream/s {'fields':{'$by':'ben'}}",
         "POST /stream/s {'fields':{'JGJ5':'YmVu'},'encoding':'base64'}",
+        "POST /stream/s {'fields':{'/w==':'YQ=='},'encoding':'base64'}",
         "POST /stream/s {'fields':{'a':1}}\nIf-None-Match: *",
         "POST /list/l/push {'value':1,'max_len':1}",
         "POST /list/l/push {'value':1,'ttl':1}",
@@ -178,6 +179,30 @@ static void writes_are_limited_in_size(void **state) {
     ticket = guarded_ticket(guarded, "writer", "{'write':['k'],'max_bytes':4}");
     assert_with(ticket, "PUT /string/k?value=1234", 200);
     assert_with(ticket, "PUT /string/k?value=12345", 413);
+}
+
+static void each_line_of_a_bulk_load_is_limited(void **state) {
+    static const char *const lines[] = {
+        "{\"method\":\"PUT\",\"path\":\"/string/k\",\"body\":{\"value\":\"%0200d\"}}\n",
+        "{\"method\":\"PUT\",\"path\":\"/string/k%0200d?value=1\"}\n",
+        ("{\"method\":\"PUT\",\"path\":\"/string/k\",\"body\":\"%0200d\","
+         "\"headers\":{\"Content-Type\":\"application/octet-stream\"}}\n"),
+    };
+    struct guarded *guarded = *state;
+    const char *ticket =
+        guarded_ticket(guarded, "writer", "{'write':['k*'],'max_bytes':199,'rate':1}");
+    const char *load =
+        guarded_sign(guarded, ticket, "POST /batch\nContent-Type: application/x-ndjson");
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        http_send_bytes(guarded->http->client, load, arena_printf(&guarded->arena, lines[i], 0));
+        assert_non_null(strstr(http_receive(guarded->http->client)->body.data, "'max_bytes', 199"));
+    }
+    http_send_bytes(guarded->http->client, load,
+                    SLICE("{\"method\":\"POST\",\"path\":\"/string/k/incr\"}\n"
+                          "{\"method\":\"POST\",\"path\":\"/string/k/incr\"}\n"));
+    assert_non_null(
+        strstr(http_receive(guarded->http->client)->body.data, "[{\"line\":2,\"status\":429"));
+    assert_answer(guarded_ask(guarded, ticket, "GET /string/k"), 200, "{'value':'1'}");
 }
 
 static void users_do_not_share_idempotency_keys(void **state) {
@@ -260,6 +285,7 @@ int main(void) {
         GUARDED_TEST(append_allows_nothing_that_removes_expires_or_blocks),
         GUARDED_TEST(writes_are_limited_in_rate),
         GUARDED_TEST(writes_are_limited_in_size),
+        GUARDED_TEST(each_line_of_a_bulk_load_is_limited),
         GUARDED_TEST(users_do_not_share_idempotency_keys),
         GUARDED_TEST(a_subscription_outside_the_ticket_fails_alone),
         GUARDED_TEST(what_a_ticket_waits_for_ends_when_it_expires),

@@ -186,6 +186,39 @@ static void an_upstream_that_is_down_is_a_503_until_it_is_back(void **state) {
     http_client_close(waiter);
 }
 
+// Skips other events, since subscriptions fail and recover in any order.
+static void await_event(struct http_client *events, const char *part) {
+    const char *event;
+    do {
+        event = http_receive_event(events);
+        assert_non_null(event);
+    } while (!strstr(event, part));
+}
+
+static void subscriptions_outlast_an_outage(void **state) {
+    struct fixture *self = *state;
+    assert_ok(self->a, "POST /stream/log {'fields':{'n':1},'id':'5-0'}");
+    struct http_client *alone = events_open(self->a, "GET /string/k");
+    struct http_client *all =
+        events_connect(self->a->port, "GET /events?log=/stream/log&k=/string/k&c=/channel/c");
+    assert_event(alone, "data: null");
+    await_event(all, "\"id\":\"5-0\"");
+    resp_client_close(&self->direct);
+    process_stop(&self->redis, SIGKILL);
+    await_event(alone, "problem\ndata: {\"status\":503");
+    assert_event(alone, "retry: 1000");
+    await_event(all, "\"subscription\":\"log\"");
+
+    start_redis(self); // with no data
+    assert_resp(&self->direct, "SET k back", "+OK");
+    await_event(all, "event: k\ndata: {\"value\":\"back\"}");
+    await_answer(&self->direct, "XADD log 1-0 n 2", "1-0");
+    await_event(all, "\"restarted\":true");
+    await_event(all, "\"id\":\"1-0\"");
+    http_client_close(alone);
+    http_client_close(all);
+}
+
 static void a_write_whose_answer_is_lost_is_not_sent_again(void **state) {
     struct fixture *self = *state;
     assert_resp(&self->direct, "CLIENT PAUSE 60000 WRITE", "+OK");
@@ -537,6 +570,7 @@ int main(void) {
         NODE_TEST(waiters_poll_an_upstream_that_will_not_track_keys),
         NODE_TEST(what_is_popped_for_a_client_that_has_left_is_put_back),
         NODE_TEST(an_upstream_that_is_down_is_a_503_until_it_is_back),
+        NODE_TEST(subscriptions_outlast_an_outage),
         NODE_TEST(a_write_whose_answer_is_lost_is_not_sent_again),
         NODE_TEST(a_token_gets_no_further_than_on_the_embedded_engine),
         NODE_TEST(other_databases_are_left_alone),

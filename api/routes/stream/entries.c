@@ -3,6 +3,7 @@
 #include "api/rest/subject.h"
 #include "api/rest/ticket_limits.h"
 #include "api/routes/stream/stream.h"
+#include "base/utf8.h"
 
 static const struct param param_fields = {"fields", PARAM_TREE};
 static const struct param param_id = {"id", PARAM_TEXT};
@@ -44,6 +45,10 @@ static void bind_add(struct request *request) {
             return;
         if (ticket && slice_equal(name, SLICE("$by")))
             request_fail(request, PROBLEM_FORBIDDEN, "Only the server writes '$by' for a ticket.");
+        // Such an entry is served in base64, where a reader would not find '$by'.
+        if (ticket && ticket->subject.data && !utf8_valid(name))
+            request_fail(request, PROBLEM_FORBIDDEN,
+                         "A ticket with a subject may give only field names that are UTF-8.");
         STEP_ADD(request->unit, step, name, value);
     }
     if (ticket && ticket->subject.data)
