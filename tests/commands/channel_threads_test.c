@@ -49,7 +49,7 @@ static void a_message_reaches_names_and_globs(void **state) {
     assert_reply(session, "PUBSUB CHANNELS n*", "[\"news\"]");
     assert_reply(session, "PUBSUB NUMSUB news notes", "[\"news\", 1, \"notes\", 0]");
     assert_reply(session, "PUBSUB NUMPAT", "1");
-    assert_int_equal(reply_peek(session_ask(session, "PUBSUB HELP")).count, 3);
+    assert_int_equal(reply_peek(session_ask(session, "PUBSUB HELP")).count, 4);
     assert_int_equal(other.wakes, 1);
     assert_slice_is(subscriber_peek(globbed)->topic, "n*");
     assert_heard(named, "news=1 ");
