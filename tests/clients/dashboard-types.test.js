@@ -252,4 +252,13 @@ browserTest('a group shows its delayed, pending and dead jobs, and retries them'
   await visit.submit('Acknowledge');
   await visit.sees('has moved on', visit.toast);
   assert.equal(visit.curl(`GET ${group}`).pending, 2);
+
+  // The dialog stays open for an hour, and half way through it w4 takes the job.
+  await visit.press(`Claim ${stuck}`);
+  await visit.page.evaluate(
+    '{ const later = performance.now() + 3_600_000; performance.now = () => later; undefined }',
+  );
+  visit.redis(['XCLAIM', 'jobs', 'g', 'w4', 0, stuck, 'IDLE', 1_800_000]);
+  await visit.submit('Claim', { 'For the consumer': 'w5' });
+  assert.equal(visit.curl(`GET ${group}/pending?consumer=w4`).pending[0]?.id, stuck);
 });

@@ -177,6 +177,17 @@ browserTest('a write whose reply was lost can be tried again, and runs once', as
     await visit.submit(verb);
     assert.deepEqual(visit.redis(['LLEN', 'q']), [size]);
   }
+
+  const late = await visit.holdReply(/\/push/);
+  await visit.press('Push values');
+  await visit.fill({ Values: 'c' });
+  await visit.answer('Push');
+  await visit.submit('Close');
+  await late.lose();
+  await visit.press('Try again');
+  await visit.sees('Saved', visit.toast);
+  assert.deepEqual(visit.redis(['LLEN', 'q']), [4]);
+
   await visit.openKey('n');
   const reply = await visit.holdReply(/\/incr/);
   await visit.press('+1');

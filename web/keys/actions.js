@@ -63,7 +63,7 @@ export function openDeletePrefix(prefix) {
     let count = 0;
     for await (const { keys } of walkKeys({ match, limit: COUNTED_AT_A_TIME }, closing.signal))
       render(tally, `Counting… ${plural((count += keys.length), 'key')}`);
-    render(tally, `${plural(count, 'key')} will be deleted.`);
+    render(tally, `${plural(count, 'key')} will be deleted, and any that is added before then.`);
     confirm.disabled = false;
   });
 }

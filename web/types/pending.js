@@ -15,6 +15,8 @@ import { entryFields } from './stream.js';
  */
 
 const MOVED_ON = 'Nothing was changed: the job has moved on since it was shown.';
+// The server's clock may run a little slower than the browser's.
+const SLOWEST_CLOCK = 0.99;
 
 /**
  * Each names the consumer or the idle time that was shown, so it spares a job that has moved on.
@@ -25,6 +27,9 @@ const MOVED_ON = 'Nothing was changed: the job has moved on since it was shown.'
 function actions(key, group, job) {
   const { id, idle } = job;
   const consumer = fromWire(job.consumer) || undefined;
+  const shownAt = performance.now();
+  // In milliseconds. A job that was delivered again since it was shown has been idle for less.
+  const idleByNow = () => Math.floor(idle * 1000 + (performance.now() - shownAt) * SLOWEST_CLOCK);
   /** @type {(action: string, more?: object) => import('../lib/api.js').Call} */
   const post = (action, more) => ({
     method: 'POST',
@@ -61,7 +66,7 @@ function actions(key, group, job) {
       title: `Claim ${id}`,
       verb: 'Claim',
       fields: [{ name: 'to', label: 'For the consumer' }],
-      call: ({ to }) => command('XCLAIM', key, group, to, Math.floor(idle * 1000), id, 'JUSTID'),
+      call: ({ to }) => command('XCLAIM', key, group, to, idleByNow(), id, 'JUSTID'),
       done: ({ result }, { to }) => (result.length ? `It is now with ${named(to)}.` : MOVED_ON),
     });
   return rowButtons(id, {

@@ -31,7 +31,8 @@ import { button, datum, messageOf, problem } from './parts.js';
 
 const PRECONDITION_FAILED = 412;
 const LONGEST_CATCH_UP = 3000;
-const UNANSWERED = 'It may have taken effect. Trying again is safe: it will not happen twice.';
+const UNANSWERED =
+  'It may have taken effect. Trying again from here is safe: it will not happen twice.';
 
 /**
  * Whether the server may have done the write before this failure.
@@ -170,10 +171,17 @@ export function openAction(action) {
     }
     const focused = /** @type {HTMLElement} */ (document.activeElement);
     showSending(true);
-    const failure = await send(accepted).catch((error) => problem(error));
+    const failure = await send(accepted).catch((error) => {
+      // Another dialog would send another Idempotency-Key, so a closed one leaves its own retry.
+      const needsRetry = !dialog.element.open && isUnanswered(error);
+      return problem(error, needsRetry && button('Try again', () => submit(accepted)));
+    });
     showSending(false);
     if (!failure) return dialog.element.close();
-    if (!dialog.element.open) return toast(problem(`${action.title} ${failure.textContent}`));
+    if (!dialog.element.open) {
+      failure.prepend(h('strong', {}, action.title));
+      return toast(failure);
+    }
     render(trouble, failure);
     (focused.isConnected ? focused : dialog.cancel).focus();
   }
