@@ -422,7 +422,8 @@ static void take_upload(struct exchange *exchange, struct slice upload) {
     if (exchange->phase != EXCHANGE_WORKING)
         return;
     notify_body_arrived(exchange);
-    if (exchange->body_paused && !exchange->suspended)
+    // The route may have answered already. The rest of the body is then read, and dropped.
+    if (exchange->phase == EXCHANGE_WORKING && exchange->body_paused && !exchange->suspended)
         suspend(exchange);
 }
 
