@@ -58,7 +58,7 @@ struct memory_guard {
 };
 
 // For this thread. Guards do not nest.
-void memory_guard_begin(struct memory_guard *guard, const struct memory_limits *limits);
+void memory_guard_begin(struct memory_guard *begun, const struct memory_limits *limits);
 void memory_guard_end(void);
 // Sets bytes aside until they are allocated or the guard ends. False if the work must stop.
 bool memory_reserve(enum memory_use use, size_t bytes);
