@@ -148,7 +148,7 @@ static void encode_record(const struct unit *unit, size_t failed_step, struct bu
 
 // A shortage passes, so a repeat should run.
 static bool lacked_room(const struct unit *unit) {
-    enum error_code error = unit->outcome == UNIT_STOPPED
+    enum error_code error = unit->outcome == UNIT_STOPPED && unit->failed_step
                                 ? reply_peek(step_reply(unit, unit->failed_step)).error
                                 : ERROR_NONE;
     return error == ERROR_OUT_OF_MEMORY || error == ERROR_UNAVAILABLE;
