@@ -46,6 +46,8 @@ void disk_store(struct disk *disk, const char *name, struct slice bytes) {
     int handle = disk->open(disk, name, DISK_CREATE);
     assert_true(handle >= 0);
     assert_int_equal(disk->write(disk, handle, bytes, 0), 0);
+    assert_int_equal(disk->sync(disk, handle), 0); // or a simulated power cut could garble it
+    assert_int_equal(disk->sync_folder(disk), 0);
     disk->close(disk, handle);
 }
 
