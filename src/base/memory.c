@@ -33,12 +33,15 @@ __attribute__((used)) const char *malloc_conf =
 #define UNGUARDED_BYTES ((int64_t)(128 * KIB))
 
 static _Atomic int64_t published[MEMORY_USE_COUNT];
+static _Atomic int64_t in_progress; // the part of the data that guarded work has added so far
 static _Thread_local int64_t unpublished[MEMORY_USE_COUNT];
 static _Thread_local enum memory_use current_use;
 static _Thread_local struct memory_guard *guard;
 
 // Adds to the process's total, and returns whether the guarded work is still within its limit.
 static bool publish_guarded(enum memory_use use, int64_t change) {
+    if (use == MEMORY_KEPT)
+        in_progress += change;
     int64_t total = atomic_fetch_add_explicit(&published[use], change, memory_order_relaxed);
     guard->grown[use] += change;
     return change <= 0 || guard->grown[use] <= UNGUARDED_BYTES ||
@@ -186,6 +189,12 @@ size_t memory_kept(void) {
     return kept > 0 ? (size_t)kept : 0;
 }
 
+size_t memory_kept_settled(void) {
+    int64_t unsettled = in_progress;
+    int64_t kept = held_for(MEMORY_KEPT) - MAX(unsettled, 0);
+    return kept > 0 ? (size_t)kept : 0;
+}
+
 void memory_promise(int64_t change) {
     atomic_fetch_add_explicit(&published[MEMORY_SCRATCH], change, memory_order_relaxed);
 }
@@ -199,6 +208,8 @@ void memory_guard_end(void) {
     for (enum memory_use use = 0; use < MEMORY_USE_COUNT; use++)
         if (UNLIKELY(guard->reserved[use]))
             publish_guarded(use, -guard->reserved[use]);
+    if (UNLIKELY(guard->grown[MEMORY_KEPT]))
+        in_progress -= guard->grown[MEMORY_KEPT];
     guard = NULL;
 }
 

@@ -34,6 +34,8 @@ __attribute__((returns_nonnull)) void *memory_resize_scratch(void *block, size_t
 void memory_free_scratch(void *block);
 // The part of memory_used that is not scratch, which is what --max-memory limits.
 size_t memory_kept(void);
+// The same without what commands still running have added, since they may yet be refused.
+size_t memory_kept_settled(void);
 size_t memory_scratch(void);
 // Counts scratch that will be allocated later; a negative change takes the promise back.
 void memory_promise(int64_t change);

@@ -29,7 +29,7 @@ static size_t slack_of(const struct engine_options *options) {
 }
 
 size_t engine_data_bytes(const struct engine *engine) {
-    size_t kept = memory_kept(), records = engine->keyspace->hidden_bytes;
+    size_t kept = memory_kept_settled(), records = engine->keyspace->hidden_bytes;
     return kept - MIN(kept, records);
 }
 
@@ -87,7 +87,9 @@ static bool evict_to_fit(struct engine_worker *worker, size_t growth) {
                 return true;
             reclaimer_drain(reclaimer);
         } else if (!expire_some(worker) && (!may_evict(engine) || !evict_one(worker))) {
-            return false;
+            // Other threads may have evicted the last keys meanwhile.
+            if (!reclaimer_is_busy(reclaimer))
+                return !excess(engine);
         } else if (over <= MIN(target, slack) && clock_monotonic_ns() > until) {
             return true;
         }
