@@ -244,6 +244,18 @@ static void watch(int64_t nanoseconds, double peaks[PARTS]) {
     }
 }
 
+static void run_beside_greedy_client(int64_t nanoseconds) {
+    pthread_t greedy = thread_start("greedy", be_greedy, NULL);
+    watch(nanoseconds, (double[PARTS]){0});
+    stopping = true;
+    pthread_join(greedy, NULL);
+    const char *stated = strstr(ask(LAST_REQUEST("GET /info")), "\"peak_memory\":");
+    require(stated, "/info states no peak");
+    size_t cap = strtoull(strchr(stated, ':') + 1, NULL, 10), peak = process_peak_resident(&server);
+    printf("Beside a greedy client: %zu MB, of a stated peak of %zu\n", peak / MIB, cap / MIB);
+    require(peak <= cap, "resident memory passed the stated peak");
+}
+
 static void require_nothing_left(void) {
     for (int tries = 0; metric("structd_connections ") > 1; tries++) {
         require(tries < 40, "connections outlived their clients");
@@ -276,10 +288,10 @@ int main(int argc, char **argv) {
     double peaks[PARTS] = {0};
     watch(seconds * 1000 * NS_PER_MS, peaks);
     require(metric("status=\"5xx\"") == 0, "there were 5xx replies");
-    pthread_t greedy = thread_start("greedy", be_greedy, NULL);
-    watch(seconds * 1000 * NS_PER_MS / 2, (double[PARTS]){0});
+    bool measures_memory = argc > 3;
+    if (measures_memory)
+        run_beside_greedy_client(seconds * 1000 * NS_PER_MS / 2);
     stopping = true;
-    pthread_join(greedy, NULL);
     for (size_t i = 0; i < CLIENTS; i++)
         pthread_join(clients[i], NULL);
 
@@ -289,14 +301,9 @@ int main(int argc, char **argv) {
            argv[1], seconds, metric("structd_requests_total"), metric("structd_commands_total"),
            connections, hang_ups, metric("structd_expired_keys"), metric("structd_evicted_keys"),
            metric("structd_snapshots_total"), peaks[0], peaks[1], peaks[2], peaks[3]);
-    const char *stated = strstr(ask(LAST_REQUEST("GET /info")), "\"peak_memory\":");
-    require(stated, "/info states no peak");
-    size_t cap = strtoull(strchr(stated, ':') + 1, NULL, 10), peak = process_peak_resident(&server);
-    printf("  beside a greedy client: %zu MB, of a stated peak of %zu\n", peak / MIB, cap / MIB);
     fflush(stdout);
-    require(argc == 3 || peak <= cap, "resident memory passed the stated peak");
     require_nothing_left();
-    require(argc == 3 || peaks[PARTS - 1] <= peaks[PARTS - 2] * MOST_GROWTH,
+    require(!measures_memory || peaks[PARTS - 1] <= peaks[PARTS - 2] * MOST_GROWTH,
             "resident memory is still growing");
     require(process_stop(&server, SIGTERM) == 0, "the server did not exit cleanly");
     process_close(&server);
