@@ -122,7 +122,14 @@ static void listings_and_pipelines_span_the_nodes(void **state) {
     assert_http(fronts[1], "POST /redis/pipeline [['incr','k1'],['dbsize'],['get','k2']]",
                 "[{'result':2},{'result':100},{'result':'2'}]");
     json_t *keys = http_walk(fronts[1], "GET /keys?limit=7", "keys", 7);
-    assert_int_equal(json_array_size(keys), KEY_COUNT);
+    // SCAN may repeat keys while a node resizes its table.
+    json_t *distinct = json_object();
+    for (size_t i = 0; i < json_array_size(keys); i++)
+        json_object_set(distinct,
+                        json_string_value(json_object_get(json_array_get(keys, i), "key")),
+                        json_true());
+    assert_int_equal(json_object_size(distinct), KEY_COUNT);
+    json_decref(distinct);
     json_decref(keys);
     const struct http_reply *reply = http_ask(fronts[0], "POST /redis ['keys','k?']");
     assert_int_equal(json_array_size(json_object_get(reply->json, "result")), 10);
