@@ -1,15 +1,11 @@
-// The kinds of measurement that most rows use.
+// Costs that are measured on one server after another. race.c has those that take turns.
+#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "tests/bench/row.h"
 
-#define ROUNDS 15
-#define DEFAULT_SECONDS 3
-#define WARM_UP_SHARE 0.1
 #define SETTLING_US 1500000
-#define GROWTH 100
 
 static void send_fills(const struct row *row, const struct server *server) {
     for (size_t i = 0; i < MOST_FILLS && row->fills[i].count; i++)
@@ -22,62 +18,20 @@ void row_start_server(const struct row *row, enum server_kind kind, struct serve
     send_fills(row, server);
 }
 
-static struct load *open_load(const struct row *row, const struct server *server, bool is_peer) {
-    struct work work = is_peer && row->peer_work.pattern ? row->peer_work : row->work;
-    bool http = pattern_is_http(row->work.pattern);
-    return load_open(server, work, row->connections ?: http ? 64 : 4, row->depth ?: http ? 1 : 32);
+bool row_has_two_peers(const struct row *row) {
+    return row->peer == REDIS && !row->redis_only && server_installed(VALKEY);
 }
 
-// One turn of each side, the second straight after the first.
-struct round {
-    struct speed sides[2];
-};
-
-static double ratio_of(const struct round *round) {
-    return round->sides[1].cpu_us / round->sides[0].cpu_us;
-}
-
-static int compare_ratios(const void *a, const void *b) {
-    return (ratio_of(a) > ratio_of(b)) - (ratio_of(a) < ratio_of(b));
-}
-
-// Reports structd on the first row against `peer` on the second.
-static void race(const struct row *const rows[2], enum server_kind peer, const char *peer_name) {
-    double seconds = rows[0]->seconds > 0 ? rows[0]->seconds : DEFAULT_SECONDS;
-    struct server servers[2];
-    struct load *loads[2];
-    struct round rounds[ROUNDS];
-    for (size_t side = 0; side < 2; side++) {
-        enum server_kind kind = rows[side]->upstream ? FRONT_END : STRUCTD;
-        row_start_server(rows[side], side ? peer : kind, &servers[side]);
-        loads[side] = open_load(rows[side], &servers[side], side);
-        load_run(loads[side], seconds * WARM_UP_SHARE, 0);
+void compare_cost(const struct row *row, double (*cost)(const struct row *, enum server_kind),
+                  const char *unit, const char *remark) {
+    struct result result = {server_name(REDIS), unit, cost(row, STRUCTD), cost(row, REDIS)};
+    double valkey = row_has_two_peers(row) ? cost(row, VALKEY) : INFINITY;
+    if (valkey < result.theirs) {
+        result.peer = server_name(VALKEY);
+        result.theirs = valkey;
     }
-    for (size_t i = 0; i < ROUNDS; i++)
-        for (size_t side = 0; side < 2; side++)
-            rounds[i].sides[side] = load_run(loads[side], seconds / ROUNDS, 0);
-    for (size_t side = 0; side < 2; side++) {
-        load_close(loads[side]);
-        server_close(&servers[side]);
-    }
-    qsort(rounds, ROUNDS, sizeof *rounds, compare_ratios);
-    struct speed ours = rounds[ROUNDS / 2].sides[0], theirs = rounds[ROUNDS / 2].sides[1];
-    struct result result = {peer_name, "us", ours.cpu_us, theirs.cpu_us};
-    snprintf(result.remark, sizeof result.remark, "%.0f, %.0f op/s; p99 %.2f, %.2f ms",
-             ours.per_second, theirs.per_second, ours.p99_us / 1e3, theirs.p99_us / 1e3);
-    report(rows[0], &result);
-}
-
-void compare_speed(const struct row *row) {
-    race((const struct row *[]){row, row}, row->peer, server_name(row->peer));
-}
-
-void compare_growth(const struct row *row) {
-    struct row large = *row;
-    for (size_t i = 0; i < MOST_FILLS; i++)
-        large.fills[i].count *= GROWTH;
-    large.work.operations *= GROWTH;
-    race((const struct row *[]){&large, row}, STRUCTD, "1/100");
+    snprintf(result.remark, sizeof result.remark, "%s", remark);
+    report(row, &result);
 }
 
 static double bytes_per_item(const struct row *row, enum server_kind kind) {

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/notice.h"
 #include "tests/bench/row.h"
 
@@ -33,6 +34,7 @@ static bool is_chosen(const struct row_family *family, const struct row *row, ch
 
 static void run_family(const struct row_family *family, char **words) {
     bool begun = false;
+    int64_t start = clock_monotonic_ns();
     for (const struct row *row = family->rows; row < family->rows + family->count; row++) {
         if (!is_chosen(family, row, words))
             continue;
@@ -42,8 +44,13 @@ static void run_family(const struct row_family *family, char **words) {
             printf(HEADING, "---", "---", "---:", "---:", "---:", "---", "---");
             begun = true;
         }
+        if (!row->reuses)
+            race_close_servers();
         row->measure(row);
     }
+    race_close_servers();
+    if (begun)
+        printf("\nThat took %.0f s.\n", (double)(clock_monotonic_ns() - start) / 1e9);
 }
 
 static int compare_families(const void *a, const void *b) {
@@ -54,6 +61,8 @@ static int compare_families(const void *a, const void *b) {
 int main(int argc, char **argv) {
     if (!server_installed(REDIS))
         notice_fatal("set REDIS8_SERVER to a redis-server 8, or install micromamba to fetch one");
+    if (!server_installed(VALKEY))
+        printf("VALKEY_SERVER is not set, so Redis is the only peer of the engine.\n");
     cores_assign();
     const struct row_family *families[MOST_FAMILIES];
     size_t count = 0;

@@ -20,14 +20,18 @@ struct row {
     struct work work;
 
     // What follows has a default.
-    enum server_kind peer; // Redis
+    enum server_kind peer; // the better of Redis and Valkey
     struct work peer_work; // the same as ours
     size_t connections;    // 64 over HTTP, 4 over RESP
     size_t depth;          // requests in a batch: 1 over HTTP, 32 over RESP
-    double seconds;        // of load on each server: 3
+    double seconds;        // of load on each server, at most: 3
     bool durable;
     bool upstream;  // ours is a front end on a Redis
     uint64_t items; // that the fills add: the count of the first
+
+    bool redis_only; // Valkey lacks the commands
+    bool reuses;     // it may run on the servers of the row before, if their fills are the same
+    bool redis_benchmark; // that program sends the load
 };
 
 struct row_family {
@@ -41,14 +45,21 @@ struct row_family {
     static const struct row_family table##_family = {#table, table, COUNT_OF(table)};              \
     REGISTRY_ADD(rows, table##_family)
 
-// Server CPU for one operation. The two servers take turns, and the round of median ratio counts.
+// Server CPU for one operation. The servers take turns until the ratio is steady.
 void compare_speed(const struct row *row);
 // The same for structd with 100 times the fills, against itself with the fills as they are. Any
 // `operations` grow likewise.
 void compare_growth(const struct row *row);
+// Ends the servers that those two leave running.
+void race_close_servers(void);
+// Any cost, measured once on structd and once on each peer.
+void compare_cost(const struct row *row, double (*cost)(const struct row *, enum server_kind),
+                  const char *unit, const char *remark);
 // Resident bytes for one item, against the leaner of Redis and Valkey.
 void compare_memory(const struct row *row);
 
+// Whether Valkey is measured beside Redis.
+bool row_has_two_peers(const struct row *row);
 // Starts a server and sends it the row's fills.
 void row_start_server(const struct row *row, enum server_kind kind, struct server *server);
 

@@ -88,8 +88,7 @@ static double replay_ms(const struct row *row, enum server_kind kind) {
 }
 
 static void compare_replay(const struct row *row) {
-    report(row, &(struct result){"Redis", "ms", replay_ms(row, STRUCTD), replay_ms(row, REDIS),
-                                 "elapsed, after kill -9"});
+    compare_cost(row, replay_ms, "ms", "elapsed, after kill -9");
 }
 
 // From the last deadline until the last of those keys has gone, with nobody reading them.
@@ -106,13 +105,11 @@ static double expiry_ms(const struct row *row, enum server_kind kind) {
 }
 
 static void compare_expiry(const struct row *row) {
-    report(row, &(struct result){"Redis", "ms", expiry_ms(row, STRUCTD), expiry_ms(row, REDIS),
-                                 "elapsed, until the last is freed"});
+    compare_cost(row, expiry_ms, "ms", "elapsed, until the last is freed");
 }
 
 static void compare_restart(const struct row *row) {
-    report(row, &(struct result){"Redis", "ms", restart_ms(row, STRUCTD), restart_ms(row, REDIS),
-                                 "elapsed, on one core, files cached"});
+    compare_cost(row, restart_ms, "ms", "elapsed, on one core, files cached");
 }
 
 struct snapshotter {
@@ -138,6 +135,7 @@ static void *watch_memory(void *argument) {
 }
 
 struct under_snapshots {
+    enum server_kind kind;
     struct speed speed;
     double memory_growth;
     size_t taken;
@@ -160,13 +158,18 @@ static struct under_snapshots write_under_snapshots(const struct row *row, enum 
     load_close(load);
     server_close(&server);
     return (struct under_snapshots){
-        speed, ((double)snapshotter.peak_bytes + copied) / (double)before, snapshotter.taken};
+        kind, speed, ((double)snapshotter.peak_bytes + copied) / (double)before, snapshotter.taken};
 }
 
 static void compare_under_snapshots(const struct row *row) {
     struct under_snapshots ours = write_under_snapshots(row, STRUCTD);
     struct under_snapshots theirs = write_under_snapshots(row, REDIS);
-    struct result result = {"Redis", "ms", ours.speed.p999_us / 1e3, theirs.speed.p999_us / 1e3};
+    if (row_has_two_peers(row)) {
+        struct under_snapshots valkey = write_under_snapshots(row, VALKEY);
+        theirs = valkey.speed.p999_us < theirs.speed.p999_us ? valkey : theirs;
+    }
+    struct result result = {server_name(theirs.kind), "ms", ours.speed.p999_us / 1e3,
+                            theirs.speed.p999_us / 1e3};
     snprintf(result.remark, sizeof result.remark,
              "%.0f, %.0f op/s; memory %.2fx, %.2fx; %zu, %zu snapshots", ours.speed.per_second,
              theirs.speed.per_second, ours.memory_growth, theirs.memory_growth, ours.taken,

@@ -53,10 +53,12 @@ static void compare_misses(const struct row *row) {
     const char *const *arguments[] = {
         ARGUMENTS("--max-memory", CACHE_SIZE, "--eviction", row->work.pattern),
         ARGUMENTS("--maxmemory", CACHE_SIZE, "--maxmemory-policy", row->peer_work.pattern)};
-    double percent[2] = {0}, keys[2], resident[2];
-    for (size_t side = 0; side < 2; side++) {
-        struct server server = {side ? REDIS : STRUCTD};
-        server_start(&server, arguments[side]);
+    const enum server_kind kinds[] = {STRUCTD, REDIS, VALKEY};
+    double percent[COUNT_OF(kinds)] = {0}, keys[COUNT_OF(kinds)], resident[COUNT_OF(kinds)];
+    size_t sides = row_has_two_peers(row) ? 3 : 2;
+    for (size_t side = 0; side < sides; side++) {
+        struct server server = {kinds[side]};
+        server_start(&server, arguments[side > 0]);
         struct requests lookups = {"GET key:<z1000000:12>"};
         struct arena arena = {0};
         for (int done = 0; done < LOOKUPS; done += LOOKUPS_AT_ONCE) {
@@ -69,9 +71,10 @@ static void compare_misses(const struct row *row) {
         resident[side] = (double)server_resident_bytes(&server) / MIB;
         server_close(&server);
     }
-    struct result result = {server_name(REDIS), "%", percent[0], percent[1]};
+    size_t peer = percent[sides - 1] < percent[1] ? sides - 1 : 1;
+    struct result result = {server_name(kinds[peer]), "%", percent[0], percent[peer]};
     snprintf(result.remark, sizeof result.remark, "%.0f, %.0f keys; %.0f, %.0f MB resident",
-             keys[0], keys[1], resident[0], resident[1]);
+             keys[0], keys[peer], resident[0], resident[peer]);
     report(row, &result);
 }
 
@@ -128,14 +131,11 @@ static double stall_of_deletion(const struct row *row, enum server_kind kind) {
 }
 
 static void compare_expiry(const struct row *row) {
-    report(row,
-           &(struct result){server_name(REDIS), "ms", stall_of_expiry(row, STRUCTD),
-                            stall_of_expiry(row, REDIS), "the slowest of another client's calls"});
+    compare_cost(row, stall_of_expiry, "ms", "the slowest of another client's calls");
 }
 
 static void compare_deletion(const struct row *row) {
-    report(row, &(struct result){server_name(REDIS), "ms", stall_of_deletion(row, STRUCTD),
-                                 stall_of_deletion(row, REDIS), "the same; Redis is sent UNLINK"});
+    compare_cost(row, stall_of_deletion, "ms", "the same; the peer is sent UNLINK");
 }
 
 static double cost_ms(const struct row *row, struct work work) {

@@ -12,12 +12,12 @@
 static const struct row script[] = {
     {"take a lock, release it by EVALSHA",
      compare_speed,
-     1,
+     2,
      LOAD,
      {TAKE "EVALSHA " RELEASE_NAME " 1 lock:<i> owner:<i>"}},
     {"take a lock, release it by EVAL",
      compare_speed,
-     1,
+     2,
      {{0}},
      {TAKE "EVAL '" RELEASE "' 1 lock:<i> owner:<i>"}},
 };

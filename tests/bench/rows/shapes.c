@@ -5,7 +5,7 @@
 #define OVER_HTTP(name, data, ours, answer, theirs, their_answer, clients) \
     {name, compare_speed, 1, data, {ours, answer}, WEBDIS, {theirs, their_answer}, \
      .seconds = 1, .connections = (clients)}
-#define OVER_RESP(name, data, pattern) {name, compare_speed, 1, data, {pattern}, .seconds = 1}
+#define OVER_RESP(name, data, pattern) {name, compare_speed, 1, data, {pattern}, .seconds = 1, .reuses = true}
 
 #define TEN_MILLION {{100000, "MSET <*100>key:<n> <r100000000:16> <*>"}}
 #define LONG_KEYS {{100000, "SET tenant:<i:500> value:<i>"}}

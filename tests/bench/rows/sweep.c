@@ -1,4 +1,4 @@
-// Every family of commands, on small and on large values: never slower than Redis.
+// Every family of commands, on small and on large values: never slower than Redis or Valkey.
 // A row of several commands undoes its own changes, and counts as one operation.
 #include "tests/bench/row.h"
 
