@@ -128,10 +128,10 @@ static bool fits_buffer_quota(struct exchange *exchange, size_t len) {
     const struct quota *buffered = exchange->request.worker->server->buffered;
     if (len <= quota_room(buffered, exchange->share))
         return true;
-    if (len > buffered->most)
+    if (len > buffered->limit)
         return request_fail(&exchange->request, PROBLEM_TOO_LARGE,
                             "The body is larger than --max-buffered, %zu bytes. Split it.",
-                            buffered->most);
+                            buffered->limit);
     return admission_fail_busy(&exchange->request);
 }
 

@@ -92,7 +92,7 @@ static void write_process(const struct server *server, struct buffer *out) {
                  "Turned away at that limit.");
     write_metric(out, "structd_buffered_bytes", quota_used(server->buffered),
                  "Of large requests and replies on their way.");
-    write_metric(out, "structd_max_buffered_bytes", server->buffered->most, "Their limit.");
+    write_metric(out, "structd_max_buffered_bytes", server->buffered->limit, "Their limit.");
     write_metric(out, "structd_slow_calls_total", slow_log_total(server->slow_log),
                  "Entries added to the slow log.");
     if (server->access_log)

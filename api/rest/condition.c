@@ -40,10 +40,8 @@ static bool depends_on_earlier_items(const struct request *request, const struct
 }
 
 static void make_dry_run(struct unit *unit, struct steps steps) {
-    for (struct step *read = unit->steps.first; read; read = read->next) {
+    for (struct step *read = unit->steps.first; read; read = read->next)
         read->before = first_step_of(read->tag);
-        read->tolerates = ERROR_ANY;
-    }
     unit->guards = unit->steps;
     unit->steps = steps;
     unit->mode = UNIT_STRICT;

@@ -29,13 +29,15 @@ static uint64_t fingerprint(const struct request *request) {
     return digest;
 }
 
-// Records of format 1 have the names of the commands that these replaced, and which answer alike.
+// Records of format 1 have the names of the commands that these replaced, whose answers shape
+// alike.
 static struct slice name_in_records(const struct command *command) {
     static const char *const renamed[][2] = {{"incrbynumber", "incrby"},
                                              {"hincrbynumber", "hincrby"},
                                              {"xfinish", "xack"},
                                              {"xcancel", "xdel"},
-                                             {"xaddgroup", "xgroup|create"}};
+                                             {"xaddgroup", "xgroup|create"},
+                                             {"xdelgroup", "xgroup|destroy"}};
     for (size_t i = 0; i < COUNT_OF(renamed); i++)
         if (strcmp(command->name, renamed[i][0]) == 0)
             return slice_of(renamed[i][1]);
@@ -44,9 +46,8 @@ static struct slice name_in_records(const struct command *command) {
 
 // A record holds the commands' answers, which only a route that binds the same commands can shape.
 static uint64_t with_commands(uint64_t digest, const struct unit *unit) {
-    for (const struct step *step = unit->steps.first; step; step = step->next) {
+    for (const struct step *step = unit->steps.first; step; step = step->next)
         digest = digest_stable(name_in_records(step->command), digest);
-    }
     return digest;
 }
 

@@ -14,7 +14,7 @@ static const struct {
 static const struct {
     enum problem problem;
     const char *detail;
-} errors[ERROR_ANY] = {
+} errors[ERROR_CODE_COUNT] = {
     [ERROR_INVALID] = {PROBLEM_BAD_REQUEST},
     [ERROR_UNKNOWN] = {PROBLEM_UPSTREAM_ERROR},
     [ERROR_FORBIDDEN] = {PROBLEM_FORBIDDEN},

@@ -68,13 +68,13 @@ static void shape_previous(struct request *request, struct reply_reader *reply) 
 
 static void bind_combine(struct request *request, struct slice name) {
     struct slice store = request_text(request, &param_store);
-    const struct step *begun = store_begin(request);
+    store_begin(request);
     struct step *step = store.data ? REQUEST_STEP(request, "BITOP", name, store, request->key)
                                    : REQUEST_STEP(request, "BITOPCOUNT", name, request->key);
     step_add_list(request, step, &param_with);
     if (store.data)
         REQUEST_STEP(request, "BITCOUNT", store);
-    store_end(request, begun);
+    store_end(request);
 }
 
 static void bind_and(struct request *request) {

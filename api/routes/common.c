@@ -128,30 +128,30 @@ void step_for_increment(struct request *request, const char *command, const char
     step_keep_in_range(request, step);
 }
 
-const struct step *replacement_begin(struct request *request, struct slice key) {
-    return request_keeps_ttl(request) ? REQUEST_STEP(request, "PEXPIRETIME", key) : NULL;
+void replacement_begin(struct request *request, struct slice key) {
+    if (request_keeps_ttl(request))
+        REQUEST_STEP(request, "PEXPIRETIME", key);
 }
 
-void replacement_end(struct request *request, struct slice key, const struct step *begun) {
-    if (begun)
-        REQUEST_STEP(request, "PEXPIREAT", key, SLICE(""))->fed_by = begun;
+void replacement_end(struct request *request, struct slice key) {
+    if (request_keeps_ttl(request))
+        REQUEST_STEP(request, "PEXPIREAT", key, SLICE(""))->restores_ttl_of = request->first_step;
     request_expire(request, key);
 }
 
-const struct step *store_begin(struct request *request) {
+void store_begin(struct request *request) {
     struct slice store = request_text(request, &param_store);
     if (store.data)
-        return replacement_begin(request, store);
-    if (request_keeps_ttl(request) || request_argument(request, &param_ttl))
+        replacement_begin(request, store);
+    else if (request_keeps_ttl(request) || request_argument(request, &param_ttl))
         request_fail(request, PROBLEM_BAD_REQUEST,
                      "Without 'store' no key is written, so none can have a time to live.");
-    return NULL;
 }
 
-void store_end(struct request *request, const struct step *begun) {
+void store_end(struct request *request) {
     struct slice store = request_text(request, &param_store);
     if (store.data)
-        replacement_end(request, store, begun);
+        replacement_end(request, store);
 }
 
 bool store_skip(const struct request *request, struct reply_reader *reply) {

@@ -41,13 +41,13 @@ void step_for_increment(struct request *request, const char *command, const char
                         const struct slice *field);
 
 // The steps that replace a whole value go between these two, which handle `ttl`, `initial_ttl` and
-// `keep_ttl`. The first returns the step that it put before them, or NULL.
-const struct step *replacement_begin(struct request *request, struct slice key);
-void replacement_end(struct request *request, struct slice key, const struct step *begun);
+// `keep_ttl`. The request must have no step yet.
+void replacement_begin(struct request *request, struct slice key);
+void replacement_end(struct request *request, struct slice key);
 // The same for the `store` parameter, whose key is the one written. Without `store` they add no
 // step, and the request may not ask for a time to live. `shape` must start with store_skip.
-const struct step *store_begin(struct request *request);
-void store_end(struct request *request, const struct step *begun);
+void store_begin(struct request *request);
+void store_end(struct request *request);
 // Moves past what store_begin added, and says whether there is a `store`.
 bool store_skip(const struct request *request, struct reply_reader *reply);
 

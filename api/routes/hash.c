@@ -93,13 +93,13 @@ static bool bind_fields(struct request *request, bool removing) {
 }
 
 static void bind_put(struct request *request) {
-    const struct step *begun = replacement_begin(request, request->key);
+    replacement_begin(request, request->key);
     bind_delete(request);
     if (!bind_fields(request, false))
         request_fail(
             request, PROBLEM_BAD_REQUEST,
             "'fields' is empty, and a hash has at least one. To remove the hash, use DELETE.");
-    replacement_end(request, request->key, begun);
+    replacement_end(request, request->key);
 }
 
 static void shape_put(struct request *request, struct reply_reader *reply) {

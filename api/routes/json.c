@@ -53,7 +53,8 @@ static void bind_put(struct request *request) {
         return;
     // The ETag is of the value as GET spells it. A pointer that appends cannot read it back.
     struct step *written = request->state = step_to_read(request);
-    written->tolerates = ERROR_ANY;
+    if (pointer.len)
+        STEP_ADD(request->unit, written, SLICE("ORNULL"));
 }
 
 static void shape_put(struct request *request, struct reply_reader *reply) {

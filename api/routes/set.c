@@ -83,12 +83,12 @@ static void shape_members(struct request *request, struct reply_reader *reply) {
 
 static void bind_algebra(struct request *request, const char *command, const char *store_command) {
     struct slice store = request_text(request, &param_store);
-    const struct step *begun = store_begin(request);
+    store_begin(request);
     struct step *step =
         store.data ? request_step(request, SLICE_LIST(slice_of(store_command), store, request->key))
                    : request_step(request, SLICE_LIST(slice_of(command), request->key));
     step_add_list(request, step, &param_with);
-    store_end(request, begun);
+    store_end(request);
 }
 
 static void bind_inter(struct request *request) {

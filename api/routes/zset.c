@@ -137,7 +137,7 @@ static void bind_algebra(struct request *request, const char *command, const cha
                  aggregate = request_text(request, &param_aggregate);
     const struct slice *others;
     size_t other_count = request_list(request, &param_with, &others);
-    const struct step *begun = store_begin(request);
+    store_begin(request);
     struct step *step = store.data
                             ? request_step(request, SLICE_LIST(slice_of(store_command), store))
                             : request_step(request, SLICE_LIST(slice_of(command)));
@@ -153,7 +153,7 @@ static void bind_algebra(struct request *request, const char *command, const cha
     // The others may be plain sets, so only this key and the one that is replaced are checked.
     step->expects = TYPE_NONE;
     REQUEST_STEP(request, "EXISTS", request->key, store.data ? store : request->key);
-    store_end(request, begun);
+    store_end(request);
 }
 
 static void bind_inter(struct request *request) {

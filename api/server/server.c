@@ -57,9 +57,9 @@ static size_t max_connections(const struct config *config) {
     return MIN(config->max_connections, files.rlim_cur - MIN(reserved, files.rlim_cur / 2));
 }
 
-static struct quota *new_quota(size_t most) {
+static struct quota *new_quota(size_t limit) {
     struct quota *quota = memory_alloc_aligned(_Alignof(struct quota), sizeof *quota);
-    *quota = (struct quota){.most = most};
+    *quota = (struct quota){.limit = limit};
     return quota;
 }
 

@@ -13,7 +13,7 @@
 
 struct quota {
     _Alignas(64) _Atomic size_t used;
-    size_t most;
+    size_t limit;
 };
 
 static inline size_t quota_used(const struct quota *quota) {
@@ -23,16 +23,16 @@ static inline size_t quota_used(const struct quota *quota) {
 // The limit on all scratch memory. A request or a reply exists in up to three forms at once: as
 // it is sent, parsed or typed, and as the log's record.
 static inline size_t quota_scratch_limit(const struct quota *quota) {
-    return 3 * quota->most + 16 * MIB;
+    return 3 * quota->limit + 16 * MIB;
 }
 
 // The most bytes that a holder may have. `share` is what the quota counts for it now.
 static inline size_t quota_room(const struct quota *quota, size_t share) {
     size_t scratch = memory_scratch(), limit = quota_scratch_limit(quota);
     if (UNLIKELY(scratch >= limit))
-        return scratch > limit + quota->most / 2 ? QUOTA_SMALLEST_ROOM : QUOTA_UNCOUNTED;
+        return scratch > limit + quota->limit / 2 ? QUOTA_SMALLEST_ROOM : QUOTA_UNCOUNTED;
     size_t of_others = quota_used(quota) - share;
-    size_t unclaimed = quota->most - MIN(of_others, quota->most);
+    size_t unclaimed = quota->limit - MIN(of_others, quota->limit);
     return QUOTA_UNCOUNTED + MIN(unclaimed, share + limit - scratch);
 }
 

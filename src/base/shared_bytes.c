@@ -4,8 +4,8 @@
 
 bool quota_fits(const struct quota *quota, size_t held, size_t more) {
     size_t wanted = quota_used(quota) + more;
-    return wanted <= quota->most ||
-           (held + more <= QUOTA_UNCOUNTED && wanted - quota->most <= quota->most / 4);
+    return wanted <= quota->limit ||
+           (held + more <= QUOTA_UNCOUNTED && wanted - quota->limit <= quota->limit / 4);
 }
 
 void *quota_alloc(struct quota *quota, size_t size) {

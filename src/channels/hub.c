@@ -41,7 +41,7 @@ struct hub *hub_new(void) {
     struct hub *hub = memory_alloc_aligned(_Alignof(struct hub), sizeof *hub);
     *hub = (struct hub){.lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
                         .quota = &hub->no_limit,
-                        .no_limit = {.most = SIZE_MAX}};
+                        .no_limit = {.limit = SIZE_MAX}};
     return hub;
 }
 
@@ -84,8 +84,8 @@ bool hub_has_room(const struct hub *hub, size_t len) {
 
 // Subscribers that do not read must not use up the quota, or publishers would be refused.
 static size_t backlog_limit(const struct quota *quota) {
-    return quota_used(quota) > quota->most / 2 ? MIN(quota->most / 16, SUBSCRIBER_MAX_BACKLOG)
-                                               : SUBSCRIBER_MAX_BACKLOG;
+    return quota_used(quota) > quota->limit / 2 ? MIN(quota->limit / 16, SUBSCRIBER_MAX_BACKLOG)
+                                                : SUBSCRIBER_MAX_BACKLOG;
 }
 
 // Call it with the subscriber locked, when its queue may have been resized.

@@ -4,7 +4,7 @@
 // and acknowledgements take nothing else, and so are never held up by consumers.
 static unsigned rivals_of(const struct command *command) {
     unsigned types = 1u << TYPE_NONE;
-    bool is_script = command->flags & COMMAND_NO_SCRIPT;
+    bool is_script = command->flags & COMMAND_SCRIPTING;
     bool only_adds = command->flags & COMMAND_GROWS && command->keys.last == 1;
     if (is_script || !only_adds)
         types |= 1u << TYPE_LIST | 1u << TYPE_ZSET;

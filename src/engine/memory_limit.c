@@ -11,7 +11,7 @@
 
 // How far a write that was admitted may take the data past the limit.
 static size_t overrun(const struct engine_options *options) {
-    return MIN(options->max_memory, options->buffered ? options->buffered->most : SIZE_MAX);
+    return MIN(options->max_memory, options->buffered ? options->buffered->limit : SIZE_MAX);
 }
 
 struct memory_limits memory_limit_for_commands(const struct engine_options *options) {
@@ -103,9 +103,8 @@ static size_t growth_of(const struct engine *engine, const struct step *first,
                         const struct step *end) {
     size_t growth = 0;
     for (const struct step *step = first; step != end; step = step->next) {
-        // Scripts may grow the data too. COMMAND_NO_SCRIPT identifies them: they cannot nest.
         bool may_grow =
-            step->command->flags & (COMMAND_GROWS | COMMAND_ADDS_METADATA | COMMAND_NO_SCRIPT);
+            step->command->flags & (COMMAND_GROWS | COMMAND_ADDS_METADATA | COMMAND_SCRIPTING);
         for (size_t i = 0; may_grow && i < step->argc; i++) {
             if (step->argv[i].len > engine->options.max_memory)
                 return SIZE_MAX;

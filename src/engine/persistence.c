@@ -75,7 +75,7 @@ static struct log *load(struct persistence *persistence, struct failure *failure
     }
     const struct quota *buffered = persistence->engine->options.buffered;
     struct log_options log_options = {options->sync_every_second, options->log_reserve,
-                                      buffered ? MIN(buffered->most / 2, MAX_LOG_BACKLOG)
+                                      buffered ? MIN(buffered->limit / 2, MAX_LOG_BACKLOG)
                                                : MAX_LOG_BACKLOG};
     struct log *log =
         log_open(persistence->disk, recovery->contents, recovery->end, log_options, failure);

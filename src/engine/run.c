@@ -43,18 +43,18 @@ static bool admit(struct engine_worker *worker, struct unit *unit, const struct 
     return true;
 }
 
-// Returns false if the step is not to run.
-static bool feed(struct unit *unit, struct step *step) {
-    int64_t value = reply_peek(step_reply(unit, step->fed_by)).integer;
-    step->argv[step->argc - 1] = arena_integer(unit->arena, value);
-    return value >= 0;
+// Returns false if there is no TTL to restore.
+static bool fill_in_deadline(struct unit *unit, struct step *step) {
+    int64_t deadline = reply_peek(step_reply(unit, step->restores_ttl_of)).integer;
+    step->argv[step->argc - 1] = arena_integer(unit->arena, deadline);
+    return deadline >= 0;
 }
 
 // Returns false if it answered an error.
 static bool run_step(struct engine_worker *worker, struct unit *unit, struct step *step) {
     struct reply *reply = &unit->reply;
     step->mark = reply_mark(reply);
-    if (UNLIKELY(step->fed_by) && !feed(unit, step)) {
+    if (UNLIKELY(step->restores_ttl_of) && !fill_in_deadline(unit, step)) {
         reply_null(reply);
         return true;
     }
@@ -65,10 +65,7 @@ static bool run_step(struct engine_worker *worker, struct unit *unit, struct ste
         reply_raise(reply, overrun);
         return false;
     }
-    if (!step_run_within_limits(worker, unit, step))
-        return false;
-    enum error_code error = reply_peek(step_reply(unit, step)).error;
-    return !error || step_tolerates(step, error);
+    return step_run_within_limits(worker, unit, step) && !reply_peek(step_reply(unit, step)).error;
 }
 
 static bool types_match(struct engine_worker *worker, struct unit *unit, const struct step *step) {
@@ -90,7 +87,7 @@ static bool types_match(struct engine_worker *worker, struct unit *unit, const s
 static bool guard_holds(struct engine_worker *worker, struct unit *unit, struct step *guard) {
     if (!types_match(worker, unit, guard))
         return false;
-    if (!run_step(worker, unit, guard) && guard->test != GUARD_EQUAL)
+    if (!run_step(worker, unit, guard) && guard->test != GUARD_EQUAL && !unit->dry_run)
         return stop_unit(unit, UNIT_STOPPED, guard);
     return step_passes(guard, step_reply(unit, guard)) || stop_unit(unit, UNIT_GUARD_FAILED, guard);
 }

@@ -31,7 +31,7 @@ static void refuse_reply(const struct engine *engine, struct unit *unit, size_t 
     const struct engine_options *options = &engine->options;
     size_t most = options->max_reply;
     if (options->buffered)
-        most = MIN(most, options->buffered->most);
+        most = MIN(most, options->buffered->limit);
     if (unit->idempotency.key.data)
         most = MIN(most, engine_idempotency_memory(options));
     if (limit >= most || size > most + QUOTA_UNCOUNTED)

@@ -28,6 +28,7 @@ enum command_flag {
     COMMAND_GET_OPTION = 1 << 9, // the same, if GET is among its options
     // Adds pending entries or TTLs. A full server runs it for a while, so that queues can drain.
     COMMAND_ADDS_METADATA = 1 << 10,
+    COMMAND_SCRIPTING = 1 << 11, // runs or stores a script, so it may do what any command does
 };
 
 // Which arguments of one call are keys: `count` from `first`, `step` apart, then `extra` if not 0.

@@ -51,10 +51,3 @@ enum error_code error_code_of_text(struct slice text, enum error_code fallback) 
             return known[i].code;
     return fallback;
 }
-
-const char *error_prefix(enum error_code code) {
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (known[i].code == code)
-            return known[i].prefix;
-    return "";
-}

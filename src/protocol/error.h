@@ -44,7 +44,7 @@ enum error_code {
 
     ERROR_IDEMPOTENCY_FULL,
 
-    ERROR_ANY, // never raised: see `tolerates` in unit.h
+    ERROR_CODE_COUNT,
 };
 
 // A zeroed one means that there is no error.
@@ -56,5 +56,3 @@ struct error {
 // For an error that has only text: an upstream's, a script's, or one stored in format 1. Returns
 // `fallback` if the text is not recognised.
 enum error_code error_code_of_text(struct slice text, enum error_code fallback);
-// How Redis's text begins for this code. Empty for ERROR_ANY.
-const char *error_prefix(enum error_code code);

@@ -20,11 +20,10 @@ struct step {
     const struct command *command;
     struct slice *argv;
     size_t argc, capacity;
-    enum value_type expects;   // unless TYPE_NONE, each of its keys is of this type or absent
-    enum error_code tolerates; // an error that counts as an answer and stops nothing, or ERROR_ANY
-    // If set: an earlier step, whose integer answer is this one's last argument. If that is
-    // negative, this step does not run, and answers null.
-    const struct step *fed_by;
+    enum value_type expects; // unless TYPE_NONE, each of its keys is of this type or absent
+    // For a PEXPIREAT that restores a TTL: the earlier PEXPIRETIME whose answer is its last
+    // argument. If the key had no TTL, this step does not run, and answers null.
+    const struct step *restores_ttl_of;
     enum guard_test test;
     struct reply_reader expected; // in a reply that outlives the unit
     union {
@@ -76,7 +75,7 @@ struct unit {
     enum unit_mode mode;
     bool resp3;     // the client speaks RESP3, in which a few commands answer in another shape
     bool may_wait;  // a blocking command waits, instead of timing out at once
-    bool dry_run;   // runs only as far as its last guard, and is rolled back
+    bool dry_run;   // runs as far as its last guard, whatever they answer, and is rolled back
     bool is_behind; // upstream: an older request waits for the same key to be absent
     bool resumed;   // upstream: the unit has waited, and runs again
     bool rendered_in_parts;      // the reply limit applies to each answer, not to their sum
@@ -116,10 +115,6 @@ void step_add(struct unit *unit, struct step *step, const struct slice *argument
 #define UNIT_GUARD(unit, name, ...)                                                                \
     unit_add(unit, &(unit)->guards, SLICE_LIST(SLICE(name), __VA_ARGS__))
 #define STEP_ADD(unit, step, ...) step_add(unit, step, SLICE_LIST(__VA_ARGS__))
-
-static inline bool step_tolerates(const struct step *step, enum error_code code) {
-    return step->tolerates == code || step->tolerates == ERROR_ANY;
-}
 
 // Whether the answer passes the step's `test`.
 bool step_passes(const struct step *step, struct reply_reader answer);

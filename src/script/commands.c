@@ -101,8 +101,8 @@ static void flush_command(struct call *call) {
     reply_ok(call->reply);
 }
 
-#define READS COMMAND_NO_SCRIPT
-#define WRITES (COMMAND_NO_SCRIPT | COMMAND_WRITES | COMMAND_RETURNS_DATA)
+#define READS (COMMAND_SCRIPTING | COMMAND_NO_SCRIPT)
+#define WRITES (READS | COMMAND_WRITES | COMMAND_RETURNS_DATA)
 
 static const struct command script_commands[] = {
     {"eval", eval_command, -3, WRITES, KEYS_FOUND_BY(keys_of_text), TYPE_NONE, "O(script)"},

@@ -120,7 +120,7 @@ static void a_token_reaches_only_the_names_that_it_covers(void **state) {
 
 static void one_that_takes_nothing_falls_behind_alone(void **state) {
     struct session *session = *state;
-    static struct quota quota = {.most = GIB};
+    static struct quota quota = {.limit = GIB};
     hub_set_quota(engine_hub(session->engine), &quota);
     struct listener one, other;
     struct subscriber *slow = listen_to(session, &one, TOPIC_CHANNEL, "c");

@@ -251,6 +251,8 @@ static void pointers_name_one_place(void **state) {
     expect("JSON.INCRAT k /s 1", "-CONFLICT the value is not a number; its type is string");
     expect("JSON.DELAT k /s", "1");
     expect("JSON.DELAT k /s/t", "0");
+    expect("JSON.GETAT k /a~1b/- ORNULL", "nil");
+    expect("JSON.GETAT k /a~1b/0 OR", "-ERR syntax error");
     expect("JSON.GETAT k ", "{`a/b`:[0,2],`~`:5.5}");
     expect_start("JSON.GETAT k /a~1b/01", "-NOTFOUND the array at `/a~1b` has no element `01`");
     expect_start("JSON.DELAT k a", "-ERR the pointer `a` must begin with a slash");

@@ -19,7 +19,7 @@ static struct slice random_text(struct random *random, char bytes[static LONGEST
 }
 
 static void it_finds_exactly_the_prefixes_of_a_name(void **state) {
-    struct quota quota = {.most = SIZE_MAX};
+    struct quota quota = {.limit = SIZE_MAX};
     struct prefix_tree tree = {0};
     struct filed all[ITEMS] = {0};
     struct random random = {1};

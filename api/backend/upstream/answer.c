@@ -122,8 +122,7 @@ bool answer_step(const struct upstream_session *session, struct unit *unit, stru
                        "TOOLARGE the reply would exceed %zu bytes; read it in parts",
                        session->max_reply);
     }
-    enum error_code error = reply_peek(step_reply(unit, step)).error;
-    return !error || (step_tolerates(step, error) && !answer_is_outage(reply));
+    return !reply_peek(step_reply(unit, step)).error;
 }
 
 void answer_begin(struct unit *unit) {

@@ -44,7 +44,8 @@ static bool checks_its_type(const struct step *step) {
 
 static bool needs_no_logic(const struct step *step) {
     enum policy policy = policy_of(step->command);
-    return !step->fed_by && !step->test && policy != POLICY_EMULATED && policy != POLICY_RANDOM_KEY;
+    return !step->restores_ttl_of && !step->test && policy != POLICY_EMULATED &&
+           policy != POLICY_RANDOM_KEY;
 }
 
 bool execution_is_direct(const struct step *step) {
@@ -112,7 +113,7 @@ static const char *choose_slot(struct node_request *request, const struct unit *
     for (const struct step *step = unit->steps.first; step; step = step->next) {
         enum policy policy = policy_of(step->command);
         request->has_user_script |= policy == POLICY_USER_SCRIPT;
-        if (form >= FORM_EVALSHA && step->command->flags & COMMAND_NO_SCRIPT)
+        if (form >= FORM_EVALSHA && step->command->flags & COMMAND_SCRIPTING)
             return "UNSUPPORTED Upstream, a script cannot go with a condition, an Idempotency-Key "
                    "or a blocking command: those need a script of their own around it.";
         if (policy == POLICY_LOCAL ||
@@ -213,7 +214,7 @@ static bool needs_next_form(const struct execution *execution, const struct resp
     for (size_t i = 0; step && i < reply->elements; step = step->next, i++)
         if (needs_script_retry(step, reply->element[i]))
             return true;
-    return link_error_is(reply, "EXECABORT") && !unit_has_flag(execution->unit, COMMAND_NO_SCRIPT);
+    return link_error_is(reply, "EXECABORT") && !unit_has_flag(execution->unit, COMMAND_SCRIPTING);
 }
 
 static void take_answers(struct execution *execution, const struct resp_value *const *answers) {

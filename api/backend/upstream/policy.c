@@ -12,7 +12,7 @@ static const char *const names[] = {
     [POLICY_ANY_TYPE] = "setnx setex psetex mget mset msetnx msetex",
     [POLICY_SET] = "set",
     [POLICY_EMULATED] = "describe xbounds xconsume xdelay xcancel xfinish xextend xretry "
-                        "xaddgroup awaitabsent awaitchange xgroups bitopcount",
+                        "xaddgroup xdelgroup awaitabsent awaitchange xgroups bitopcount",
     [POLICY_NUMBER] = "incrbynumber hincrbynumber",
     [POLICY_USER_SCRIPT] = "eval eval_ro evalsha evalsha_ro",
     [POLICY_PUBLISH] = "publish",

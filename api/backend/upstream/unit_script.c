@@ -123,9 +123,8 @@ static void add_step(struct invocation *call, const struct step *step) {
     plan_number(plan, "keys", key_positions_total(&keys));
     plan_number(plan, "writes", step->command->flags & COMMAND_WRITES);
     plan_number(plan, "blocks", step->command->flags & COMMAND_BLOCKS);
-    plan_number(plan, "fed_by", steps_place_of(&call->unit->steps, step->fed_by));
+    plan_number(plan, "restores_ttl_of", steps_place_of(&call->unit->steps, step->restores_ttl_of));
     plan_text(plan, "expects", step->expects ? value_type_redis_name(step->expects) : NULL);
-    plan_text(plan, "tolerates", step->tolerates ? error_prefix(step->tolerates) : NULL);
     if (step->test)
         add_test(call, step);
 }

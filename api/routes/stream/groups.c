@@ -58,17 +58,15 @@ static void bind_create(struct request *request) {
     struct slice start = request_text(request, &param_group_start);
     if (!slice_is(start, "$") && stream_optional_id(request, &param_group_start, &id))
         start = stream_id_text(id, request->arena);
-    REQUEST_STEP(request, "XADDGROUP", request->key, request->member, start)->tolerates =
-        ERROR_GROUP_EXISTS;
+    REQUEST_STEP(request, "XADDGROUP", request->key, request->member, start);
 }
 
 static void shape_create(struct request *request, struct reply_reader *reply) {
-    write_integer(&request->json, "added", reply_read(reply).kind != REPLY_ERROR);
+    write_integer(&request->json, "added", reply_read(reply).kind == REPLY_STATUS);
 }
 
 static void bind_destroy(struct request *request) {
-    REQUEST_STEP(request, "XGROUP", SLICE("DESTROY"), request->key, request->member)->tolerates =
-        ERROR_NO_STREAM;
+    REQUEST_STEP(request, "XDELGROUP", request->key, request->member);
 }
 
 static void bind_acknowledge(struct request *request) {

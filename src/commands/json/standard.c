@@ -3,11 +3,15 @@
 #include "types/document/patch.h"
 #include "types/document/pointer.h"
 
-// JSON.GETAT key pointer
+// JSON.GETAT key pointer [ORNULL]
 static void get_at(struct json_job *job) {
     struct document_node *node = document_pointer_find(&job->work, job->root, job->call->argv[2]);
-    if (node && json_job_write(job, node->value))
+    if (job->work.fault == DOCUMENT_MISSING && job->call->argc > 3) {
+        job->work.fault = DOCUMENT_FINE;
+        reply_null(job->call->reply);
+    } else if (node && json_job_write(job, node->value)) {
         json_job_reply_text(job);
+    }
 }
 
 // JSON.SETAT key pointer value: replaces a value, or adds a member or a last element.
@@ -94,7 +98,10 @@ static void run_job(struct call *call, void (*run)(struct json_job *job)) {
 }
 
 static void getat_command(struct call *call) {
-    run_job(call, get_at);
+    if (call->argc > 4 || (call->argc == 4 && !argument_is(call, 3, "ornull")))
+        call_fail(call, "ERR syntax error");
+    else
+        run_job(call, get_at);
 }
 
 static void setat_command(struct call *call) {
@@ -120,7 +127,7 @@ static void query_command(struct call *call) {
 #define GROWS (COMMAND_OWN | COMMAND_WRITES | COMMAND_GROWS)
 
 static const struct command json_standard_commands[] = {
-    {"json.getat", getat_command, 3, COMMAND_OWN, KEYS_ONE, TYPE_JSON, "O(size returned)",
+    {"json.getat", getat_command, -3, COMMAND_OWN, KEYS_ONE, TYPE_JSON, "O(size returned)",
      check_pointer},
     {"json.setat", setat_command, 4, GROWS, KEYS_ONE, TYPE_JSON, "O(size given)", check_pointer},
     {"json.delat", delat_command, 3, COMMAND_OWN | COMMAND_WRITES, KEYS_ONE, TYPE_JSON,

@@ -189,7 +189,7 @@ static int64_t count_after(const struct stream *stream, struct stream_id id) {
 }
 
 // XADDGROUP key group id|$: XGROUP CREATE with MKSTREAM, and the ENTRIESREAD that belongs to the
-// ID.
+// ID. Answers null if the group exists.
 static void run_xaddgroup(struct call *call) {
     struct stream_id id;
     bool at_end = argument_is(call, 3, "$");
@@ -197,15 +197,29 @@ static void run_xaddgroup(struct call *call) {
         at_end || argument_id(call, 3, &id) ? call_write(call, call->argv[1], TYPE_STREAM) : NULL;
     if (!key)
         return;
+    if (group_of_key(key, call->argv[2])) {
+        reply_null(call->reply);
+        return;
+    }
     const struct stream *stream = key->value.stream;
     int64_t read = key->exists ? stream->entries_added : 0;
-    if (key->exists && !at_end && !group_of_key(key, call->argv[2]))
+    if (key->exists && !at_end)
         read -= count_after(stream, id);
     struct slice argv[] = {SLICE("xgroup"),      SLICE("create"),
                            call->argv[1],        call->argv[2],
                            call->argv[3],        SLICE("mkstream"),
                            SLICE("entriesread"), arena_integer(call->scratch, read)};
     run_nested(call, "xgroup|create", argv, COUNT_OF(argv));
+}
+
+// XDELGROUP key group: XGROUP DESTROY, except that it answers 0 if there is no stream.
+static void run_xdelgroup(struct call *call) {
+    const struct key *key = call_write(call, call->argv[1], TYPE_STREAM);
+    struct slice argv[] = {SLICE("xgroup"), SLICE("destroy"), call->argv[1], call->argv[2]};
+    if (key && group_of_key(key, call->argv[2]))
+        run_nested(call, "xgroup|destroy", argv, COUNT_OF(argv));
+    else if (key)
+        reply_integer(call->reply, 0);
 }
 
 // False if entries were deleted ahead of the group, which hides how many are left.
@@ -260,6 +274,7 @@ static const struct command stream_queue_commands[] = {
     {"xretry", run_xretry, -6, CHANGES, KEYS_ONE, TYPE_STREAM, EACH_ID},
     {"xaddgroup", run_xaddgroup, 4, CHANGES | COMMAND_GROWS, KEYS_ONE, TYPE_STREAM,
      "O(1); for an ID inside the stream, O(entries after it)"},
+    {"xdelgroup", run_xdelgroup, 3, CHANGES, KEYS_ONE, TYPE_STREAM, "O(pending entries)"},
     {"xgroups", run_xgroups, 2, COMMAND_OWN, KEYS_ONE, TYPE_STREAM, "O(groups)"},
 };
 REGISTER_COMMANDS(stream_queue_commands);

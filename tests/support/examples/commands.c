@@ -290,6 +290,7 @@ const struct example example_commands[] = {
     {ROLE_WRITE, "XEXTEND @stream g c 1-1 9-9", "1"},
     {ROLE_WRITE, "XRETRY @stream g c 9000 1-1 2-1", "2"},
     {ROLE_WRITE, "XADDGROUP @stream h 1-1", "+OK"},
+    {ROLE_WRITE, "XDELGROUP @stream g", "1"},
     {ROLE_WRITE, "XADD @stream IDMP p 2 * a 4", "'1800000000000-1'"},
     {ROLE_WRITE, "XCFGSET @stream IDMP-DURATION 9 IDMP-MAXSIZE 1", "+OK"},
     {ROLE_WRITE, "XNACK @stream g SILENT IDS 1 1-1 RETRYCOUNT 2 FORCE", "1"},

@@ -187,13 +187,19 @@ function emulated.xaddgroup(words, plan)
     local key, name, start = words[2], words[3], words[4]
     local info = stream_info(key)
     local read = info and info['entries-added'] or 0
-    if info and start ~= '$' and not find_group(key, name, plan) then
+    if info and find_group(key, name, plan) then
+        return false
+    elseif info and start ~= '$' then
         read = read - count_after(key, info, ids_in(words, 4)[1])
     end
     local answer = call('xgroup', 'create', key, name, start, 'mkstream', 'entriesread', digits(read))
     local group = group_of(key, {name = name}, plan)
     call('unlink', group.held, group.delayed) -- those of an earlier group of this name
     return answer
+end
+
+function emulated.xdelgroup(words)
+    return call('exists', words[2]) == 1 and call('xgroup', 'destroy', words[2], words[3]) or 0
 end
 
 local function is_all_unread(group, info)

@@ -108,12 +108,12 @@ end
 -- Returns the answer, whether that is a failure, and any wait.
 local function run_step(step, is_undoable)
     local words = step.words
-    if step.fed_by then
-        local value = plan.steps[step.fed_by].answer
-        if value < 0 then
+    if step.restores_ttl_of then
+        local deadline = plan.steps[step.restores_ttl_of].answer
+        if deadline < 0 then
             return false, false
         end
-        words[#words] = string.format('%.0f', value)
+        words[#words] = string.format('%.0f', deadline)
     end
     local answer, wait
     if is_undoable and step.writes then
@@ -125,10 +125,7 @@ local function run_step(step, is_undoable)
         answer = {err = string.format('TOOLARGE the reply would exceed %.0f bytes; read it in parts',
                                       plan.max_reply)}
     end
-    if is_error(answer) then
-        return answer, not step.tolerates or answer.err:sub(1, #step.tolerates) ~= step.tolerates
-    end
-    return answer, false, wait
+    return answer, is_error(answer), wait
 end
 
 -- Exact for two integers, which may be too long for a Lua number.
@@ -217,7 +214,7 @@ local function check_guard(guard)
     end
     local failed
     guard.answer, failed = run_step(guard)
-    if failed and guard.test ~= 'equal' then
+    if failed and guard.test ~= 'equal' and not plan.dry_run then
         return {'stopped', 0, guard.place, guard.answer}
     end
     return not guard_holds(guard, guard.answer) and {'guard', 0, guard.place, false}
