@@ -11,8 +11,11 @@ JOBS ?= $(shell nproc)
 
 # Each flavour of the build has its own flags, and its own folder under build/.
 FLAVOURS := release asan tsan slabs fuzz
+# GCC clears a struct of a hundred bytes with x86's `rep stos`, which is slow to start.
+NO_REP_STOS := $(shell $(CC) -mstringop-strategy=libcall -E -xc /dev/null >/dev/null 2>&1 && \
+                       echo -mstringop-strategy=libcall)
 # A fused multiply-add rounds differently, and a log must replay the same on any processor.
-release_FLAGS := -O2 -g -flto=auto -fno-plt -fno-math-errno -ffp-contract=off
+release_FLAGS := -O2 -g -flto=auto -fno-plt -fno-math-errno -ffp-contract=off $(NO_REP_STOS)
 asan_FLAGS := -O1 -g1 -fPIC -fsanitize=address,undefined -fno-sanitize-recover=all
 tsan_FLAGS := -O1 -g1 -fPIC -fsanitize=thread
 # The sanitizers above replace the allocator. This flavour tests the one that ships.
