@@ -55,7 +55,6 @@ static void close_connection(struct resp_connection *connection) {
         buffer_free(&connection->labels[i]);
     arena_free(&connection->transaction.arena);
     arena_free(&connection->arena);
-    resp_parser_free(&connection->parser);
     reply_free(&connection->job.unit.reply);
     reply_free(&connection->commit_wait.unit.reply);
     reply_free(&connection->replies);

@@ -4,12 +4,9 @@
 #include <stdlib.h>
 
 #define LINE_END_LEN 2
-#define MAX_DIGITS 18 // so that a length cannot overflow
+#define SHORTEST_ARGUMENT 6 // $0 and two line ends
+#define MAX_DIGITS 18       // so that a length cannot overflow
 #define TLS_HANDSHAKE 0x16
-
-struct span {
-    size_t start, len;
-};
 
 static enum resp_status malformed(struct resp_command *command, const char *error) {
     command->error = error;
@@ -35,48 +32,60 @@ static inline enum resp_status read_length(struct slice input, size_t *at, size_
 
 static inline enum resp_status read_argument(struct resp_parser *parser, struct slice input,
                                              size_t longest, struct resp_command *command) {
-    struct span span = {parser->scanned};
-    if (span.start == input.len)
+    size_t start = parser->scanned, len = 0;
+    if (start == input.len)
         return RESP_INCOMPLETE;
-    if (input.data[span.start] != '$')
+    if (input.data[start] != '$')
         return malformed(command, "expected '$'");
-    enum resp_status status = read_length(input, &span.start, &span.len);
-    if (status == RESP_MALFORMED || span.len > longest)
+    enum resp_status status = read_length(input, &start, &len);
+    if (status == RESP_MALFORMED || len > longest)
         return malformed(command, "invalid bulk length");
     if (status == RESP_INCOMPLETE)
         return status;
-    parser->wanted = span.start + span.len + LINE_END_LEN;
+    parser->wanted = start + len + LINE_END_LEN;
     if (input.len < parser->wanted)
         return RESP_INCOMPLETE;
-    if (memcmp(input.data + span.start + span.len, "\r\n", LINE_END_LEN) != 0)
+    if (memcmp(input.data + start + len, "\r\n", LINE_END_LEN) != 0)
         return malformed(command, "a bulk string is longer than its length says");
-    buffer_append(&parser->spans, (struct slice){(const char *)&span, sizeof span});
+    if (command->argv)
+        command->argv[command->argc++] = (struct slice){input.data + start, len};
     parser->scanned = parser->wanted;
     return RESP_COMMAND;
+}
+
+// Goes on from where the parser stopped. The arguments are noted only in a pass that begins at the
+// start, because the input may have moved since an earlier one.
+static enum resp_status scan_array(struct resp_parser *parser, struct slice input,
+                                   const struct resp_limits *limits, struct arena *arena,
+                                   struct resp_command *command) {
+    enum resp_status status = RESP_COMMAND;
+    if (!parser->scanned) {
+        status = read_length(input, &parser->scanned, &parser->missing);
+        if (status == RESP_MALFORMED || parser->missing > limits->arguments)
+            return malformed(command, "invalid multibulk length");
+        if (status == RESP_COMMAND && parser->missing <= input.len / SHORTEST_ARGUMENT)
+            command->argv = ARENA_ARRAY(arena, struct slice, parser->missing);
+    }
+    while (status == RESP_COMMAND && parser->missing) {
+        status = read_argument(parser, input, limits->argument_bytes, command);
+        parser->missing -= status == RESP_COMMAND;
+    }
+    command->len = parser->scanned;
+    return status;
 }
 
 static enum resp_status parse_array(struct resp_parser *parser, struct slice input,
                                     const struct resp_limits *limits, struct arena *arena,
                                     struct resp_command *command) {
-    if (!parser->expected) {
-        enum resp_status status = read_length(input, &parser->scanned, &parser->expected);
-        if (status == RESP_MALFORMED || parser->expected > limits->arguments)
-            return malformed(command, "invalid multibulk length");
-        if (status == RESP_INCOMPLETE)
+    for (struct resp_parser state = *parser;; state = (struct resp_parser){0}) {
+        struct resp_command found = {0};
+        enum resp_status status = scan_array(&state, input, limits, arena, &found);
+        if (status != RESP_COMMAND || found.argv) {
+            *parser = state;
+            *command = found;
             return status;
+        }
     }
-    while (parser->spans.len < parser->expected * sizeof(struct span)) {
-        enum resp_status status = read_argument(parser, input, limits->argument_bytes, command);
-        if (status != RESP_COMMAND)
-            return status;
-    }
-    const struct span *spans = (const struct span *)parser->spans.data;
-    command->argc = parser->expected;
-    command->argv = ARENA_ARRAY(arena, struct slice, command->argc);
-    for (size_t i = 0; i < command->argc; i++)
-        command->argv[i] = (struct slice){input.data + spans[i].start, spans[i].len};
-    command->len = parser->scanned;
-    return RESP_COMMAND;
 }
 
 // Takes what follows a backslash between double quotes.
@@ -161,13 +170,7 @@ enum resp_status resp_parse(struct resp_parser *parser, struct slice input,
     enum resp_status status = input.data[0] == '*'
                                   ? parse_array(parser, input, limits, arena, command)
                                   : parse_line(parser, input, arena, command);
-    if (status != RESP_INCOMPLETE) {
-        parser->scanned = parser->expected = parser->wanted = 0;
-        buffer_reset(&parser->spans);
-    }
+    if (status != RESP_INCOMPLETE)
+        *parser = (struct resp_parser){0};
     return status;
-}
-
-void resp_parser_free(struct resp_parser *parser) {
-    buffer_free(&parser->spans);
 }

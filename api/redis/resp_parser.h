@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/buffer.h"
 
 #define RESP_LONGEST_LINE (64 * KIB)
 
@@ -14,10 +13,9 @@ struct resp_limits {
 
 // A zeroed parser is ready.
 struct resp_parser {
-    size_t scanned;      // bytes of an incomplete command that are already parsed
-    size_t expected;     // its number of arguments, or 0 if its header has not been read
-    size_t wanted;       // its length up to the end of the argument being read
-    struct buffer spans; // where its arguments lie
+    size_t scanned; // bytes of an incomplete command that are already parsed
+    size_t missing; // its arguments that lie beyond those
+    size_t wanted;  // its length up to the end of the argument being read
 };
 
 enum resp_status {
@@ -39,4 +37,3 @@ struct resp_command {
 enum resp_status resp_parse(struct resp_parser *parser, struct slice input,
                             const struct resp_limits *limits, struct arena *arena,
                             struct resp_command *command);
-void resp_parser_free(struct resp_parser *parser);

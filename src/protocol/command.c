@@ -16,6 +16,7 @@ REGISTRY_DECLARE(commands);
 struct slot {
     struct slice name;
     const struct command *command;
+    bool is_public; // a client may begin a command with this name
 };
 
 static struct slot slots[SLOT_COUNT];
@@ -65,7 +66,9 @@ static void add_command(const struct command *command) {
     sorted[sorted_count++] = command;
     *slot_for(name) = (struct slot){name, command};
     struct slice parent = slice_split(&name, '|');
-    slot_for(parent)->name = parent;
+    struct slot *first_word = slot_for(parent);
+    first_word->name = parent;
+    first_word->is_public |= !(command->flags & COMMAND_INTERNAL);
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -145,8 +148,7 @@ static const struct command *wrong_arity(struct slice name, struct arena *arena,
 const struct command *command_resolve(const struct slice *argv, size_t argc, struct arena *arena,
                                       struct slice *error) {
     const struct slot *slot = slot_for(argv[0]);
-    if (!slot->name.data || slice_has(slot->name, '|') ||
-        (slot->command && slot->command->flags & COMMAND_INTERNAL)) {
+    if (!slot->is_public) {
         *error = unknown_command(argv, argc, arena);
         return NULL;
     }

@@ -29,6 +29,5 @@ void resp_transcribe(struct slice input, size_t step, struct buffer *out) {
             break;
         }
     }
-    resp_parser_free(&parser);
     arena_free(&arena);
 }
