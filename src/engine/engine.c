@@ -104,12 +104,12 @@ struct engine_totals engine_totals(struct engine *engine) {
                                    .clock_steps = engine->clock_steps};
     for (size_t i = 0; i < STRIPE_COUNT && engine_is_ready(engine); i++) {
         struct stripe *stripe = &engine->keyspace->stripes[i];
-        pthread_mutex_lock(&stripe->lock);
+        mutex_lock(&stripe->lock);
         totals.keys += table_size(&stripe->tables[SPACE_KEYS]);
         totals.expiring_keys += stripe->expiring;
         totals.expired_keys += stripe->expired;
         totals.evicted_keys += stripe->evicted;
-        pthread_mutex_unlock(&stripe->lock);
+        mutex_unlock(&stripe->lock);
     }
     for (size_t i = 0; i < command_count(); i++)
         totals.commands += engine_command_calls(engine, command_at(i));

@@ -98,10 +98,10 @@ static void save_large(struct snapshot *snapshot, struct stripe *stripe, const s
     output->being_saved = key->entry;
     output->keys += key->space == SPACE_KEYS;
     pthread_mutex_lock(&snapshot->large_value_lock);
-    pthread_mutex_unlock(&stripe->lock);
+    mutex_unlock(&stripe->lock);
     snapshot_encode_key(key, &snapshot->block);
     pthread_mutex_unlock(&snapshot->large_value_lock);
-    pthread_mutex_lock(&stripe->lock);
+    mutex_lock(&stripe->lock);
     if (output->being_saved)
         key->entry->epoch = snapshot->scope.keyspace->epoch;
     output->being_saved = NULL;
@@ -119,10 +119,10 @@ static void write_block(struct snapshot *snapshot) {
 // Adds what has been saved from a stripe, which must not be locked, to the block.
 static void collect(struct snapshot *snapshot, size_t index) {
     struct stripe *stripe = &snapshot->scope.keyspace->stripes[index];
-    pthread_mutex_lock(&stripe->lock);
+    mutex_lock(&stripe->lock);
     struct buffer saved = snapshot->outputs[index].saved;
     snapshot->outputs[index].saved = (struct buffer){0};
-    pthread_mutex_unlock(&stripe->lock);
+    mutex_unlock(&stripe->lock);
     buffer_append(&snapshot->block, buffer_slice(&saved));
     buffer_free(&saved);
     if (frame_payload_len(&snapshot->block) >= 2 * BLOCK_SIZE)
@@ -170,12 +170,12 @@ static bool walk_slice(struct snapshot *snapshot, size_t index, uint64_t *cursor
     uint64_t next = *cursor;
     size_t buckets = 0;
     snapshot->gathered.len = 0;
-    pthread_mutex_lock(&stripe->lock);
+    mutex_lock(&stripe->lock);
     do
         next = table_scan(&stripe->tables[snapshot->space], next, gather, &snapshot->gathered);
     while (next && ++buckets < SLICE_BUCKETS);
     bool finished = save_gathered(snapshot, stripe);
-    pthread_mutex_unlock(&stripe->lock);
+    mutex_unlock(&stripe->lock);
     if (finished)
         *cursor = next;
     return !finished || next;
@@ -183,10 +183,10 @@ static bool walk_slice(struct snapshot *snapshot, size_t index, uint64_t *cursor
 
 // Adds the next part of one of the stripe's large values to the block. False if it has none.
 static bool advance_saver(struct snapshot *snapshot, struct stripe *stripe) {
-    pthread_mutex_lock(&stripe->lock);
+    mutex_lock(&stripe->lock);
     struct saver *saver = LIST_FIRST(&stripe->savers);
     if (!saver) {
-        pthread_mutex_unlock(&stripe->lock);
+        mutex_unlock(&stripe->lock);
         return false;
     }
     bool is_last = snapshot->failed || !saver_advance(saver);
@@ -196,7 +196,7 @@ static bool advance_saver(struct snapshot *snapshot, struct stripe *stripe) {
     saver->offset += bytes.len;
     if (is_last)
         LIST_REMOVE(saver, siblings);
-    pthread_mutex_unlock(&stripe->lock);
+    mutex_unlock(&stripe->lock);
 
     snapshot_encode_part(part, &snapshot->block);
     buffer_free(&bytes);

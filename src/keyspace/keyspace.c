@@ -11,20 +11,14 @@ struct keyspace *keyspace_new(const struct clock *clock) {
     keyspace->clock = clock;
     keyspace->reclaimer = reclaimer_start();
 
-    // A stripe is held for well under a microsecond, so spinning briefly beats sleeping.
-    pthread_mutexattr_t adaptive;
-    pthread_mutexattr_init(&adaptive);
-    pthread_mutexattr_settype(&adaptive, PTHREAD_MUTEX_ADAPTIVE_NP);
     for (size_t i = 0; i < STRIPE_COUNT; i++) {
         struct stripe *stripe = &keyspace->stripes[i];
-        pthread_mutex_init(&stripe->lock, &adaptive);
         for (size_t space = 0; space < SPACE_COUNT; space++)
             table_init(&stripe->tables[space], entry_name);
         table_init(&stripe->waits, wait_queue_name);
         for (size_t kind = 0; kind < DEADLINE_KINDS; kind++)
             keyspace->deadlines[kind][i].earliest = NO_DEADLINE;
     }
-    pthread_mutexattr_destroy(&adaptive);
     return keyspace;
 }
 
@@ -39,23 +33,22 @@ void keyspace_free(struct keyspace *keyspace) {
         memory_set_use(use);
         for (size_t kind = 0; kind < DEADLINE_KINDS; kind++)
             deadlines_free(&keyspace->deadlines[kind][i]);
-        pthread_mutex_destroy(&stripe->lock);
     }
     memory_free(keyspace);
 }
 
 void keyspace_prefetch_bucket(struct keyspace *keyspace, uint64_t hash) {
     struct stripe *stripe = keyspace_stripe(keyspace, hash);
-    if (pthread_mutex_trylock(&stripe->lock) != 0)
+    if (!mutex_try_lock(&stripe->lock))
         return;
     table_prefetch(&stripe->tables[SPACE_KEYS], hash);
-    pthread_mutex_unlock(&stripe->lock);
+    mutex_unlock(&stripe->lock);
 }
 
 void keyspace_prefetch_entry(struct keyspace *keyspace, uint64_t hash) {
     struct stripe *stripe = keyspace_stripe(keyspace, hash);
-    if (pthread_mutex_trylock(&stripe->lock) != 0)
+    if (!mutex_try_lock(&stripe->lock))
         return;
     table_prefetch_item(&stripe->tables[SPACE_KEYS], hash);
-    pthread_mutex_unlock(&stripe->lock);
+    mutex_unlock(&stripe->lock);
 }

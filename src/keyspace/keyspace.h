@@ -3,10 +3,10 @@
 // Lock order: stripes in ascending order, all taken at once by a lock scope; then anything else.
 #pragma once
 
-#include <pthread.h>
 #include <sys/queue.h>
 
 #include "base/digest.h"
+#include "base/mutex.h"
 #include "containers/table.h"
 #include "keyspace/deadlines.h"
 #include "keyspace/key.h"
@@ -17,9 +17,9 @@
 
 // Everything in it is guarded by its lock.
 struct stripe {
-    _Alignas(64) pthread_mutex_t lock;
-    uint64_t latest_stamp;
+    _Alignas(64) struct mutex lock;
     struct table tables[SPACE_COUNT];
+    uint64_t latest_stamp;
     struct table waits; // a wait_queue for each key that has waiters
     size_t expiring;    // visible keys with a deadline
     uint64_t expired, evicted;

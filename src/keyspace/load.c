@@ -19,9 +19,9 @@ void load_reserve(struct keyspace *keyspace, enum key_space space, size_t count)
     size_t share = count / STRIPE_COUNT;
     for (size_t i = 0; i < STRIPE_COUNT; i++) {
         struct stripe *stripe = &keyspace->stripes[i];
-        pthread_mutex_lock(&stripe->lock);
+        mutex_lock(&stripe->lock);
         table_reserve(&stripe->tables[space], share + share / SPARE_IS_ONE_IN);
-        pthread_mutex_unlock(&stripe->lock);
+        mutex_unlock(&stripe->lock);
     }
 }
 
@@ -57,14 +57,14 @@ bool loader_flush(struct loader *loader) {
         struct buffer *gathered = &loader->gathered[index];
         const struct loaded_key *loaded = (const struct loaded_key *)gathered->data;
         size_t count = gathered->len / sizeof *loaded;
-        pthread_mutex_lock(&stripe->lock);
+        mutex_lock(&stripe->lock);
         for (size_t i = 0; i < count + PREFETCH_AHEAD; i++) {
             if (i < count)
                 table_prefetch(&stripe->tables[loaded[i].space], loaded[i].hash);
             if (i >= PREFETCH_AHEAD)
                 distinct &= insert(loader->keyspace, &loaded[i - PREFETCH_AHEAD]);
         }
-        pthread_mutex_unlock(&stripe->lock);
+        mutex_unlock(&stripe->lock);
         gathered->len = 0;
     }
     return distinct;

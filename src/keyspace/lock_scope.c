@@ -41,7 +41,7 @@ void lock_scope_begin(struct lock_scope *scope, uint64_t stripes) {
     scope->latest_expired = INT64_MIN;
 
     for (uint64_t left = stripes; left; left &= left - 1)
-        pthread_mutex_lock(&lowest_of(scope, left)->lock);
+        mutex_lock(&lowest_of(scope, left)->lock);
     read_clock(scope);
 }
 
@@ -85,6 +85,6 @@ void lock_scope_end(struct lock_scope *scope) {
     if (UNLIKELY(scope->rollback.log.newest))
         rollback_release(scope);
     for (uint64_t left = scope->stripes; left; left &= left - 1)
-        pthread_mutex_unlock(&lowest_of(scope, left)->lock);
+        mutex_unlock(&lowest_of(scope, left)->lock);
     scope->stripes = 0;
 }
