@@ -29,9 +29,6 @@ __attribute__((used)) const char *malloc_conf =
 // Threads count privately and publish in batches, so that they do not contend for one cache line.
 #define PUBLISH_AT ((int64_t)(32 * KIB))
 
-// A guard lets this much through unchecked, so that small requests work while memory is short.
-#define UNGUARDED_BYTES ((int64_t)(128 * KIB))
-
 static _Atomic int64_t published[MEMORY_USE_COUNT];
 static _Atomic int64_t in_progress; // the part of the data that guarded work has added so far
 static _Thread_local int64_t unpublished[MEMORY_USE_COUNT];
@@ -44,7 +41,7 @@ static bool publish_guarded(enum memory_use use, int64_t change) {
         in_progress += change;
     int64_t total = atomic_fetch_add_explicit(&published[use], change, memory_order_relaxed);
     guard->grown[use] += change;
-    return change <= 0 || guard->grown[use] <= UNGUARDED_BYTES ||
+    return change <= 0 || guard->grown[use] <= MEMORY_UNGUARDED_BYTES ||
            (size_t)MAX(total + change, 0) <= guard->limits->most[use];
 }
 

@@ -47,6 +47,9 @@ struct memory_limits {
     size_t most[MEMORY_USE_COUNT];
 };
 
+// A guard lets this much through unchecked, so that small requests work while memory is short.
+#define MEMORY_UNGUARDED_BYTES (INT64_C(128) << 10)
+
 struct memory_shortage {
     enum memory_use use;
     size_t wanted; // by the guarded work in all; 0 if there was no shortage

@@ -48,6 +48,28 @@ static bool may_evict(const struct engine *engine) {
            !(log && log_is_full(log));
 }
 
+static bool may_evict_any_key(const struct engine *engine) {
+    return may_evict(engine) && engine->options.eviction != EVICTION_TTL;
+}
+
+struct error memory_limit_refusal(const struct engine *engine, size_t growth) {
+    const struct engine_options *options = &engine->options;
+    if (may_evict_any_key(engine) && growth < overrun(options) - slack_of(options))
+        return (struct error){ERROR_UNAVAILABLE,
+                              "UNAVAILABLE other clients' large values leave no room for a write "
+                              "of this size; try again"};
+    return (struct error){ERROR_OUT_OF_MEMORY,
+                          "OOM command not allowed when used memory > 'maxmemory'."};
+}
+
+// With no key left, the excess is values that a snapshot or a reply has yet to let go of. Writes
+// that pass it cannot add up, since the next one evicts them.
+static bool fits_with_nothing_to_evict(const struct engine *engine, size_t growth) {
+    if (!may_evict_any_key(engine))
+        return !excess(engine);
+    return growth <= QUOTA_UNCOUNTED || excess_after(engine, growth) <= overrun(&engine->options);
+}
+
 // Returns false if no key is left to evict.
 static bool evict_one(struct engine_worker *worker) {
     struct dispatch *dispatch = &worker->dispatch;
@@ -89,7 +111,7 @@ static bool evict_to_fit(struct engine_worker *worker, size_t growth) {
         } else if (!expire_some(worker) && (!may_evict(engine) || !evict_one(worker))) {
             // Other threads may have evicted the last keys meanwhile.
             if (!reclaimer_is_busy(reclaimer))
-                return !excess(engine);
+                return fits_with_nothing_to_evict(engine, growth);
         } else if (over <= MIN(target, slack) && clock_monotonic_ns() > until) {
             return true;
         }
@@ -127,8 +149,9 @@ void memory_limit_enforce(struct engine_worker *worker, const struct step *first
     size_t growth = growth_of(worker->engine, first, end);
     bool fits = !growth || (growth != SIZE_MAX &&
                             (LIKELY(!excess(worker->engine)) || evict_to_fit(worker, growth)));
+    worker->growth = 0;
     worker->dispatch.refuses_growth =
-        (struct error){fits ? ERROR_NONE : ERROR_OUT_OF_MEMORY, TEXT_OUT_OF_MEMORY};
+        LIKELY(fits) ? (struct error){0} : memory_limit_refusal(worker->engine, growth);
     bool metadata_fits = fits || excess(worker->engine) <= slack_of(&worker->engine->options);
     worker->dispatch.refuses_metadata =
         metadata_fits ? (struct error){0} : worker->dispatch.refuses_growth;
@@ -145,10 +168,11 @@ bool memory_limit_evict_until(struct engine_worker *worker, int64_t until_ns) {
     return false;
 }
 
-struct error memory_limit_error(const struct engine *engine, const struct step *step) {
-    const struct engine_options *options = &engine->options;
-    if (step->command->flags & (COMMAND_GROWS | COMMAND_ADDS_METADATA) &&
-        excess(engine) > overrun(options))
-        return (struct error){ERROR_OUT_OF_MEMORY, TEXT_OUT_OF_MEMORY};
+struct error memory_limit_error(const struct engine_worker *worker, const struct step *step) {
+    const struct engine *engine = worker->engine;
+    if (worker->growth > MEMORY_UNGUARDED_BYTES &&
+        step->command->flags & (COMMAND_GROWS | COMMAND_ADDS_METADATA) &&
+        excess(engine) > overrun(&engine->options))
+        return memory_limit_refusal(engine, (size_t)worker->growth);
     return (struct error){0};
 }

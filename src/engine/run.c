@@ -58,9 +58,7 @@ static bool run_step(struct engine_worker *worker, struct unit *unit, struct ste
         reply_null(reply);
         return true;
     }
-    bool writes = step->command->flags & COMMAND_WRITES;
-    struct error overrun =
-        writes && unit->applied ? memory_limit_error(worker->engine, step) : (struct error){0};
+    struct error overrun = memory_limit_error(worker, step);
     if (UNLIKELY(overrun.code)) {
         reply_raise(reply, overrun);
         return false;

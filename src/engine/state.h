@@ -16,6 +16,7 @@ struct engine_worker {
     struct log_watcher watcher;
     int64_t locked_at;      // by clock_coarse_ns
     uint64_t seen_position; // the furthest in the log that the current client has seen
+    int64_t growth;         // of the data, by the steps since memory_limit_enforce
     struct victims victims;
     LIST_ENTRY(engine_worker) siblings;
 };

@@ -91,10 +91,12 @@ bool reply_limit_end(const struct engine *engine, struct unit *unit, size_t mark
     return false;
 }
 
-static void refuse_memory(const struct engine *engine, struct reply *reply,
+static void refuse_memory(const struct engine_worker *worker, struct reply *reply,
                           struct memory_shortage shortage) {
+    const struct engine *engine = worker->engine;
     if (shortage.use == MEMORY_KEPT)
-        reply_error_as(reply, ERROR_OUT_OF_MEMORY, TEXT_OUT_OF_MEMORY);
+        reply_raise(reply,
+                    memory_limit_refusal(engine, (size_t)MAX(worker->growth, 0) + shortage.wanted));
     else if (shortage.wanted > engine->limits.most[MEMORY_SCRATCH] / 2)
         reply_error_as(reply, ERROR_TOO_LARGE,
                        "TOOLARGE that needs more working memory than --max-buffered allows; do "
@@ -146,11 +148,13 @@ bool step_run_within_limits(struct engine_worker *worker, struct unit *unit, str
     if (UNLIKELY(!fits && (!reply->overflowed || guard.shortage.use == MEMORY_KEPT))) {
         reply_limit(reply, 0);
         reply_rewind(reply, step->mark);
-        refuse_memory(engine, reply, guard.shortage);
+        refuse_memory(worker, reply, guard.shortage);
     } else if (limit) {
         fits = reply_limit_end(engine, unit, step->mark, limit);
     }
-    if (UNLIKELY(!fits)) {
+    if (LIKELY(fits)) {
+        worker->growth += guard.grown[MEMORY_KEPT];
+    } else {
         reply->shared_len = shared_before;
         dispatch->wants_wait = false;
     }

@@ -153,6 +153,68 @@ static void a_transaction_cannot_grow_without_bound(void **state) {
     session_close(session);
 }
 
+// The reply keeps the value alive after its key has gone.
+static struct session *store_and_hold(struct engine *engine, const char *key, size_t len) {
+    struct session *reader = session_join(engine);
+    struct slice value = arena_printf(&reader->arena, "%*s", (int)len, "");
+    unit_reset(&reader->unit);
+    UNIT_ADD(&reader->unit, "SET", slice_of(key), value);
+    UNIT_ADD(&reader->unit, "GET", slice_of(key));
+    assert_true(engine_run(reader->worker, &reader->unit, NULL));
+    assert_int_equal(reader->unit.outcome, UNIT_DONE);
+    return reader;
+}
+
+static void evicted_values_that_are_still_being_sent_refuse_no_small_write(void **state) {
+    struct session *session = open_with(EVICTION_LRU);
+    struct session *first = store_and_hold(session->engine, "a", ROOM / 4 * 3);
+    struct session *second = store_and_hold(session->engine, "b", ROOM / 8 * 7);
+    size_t held = memory_kept();
+    put_all(session, "small", 1000, "");
+    assert_in_range(memory_kept(), 0, held + ROOM / 8);
+
+    int len = ROOM / 4 * 3;
+    assert_int_equal(reply_peek(session_ask(session, "SET c %0*d", len, 0)).error,
+                     ERROR_UNAVAILABLE);
+    session_leave(first);
+    session_leave(second);
+    assert_int_equal(reply_peek(session_ask(session, "SET c %0*d", len, 0)).error, ERROR_NONE);
+    session_close(session);
+}
+
+static _Thread_local bool overrun_is_due;
+static void *overrun;
+
+// A unit reads the clock once it has been admitted and has its locks. By then, another client's
+// write may have taken the data as far past the limit as it can go.
+static int64_t overrun_and_tell_time(const struct clock *clock) {
+    if (overrun_is_due)
+        overrun = memory_alloc(3 * ROOM);
+    overrun_is_due = false;
+    return TEST_CLOCK_START;
+}
+
+static void a_small_transaction_is_not_stopped_by_another_clients_overrun(void **state) {
+    struct failure failure;
+    struct engine *engine =
+        engine_open(&(struct engine_options){.clock = &(struct clock){overrun_and_tell_time},
+                                             .max_memory = memory_kept() + ROOM,
+                                             .eviction = EVICTION_LRU},
+                    &failure);
+    struct session *session = session_join(engine);
+    struct unit *unit = &session->unit;
+    unit_reset(unit);
+    UNIT_ADD(unit, "INCR", SLICE("n"));
+    UNIT_ADD(unit, "SADD", SLICE("set"), SLICE("member"));
+    overrun_is_due = true;
+    assert_true(engine_run(session->worker, unit, NULL));
+    assert_non_null(overrun);
+    memory_free(overrun);
+    assert_int_equal(unit->outcome, UNIT_DONE);
+    session_leave(session);
+    engine_close(engine);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(without_eviction_only_growth_is_refused),
@@ -163,6 +225,8 @@ int main(void) {
         cmocka_unit_test(a_few_large_keys_go_oldest_first_and_no_more_than_needed),
         cmocka_unit_test(short_lived_values_among_many_permanent_keys_are_never_refused),
         cmocka_unit_test(a_transaction_cannot_grow_without_bound),
+        cmocka_unit_test(evicted_values_that_are_still_being_sent_refuse_no_small_write),
+        cmocka_unit_test(a_small_transaction_is_not_stopped_by_another_clients_overrun),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
