@@ -36,6 +36,10 @@ static const char *expand_number(struct requests *requests, const char *at) {
         uint64_t operand = take_number(&at);
         if (operation == ':')
             width = operand;
+        else if (operation == '-')
+            width += random_below(&requests->random, operand - width + 1);
+        else if (operation == '*')
+            number *= operand;
         else if (operand)
             number = operation == '/' ? number / operand : number % operand;
     }

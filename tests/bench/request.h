@@ -6,7 +6,8 @@
 //     <z1000>      the same, skewed by Zipf's law
 //     <i>          the number of this request      <i:12>      padded
 //     <i/100>      that number divided by 100      <i%100>     the remainder
-//     <n>          a number that grows at each use
+//     <n>          a number that grows at each use <n*7%100>   multiplied, then the remainder
+//     <i:8-300>    padded to a random length from 8 to 300
 //     <*16>a<*>    a, 16 times over
 #pragma once
 

@@ -55,7 +55,8 @@ void race_close_servers(void);
 // Any cost, measured once on structd and once on each peer.
 void compare_cost(const struct row *row, double (*cost)(const struct row *, enum server_kind),
                   const char *unit, const char *remark);
-// Resident bytes for one item, against the leaner of Redis and Valkey.
+// Resident bytes for one item, against the leaner of Redis and Valkey, at the median of three
+// sizes.
 void compare_memory(const struct row *row);
 
 // Whether Valkey is measured beside Redis.
