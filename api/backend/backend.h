@@ -88,6 +88,11 @@ static inline void backend_cancel(struct backend *backend, struct job *job) {
         backend->cancel(backend, job);
 }
 
+static inline void backend_prefetch(struct backend *backend, struct slice key, bool again) {
+    if (backend->prefetch && key.data)
+        backend->prefetch(backend, key, again);
+}
+
 // Whether what was written at this position of the log may be shown to clients.
 static inline bool backend_has_committed(struct backend *backend, uint64_t position) {
     return !backend->committed || position <= backend->committed(backend);

@@ -50,6 +50,7 @@ void atomic_bind(struct request *batch, const json_t *items, const json_t *condi
     for (size_t i = 0; i < atomic->count && !batch->problem; i++) {
         struct request *item = &atomic->items[i];
         set_up(item, batch, i);
+        items_prefetch(batch, items, i);
         if (!item_read(item, batch, json_array_get(items, i), NULL) || !request_bind(item) ||
             !item_is_well_formed(item) || !fits(item))
             fail_with(batch, item, 0);

@@ -2,6 +2,10 @@
 
 #include <ctype.h>
 
+#include "api/state/worker.h"
+
+#define PREFETCH_RUN 16
+
 static bool is_among(struct slice name, const char *const *names) {
     for (; names && *names; names++)
         if (slice_equal(name, slice_of(*names)))
@@ -111,6 +115,30 @@ bool item_read(struct request *item, const struct request *batch, const json_t *
         item->spellings = batch->spellings;
     return read_members(item, json, extra) && route_find(item) && request_has_role(item) &&
            suits_batch(item) && place_body(item) && params_read(item);
+}
+
+// Most paths are /type/key and perhaps more. A wrong guess costs only a useless prefetch.
+static struct slice guess_key(const json_t *json) {
+    struct slice path = json_string_slice(json_object_get(json, "path"));
+    if (!path.len)
+        return (struct slice){0};
+    struct slice rest = slice_skip(path, 1);
+    slice_split(&rest, '/');
+    rest = slice_split(&rest, '?');
+    return slice_split(&rest, '/');
+}
+
+void items_prefetch(const struct request *batch, const json_t *items, size_t index) {
+    if (index % PREFETCH_RUN != 0)
+        return;
+    struct slice keys[PREFETCH_RUN];
+    size_t count = MIN(json_array_size(items) - index, PREFETCH_RUN);
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = guess_key(json_array_get(items, index + i));
+        backend_prefetch(batch->worker->backend, keys[i], false);
+    }
+    for (size_t i = 0; i < count; i++)
+        backend_prefetch(batch->worker->backend, keys[i], true);
 }
 
 bool item_is_well_formed(struct request *item) {

@@ -9,6 +9,10 @@
 bool item_read(struct request *item, const struct request *batch, const json_t *json,
                const char *const *extra);
 
+// Call it before reading each item of a list. Now and then it fetches the keys of the next few
+// together, so that their cache misses overlap.
+void items_prefetch(const struct request *batch, const json_t *items, size_t index);
+
 // After binding: fails the item if one of its commands has an argument that no data could make
 // valid.
 bool item_is_well_formed(struct request *item);

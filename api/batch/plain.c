@@ -17,10 +17,11 @@ static void begin(struct sequence *sequence) {
 
 static enum source_state next(struct sequence *sequence, struct request *item) {
     const struct request *batch = &sequence->exchange->request;
-    const json_t *json =
-        json_array_get(CONTAINER_OF(sequence, struct plain, sequence)->items, sequence->count);
+    const json_t *items = CONTAINER_OF(sequence, struct plain, sequence)->items;
+    const json_t *json = json_array_get(items, sequence->count);
     if (!json)
         return SOURCE_ENDED;
+    items_prefetch(batch, items, sequence->count);
     if (batch->json.out->len > batch->worker->server->config.engine.max_reply)
         request_fail(item, PROBLEM_TOO_LARGE,
                      "The batch's reply has reached --max-reply, so this request was not run.");

@@ -3,9 +3,7 @@
 #include "api/http/daemon.h"
 
 static void prefetch_key(const struct exchange *exchange, bool again) {
-    struct backend *backend = exchange->request.worker->backend;
-    if (backend->prefetch && exchange->request.key.data)
-        backend->prefetch(backend, exchange->request.key, again);
+    backend_prefetch(exchange->request.worker->backend, exchange->request.key, again);
 }
 
 bool backlog_add(struct exchange *exchange) {

@@ -12,6 +12,7 @@ const struct param param_if_value = {"if_value", PARAM_BYTES};
 static struct slice etag_of(struct arena *arena, struct slice content) {
     uint64_t digest = digest_stable(content, 0);
     char *tag = arena_alloc(arena, ETAG_DIGITS + 3);
+#pragma GCC unroll 16
     for (size_t i = ETAG_DIGITS; i; i--, digest >>= 4)
         tag[i] = "0123456789abcdef"[digest & 15];
     tag[0] = tag[ETAG_DIGITS + 1] = '"';
@@ -37,9 +38,11 @@ static bool lists_etag(struct slice header, struct slice etag) {
 }
 
 bool precondition_tag(struct request *request, struct slice content) {
-    struct slice etag = etag_of(request->arena, content);
     struct slice wanted = request->headers[HEADER_IF_MATCH];
     struct slice unwanted = request->headers[HEADER_IF_NONE_MATCH];
+    if (request->in_batch && !wanted.data && !unwanted.data) // an item answers no headers
+        return true;
+    struct slice etag = etag_of(request->arena, content);
     request_add_header(request, "ETag", etag.data);
     if (request->method != GET)
         return true;

@@ -9,6 +9,8 @@
 // A value costs up to 230 bytes once parsed, so this bounds a body's memory at a few hundred MB.
 #define MAX_BODY_VALUES 2000000
 #define MAX_BODY_DEPTH 256
+// An arena also keeps what the parser has outgrown, which would be too much for a longer text.
+#define LONGEST_PARSED_IN_ARENA (256 * KIB)
 
 struct parsed {
     struct parsed *next;
@@ -59,6 +61,8 @@ static double accept_weight(const struct request *request, const char *media_typ
 }
 
 bool request_asks_for(const struct request *request, const char *media_type) {
+    if (request->headers[HEADER_ACCEPT].len < strlen(media_type))
+        return false;
     double weight = accept_weight(request, media_type);
     return weight > 0 &&
            (!request->route->shape || weight >= accept_weight(request, "application/json"));
@@ -113,17 +117,20 @@ const json_t *request_try_json(struct request *request, struct slice text, const
     json_t *spellings = NULL;
     memory_guard_begin(&guard, &limits);
     enum memory_use use = memory_set_use(MEMORY_SCRATCH);
+    bool in_arena = text.len <= LONGEST_PARSED_IN_ARENA;
+    json_use_arena(in_arena ? request->arena : NULL);
     json_t *json = json_read_spelled(text, (struct json_limits){MAX_BODY_VALUES, MAX_BODY_DEPTH},
                                      &spellings, fault);
+    json_use_arena(NULL);
     memory_set_use(use);
     memory_guard_end();
     if (spellings)
-        request->spellings = own(request, spellings);
+        request->spellings = in_arena ? spellings : own(request, spellings);
     if (UNLIKELY(guard.gave_up))
         fail_for_memory(request, what, guard.shortage.wanted < limit / 2);
     else if (!json && !fault->unsupported)
         fail_for_fault(request, what, fault);
-    return own(request, json);
+    return in_arena ? json : own(request, json);
 }
 
 const json_t *request_read_json(struct request *request, struct slice text, const char *what) {

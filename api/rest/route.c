@@ -7,10 +7,12 @@
 
 REGISTRY_DECLARE(routes);
 
+#define BUCKETS 16
+
 // The paths form a tree of segments.
 struct node {
     struct slice segment;
-    struct node *literals, *sibling;
+    struct node *literals[BUCKETS], *sibling; // a hash table with chains
     struct node *any_one, *any_more;
     const struct route *routes[METHOD_COUNT];
     size_t indexes[METHOD_COUNT];
@@ -37,7 +39,8 @@ enum method method_parse(struct slice name) {
 }
 
 static struct node **literal_child(struct node *node, struct slice segment) {
-    struct node **link = &node->literals;
+    struct node **link =
+        &node->literals[segment.len ? (segment.len + (uint8_t)segment.data[0]) % BUCKETS : 0];
     while (*link && !slice_equal((*link)->segment, segment))
         link = &(*link)->sibling;
     return link;

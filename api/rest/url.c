@@ -40,9 +40,10 @@ size_t url_split_path(struct slice path, struct arena *arena, struct slice **seg
     size_t count = occurrences(path, '/');
     *segments = ARENA_ARRAY(arena, struct slice, count);
     struct slice rest = slice_skip(path, 1);
+    bool has_escapes = slice_has(path, '%');
     for (size_t i = 0; i < count; i++) {
         (*segments)[i] = slice_split(&rest, '/');
-        if (!decode(&(*segments)[i], '+', arena))
+        if (has_escapes && !decode(&(*segments)[i], '+', arena))
             return 0;
     }
     return count;

@@ -6,24 +6,35 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
+#include "base/json_feed.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/utf8.h"
 
 #define LONGEST_NUMBER_SHOWN 40
+// A shorter text is not worth searching for long strings.
+#define SHORTEST_SCANNED (4 * JSON_FEED_LONG_STRING)
 
 static _Thread_local bool uses_malloc;
+static _Thread_local struct arena *current_arena;
 
 void json_use_malloc(bool on) {
     uses_malloc = on;
 }
 
+void json_use_arena(struct arena *arena) {
+    current_arena = arena;
+}
+
 static void *allocate_for_jansson(size_t size) {
+    if (current_arena)
+        return arena_alloc(current_arena, size);
     return UNLIKELY(uses_malloc) ? malloc(size) : memory_alloc(size);
 }
 
 static void free_for_jansson(void *block) {
-    (UNLIKELY(uses_malloc) ? free : memory_free)(block);
+    if (!current_arena)
+        (UNLIKELY(uses_malloc) ? free : memory_free)(block);
 }
 
 __attribute__((constructor)) static void set_up_jansson(void) {
@@ -74,15 +85,19 @@ static char byte_before(struct slice text, size_t at) {
     return at ? text.data[at - 1] : '\0';
 }
 
-static bool check_limits(struct slice text, struct json_limits limits, struct json_fault *fault) {
-    if (text.len <= limits.values && text.len <= limits.depth)
+// Checks the limits, and shows the feed each string.
+static bool scan(struct json_feed *feed, struct json_limits limits, struct json_fault *fault) {
+    struct slice text = feed->text;
+    if (text.len < SHORTEST_SCANNED && text.len <= limits.values && text.len <= limits.depth)
         return true;
     // Each value but the first follows a comma, or is the first in a container.
     size_t values = 1, depth = 0;
     for (size_t at = 0; at < text.len && values <= limits.values; at++) {
         char byte = text.data[at];
-        if (byte == '"') {
+        if (byte == '"' && at + 1 < text.len) {
+            size_t start = at + 1;
             at = string_end(text, at);
+            json_feed_note_string(feed, (struct slice){text.data + start, at - start});
         } else if (byte == ',') {
             values++;
         } else if ((byte == '[' || byte == '{') && ++depth > limits.depth) {
@@ -166,17 +181,6 @@ static const char *advice(struct slice text, const json_error_t *error) {
     return "";
 }
 
-// Hands jansson the text in pieces, because a tree can take seventy times the size of its text.
-static size_t read_piece(void *piece, size_t room, void *context) {
-    struct slice *rest = context;
-    if (memory_exhausted())
-        return (size_t)-1;
-    struct slice next = slice_head(*rest, room);
-    slice_copy_to(piece, next);
-    *rest = slice_skip(*rest, next.len);
-    return next.len;
-}
-
 // jansson refuses an integer beyond 64 bits, so each gets a fraction. `spellings` may be NULL.
 static bool widen_integer(struct slice digits, struct buffer *out, json_t **spellings,
                           struct json_fault *fault) {
@@ -218,10 +222,8 @@ static bool widen_integers(struct slice text, struct buffer *out, json_t **spell
     return true;
 }
 
-static json_t *parse(struct slice text, json_error_t *error, struct json_fault *fault) {
-    struct slice rest = text;
-    json_t *tree = json_load_callback(
-        read_piece, &rest, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, error);
+static json_t *parse(const struct json_feed *feed, json_error_t *error, struct json_fault *fault) {
+    json_t *tree = json_feed_parse(feed, error);
     if (memory_exhausted()) {
         json_decref(tree);
         refuse(fault, true, "there is not enough memory to parse it");
@@ -231,7 +233,7 @@ static json_t *parse(struct slice text, json_error_t *error, struct json_fault *
         return tree;
     enum json_error_code code = json_error_code(error);
     refuse(fault, code == json_error_stack_overflow, "%s at line %d, column %d%s", error->text,
-           error->line, error->column, advice(text, error));
+           error->line, error->column, advice(feed->text, error));
     fault->unsupported = code == json_error_numeric_overflow ||
                          code == json_error_null_byte_in_key || code == json_error_duplicate_key ||
                          has_half_a_character(error);
@@ -245,15 +247,17 @@ json_t *json_read_spelled(struct slice text, struct json_limits limits, json_t *
         refuse(fault, false, "the text is empty");
         return NULL;
     }
-    if (!check_encoding(text, fault) || !check_limits(text, limits, fault))
-        return NULL;
+    struct json_feed feed = {text};
     json_error_t error;
-    json_t *tree = parse(text, &error, fault);
-    if (tree || fault->too_large || json_error_code(&error) != json_error_numeric_overflow)
+    bool is_admitted = check_encoding(text, fault) && scan(&feed, limits, fault);
+    json_t *tree = is_admitted ? parse(&feed, &error, fault) : NULL;
+    json_feed_free(&feed);
+    if (tree || !is_admitted || fault->too_large ||
+        json_error_code(&error) != json_error_numeric_overflow)
         return tree;
     struct buffer widened = {0};
     if (widen_integers(text, &widened, spellings, fault))
-        tree = parse(buffer_slice(&widened), &error, fault);
+        tree = parse(&(struct json_feed){buffer_slice(&widened)}, &error, fault);
     buffer_free(&widened);
     return tree;
 }

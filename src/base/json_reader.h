@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "base/slice.h"
+#include "base/arena.h"
 
 // A value takes up to 230 bytes however short its text, so a limit on bytes is not enough.
 struct json_limits {
@@ -48,3 +48,6 @@ static inline struct slice json_member_name(void *iterator) {
 // While this is on, jansson uses malloc and free on this thread, as other libraries expect of it.
 // What it allocates then must be freed then.
 void json_use_malloc(bool on);
+// Until it is called with NULL, jansson allocates from the arena on this thread, and frees nothing.
+// A value made then may only be read afterwards: it goes with the arena, not with json_decref.
+void json_use_arena(struct arena *arena);

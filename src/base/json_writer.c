@@ -114,20 +114,28 @@ static char *escape_piece(char *at, struct slice *text, size_t count) {
     return at;
 }
 
+static inline size_t chunk_escaping_cost(chunk part) {
+    if (LIKELY(!has_special(part)))
+        return 0;
+    chunk lettered =
+        (part == '"') | (part == '\\') | (part == '\n') | (part == '\r') | (part == '\t');
+    chunk numbered = (part >= 0) & (part < ' ') & ~lettered;
+    chunk_halves costs = (chunk_halves)((lettered & 1) | (numbered & 5));
+    return (costs[0] + costs[1]) * UINT64_C(0x0101010101010101) >> 56; // adds up the bytes
+}
+
 size_t json_escaping_cost(struct slice bytes) {
     if (!utf8_valid(bytes))
         return bytes.len / 3 + sizeof "{\"$base64\":}";
-    size_t cost = 0, whole = bytes.len - bytes.len % CHUNK;
-    for (size_t i = 0; i < whole; i += CHUNK) {
-        chunk part;
-        memcpy(&part, bytes.data + i, CHUNK);
-        chunk lettered =
-            (part == '"') | (part == '\\') | (part == '\n') | (part == '\r') | (part == '\t');
-        chunk numbered = (part >= 0) & (part < ' ') & ~lettered;
-        chunk_halves costs = (chunk_halves)((lettered & 1) | (numbered & 5));
-        cost += (costs[0] + costs[1]) * UINT64_C(0x0101010101010101) >> 56; // adds up the bytes
+    size_t cost = 0;
+    chunk part;
+    for (; bytes.len >= CHUNK; bytes = slice_skip(bytes, CHUNK)) {
+        memcpy(&part, bytes.data, CHUNK);
+        cost += chunk_escaping_cost(part);
     }
-    return cost + 5 * (bytes.len - whole);
+    memset(&part, ' ', CHUNK);
+    slice_copy_to((char *)&part, bytes);
+    return cost + chunk_escaping_cost(part);
 }
 
 static bool must_stop(const struct json_writer *writer) {

@@ -87,7 +87,8 @@ void json_write_double(struct json_writer *writer, double value);
 // {"member":...,"score":...}, in one step: it is the most repeated thing in any reply.
 void json_write_scored(struct json_writer *writer, struct slice member, double score);
 
-// At most how many bytes longer json_write_bytes makes them, quotes aside.
+// At most how many bytes longer json_write_bytes makes them, quotes aside. It is 0 only if they are
+// written as they are.
 size_t json_escaping_cost(struct slice bytes);
 
 // A jansson value, never in base64. It reads back with the same types, so a whole real ends in .0.

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/base64.h"
+#include "base/json_feed.h"
 #include "base/json_reader.h"
 #include "base/json_writer.h"
 #include "base/random.h"
@@ -171,6 +172,73 @@ static void limits_are_exact_and_ignore_what_strings_hold(void **state) {
     assert_string_equal(fault.message, "the JSON is nested more than 2 deep");
 }
 
+static void add_random_string(struct buffer *text, struct random *random) {
+    static const char *const oddities[] = {"\\n", "\\\"", "\\\\", "\\u0000", "é", ":", "[", "\x7f"};
+    size_t len = random_below(random, 3 * JSON_FEED_LONG_STRING);
+    size_t odd_at = random_below(random, 3 * len + 1);
+    buffer_append_byte(text, '"');
+    for (size_t i = 0; i < len; i++) {
+        if (i == odd_at)
+            buffer_append(text, slice_of(oddities[random_below(random, COUNT_OF(oddities))]));
+        buffer_append_byte(text, (char)('a' + random_below(random, 26)));
+    }
+    buffer_append(text, random_below(random, 4) ? SLICE("\"") : SLICE("\"\n "));
+}
+
+static void add_random_value(struct buffer *text, struct random *random, size_t depth) {
+    enum { STRING, NUMBER, ARRAY, OBJECT } kind = random_below(random, depth ? 4 : 2);
+    if (kind == STRING) {
+        add_random_string(text, random);
+        return;
+    }
+    buffer_append_byte(text, " 1[{"[kind]);
+    for (size_t left = kind == NUMBER ? 0 : random_below(random, 6); left--;) {
+        if (kind == OBJECT) {
+            add_random_string(text, random);
+            buffer_append_byte(text, ':');
+        }
+        add_random_value(text, random, depth - 1);
+        buffer_append_byte(text, left ? ',' : ' ');
+    }
+    buffer_append_byte(text, "  ]}"[kind]);
+}
+
+static void long_strings_read_as_jansson_alone_reads_them_even_in_damaged_text(void **state) {
+    static const char damage[] = "\"\\:,]\n\x1f\x80\xff";
+    struct random random = {7};
+    size_t accepted = 0, rounds = 6000;
+    for (size_t round = 0; round < rounds; round++) {
+        struct buffer text = {0};
+        add_random_value(&text, &random, 3);
+        if (round % 3 == 1)
+            text.data[random_below(&random, text.len)] =
+                damage[random_below(&random, strlen(damage))];
+        else if (round % 6 == 2)
+            text.len = 1 + random_below(&random, text.len);
+        json_error_t error;
+        json_t *expected = json_loadb(
+            text.data, text.len, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
+        struct arena arena = {0};
+        struct json_fault fault;
+        json_use_arena(&arena);
+        const json_t *tree = json_read(buffer_slice(&text), roomy, &fault);
+        json_use_arena(NULL);
+        if (expected) {
+            assert_true(json_equal(tree, expected));
+        } else {
+            assert_null(tree);
+            struct slice said = arena_printf(&arena, "%s at line %d, column %d", error.text,
+                                             error.line, error.column);
+            assert_true(slice_starts_with(slice_of(fault.message), said));
+        }
+        accepted += expected != NULL;
+        json_decref(expected);
+        arena_free(&arena);
+        buffer_free(&text);
+    }
+    assert_in_range(accepted, rounds / 2, rounds * 7 / 8);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_writer_places_commas_and_spells_each_kind),
@@ -181,6 +249,7 @@ int main(void) {
         cmocka_unit_test(a_tree_keeps_its_order_and_its_types),
         cmocka_unit_test(a_fault_names_its_cause),
         cmocka_unit_test(limits_are_exact_and_ignore_what_strings_hold),
+        cmocka_unit_test(long_strings_read_as_jansson_alone_reads_them_even_in_damaged_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
