@@ -25,6 +25,7 @@ struct connection_command {
     void (*run)(struct connection_call *call);
     int arity; // as for a command
     unsigned flags;
+    int variant; // as for a command
 };
 
 struct connection_command_group {

@@ -95,7 +95,8 @@ static const char *subscription_error(const struct connection_call *call, enum t
     return NULL;
 }
 
-static void subscribe(struct connection_call *call, enum topic_kind kind) {
+static void run_subscribe(struct connection_call *call) {
+    enum topic_kind kind = call->command->variant;
     struct resp_connection *connection = call->connection;
     const char *refusal = subscription_error(call, kind);
     if (refusal) {
@@ -144,7 +145,8 @@ static struct slice any_topic(struct connection_call *call, enum topic_kind kind
     return topic.data ? arena_copy(call->arena, topic) : topic;
 }
 
-static void unsubscribe(struct connection_call *call, enum topic_kind kind) {
+static void run_unsubscribe(struct connection_call *call) {
+    enum topic_kind kind = call->command->variant;
     for (size_t i = 1; i < call->argc; i++)
         unsubscribe_one(call, kind, call->argv[i]);
     if (call->argc > 1)
@@ -155,36 +157,12 @@ static void unsubscribe(struct connection_call *call, enum topic_kind kind) {
     while ((topic = any_topic(call, kind)).data);
 }
 
-static void run_subscribe(struct connection_call *call) {
-    subscribe(call, TOPIC_CHANNEL);
-}
-
-static void run_psubscribe(struct connection_call *call) {
-    subscribe(call, TOPIC_CHANNELS);
-}
-
-static void run_unsubscribe(struct connection_call *call) {
-    unsubscribe(call, TOPIC_CHANNEL);
-}
-
-static void run_punsubscribe(struct connection_call *call) {
-    unsubscribe(call, TOPIC_CHANNELS);
-}
-
-static void run_ssubscribe(struct connection_call *call) {
-    subscribe(call, TOPIC_SHARD_CHANNEL);
-}
-
-static void run_sunsubscribe(struct connection_call *call) {
-    unsubscribe(call, TOPIC_SHARD_CHANNEL);
-}
-
 static const struct connection_command subscription_commands[] = {
-    {"ssubscribe", run_ssubscribe, -2, ALLOW_SUBSCRIBED},
-    {"sunsubscribe", run_sunsubscribe, -1, ALLOW_SUBSCRIBED},
-    {"subscribe", run_subscribe, -2, ALLOW_SUBSCRIBED},
-    {"psubscribe", run_psubscribe, -2, ALLOW_SUBSCRIBED},
-    {"unsubscribe", run_unsubscribe, -1, ALLOW_SUBSCRIBED},
-    {"punsubscribe", run_punsubscribe, -1, ALLOW_SUBSCRIBED},
+    {"ssubscribe", run_subscribe, -2, ALLOW_SUBSCRIBED, .variant = TOPIC_SHARD_CHANNEL},
+    {"sunsubscribe", run_unsubscribe, -1, ALLOW_SUBSCRIBED, .variant = TOPIC_SHARD_CHANNEL},
+    {"subscribe", run_subscribe, -2, ALLOW_SUBSCRIBED, .variant = TOPIC_CHANNEL},
+    {"psubscribe", run_subscribe, -2, ALLOW_SUBSCRIBED, .variant = TOPIC_CHANNELS},
+    {"unsubscribe", run_unsubscribe, -1, ALLOW_SUBSCRIBED, .variant = TOPIC_CHANNEL},
+    {"punsubscribe", run_unsubscribe, -1, ALLOW_SUBSCRIBED, .variant = TOPIC_CHANNELS},
 };
 REGISTER_CONNECTION_COMMANDS(subscription_commands);

@@ -20,6 +20,12 @@ struct key *call_write(struct call *call, struct slice name, enum value_type typ
     return has_type(call, key, type) ? key : NULL;
 }
 
+void call_reply_size(struct call *call) {
+    const struct key *key = call_read(call, call->argv[1], call->command->type);
+    if (key)
+        reply_integer(call->reply, (int64_t)value_size(&key->value));
+}
+
 bool call_may_see(const struct call *call, struct slice name) {
     return access_may_see(call->dispatch->access, name);
 }

@@ -52,6 +52,9 @@ static inline bool call_fail(struct call *call, const char *text) {
 const struct key *call_read(struct call *call, struct slice name, enum value_type type);
 struct key *call_write(struct call *call, struct slice name, enum value_type type);
 
+// The handler of LLEN, HLEN and the like: the size of the key, which has the command's type.
+void call_reply_size(struct call *call);
+
 // Whether the caller's token covers this key. The keys in a command's declaration have been checked
 // already; a command that reaches other keys must check each.
 bool call_may_see(const struct call *call, struct slice name);

@@ -13,7 +13,8 @@ static bool may_see_all(struct call *call, size_t first, size_t end) {
 
 // The message is sent when the unit commits, so subscribers never get it before the unit's writes
 // are in the log.
-static void publish(struct call *call, bool sharded) {
+static void run_publish(struct call *call) {
+    bool sharded = call->command->variant == TOPIC_SHARD_CHANNEL;
     if (!access_may_publish(call->dispatch->access, call->argv[1])) {
         call_fail_as(call, ERROR_FORBIDDEN, ERROR_CHANNEL_DENIED);
         return;
@@ -34,14 +35,6 @@ static void publish(struct call *call, bool sharded) {
     reply_integer(call->reply, (int64_t)receivers);
 }
 
-static void run_publish(struct call *call) {
-    publish(call, false);
-}
-
-static void run_spublish(struct call *call) {
-    publish(call, true);
-}
-
 struct listing {
     struct call *call;
     size_t count;
@@ -56,7 +49,8 @@ static void list_channel(void *context, struct slice channel) {
     }
 }
 
-static void list_channels(struct call *call, enum topic_kind kind) {
+static void run_channels(struct call *call) {
+    enum topic_kind kind = call->command->variant;
     if (call->argc == 3 && !glob_is_bounded(call->argv[2])) {
         call_fail_as(call, ERROR_TOO_LARGE, ERROR_GLOB_TOO_LARGE);
         return;
@@ -71,15 +65,8 @@ static void list_channels(struct call *call, enum topic_kind kind) {
     reply_close(call->reply, opened, listing.count);
 }
 
-static void run_pubsub_channels(struct call *call) {
-    list_channels(call, TOPIC_CHANNEL);
-}
-
-static void run_pubsub_shardchannels(struct call *call) {
-    list_channels(call, TOPIC_SHARD_CHANNEL);
-}
-
-static void count_subscribers(struct call *call, enum topic_kind kind) {
+static void run_numsub(struct call *call) {
+    enum topic_kind kind = call->command->variant;
     if (!may_see_all(call, 2, call->argc))
         return;
     reply_array(call->reply, 2 * (call->argc - 2));
@@ -88,14 +75,6 @@ static void count_subscribers(struct call *call, enum topic_kind kind) {
         reply_bytes(call->reply, call->argv[i]);
         reply_integer(call->reply, (int64_t)count);
     }
-}
-
-static void run_pubsub_numsub(struct call *call) {
-    count_subscribers(call, TOPIC_CHANNEL);
-}
-
-static void run_pubsub_shardnumsub(struct call *call) {
-    count_subscribers(call, TOPIC_SHARD_CHANNEL);
 }
 
 static void count_glob(void *context, struct slice glob) {
@@ -120,13 +99,18 @@ static void run_pubsub_help(struct call *call) {
 }
 
 static const struct command channel_commands[] = {
-    {"publish", run_publish, 3, COMMAND_WRITES, KEYS_NONE, TYPE_NONE, "O(receivers + globs)"},
-    {"spublish", run_spublish, 3, COMMAND_WRITES, KEYS_NONE, TYPE_NONE, "O(receivers)"},
-    {"pubsub|shardchannels", run_pubsub_shardchannels, -2, 0, KEYS_NONE, TYPE_NONE, "O(channels)"},
-    {"pubsub|shardnumsub", run_pubsub_shardnumsub, -2, 0, KEYS_NONE, TYPE_NONE,
-     "O(log N) for each channel"},
-    {"pubsub|channels", run_pubsub_channels, -2, 0, KEYS_NONE, TYPE_NONE, "O(channels)"},
-    {"pubsub|numsub", run_pubsub_numsub, -2, 0, KEYS_NONE, TYPE_NONE, "O(log N) for each channel"},
+    {"publish", run_publish, 3, COMMAND_WRITES, KEYS_NONE, TYPE_NONE, "O(receivers + globs)",
+     .variant = TOPIC_CHANNEL},
+    {"spublish", run_publish, 3, COMMAND_WRITES, KEYS_NONE, TYPE_NONE, "O(receivers)",
+     .variant = TOPIC_SHARD_CHANNEL},
+    {"pubsub|shardchannels", run_channels, -2, 0, KEYS_NONE, TYPE_NONE, "O(channels)",
+     .variant = TOPIC_SHARD_CHANNEL},
+    {"pubsub|shardnumsub", run_numsub, -2, 0, KEYS_NONE, TYPE_NONE, "O(log N) for each channel",
+     .variant = TOPIC_SHARD_CHANNEL},
+    {"pubsub|channels", run_channels, -2, 0, KEYS_NONE, TYPE_NONE, "O(channels)",
+     .variant = TOPIC_CHANNEL},
+    {"pubsub|numsub", run_numsub, -2, 0, KEYS_NONE, TYPE_NONE, "O(log N) for each channel",
+     .variant = TOPIC_CHANNEL},
     {"pubsub|numpat", run_pubsub_numpat, 2, 0, KEYS_NONE, TYPE_NONE, "O(globs)"},
     {"pubsub|help", run_pubsub_help, 2, 0, KEYS_NONE, TYPE_NONE, "O(1)"},
 };

@@ -25,12 +25,6 @@ static void srem(struct call *call) {
     change_members(call, set_value_remove);
 }
 
-static void scard(struct call *call) {
-    const struct key *key = call_read(call, call->argv[1], TYPE_SET);
-    if (key)
-        reply_integer(call->reply, (int64_t)set_size(key->value.set));
-}
-
 static void sismember(struct call *call) {
     const struct key *key = call_read(call, call->argv[1], TYPE_SET);
     if (key)
@@ -164,7 +158,8 @@ static const struct set **read_sets(struct call *call, size_t first, size_t coun
     return sets;
 }
 
-static void reply_merged(struct call *call, enum merge_rule rule) {
+static void reply_merged(struct call *call) {
+    enum merge_rule rule = call->command->variant;
     size_t count = call->argc - 1;
     const struct set **sets = read_sets(call, 1, count);
     if (!sets)
@@ -174,7 +169,8 @@ static void reply_merged(struct call *call, enum merge_rule rule) {
     reply_close(call->reply, opened, size);
 }
 
-static void store_merged(struct call *call, enum merge_rule rule) {
+static void store_merged(struct call *call) {
+    enum merge_rule rule = call->command->variant;
     size_t count = call->argc - 2;
     const struct set **sets = read_sets(call, 2, count);
     if (!sets)
@@ -188,30 +184,6 @@ static void store_merged(struct call *call, enum merge_rule rule) {
     struct key *target = call_write(call, call->argv[1], TYPE_NONE);
     key_delete(target);
     key_replace(target, result);
-}
-
-static void sinter(struct call *call) {
-    reply_merged(call, MERGE_INTERSECTION);
-}
-
-static void sinterstore(struct call *call) {
-    store_merged(call, MERGE_INTERSECTION);
-}
-
-static void sunion(struct call *call) {
-    reply_merged(call, MERGE_UNION);
-}
-
-static void sunionstore(struct call *call) {
-    store_merged(call, MERGE_UNION);
-}
-
-static void sdiff(struct call *call) {
-    reply_merged(call, MERGE_DIFFERENCE);
-}
-
-static void sdiffstore(struct call *call) {
-    store_merged(call, MERGE_DIFFERENCE);
 }
 
 static bool parse_intercard(struct call *call, int64_t *count, int64_t *limit) {
@@ -245,20 +217,25 @@ static void sintercard(struct call *call) {
 static const struct command set_commands[] = {
     {"sadd", sadd, -3, GROWS, KEYS_ONE, TYPE_SET, "O(1) for each member"},
     {"srem", srem, -3, COMMAND_WRITES, KEYS_ONE, TYPE_SET, "O(1) for each member"},
-    {"scard", scard, 2, 0, KEYS_ONE, TYPE_SET, "O(1)"},
+    {"scard", call_reply_size, 2, 0, KEYS_ONE, TYPE_SET, "O(1)"},
     {"sismember", sismember, 3, 0, KEYS_ONE, TYPE_SET, "O(1)"},
     {"smismember", smismember, -3, 0, KEYS_ONE, TYPE_SET, "O(1) for each member"},
-    {"smembers", sunion, 2, 0, KEYS_ONE, TYPE_SET, "O(N)"},
+    {"smembers", reply_merged, 2, 0, KEYS_ONE, TYPE_SET, "O(N)", .variant = MERGE_UNION},
     {"smove", smove, 4, COMMAND_WRITES, KEYS_TWO, TYPE_SET, "O(1)"},
     {"spop", spop, -2, COMMAND_WRITES | COMMAND_RETURNS_DATA, KEYS_ONE, TYPE_SET, "O(count)"},
     {"srandmember", srandmember, -2, 0, KEYS_ONE, TYPE_SET, "O(count)"},
     {"sscan", sscan, -3, 0, KEYS_ONE, TYPE_SET, "O(count)"},
-    {"sinter", sinter, -2, 0, KEYS_REST, TYPE_SET, "O(smallest set * sets)"},
-    {"sinterstore", sinterstore, -3, GROWS, KEYS_REST, TYPE_SET, "O(smallest set * sets)"},
+    {"sinter", reply_merged, -2, 0, KEYS_REST, TYPE_SET, "O(smallest set * sets)",
+     .variant = MERGE_INTERSECTION},
+    {"sinterstore", store_merged, -3, GROWS, KEYS_REST, TYPE_SET, "O(smallest set * sets)",
+     .variant = MERGE_INTERSECTION},
     {"sintercard", sintercard, -3, 0, KEYS_COUNTED(1), TYPE_SET, "O(smallest set * sets)"},
-    {"sunion", sunion, -2, 0, KEYS_REST, TYPE_SET, "O(all members)"},
-    {"sunionstore", sunionstore, -3, GROWS, KEYS_REST, TYPE_SET, "O(all members)"},
-    {"sdiff", sdiff, -2, 0, KEYS_REST, TYPE_SET, "O(all members)"},
-    {"sdiffstore", sdiffstore, -3, GROWS, KEYS_REST, TYPE_SET, "O(all members)"},
+    {"sunion", reply_merged, -2, 0, KEYS_REST, TYPE_SET, "O(all members)", .variant = MERGE_UNION},
+    {"sunionstore", store_merged, -3, GROWS, KEYS_REST, TYPE_SET, "O(all members)",
+     .variant = MERGE_UNION},
+    {"sdiff", reply_merged, -2, 0, KEYS_REST, TYPE_SET, "O(all members)",
+     .variant = MERGE_DIFFERENCE},
+    {"sdiffstore", store_merged, -3, GROWS, KEYS_REST, TYPE_SET, "O(all members)",
+     .variant = MERGE_DIFFERENCE},
 };
 REGISTER_COMMANDS(set_commands);

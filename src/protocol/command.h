@@ -69,6 +69,7 @@ struct command {
     // Optional, for an argument in a language of its own, such as a JSON Patch: says why it is
     // malformed, or returns NULL. It lets an atomic batch be refused before anything runs.
     const char *(*check)(const struct slice *argv, size_t argc, struct arena *arena);
+    int variant; // for a handler that several commands share: which is meant, in its own enum
 };
 
 struct command_group {

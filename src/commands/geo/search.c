@@ -194,7 +194,8 @@ static void store_hits(const struct request *request, const struct geo_hit *hits
                           call_write(request->call, *request->destination, TYPE_ZSET));
 }
 
-static void search(struct call *call, enum form form) {
+static void search(struct call *call) {
+    enum form form = call->command->variant;
     struct request request = {
         call, form, call->command->flags & COMMAND_WRITES,
         .query = {.radius = INFINITY, .width = INFINITY, .height = INFINITY, .limit = SIZE_MAX}};
@@ -207,18 +208,6 @@ static void search(struct call *call, enum form form) {
     size_t count = geo_search(request.zset, query, &hits);
     (request.destination ? store_hits : reply_hits)(&request, (struct geo_hit *)hits.data, count);
     buffer_free(&hits);
-}
-
-static void geosearch(struct call *call) {
-    search(call, BY_OPTIONS);
-}
-
-static void around_point(struct call *call) {
-    search(call, AROUND_POINT);
-}
-
-static void around_member(struct call *call) {
-    search(call, AROUND_MEMBER);
 }
 
 static struct key_positions keys_of(const struct slice *argv, size_t argc, enum form form) {
@@ -241,13 +230,13 @@ static struct key_positions member_keys(const struct slice *argv, size_t argc) {
 #define COST "O(log N + M log M)"
 
 static const struct command geo_search_commands[] = {
-    {"geosearch", geosearch, -7, 0, KEYS_ONE, TYPE_ZSET, COST},
-    {"geosearchstore", geosearch, -8, STORES, KEYS_TWO, TYPE_ZSET, COST},
-    {"georadius", around_point, -6, STORES | COMMAND_RETURNS_DATA, KEYS_FOUND_BY(point_keys),
-     TYPE_ZSET, COST},
-    {"georadius_ro", around_point, -6, 0, KEYS_ONE, TYPE_ZSET, COST},
-    {"georadiusbymember", around_member, -5, STORES | COMMAND_RETURNS_DATA,
-     KEYS_FOUND_BY(member_keys), TYPE_ZSET, COST},
-    {"georadiusbymember_ro", around_member, -5, 0, KEYS_ONE, TYPE_ZSET, COST},
+    {"geosearch", search, -7, 0, KEYS_ONE, TYPE_ZSET, COST, .variant = BY_OPTIONS},
+    {"geosearchstore", search, -8, STORES, KEYS_TWO, TYPE_ZSET, COST, .variant = BY_OPTIONS},
+    {"georadius", search, -6, STORES | COMMAND_RETURNS_DATA, KEYS_FOUND_BY(point_keys), TYPE_ZSET,
+     COST, .variant = AROUND_POINT},
+    {"georadius_ro", search, -6, 0, KEYS_ONE, TYPE_ZSET, COST, .variant = AROUND_POINT},
+    {"georadiusbymember", search, -5, STORES | COMMAND_RETURNS_DATA, KEYS_FOUND_BY(member_keys),
+     TYPE_ZSET, COST, .variant = AROUND_MEMBER},
+    {"georadiusbymember_ro", search, -5, 0, KEYS_ONE, TYPE_ZSET, COST, .variant = AROUND_MEMBER},
 };
 REGISTER_COMMANDS(geo_search_commands);

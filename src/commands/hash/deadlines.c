@@ -23,7 +23,8 @@ static enum outcome set_deadline(struct call *call, struct key *key, struct slic
     return DEADLINE_CHANGED;
 }
 
-static void expire_fields(struct call *call, enum expiry_form form) {
+static void hexpire(struct call *call) {
+    enum expiry_form form = call->command->variant;
     struct key *key = call_write(call, call->argv[1], TYPE_HASH);
     struct field_request request;
     if (!key || !field_request_parse_expire(call, form, &request))
@@ -48,7 +49,8 @@ static int64_t time_of(int64_t deadline, enum expiry_form form, int64_t now) {
     return expiry_from_deadline(form, in_seconds ? deadline + 499 : deadline, now);
 }
 
-static void report_deadlines(struct call *call, enum expiry_form form) {
+static void httl(struct call *call) {
+    enum expiry_form form = call->command->variant;
     const struct key *key = call_read(call, call->argv[1], TYPE_HASH);
     struct field_request request;
     if (!key || !field_request_parse_plain(call, &request))
@@ -60,38 +62,6 @@ static void report_deadlines(struct call *call, enum expiry_form form) {
         reply_integer(call->reply,
                       found ? time_of(field.deadline, form, call->now) : NO_SUCH_FIELD);
     }
-}
-
-static void hexpire(struct call *call) {
-    expire_fields(call, EXPIRY_EX);
-}
-
-static void hpexpire(struct call *call) {
-    expire_fields(call, EXPIRY_PX);
-}
-
-static void hexpireat(struct call *call) {
-    expire_fields(call, EXPIRY_EXAT);
-}
-
-static void hpexpireat(struct call *call) {
-    expire_fields(call, EXPIRY_PXAT);
-}
-
-static void httl(struct call *call) {
-    report_deadlines(call, EXPIRY_EX);
-}
-
-static void hpttl(struct call *call) {
-    report_deadlines(call, EXPIRY_PX);
-}
-
-static void hexpiretime(struct call *call) {
-    report_deadlines(call, EXPIRY_EXAT);
-}
-
-static void hpexpiretime(struct call *call) {
-    report_deadlines(call, EXPIRY_PXAT);
 }
 
 static void hpersist(struct call *call) {
@@ -184,14 +154,16 @@ static void hsetex(struct call *call) {
 #define EACH "O(log N) for each field"
 
 static const struct command hash_deadline_commands[] = {
-    {"hexpire", hexpire, -6, SETS_TTL, KEYS_ONE, TYPE_HASH, EACH},
-    {"hpexpire", hpexpire, -6, SETS_TTL, KEYS_ONE, TYPE_HASH, EACH},
-    {"hexpireat", hexpireat, -6, SETS_TTL, KEYS_ONE, TYPE_HASH, EACH},
-    {"hpexpireat", hpexpireat, -6, SETS_TTL, KEYS_ONE, TYPE_HASH, EACH},
-    {"httl", httl, -5, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field"},
-    {"hpttl", hpttl, -5, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field"},
-    {"hexpiretime", hexpiretime, -5, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field"},
-    {"hpexpiretime", hpexpiretime, -5, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field"},
+    {"hexpire", hexpire, -6, SETS_TTL, KEYS_ONE, TYPE_HASH, EACH, .variant = EXPIRY_EX},
+    {"hpexpire", hexpire, -6, SETS_TTL, KEYS_ONE, TYPE_HASH, EACH, .variant = EXPIRY_PX},
+    {"hexpireat", hexpire, -6, SETS_TTL, KEYS_ONE, TYPE_HASH, EACH, .variant = EXPIRY_EXAT},
+    {"hpexpireat", hexpire, -6, SETS_TTL, KEYS_ONE, TYPE_HASH, EACH, .variant = EXPIRY_PXAT},
+    {"httl", httl, -5, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field", .variant = EXPIRY_EX},
+    {"hpttl", httl, -5, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field", .variant = EXPIRY_PX},
+    {"hexpiretime", httl, -5, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field",
+     .variant = EXPIRY_EXAT},
+    {"hpexpiretime", httl, -5, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field",
+     .variant = EXPIRY_PXAT},
     {"hpersist", hpersist, -5, COMMAND_WRITES, KEYS_ONE, TYPE_HASH, EACH},
     {"hgetex", hgetex, -5, COMMAND_WRITES | COMMAND_RETURNS_DATA | COMMAND_ADDS_METADATA, KEYS_ONE,
      TYPE_HASH, EACH},

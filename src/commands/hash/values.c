@@ -160,12 +160,6 @@ static void hmget(struct call *call) {
         reply_named(call->reply, key->value.hash, call->argv[i]);
 }
 
-static void hlen(struct call *call) {
-    const struct key *key = call_read(call, call->argv[1], TYPE_HASH);
-    if (key)
-        reply_integer(call->reply, (int64_t)hash_size(key->value.hash));
-}
-
 static void hexists(struct call *call) {
     const struct key *key = call_read(call, call->argv[1], TYPE_HASH);
     struct hash_field field;
@@ -260,7 +254,7 @@ static const struct command hash_commands[] = {
     {"hincrbynumber", hincrbynumber, 4, GROWS | COMMAND_OWN, KEYS_ONE, TYPE_HASH, "O(1)"},
     {"hget", hget, 3, 0, KEYS_ONE, TYPE_HASH, "O(1)"},
     {"hmget", hmget, -3, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field"},
-    {"hlen", hlen, 2, 0, KEYS_ONE, TYPE_HASH, "O(1)"},
+    {"hlen", call_reply_size, 2, 0, KEYS_ONE, TYPE_HASH, "O(1)"},
     {"hexists", hexists, 3, 0, KEYS_ONE, TYPE_HASH, "O(1)"},
     {"hstrlen", hstrlen, 3, 0, KEYS_ONE, TYPE_HASH, "O(1)"},
     {"hkeys", hkeys, 2, 0, KEYS_ONE, TYPE_HASH, "O(N)"},

@@ -28,7 +28,8 @@ static void change_deadline(struct call *call, unsigned conditions, int64_t dead
     reply_integer(call->reply, applies);
 }
 
-static void expire(struct call *call, enum expiry_form form) {
+static void run_expire(struct call *call) {
+    enum expiry_form form = call->command->variant;
     unsigned conditions;
     int64_t time, deadline;
     if (!parse_conditions(call, &conditions) || !argument_integer(call, 2, NULL, &time))
@@ -39,27 +40,12 @@ static void expire(struct call *call, enum expiry_form form) {
         expiry_fail(call);
 }
 
-static void run_expire(struct call *call) {
-    expire(call, EXPIRY_EX);
-}
-
-static void run_pexpire(struct call *call) {
-    expire(call, EXPIRY_PX);
-}
-
-static void run_expireat(struct call *call) {
-    expire(call, EXPIRY_EXAT);
-}
-
-static void run_pexpireat(struct call *call) {
-    expire(call, EXPIRY_PXAT);
-}
-
 static void run_persist(struct call *call) {
     change_deadline(call, EXPIRY_IF_ANY, NO_DEADLINE);
 }
 
-static void report(struct call *call, enum expiry_form form) {
+static void run_ttl(struct call *call) {
+    enum expiry_form form = call->command->variant;
     const struct key *key = key_inspect(call->scope, call->argv[1]);
     if (!key->exists)
         reply_integer(call->reply, -2);
@@ -69,31 +55,17 @@ static void report(struct call *call, enum expiry_form form) {
         reply_integer(call->reply, expiry_from_deadline(form, key->deadline, call->now));
 }
 
-static void run_ttl(struct call *call) {
-    report(call, EXPIRY_EX);
-}
-
-static void run_pttl(struct call *call) {
-    report(call, EXPIRY_PX);
-}
-
-static void run_expiretime(struct call *call) {
-    report(call, EXPIRY_EXAT);
-}
-
-static void run_pexpiretime(struct call *call) {
-    report(call, EXPIRY_PXAT);
-}
-
 static const struct command lifetime_commands[] = {
-    {"expire", run_expire, -3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)"},
-    {"pexpire", run_pexpire, -3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)"},
-    {"expireat", run_expireat, -3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)"},
-    {"pexpireat", run_pexpireat, -3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)"},
+    {"expire", run_expire, -3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)", .variant = EXPIRY_EX},
+    {"pexpire", run_expire, -3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)", .variant = EXPIRY_PX},
+    {"expireat", run_expire, -3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)",
+     .variant = EXPIRY_EXAT},
+    {"pexpireat", run_expire, -3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)",
+     .variant = EXPIRY_PXAT},
     {"persist", run_persist, 2, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)"},
-    {"ttl", run_ttl, 2, 0, KEYS_ONE, TYPE_NONE, "O(1)"},
-    {"pttl", run_pttl, 2, 0, KEYS_ONE, TYPE_NONE, "O(1)"},
-    {"expiretime", run_expiretime, 2, 0, KEYS_ONE, TYPE_NONE, "O(1)"},
-    {"pexpiretime", run_pexpiretime, 2, 0, KEYS_ONE, TYPE_NONE, "O(1)"},
+    {"ttl", run_ttl, 2, 0, KEYS_ONE, TYPE_NONE, "O(1)", .variant = EXPIRY_EX},
+    {"pttl", run_ttl, 2, 0, KEYS_ONE, TYPE_NONE, "O(1)", .variant = EXPIRY_PX},
+    {"expiretime", run_ttl, 2, 0, KEYS_ONE, TYPE_NONE, "O(1)", .variant = EXPIRY_EXAT},
+    {"pexpiretime", run_ttl, 2, 0, KEYS_ONE, TYPE_NONE, "O(1)", .variant = EXPIRY_PXAT},
 };
 REGISTER_COMMANDS(lifetime_commands);

@@ -15,20 +15,12 @@ static void push(struct call *call, enum deque_end end, bool creates) {
     reply_integer(call->reply, (int64_t)deque_size(key->value.list));
 }
 
-static void run_lpush(struct call *call) {
-    push(call, DEQUE_FRONT, true);
+static void run_push(struct call *call) {
+    push(call, call->command->variant, true);
 }
 
-static void run_rpush(struct call *call) {
-    push(call, DEQUE_BACK, true);
-}
-
-static void run_lpushx(struct call *call) {
-    push(call, DEQUE_FRONT, false);
-}
-
-static void run_rpushx(struct call *call) {
-    push(call, DEQUE_BACK, false);
+static void run_pushx(struct call *call) {
+    push(call, call->command->variant, false);
 }
 
 // These two reply with what they take from a list that exists.
@@ -47,7 +39,8 @@ static void take_many(struct call *call, struct key *key, enum deque_end end, in
     key_changed(key);
 }
 
-static void pop(struct call *call, enum deque_end end) {
+static void run_pop(struct call *call) {
+    enum deque_end end = call->command->variant;
     bool counted = call->argc == 3;
     int64_t count = 0;
     if (call->argc > 3) {
@@ -67,14 +60,6 @@ static void pop(struct call *call, enum deque_end end) {
         take_one(call, key, end);
 }
 
-static void run_lpop(struct call *call) {
-    pop(call, DEQUE_FRONT);
-}
-
-static void run_rpop(struct call *call) {
-    pop(call, DEQUE_BACK);
-}
-
 // As multi_pop_open, and starts a reply of the list's name and one more item.
 static struct key *begin_keyed_pop(struct call *call, const struct multi_pop *pop) {
     struct key *key = multi_pop_open(call, pop, TYPE_LIST);
@@ -85,21 +70,14 @@ static struct key *begin_keyed_pop(struct call *call, const struct multi_pop *po
     return key;
 }
 
-static void blocking_pop(struct call *call, enum deque_end end) {
+static void run_blocking_pop(struct call *call) {
+    enum deque_end end = call->command->variant;
     struct multi_pop pop = {.keys = call->argv + 1, .key_count = call->argc - 2};
     if (!argument_timeout(call, call->argc - 1, &pop.timeout_ms))
         return;
     struct key *key = begin_keyed_pop(call, &pop);
     if (key)
         take_one(call, key, end);
-}
-
-static void run_blpop(struct call *call) {
-    blocking_pop(call, DEQUE_FRONT);
-}
-
-static void run_brpop(struct call *call) {
-    blocking_pop(call, DEQUE_BACK);
 }
 
 static void run_lmpop(struct call *call) {
@@ -157,19 +135,22 @@ static void run_rpoplpush(struct call *call) {
     move(call, DEQUE_BACK, DEQUE_FRONT);
 }
 
+#define EACH "O(1) for each item"
 #define PUSHES (COMMAND_WRITES | COMMAND_GROWS)
 #define POPS (COMMAND_WRITES | COMMAND_RETURNS_DATA)
 #define WAITS (POPS | COMMAND_BLOCKS)
 
 static const struct command list_end_commands[] = {
-    {"lpush", run_lpush, -3, PUSHES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
-    {"rpush", run_rpush, -3, PUSHES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
-    {"lpushx", run_lpushx, -3, PUSHES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
-    {"rpushx", run_rpushx, -3, PUSHES, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
-    {"lpop", run_lpop, -2, POPS, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
-    {"rpop", run_rpop, -2, POPS, KEYS_ONE, TYPE_LIST, "O(1) for each item"},
-    {"blpop", run_blpop, -3, WAITS, KEYS_RANGE(1, -2, 1), TYPE_LIST, "O(N) for N keys"},
-    {"brpop", run_brpop, -3, WAITS, KEYS_RANGE(1, -2, 1), TYPE_LIST, "O(N) for N keys"},
+    {"lpush", run_push, -3, PUSHES, KEYS_ONE, TYPE_LIST, EACH, .variant = DEQUE_FRONT},
+    {"rpush", run_push, -3, PUSHES, KEYS_ONE, TYPE_LIST, EACH, .variant = DEQUE_BACK},
+    {"lpushx", run_pushx, -3, PUSHES, KEYS_ONE, TYPE_LIST, EACH, .variant = DEQUE_FRONT},
+    {"rpushx", run_pushx, -3, PUSHES, KEYS_ONE, TYPE_LIST, EACH, .variant = DEQUE_BACK},
+    {"lpop", run_pop, -2, POPS, KEYS_ONE, TYPE_LIST, EACH, .variant = DEQUE_FRONT},
+    {"rpop", run_pop, -2, POPS, KEYS_ONE, TYPE_LIST, EACH, .variant = DEQUE_BACK},
+    {"blpop", run_blocking_pop, -3, WAITS, KEYS_RANGE(1, -2, 1), TYPE_LIST, "O(N) for N keys",
+     .variant = DEQUE_FRONT},
+    {"brpop", run_blocking_pop, -3, WAITS, KEYS_RANGE(1, -2, 1), TYPE_LIST, "O(N) for N keys",
+     .variant = DEQUE_BACK},
     {"lmpop", run_lmpop, -4, POPS, KEYS_COUNTED(1), TYPE_LIST, "O(N+M) for N keys and M items"},
     {"blmpop", run_lmpop, -5, WAITS, KEYS_COUNTED(2), TYPE_LIST, "O(N+M) for N keys and M items"},
     {"lmove", run_lmove, 5, POPS | COMMAND_GROWS, KEYS_TWO, TYPE_LIST, "O(1)"},

@@ -4,12 +4,6 @@
 #include "commands/arguments.h"
 #include "commands/list/access.h"
 
-static void run_llen(struct call *call) {
-    const struct key *key = call_read(call, call->argv[1], TYPE_LIST);
-    if (key)
-        reply_integer(call->reply, (int64_t)deque_size(key->value.list));
-}
-
 static void run_lindex(struct call *call) {
     const struct key *key = call_read(call, call->argv[1], TYPE_LIST);
     int64_t index = 0;
@@ -172,7 +166,7 @@ static void run_lpos(struct call *call) {
 }
 
 static const struct command list_middle_commands[] = {
-    {"llen", run_llen, 2, 0, KEYS_ONE, TYPE_LIST, "O(1)"},
+    {"llen", call_reply_size, 2, 0, KEYS_ONE, TYPE_LIST, "O(1)"},
     {"lindex", run_lindex, 3, 0, KEYS_ONE, TYPE_LIST, "O(log N)"},
     {"lrange", run_lrange, 4, 0, KEYS_ONE, TYPE_LIST, "O(log N + M) for M items read"},
     {"lpos", run_lpos, -3, 0, KEYS_ONE, TYPE_LIST, "O(N)"},

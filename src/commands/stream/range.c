@@ -1,12 +1,6 @@
 // Reading one stream without waiting: XLEN, XRANGE, XREVRANGE and XBOUNDS.
 #include "commands/stream/shared.h"
 
-static void run_xlen(struct call *call) {
-    const struct key *key = call_read(call, call->argv[1], TYPE_STREAM);
-    if (key)
-        reply_integer(call->reply, (int64_t)value_size(&key->value));
-}
-
 static void read_range(struct call *call, bool descending) {
     struct stream_id low, high;
     int64_t count = INT64_MAX;
@@ -57,7 +51,7 @@ static void run_xbounds(struct call *call) {
 }
 
 static const struct command stream_range_commands[] = {
-    {"xlen", run_xlen, 2, 0, KEYS_ONE, TYPE_STREAM, "O(1)"},
+    {"xlen", call_reply_size, 2, 0, KEYS_ONE, TYPE_STREAM, "O(1)"},
     {"xrange", run_xrange, -4, 0, KEYS_ONE, TYPE_STREAM, "O(log N + entries returned)"},
     {"xrevrange", run_xrevrange, -4, 0, KEYS_ONE, TYPE_STREAM, "O(log N + entries returned)"},
     {"xbounds", run_xbounds, 2, COMMAND_OWN, KEYS_ONE, TYPE_STREAM, "O(1)"},

@@ -2,12 +2,6 @@
 #include "commands/arguments.h"
 #include "commands/string/access.h"
 
-static void run_strlen(struct call *call) {
-    const struct key *key = call_read(call, call->argv[1], TYPE_STRING);
-    if (key)
-        reply_integer(call->reply, (int64_t)string_len(&key->value.string));
-}
-
 static void run_getrange(struct call *call) {
     int64_t start, stop;
     if (!argument_integer(call, 2, NULL, &start) || !argument_integer(call, 3, NULL, &stop))
@@ -40,7 +34,7 @@ static void run_setrange(struct call *call) {
     if (offset < 0) {
         call_fail(call, "ERR offset is out of range");
     } else if (call->argv[3].len == 0) {
-        run_strlen(call);
+        call_reply_size(call);
     } else {
         struct key *key = call_write(call, call->argv[1], TYPE_STRING);
         if (key)
@@ -59,7 +53,7 @@ static void run_append(struct call *call) {
 }
 
 static const struct command string_part_commands[] = {
-    {"strlen", run_strlen, 2, 0, KEYS_ONE, TYPE_STRING, "O(1)"},
+    {"strlen", call_reply_size, 2, 0, KEYS_ONE, TYPE_STRING, "O(1)"},
     {"getrange", run_getrange, 4, 0, KEYS_ONE, TYPE_STRING, "O(N) for N bytes read"},
     {"substr", run_getrange, 4, 0, KEYS_ONE, TYPE_STRING, "O(N) for N bytes read"},
     {"setrange", run_setrange, 4, COMMAND_WRITES | COMMAND_GROWS, KEYS_ONE, TYPE_STRING,

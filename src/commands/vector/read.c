@@ -21,12 +21,6 @@ static bool open_subject(struct call *call, struct subject *subject) {
     return true;
 }
 
-static void vcard(struct call *call) {
-    struct subject subject;
-    if (open_subject(call, &subject))
-        reply_integer(call->reply, (int64_t)vector_set_size(subject.set));
-}
-
 static void vdim(struct call *call) {
     struct subject subject;
     if (open_subject(call, &subject) && (subject.set || call_fail(call, "ERR key does not exist")))
@@ -201,7 +195,7 @@ static void vrandmember(struct call *call) {
 }
 
 static const struct command vector_read_commands[] = {
-    {"vcard", vcard, 2, 0, KEYS_ONE, TYPE_VECTOR, "O(1)"},
+    {"vcard", call_reply_size, 2, 0, KEYS_ONE, TYPE_VECTOR, "O(1)"},
     {"vdim", vdim, 2, 0, KEYS_ONE, TYPE_VECTOR, "O(1)"},
     {"vinfo", vinfo, 2, 0, KEYS_ONE, TYPE_VECTOR, "O(1)"},
     {"vismember", vismember, 3, 0, KEYS_ONE, TYPE_VECTOR, "O(log N)"},

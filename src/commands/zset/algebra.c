@@ -264,20 +264,8 @@ static void run(struct call *call, enum operation operation, enum output output)
     buffer_free(&algebra.kept);
 }
 
-static enum output output_of(const struct call *call) {
-    return call->command->flags & COMMAND_WRITES ? TO_KEY : TO_REPLY;
-}
-
-static void zunion(struct call *call) {
-    run(call, UNION, output_of(call));
-}
-
-static void zinter(struct call *call) {
-    run(call, INTERSECTION, output_of(call));
-}
-
-static void zdiff(struct call *call) {
-    run(call, DIFFERENCE, output_of(call));
+static void combine(struct call *call) {
+    run(call, call->command->variant, call->command->flags & COMMAND_WRITES ? TO_KEY : TO_REPLY);
 }
 
 static void zintercard(struct call *call) {
@@ -289,13 +277,16 @@ static void zintercard(struct call *call) {
 #define OF_SMALLEST "O(K N + M log M), N in the smallest input"
 
 static const struct command zset_algebra_commands[] = {
-    {"zunion", zunion, -3, 0, KEYS_COUNTED(1), TYPE_ZSET, OF_ALL},
-    {"zinter", zinter, -3, 0, KEYS_COUNTED(1), TYPE_ZSET, OF_SMALLEST},
-    {"zdiff", zdiff, -3, 0, KEYS_COUNTED(1), TYPE_ZSET, OF_ALL},
+    {"zunion", combine, -3, 0, KEYS_COUNTED(1), TYPE_ZSET, OF_ALL, .variant = UNION},
+    {"zinter", combine, -3, 0, KEYS_COUNTED(1), TYPE_ZSET, OF_SMALLEST, .variant = INTERSECTION},
+    {"zdiff", combine, -3, 0, KEYS_COUNTED(1), TYPE_ZSET, OF_ALL, .variant = DIFFERENCE},
     {"zintercard", zintercard, -3, 0, KEYS_COUNTED(1), TYPE_ZSET,
      "O(K N), N in the smallest input"},
-    {"zunionstore", zunion, -4, STORES, KEYS_ONE_AND_COUNTED(2), TYPE_ZSET, OF_ALL},
-    {"zinterstore", zinter, -4, STORES, KEYS_ONE_AND_COUNTED(2), TYPE_ZSET, OF_SMALLEST},
-    {"zdiffstore", zdiff, -4, STORES, KEYS_ONE_AND_COUNTED(2), TYPE_ZSET, OF_ALL},
+    {"zunionstore", combine, -4, STORES, KEYS_ONE_AND_COUNTED(2), TYPE_ZSET, OF_ALL,
+     .variant = UNION},
+    {"zinterstore", combine, -4, STORES, KEYS_ONE_AND_COUNTED(2), TYPE_ZSET, OF_SMALLEST,
+     .variant = INTERSECTION},
+    {"zdiffstore", combine, -4, STORES, KEYS_ONE_AND_COUNTED(2), TYPE_ZSET, OF_ALL,
+     .variant = DIFFERENCE},
 };
 REGISTER_COMMANDS(zset_algebra_commands);

@@ -85,12 +85,6 @@ static void zrem(struct call *call) {
     reply_integer(call->reply, removed);
 }
 
-static void zcard(struct call *call) {
-    const struct key *key = call_read(call, call->argv[1], TYPE_ZSET);
-    if (key)
-        reply_integer(call->reply, (int64_t)zset_size(key->value.zset));
-}
-
 static void reply_scores(struct call *call, bool as_array) {
     const struct key *key = call_read(call, call->argv[1], TYPE_ZSET);
     if (!key)
@@ -185,7 +179,7 @@ static const struct command zset_member_commands[] = {
     {"zadd", zadd, -4, COMMAND_WRITES | COMMAND_GROWS, KEYS_ONE, TYPE_ZSET, "O(log N) each"},
     {"zincrby", zincrby, 4, COMMAND_WRITES | COMMAND_GROWS, KEYS_ONE, TYPE_ZSET, "O(log N)"},
     {"zrem", zrem, -3, COMMAND_WRITES, KEYS_ONE, TYPE_ZSET, "O(log N) each"},
-    {"zcard", zcard, 2, 0, KEYS_ONE, TYPE_ZSET, "O(1)"},
+    {"zcard", call_reply_size, 2, 0, KEYS_ONE, TYPE_ZSET, "O(1)"},
     {"zscore", zscore, 3, 0, KEYS_ONE, TYPE_ZSET, "O(1)"},
     {"zmscore", zmscore, -3, 0, KEYS_ONE, TYPE_ZSET, "O(1) each"},
     {"zrank", zrank, -3, 0, KEYS_ONE, TYPE_ZSET, "O(log N)"},

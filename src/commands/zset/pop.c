@@ -2,14 +2,16 @@
 #include "commands/multi_pop.h"
 #include "commands/zset/result.h"
 
+enum end { LOWEST, HIGHEST };
+
 // Replies with each member and its score, in an array of their own if `nested`.
-static void pop_members(struct call *call, struct key *key, bool highest, size_t count,
+static void pop_members(struct call *call, struct key *key, enum end end, size_t count,
                         bool nested) {
     if (count == 0)
         return;
-    size_t first = highest ? zset_size(key->value.zset) - count : 0;
+    size_t first = end == HIGHEST ? zset_size(key->value.zset) - count : 0;
     struct zset_reader reader;
-    zset_reader_start(&reader, key->value.zset, first, count, highest);
+    zset_reader_start(&reader, key->value.zset, first, count, end == HIGHEST);
     for (const struct zset_entry *entry; (entry = zset_reader_next(&reader));) {
         if (nested)
             reply_array(call->reply, 2);
@@ -19,7 +21,7 @@ static void pop_members(struct call *call, struct key *key, bool highest, size_t
     key_changed(key);
 }
 
-static void pop_from_one(struct call *call, bool highest) {
+static void zpop(struct call *call) {
     int64_t wanted = 1;
     bool counted = call->argc == 3;
     if (call->argc > 3) {
@@ -32,18 +34,10 @@ static void pop_from_one(struct call *call, bool highest) {
         return;
     size_t count = MIN((size_t)wanted, zset_size(key->value.zset));
     reply_container(call->reply, counted ? REPLY_PAIRS : REPLY_ARRAY, 2 * count);
-    pop_members(call, key, highest, count, false);
+    pop_members(call, key, call->command->variant, count, false);
 }
 
-static void zpopmin(struct call *call) {
-    pop_from_one(call, false);
-}
-
-static void zpopmax(struct call *call) {
-    pop_from_one(call, true);
-}
-
-static void pop_one_or_wait(struct call *call, bool highest) {
+static void bzpop(struct call *call) {
     struct multi_pop pop = {.keys = call->argv + 1, .key_count = call->argc - 2};
     struct key *key;
     if (!argument_timeout(call, call->argc - 1, &pop.timeout_ms) ||
@@ -51,15 +45,7 @@ static void pop_one_or_wait(struct call *call, bool highest) {
         return;
     reply_array(call->reply, 3);
     reply_bytes(call->reply, key->name);
-    pop_members(call, key, highest, 1, false);
-}
-
-static void bzpopmin(struct call *call) {
-    pop_one_or_wait(call, false);
-}
-
-static void bzpopmax(struct call *call) {
-    pop_one_or_wait(call, true);
+    pop_members(call, key, call->command->variant, 1, false);
 }
 
 static void zmpop(struct call *call) {
@@ -72,18 +58,20 @@ static void zmpop(struct call *call) {
     reply_array(call->reply, 2);
     reply_bytes(call->reply, key->name);
     reply_array(call->reply, count);
-    pop_members(call, key, pop.side == 1, count, true);
+    pop_members(call, key, pop.side == 1 ? HIGHEST : LOWEST, count, true);
 }
 
 #define POPS (COMMAND_WRITES | COMMAND_RETURNS_DATA)
 #define BLOCKING (POPS | COMMAND_BLOCKS)
 
 static const struct command zset_pop_commands[] = {
-    {"zpopmin", zpopmin, -2, POPS, KEYS_ONE, TYPE_ZSET, "O(log N + M)"},
-    {"zpopmax", zpopmax, -2, POPS, KEYS_ONE, TYPE_ZSET, "O(log N + M)"},
+    {"zpopmin", zpop, -2, POPS, KEYS_ONE, TYPE_ZSET, "O(log N + M)", .variant = LOWEST},
+    {"zpopmax", zpop, -2, POPS, KEYS_ONE, TYPE_ZSET, "O(log N + M)", .variant = HIGHEST},
     {"zmpop", zmpop, -4, POPS, KEYS_COUNTED(1), TYPE_ZSET, "O(K + log N + M)"},
-    {"bzpopmin", bzpopmin, -3, BLOCKING, KEYS_RANGE(1, -2, 1), TYPE_ZSET, "O(K + log N)"},
-    {"bzpopmax", bzpopmax, -3, BLOCKING, KEYS_RANGE(1, -2, 1), TYPE_ZSET, "O(K + log N)"},
+    {"bzpopmin", bzpop, -3, BLOCKING, KEYS_RANGE(1, -2, 1), TYPE_ZSET, "O(K + log N)",
+     .variant = LOWEST},
+    {"bzpopmax", bzpop, -3, BLOCKING, KEYS_RANGE(1, -2, 1), TYPE_ZSET, "O(K + log N)",
+     .variant = HIGHEST},
     {"bzmpop", zmpop, -5, BLOCKING, KEYS_COUNTED(2), TYPE_ZSET, "O(K + log N + M)"},
 };
 REGISTER_COMMANDS(zset_pop_commands);

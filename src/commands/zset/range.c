@@ -160,42 +160,24 @@ static void zrange(struct call *call) {
     read_range(call, BY_OPTION, DIRECTION_BY_OPTION);
 }
 
-static void zrevrange(struct call *call) {
-    read_range(call, BY_RANK, DESCENDING);
+static void read_up(struct call *call) {
+    read_range(call, call->command->variant, ASCENDING);
 }
 
-static void zrangebyscore(struct call *call) {
-    read_range(call, BY_SCORE, ASCENDING);
+static void read_down(struct call *call) {
+    read_range(call, call->command->variant, DESCENDING);
 }
 
-static void zrevrangebyscore(struct call *call) {
-    read_range(call, BY_SCORE, DESCENDING);
-}
-
-static void zrangebylex(struct call *call) {
-    read_range(call, BY_MEMBER, ASCENDING);
-}
-
-static void zrevrangebylex(struct call *call) {
-    read_range(call, BY_MEMBER, DESCENDING);
-}
-
-static void count_range(struct call *call, enum range_kind kind) {
+static void count_range(struct call *call) {
+    enum range_kind kind = call->command->variant;
     struct range range = {kind};
     const struct key *key;
     if (parse_range(call, 2, false, &range) && (key = call_read(call, call->argv[1], TYPE_ZSET)))
         reply_integer(call->reply, (int64_t)span_of(key->value.zset, &range).count);
 }
 
-static void zcount(struct call *call) {
-    count_range(call, BY_SCORE);
-}
-
-static void zlexcount(struct call *call) {
-    count_range(call, BY_MEMBER);
-}
-
-static void remove_range(struct call *call, enum range_kind kind) {
+static void remove_range(struct call *call) {
+    enum range_kind kind = call->command->variant;
     struct range range = {kind};
     struct key *key;
     if (!parse_range(call, 2, false, &range) || !(key = call_write(call, call->argv[1], TYPE_ZSET)))
@@ -210,32 +192,23 @@ static void remove_range(struct call *call, enum range_kind kind) {
     reply_integer(call->reply, (int64_t)span.count);
 }
 
-static void zremrangebyrank(struct call *call) {
-    remove_range(call, BY_RANK);
-}
-
-static void zremrangebyscore(struct call *call) {
-    remove_range(call, BY_SCORE);
-}
-
-static void zremrangebylex(struct call *call) {
-    remove_range(call, BY_MEMBER);
-}
-
 #define COST "O(log N + M)"
 
 static const struct command zset_range_commands[] = {
     {"zrange", zrange, -4, 0, KEYS_ONE, TYPE_ZSET, COST},
     {"zrangestore", zrange, -5, COMMAND_WRITES | COMMAND_GROWS, KEYS_TWO, TYPE_ZSET, COST},
-    {"zrevrange", zrevrange, -4, 0, KEYS_ONE, TYPE_ZSET, COST},
-    {"zrangebyscore", zrangebyscore, -4, 0, KEYS_ONE, TYPE_ZSET, COST},
-    {"zrevrangebyscore", zrevrangebyscore, -4, 0, KEYS_ONE, TYPE_ZSET, COST},
-    {"zrangebylex", zrangebylex, -4, 0, KEYS_ONE, TYPE_ZSET, COST},
-    {"zrevrangebylex", zrevrangebylex, -4, 0, KEYS_ONE, TYPE_ZSET, COST},
-    {"zcount", zcount, 4, 0, KEYS_ONE, TYPE_ZSET, "O(log N)"},
-    {"zlexcount", zlexcount, 4, 0, KEYS_ONE, TYPE_ZSET, "O(log N)"},
-    {"zremrangebyrank", zremrangebyrank, 4, COMMAND_WRITES, KEYS_ONE, TYPE_ZSET, COST},
-    {"zremrangebyscore", zremrangebyscore, 4, COMMAND_WRITES, KEYS_ONE, TYPE_ZSET, COST},
-    {"zremrangebylex", zremrangebylex, 4, COMMAND_WRITES, KEYS_ONE, TYPE_ZSET, COST},
+    {"zrevrange", read_down, -4, 0, KEYS_ONE, TYPE_ZSET, COST, .variant = BY_RANK},
+    {"zrangebyscore", read_up, -4, 0, KEYS_ONE, TYPE_ZSET, COST, .variant = BY_SCORE},
+    {"zrevrangebyscore", read_down, -4, 0, KEYS_ONE, TYPE_ZSET, COST, .variant = BY_SCORE},
+    {"zrangebylex", read_up, -4, 0, KEYS_ONE, TYPE_ZSET, COST, .variant = BY_MEMBER},
+    {"zrevrangebylex", read_down, -4, 0, KEYS_ONE, TYPE_ZSET, COST, .variant = BY_MEMBER},
+    {"zcount", count_range, 4, 0, KEYS_ONE, TYPE_ZSET, "O(log N)", .variant = BY_SCORE},
+    {"zlexcount", count_range, 4, 0, KEYS_ONE, TYPE_ZSET, "O(log N)", .variant = BY_MEMBER},
+    {"zremrangebyrank", remove_range, 4, COMMAND_WRITES, KEYS_ONE, TYPE_ZSET, COST,
+     .variant = BY_RANK},
+    {"zremrangebyscore", remove_range, 4, COMMAND_WRITES, KEYS_ONE, TYPE_ZSET, COST,
+     .variant = BY_SCORE},
+    {"zremrangebylex", remove_range, 4, COMMAND_WRITES, KEYS_ONE, TYPE_ZSET, COST,
+     .variant = BY_MEMBER},
 };
 REGISTER_COMMANDS(zset_range_commands);
