@@ -58,13 +58,16 @@ $(foreach flavour,$(FLAVOURS),$(eval $(call compile_rule,$(flavour))))
 $(foreach flavour,$(FLAVOURS),build/$(flavour)/api/rest/openapi.o): openapi.yaml build/openapi.json
 $(FLAVOURS:%=build/%/api/backend/upstream/unit_script.o): $(wildcard api/backend/upstream/lua/*)
 
-FILES = $(sort $(shell find src api tests -name node_modules -prune -o -name '*.[ch]' -print))
+FILES = $(sort $(shell find src api tests -name node_modules -prune -o \
+                   \( -name '*.[ch]' -o -name '*.cc' \) -print))
 
 lint:
 	@scripts/check-includes $(filter src/% api/%,$(FILES)) </dev/null
 	@clang-format --dry-run --Werror $(FILES)
 	@printf '%s\n' $(filter %.c,$(FILES)) | \
 	    xargs -P$(JOBS) -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fno-caret-diagnostics
+	@$(foreach file,$(filter %.cc,$(FILES)),\
+	    clang-tidy --quiet $(file) -- $(CXX_LANGUAGE) -fno-caret-diagnostics &&) true
 
 format:
 	@clang-format -i $(FILES)

@@ -6,9 +6,17 @@ BENCH_SOURCES := $(sort $(shell find tests/bench -name '*.c')) \
                  $(addprefix tests/support/,process.c resp_client.c clusters.c) \
                  $(filter src/%,$(SOURCES))
 
-build/bench: $(call objects,release,$(BENCH_SOURCES))
+CXX_LANGUAGE := -std=c++17 -I.
+
+# hnswlib is all headers, and uses only the vector instructions that it is compiled for.
+build/hnswlib_peer.o: tests/bench/hnswlib_peer.cc tests/bench/hnswlib_peer.h
+	@mkdir -p $(@D)
+	@echo "  CXX  $@"
+	@$(CXX) $(CXX_LANGUAGE) -Wall -Wextra -O3 -march=native -DNDEBUG -c -o $@ $<
+
+build/bench: $(call objects,release,$(BENCH_SOURCES)) build/hnswlib_peer.o
 	@echo "  LINK $@"
-	@$(CC) $(release_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ljemalloc $(LIBRARIES)
+	@$(CC) $(release_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ljemalloc -lstdc++ $(LIBRARIES)
 
 .PHONY: bench
 bench:

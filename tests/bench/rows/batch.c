@@ -40,7 +40,7 @@ static const struct row batch[] = {
     {"100 GETs in /batch", compare_speed, 1, VALUES,
      {"POST /batch {\"requests\":" HUNDRED(GET_ITEM) "}", "\"failed\":0", 100},
      WEBDIS, {"GET /GET/" KEY, "\"value:"}, .seconds = 1},
-    {"100 PUTs in /batch", compare_speed, 1, VALUES,
+    {"100 PUTs in /batch", compare_speed, 10, VALUES,
      {"POST /batch {\"requests\":" HUNDRED(PUT_ITEM) "}", "\"failed\":0", 100},
      WEBDIS, WEBDIS_PUT, .seconds = 1},
     {"100 PUTs in an atomic /batch", compare_speed, 1, VALUES,
