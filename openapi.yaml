@@ -2200,7 +2200,7 @@ paths:
       tags: [Streams]
       summary: Remove a consumer group
       x-keywords: XGROUP DESTROY
-      x-complexity: O(pending entries)
+      x-complexity: O(pending entries + entries that wait to be deleted)
       parameters:
         - $ref: '#/components/parameters/Ttl'
         - $ref: '#/components/parameters/InitialTtl'
@@ -2252,7 +2252,7 @@ paths:
                 delete:
                   type: boolean
                   description: >-
-                    Delete what this read acknowledges or dead-letters, unless another group still
+                    Delete what this read acknowledges or dead-letters, as soon as no other group
                     needs it.
                 limit: {type: integer, minimum: 1, default: 10}
                 wait:
@@ -2299,7 +2299,7 @@ paths:
                   description: Acknowledge only what this consumer still holds.
                 delete:
                   type: boolean
-                  description: Delete each entry too, unless another group still needs it.
+                  description: Delete each entry too, as soon as no other group needs it.
             example: {consumer: w1, ids: ['1800000000000-0']}
       responses:
         '200':

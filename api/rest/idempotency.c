@@ -80,7 +80,7 @@ bool idempotency_attach(struct request *request) {
         .line = line,
         .ttl_ms = (int64_t)request->worker->server->config.idempotency_seconds * 1000,
         .fingerprint = with_commands(fingerprint(request), unit),
-        .takes = !line && unit_has_flag(unit, COMMAND_WRITES) &&
+        .takes = !line && !request->records_empty && unit_has_flag(unit, COMMAND_WRITES) &&
                  !(request->route->flags & ROUTE_MAY_WRITE)};
     if (unit->mode == UNIT_PIPELINE) // one record stands for all of it
         unit->mode = UNIT_TRANSACTION;

@@ -84,6 +84,7 @@ struct request {
         idempotency_round;            // number the units under one Idempotency-Key
     const struct load_progress *load; // of the bulk load that it is a line of, if that has a key
     bool handles_ttl;                 // set by a `bind` that has dealt with `ttl` and `initial_ttl`
+    bool records_empty; // set by a `bind`: its Idempotency-Key holds even if it finds nothing
     bool again, body_begun;
     bool is_rate_counted; // against its ticket, so that later rounds are not
     size_t body_start;

@@ -1,6 +1,7 @@
 // What the differential test cannot show: our own commands, waiting, and trims that depend on how
 // entries are packed. Each test ends with a check that replay and a snapshot give the same data.
 #include "tests/support/durable.h"
+#include "tests/support/random_writes.h"
 
 static void add_numbered(struct session *session, int count) {
     for (int i = 1; i <= count; i++)
@@ -51,7 +52,7 @@ static void an_entry_that_is_given_back_may_be_claimed_at_once(void **state) {
     session_ask(session, "XREADGROUP GROUP g first STREAMS s >");
     assert_reply(session, "XNACK s g FAIL IDS 1 2", "1");
     session_check_recovery(session);
-    assert_reply(session, "XCONSUME s g second 9 CLAIM 60000", "[[" ENTRY(2, 2) "], [], [], []]");
+    assert_reply(session, "XCONSUME s g second 9 CLAIM 60000", "[[" ENTRY(2, 2) "], [], []]");
 }
 
 static void an_approximate_trim_is_replayed_exactly(void **state) {
@@ -84,15 +85,15 @@ static void the_bounds_tell_how_far_trimming_has_come(void **state) {
 static void consuming_takes_idle_entries_before_unread_ones(void **state) {
     struct session *session = *state;
     start_group(session, 3);
-    assert_reply(session, "XCONSUME s g a 1", "[[" ENTRY(1, 1) "], [], [], []]");
+    assert_reply(session, "XCONSUME s g a 1", "[[" ENTRY(1, 1) "], [], []]");
     session->clock.now += 999;
-    assert_reply(session, "XCONSUME s g b 1 CLAIM 1000", "[[" ENTRY(2, 1) "], [], [], []]");
+    assert_reply(session, "XCONSUME s g b 1 CLAIM 1000", "[[" ENTRY(2, 1) "], [], []]");
     session->clock.now += 1;
     assert_reply(session, "XCONSUME s g c 5 CLAIM 1000",
-                 "[[" ENTRY(1, 2) ", " ENTRY(3, 1) "], [], [], []]");
-    assert_reply(session, "XCONSUME s g a 5 PENDING 0", "[[], [], [], []]");
+                 "[[" ENTRY(1, 2) ", " ENTRY(3, 1) "], [], []]");
+    assert_reply(session, "XCONSUME s g a 5 PENDING 0", "[[], [], []]");
     assert_reply(session, "XCONSUME s g c 5 PENDING 1 CLAIM 0",
-                 "[[" ENTRY(3, 2) ", " ENTRY(2, 2) "], [], [], []]");
+                 "[[" ENTRY(3, 2) ", " ENTRY(2, 2) "], [], []]");
 }
 
 static void a_spent_entry_is_buried_and_a_trimmed_one_reported_once(void **state) {
@@ -101,9 +102,9 @@ static void a_spent_entry_is_buried_and_a_trimmed_one_reported_once(void **state
     start_group(session, 3);
     session_ask(session, "XCONSUME s g a 2");
     assert_reply(session, "XTRIM s MINID 2", "1");
-    assert_reply(session, retry, "[[" ENTRY(2, 2) "], [\"1-0\"], [], []]");
+    assert_reply(session, retry, "[[" ENTRY(2, 2) "], [\"1-0\"], []]");
     assert_reply(session, "EXISTS dead", "0");
-    assert_reply(session, retry, "[[" ENTRY(3, 1) "], [], [], []]");
+    assert_reply(session, retry, "[[" ENTRY(3, 1) "], [], []]");
     assert_reply(session, "XRANGE dead - +",
                  "[[\"1800000000000-0\", [\"n\", \"2\", \"$id\", \"2-0\", \"$group\", \"g\", "
                  "\"$deliveries\", \"2\"]]]");
@@ -113,15 +114,48 @@ static void a_spent_entry_is_buried_and_a_trimmed_one_reported_once(void **state
 static void held_entries_count_until_they_are_acknowledged_or_claimed(void **state) {
     struct session *session = *state;
     start_group(session, 5);
-    session_ask(session, "XCONSUME s g a 2");
-    assert_reply(session, "XCONSUME s g a 2 HOLDING 2 1", "[[], [], [\"1-0\", \"2-0\"], []]");
-    assert_reply(session, "XACK s g 1", "1");
-    assert_reply(session, "XCONSUME s g a 2 HOLDING 1 2", "[[" ENTRY(3, 1) "], [], [\"2-0\"], []]");
-    assert_reply(session, "XCLAIM s g b 0 2 JUSTID", "[\"2-0\"]");
+    session_ask(session, "XCONSUME s g a 1");
+    session_ask(session, "XCONSUME s g a 2 CONNECTION 7");
+    assert_reply(session, "XCONSUME s g a 2 CONNECTION 7 WINDOW 2", "[[], [], []]");
+    assert_reply(session, "XACK s g 2", "1");
+    assert_reply(session, "XEXTEND s g a 3", "1");
+    assert_reply(session, "XCONSUME s g a 2 CONNECTION 7 WINDOW 2",
+                 "[[" ENTRY(4, 1) "], [], [\"released\", 1]]");
+    assert_reply(session, "XCLAIM s g b 0 3 JUSTID", "[\"3-0\"]");
     session->clock.now += 10;
-    assert_reply(session, "XCONSUME s g a 1 CLAIM 10 HOLDING 2 3", "[[], [], [\"3-0\"], []]");
-    assert_reply(session, "XCONSUME s g a 2 CLAIM 10 WINDOW 2",
-                 "[[" ENTRY(2, 2) "], [], [], [\"released\", 1, \"since\", 1800000000000]]");
+    assert_reply(session, "XCONSUME s g a 1 CLAIM 10 CONNECTION 7 WINDOW 2",
+                 "[[], [], [\"released\", 1]]");
+    assert_reply(session, "XCONSUME s g a 3 CLAIM 10 WINDOW 2", "[[" ENTRY(3, 2) "], [], []]");
+    assert_reply(session, "XCONSUME s g a 3 CLAIM 10 CONNECTION 7 WINDOW 1",
+                 "[[" ENTRY(1, 2) ", " ENTRY(5, 1) "], [], []]");
+}
+
+static void a_rollback_gives_a_connection_its_entries_back(void **state) {
+    struct session *session = *state;
+    start_group(session, 3);
+    session_ask(session, "XCONSUME s g a 2 CONNECTION 7");
+    run_as_batch(session,
+                 SLICE_LIST(SLICE("XACK s g 1"), SLICE("XCONSUME s g a 9 CLAIM 0 CONNECTION 8")),
+                 true);
+    assert_reply(session, "XCONSUME s g a 2 CONNECTION 7 WINDOW 2", "[[], [], []]");
+    assert_reply(session, "XCONSUME s g a 1 CONNECTION 8 WINDOW 1",
+                 "[[" ENTRY(3, 1) "], [], [\"released\", 1]]");
+}
+
+static void finished_entries_that_redis_commands_release_are_deleted_later(void **state) {
+    struct session *session = *state;
+    start_group(session, 5);
+    assert_reply(session, "XADDGROUP s h 0", "+OK");
+    session_ask(session, "XCONSUME s g a 5");
+    session_ask(session, "XREADGROUP GROUP h b STREAMS s >");
+    assert_reply(session, "XFINISH s g DELETE 1 2 3", "3");
+    assert_reply(session, "XTRIM s MINID 2", "1");
+    assert_reply(session, "XACK s h 2", "1");
+    assert_reply(session, "XACKDEL s h ACKED IDS 1 3", "[1]");
+    assert_reply(session, "XFINISH s g 4", "1");
+    assert_reply(session, "XPENDING s __structd__:finished - + 9", "[]");
+    assert_reply(session, "XLEN s", "2");
+    assert_reply(session, "XCONSUME s __structd__:finished a 1", "-ERR syntax error");
 }
 
 static void consuming_refuses_what_makes_no_sense(void **state) {
@@ -197,15 +231,15 @@ static void a_full_window_is_woken_by_its_own_acknowledgement_only(void **state)
     struct session *session = *state;
     struct blocked full;
     start_group(session, 2);
-    session_ask(session, "XCONSUME s g a 1");
+    session_ask(session, "XCONSUME s g a 1 CONNECTION 7");
     session_ask(session, "XCONSUME s g b 1");
-    block(session, &full, "XCONSUME s g a 1 BLOCK 0 HOLDING 1");
+    block(session, &full, "XCONSUME s g a 1 BLOCK 0 CONNECTION 7 WINDOW 1");
     session_ask(session, "XADD s 3 n 3");
     session_ask(session, "XACK s g 2");
     assert_int_equal(full.wakes, 0);
     session_ask(session, "XACK s g 1");
     assert_int_equal(full.wakes, 1);
-    assert_finishes(session, &full, "[[" ENTRY(3, 1) "], [], [], []]");
+    assert_finishes(session, &full, "[[" ENTRY(3, 1) "], [], [\"released\", 1]]");
 }
 
 static void a_claimer_looks_again_when_the_oldest_entry_falls_idle(void **state) {
@@ -236,6 +270,8 @@ int main(void) {
         SESSION_TEST(consuming_takes_idle_entries_before_unread_ones),
         SESSION_TEST(a_spent_entry_is_buried_and_a_trimmed_one_reported_once),
         SESSION_TEST(held_entries_count_until_they_are_acknowledged_or_claimed),
+        SESSION_TEST(a_rollback_gives_a_connection_its_entries_back),
+        SESSION_TEST(finished_entries_that_redis_commands_release_are_deleted_later),
         SESSION_TEST(consuming_refuses_what_makes_no_sense),
         SESSION_TEST(an_entry_wakes_every_reader_and_one_member_of_each_group),
         SESSION_TEST(a_full_window_is_woken_by_its_own_acknowledgement_only),

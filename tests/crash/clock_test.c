@@ -143,7 +143,7 @@ static void an_entry_that_is_delivered_after_a_step_back_goes_idle_in_time(void 
     assert_reply(session, "XPENDING s g - + 9",
                  "[[\"1-1\", \"first\", 0, 1], [\"2-1\", \"first\", 500, 1]]");
     assert_reply(session, "XCONSUME s g second 9 CLAIM 500",
-                 "[[[\"2-1\", [\"a\", \"1\"], 2]], [], [], []]");
+                 "[[[\"2-1\", [\"a\", \"1\"], 2]], [], []]");
 }
 
 int main(void) {

@@ -183,19 +183,87 @@ static void a_job_is_deleted_once_every_group_has_acknowledged_it(void **state) 
     assert_ok(http, READ "{}");
     assert_http(http, "POST " GROUP "/ack {'ids':['1-0'],'delete':true}", "{'acked':1}");
     assert_http(http, "GET /stream/s?group=h", GOT(JOB(1, 1)));
-    assert_http(http, "POST /stream/s/groups/h/ack {'ids':['1-0'],'delete':true}", "{'acked':1}");
+    assert_int_equal(
+        json_array_size(json_object_get(http_ask(http, "GET /stream/s/groups")->json, "groups")),
+        2);
+    assert_bad_request(http, "GET /stream/s?group=__structd__:finished", "own");
+    assert_bad_request(http, "DELETE /stream/s/groups/__structd__:finished", "own");
+    assert_http(http, "POST /stream/s/groups/h/ack {'ids':['1-0']}", "{'acked':1}");
     assert_not_found(http, "GET /stream/s/entries/1-0");
     assert_ok(http, "PUT /stream/s/groups/late");
     assert_http(http, "GET /stream/s?group=late", GOT(""));
 }
 
+static void removing_a_group_deletes_the_finished_jobs_that_only_it_needed(void **state) {
+    struct http *http = start_group(state, 0);
+    assert_ok(http, "PUT /stream/s/groups/h");
+    assert_ok(http, "POST /redis ['EVAL','for n = 1, 4500 do "
+                    "redis.call([[XADD]], KEYS[1], n, [[n]], n) end',1,'s']");
+    assert_ok(http, "PUT /stream/s/groups/i?start=4499");
+    for (int first = 1; first <= 4500; first += 500) {
+        struct buffer ids = {0};
+        for (int id = first + (first == 1); id < first + 500; id++)
+            buffer_printf(&ids, ",'%d'", id);
+        assert_ok(http, READ "{'limit':500}");
+        assert_answer(
+            http_askf(http, "POST " GROUP "/ack {'delete':true,'ids':[%s]}", ids.data + 1), 200,
+            NULL);
+        buffer_free(&ids);
+    }
+    assert_http(http, "POST " GROUP "/ack {'ids':['1']}", "{'acked':1}");
+    assert_http(http, "GET /redis/XLEN/s", "{'result':4500}");
+    assert_http(http, "DELETE /stream/s/groups/h", "{'removed':1}");
+    assert_http(http, "GET /redis/XLEN/s", "{'result':2}");
+    assert_http(http, "DELETE /stream/s/groups/i", "{'removed':1}");
+    assert_http(http, "GET /redis/XRANGE/s/-/%2B", "{'result':[['1-0',['n','1']]]}");
+    assert_int_equal(json_array_size(json_object_get(
+                         http_ask(http, "GET /redis/XINFO/GROUPS/s")->json, "result")),
+                     1);
+}
+
+static void a_rollback_takes_back_a_request_to_delete(void **state) {
+    struct http *http = start_group(state, 2);
+    assert_ok(http, "PUT /stream/s/groups/h");
+    assert_ok(http, READ "{}");
+    assert_ok(http, "GET /stream/s?group=h");
+    assert_ok(http, "PUT /string/text {'value':'x'}");
+    assert_ok(http, "POST " GROUP "/ack {'ids':['1-0'],'delete':true}");
+    assert_answer(http_askf(http,
+                            "POST /batch {'atomic':true,'requests':[%s%s"
+                            "{'method':'POST','path':'/string/text/incr'}]}",
+                            ITEM(GROUP "/read", "{'ack':['2-0'],'delete':true}"),
+                            ITEM("/stream/s/groups/h/read", "{'ack':['1-0']}")),
+                  409, NULL);
+    assert_http(http, "GET /redis/XLEN/s", "{'result':2}");
+    assert_http(http, "POST " GROUP "/ack {'ids':['2-0']}", "{'acked':1}");
+    assert_http(http, "POST /stream/s/groups/h/ack {'ids':['1-0','2-0']}", "{'acked':2}");
+    assert_http(http, "GET /redis/XRANGE/s/-/%2B", "{'result':[['2-0',['n','2']]]}");
+}
+
+#define NOTHING_BUT(acked) "{'entries':[],'lost':[],'skipped':0,'acked':" #acked "}"
+
+static void a_retried_read_tells_what_the_first_acknowledged(void **state) {
+    struct http *http = start_group(state, 3);
+    assert_ok(http, READ "{}");
+    const char *const reads[] = {READ "{'ack':['1-0']}\nIdempotency-Key: a",
+                                 READ "{'ack':['2-0'],'wait':0.01}\nIdempotency-Key: b"};
+    for (int i = 0; i < 4; i++)
+        assert_http(http, reads[i % 2], NOTHING_BUT(1));
+    const char *dropped = READ "{'ack':['3-0'],'wait':60}\nIdempotency-Key: c";
+    http_client_close(poll_open(http, dropped));
+    await_waiters(http, 0);
+    add_jobs(http, 4, 5, "");
+    assert_http(http, reads[1], NOTHING_BUT(1));
+    for (int i = 0; i < 2; i++)
+        assert_http(http, dropped,
+                    "{'entries':[" JOB(4, 1) "," JOB(5, 1) "],'lost':[],'skipped':0,'acked':1}");
+}
+
 static void a_read_acknowledges_before_it_waits(void **state) {
     struct http *http = start_group(state, 2);
     assert_ok(http, READ "{'consumer':'a'}");
-    assert_http(http, READ "{'consumer':'b','ack':['1-0']}",
-                "{'entries':[],'lost':[],'skipped':0,'acked':0}");
-    assert_http(http, READ "{'consumer':'a','ack':['1-0'],'wait':0.01}",
-                "{'entries':[],'lost':[],'skipped':0,'acked':1}");
+    assert_http(http, READ "{'consumer':'b','ack':['1-0']}", NOTHING_BUT(0));
+    assert_http(http, READ "{'consumer':'a','ack':['1-0'],'wait':0.01}", NOTHING_BUT(1));
     struct http_client *poll =
         poll_open(http, READ "{'consumer':'a','ack':['2-0'],'delete':true,'wait':60}");
     assert_counts(http, 0, 0);
@@ -273,6 +341,48 @@ static void a_worker_with_idle_jobs_of_its_own_still_claims_anothers(void **stat
     http_client_close(events);
 }
 
+static void workers_that_share_a_name_each_have_their_own_limit(void **state) {
+    struct http *http = start_group(state, 6);
+    assert_ok(http, READ "{'limit':1}");
+    struct http_client *first = events_open(http, "GET /stream/s?group=g&limit=2");
+    assert_event(first, EVENT(2, 1));
+    assert_event(first, EVENT(3, 1));
+    struct http_client *second = events_open(http, "GET /stream/s?group=g&limit=1");
+    assert_event(second, EVENT(4, 1));
+    assert_ok(http, "POST " GROUP "/ack?ids=1");
+    assert_ok(http, "POST " GROUP "/ack?ids=4");
+    assert_event(second, EVENT(5, 1));
+    assert_false(http_arrives(first, 50));
+    assert_ok(http, "POST /redis/XACK/s/g/3");
+    assert_event(first, EVENT(6, 1));
+    http_client_close(first);
+    http_client_close(second);
+}
+
+// The worker has passed over its own idle job, which is younger than the delivery after the step.
+static void a_worker_claims_what_was_delivered_after_the_clock_stepped_back(void **state) {
+    struct http *http = start_group(state, 0);
+    const char *const workers[] = {"GET /stream/s?group=g&claim_after=0.01",
+                                   "GET /stream/s?group=g&claim_after=0.01&consumer=a"};
+    for (size_t i = 0; i < COUNT_OF(workers); i++) {
+        assert_ok(http, "DELETE /key/s");
+        start_group(state, 1);
+        struct http_client *events = events_open(http, workers[i]);
+        assert_event(events, EVENT(1, 1));
+        http_pass_time(http, 1000);
+        assert_false(http_arrives(events, 100));
+        http_pass_time(http, -60000);
+        assert_ok(http,
+                  "POST /redis/multi-exec [['XADD','s','2','n','2'],['XCONSUME','s','g','b',1]]");
+        http_pass_time(http, 120000);
+        assert_event(events, EVENT(2, 2));
+        http_pass_time(http, 1000);
+        assert_false(http_arrives(events, 100));
+        http_client_close(events);
+        await_waiters(http, 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         HTTP_TEST(a_delayed_job_waits_without_holding_up_later_ones),
@@ -287,11 +397,16 @@ int main(void) {
         HTTP_TEST(the_oldest_delivery_is_claimed_first),
         HTTP_TEST(a_job_that_is_given_back_goes_to_any_reader_after_its_delay),
         HTTP_TEST(a_job_is_deleted_once_every_group_has_acknowledged_it),
+        HTTP_TEST(removing_a_group_deletes_the_finished_jobs_that_only_it_needed),
+        HTTP_TEST(a_rollback_takes_back_a_request_to_delete),
+        HTTP_TEST(a_retried_read_tells_what_the_first_acknowledged),
         HTTP_TEST(a_read_acknowledges_before_it_waits),
         HTTP_TEST(a_dead_letter_tells_where_it_came_from),
         HTTP_TEST(jobs_that_are_trimmed_unread_are_counted_once),
         HTTP_TEST(a_connected_worker_is_not_sent_its_own_job_again),
         HTTP_TEST(a_worker_with_idle_jobs_of_its_own_still_claims_anothers),
+        HTTP_TEST(workers_that_share_a_name_each_have_their_own_limit),
+        HTTP_TEST(a_worker_claims_what_was_delivered_after_the_clock_stepped_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

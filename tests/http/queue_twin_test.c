@@ -13,11 +13,10 @@
 
 // In a request, @ stands for the number of one of the latest entries.
 static const struct symbol symbols[] = {
-    {"group", "/stream/s/groups/(4:g|h)"},
+    {"group", "/stream/s/groups/(2:g|h)"},
     {"consumer", "consumer=(a|b|c)"},
     {"ids", "{&ids=@}"},
     {"delay", "delay=(0|0.001|1|2|5)"},
-    {"held", "(WINDOW/<1..3>|HOLDING{/@})"},
     {NULL},
 };
 
@@ -25,11 +24,12 @@ static const char requests[] =
     "(9:POST /stream/s?fields=%7B%22n%22:<1..9>%7D&id=NEXT[&$delay](19:|&max_len=<0..9>)"
     "|9:POST $group/read?$consumer&limit=<1..4>[&claim_after=(0|1|3)](9:|&pending=true)"
     "[&max_deliveries=<1..4>&dead_letter=dead][{&ack=@}][&delete=true]"
-    "|2:POST /redis/XCONSUME/s/g/(a|b)/<1..6>[/EFFORT/<1..2>][/CLAIM/(0|1000)][/$held]"
+    "|5:POST /redis/XCONSUME/s/g/(a/<1..6>[/CONNECTION/<1..2>]|b/<1..6>[/CONNECTION/3])"
+    "[/EFFORT/<1..2>][/CLAIM/(0|1000)][/PENDING/@][/WINDOW/<1..3>]"
     "|3:POST $group/ack?delete=(true|false)[&$consumer]$ids"
     "|3:POST $group/extend?$consumer$ids"
     "|4:POST $group/nack?$consumer[&$delay]$ids"
-    "|DELETE /stream/s/entries/@"
+    "|(DELETE /stream/s/entries/@|GET /redis/XLEN/s)"
     "|(PUT $group[?start=(@|%24)]|PUT $group|DELETE /stream/s/groups/h)"
     "|GET (/stream/s/groups|$group/pending|/stream/dead|/stream/s))";
 
@@ -60,6 +60,8 @@ static void make_request(struct pair *pair, struct buffer *request) {
         if (slice_starts_with(rest, SLICE("NEXT"))) {
             buffer_printf(request, "%d", ++pair->last_id);
             rest = slice_skip(rest, strlen("NEXT") - 1);
+        } else if (slice_starts_with(rest, SLICE("/CONNECTION/")) && !http_upstream) {
+            rest = slice_skip(rest, strlen("/CONNECTION/")); // a restart ends every connection
         } else if (rest.data[0] == '@') {
             int back = (int)random_below(&pair->random, 8);
             buffer_printf(request, "%d", MAX(pair->last_id - back, 1));

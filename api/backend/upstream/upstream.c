@@ -95,10 +95,10 @@ static void keep_waiting(struct job *job) {
         job->waits(job);
 }
 
-// XCONSUME has one of these options only if the consumer holds entries.
+// XCONSUME has this option only if the consumer holds entries.
 static bool holds_entries(const struct step *step) {
     for (size_t i = 5; i + 1 < step->argc; i += 2)
-        if (slice_is(step->argv[i], "holding") || slice_is(step->argv[i], "window"))
+        if (slice_is(step->argv[i], "window"))
             return true;
     return false;
 }

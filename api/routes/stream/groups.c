@@ -58,15 +58,33 @@ static void bind_create(struct request *request) {
     struct slice start = request_text(request, &param_group_start);
     if (!slice_is(start, "$") && stream_optional_id(request, &param_group_start, &id))
         start = stream_id_text(id, request->arena);
-    REQUEST_STEP(request, "XADDGROUP", request->key, request->member, start);
+    REQUEST_STEP(request, "XADDGROUP", request->key, stream_group_of(request), start);
 }
 
 static void shape_create(struct request *request, struct reply_reader *reply) {
     write_integer(&request->json, "added", reply_read(reply).kind == REPLY_STATUS);
 }
 
+// Entries that only this group still needed are deleted in rounds. After the first, the request's
+// state is the ID to resume at.
 static void bind_destroy(struct request *request) {
-    REQUEST_STEP(request, "XDELGROUP", request->key, request->member);
+    struct step *step = REQUEST_STEP(request, "XDELGROUP", request->key, stream_group_of(request));
+    if (stream_may_take_rounds(request))
+        STEP_ADD(request->unit, step, SLICE(STREAM_ROUND_EFFORT));
+    if (request->state)
+        STEP_ADD(request->unit, step,
+                 stream_id_text(*(struct stream_id *)request->state, request->arena));
+}
+
+static void shape_destroy(struct request *request, struct reply_reader *reply) {
+    struct reply_item answer = reply_peek(*reply);
+    if (answer.kind != REPLY_BYTES) {
+        shape_removed(request, reply);
+        return;
+    }
+    request->state = request->state ?: ARENA_NEW(request->arena, struct stream_id);
+    stream_id_parse(answer.bytes, 0, request->state);
+    request_again(request);
 }
 
 static void bind_acknowledge(struct request *request) {
@@ -76,7 +94,7 @@ static void bind_acknowledge(struct request *request) {
         steps_for_nothing(request);
         return;
     }
-    struct step *step = REQUEST_STEP(request, "XFINISH", request->key, request->member);
+    struct step *step = REQUEST_STEP(request, "XFINISH", request->key, stream_group_of(request));
     if (request_argument(request, &param_consumer))
         STEP_ADD(request->unit, step, SLICE("CONSUMER"), stream_consumer_of(request));
     if (request_flag(request, &param_delete))
@@ -104,7 +122,7 @@ static void bind_extend(struct request *request) {
     for (size_t i = 0; i < count; i++)
         stream_id_parse(texts[i], 0, &ids[i]);
     qsort(ids, count, sizeof *ids, compare_ids);
-    struct step *step = REQUEST_STEP(request, "XEXTEND", request->key, request->member,
+    struct step *step = REQUEST_STEP(request, "XEXTEND", request->key, stream_group_of(request),
                                      stream_consumer_of(request));
     for (size_t i = 0; i < count; i++)
         if (!i || !stream_id_equal(ids[i - 1], ids[i]))
@@ -120,7 +138,7 @@ static void bind_release(struct request *request) {
     size_t count = stream_read_ids(request, &param_ids, &ids);
     if (count)
         step_add(request->unit,
-                 REQUEST_STEP(request, "XRETRY", request->key, request->member,
+                 REQUEST_STEP(request, "XRETRY", request->key, stream_group_of(request),
                               stream_consumer_of(request), stream_delay_of(request)),
                  ids, count);
     else
@@ -136,8 +154,8 @@ static void bind_pending(struct request *request) {
     struct stream_id from = STREAM_ID_ZERO;
     stream_optional_id(request, &param_cursor, &from);
     int64_t limit = page_limit(request);
-    REQUEST_STEP(request, "XPENDING", request->key, request->member);
-    struct step *step = REQUEST_STEP(request, "XPENDING", request->key, request->member,
+    REQUEST_STEP(request, "XPENDING", request->key, stream_group_of(request));
+    struct step *step = REQUEST_STEP(request, "XPENDING", request->key, stream_group_of(request),
                                      stream_id_text(from, request->arena), SLICE("+"),
                                      arena_integer(request->arena, limit + 1));
     if (request_argument(request, &param_consumer))
@@ -203,7 +221,7 @@ static const struct route stream_group_routes[] = {
     {GET, GROUP, TYPE_STREAM, 0, bind_describe, shape_group},
     {PUT, GROUP, TYPE_STREAM, ROUTE_WRITES, bind_create, shape_create,
      .takes = PARAMS(&param_group_start)},
-    {DELETE, GROUP, TYPE_STREAM, ROUTE_WRITES, bind_destroy, shape_removed},
+    {DELETE, GROUP, TYPE_STREAM, ROUTE_WRITES, bind_destroy, shape_destroy},
     {POST, GROUP "/read", TYPE_STREAM, ROUTE_WRITES, stream_bind_consume, stream_shape_consume,
      .takes = PARAMS(&param_consumer, &param_limit, &param_wait, &param_pending, &param_claim_after,
                      &param_max_deliveries, &param_dead_letter, &param_ack, &param_delete)},

@@ -1,6 +1,7 @@
 #include "api/routes/stream/stream.h"
 
 #include "base/stream_delay.h"
+#include "base/stream_finished.h"
 
 const struct param param_after = {"after", PARAM_TEXT};
 const struct param param_before = {"before", PARAM_TEXT};
@@ -35,6 +36,15 @@ size_t stream_read_ids(struct request *request, const struct param *param,
     for (size_t i = 0; i < count; i++)
         stream_read_id(request, param->name, (*ids)[i], &id);
     return count;
+}
+
+struct slice stream_group_of(struct request *request) {
+    struct slice name =
+        request->member.data ? request->member : request_text(request, &param_group);
+    if (slice_equal(name, SLICE(STREAM_FINISHED_GROUP)))
+        request_fail(request, PROBLEM_BAD_REQUEST,
+                     "The group " STREAM_FINISHED_GROUP " is structd's own.");
+    return name;
 }
 
 struct slice stream_consumer_of(struct request *request) {

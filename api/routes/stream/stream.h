@@ -10,6 +10,16 @@ extern const struct param param_after, param_before, param_stream_order, param_g
     param_consumer, param_pending, param_claim_after, param_max_deliveries, param_dead_letter,
     param_ack, param_delete, param_delay;
 
+// How many delayed, dead, lost or finished entries one round passes over, so that others get a
+// turn.
+#define STREAM_ROUND_EFFORT "2000"
+
+// A condition is judged in each round, and may not hold after the first.
+static inline bool stream_may_take_rounds(const struct request *request) {
+    return !request->in_batch && !request->headers[HEADER_IF_MATCH].data &&
+           !request->headers[HEADER_IF_NONE_MATCH].data;
+}
+
 // `what` names the parameter or the header for an error.
 bool stream_read_id(struct request *request, const char *what, struct slice text,
                     struct stream_id *id);
@@ -18,6 +28,8 @@ bool stream_optional_id(struct request *request, const struct param *param, stru
 // Returns how many IDs a list parameter has.
 size_t stream_read_ids(struct request *request, const struct param *param,
                        const struct slice **ids);
+// The group in the path, or else the `group` parameter.
+struct slice stream_group_of(struct request *request);
 // The `consumer` parameter, or its default.
 struct slice stream_consumer_of(struct request *request);
 // The `delay` parameter in milliseconds, as text.

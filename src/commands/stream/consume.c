@@ -1,25 +1,24 @@
 // XCONSUME, the group read of the HTTP routes. api/backend/upstream/lua/queue.lua has its twin.
 //
 //     XCONSUME key group consumer count [PENDING after-id] [CLAIM min-idle] [BLOCK timeout]
-//              [MAXDELIVERIES n DEADLETTER key] [DELETE 0|1] [EFFORT n] [WINDOW held [SINCE time]]
-//              [HOLDING id ... | ACK 0 id ...]
+//              [MAXDELIVERIES n DEADLETTER key] [DELETE 0|1] [EFFORT n] [CONNECTION n]
+//              [WINDOW held] [ACK 0 id ...]
 //
 // It acknowledges the ACK entries. Then it delivers the consumer's own pending entries if PENDING
 // is given, idle ones if CLAIM is, and, without PENDING, delayed ones that are due and unread ones.
 // An entry that has had MAXDELIVERIES moves to the DEADLETTER stream instead. It gives up after
 // EFFORT entries that it could not deliver.
 //
-// A connection that is sent entries as they come says what it has already. Those count towards
-// `count`, and are not delivered again: with WINDOW, all of the consumer's; with HOLDING, those
-// listed. SINCE is the last reply's `since`, a delivery time: CLAIM skips the entries before it,
-// which were all the consumer's own.
+// A client that is sent entries as they come gives WINDOW, the number that it believes it holds.
+// What it does hold counts towards `count`, and is not delivered again. That is all the consumer's
+// entries, or with CONNECTION, those that were last delivered with the same number.
 //
-// The reply is [[[id, fields, deliveries], ...], IDs that were pending but gone, IDs still HOLDING,
-// [name, number, ...]]. The numbers, left out if 0, are acked, skipped (trimmed before the group
-// read them), released (how many fewer than WINDOW it held), since, and unfinished (out of EFFORT).
+// The reply is [[[id, fields, deliveries], ...], IDs that were pending but gone, [name, number,
+// ...]]. The numbers, left out if 0, are acked, skipped (trimmed before the group read them),
+// released (how many fewer than WINDOW it held), and unfinished (out of EFFORT).
 #include "base/stream_delay.h"
 #include "commands/stream/consume_options.h"
-#include "commands/stream/group_edit.h"
+#include "commands/stream/finish.h"
 
 // An acknowledgement wakes a reader whose window is full. It has to poll to notice that XCLAIM or
 // XGROUP took an entry from it.
@@ -33,8 +32,8 @@ struct consumption {
     int64_t effort; // how many more may be passed over
     int64_t next_claim_ms;
     size_t delivered; // this and the next two lines are the parts of the reply
-    int64_t acked, skipped, released, since;
-    struct buffer lost, held;
+    int64_t acked, skipped, released;
+    struct buffer lost;
     struct group_edit edit;
 };
 
@@ -99,7 +98,7 @@ static void retry(struct consumption *self, struct stream_pending *pending) {
         group_edit_acknowledge(&self->edit, pending);
     } else if (options->dead_letter && pending->deliveries >= options->max_deliveries &&
                add_dead_letter(self, entry, pending->deliveries)) {
-        group_edit_finish(&self->edit, &id, 1, NULL, options->deletes);
+        finish_entries(&self->edit, &id, 1, NULL, options->deletes);
     } else {
         deliver(self, entry, pending->deliveries + (pending->deliveries < INT64_MAX));
         return;
@@ -108,17 +107,10 @@ static void retry(struct consumption *self, struct stream_pending *pending) {
 }
 
 static void count_held(struct consumption *self) {
-    const struct consume_options *options = &self->options;
-    for (size_t i = 0; i < options->holding_count; i++) {
-        struct stream_pending *pending = stream_pending_find(self->edit.group, options->holding[i]);
-        if (pending && pending->consumer == self->consumer)
-            id_list_add(&self->held, pending->id);
-    }
-    size_t held = self->held.len / sizeof(struct stream_id);
-    if (options->window) {
-        held = self->consumer->pending.size;
-        self->released = options->window - (int64_t)held;
-    }
+    uint64_t connection = self->edit.connection;
+    size_t held = connection ? stream_pending_count_on(self->edit.group, connection)
+                             : self->consumer->pending.size;
+    self->released = self->options.window - (int64_t)held;
     self->room -= MIN(held, self->room);
 }
 
@@ -129,25 +121,34 @@ static void reread_own(struct consumption *self) {
                                   : NULL;
     for (struct stream_pending *next; pending && may_go_on(self); pending = next) {
         next = stream_pending_next(pending, self->consumer);
-        if (!consume_is_holding(&self->options, pending->id))
+        if (!self->edit.connection || pending->connection != self->edit.connection)
             retry(self, pending);
     }
 }
 
-// Whether the connection has been sent this entry, and so must not claim it from itself.
-static bool was_sent(const struct consumption *self, const struct stream_pending *pending) {
-    const struct consume_options *options = &self->options;
-    return pending->consumer == self->consumer &&
-           (options->rereads || options->window || consume_is_holding(options, pending->id));
+// A client that rereads is sent all of its consumer's entries, whichever connection had them.
+static bool goes_by_connection(const struct consumption *self) {
+    return self->edit.connection && !self->options.rereads;
 }
 
-// A delivery moves its entry to the end of the order, where the walk must not take it again.
+// Whether the client has been sent this entry, and so must not claim it from itself.
+static bool was_sent(const struct consumption *self, const struct stream_pending *pending) {
+    return pending->consumer == self->consumer &&
+           (goes_by_connection(self) ? pending->connection == self->edit.connection
+                                     : self->options.rereads || self->options.window);
+}
+
+// A delivery moves its entry to the end of the order, where the walk must not take it again. Every
+// entry before the walk's place is the client's own, so the next walk can start there.
 static void claim_idle(struct consumption *self) {
-    const struct stream_group *group = self->edit.group;
-    int64_t now = self->call->now, min_idle = self->options.min_idle, passed = 0;
+    struct stream_group *group = self->edit.group;
+    int64_t now = self->call->now, min_idle = self->options.min_idle;
+    struct stream_age *passed =
+        goes_by_connection(self) ? &group->one_connection_through : &group->one_consumer_through;
     struct stream_pending *pending = stream_pending_oldest(group);
-    if (self->options.since && pending && pending->delivered_at != STREAM_RELEASED)
-        pending = stream_pending_younger(group, (struct stream_age){self->options.since});
+    if (pending && was_sent(self, pending) &&
+        stream_age_compare(stream_pending_age(pending), *passed) <= 0)
+        pending = stream_pending_younger(group, *passed);
     uint64_t newest = self->edit.stream->ordinals;
     self->next_claim_ms = MAX(min_idle, CLAIM_RETRY_MS);
     for (struct stream_pending *next; pending && may_go_on(self); pending = next) {
@@ -160,14 +161,9 @@ static void claim_idle(struct consumption *self) {
             break;
         }
         if (was_sent(self, pending))
-            passed = pending->delivered_at;
+            *passed = stream_pending_age(pending);
         else
             retry(self, pending);
-    }
-    if (self->options.window && passed) {
-        // The next walk starts after that millisecond if this one saw all of it.
-        passed += may_go_on(self) && passed < now;
-        self->since = passed > self->options.since ? passed : 0;
     }
 }
 
@@ -238,10 +234,8 @@ static void take_unread(struct consumption *self) {
 // Whether to reply now instead of waiting. A change to what the consumer holds counts, because it
 // may have to wait for something else then, and a queued waiter cannot change its subqueue.
 static bool has_news(const struct consumption *self) {
-    const struct consume_options *options = &self->options;
-    return self->delivered || self->lost.len || self->skipped || self->released || self->since ||
-           !self->effort || self->held.len != options->holding_count * sizeof *options->holding ||
-           (options->rereads && self->room);
+    return self->delivered || self->lost.len || self->skipped || self->released || !self->effort ||
+           (self->options.rereads && self->room);
 }
 
 static void wait_for_entries(const struct consumption *self) {
@@ -274,7 +268,6 @@ static void reply_numbers(const struct consumption *self) {
     } numbers[] = {{"acked", self->acked},
                    {"skipped", self->skipped},
                    {"released", self->released},
-                   {"since", self->since},
                    {"unfinished", !self->effort}};
     struct reply *reply = self->call->reply;
     size_t opened = reply_open(reply, REPLY_ARRAY), count = 0;
@@ -294,12 +287,13 @@ static void consume(struct consumption *self) {
     self->room = (size_t)options->count;
     self->effort = options->effort;
     self->acked =
-        options->acked + (int64_t)group_edit_finish(&self->edit, options->acks, options->ack_count,
-                                                    self->consumer, options->deletes);
+        options->acked + (int64_t)finish_entries(&self->edit, options->acks, options->ack_count,
+                                                 self->consumer, options->deletes);
     self->skipped = group_edit_take_skipped(&self->edit);
-    reply_array(reply, 4);
+    reply_array(reply, 3);
     size_t opened = reply_open(reply, REPLY_ARRAY);
-    count_held(self);
+    if (options->window)
+        count_held(self);
     if (options->rereads)
         reread_own(self);
     if (options->min_idle != CONSUME_UNSET)
@@ -312,13 +306,13 @@ static void consume(struct consumption *self) {
     if (options->timeout_ms != CONSUME_UNSET && !has_news(self))
         wait_for_entries(self);
     reply_id_list(reply, &self->lost);
-    reply_id_list(reply, &self->held);
     reply_numbers(self);
 }
 
 static void run_xconsume(struct call *call) {
     struct consumption self = {call};
-    if (!consume_parse(call, &self.options) || !argument_consumer(call, 3))
+    if (!consume_parse(call, &self.options) || !argument_group(call, 2) ||
+        !argument_consumer(call, 3))
         return;
     struct key *key = call_write(call, call->argv[1], TYPE_STREAM);
     struct stream_group *group = group_or_fail(call, key, call->argv[2]);
@@ -330,6 +324,7 @@ static void run_xconsume(struct call *call) {
         return;
     }
     group_edit_begin(&self.edit, call, key, group);
+    self.edit.connection = (uint64_t)self.options.connection;
     self.consumer = group_edit_consumer(&self.edit, call->argv[3]);
     consume(&self);
     group_edit_end(&self.edit);

@@ -20,9 +20,10 @@ static bool take_option(struct call *call, size_t at, struct consume_options *op
     const struct {
         const char *name;
         int64_t *value, min;
-    } numbers[] = {{"effort", &options->effort, 1}, {"claim", &options->min_idle},
-                   {"delete", &options->deletes},   {"window", &options->window},
-                   {"since", &options->since},      {"maxdeliveries", &options->max_deliveries, 1}};
+    } numbers[] = {
+        {"effort", &options->effort, 1},      {"claim", &options->min_idle},
+        {"delete", &options->deletes},        {"window", &options->window},
+        {"connection", &options->connection}, {"maxdeliveries", &options->max_deliveries, 1}};
     if (at + 1 == call->argc)
         return call_fail(call, ERROR_SYNTAX);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
@@ -47,6 +48,8 @@ static int compare_ids(const void *a, const void *b) {
 
 static bool take_list(struct call *call, size_t at, struct consume_options *options) {
     if (argument_is(call, at, "holding")) {
+        if (call_format(call) != 1)
+            return call_fail(call, ERROR_SYNTAX);
         options->holding_count = call->argc - at - 1;
         options->holding = argument_ids(call, at + 1, options->holding_count);
         if (options->holding)

@@ -6,11 +6,11 @@
 #define CONSUME_UNSET (-1)
 
 struct consume_options {
-    int64_t count, effort, min_idle, since, timeout_ms, max_deliveries, window, deletes;
+    int64_t count, effort, min_idle, timeout_ms, max_deliveries, window, connection, deletes;
     bool rereads;
     struct stream_id reread_after;
     struct key *dead_letter;   // open to write
-    struct stream_id *holding; // sorted
+    struct stream_id *holding; // sorted; only in a log of format 1
     size_t holding_count;
     struct stream_id *acks;
     size_t ack_count;

@@ -8,11 +8,12 @@ void group_edit_begin(struct group_edit *edit, struct call *call, struct key *ke
     edit->key = key;
     edit->stream = key->value.stream;
     edit->group = group;
+    edit->connection = 0;
     edit->count = 0;
     edit->has_moved = false;
 }
 
-static void log_batch(struct group_edit *edit) {
+void group_edit_flush(struct group_edit *edit) {
     if (!edit->count)
         return;
     struct arena *scratch = edit->call->scratch;
@@ -47,7 +48,7 @@ static void add_to_batch(struct group_edit *edit, struct stream_id id,
                          struct stream_consumer *owner, int64_t delivered_at, int64_t deliveries) {
     if (edit->count && (edit->count == EDIT_BATCH || owner != edit->owner ||
                         delivered_at != edit->delivered_at || deliveries != edit->deliveries))
-        log_batch(edit);
+        group_edit_flush(edit);
     edit->owner = owner;
     edit->delivered_at = delivered_at;
     edit->deliveries = deliveries;
@@ -57,7 +58,7 @@ static void add_to_batch(struct group_edit *edit, struct stream_id id,
 
 void group_edit_end(struct group_edit *edit) {
     struct arena *scratch = edit->call->scratch;
-    log_batch(edit);
+    group_edit_flush(edit);
     if (edit->has_moved)
         CALL_EFFECT(edit->call, SLICE("xgroup"), SLICE("setid"), edit->key->name,
                     edit->group->named.name, stream_id_text(edit->group->last_delivered, scratch),
@@ -73,12 +74,13 @@ struct stream_consumer *group_edit_consumer(struct group_edit *edit, struct slic
     return member.consumer;
 }
 
-static void assign(struct group_edit *edit, struct stream_id id, struct stream_consumer *consumer,
-                   int64_t delivered_at, int64_t deliveries) {
+static struct stream_pending *assign(struct group_edit *edit, struct stream_id id,
+                                     struct stream_consumer *consumer, int64_t delivered_at,
+                                     int64_t deliveries) {
     struct stream_pending *pending = stream_pending_add(edit->group, id, consumer, delivered_at);
     if (!pending) {
         pending = stream_pending_find(edit->group, id);
-        if (pending->consumer != consumer)
+        if (pending->consumer != consumer || (edit->connection && pending->connection))
             wait_wake_subqueue(edit->key, pending->consumer->named.name);
         stream_pending_assign(edit->group, pending, consumer, delivered_at);
     }
@@ -87,11 +89,14 @@ static void assign(struct group_edit *edit, struct stream_id id, struct stream_c
     if (consumer->active_at != edit->call->now)
         STREAM_SET(edit->stream, consumer->active_at, edit->call->now);
     add_to_batch(edit, id, consumer, delivered_at, deliveries);
+    return pending;
 }
 
 void group_edit_give(struct group_edit *edit, struct stream_id id, struct stream_consumer *consumer,
                      int64_t deliveries) {
-    assign(edit, id, consumer, edit->call->now, deliveries);
+    struct stream_pending *pending = assign(edit, id, consumer, edit->call->now, deliveries);
+    if (edit->connection)
+        stream_pending_set_connection(edit->group, pending, edit->connection);
 }
 
 void group_edit_delay(struct group_edit *edit, struct stream_id id, int64_t due,
@@ -103,36 +108,6 @@ void group_edit_delay(struct group_edit *edit, struct stream_id id, int64_t due,
 void group_edit_acknowledge(struct group_edit *edit, struct stream_pending *pending) {
     add_to_batch(edit, pending->id, NULL, 0, 0);
     acknowledge(edit->key, edit->group, pending);
-}
-
-// A delayed entry that no reader has had yet is not anyone's to acknowledge.
-static bool may_finish(const struct stream_pending *pending, const struct stream_consumer *owner) {
-    return owner ? pending->consumer == owner
-                 : !pending->consumer->holds_delayed || pending->deliveries;
-}
-
-size_t group_edit_finish(struct group_edit *edit, const struct stream_id *ids, size_t count,
-                         const struct stream_consumer *owner, bool deletes) {
-    struct arena *scratch = edit->call->scratch;
-    struct slice *deletion = deletes ? ARENA_ARRAY(scratch, struct slice, 2 + count) : NULL;
-    size_t finished = 0, words = 2;
-    for (size_t i = 0; i < count; i++) {
-        struct stream_pending *pending = stream_pending_find(edit->group, ids[i]);
-        if (!pending || !may_finish(pending, owner))
-            continue;
-        group_edit_acknowledge(edit, pending);
-        finished++;
-        if (deletes && !stream_is_awaited(edit->stream, ids[i]) &&
-            stream_delete(edit->stream, ids[i]))
-            deletion[words++] = stream_id_text(ids[i], scratch);
-    }
-    if (words > 2) {
-        log_batch(edit);
-        deletion[0] = SLICE("xdel");
-        deletion[1] = edit->key->name;
-        call_effect(edit->call, deletion, words);
-    }
-    return finished;
 }
 
 void group_edit_move(struct group_edit *edit, struct stream_id last_delivered,

@@ -12,6 +12,7 @@ struct group_edit {
     struct key *key;
     struct stream *stream;
     struct stream_group *group;
+    uint64_t connection; // if not 0, entries that are given are sent on it
 
     // Private: like changes in a row, which are logged as one command.
     struct stream_consumer *owner; // NULL if they are acknowledgements
@@ -25,6 +26,8 @@ struct group_edit {
 void group_edit_begin(struct group_edit *edit, struct call *call, struct key *key,
                       struct stream_group *group);
 void group_edit_end(struct group_edit *edit);
+// Logs the deliveries and acknowledgements so far, which must come before an entry's deletion.
+void group_edit_flush(struct group_edit *edit);
 
 // Creates the consumer if it is new.
 struct stream_consumer *group_edit_consumer(struct group_edit *edit, struct slice name);
@@ -35,11 +38,6 @@ void group_edit_give(struct group_edit *edit, struct stream_id id, struct stream
 void group_edit_delay(struct group_edit *edit, struct stream_id id, int64_t due,
                       int64_t deliveries);
 void group_edit_acknowledge(struct group_edit *edit, struct stream_pending *pending);
-
-// Acknowledges those of the entries that `owner` holds, or anyone if that is NULL, and returns how
-// many. If `deletes`, those that no other group still needs leave the stream.
-size_t group_edit_finish(struct group_edit *edit, const struct stream_id *ids, size_t count,
-                         const struct stream_consumer *owner, bool deletes);
 
 // `entries_read` counts every entry ever added, other than those that the group has yet to read. So
 // what it falls short by is what was trimmed unread.

@@ -1,5 +1,5 @@
-// The commands that make a stream with a group a job queue, other than XCONSUME. Each has a twin in
-// api/backend/upstream/lua/queue.lua.
+// The commands that make a stream with a group a job queue, other than those in consume.c and
+// finish.c. Each has a twin in api/backend/upstream/lua/queue.lua.
 #include <inttypes.h>
 
 #include "base/stream_delay.h"
@@ -98,7 +98,7 @@ static void run_xcancel(struct call *call) {
         struct group_edit edit;
         group_edit_begin(&edit, call, key, group);
         struct stream_pending *pending = stream_pending_find(group, id);
-        if (pending && pending->consumer->holds_delayed)
+        if (pending && (pending->consumer->holds_delayed || group->holds_finished))
             group_edit_acknowledge(&edit, pending);
         if (stream_id_less(group->last_delivered, id))
             group_edit_count(&edit, group->last_delivered);
@@ -106,37 +106,13 @@ static void run_xcancel(struct call *call) {
     }
 }
 
-// XFINISH key group [CONSUMER name] [DELETE] id ...: XACK, as group_edit_finish describes it.
-static void run_xfinish(struct call *call) {
-    bool is_owned = argument_is(call, 3, "consumer") && call->argc > 4;
-    size_t at = is_owned ? 5 : 3;
-    bool deletes = argument_is(call, at, "delete");
-    at += deletes;
-    const struct stream_id *ids = argument_ids(call, at, call->argc - at);
-    struct key *key = ids && (!is_owned || argument_consumer(call, 4))
-                          ? call_write(call, call->argv[1], TYPE_STREAM)
-                          : NULL;
-    if (!key)
-        return;
-    struct stream_group *group = group_of_key(key, call->argv[2]);
-    const struct stream_consumer *owner =
-        group && is_owned ? stream_consumer_find(group, call->argv[4]) : NULL;
-    size_t finished = 0;
-    if (group && (owner || !is_owned)) {
-        struct group_edit edit;
-        group_edit_begin(&edit, call, key, group);
-        finished = group_edit_finish(&edit, ids, call->argc - at, owner, deletes);
-        group_edit_end(&edit);
-    }
-    reply_integer(call->reply, (int64_t)finished);
-}
-
 // For each of the entries that the consumer holds and that is still in the stream: delays it until
 // `*due`, or if that is NULL, restarts its idle time. Replies how many there were.
 static void reschedule_held(struct call *call, size_t first_id, const int64_t *due) {
     size_t count = call->argc - first_id;
-    const struct stream_id *ids =
-        argument_consumer(call, 3) ? argument_ids(call, first_id, count) : NULL;
+    const struct stream_id *ids = argument_group(call, 2) && argument_consumer(call, 3)
+                                      ? argument_ids(call, first_id, count)
+                                      : NULL;
     if (!ids)
         return;
     struct key *key = call_write(call, call->argv[1], TYPE_STREAM);
@@ -193,8 +169,9 @@ static int64_t count_after(const struct stream *stream, struct stream_id id) {
 static void run_xaddgroup(struct call *call) {
     struct stream_id id;
     bool at_end = argument_is(call, 3, "$");
-    struct key *key =
-        at_end || argument_id(call, 3, &id) ? call_write(call, call->argv[1], TYPE_STREAM) : NULL;
+    struct key *key = argument_group(call, 2) && (at_end || argument_id(call, 3, &id))
+                          ? call_write(call, call->argv[1], TYPE_STREAM)
+                          : NULL;
     if (!key)
         return;
     if (group_of_key(key, call->argv[2])) {
@@ -210,16 +187,6 @@ static void run_xaddgroup(struct call *call) {
                            call->argv[3],        SLICE("mkstream"),
                            SLICE("entriesread"), arena_integer(call->scratch, read)};
     run_nested(call, "xgroup|create", argv, COUNT_OF(argv));
-}
-
-// XDELGROUP key group: XGROUP DESTROY, except that it answers 0 if there is no stream.
-static void run_xdelgroup(struct call *call) {
-    const struct key *key = call_write(call, call->argv[1], TYPE_STREAM);
-    struct slice argv[] = {SLICE("xgroup"), SLICE("destroy"), call->argv[1], call->argv[2]};
-    if (key && group_of_key(key, call->argv[2]))
-        run_nested(call, "xgroup|destroy", argv, COUNT_OF(argv));
-    else if (key)
-        reply_integer(call->reply, 0);
 }
 
 // False if entries were deleted ahead of the group, which hides how many are left.
@@ -244,8 +211,10 @@ static void run_xgroups(struct call *call) {
         return;
     const struct stream *stream = key->value.stream ?: &empty;
     struct reply *reply = call->reply;
-    reply_array(reply, stream->groups.size);
+    reply_array(reply, stream->groups.size - !!group_of_key(key, SLICE(STREAM_FINISHED_GROUP)));
     STREAM_GROUP_FOREACH (group, &stream->groups) {
+        if (group->holds_finished)
+            continue;
         const struct stream_consumer *reserved =
             stream_consumer_find(group, SLICE(STREAM_DELAYED_CONSUMER));
         size_t delayed = reserved ? reserved->pending.size : 0;
@@ -269,12 +238,10 @@ static void run_xgroups(struct call *call) {
 static const struct command stream_queue_commands[] = {
     {"xdelay", run_xdelay, -6, CHANGES | COMMAND_GROWS, KEYS_ONE, TYPE_STREAM, "O(groups log N)"},
     {"xcancel", run_xcancel, 3, CHANGES, KEYS_ONE, TYPE_STREAM, "O(groups log N)"},
-    {"xfinish", run_xfinish, -4, CHANGES, KEYS_ONE, TYPE_STREAM, EACH_ID},
     {"xextend", run_xextend, -5, CHANGES, KEYS_ONE, TYPE_STREAM, EACH_ID},
     {"xretry", run_xretry, -6, CHANGES, KEYS_ONE, TYPE_STREAM, EACH_ID},
     {"xaddgroup", run_xaddgroup, 4, CHANGES | COMMAND_GROWS, KEYS_ONE, TYPE_STREAM,
      "O(1); for an ID inside the stream, O(entries after it)"},
-    {"xdelgroup", run_xdelgroup, 3, CHANGES, KEYS_ONE, TYPE_STREAM, "O(pending entries)"},
     {"xgroups", run_xgroups, 2, COMMAND_OWN, KEYS_ONE, TYPE_STREAM, "O(groups)"},
 };
 REGISTER_COMMANDS(stream_queue_commands);

@@ -56,9 +56,17 @@ bool argument_is_references(const struct call *call, size_t index,
     return false;
 }
 
+static bool refuse_name(struct call *call, size_t index, struct slice reserved) {
+    return !slice_equal(call->argv[index], reserved) || call_format(call) == 1 ||
+           call_fail(call, ERROR_SYNTAX);
+}
+
+bool argument_group(struct call *call, size_t index) {
+    return refuse_name(call, index, SLICE(STREAM_FINISHED_GROUP));
+}
+
 bool argument_consumer(struct call *call, size_t index) {
-    return !slice_equal(call->argv[index], SLICE(STREAM_DELAYED_CONSUMER)) ||
-           call_format(call) == 1 || call_fail(call, ERROR_SYNTAX);
+    return refuse_name(call, index, SLICE(STREAM_DELAYED_CONSUMER));
 }
 
 struct stream *stream_of_key(struct key *key) {

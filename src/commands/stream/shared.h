@@ -22,7 +22,8 @@ bool argument_block(struct call *call, size_t index, int64_t *timeout_ms);
 bool argument_is_references(const struct call *call, size_t index,
                             enum stream_references *references);
 
-// Refuses the name that is reserved for delayed entries.
+// These refuse the names that are reserved for finished and for delayed entries.
+bool argument_group(struct call *call, size_t index);
 bool argument_consumer(struct call *call, size_t index);
 
 // Creates the stream if the key is absent.

@@ -46,7 +46,7 @@ const struct stream_range *stream_awaited_find(const struct stream *stream, stru
 static bool has_pending(const struct stream *stream, struct stream_id low, struct stream_id high) {
     STREAM_GROUP_FOREACH (group, &stream->groups) {
         const struct stream_pending *pending = stream_pending_seek(group, NULL, low);
-        if (pending && !stream_id_less(high, pending->id))
+        if (pending && !group->holds_finished && !stream_id_less(high, pending->id))
             return true;
     }
     return false;
@@ -95,7 +95,7 @@ void stream_awaited_add(struct stream *stream, struct stream_id low, struct stre
 
 // Walks the pending entries and the stream's entries side by side.
 void stream_awaited_index(struct stream_group *group, size_t count) {
-    if (count < INDEXED_AT_ONCE)
+    if (count < INDEXED_AT_ONCE || group->holds_finished)
         return;
     const struct ordered_node *node = group->pending.last;
     if (count >= group->pending.size)

@@ -64,6 +64,7 @@ struct stream_group *stream_group_add(struct stream *stream, struct slice name) 
     if (group) {
         group->stream = stream;
         group->unowned.named.name = SLICE("");
+        group->holds_finished = slice_equal(name, SLICE(STREAM_FINISHED_GROUP));
     }
     return group;
 }
@@ -126,6 +127,55 @@ struct stream_pending *stream_pending_find(const struct stream_group *group, str
     return PENDING_OF(ordered_find(&group->pending, &id, compare_in_group), in_group);
 }
 
+// Exists while the connection has pending entries.
+struct connection {
+    struct ordered_node node;
+    uint64_t number;
+    size_t pending_count;
+};
+
+static int compare_connection(const void *number, const struct ordered_node *node) {
+    uint64_t a = *(const uint64_t *)number, b = CONTAINER_OF(node, struct connection, node)->number;
+    return (a > b) - (a < b);
+}
+
+static struct connection *find_connection(const struct stream_group *group, uint64_t number) {
+    return ORDERED_ITEM(ordered_find(&group->connections, &number, compare_connection),
+                        struct connection, node);
+}
+
+size_t stream_pending_count_on(const struct stream_group *group, uint64_t connection) {
+    const struct connection *found = find_connection(group, connection);
+    return found ? found->pending_count : 0;
+}
+
+void stream_pending_set_connection(struct stream_group *group, struct stream_pending *pending,
+                                   uint64_t connection) {
+    if (pending->connection == connection)
+        return;
+    struct connection *old = find_connection(group, pending->connection);
+    if (old && !--old->pending_count) {
+        ordered_remove(&group->connections, &old->node);
+        memory_free(old);
+    }
+    pending->connection = connection;
+    if (!connection)
+        return;
+    struct connection *new = find_connection(group, connection);
+    if (!new) {
+        new = memory_alloc(sizeof *new);
+        *new = (struct connection){.number = connection};
+        ordered_insert(&group->connections, &new->node, &connection, compare_connection);
+    }
+    new->pending_count++;
+}
+
+// A delivery can be older than others after a step of the clock, an XCLAIM or a rollback.
+static void keep_below(struct stream_age *known, struct stream_age age) {
+    if (stream_age_compare(age, *known) <= 0)
+        *known = (struct stream_age){age.delivered_at, age.ordinal - 1};
+}
+
 static void link_delivery(struct stream_group *group, struct stream_pending *pending,
                           struct stream_consumer *consumer, struct stream_age age) {
     pending->consumer = consumer;
@@ -134,6 +184,8 @@ static void link_delivery(struct stream_group *group, struct stream_pending *pen
     age = stream_pending_age(pending);
     ordered_insert(&consumer->pending, &pending->in_consumer, &pending->id, compare_in_consumer);
     ordered_insert(&group->pending_by_age, &pending->by_age, &age, compare_by_age);
+    keep_below(&group->one_consumer_through, age);
+    keep_below(&group->one_connection_through, age);
 }
 
 static void unlink_delivery(struct stream_group *group, struct stream_pending *pending) {
@@ -147,6 +199,7 @@ struct pending_change {
     struct stream_consumer *consumer;
     struct stream_age age;
     int64_t deliveries;
+    uint64_t connection;
 };
 
 static void revert_add(void *payload) {
@@ -159,6 +212,7 @@ static void revert_assign(void *payload) {
     unlink_delivery(change->group, change->pending);
     link_delivery(change->group, change->pending, change->consumer, change->age);
     change->pending->deliveries = change->deliveries;
+    stream_pending_set_connection(change->group, change->pending, change->connection);
 }
 
 static void revert_remove(void *payload) {
@@ -166,6 +220,7 @@ static void revert_remove(void *payload) {
     struct stream_pending *pending = change->pending;
     ordered_insert(&change->group->pending, &pending->in_group, &pending->id, compare_in_group);
     link_delivery(change->group, pending, change->consumer, change->age);
+    stream_pending_set_connection(change->group, pending, change->connection);
 }
 
 static void release_pending(void *payload) {
@@ -179,8 +234,8 @@ static void record(struct stream_group *group, struct stream_pending *pending, u
         stream_saver_keep_pending(journal->saver, group, pending);
     if (journal_undo(journal))
         UNDO_PUSH(journal->undo, revert, release, struct pending_change, group, pending,
-                  pending->consumer, {pending->delivered_at, pending->ordinal},
-                  pending->deliveries);
+                  pending->consumer, {pending->delivered_at, pending->ordinal}, pending->deliveries,
+                  pending->connection);
 }
 
 struct stream_pending *stream_pending_add(struct stream_group *group, struct stream_id id,
@@ -190,6 +245,7 @@ struct stream_pending *stream_pending_add(struct stream_group *group, struct str
     struct stream_pending *pending = memory_alloc(sizeof *pending);
     pending->id = id;
     pending->deliveries = 0;
+    pending->connection = 0;
     ordered_insert(&group->pending, &pending->in_group, &id, compare_in_group);
     link_delivery(group, pending, consumer,
                   (struct stream_age){delivered_at, ++group->stream->ordinals});
@@ -201,6 +257,8 @@ struct stream_pending *stream_pending_add(struct stream_group *group, struct str
 void stream_pending_assign(struct stream_group *group, struct stream_pending *pending,
                            struct stream_consumer *consumer, int64_t delivered_at) {
     record(group, pending, revert_assign, NULL);
+    if (consumer != pending->consumer)
+        stream_pending_set_connection(group, pending, 0);
     unlink_delivery(group, pending);
     link_delivery(group, pending, consumer,
                   (struct stream_age){delivered_at, ++group->stream->ordinals});
@@ -208,6 +266,7 @@ void stream_pending_assign(struct stream_group *group, struct stream_pending *pe
 
 void stream_pending_remove(struct stream_group *group, struct stream_pending *pending) {
     record(group, pending, revert_remove, release_pending);
+    stream_pending_set_connection(group, pending, 0);
     unlink_delivery(group, pending);
     ordered_remove(&group->pending, &pending->in_group);
     stream_awaited_lost(group->stream, pending->id);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/stream_delay.h"
+#include "base/stream_finished.h"
 #include "base/stream_id.h"
 #include "base/undo.h"
 #include "containers/ordered.h"
@@ -25,6 +26,11 @@ struct stream_consumer {
     bool holds_delayed; // it is STREAM_DELAYED_CONSUMER
 };
 
+struct stream_age {
+    int64_t delivered_at;
+    uint64_t ordinal;
+};
+
 struct stream_group {
     struct stream_named named;
     struct stream *stream;
@@ -34,6 +40,11 @@ struct stream_group {
     struct ordered pending, pending_by_age;
     size_t unindexed;               // pending entries added since awaited.c last looked
     struct stream_consumer unowned; // owns the released entries; not in `consumers`
+    bool holds_finished;            // it is STREAM_FINISHED_GROUP
+    struct ordered connections;     // how many pending entries each one has
+    // The entries up to these ages are known to have the same consumer as the oldest, or the same
+    // connection too. So a reader that claims need not pass over its own entries again.
+    struct stream_age one_consumer_through, one_connection_through;
 };
 
 // Its fields may be assigned only right after stream_pending_add or stream_pending_assign, which
@@ -45,15 +56,13 @@ struct stream_pending {
     int64_t delivered_at;
     int64_t deliveries;
     uint64_t ordinal; // of the delivery, which orders those of one millisecond
+    // The consumer's connection that it was sent on, or 0. It is not saved: no connection outlives
+    // the process.
+    uint64_t connection;
 };
 
 // Delayed entries come after all the others in the order of age, and so by their due times.
 #define STREAM_DELAYED_AGE (INT64_C(1) << 62)
-
-struct stream_age {
-    int64_t delivered_at;
-    uint64_t ordinal;
-};
 
 static inline struct stream_age stream_pending_age(const struct stream_pending *pending) {
     int64_t time = MIN(pending->delivered_at, STREAM_DELAYED_AGE - 1);
@@ -93,9 +102,14 @@ struct stream_pending *stream_pending_find(const struct stream_group *group, str
 // The new entry has had no deliveries. NULL if `id` is pending already.
 struct stream_pending *stream_pending_add(struct stream_group *group, struct stream_id id,
                                           struct stream_consumer *consumer, int64_t delivered_at);
+// The entry keeps its connection if it keeps its consumer.
 void stream_pending_assign(struct stream_group *group, struct stream_pending *pending,
                            struct stream_consumer *consumer, int64_t delivered_at);
 void stream_pending_remove(struct stream_group *group, struct stream_pending *pending);
+// Only right after stream_pending_add or stream_pending_assign.
+void stream_pending_set_connection(struct stream_group *group, struct stream_pending *pending,
+                                   uint64_t connection);
+size_t stream_pending_count_on(const struct stream_group *group, uint64_t connection);
 
 // In order of ID, from `low`: the entries of `consumer`, or of the whole group if that is NULL.
 struct stream_pending *stream_pending_seek(const struct stream_group *group,

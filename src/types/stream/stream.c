@@ -63,7 +63,8 @@ static struct stream_id read_by_all(const struct stream *stream) {
 
 bool stream_is_awaited(const struct stream *stream, struct stream_id id) {
     STREAM_GROUP_FOREACH (group, &stream->groups)
-        if (stream_id_less(group->last_delivered, id) || stream_pending_find(group, id))
+        if (!group->holds_finished &&
+            (stream_id_less(group->last_delivered, id) || stream_pending_find(group, id)))
             return true;
     return false;
 }

@@ -283,7 +283,7 @@ const struct example example_commands[] = {
     {ROLE_WRITE, "XREADGROUP GROUP g d COUNT 2 CLAIM 0 NOACK STREAMS @stream @stream > >",
      "['stream', [['1-1', ['a', '1'], 0, 1], ['2-1', ...]], 'stream', [...0, 2]]]"},
     {ROLE_WRITE, "XCONSUME @stream g d 9 CLAIM 0 MAXDELIVERIES 1 DEADLETTER @new",
-     "[[['1800000000000-0', ['b', 'secret'], 1]], [], [], []]"},
+     "[[['1800000000000-0', ['b', 'secret'], 1]], [], []]"},
     {ROLE_WRITE, "XDELAY @stream 9000 MAXLEN 9 * a 4", "'1800000000000-1'"},
     {ROLE_WRITE, "XCANCEL @stream 2-1", "1"},
     {ROLE_WRITE, "XFINISH @stream g CONSUMER c DELETE 1-1 9-9", "1"},

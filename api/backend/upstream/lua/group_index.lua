@@ -4,14 +4,20 @@
 -- time of delivery, and `delayed` by due time. They are only an index. The group's own pending list
 -- is the truth, and they are built again from it whenever they are found to disagree with it, as
 -- after RENAME, an eviction, or another client's XREADGROUP.
+--
+-- A hidden hash, `readers`, serves clients that are sent entries as they come. It has the connection
+-- of an entry under its ID, and a connection's count of entries under its number. Under PASSED it has
+-- the scores in `held` below which all entries have the same consumer, or the same connection too.
 
--- As in src/base/stream_delay.h.
+-- As in src/base/stream_delay.h and stream_finished.h.
+local FINISHED_GROUP = '__structd__:finished'
 local DELAYED_CONSUMER, DELAY_OFFSET_MS = '__structd__:delayed', 1e12
 -- So that the index of a deleted stream goes away.
 local INDEX_TTL_MS = 24 * 60 * 60 * 1000
 -- Entries of one millisecond are this far apart, in the order that they came.
 local TIE_STEP = 1 / 4096
 local PAGE = 1000
+local PASSED = {'consumer', 'connection'}
 
 -- The parts of an item of XPENDING.
 local ID, OWNER, IDLE, DELIVERIES = 1, 2, 3, 4
@@ -41,13 +47,15 @@ local function group_of(key, info, plan)
     local name = prefix and prefix:gsub('spare:$', '') .. 'group:' .. #key .. ':' .. key .. info.name
     return {key = key, name = info.name, info = info, last = info['last-delivered-id'],
             read = info['entries-read'], held = name and name .. ':held',
-            delayed = name and name .. ':delayed'}
+            delayed = name and name .. ':delayed', readers = name and name .. ':readers'}
 end
 
+-- FINISHED_GROUP is not in the list, but is its `marks`.
 local function groups_of(key, plan)
-    local groups = {}
-    for at, listed in ipairs(call('exists', key) == 1 and call('xinfo', 'groups', key) or {}) do
-        groups[at] = group_of(key, table_of(listed), plan)
+    local groups = {key = key}
+    for _, listed in ipairs(call('exists', key) == 1 and call('xinfo', 'groups', key) or {}) do
+        local group = group_of(key, table_of(listed), plan)
+        groups[group.name == FINISHED_GROUP and 'marks' or #groups + 1] = group
     end
     return groups
 end
@@ -55,19 +63,25 @@ end
 function index_keys_of(key, plan)
     local names = {}
     for at, group in ipairs(groups_of(key, plan)) do
-        names[2 * at - 1], names[2 * at] = group.held, group.delayed
+        names[3 * at - 2], names[3 * at - 1], names[3 * at] = group.held, group.delayed, group.readers
     end
     return names
 end
 
+local function remove_index(group)
+    call('unlink', group.held, group.delayed, group.readers)
+end
+
 -- Returns the group or nil, and then all the groups.
 local function find_group(key, name, plan)
+    assert(name ~= FINISHED_GROUP)
     local groups = groups_of(key, plan)
     for _, group in ipairs(groups) do
         if group.name == name then
             return group, groups
         end
     end
+    return nil, groups
 end
 
 local function need_group(key, name, plan)
@@ -99,6 +113,46 @@ local function keep_alive(index)
     local ttl = call('pttl', index)
     if ttl ~= -2 and ttl < INDEX_TTL_MS / 2 then
         call('pexpire', index, INDEX_TTL_MS)
+    end
+end
+
+-- Most groups have no such hash, and are spared the commands that keep it up to date.
+local function has_readers(group)
+    if group.has_readers == nil then
+        group.has_readers = call('exists', group.readers) == 1
+    end
+    return group.has_readers
+end
+
+local function set_reader_field(group, field, value)
+    call('hset', group.readers, field, value)
+    group.has_readers = true
+end
+
+local function connection_of(group, id)
+    return has_readers(group) and call('hget', group.readers, id)
+end
+
+-- `connection` is nil for none.
+local function set_connection(group, id, connection)
+    local old = connection_of(group, id)
+    if old and call('hincrby', group.readers, old, -1) <= 0 then
+        call('hdel', group.readers, old)
+    end
+    if connection then
+        set_reader_field(group, id, connection)
+        call('hincrby', group.readers, connection, 1)
+    elseif old then
+        call('hdel', group.readers, id)
+    end
+end
+
+-- Call it before an entry is given this time in `held`.
+local function forget_passed_after(group, time)
+    for at, score in ipairs(has_readers(group) and call('hmget', group.readers, unpack(PASSED)) or {}) do
+        if score and time < score + 0 then
+            call('hdel', group.readers, PASSED[at])
+        end
     end
 end
 
@@ -137,17 +191,23 @@ local function repair_index(group, now)
                 from = '(' .. pending[ID]
             end
         until #page < PAGE
+        forget_passed_after(group, -1)
+        for _, field in ipairs(has_readers(group) and call('hkeys', group.readers) or {}) do
+            if field:find('-', 1, true) and not find_pending(group, field) then
+                set_connection(group, field, nil)
+            end
+        end
     end
     keep_alive(group.held)
     keep_alive(group.delayed)
 end
 
--- The pending entry that has `passed` others before it in the index, counting from the time
--- `since`; and its time there. Nil if there is none. Corrects the index where it is out of date.
+-- The pending entry that has `passed` others before it in the index, counting from the score
+-- `since`, if any; and its score. Nil if there is none. Corrects the index where it is out of date.
 local function index_seek(group, index, since, passed, now)
     local CLOCK_SLACK_MS = 100 -- Redis 7.0's clock moves while a script runs
     while true do
-        local rank = (since > 0 and call('zcount', index, '-inf', '(' .. digits(since)) or 0) + passed
+        local rank = (since and call('zcount', index, '-inf', '(' .. since) or 0) + passed
         local found = call('zrange', index, rank, rank, 'withscores')
         if not found[1] then
             return nil
@@ -158,7 +218,7 @@ local function index_seek(group, index, since, passed, now)
         elseif delivered_at(pending, now) > time + CLOCK_SLACK_MS then
             call('zadd', index, digits(delivered_at(pending, now)), found[1])
         else
-            return pending, time
+            return pending, found[2]
         end
     end
 end
@@ -172,17 +232,20 @@ local function assign(group, ids, consumer, time, deliveries)
         words[#words + 1] = word
     end
     call(unpack(words))
+    forget_passed_after(group, consumer == DELAYED_CONSUMER and math.huge or time)
     call('zrem', consumer == DELAYED_CONSUMER and group.held or group.delayed, unpack(ids))
     index_add(index_of(group, consumer), time, ids)
 end
 
 local function delay(group, id, due, now, deliveries)
+    set_connection(group, id, nil)
     assign(group, {id}, DELAYED_CONSUMER, math.min(due - DELAY_OFFSET_MS, now), deliveries)
 end
 
 local function acknowledge(group, pending)
     call('xack', group.key, group.name, pending[ID])
     call('zrem', index_of(group, pending[OWNER]), pending[ID])
+    set_connection(group, pending[ID], nil)
 end
 
 -- `read` is false if it is not known.

@@ -1,6 +1,8 @@
--- The job queue's commands. src/commands/stream/{consume,queue,group_edit}.c say what they mean, and
+-- The job queue's commands. src/commands/stream/{consume,finish,queue}.c say what they mean, and
 -- tests/http/queue_twin_test.c checks that both give the same answers.
 
+local HIGHEST_ID = '18446744073709551615-18446744073709551615'
+local EXTRA_SWEEP = 16
 local LONGEST_DELAY_MS = 10 * 365 * 24 * 60 * 60 * 1000
 -- An acknowledgement does not wake a waiter, so one whose window is full has to poll.
 local FULL_WINDOW_RECHECK_MS, CLAIM_RETRY_MS = 200, 50
@@ -24,7 +26,7 @@ local function ids_in(words, first)
         local time, sequence = words[at]:match('^0*(%d+)-0*(%d+)$')
         time, sequence = time or words[at]:match('^0*(%d+)$'), sequence or '0'
         local id = time and time .. '-' .. sequence
-        if not id or id_less('18446744073709551615-18446744073709551615', id) or
+        if not id or id_less(HIGHEST_ID, id) or
             id_less('0-18446744073709551615', '0-' .. sequence) then
             error('ERR Invalid stream ID specified as stream command argument', 0)
         end
@@ -64,18 +66,55 @@ local function is_awaited(groups, id)
     return false
 end
 
--- Deletes the entries too if `groups`, all of the stream's, is given.
-local function finish(group, ids, owner, groups)
+-- Deletes a marked entry, unless a group still needs it. Returns whether the mark has gone.
+local function settle(groups, id)
+    if is_awaited(groups, id) and find_entry(groups.key, id) then
+        return false
+    end
+    call('xdel', groups.key, id)
+    call('xack', groups.key, FINISHED_GROUP, id)
+    return true
+end
+
+local function add_mark(groups, id)
+    if not groups.marks then
+        call('xgroup', 'create', groups.key, FINISHED_GROUP, HIGHEST_ID)
+        groups.marks = {key = groups.key, name = FINISHED_GROUP}
+    end
+    call('xclaim', groups.key, FINISHED_GROUP, FINISHED_GROUP, 0, id, 'force', 'justid', 'retrycount', 0)
+end
+
+local function after_acknowledgement(groups, id, deletes)
+    if groups.marks and find_pending(groups.marks, id) then
+        settle(groups, id)
+    elseif deletes and not is_awaited(groups, id) then
+        call('xdel', groups.key, id)
+    elseif deletes and find_entry(groups.key, id) then
+        add_mark(groups, id)
+    end
+end
+
+local function first_mark(groups, from)
+    local mark = groups.marks and call('xpending', groups.key, FINISHED_GROUP, from, '+', 1)[1]
+    return mark and mark[ID]
+end
+
+-- `groups` are all of the stream's.
+local function finish(group, groups, ids, owner, deletes)
     local finished = 0
     for _, id in ipairs(ids) do
         local pending = find_pending(group, id)
         if pending and (pending[OWNER] == owner or not owner and
                         (pending[OWNER] ~= DELAYED_CONSUMER or pending[DELIVERIES] > 0)) then
             acknowledge(group, pending)
+            after_acknowledgement(groups, id, deletes)
             finished = finished + 1
-            if groups and not is_awaited(groups, id) then
-                call('xdel', group.key, id)
-            end
+        end
+    end
+    for _ = 1, finished > 0 and finished + EXTRA_SWEEP or 0 do
+        local oldest = first_mark(groups, '-')
+        if not oldest or not settle(groups, oldest) then
+            break
         end
     end
     return finished
@@ -87,7 +126,30 @@ function emulated.xfinish(words, plan)
     local deletes = words[at] and words[at]:lower() == 'delete'
     local ids = ids_in(words, deletes and at + 1 or at)
     local group, groups = find_group(words[2], words[3], plan)
-    return group and finish(group, ids, owner, deletes and groups) or 0
+    return group and finish(group, groups, ids, owner, deletes) or 0
+end
+
+function emulated.xdelgroup(words, plan)
+    local key, effort = words[2], words[4] and count_in(words[4]) or math.huge
+    local resume_at = ids_in(words, 5)[1]
+    assert(effort > 0 and not words[6])
+    local group = find_group(key, words[3], plan)
+    if not resume_at and not group then
+        return 0
+    elseif not resume_at then
+        call('xgroup', 'destroy', key, group.name)
+        remove_index(group)
+    end
+    local groups = groups_of(key, plan)
+    local id = first_mark(groups, resume_at or '-')
+    while id and effort > 0 do
+        settle(groups, id)
+        id, effort = id ~= HIGHEST_ID and first_mark(groups, '(' .. id), effort - 1
+    end
+    if not id and groups.marks and not first_mark(groups, '-') then
+        call('xgroup', 'destroy', key, FINISHED_GROUP)
+    end
+    return id or 1
 end
 
 function emulated.xdelay(words, plan)
@@ -118,6 +180,7 @@ function emulated.xcancel(words, plan)
     if call('xdel', key, id) == 0 then
         return 0
     end
+    call('xack', key, FINISHED_GROUP, id)
     for _, group in ipairs(groups_of(key, plan)) do
         local pending = find_pending(group, id)
         if pending and pending[OWNER] == DELAYED_CONSUMER then
@@ -187,19 +250,14 @@ function emulated.xaddgroup(words, plan)
     local key, name, start = words[2], words[3], words[4]
     local info = stream_info(key)
     local read = info and info['entries-added'] or 0
-    if info and find_group(key, name, plan) then
+    if find_group(key, name, plan) then
         return false
     elseif info and start ~= '$' then
         read = read - count_after(key, info, ids_in(words, 4)[1])
     end
     local answer = call('xgroup', 'create', key, name, start, 'mkstream', 'entriesread', digits(read))
-    local group = group_of(key, {name = name}, plan)
-    call('unlink', group.held, group.delayed) -- those of an earlier group of this name
+    remove_index(group_of(key, {name = name}, plan)) -- that of an earlier group of this name
     return answer
-end
-
-function emulated.xdelgroup(words)
-    return call('exists', words[2]) == 1 and call('xgroup', 'destroy', words[2], words[3]) or 0
 end
 
 local function is_all_unread(group, info)
@@ -256,18 +314,16 @@ local function due_of(fields)
 end
 
 local function consume_options(words)
-    local options, at = {holding = {}, acks = {}, acked = 0, effort = math.huge, since = 0}, 6
+    local options, at = {acks = {}, acked = 0, effort = math.huge, window = 0}, 6
     while words[at] do
         local name = words[at]:lower()
-        if name == 'holding' then
-            options.holding = ids_in(words, at + 1)
-            table.sort(options.holding, id_less)
-            break
-        elseif name == 'ack' then
+        if name == 'ack' then
             options.acked, options.acks = count_in(words[at + 1]), ids_in(words, at + 2)
             break
         elseif name == 'pending' then
             options.pending = ids_in({words[at + 1]}, 1)[1]
+        elseif name == 'connection' then -- too long for a Lua number
+            options.connection = count_in(words[at + 1]) > 0 and words[at + 1] or nil
         else
             options[name] = name == 'deadletter' and assert(words[at + 1]) or count_in(words[at + 1])
         end
@@ -289,7 +345,10 @@ end
 
 function Consumption.note_delivery(self, entry, deliveries)
     self.delivered[#self.delivered + 1] = {entry[1], entry[2], deliveries}
-    self.has[entry[1]], self.room = true, self.room - 1
+    self.room = self.room - 1
+    if self.options.connection then
+        set_connection(self.group, entry[1], self.options.connection)
+    end
 end
 
 function Consumption.retry(self, pending)
@@ -303,27 +362,40 @@ function Consumption.retry(self, pending)
                                       {['$id'] = true, ['$group'] = true, ['$deliveries'] = true})
         append(fields, '$id', id, '$group', group.name, '$deliveries', digits(pending[DELIVERIES]))
         call('xadd', options.deadletter, '*', unpack(fields))
-        finish(group, {id}, nil, self.deletes_from)
+        finish(group, self.groups, {id}, nil, options.delete == 1)
     else
+        if pending[OWNER] ~= self.consumer then
+            set_connection(group, id, nil)
+        end
         assign(group, {id}, self.consumer, self.now, pending[DELIVERIES] + 1)
         return Consumption.note_delivery(self, entry, pending[DELIVERIES] + 1)
     end
     self.effort = self.effort - 1
 end
 
+-- Another client's XCLAIM leaves a connection's count too high, but not its consumer's.
 function Consumption.count_held(self)
-    for _, id in ipairs(self.options.holding) do
-        local pending = find_pending(self.group, id)
-        if pending and pending[OWNER] == self.consumer then
-            self.held[#self.held + 1], self.has[id] = id, true
-        end
+    local held, connection = count_pending(self.group, self.consumer), self.options.connection
+    if connection then
+        held = math.min(held, (call('hget', self.group.readers, connection) or 0) + 0)
     end
-    local held = #self.held
-    if self.options.window then
-        held = count_pending(self.group, self.consumer)
-        self.released = self.options.window - held
-    end
+    self.released = self.options.window - held
     self.room = math.max(self.room - held, 0)
+end
+
+function Consumption.is_on_connection(self, pending)
+    return self.options.connection and connection_of(self.group, pending[ID]) == self.options.connection
+end
+
+function Consumption.goes_by_connection(self)
+    return self.options.connection and not self.options.pending
+end
+
+function Consumption.was_sent(self, pending)
+    if Consumption.goes_by_connection(self) then
+        return pending[OWNER] == self.consumer and Consumption.is_on_connection(self, pending)
+    end
+    return pending[OWNER] == self.consumer and (self.options.pending or self.options.window > 0)
 end
 
 function Consumption.reread_own(self)
@@ -332,7 +404,7 @@ function Consumption.reread_own(self)
         local pending = call('xpending', group.key, group.name, '(' .. after, '+', 1, self.consumer)[1]
         if not pending then
             return
-        elseif not self.has[pending[ID]] then
+        elseif not Consumption.is_on_connection(self, pending) then
             Consumption.retry(self, pending)
         end
         after = pending[ID]
@@ -340,32 +412,31 @@ function Consumption.reread_own(self)
 end
 
 function Consumption.claim_idle(self)
-    local options, passed, passed_time, claimed = self.options, 0, nil, {}
+    local group, options, passed, claimed = self.group, self.options, 0, {}
+    local field = PASSED[Consumption.goes_by_connection(self) and 2 or 1]
+    local since = has_readers(group) and call('hget', group.readers, field)
+    local oldest = since and index_seek(group, group.held, nil, 0, self.now)
+    since = oldest and Consumption.was_sent(self, oldest) and since
     self.recheck = math.max(options.claim, CLAIM_RETRY_MS)
     while Consumption.may_go_on(self) do
-        local pending, time = index_seek(self.group, self.group.held, options.since, passed, self.now)
+        local pending, score = index_seek(group, group.held, since, passed, self.now)
         if not pending or claimed[pending[ID]] then
             break
         elseif idle_of(pending) < options.claim then
             self.recheck = options.claim - pending[IDLE]
             break
-        elseif pending[OWNER] == self.consumer and
-            (options.pending or options.window or self.has[pending[ID]]) then
-            passed, passed_time = passed + 1, time
+        elseif Consumption.was_sent(self, pending) then
+            passed = passed + 1
+            set_reader_field(group, field, score)
         else
             claimed[pending[ID]] = true
             Consumption.retry(self, pending)
         end
     end
-    if options.window and passed_time then
-        local is_whole = Consumption.may_go_on(self) and passed_time < self.now
-        local since = passed_time + (is_whole and 1 or 0)
-        self.since = since > options.since and since or 0
-    end
 end
 
 local function time_to_next_due(group, now)
-    local pending = index_seek(group, group.delayed, 0, 0, now)
+    local pending = index_seek(group, group.delayed, nil, 0, now)
     return pending and DELAY_OFFSET_MS - idle_of(pending) or math.huge, pending
 end
 
@@ -385,7 +456,7 @@ end
 
 function Consumption.take_unread(self)
     local group, last, count = self.group, self.group.last, 0
-    while Consumption.may_go_on(self) and last ~= '18446744073709551615-18446744073709551615' do
+    while Consumption.may_go_on(self) and last ~= HIGHEST_ID do
         local wanted, ready = math.min(self.room + count, PAGE), {}
         local page = call('xrange', group.key, '(' .. last, '+', 'count', wanted)
         for _, entry in ipairs(page) do
@@ -415,8 +486,7 @@ function Consumption.take_unread(self)
 end
 
 function Consumption.has_news(self)
-    return #self.delivered + #self.lost + self.skipped + self.since > 0 or self.released ~= 0 or
-           self.effort == 0 or #self.held ~= #self.options.holding or
+    return #self.delivered + #self.lost + self.skipped > 0 or self.released ~= 0 or self.effort == 0 or
            (self.options.pending and self.room > 0)
 end
 
@@ -436,15 +506,16 @@ end
 
 function emulated.xconsume(words, plan)
     local self = {consumer = consumer_in(words[4]), room = count_in(words[5]), now = now_ms(),
-                  options = consume_options(words), delivered = {}, lost = {}, held = {}, has = {},
-                  released = 0, since = 0}
+                  options = consume_options(words), delivered = {}, lost = {}, released = 0}
     local options, group, groups = self.options, need_group(words[2], words[3], plan)
-    self.group, self.effort, self.deletes_from = group, options.effort, options.delete == 1 and groups
+    self.group, self.groups, self.effort = group, groups, options.effort
     call('xgroup', 'createconsumer', group.key, group.name, self.consumer)
     repair_index(group, self.now)
-    local acked = options.acked + finish(group, options.acks, self.consumer, self.deletes_from)
+    local acked = options.acked + finish(group, groups, options.acks, self.consumer, options.delete == 1)
     self.skipped = take_skipped(group)
-    Consumption.count_held(self)
+    if options.window > 0 then
+        Consumption.count_held(self)
+    end
     if options.pending then
         Consumption.reread_own(self)
     end
@@ -455,17 +526,19 @@ function emulated.xconsume(words, plan)
         Consumption.take_due(self)
         Consumption.take_unread(self)
     end
+    if group.has_readers then
+        keep_alive(group.readers)
+    end
 
     local numbers = {}
     for _, number in ipairs({{'acked', acked}, {'skipped', self.skipped},
-                             {'released', self.released}, {'since', self.since},
+                             {'released', self.released},
                              {'unfinished', self.effort == 0 and 1 or 0}}) do
         if number[2] ~= 0 then
             append(numbers, number[1], number[2])
         end
     end
     local waits = options.block and not Consumption.has_news(self)
-    return {self.delivered, self.lost, self.held, numbers},
-           waits and Consumption.wait(self, acked) or nil
+    return {self.delivered, self.lost, numbers}, waits and Consumption.wait(self, acked) or nil
 end
 

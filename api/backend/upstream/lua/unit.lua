@@ -255,7 +255,7 @@ end
 local function is_empty(step)
     local answer = step.answer
     if step.words[1] == 'xconsume' and not is_error(answer) then
-        return #answer[1] + #answer[2] + #answer[4] == 0
+        return #answer[1] + #answer[2] + #answer[3] == 0
     end
     return step.wait or not answer or (type(answer) == 'table' and next(answer) == nil)
 end
