@@ -3,7 +3,6 @@ import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -11,17 +10,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { chromium } from 'playwright-core';
 
+import { reservePort } from './peers.js';
 import { startServer } from './server.js';
 
 const TOKEN = 'the secret of the chat';
-
-async function freePort() {
-  const listener = createServer().listen(0, '127.0.0.1');
-  await once(listener, 'listening');
-  const { port } = listener.address();
-  await new Promise((resolve) => listener.close(resolve));
-  return port;
-}
 
 // Lets the server run for only a moment at a time, so that it is still loading when asked.
 function throttle(pid) {
@@ -38,7 +30,7 @@ function throttle(pid) {
 }
 
 test('no message is lost or doubled', { timeout: 180_000 }, async (t) => {
-  const [port, pagePort] = [await freePort(), await freePort()];
+  const [port, pagePort] = [await reservePort(), await reservePort()];
   const [url, origin] = [`http://127.0.0.1:${port}`, `http://127.0.0.1:${pagePort}`];
   const data = mkdtempSync(join(tmpdir(), 'structd-chat-'));
   const start = () =>

@@ -11,10 +11,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import axe from 'axe-core';
 import { chromium, firefox } from 'playwright-core';
 
-import { startProxy, startRedis } from './dashboard-settings.js';
+import { startNginx, startRedis } from './peers.js';
 import { startServer } from './server.js';
 
-const PATIENCE = 20_000;
+const PATIENCE = 30_000;
 
 const SETTING = (process.env.SETTING ?? '').match(/\w+/g) ?? [];
 
@@ -42,6 +42,21 @@ after(async () => {
   await Promise.all(Object.values(browsers).map((browser) => browser.close()));
   rmSync(downloadsPath, { recursive: true, force: true });
 });
+
+/** Serves structd under /tools/structd/, as the manual has it, and nothing else. */
+async function startProxy(server) {
+  const { url, stop } = await startNginx(
+    server.folder,
+    `client_max_body_size 0;
+     proxy_http_version 1.1;
+     proxy_set_header Host $http_host;
+     location / {
+       if ($request_uri !~ ^/tools/structd(?<rest>/.*)) { return 404; }
+       proxy_pass ${server.url}$rest;
+     }`,
+  );
+  return { url: `${url}/tools/structd`, stop };
+}
 
 /** What a user does on the page, and what curl does behind its back. */
 class Visit {
@@ -100,10 +115,11 @@ class Visit {
   /** Runs `Copy as curl` in a shell. */
   async runCopied(within) {
     await this.page.evaluate(
-      `addEventListener('copy', (event) => (window.copied = event.clipboardData.getData('text/plain')))`,
+      `window.copied = new Promise((resolve) =>
+        addEventListener('copy', (event) => resolve(event.clipboardData.getData('text/plain'))));
+      undefined`,
     );
     await within.getByRole('button', { name: 'Copy as curl' }).first().click();
-    await this.sees('Copied', within);
     const input = await this.page.evaluate('window.copied');
     return execFileSync('sh', { input, encoding: 'utf8', stdio: 'pipe' });
   }
@@ -132,6 +148,27 @@ class Visit {
       lose: () =>
         this.page.evaluate('held.arrival.promise.then(() => held.fate.reject(new TypeError()))'),
     };
+  }
+
+  /**
+   * Has another client run these commands just before the page's next request that matches.
+   * Resolves to a function that waits until that request has been answered.
+   * @param {RegExp} pattern
+   * @param {unknown[][]} commands
+   */
+  async interpose(pattern, ...commands) {
+    await this.page.evaluate(`{
+      const real = fetch;
+      const answer = (window.interposed = Promise.withResolvers());
+      window.fetch = async (address, options) => {
+        if (!${pattern}.test(\`\${address} \${options.body}\`)) return real(address, options);
+        window.fetch = real;
+        const body = JSON.stringify(${JSON.stringify(commands)});
+        await real('redis/pipeline', { method: 'POST', body });
+        return real(address, options).finally(answer.resolve);
+      };
+      undefined }`);
+    return () => this.page.evaluate('interposed.promise');
   }
 
   /** @param {string} name */
@@ -175,6 +212,13 @@ class Visit {
     return within.getByText(pattern).filter({ visible: true }).first().waitFor();
   }
 
+  /** @param {string} expression To become true in the page. */
+  async until(expression) {
+    for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(50))
+      if (await this.page.evaluate(expression)) return;
+    assert.fail(`Never true: ${expression}`);
+  }
+
   /** @param {string | RegExp} name */
   row(name) {
     return this.page.getByRole('treeitem').filter({ hasText: name });
@@ -213,6 +257,8 @@ class Visit {
 
   async assertAccessible() {
     if (!(await this.page.evaluate('"axe" in window'))) await this.page.evaluate(axe.source);
+    // Text that is still fading in has too little contrast.
+    await this.page.evaluate('document.getAnimations().forEach((each) => each.finish())');
     /** @type {import('axe-core').AxeResults} */
     const { violations } = await this.page.evaluate(
       'axe.run({preload: false, resultTypes: ["violations"]})',

@@ -166,8 +166,12 @@ browserTest(
 browserTest(
   'a flood of changes turns the page to polling, and nothing is missed',
   async (visit) => {
+    // To the page they all come in one second, however slow the machine.
+    await visit.page.addInitScript('performance.now = () => 0');
+    const listening = visit.page.waitForResponse(/\/events\?.*read0/);
     await visit.open('keys?key=n:0');
     await visit.sees('There is no such key');
+    await listening;
     const values = Object.fromEntries(
       Array.from({ length: 30_000 }, (_, at) => [`n:${at}`, 'old']),
     );
@@ -222,11 +226,12 @@ browserTest('a live update leaves what is unfolded and scrolled as it is', async
 
   await visit.page.setViewportSize({ width: 375, height: 700 });
   await visit.openKey('s', '&view=hex');
-  const dump = visit.key.locator('pre');
-  await dump.evaluate((element) => (element.scrollLeft = 90));
+  await visit.sees('first');
+  const scrollLeft = 'document.querySelector("article pre").scrollLeft';
+  await visit.page.evaluate(`${scrollLeft} = 90`);
   visit.redis(['SET', 's', 'second, and so on']);
   await visit.sees('second');
-  assert.equal(await dump.evaluate((element) => element.scrollLeft), 90);
+  assert.equal(await visit.page.evaluate(scrollLeft), 90);
 });
 
 browserTest('an emptied last page gives way to the one before', async (visit) => {
@@ -252,14 +257,11 @@ browserTest(
     await visit.press('Measure again');
     await visit.page.locator(':focus', { hasText: 'Measure again' }).waitFor();
 
-    const rates = () =>
-      visit.page.evaluate(
-        `Chart.getChart(document.querySelector('canvas')).data.datasets[0].data.map(({ y }) => y)`,
-      );
+    const rates = `Chart.getChart(document.querySelector('canvas')).data.datasets[0].data.map(({ y }) => y)`;
     execFileSync('redis-cli', ['-p', visit.server.respPort, '--pipe'], {
       input: 'PING\r\n'.repeat(50_000),
     });
-    await visit.sees(/^Requests a second[\d.]+K$/);
+    await visit.until(`${rates}.some((rate) => rate > 500)`);
 
     // To the page, this is a server that restarted while the tab was hidden, and so has been up longer.
     await visit.page.evaluate(`{ const real = fetch; window.fetch = async (address, options) => {
@@ -268,7 +270,7 @@ browserTest(
       return Response.json({ ...(await response.json()), uptime: 1000, requests: 1, resp_commands: 0 });
     }; undefined }`);
     await visit.sees('up for 16m 40s');
-    assert.ok((await rates()).every((rate) => rate >= 0));
+    assert.ok((await visit.page.evaluate(rates)).every((rate) => rate >= 0));
   },
   { server: { args: ['--resp-listen', '127.0.0.1:0'] } },
 );

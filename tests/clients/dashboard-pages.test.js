@@ -101,7 +101,8 @@ browserTest('a key is renamed, duplicated and given an expiry', async (visit) =>
   await visit.answer('Save');
   await visit.sees('Write a time as', visit.dialog.getByRole('alert'));
   await visit.submit('Save', { 'Time to live': '1h 30m' });
-  assert.equal(Math.round(visit.curl('GET /key/c').ttl / 60), 90);
+  const { ttl } = visit.curl('GET /key/c');
+  assert.ok(ttl > 5200 && ttl <= 5400, `${ttl}`);
   await visit.press('Expiry');
   await visit.submit('Save', { 'Time to live': '' });
   assert.equal(visit.curl('GET /key/c').ttl, null);

@@ -14,6 +14,7 @@ browserTest(
     await visit.row('session').waitFor();
 
     await page.getByLabel('Search keys').fill('board');
+    await visit.sees(/^1 key$/);
     await visit.row('leaderboard').click();
     await visit.sees('3,350');
     visit.curl('PUT /zset/sample:leaderboard/Zed', { score: 9999 });

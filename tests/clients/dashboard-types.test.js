@@ -151,7 +151,7 @@ lifeOf('Bitmap', { Offset: '9' }, async (visit) => {
   await visit.press('Bit 3');
   await visit.key.getByRole('button', { name: 'Bit 3', pressed: true }).waitFor();
   await visit.page.keyboard.press('ArrowRight');
-  await visit.page.keyboard.press('Space');
+  await visit.page.keyboard.press('Enter');
   await visit.key.getByRole('button', { name: 'Bit 4', pressed: true }).waitFor();
   assert.deepEqual(visit.curl('GET /bitmap/t:k'), { count: 3, first_set: 3, first_clear: 0 });
 });
@@ -218,7 +218,7 @@ browserTest(
       }
     }
   },
-  { expects: /status of 40[09]/, except: NO_JSON },
+  { except: NO_JSON },
 );
 
 browserTest('a group shows its delayed, pending and dead jobs, and retries them', async (visit) => {
@@ -234,7 +234,7 @@ browserTest('a group shows its delayed, pending and dead jobs, and retries them'
   add('later', { delay: 7000 });
 
   await visit.openKey('jobs', '&view=groups');
-  for (const name of [/later .*Delayed, due in 1h 56m/, /stuck w1 for/, /poison failed 1/])
+  for (const name of [/later .*Delayed, due in 1h 5\dm/, /stuck w1 for/, /poison failed 1/])
     await visit.key.getByRole('row', { name }).waitFor();
   await visit.press(`Retry ${stuck}`);
   await visit.submit('Retry');

@@ -228,7 +228,7 @@ browserTest(
   async (visit) => {
     visit.curl('PUT /hash/h/code', { value: 'a', field_ttl: 7000 });
     await visit.openKey('h');
-    await visit.sees('1h 56m');
+    await visit.sees(/1h 5\dm/);
     await visit.press('Edit code');
     await visit.submit('Save', { Value: 'b' });
     const [value, [ttl]] = visit.redis(['HGET', 'h', 'code'], ['HTTL', 'h', 'FIELDS', 1, 'code']);

@@ -1,18 +1,14 @@
 // Server-sent events as real clients get them: the eventsource package and curl, and through nginx.
 import assert from 'node:assert/strict';
-import { execFile, spawn } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { on, once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
 import { get } from 'node:http';
-import { join } from 'node:path';
 import { after, before, test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { EventSource } from 'eventsource';
+import { startNginx } from './peers.js';
 import { startServer } from './server.js';
 
-const NGINX = '/usr/sbin/nginx';
 const AWKWARD = [
   'two\nlines\r\nand\ra return',
   '\n\nevent: forged\ndata: x\n\n',
@@ -105,35 +101,13 @@ test('EventSource resumes a stream without skipping or repeating', async (t) => 
   for (let n = 0; n < 7; n++) assert.equal((await next()).fields.n, `${n}`);
 });
 
-/**
- * Resolves to the path of the socket of an nginx that has been told nothing but where to go.
- * @param {import('node:test').TestContext} t
- */
-async function startNginx(t) {
-  const file = (/** @type {string} */ name) => join(server.folder, `nginx.${name}`);
-  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi']
-    .map((name) => `${name}_temp_path ${file(name)};`)
-    .join(' ');
-  await writeFile(
-    file('conf'),
-    `daemon off; master_process off; pid ${file('pid')}; events {}
-     http { access_log off; ${temporary}
-       server { listen unix:${file('socket')}; location / { proxy_pass ${server.url}; } } }`,
-  );
-  const nginx = spawn(NGINX, ['-e', 'stderr', '-c', file('conf')], { stdio: 'inherit' });
-  t.after(() => nginx.kill() && once(nginx, 'close'));
-  while (!existsSync(file('pid'))) {
-    assert.equal(nginx.exitCode, null);
-    await sleep(10);
-  }
-  return file('socket');
-}
-
 test(
   'events and heartbeats pass through nginx with its default settings',
   { timeout: 60_000 },
   async (t) => {
-    const request = get({ socketPath: await startNginx(t), path: '/channel/proxied' });
+    const nginx = await startNginx(server.folder, `location / { proxy_pass ${server.url}; }`);
+    t.after(nginx.stop);
+    const request = get(`${nginx.url}/channel/proxied`, { agent: false });
     const [response] = await once(request, 'response');
     const chunks = response.setEncoding('utf8')[Symbol.asyncIterator]();
     async function nextBlock() {

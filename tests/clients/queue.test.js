@@ -1,6 +1,7 @@
 // The two workers of docs/queues.md, run as they are printed.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -11,6 +12,9 @@ const page = await readFile(
   new URL("../../docs/queues.md", import.meta.url),
   "utf8",
 );
+
+// A worker never ends by itself. This ends it and its children, also when the test is killed.
+const UNTIL_INPUT_ENDS = '"$@" & read -r _; kill -KILL 0';
 
 // Each job notes its name, and "flaky" fails the first time.
 const WORKERS = {
@@ -50,14 +54,15 @@ for (const [language, { command, jobFile, job }] of Object.entries(WORKERS)) {
           (await fetch(`${url}/stream/jobs`, { method: "POST", body })).ok,
         );
       }
-      const worker = spawn(command[0], [command[1]], {
+      const worker = spawn("sh", ["-c", UNTIL_INPUT_ENDS, "sh", ...command], {
         cwd: folder,
         detached: true,
-        stdio: "ignore",
+        stdio: ["pipe", "ignore", "ignore"],
       });
-      t.after(() => {
-        process.kill(-worker.pid);
-        return stop();
+      t.after(async () => {
+        worker.stdin.end();
+        await once(worker, "exit");
+        await stop();
       });
 
       while ((await (await fetch(`${url}/stream/jobs`)).json()).size)

@@ -131,10 +131,9 @@ const LIMITERS = {
 
 for (const [name, limiter] of Object.entries(LIMITERS)) {
   test(`the ${name} admits exactly its limit from racing clients`, async () => {
-    const limit = () => new Ratelimit({ redis: connect(), limiter });
+    // With a timeout, the limiter would also say yes when the server is slow to answer.
+    const limit = () => new Ratelimit({ redis: connect(), limiter, timeout: 0 });
     const verdicts = await Promise.all(Array.from({ length: 64 }, () => limit().limit(name)));
-    // The limiter also says yes when the server does not answer in time, and gives that reason.
-    assert.deepEqual(verdicts.filter(({ reason }) => reason === 'timeout'), []);
     assert.equal(verdicts.filter(({ success }) => success).length, 10);
     assert.equal((await limit().getRemaining(name)).remaining, 0);
     await limit().resetUsedTokens(name);

@@ -1,5 +1,5 @@
 // One key: what every type has, above the view that suits this one.
-import { describeKeys, needsBatch, url } from '../lib/api.js';
+import { describeKeys, isOutdated, isWrongType, needsBatch, url } from '../lib/api.js';
 import { h, render, renderOnChange } from '../lib/dom.js';
 import { formatBytes, plural } from '../lib/format.js';
 import {
@@ -33,6 +33,7 @@ import { openDeleteKey, openMove, openTtl } from './actions.js';
 /** @typedef {import('../lib/api.js').KeyInfo} KeyInfo */
 
 const LONGEST_TITLE = 500;
+const MOST_ATTEMPTS = 4;
 
 /** @param {KeyInfo} info */
 function heading(info) {
@@ -114,6 +115,7 @@ export function keyDetail(key, wantedView, signal) {
   /** @param {KeyInfo} info */
   async function openView(info) {
     const viewSignal = nextView();
+    open = undefined;
     const viewsFor = TYPES[info.type];
     if (!viewsFor) throw new Error(`The dashboard cannot show a key of type ${info.type}.`);
     const { views, best } = await viewsFor(info, viewSignal);
@@ -127,7 +129,7 @@ export function keyDetail(key, wantedView, signal) {
     open = { type: info.type, view };
   }
 
-  async function update() {
+  async function show() {
     const [info] = await describeKeys([key], signal);
     drawHeader(
       info && { ...info, ttl: null, deadline: Math.round((info.deadline ?? 0) / 1000) },
@@ -141,6 +143,18 @@ export function keyDetail(key, wantedView, signal) {
     else await openView(info);
     const paths = [url`/key/${key}`, open?.view.read?.() ?? []].flat();
     if (!signal.aborted) followReads(paths.filter((path) => key && !needsBatch({ path })));
+  }
+
+  // A view takes several reads, and what one has found may be gone by the next.
+  async function update() {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await show();
+      } catch (error) {
+        if (!isOutdated(error) || attempt === MOST_ATTEMPTS) throw error;
+        if (isWrongType(error)) open = undefined;
+      }
+    }
   }
 
   // Some views have no one read that would tell of every change.

@@ -52,6 +52,8 @@ export class KeyList {
   #rows = [];
   /** @type {Map<string, boolean>} The folders that the user has opened or closed. */
   #choices = new Map();
+  /** @type {Map<string, number>} How many children they list, where the user has asked for more. */
+  #rooms = new Map();
   /** @type {Map<string, import('../lib/api.js').KeyInfo | null>} */
   #details = new Map();
   /** @type {Set<string>} The keys whose details are current. */
@@ -83,6 +85,10 @@ export class KeyList {
     const isUsed = this.#cursor > 0 || document.activeElement === this.element;
     const cursorId = isUsed && this.#rows[this.#cursor] && idOf(this.#rows[this.#cursor]);
     this.#root = root;
+    for (const [prefix, room] of this.#rooms) {
+      const folder = root.find(prefix);
+      if (folder && folder.room < room) folder.showMore(room);
+    }
     this.#rows = root.rows((folder, parent) => this.#isOpen(folder, parent), this.#selected);
     const moved = this.#rows.findIndex((row) => idOf(row) === cursorId);
     this.#cursor = moved < 0 ? Math.max(Math.min(this.#cursor, this.#rows.length - 1), 0) : moved;
@@ -209,18 +215,23 @@ export class KeyList {
       ),
       'aria-expanded': node instanceof Folder && String(this.#isOpen(node, parent)),
       style: { top: `${at * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px`, '--depth': depth },
-      onclick: () => this.#activate(at),
+      // The rows may have moved while this one was pressed.
+      onclick: () => this.#activate(this.#rows.findIndex((each) => idOf(each) === idOf(row))),
     };
     return h('div', attributes, ...this.#contentOf(row));
   }
 
   /** @param {number} at */
   #activate(at) {
+    if (!this.#rows[at]) return;
     const { node, parent } = this.#rows[at];
     this.#cursor = at;
     if (node instanceof Folder) this.#choices.set(node.prefix, !this.#isOpen(node, parent));
     else if (node) go(linkToKey(node.key));
-    else if (parent.canShowMore) parent.showMore();
+    else if (parent.canShowMore) {
+      parent.showMore();
+      this.#rooms.set(parent.prefix, parent.room);
+    }
     // The row that stood for more has moved on, and the cursor stays with the first of the new.
     if (!node) this.#rows = [];
     this.show();

@@ -52,11 +52,12 @@ function filterControls(list) {
     h('option', { value: '' }, 'All types'),
     ...options,
   );
+  let timer = 0;
   const apply = () => {
+    clearTimeout(timer);
     const filter = { search: search.value || undefined, type: type.value || undefined };
     if (search.isConnected) amend(linkTo('keys', { ...here().parameters, ...filter }));
   };
-  let timer = 0;
   search.addEventListener('input', () => {
     clearTimeout(timer);
     timer = setTimeout(apply, TYPING_PAUSE);

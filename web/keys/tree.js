@@ -82,9 +82,19 @@ export class Folder {
     return this.shown.length < MOST_SHOWN;
   }
 
-  showMore() {
-    this.room = Math.min(this.room * 4, MOST_SHOWN);
+  showMore(room = Math.min(this.room * 4, MOST_SHOWN)) {
+    this.room = room;
     this.#reorder();
+  }
+
+  /**
+   * @param {string} prefix
+   * @returns {Folder | undefined}
+   */
+  find(prefix) {
+    if (prefix === this.prefix) return this;
+    const child = this.children.get(this.#segmentOf(prefix));
+    return child instanceof Folder ? child.find(prefix) : undefined;
   }
 
   /**

@@ -1,5 +1,5 @@
 // The page's only way to the server, which is the public API.
-import { fromBase64, fromWire, percentEncode, toBytes } from './bytes.js';
+import { fromWire, percentEncode, toBytes } from './bytes.js';
 import { childrenOf, stringify, textAt } from './json.js';
 
 /**
@@ -25,6 +25,24 @@ export class ApiError extends Error {
     this.status = status;
     this.code = code;
   }
+}
+
+/**
+ * Whether a read failed because its key has been replaced by one of another type.
+ * @param {unknown} error
+ */
+export function isWrongType(error) {
+  return (
+    error instanceof ApiError && (error.code === 'wrong_type' || /^WRONGTYPE/.test(error.message))
+  );
+}
+
+/**
+ * Whether a read failed because what it named is no longer there.
+ * @param {unknown} error
+ */
+export function isOutdated(error) {
+  return isWrongType(error) || (error instanceof ApiError && error.code === 'not_found');
 }
 
 export const getToken = () => sessionStorage.getItem(TOKEN);
@@ -120,13 +138,8 @@ export async function request(call, signal) {
   }
 }
 
-/**
- * The response, which must be a success.
- * @param {Call} call
- * @param {AbortSignal} [signal]
- */
-export async function succeed(call, signal) {
-  const response = await request(call, signal);
+/** @param {Response} response */
+async function successOf(response) {
   if (response.ok) return response;
   const { detail, error, code } = await response.json().catch(() => ({}));
   throw new ApiError(
@@ -134,6 +147,15 @@ export async function succeed(call, signal) {
     detail ?? error ?? `The server answered ${response.status}.`,
     code,
   );
+}
+
+/**
+ * The response, which must be a success.
+ * @param {Call} call
+ * @param {AbortSignal} [signal]
+ */
+export async function succeed(call, signal) {
+  return successOf(await request(call, signal));
 }
 
 /**
@@ -151,6 +173,25 @@ export async function send(call, signal) {
  */
 export async function sendText(call, signal) {
   return (await (await succeed(call, signal)).text()).trim();
+}
+
+/**
+ * Reads from a key, which another client may have just removed or replaced. That is no fault, so it
+ * goes in a batch, where the browser does not log the refusal as an error.
+ * @param {Call} call
+ * @param {AbortSignal} [signal]
+ */
+export async function readText(call, signal) {
+  return (await successOf(await requestInBatch(call, signal))).text();
+}
+
+/**
+ * The same, parsed.
+ * @param {Call} call
+ * @param {AbortSignal} [signal]
+ */
+export async function readJson(call, signal) {
+  return JSON.parse(await readText(call, signal));
 }
 
 /**
@@ -253,15 +294,6 @@ export function command(...words) {
 }
 
 /**
- * The result of a command, whose strings are in base64.
- * @param {Call} call
- * @param {AbortSignal} signal
- */
-async function sendBinary(call, signal) {
-  return (await send({ ...call, headers: { 'Upstash-Encoding': 'base64' } }, signal)).result;
-}
-
-/**
  * Part of a string, which may be far too long to read whole.
  * @param {string} key
  * @param {number} start
@@ -269,5 +301,7 @@ async function sendBinary(call, signal) {
  * @param {AbortSignal} signal
  */
 export async function readRange(key, start, length, signal) {
-  return fromBase64(await sendBinary(command('GETRANGE', key, start, start + length - 1), signal));
+  return fromWire(
+    (await readJson(command('GETRANGE', key, start, start + length - 1), signal)).result,
+  );
 }

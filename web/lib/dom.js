@@ -78,12 +78,33 @@ export function noteFocus(container) {
   };
 }
 
+/** @type {Element | null} The control that the pointer is down on. */
+let pressed = null;
+/** @type {Map<Element, Child[]>} What to render once it is released. */
+const postponed = new Map();
+
+function release() {
+  pressed = null;
+  // After the click, which follows the release.
+  setTimeout(() => [...postponed].forEach(([container, all]) => render(container, ...all)));
+}
+
+addEventListener('pointerdown', ({ button, target }) => {
+  if (button === 0 && target instanceof Element)
+    pressed = target.closest('button, a, summary, [role=treeitem]');
+});
+for (const name of ['pointerup', 'pointercancel', 'contextmenu', 'blur'])
+  addEventListener(name, release);
+
 /**
  * Replaces what a container holds, but not its focus or how far its tables and code are scrolled.
+ * It waits while a control in it is pressed, since replacing that would swallow the click.
  * @param {Element} container
  * @param {Child[]} children
  */
 export function render(container, ...children) {
+  if (container.contains(pressed)) return void postponed.set(container, children);
+  postponed.delete(container);
   const restoreFocus = noteFocus(container);
   const scrollers = () => findAll(container, '.table, .code');
   const offsets = scrollers().map(({ scrollLeft, scrollTop }) => [scrollLeft, scrollTop]);

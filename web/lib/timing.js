@@ -1,17 +1,10 @@
-let isPointerDown = false;
-addEventListener('pointerdown', (event) => (isPointerDown = event.button === 0), true);
-for (const name of ['pointerup', 'pointercancel', 'blur']) {
-  addEventListener(name, () => (isPointerDown = false));
-}
-
 /** @param {number} milliseconds */
 export function sleep(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
 /**
- * Runs `work` at once, then at most once a pause and never twice at a time. It waits while the
- * pointer is down, because a redraw between press and release would swallow the click.
+ * Runs `work` at once, then at most once a pause and never twice at a time.
  * @param {number} pause In milliseconds.
  * @param {() => unknown} work
  */
@@ -24,10 +17,8 @@ export function throttled(pause, work) {
     isRunning = true;
     try {
       while (isWanted) {
-        if (!isPointerDown) {
-          isWanted = false;
-          await work();
-        }
+        isWanted = false;
+        await work();
         await sleep(pause);
       }
     } finally {

@@ -1,4 +1,4 @@
-import { readRange, send, url } from '../lib/api.js';
+import { readJson, readRange, url } from '../lib/api.js';
 import { toBytes } from '../lib/bytes.js';
 import { h, renderOnChange } from '../lib/dom.js';
 import { formatNumber, formatRounded } from '../lib/format.js';
@@ -86,7 +86,7 @@ export function bitmapView({ key, signal, refresh }) {
       const start = frame.fit(size);
       const [part, summary] = await Promise.all([
         readRange(key, start, BYTES_SHOWN, signal),
-        send(call, signal),
+        readJson(call, signal),
       ]);
       redraw([part, start, summary, size], () => [
         facts(

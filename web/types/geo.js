@@ -1,4 +1,4 @@
-import { query, readAll, send, url } from '../lib/api.js';
+import { query, readAll, readJson, url } from '../lib/api.js';
 import { fromWire } from '../lib/bytes.js';
 import { h, renderOnChange } from '../lib/dom.js';
 import { formatDistance, formatNumber, plural } from '../lib/format.js';
@@ -53,7 +53,7 @@ function row(key, { member, lon, lat, distance }) {
  */
 async function readPlaces(key, signal) {
   /** @type {{members: {member: import('../lib/bytes.js').WireBytes}[]}} */
-  const { members } = await send({ path: url`/zset/${key}?limit=${MOST_PLOTTED}` }, signal);
+  const { members } = await readJson({ path: url`/zset/${key}?limit=${MOST_PLOTTED}` }, signal);
   const found = await readAll(
     members.map(({ member }) => url`/geo/${key}/${fromWire(member)}`),
     signal,
@@ -109,7 +109,7 @@ export function geoView({ key, signal, refresh }) {
       };
       const [all, result] = await Promise.all([
         readPlaces(key, signal),
-        form.answer(() => call && send(call, signal)),
+        form.answer(() => call && readJson(call, signal)),
       ]);
       const area = result && asked;
       /** @type {Place[]} */

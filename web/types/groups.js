@@ -1,5 +1,5 @@
 // A stream's consumer groups. Nothing here reads as a consumer, so looking delivers nothing.
-import { send, url } from '../lib/api.js';
+import { readJson, url } from '../lib/api.js';
 import { fromWire } from '../lib/bytes.js';
 import { h, renderOnChange } from '../lib/dom.js';
 import { formatNumber } from '../lib/format.js';
@@ -83,7 +83,7 @@ export function groupsView(context) {
     ),
     async update() {
       /** @type {Parameters<typeof groupRow>[0][]} */
-      const groups = (await send(call, signal)).groups;
+      const groups = (await readJson(call, signal)).groups;
       for (const each of groups) each.group = fromWire(each.group);
       if (!groups.some(({ group }) => group === chosen)) chosen = groups[0]?.group ?? '';
       redraw([groups, chosen], () =>

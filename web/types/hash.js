@@ -1,4 +1,4 @@
-import { batchOf, command, query, send, url } from '../lib/api.js';
+import { batchOf, command, query, readJson, send, url } from '../lib/api.js';
 import { decodeFields, toBase64 } from '../lib/bytes.js';
 import { compareNames } from '../lib/format.js';
 import { seenAt, seenTogether } from '../lib/seen.js';
@@ -88,7 +88,7 @@ export function hashView(context) {
       return { path: url`/hash/${key}` + query({ encoding, ...which }) };
     },
     async read(call, signal) {
-      const { fields, next } = await send(call, signal);
+      const { fields, next } = await readJson(call, signal);
       const pairs = decodeFields(fields).sort(([a], [b]) => compareNames(a, b));
       const names = pairs.map(([field]) => field);
       return { pairs, next, deadlines: await readDeadlines(key, names, signal) };

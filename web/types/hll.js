@@ -1,4 +1,4 @@
-import { send, url } from '../lib/api.js';
+import { readJson, url } from '../lib/api.js';
 import { h, renderOnChange } from '../lib/dom.js';
 import { formatNumber } from '../lib/format.js';
 import { addButton } from '../keys/create.js';
@@ -19,7 +19,7 @@ export function hllView({ key, signal }) {
     element,
     read: () => call.path,
     async update() {
-      const { count } = await send(call, signal);
+      const { count } = await readJson(call, signal);
       const margin = Math.round(2 * STANDARD_ERROR * count);
       redraw(count, () => [
         toolbar(addButton('hll', key, 'Add members')),

@@ -1,6 +1,6 @@
 // Which views each type has. Bitmaps and HyperLogLogs are strings, and a geo index is a sorted set,
 // so for those the first view is a guess from the content.
-import { readRange, send, url } from '../lib/api.js';
+import { readJson, readRange, url } from '../lib/api.js';
 import { isText, toBytes } from '../lib/bytes.js';
 import { bitmapView, shareOfOnes } from './bitmap.js';
 import { geoView } from './geo.js';
@@ -81,7 +81,7 @@ function isMicrosecondTime(score) {
  */
 async function zsetViews({ key }, signal) {
   /** @type {{members: {score: number}[]}} */
-  const { members } = await send({ path: url`/zset/${key}?limit=20` }, signal);
+  const { members } = await readJson({ path: url`/zset/${key}?limit=20` }, signal);
   const scores = members.map(({ score }) => score);
   if (!scores.some(isPosition)) return { views: viewsOf({ Ranking: zsetView }) };
   const isMap = scores.every(isPosition) && !scores.every(isMicrosecondTime);

@@ -1,4 +1,4 @@
-import { sendText, url } from '../lib/api.js';
+import { readText, url } from '../lib/api.js';
 import { h, render, renderOnChange } from '../lib/dom.js';
 import { formatBytes, plural, shorten } from '../lib/format.js';
 import { childrenOf, isContainer, pretty, textAt } from '../lib/json.js';
@@ -39,7 +39,7 @@ function documentView({ key, signal }, draw) {
         ]);
         return;
       }
-      const value = await sendText(call, signal);
+      const value = await readText(call, signal);
       redraw([value], () => [
         toolbar(
           button('Edit', () => openReplace(key, value, []), 'writes', 'edit'),
@@ -149,7 +149,7 @@ export function jsonQueryView({ key, signal, refresh }) {
           empty('$ is the whole document, and $..name is every member called name.'),
         ]);
       const call = { method: 'POST', path: url`/json/${key}/query`, body: form.values };
-      const values = textAt((await form.answer(() => sendText(call, signal))) ?? null, 'values');
+      const values = textAt((await form.answer(() => readText(call, signal))) ?? null, 'values');
       if (!values) return redraw('refused', () => []);
       redraw([call, values], () => [
         values === '[]' ? empty('Nothing matches.') : jsonBlock(pretty(values)),

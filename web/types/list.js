@@ -1,4 +1,4 @@
-import { send, url } from '../lib/api.js';
+import { readJson, url } from '../lib/api.js';
 import { fromWire } from '../lib/bytes.js';
 import { formatNumber } from '../lib/format.js';
 import { isDistinct, isInPlace, readSeen } from '../lib/seen.js';
@@ -33,7 +33,7 @@ function seenElement(key, page, index) {
     conditions: [condition],
     async reread() {
       /** @type {Page} */
-      const now = await send({ path: pagePath(key, start) });
+      const now = await readJson({ path: pagePath(key, start) });
       const hasShifted = now.size !== page.size || !isInPlace(values, now.values.map(fromWire), at);
       return { ...seenElement(key, now, index), hasShifted };
     },

@@ -1,5 +1,5 @@
 // What the views share: pages, and a box that narrows them.
-import { send } from '../lib/api.js';
+import { readJson } from '../lib/api.js';
 import { h, renderOnChange } from '../lib/dom.js';
 import { formatNumber } from '../lib/format.js';
 import { amend, here, linkTo, moves } from '../lib/route.js';
@@ -116,7 +116,7 @@ function numberedPager(turnTo) {
  * @param {(call: import('../lib/api.js').Call, signal: AbortSignal) => Promise<any>} [parts.read]
  */
 export function pagedView({ signal, refresh }, parts) {
-  const { tools, items, isIndexed, call, draw, read = send } = parts;
+  const { tools, items, isIndexed, call, draw, read = readJson } = parts;
   const [content, footer] = [h('div'), h('div')];
   const [redraw, redrawFooter] = [renderOnChange(content), renderOnChange(footer)];
   const numbers = isIndexed && numberedPager(turnTo);

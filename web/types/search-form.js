@@ -1,3 +1,4 @@
+import { isOutdated } from '../lib/api.js';
 import { h, render } from '../lib/dom.js';
 import { buildFields } from '../ui/fields.js';
 import { problem } from '../ui/parts.js';
@@ -31,7 +32,7 @@ export function searchForm(fields, onchange) {
       element.requestSubmit();
     },
     /**
-     * What `search` finds. If it fails, nothing, and the reason stands under the fields.
+     * What `search` finds. If it is refused, nothing, and the reason stands under the fields.
      * @template T
      * @param {() => T} search
      */
@@ -41,6 +42,7 @@ export function searchForm(fields, onchange) {
         render(refusal);
         return found;
       } catch (error) {
+        if (isOutdated(error)) throw error;
         render(refusal, problem(error));
       }
     },

@@ -1,4 +1,4 @@
-import { query, readTexts, send, url } from '../lib/api.js';
+import { ApiError, query, readJson, readTexts, url } from '../lib/api.js';
 import { fromWire } from '../lib/bytes.js';
 import { h, renderOnChange } from '../lib/dom.js';
 import { plural } from '../lib/format.js';
@@ -70,7 +70,7 @@ export function vectorView(context) {
     items: 'members',
     call: ({ cursor }) => ({ path: url`/vector/${key}` + query({ limit: PAGE_SIZE, cursor }) }),
     read: async (call) => {
-      const page = await send(call, signal);
+      const page = await readJson(call, signal);
       firstMember = fromWire(page.members[0] ?? '');
       return page;
     },
@@ -88,13 +88,15 @@ export function vectorView(context) {
   async function showNeighbours() {
     const { like = firstMember, filter } = form.values ?? {};
     const [isMember] = await readItems([like]);
+    if (!isMember && like && form.values?.like === undefined)
+      throw new ApiError(404, `There is no member ${named(like)}.`, 'not_found');
     if (!isMember && !/^\[|^[-+.\de]+[\s,]+[-+.\d]/.test(like.trim()))
       return redraw(like, () => [empty(`There is no member ${named(like)}.`)]);
     const origin = isMember ? { member: like } : { vector: parseVector(like) };
     const body = { ...origin, filter, limit: NEIGHBOURS };
     const call = { method: 'POST', path: url`/vector/${key}/search`, body };
     /** @type {{member: import('../lib/bytes.js').WireBytes, score: number}[]} */
-    const found = (await send(call, signal)).members;
+    const found = (await readJson(call, signal)).members;
     const names = found.map(({ member }) => fromWire(member));
     const items = await readItems(names);
     redraw([call, found, items], () => {

@@ -1,4 +1,4 @@
-import { query, readAll, send, url } from '../lib/api.js';
+import { query, readAll, readJson, url } from '../lib/api.js';
 import { fromWire } from '../lib/bytes.js';
 import { h } from '../lib/dom.js';
 import { formatNumber } from '../lib/format.js';
@@ -75,7 +75,7 @@ export function zsetView(context) {
         : url`/zset/${key}` + query({ order: order.value, start: offset, limit: PAGE_SIZE }),
     }),
     read: async (call, signal) =>
-      find.value ? { found: (await readAll([call.path], signal))[0] } : send(call, signal),
+      find.value ? { found: (await readAll([call.path], signal))[0] } : readJson(call, signal),
     draw: ({ members, found }, offset) => {
       if (found) return board(key, [found], order.value === 'asc' ? found.rank : found.rank_desc);
       return members?.length ? board(key, members, offset) : empty('No member here.');

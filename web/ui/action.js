@@ -30,7 +30,7 @@ import { button, datum, messageOf, problem } from './parts.js';
  */
 
 const PRECONDITION_FAILED = 412;
-const LONGEST_CATCH_UP = 3000;
+const LONGEST_CATCH_UP = 10_000;
 const UNANSWERED =
   'It may have taken effect. Trying again from here is safe: it will not happen twice.';
 
