@@ -38,6 +38,7 @@ struct route {
     void (*shape)(struct request *request, struct reply_reader *reply);
     const struct param *const *needs, *const *takes; // required and optional: PARAMS(&a, &b)
     enum role role;                                  // needed on top of what its commands need
+    const char *command;                             // for a `bind` that several routes share
 
     // Takes over from `bind` and `shape`, once the parameters have been read: always, and for a
     // client that accepts text/event-stream.

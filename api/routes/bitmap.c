@@ -66,7 +66,8 @@ static void shape_previous(struct request *request, struct reply_reader *reply) 
     write_integer(&request->json, "previous", reply_read_integer(reply));
 }
 
-static void bind_combine(struct request *request, struct slice name) {
+static void bind_combine(struct request *request) {
+    struct slice name = slice_of(request->route->command); // BITOP's operation
     struct slice store = request_text(request, &param_store);
     store_begin(request);
     struct step *step = store.data ? REQUEST_STEP(request, "BITOP", name, store, request->key)
@@ -75,22 +76,6 @@ static void bind_combine(struct request *request, struct slice name) {
     if (store.data)
         REQUEST_STEP(request, "BITCOUNT", store);
     store_end(request);
-}
-
-static void bind_and(struct request *request) {
-    bind_combine(request, SLICE("AND"));
-}
-
-static void bind_or(struct request *request) {
-    bind_combine(request, SLICE("OR"));
-}
-
-static void bind_xor(struct request *request) {
-    bind_combine(request, SLICE("XOR"));
-}
-
-static void bind_not(struct request *request) {
-    bind_combine(request, SLICE("NOT"));
 }
 
 static void shape_combined(struct request *request, struct reply_reader *reply) {
@@ -110,14 +95,14 @@ static const struct route bitmap_routes[] = {
     {GET, "/bitmap/{key}/{offset}", TYPE_STRING, 0, bind_get_bit, shape_bit},
     {PUT, "/bitmap/{key}/{offset}", TYPE_STRING, ROUTE_WRITES, bind_put_bit, shape_previous,
      .needs = PARAMS(&param_bit)},
-    {POST, "/bitmap/{key}/and", TYPE_STRING, ROUTE_WRITES, bind_and, shape_combined,
-     .takes = combine_params},
-    {POST, "/bitmap/{key}/or", TYPE_STRING, ROUTE_WRITES, bind_or, shape_combined,
-     .takes = combine_params},
-    {POST, "/bitmap/{key}/xor", TYPE_STRING, ROUTE_WRITES, bind_xor, shape_combined,
-     .takes = combine_params},
-    {POST, "/bitmap/{key}/not", TYPE_STRING, ROUTE_WRITES, bind_not, shape_combined,
-     .takes = PARAMS(&param_store, &param_keep_ttl)},
+    {POST, "/bitmap/{key}/and", TYPE_STRING, ROUTE_WRITES, bind_combine, shape_combined,
+     .takes = combine_params, .command = "AND"},
+    {POST, "/bitmap/{key}/or", TYPE_STRING, ROUTE_WRITES, bind_combine, shape_combined,
+     .takes = combine_params, .command = "OR"},
+    {POST, "/bitmap/{key}/xor", TYPE_STRING, ROUTE_WRITES, bind_combine, shape_combined,
+     .takes = combine_params, .command = "XOR"},
+    {POST, "/bitmap/{key}/not", TYPE_STRING, ROUTE_WRITES, bind_combine, shape_combined,
+     .takes = PARAMS(&param_store, &param_keep_ttl), .command = "NOT"},
 };
 // clang-format on
 

@@ -2,6 +2,19 @@
 
 #include "api/rest/precondition.h"
 
+void bind_command(struct request *request) {
+    const struct route *route = request->route;
+    const struct param *needed = route->needs ? route->needs[0] : NULL;
+    if (needed && param_is_list(needed)) {
+        steps_for_each(request, route->command, needed);
+        return;
+    }
+    struct slice argv[] = {slice_of(route->command), request->key, request->member};
+    struct step *step = request_step(request, argv, 1 + request->capture_count);
+    if (needed)
+        STEP_ADD(request->unit, step, request_text(request, needed));
+}
+
 void bind_delete(struct request *request) {
     REQUEST_STEP(request, "UNLINK", request->key);
 }
@@ -146,6 +159,14 @@ void store_begin(struct request *request) {
     else if (request_keeps_ttl(request) || request_argument(request, &param_ttl))
         request_fail(request, PROBLEM_BAD_REQUEST,
                      "Without 'store' no key is written, so none can have a time to live.");
+}
+
+struct step *store_step(struct request *request) {
+    struct slice store = request_text(request, &param_store);
+    const char *name = request->route->command;
+    if (!store.data)
+        return request_step(request, SLICE_LIST(slice_of(name)));
+    return request_step(request, SLICE_LIST(arena_printf(request->arena, "%sSTORE", name), store));
 }
 
 void store_end(struct request *request) {

@@ -3,6 +3,9 @@
 
 #include "api/rest/request.h"
 
+// One step: the route's `command`, the path's key and any member, and the parameter that the route
+// needs, if any.
+void bind_command(struct request *request);
 // Deletes the path's key, if it has the route's type. Goes with shape_deleted.
 void bind_delete(struct request *request);
 
@@ -48,6 +51,8 @@ void replacement_end(struct request *request, struct slice key);
 // step, and the request may not ask for a time to live. `shape` must start with store_skip.
 void store_begin(struct request *request);
 void store_end(struct request *request);
+// Between those two: the route's `command`; or with `store`, its STORE form and that key.
+struct step *store_step(struct request *request);
 // Moves past what store_begin added, and says whether there is a `store`.
 bool store_skip(const struct request *request, struct reply_reader *reply);
 

@@ -59,10 +59,6 @@ static void bind_add(struct request *request) {
     step_for_items(request, &param_places, &form, SLICE_LIST(SLICE("GEOADD"), request->key));
 }
 
-static void bind_remove(struct request *request) {
-    REQUEST_STEP(request, "ZREM", request->key, request->member);
-}
-
 static void bind_get(struct request *request) {
     struct slice to = request_text(request, &param_to);
     REQUEST_STEP(request, "GEOPOS", request->key, request->member);
@@ -169,7 +165,8 @@ static const struct route geo_routes[] = {
      .takes = PARAMS(&param_to, &param_unit)},
     {PUT, "/geo/{key}/{member}", TYPE_ZSET, ROUTE_WRITES, bind_put, shape_added,
      .needs = PARAMS(&param_lon, &param_lat)},
-    {DELETE, "/geo/{key}/{member}", TYPE_ZSET, ROUTE_WRITES, bind_remove, shape_removed},
+    {DELETE, "/geo/{key}/{member}", TYPE_ZSET, ROUTE_WRITES, bind_command, shape_removed,
+     .command = "ZREM"},
     {POST, "/geo/{key}/add", TYPE_ZSET, ROUTE_WRITES, bind_add, shape_added,
      .needs = PARAMS(&param_places)},
 };

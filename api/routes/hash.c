@@ -116,10 +116,6 @@ static void bind_patch(struct request *request) {
     bind_fields(request, true);
 }
 
-static void bind_get_field(struct request *request) {
-    REQUEST_STEP(request, "HGET", request->key, request->member);
-}
-
 static void shape_field(struct request *request, struct reply_reader *reply) {
     answer_value_or(request, reply, "There is no such field at this key.");
 }
@@ -156,10 +152,6 @@ static void shape_put_field(struct request *request, struct reply_reader *reply)
         shape_added(request, reply);
 }
 
-static void bind_remove_field(struct request *request) {
-    REQUEST_STEP(request, "HDEL", request->key, request->member);
-}
-
 static void bind_incr(struct request *request) {
     step_for_increment(request, "HINCRBYNUMBER", "HINCRBYFLOAT",
                        &request_argument(request, &param_field)->text);
@@ -174,12 +166,12 @@ static const struct route hash_routes[] = {
     {PATCH, "/hash/{key}", TYPE_HASH, ROUTE_WRITES, bind_patch, shape_added,
      .needs = PARAMS(&param_fields)},
     {DELETE, "/hash/{key}", TYPE_HASH, ROUTE_WRITES, bind_delete, shape_deleted},
-    {GET, "/hash/{key}/{field}", TYPE_HASH, 0, bind_get_field, shape_field},
+    {GET, "/hash/{key}/{field}", TYPE_HASH, 0, bind_command, shape_field, .command = "HGET"},
     {PUT, "/hash/{key}/{field}", TYPE_HASH, ROUTE_WRITES | ROUTE_RAW_BODY, bind_put_field,
      shape_put_field, .needs = PARAMS(&param_value),
      .takes = PARAMS(&param_field_ttl, &param_keep_ttl, &param_if_value)},
-    {DELETE, "/hash/{key}/{field}", TYPE_HASH, ROUTE_WRITES, bind_remove_field, shape_removed,
-     .takes = PARAMS(&param_if_value)},
+    {DELETE, "/hash/{key}/{field}", TYPE_HASH, ROUTE_WRITES, bind_command, shape_removed,
+     .takes = PARAMS(&param_if_value), .command = "HDEL"},
     {POST, "/hash/{key}/incr", TYPE_HASH, ROUTE_WRITES, bind_incr, shape_sum,
      .needs = PARAMS(&param_field), .takes = PARAMS(&param_by, &param_least, &param_most)},
     {POST, "/hash/{key}/touch", TYPE_HASH, ROUTE_WRITES, bind_get, shape_touch,

@@ -15,26 +15,19 @@ static void shape_deleted_sketch(struct request *request, struct reply_reader *r
     shape_deleted(request, reply);
 }
 
-static void bind_add(struct request *request) {
-    steps_for_each(request, "PFADD", &param_members);
-}
-
 static void shape_changed(struct request *request, struct reply_reader *reply) {
     JSON_WRITE_NAME(&request->json, "changed");
     json_write_boolean(&request->json, reply_read_integer(reply));
-}
-
-static void bind_merge(struct request *request) {
-    steps_for_each(request, "PFMERGE", &param_with);
 }
 
 // clang-format off
 static const struct route hll_routes[] = {
     {GET, "/hll/{key}", TYPE_STRING, 0, bind_count, shape_count, .takes = PARAMS(&param_with)},
     {DELETE, "/hll/{key}", TYPE_STRING, ROUTE_WRITES, bind_delete_sketch, shape_deleted_sketch},
-    {POST, "/hll/{key}/add", TYPE_STRING, ROUTE_WRITES, bind_add, shape_changed,
-     .needs = PARAMS(&param_members)},
-    {POST, "/hll/{key}/merge", TYPE_STRING, ROUTE_WRITES, bind_merge, .needs = PARAMS(&param_with)},
+    {POST, "/hll/{key}/add", TYPE_STRING, ROUTE_WRITES, bind_command, shape_changed,
+     .needs = PARAMS(&param_members), .command = "PFADD"},
+    {POST, "/hll/{key}/merge", TYPE_STRING, ROUTE_WRITES, bind_command,
+     .needs = PARAMS(&param_with), .command = "PFMERGE"},
 };
 // clang-format on
 

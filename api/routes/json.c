@@ -90,10 +90,6 @@ static void bind_delete_part(struct request *request) {
         REQUEST_STEP(request, "DEL", request->key);
 }
 
-static void bind_query(struct request *request) {
-    REQUEST_STEP(request, "JSON.QUERY", request->key, request_text(request, &param_path));
-}
-
 static void shape_query(struct request *request, struct reply_reader *reply) {
     JSON_WRITE_NAME(&request->json, "values");
     json_write_raw(&request->json, reply_read_bytes(reply));
@@ -121,8 +117,8 @@ static const struct route json_routes[] = {
     {PATCH, "/json/{key}", TYPE_JSON, ROUTE_WRITES | ROUTE_OWN_BODY, bind_patch},
     {DELETE, "/json/{key}", TYPE_JSON, ROUTE_WRITES, bind_delete_part, shape_deleted,
      .takes = PARAMS(&param_pointer)},
-    {POST, "/json/{key}/query", TYPE_JSON, 0, bind_query, shape_query,
-     .needs = PARAMS(&param_path)},
+    {POST, "/json/{key}/query", TYPE_JSON, 0, bind_command, shape_query,
+     .needs = PARAMS(&param_path), .command = "JSON.QUERY"},
     {POST, "/json/{key}/incr", TYPE_JSON, ROUTE_WRITES, bind_incr, shape_incr,
      .takes = PARAMS(&param_pointer, &param_by, &param_least, &param_most)},
 };

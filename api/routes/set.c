@@ -20,10 +20,6 @@ static void shape_get(struct request *request, struct reply_reader *reply) {
     scan_collection_shape(request, reply, "members", 1, write_scanned);
 }
 
-static void bind_get_member(struct request *request) {
-    REQUEST_STEP(request, "SISMEMBER", request->key, request->member);
-}
-
 static void shape_member(struct request *request, struct reply_reader *reply) {
     if (!reply_read_integer(reply)) {
         request_fail(request, PROBLEM_NOT_FOUND, "The set has no such member.");
@@ -31,26 +27,6 @@ static void shape_member(struct request *request, struct reply_reader *reply) {
     }
     JSON_WRITE_NAME(&request->json, "member");
     json_write_bytes(&request->json, request->member);
-}
-
-static void bind_put_member(struct request *request) {
-    REQUEST_STEP(request, "SADD", request->key, request->member);
-}
-
-static void bind_remove_member(struct request *request) {
-    REQUEST_STEP(request, "SREM", request->key, request->member);
-}
-
-static void bind_add(struct request *request) {
-    steps_for_each(request, "SADD", &param_members);
-}
-
-static void bind_remove(struct request *request) {
-    steps_for_each(request, "SREM", &param_members);
-}
-
-static void bind_contains(struct request *request) {
-    steps_for_each(request, "SMISMEMBER", &param_members);
 }
 
 static void shape_contains(struct request *request, struct reply_reader *reply) {
@@ -81,26 +57,12 @@ static void shape_members(struct request *request, struct reply_reader *reply) {
     write_strings(&request->json, reply, reply_read_count(reply));
 }
 
-static void bind_algebra(struct request *request, const char *command, const char *store_command) {
-    struct slice store = request_text(request, &param_store);
+static void bind_algebra(struct request *request) {
     store_begin(request);
-    struct step *step =
-        store.data ? request_step(request, SLICE_LIST(slice_of(store_command), store, request->key))
-                   : request_step(request, SLICE_LIST(slice_of(command), request->key));
+    struct step *step = store_step(request);
+    STEP_ADD(request->unit, step, request->key);
     step_add_list(request, step, &param_with);
     store_end(request);
-}
-
-static void bind_inter(struct request *request) {
-    bind_algebra(request, "SINTER", "SINTERSTORE");
-}
-
-static void bind_union(struct request *request) {
-    bind_algebra(request, "SUNION", "SUNIONSTORE");
-}
-
-static void bind_diff(struct request *request) {
-    bind_algebra(request, "SDIFF", "SDIFFSTORE");
 }
 
 static void shape_algebra(struct request *request, struct reply_reader *reply) {
@@ -121,25 +83,27 @@ static const struct route set_routes[] = {
     {GET, "/set/{key}", TYPE_SET, 0, bind_get, shape_get,
      .takes = PARAMS(&param_limit, &param_cursor)},
     {DELETE, "/set/{key}", TYPE_SET, ROUTE_WRITES, bind_delete, shape_deleted},
-    {GET, "/set/{key}/{member}", TYPE_SET, 0, bind_get_member, shape_member},
-    {PUT, "/set/{key}/{member}", TYPE_SET, ROUTE_WRITES, bind_put_member, shape_added},
-    {DELETE, "/set/{key}/{member}", TYPE_SET, ROUTE_WRITES, bind_remove_member, shape_removed},
-    {POST, "/set/{key}/add", TYPE_SET, ROUTE_WRITES, bind_add, shape_added,
-     .needs = PARAMS(&param_members)},
-    {POST, "/set/{key}/remove", TYPE_SET, ROUTE_WRITES, bind_remove, shape_removed,
-     .needs = PARAMS(&param_members)},
-    {POST, "/set/{key}/contains", TYPE_SET, 0, bind_contains, shape_contains,
-     .needs = PARAMS(&param_members)},
+    {GET, "/set/{key}/{member}", TYPE_SET, 0, bind_command, shape_member, .command = "SISMEMBER"},
+    {PUT, "/set/{key}/{member}", TYPE_SET, ROUTE_WRITES, bind_command, shape_added,
+     .command = "SADD"},
+    {DELETE, "/set/{key}/{member}", TYPE_SET, ROUTE_WRITES, bind_command, shape_removed,
+     .command = "SREM"},
+    {POST, "/set/{key}/add", TYPE_SET, ROUTE_WRITES, bind_command, shape_added,
+     .needs = PARAMS(&param_members), .command = "SADD"},
+    {POST, "/set/{key}/remove", TYPE_SET, ROUTE_WRITES, bind_command, shape_removed,
+     .needs = PARAMS(&param_members), .command = "SREM"},
+    {POST, "/set/{key}/contains", TYPE_SET, 0, bind_command, shape_contains,
+     .needs = PARAMS(&param_members), .command = "SMISMEMBER"},
     {POST, "/set/{key}/pop", TYPE_SET, ROUTE_WRITES, bind_pop, shape_members,
      .takes = PARAMS(&param_count)},
     {POST, "/set/{key}/sample", TYPE_SET, 0, bind_sample, shape_members,
      .takes = PARAMS(&param_count, &param_repeat)},
-    {POST, "/set/{key}/inter", TYPE_SET, ROUTE_WRITES, bind_inter, shape_algebra,
-     .takes = algebra_params},
-    {POST, "/set/{key}/union", TYPE_SET, ROUTE_WRITES, bind_union, shape_algebra,
-     .takes = algebra_params},
-    {POST, "/set/{key}/diff", TYPE_SET, ROUTE_WRITES, bind_diff, shape_algebra,
-     .takes = algebra_params},
+    {POST, "/set/{key}/inter", TYPE_SET, ROUTE_WRITES, bind_algebra, shape_algebra,
+     .takes = algebra_params, .command = "SINTER"},
+    {POST, "/set/{key}/union", TYPE_SET, ROUTE_WRITES, bind_algebra, shape_algebra,
+     .takes = algebra_params, .command = "SUNION"},
+    {POST, "/set/{key}/diff", TYPE_SET, ROUTE_WRITES, bind_algebra, shape_algebra,
+     .takes = algebra_params, .command = "SDIFF"},
 };
 // clang-format on
 

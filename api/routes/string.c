@@ -47,10 +47,6 @@ static void bind_incr(struct request *request) {
     step_for_increment(request, "INCRBYNUMBER", "INCRBYFLOAT", NULL);
 }
 
-static void bind_append(struct request *request) {
-    REQUEST_STEP(request, "APPEND", request->key, request_text(request, &param_value));
-}
-
 static void bind_get_several(struct request *request) {
     if (request_argument(request, &param_keys)->count)
         step_add_list(request, request_step(request, SLICE_LIST(SLICE("MGET"))), &param_keys);
@@ -79,8 +75,8 @@ static const struct route string_routes[] = {
      .takes = PARAMS(&param_if_value)},
     {POST, "/string/{key}/incr", TYPE_STRING, ROUTE_WRITES, bind_incr, shape_sum,
      .takes = PARAMS(&param_by, &param_least, &param_most)},
-    {POST, "/string/{key}/append", TYPE_STRING, ROUTE_WRITES | ROUTE_RAW_BODY, bind_append,
-     shape_size, .needs = PARAMS(&param_value)},
+    {POST, "/string/{key}/append", TYPE_STRING, ROUTE_WRITES | ROUTE_RAW_BODY, bind_command,
+     shape_size, .needs = PARAMS(&param_value), .command = "APPEND"},
     {POST, "/string/{key}/take", TYPE_STRING, ROUTE_WRITES, bind_take, shape_value},
     {POST, "/string/{key}/touch", TYPE_STRING, ROUTE_WRITES, bind_get, shape_value,
      .needs = PARAMS(&param_ttl)},

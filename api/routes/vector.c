@@ -96,10 +96,6 @@ static void bind_patch(struct request *request) {
     REQUEST_STEP(request, "VSETATTR", request->key, request->member, text);
 }
 
-static void bind_remove(struct request *request) {
-    REQUEST_STEP(request, "VREM", request->key, request->member);
-}
-
 static void bind_get(struct request *request) {
     REQUEST_STEP(request, "VEMB", request->key, request->member);
     REQUEST_STEP(request, "VGETATTR", request->key, request->member);
@@ -227,7 +223,8 @@ static const struct route vector_routes[] = {
      .needs = PARAMS(&param_vector), .takes = PARAMS(&param_attributes, &param_precision)},
     {PATCH, "/vector/{key}/{member}", TYPE_VECTOR, ROUTE_WRITES, bind_patch,
      .needs = PARAMS(&param_attributes)},
-    {DELETE, "/vector/{key}/{member}", TYPE_VECTOR, ROUTE_WRITES, bind_remove, shape_removed},
+    {DELETE, "/vector/{key}/{member}", TYPE_VECTOR, ROUTE_WRITES, bind_command, shape_removed,
+     .command = "VREM"},
     {POST, "/vector/{key}/search", TYPE_VECTOR, 0, bind_search, shape_search,
      .takes = PARAMS(&param_vector, &param_member, &param_limit, &param_filter, &param_effort,
                      &param_exact, &param_min_score, &param_with_attributes)},

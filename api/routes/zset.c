@@ -57,10 +57,6 @@ static void bind_put_member(struct request *request) {
     STEP_ADD(request->unit, zadd, request_text(request, &param_score), request->member);
 }
 
-static void bind_remove_member(struct request *request) {
-    REQUEST_STEP(request, "ZREM", request->key, request->member);
-}
-
 static bool add_scored(struct request *request, struct step *zadd, const json_t *item) {
     struct argument member, score;
     if (!param_from_json(request, &param_member, json_object_get(item, "member"), &member) ||
@@ -132,15 +128,13 @@ static void add_weights(struct request *request, struct step *step, size_t key_c
     }
 }
 
-static void bind_algebra(struct request *request, const char *command, const char *store_command) {
+static void bind_algebra(struct request *request) {
     struct slice store = request_text(request, &param_store),
                  aggregate = request_text(request, &param_aggregate);
     const struct slice *others;
     size_t other_count = request_list(request, &param_with, &others);
     store_begin(request);
-    struct step *step = store.data
-                            ? request_step(request, SLICE_LIST(slice_of(store_command), store))
-                            : request_step(request, SLICE_LIST(slice_of(command)));
+    struct step *step = store_step(request);
     STEP_ADD(request->unit, step, arena_integer(request->arena, 1 + (int64_t)other_count),
              request->key);
     step_add(request->unit, step, others, other_count);
@@ -154,18 +148,6 @@ static void bind_algebra(struct request *request, const char *command, const cha
     step->expects = TYPE_NONE;
     REQUEST_STEP(request, "EXISTS", request->key, store.data ? store : request->key);
     store_end(request);
-}
-
-static void bind_inter(struct request *request) {
-    bind_algebra(request, "ZINTER", "ZINTERSTORE");
-}
-
-static void bind_union(struct request *request) {
-    bind_algebra(request, "ZUNION", "ZUNIONSTORE");
-}
-
-static void bind_diff(struct request *request) {
-    bind_algebra(request, "ZDIFF", "ZDIFFSTORE");
 }
 
 static void shape_algebra(struct request *request, struct reply_reader *reply) {
@@ -187,19 +169,20 @@ static const struct route zset_routes[] = {
     {GET, "/zset/{key}/{member}", TYPE_ZSET, 0, bind_get_member, shape_member},
     {PUT, "/zset/{key}/{member}", TYPE_ZSET, ROUTE_WRITES, bind_put_member, shape_added,
      .needs = PARAMS(&param_score), .takes = PARAMS(&param_only)},
-    {DELETE, "/zset/{key}/{member}", TYPE_ZSET, ROUTE_WRITES, bind_remove_member, shape_removed},
+    {DELETE, "/zset/{key}/{member}", TYPE_ZSET, ROUTE_WRITES, bind_command, shape_removed,
+     .command = "ZREM"},
     {POST, "/zset/{key}/add", TYPE_ZSET, ROUTE_WRITES, bind_add, shape_added,
      .needs = PARAMS(&param_scored), .takes = PARAMS(&param_only)},
     {POST, "/zset/{key}/incr", TYPE_ZSET, ROUTE_WRITES, bind_incr, shape_incr,
      .needs = PARAMS(&param_member), .takes = PARAMS(&param_score_by, &param_least, &param_most)},
     {POST, "/zset/{key}/pop", TYPE_ZSET, ROUTE_WRITES, bind_pop, shape_pop,
      .takes = PARAMS(&param_side, &param_count, &param_wait, &param_with)},
-    {POST, "/zset/{key}/inter", TYPE_ZSET, ROUTE_WRITES, bind_inter, shape_algebra,
-     .takes = weighted_params},
-    {POST, "/zset/{key}/union", TYPE_ZSET, ROUTE_WRITES, bind_union, shape_algebra,
-     .takes = weighted_params},
-    {POST, "/zset/{key}/diff", TYPE_ZSET, ROUTE_WRITES, bind_diff, shape_algebra,
-     .takes = PARAMS(&param_with, &param_store, &param_keep_ttl)},
+    {POST, "/zset/{key}/inter", TYPE_ZSET, ROUTE_WRITES, bind_algebra, shape_algebra,
+     .takes = weighted_params, .command = "ZINTER"},
+    {POST, "/zset/{key}/union", TYPE_ZSET, ROUTE_WRITES, bind_algebra, shape_algebra,
+     .takes = weighted_params, .command = "ZUNION"},
+    {POST, "/zset/{key}/diff", TYPE_ZSET, ROUTE_WRITES, bind_algebra, shape_algebra,
+     .takes = PARAMS(&param_with, &param_store, &param_keep_ttl), .command = "ZDIFF"},
 };
 // clang-format on
 
