@@ -5,22 +5,14 @@
 #include "api/transfer/transfer.h"
 #include "base/rdb.h"
 
-static bool transfer_from_folder(struct transfer *transfer, const struct config *config) {
-    struct transfer_source *source = folder_source_open(config, transfer->failure);
-    if (!source)
-        return false;
-    bool whole = transfer_from(transfer, source);
-    source->close(source);
-    return whole;
-}
-
 // From the server at `url`, or from the data folder if that is NULL. Closes the sink, and returns
 // whether the transfer ran to its end.
 static bool copy_all(struct transfer *transfer, const struct redis_url *url,
                      const struct config *config) {
     signal(SIGPIPE, SIG_IGN);
     transfer->prefix = slice_of(config->prefix ? config->prefix : "");
-    bool whole = url ? transfer_from_url(transfer, url) : transfer_from_folder(transfer, config);
+    bool whole = url ? transfer_from_url(transfer, url)
+                     : transfer_from(transfer, folder_source_open(config, transfer->failure));
     struct failure later;
     whole &= transfer->sink->close(transfer->sink, whole ? transfer->failure : &later);
     if (!whole && transfer->copied)
@@ -57,7 +49,7 @@ static bool import_from(const struct redis_url *url, const struct config *config
     return false;
 }
 
-static bool run_import(const struct config *config, char **operands, struct failure *failure) {
+bool subcommand_import(const struct config *config, char **operands, struct failure *failure) {
     struct redis_url url = {0};
     bool imported =
         parse_source(operands[0], config, &url, failure) && import_from(&url, config, failure);
@@ -65,7 +57,7 @@ static bool run_import(const struct config *config, char **operands, struct fail
     return imported;
 }
 
-static bool run_export(const struct config *config, char **operands, struct failure *failure) {
+bool subcommand_export(const struct config *config, char **operands, struct failure *failure) {
     struct redis_url url = {0};
     if (operands[0] && !parse_source(operands[0], config, &url, failure))
         return false;
@@ -75,17 +67,3 @@ static bool run_export(const struct config *config, char **operands, struct fail
     tls_context_free(url.tls);
     return exported;
 }
-
-static const struct subcommand import = {
-    "import", "redis://HOST:PORT [--data DIR] [--prefix TEXT]", 1,
-    "copy the keys of a Redis or Valkey into a data folder that no server is using", run_import};
-static const struct subcommand export = {
-    "export",
-    "[redis://HOST:PORT | --data DIR]",
-    0,
-    "write the keys of a running server, or of a data folder, as JSON Lines for POST /batch",
-    run_export,
-    .optional_count = 1};
-
-REGISTER_SUBCOMMAND(import);
-REGISTER_SUBCOMMAND(export);

@@ -7,6 +7,7 @@
 
 #define LONGEST_NAME_SHOWN 1024
 #define PAGE_GROWTH 4
+#define PROGRESS_INTERVAL_NS (2000 * NS_PER_MS)
 
 REGISTRY_DECLARE(exporters);
 
@@ -143,6 +144,15 @@ static void finish(struct copy *copy) {
     copy->transfer->copied += copy->written && !copy->stopped && !copy->transfer->broken;
 }
 
+static void report_progress(struct transfer *transfer) {
+    int64_t now = clock_monotonic_ns();
+    if (now - transfer->reported_ns < PROGRESS_INTERVAL_NS)
+        return;
+    if (transfer->reported_ns)
+        notice("copied %zu of about %zu keys", transfer->copied, transfer->expected);
+    transfer->reported_ns = now;
+}
+
 static void take_answer(struct transfer *transfer, const struct queued_read *read) {
     struct copy *copy = read->copy;
     struct answer answer = {read->argv, read->argc, .scratch = &transfer->scratch};
@@ -159,7 +169,7 @@ static void take_answer(struct transfer *transfer, const struct queued_read *rea
     if (--copy->unanswered == 0 && copy->started)
         finish(copy);
     arena_reset(&transfer->scratch);
-    transfer_report_progress(transfer);
+    report_progress(transfer);
 }
 
 static void take_all_answers(struct transfer *transfer) {

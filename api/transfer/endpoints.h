@@ -41,8 +41,3 @@ struct transfer_sink *folder_sink_open(const struct config *config, struct failu
 
 // `out` stays the caller's. No line is longer than `longest_line`.
 struct transfer_sink *lines_sink_open(FILE *out, size_t longest_line, struct failure *failure);
-
-// Sends one command and waits for its reply. No other may be outstanding. An error reply is a
-// failure.
-bool source_ask(struct transfer_source *source, const struct slice *argv, size_t argc,
-                struct reply_reader *reply, struct failure *failure);

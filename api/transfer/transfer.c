@@ -7,7 +7,6 @@
 
 #define LOADING_POLL_US 100000
 #define KEYS_AT_ONCE "256"
-#define PROGRESS_INTERVAL_NS (2000 * NS_PER_MS)
 
 static bool contains(struct slice text, struct slice part) {
     return text.len && memmem(text.data, text.len, part.data, part.len);
@@ -23,7 +22,7 @@ static bool is_error(struct reply_reader reply) {
     return reply_peek(reply).kind == REPLY_ERROR;
 }
 
-// As source_ask, but an error reply is no failure. Waits while the source is loading its data.
+// Sends one command and waits for its reply, also while the source is loading its data.
 static bool source_try(struct transfer_source *source, const struct slice *argv, size_t argc,
                        struct reply_reader *reply, struct failure *failure) {
     for (bool first = true;; first = false) {
@@ -39,8 +38,9 @@ static bool source_try(struct transfer_source *source, const struct slice *argv,
     }
 }
 
-bool source_ask(struct transfer_source *source, const struct slice *argv, size_t argc,
-                struct reply_reader *reply, struct failure *failure) {
+// The same, but an error reply is a failure.
+static bool source_ask(struct transfer_source *source, const struct slice *argv, size_t argc,
+                       struct reply_reader *reply, struct failure *failure) {
     if (!source_try(source, argv, argc, reply, failure))
         return false;
     struct reply_item first = reply_peek(*reply);
@@ -52,28 +52,15 @@ bool source_ask(struct transfer_source *source, const struct slice *argv, size_t
                        SLICE_ARGS(first.bytes));
 }
 
-void transfer_report_progress(struct transfer *transfer) {
-    int64_t now = clock_monotonic_ns();
-    if (now - transfer->reported_ns < PROGRESS_INTERVAL_NS)
-        return;
-    if (transfer->reported_ns)
-        notice("copied %zu of about %zu keys", transfer->copied, transfer->expected);
-    transfer->reported_ns = now;
-}
-
-static bool ask(struct transfer *transfer, const struct slice *argv, size_t argc,
-                struct answer *answer) {
-    transfer->broken = !source_ask(transfer->source, argv, argc, &answer->reply, transfer->failure);
-    return !transfer->broken;
-}
-
 // Leaves the next cursor in `cursor`.
 static void copy_page_of_keys(struct transfer *transfer, struct buffer *cursor,
                               struct arena *arena) {
     struct answer answer = {.scratch = arena};
-    if (!ask(transfer,
-             SLICE_LIST(SLICE("SCAN"), buffer_slice(cursor), SLICE("COUNT"), SLICE(KEYS_AT_ONCE)),
-             &answer))
+    transfer->broken = !source_ask(
+        transfer->source,
+        SLICE_LIST(SLICE("SCAN"), buffer_slice(cursor), SLICE("COUNT"), SLICE(KEYS_AT_ONCE)),
+        &answer.reply, transfer->failure);
+    if (transfer->broken)
         return;
     reply_read_count(&answer.reply);
     cursor->len = 0;
@@ -86,7 +73,7 @@ static void copy_page_of_keys(struct transfer *transfer, struct buffer *cursor,
     copy_keys(transfer, keys.at, count, arena);
 }
 
-bool transfer_from(struct transfer *transfer, struct transfer_source *source) {
+static bool copy_all_keys(struct transfer *transfer, struct transfer_source *source) {
     struct reply_reader size;
     transfer->source = source;
     if (!source_try(source, SLICE_LIST(SLICE("DBSIZE")), &size, transfer->failure))
@@ -103,6 +90,13 @@ bool transfer_from(struct transfer *transfer, struct transfer_source *source) {
     arena_free(&arena);
     arena_free(&transfer->scratch);
     return !transfer->broken;
+}
+
+bool transfer_from(struct transfer *transfer, struct transfer_source *source) {
+    bool whole = source && copy_all_keys(transfer, source);
+    if (source)
+        source->close(source);
+    return whole;
 }
 
 // Whoever names a database other than 0 knows that there are several, so the rest are not a loss.
@@ -140,12 +134,7 @@ static bool locate_primary(struct slice line, struct endpoint *node) {
 static bool transfer_from_node(struct transfer *transfer, const struct redis_url *url,
                                const struct endpoint *node) {
     notice("reading the cluster's primary at " ENDPOINT_FORMAT, ENDPOINT_ARGS(*node));
-    struct transfer_source *source = remote_source_open(url, node, transfer->failure);
-    if (!source)
-        return false;
-    bool whole = transfer_from(transfer, source);
-    source->close(source);
-    return whole;
+    return transfer_from(transfer, remote_source_open(url, node, transfer->failure));
 }
 
 static bool transfer_from_cluster(struct transfer *transfer, struct transfer_source *seed,
@@ -194,7 +183,7 @@ static bool transfer_from_server(struct transfer *transfer, struct transfer_sour
             return false;
     }
     return is_cluster ? transfer_from_cluster(transfer, source, url)
-                      : transfer_from(transfer, source);
+                      : copy_all_keys(transfer, source);
 }
 
 bool transfer_from_url(struct transfer *transfer, const struct redis_url *url) {

@@ -25,10 +25,7 @@ struct transfer {
 };
 
 // Both report progress, and each key that is left out, on standard error. They return false if
-// they could not go on.
+// they could not go on. The first closes the source, which is NULL if it could not be opened.
 bool transfer_from(struct transfer *transfer, struct transfer_source *source);
 // If the server is part of a cluster, from each of its primaries in turn.
 bool transfer_from_url(struct transfer *transfer, const struct redis_url *url);
-
-// Prints how many keys have been copied, at most every two seconds.
-void transfer_report_progress(struct transfer *transfer);
