@@ -16,7 +16,8 @@
 struct hub {
     _Atomic bool watched; // read by every write, so it is kept off the lock's cache line
     _Atomic unsigned notifications;
-    _Alignas(64) pthread_rwlock_t lock;
+    _Alignas(64) pthread_rwlock_t publishing; // comes before `lock`
+    pthread_rwlock_t lock;
     struct ordered topics[TOPIC_KIND_COUNT];
     struct prefix_tree globs[TOPIC_KIND_COUNT]; // the same topics, by their literal prefixes
     struct quota *quota, no_limit;
@@ -39,7 +40,8 @@ struct subscription {
 
 struct hub *hub_new(void) {
     struct hub *hub = memory_alloc_aligned(_Alignof(struct hub), sizeof *hub);
-    *hub = (struct hub){.lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+    *hub = (struct hub){.publishing = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+                        .lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
                         .quota = &hub->no_limit,
                         .no_limit = {.limit = SIZE_MAX}};
     return hub;
@@ -192,6 +194,14 @@ static size_t deliver(struct hub *hub, const struct message *message, bool sends
 
 void hub_send(struct hub *hub, const struct message *message) {
     deliver(hub, message, true);
+}
+
+void hub_begin_publishing(struct hub *hub, size_t count) {
+    (count > 1 ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&hub->publishing);
+}
+
+void hub_end_publishing(struct hub *hub) {
+    pthread_rwlock_unlock(&hub->publishing);
 }
 
 size_t hub_count_receivers(struct hub *hub, struct slice channel, bool sharded) {

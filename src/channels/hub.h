@@ -41,6 +41,9 @@ void hub_free(struct hub *hub);
 
 // Uses the message's members down to `key`, and borrows them only during the call.
 void hub_send(struct hub *hub, const struct message *message);
+// Around the messages that one unit publishes, so that no other unit's come between them.
+void hub_begin_publishing(struct hub *hub, size_t count);
+void hub_end_publishing(struct hub *hub);
 // Whether the quota has room for a payload. The subscribers of one that does not fit fall behind.
 bool hub_has_room(const struct hub *hub, size_t len);
 // How many subscriptions a message on this channel would reach.

@@ -45,7 +45,9 @@ static void send_notifications(struct hub *hub, const struct lock_scope *scope) 
 
 static void send_publications(struct dispatch *dispatch, uint64_t position) {
     const struct publication *publications = (struct publication *)dispatch->publications.data;
-    for (size_t i = 0; i < dispatch->publications.len / sizeof *publications; i++) {
+    size_t count = dispatch->publications.len / sizeof *publications;
+    hub_begin_publishing(dispatch->hub, count);
+    for (size_t i = 0; i < count; i++) {
         hub_send(dispatch->hub, &(struct message){.name = blob_slice(publications[i].channel),
                                                   .payload = publications[i].payload,
                                                   .position = position,
@@ -53,6 +55,7 @@ static void send_publications(struct dispatch *dispatch, uint64_t position) {
         blob_release(publications[i].channel);
         blob_release(publications[i].payload);
     }
+    hub_end_publishing(dispatch->hub);
     buffer_reset(&dispatch->publications);
 }
 
