@@ -10,8 +10,10 @@ static bool has_type(struct call *call, const struct key *key, enum value_type t
 
 const struct key *call_read(struct call *call, struct slice name, enum value_type type) {
     const struct key *key = key_read(call->scope, SPACE_KEYS, name, type);
+    struct dispatch *dispatch = call->dispatch;
+    _Atomic uint64_t *lookups = dispatch->within ? dispatch->pending.lookups : dispatch->lookups;
     if (!(call->command->flags & COMMAND_WRITES))
-        counter_add(&call->dispatch->lookups[key->exists], 1);
+        counter_add(&lookups[key->exists], 1);
     return has_type(call, key, type) ? key : NULL;
 }
 

@@ -18,6 +18,17 @@ void dispatch_free(struct dispatch *dispatch) {
     buffer_free(&dispatch->wait_keys);
 }
 
+uint64_t dispatch_stripes(const struct command *command, const struct slice *argv, size_t argc,
+                          bool lazily) {
+    struct key_positions keys = command_keys(command, argv, argc);
+    if (keys.undeclared && !(lazily && command->flags & COMMAND_LOCKS_LAZILY))
+        return ALL_STRIPES;
+    uint64_t stripes = 0;
+    for (size_t i = 0; i < key_positions_total(&keys) && stripes != ALL_STRIPES; i++)
+        stripes |= stripes_of(argv[key_positions_at(&keys, i)]);
+    return stripes;
+}
+
 struct error dispatch_refusal(const struct dispatch *dispatch, const struct command *command,
                               const struct slice *argv, size_t argc) {
     const char *denial = access_refusal(dispatch->access, command, argv, argc);
@@ -28,6 +39,14 @@ struct error dispatch_refusal(const struct dispatch *dispatch, const struct comm
     if (command->flags & COMMAND_ADDS_METADATA)
         return dispatch->refuses_metadata;
     return command->flags & COMMAND_GROWS ? dispatch->refuses_growth : (struct error){0};
+}
+
+static void count_call(struct dispatch *dispatch, size_t index) {
+    struct pending_counts *pending = &dispatch->pending;
+    if (!dispatch->within)
+        counter_add(&dispatch->calls[index], !dispatch->needs_all_stripes);
+    else if (pending->calls[index]++ == 0)
+        pending->called[pending->called_count++] = (uint16_t)index;
 }
 
 void dispatch_run(struct dispatch *dispatch, const struct command *command, struct slice *argv,
@@ -52,7 +71,7 @@ void dispatch_run(struct dispatch *dispatch, const struct command *command, stru
     if (scope->writes != writes && !call.logs_itself)
         call_effect(&call, argv, argc);
     arena_reset(call.scratch);
-    counter_add(&dispatch->calls[command_index(command)], 1);
+    count_call(dispatch, command_index(command));
 }
 
 void dispatch_begin(struct dispatch *dispatch) {
@@ -91,8 +110,24 @@ void dispatch_within(struct call *outer, const struct command *command, struct s
     }
     struct arena *lasting = dispatch->lasting;
     dispatch->lasting = dispatch->scope.scratch = &dispatch->scratch[1];
+    dispatch->within = true;
     dispatch_run(dispatch, command, argv, argc, reply);
+    dispatch->within = false;
     dispatch->scope.scratch = &dispatch->scratch[0];
     dispatch->lasting = lasting;
     dispatch->wants_wait = false;
+}
+
+void dispatch_settle_counts(struct dispatch *dispatch) {
+    struct pending_counts *pending = &dispatch->pending;
+    bool kept = !dispatch->needs_all_stripes;
+    while (pending->called_count) {
+        size_t index = pending->called[--pending->called_count];
+        counter_add(&dispatch->calls[index], kept ? pending->calls[index] : 0);
+        pending->calls[index] = 0;
+    }
+    for (size_t i = 0; i < COUNT_OF(pending->lookups); i++) {
+        counter_add(&dispatch->lookups[i], kept ? counter_read(&pending->lookups[i]) : 0);
+        atomic_store_explicit(&pending->lookups[i], 0, memory_order_relaxed);
+    }
 }

@@ -14,6 +14,15 @@ struct publication {
     bool sharded;
 };
 
+// What a script's commands add to the statistics. It is held back until the script has ended,
+// because the script may have to start again.
+struct pending_counts {
+    _Atomic uint64_t lookups[2];
+    uint64_t calls[COMMAND_MAX];
+    uint16_t called[COMMAND_MAX]; // the indexes in `calls` that are not 0
+    size_t called_count;
+};
+
 struct dispatch {
     struct lock_scope scope;
     struct arena scratch[DISPATCH_DEPTH];
@@ -39,6 +48,11 @@ struct dispatch {
 
     size_t effects_at_begin, publications_at_begin; // their lengths, for dispatch_rollback
 
+    // The last command has given up, with no answer and no change. It must run again under every
+    // lock, and whoever runs it clears this.
+    bool needs_all_stripes;
+    bool within; // the running command is a script's
+
     // What the last command asked for with call_wait.
     bool wants_wait;
     struct wait wait;
@@ -47,11 +61,15 @@ struct dispatch {
 
     _Atomic uint64_t lookups[2]; // by read-only commands: of keys that were missing, and found
     _Atomic uint64_t calls[COMMAND_MAX]; // by command_index; other threads read them
+    struct pending_counts pending;
 };
 
 void dispatch_init(struct dispatch *dispatch, struct keyspace *keyspace);
 void dispatch_free(struct dispatch *dispatch);
 
+// The stripes of a command's keys. `lazily` is for one that runs alone: see COMMAND_LOCKS_LAZILY.
+uint64_t dispatch_stripes(const struct command *command, const struct slice *argv, size_t argc,
+                          bool lazily);
 // Why the command may not run now, or no error.
 struct error dispatch_refusal(const struct dispatch *dispatch, const struct command *command,
                               const struct slice *argv, size_t argc);
@@ -70,3 +88,5 @@ void dispatch_rollback(struct dispatch *dispatch);
 // blocking command does not wait.
 void dispatch_within(struct call *outer, const struct command *command, struct slice *argv,
                      size_t argc, struct reply *reply);
+// After a script's last command: counts them all, unless it has to run again.
+void dispatch_settle_counts(struct dispatch *dispatch);

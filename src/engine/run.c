@@ -7,12 +7,8 @@
 // How many commands of a pipeline have their keys fetched together.
 #define PREFETCH_RUN 16
 
-static uint64_t stripes_of_step(const struct step *step) {
-    struct key_positions keys = command_keys(step->command, step->argv, step->argc);
-    uint64_t stripes = keys.undeclared ? ALL_STRIPES : 0;
-    for (size_t i = 0; i < key_positions_total(&keys) && stripes != ALL_STRIPES; i++)
-        stripes |= stripes_of(step->argv[key_positions_at(&keys, i)]);
-    return stripes;
+static uint64_t stripes_of_step(const struct step *step, bool lazily) {
+    return dispatch_stripes(step->command, step->argv, step->argc, lazily);
 }
 
 static struct error refusal_of(const struct engine_worker *worker, const struct step *step) {
@@ -30,7 +26,7 @@ static bool stop_unit(struct unit *unit, enum unit_outcome outcome,
 
 // Adds the stripes that these steps need, or refuses the unit.
 static bool admit(struct engine_worker *worker, struct unit *unit, const struct steps *steps,
-                  uint64_t *stripes) {
+                  bool lazily, uint64_t *stripes) {
     for (struct step *step = steps->first; step; step = step->next) {
         struct error refusal = refusal_of(worker, step);
         if (refusal.code) {
@@ -38,7 +34,7 @@ static bool admit(struct engine_worker *worker, struct unit *unit, const struct 
             step->mark = 0;
             return stop_unit(unit, UNIT_REFUSED, step);
         }
-        *stripes |= stripes_of_step(step);
+        *stripes |= stripes_of_step(step, lazily);
     }
     return true;
 }
@@ -63,7 +59,8 @@ static bool run_step(struct engine_worker *worker, struct unit *unit, struct ste
         reply_raise(reply, overrun);
         return false;
     }
-    return step_run_within_limits(worker, unit, step) && !reply_peek(step_reply(unit, step)).error;
+    return step_run_within_limits(worker, unit, step) && !worker->dispatch.needs_all_stripes &&
+           !reply_peek(step_reply(unit, step)).error;
 }
 
 static bool types_match(struct engine_worker *worker, struct unit *unit, const struct step *step) {
@@ -188,7 +185,19 @@ static bool give_way(struct engine_worker *worker, struct unit *unit, struct ste
     return false;
 }
 
-static bool run_atomically(struct engine_worker *worker, struct unit *unit, struct waiter *waiter) {
+// Only a lone step can simply be run again: the steps before another may have written.
+static bool has_lone_step(const struct unit *unit) {
+    return unit->steps.count == 1 && !unit->guards.first && !unit->idempotency.key.data;
+}
+
+// Leaves the step to be run again, as a step that gave way is.
+static bool start_over(struct engine_worker *worker, struct unit *unit, struct step *step) {
+    reply_rewind(&unit->reply, step->mark);
+    return give_way(worker, unit, step);
+}
+
+static bool run_atomically(struct engine_worker *worker, struct unit *unit, struct waiter *waiter,
+                           bool lazily) {
     struct dispatch *dispatch = &worker->dispatch;
     bool queued = waiter && waiter->links;
     uint64_t stripes = queued ? waiter->stripes : 0;
@@ -198,8 +207,8 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
         return true;
     }
     memory_limit_enforce(worker, unit->steps.first, NULL);
-    if (!admit(worker, unit, &unit->guards, &stripes) ||
-        !admit(worker, unit, &unit->steps, &stripes)) {
+    if (!admit(worker, unit, &unit->guards, false, &stripes) ||
+        !admit(worker, unit, &unit->steps, lazily && has_lone_step(unit), &stripes)) {
         if (queued)
             engine_stop_waiting(worker, waiter);
         return true;
@@ -211,6 +220,8 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
     if (UNLIKELY(fairness_forbids(worker, waiter, unit->steps.first, NULL)))
         return give_way(worker, unit, unit->steps.first);
     bool waits = run_unit(worker, unit) && waiter;
+    if (UNLIKELY(dispatch->needs_all_stripes))
+        return start_over(worker, unit, unit->steps.first);
     if (waits) {
         wait_join(&dispatch->scope, waiter, &dispatch->wait);
         worker->engine->waiters += !queued;
@@ -223,13 +234,23 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
     return !waits;
 }
 
+// Its place among the arguments, or 0 if there is none.
+static size_t first_key_of(const struct step *step) {
+    if (LIKELY(step->command->keys.first))
+        return (size_t)step->command->keys.first;
+    struct key_positions keys = command_keys(step->command, step->argv, step->argc);
+    return keys.count ? keys.first : 0;
+}
+
 // Lets the cache misses of the next few commands overlap. Returns the step after them.
 static const struct step *prefetch_run(struct keyspace *keyspace, const struct step *step) {
     uint64_t hashes[PREFETCH_RUN];
     size_t count = 0;
-    for (size_t seen = 0; step && seen < PREFETCH_RUN; step = step->next, seen++)
-        if (step->command->keys.first)
-            hashes[count++] = digest_keyed(step->argv[step->command->keys.first]);
+    for (size_t seen = 0; step && seen < PREFETCH_RUN; step = step->next, seen++) {
+        size_t at = first_key_of(step);
+        if (at)
+            hashes[count++] = digest_keyed(step->argv[at]);
+    }
     for (size_t i = 0; count > 1 && i < count; i++)
         keyspace_prefetch_bucket(keyspace, hashes[i]);
     for (size_t i = 0; count > 1 && i < count; i++)
@@ -242,11 +263,11 @@ static const struct step *prefetch_run(struct keyspace *keyspace, const struct s
 static bool shares_locks(const struct engine_worker *worker, const struct step *next) {
     const struct lock_scope *scope = &worker->dispatch.scope;
     return !scope->writes && memory_limit_allows(worker->engine, next) &&
-           stripes_of_step(next) == scope->stripes && !refusal_of(worker, next).code;
+           stripes_of_step(next, false) == scope->stripes && !refusal_of(worker, next).code;
 }
 
 static bool run_pipeline(struct engine_worker *worker, struct unit *unit, struct step *first,
-                         const struct waiter *waiter) {
+                         const struct waiter *waiter, bool lazily) {
     const struct step *unfetched = first;
     for (struct step *step = first; step; step = step->next, unit->applied++) {
         if (step == unfetched)
@@ -259,11 +280,13 @@ static bool run_pipeline(struct engine_worker *worker, struct unit *unit, struct
             reply_raise(&unit->reply, refusal);
             continue;
         }
-        uint64_t stripes = stripes_of_step(step);
+        uint64_t stripes = stripes_of_step(step, lazily || step != first);
         worker_begin(worker, stripes);
         if (UNLIKELY(fairness_forbids(worker, waiter, step, step->next)))
             return give_way(worker, unit, step);
         run_step(worker, unit, step);
+        if (UNLIKELY(worker->dispatch.needs_all_stripes))
+            return start_over(worker, unit, step);
         // Taking every lock costs more than most commands do.
         while (stripes == ALL_STRIPES && step->next != unfetched &&
                shares_locks(worker, step->next) &&
@@ -283,7 +306,9 @@ void engine_prefetch(struct engine *engine, struct slice key, bool again) {
                                                                  digest_keyed(key));
 }
 
-bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter) {
+// Runs the unit, or the rest of a pipeline. `lazily` is for the first step that it runs.
+static bool attempt(struct engine_worker *worker, struct unit *unit, struct waiter *waiter,
+                    bool lazily) {
     struct step *resumed = unit->mode == UNIT_PIPELINE ? unit->gave_way_at : NULL;
     unit->gave_way_at = NULL;
     if (!resumed) {
@@ -300,8 +325,17 @@ bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *
     worker->dispatch.lasting = unit->arena;
     worker_update_refusals(worker, unit);
     if (unit->mode != UNIT_PIPELINE)
-        return run_atomically(worker, unit, waiter);
-    return run_pipeline(worker, unit, resumed ?: unit->steps.first, waiter);
+        return run_atomically(worker, unit, waiter, lazily);
+    return run_pipeline(worker, unit, resumed ?: unit->steps.first, waiter, lazily);
+}
+
+bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter) {
+    for (bool lazily = true;; lazily = false) {
+        bool done = attempt(worker, unit, waiter, lazily);
+        if (LIKELY(!worker->dispatch.needs_all_stripes))
+            return done;
+        worker->dispatch.needs_all_stripes = false;
+    }
 }
 
 bool engine_watch(struct engine_worker *worker, struct slice key, struct waiter *waiter) {

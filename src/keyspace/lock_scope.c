@@ -45,6 +45,14 @@ void lock_scope_begin(struct lock_scope *scope, uint64_t stripes) {
     read_clock(scope);
 }
 
+void lock_scope_extend(struct lock_scope *scope, size_t stripe) {
+    assert(!(scope->stripes >> stripe) && !scope->writes);
+    mutex_lock(&scope->keyspace->stripes[stripe].lock);
+    scope->stripes |= UINT64_C(1) << stripe;
+    if (scope->now != scope->keyspace->latest_time)
+        read_clock(scope);
+}
+
 void lock_scope_close_keys(struct lock_scope *scope) {
     while (scope->open)
         key_close(scope->open);

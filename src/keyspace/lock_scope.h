@@ -39,6 +39,8 @@ void lock_scope_free(struct lock_scope *scope);
 
 // Locks the stripes, then reads the clock. `now` is never before an earlier scope's.
 void lock_scope_begin(struct lock_scope *scope, uint64_t stripes);
+// Locks one more stripe, above all that it holds. `now` may advance, so it must not have written.
+void lock_scope_extend(struct lock_scope *scope, size_t stripe);
 void lock_scope_close_keys(struct lock_scope *scope);
 // Marks the changed keys as written at this position of the log. Needs `keeps_changes`.
 void lock_scope_stamp(struct lock_scope *scope, uint64_t position);

@@ -49,21 +49,26 @@ static void visit_deferred(const struct scan *scan) {
     }
 }
 
+static struct table *table_to_walk(struct lock_scope *scope, size_t index) {
+    if (!(scope->stripes >> index & 1))
+        lock_scope_extend(scope, index);
+    struct stripe *stripe = &scope->keyspace->stripes[index];
+    scope->position = MAX(scope->position, stripe->latest_stamp);
+    return &stripe->tables[SPACE_KEYS];
+}
+
 // The stripe is in the cursor's low bits, and the table's own cursor above them.
 uint64_t keyspace_scan(struct lock_scope *scope, uint64_t cursor, key_visitor *visit,
                        void *context) {
-    assert(scope->stripes == ALL_STRIPES);
     struct scan scan = {scope, visit, context};
-    struct stripe *stripes = scope->keyspace->stripes;
     size_t index = cursor % STRIPE_COUNT;
     uint64_t within =
-        table_scan(&stripes[index].tables[SPACE_KEYS], cursor / STRIPE_COUNT, visit_if_live, &scan);
+        table_scan(table_to_walk(scope, index), cursor / STRIPE_COUNT, visit_if_live, &scan);
     visit_deferred(&scan);
-    scope->position = MAX(scope->position, stripes[index].latest_stamp);
     if (within)
         return within * STRIPE_COUNT + index;
-    while (++index < STRIPE_COUNT && table_size(&stripes[index].tables[SPACE_KEYS]) == 0)
-        scope->position = MAX(scope->position, stripes[index].latest_stamp);
+    while (++index < STRIPE_COUNT && table_size(table_to_walk(scope, index)) == 0)
+        continue;
     return index % STRIPE_COUNT;
 }
 

@@ -1,4 +1,5 @@
-// Operations on all keys: SCAN, RANDOMKEY, DBSIZE and FLUSHALL. The scope must hold every stripe.
+// Operations on all keys: SCAN, RANDOMKEY, DBSIZE and FLUSHALL. The scope must hold every stripe,
+// except for keyspace_scan.
 #pragma once
 
 #include "base/random.h"
@@ -9,6 +10,7 @@ typedef void key_visitor(void *context, const struct key *key);
 
 // Visits a few live keys and returns the next cursor; 0 starts and ends a walk. A key that exists
 // throughout a walk is visited at least once, and exactly once if nothing changes meanwhile.
+// A scope that began with no stripes is extended to those that the walk reaches.
 uint64_t keyspace_scan(struct lock_scope *scope, uint64_t cursor, key_visitor *visit,
                        void *context);
 // Visits each live key of one stripe once, faster than a walk does.

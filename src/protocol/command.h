@@ -29,6 +29,9 @@ enum command_flag {
     // Adds pending entries or TTLs. A full server runs it for a while, so that queues can drain.
     COMMAND_ADDS_METADATA = 1 << 10,
     COMMAND_SCRIPTING = 1 << 11, // runs or stores a script, so it may do what any command does
+    // When it is all that runs, it starts with the locks of the keys that it names, though it may
+    // reach others. Then it extends its lock scope, or sets the dispatch's `needs_all_stripes`.
+    COMMAND_LOCKS_LAZILY = 1 << 12,
 };
 
 // Which arguments of one call are keys: `count` from `first`, `step` apart, then `extra` if not 0.

@@ -12,6 +12,8 @@
 #define INSTRUCTIONS_PER_FREQUENT_CHECK 16
 #define ALLOCATIONS_PER_CHECK 256
 #define LARGE_BLOCK (512 * KIB)
+// The coarse clock lags by at most this, which a script is given on top so as not to stop early.
+#define CLOCK_STEP_MS 10
 
 static void on_instructions(lua_State *lua, lua_Debug *unused) {
     budget_check(lua);
@@ -29,7 +31,7 @@ static bool stop(struct budget *budget, enum script_stop why) {
 }
 
 static bool may_continue(struct budget *budget) {
-    return (!budget->stop && clock_monotonic_ns() <= budget->deadline_ns) ||
+    return (!budget->stop && clock_coarse_ns() <= budget->deadline_ns) ||
            stop(budget, SCRIPT_OUT_OF_TIME);
 }
 
@@ -73,11 +75,12 @@ lua_State *budget_open(struct budget *budget) {
 
 void budget_start(struct budget *budget, size_t milliseconds, size_t bytes) {
     budget->max_bytes = budget->lua_bytes + MIN(bytes, SIZE_MAX / 4);
-    budget->deadline_ns = clock_monotonic_ns() + (int64_t)MIN(milliseconds, INT32_MAX) * 1000000;
+    budget->deadline_ns =
+        clock_coarse_ns() + ((int64_t)MIN(milliseconds, INT32_MAX) + CLOCK_STEP_MS) * NS_PER_MS;
 }
 
 void budget_end(struct budget *budget) {
-    if (budget->checks_often)
+    if (budget->checks_often || budget->stop)
         check_every(budget, INSTRUCTIONS_PER_CHECK);
     *budget = (struct budget){.lua = budget->lua,
                               .lua_bytes = budget->lua_bytes,
@@ -106,6 +109,11 @@ void budget_check(lua_State *lua) {
 void budget_require(lua_State *lua, size_t bytes) {
     if (!fits_in_memory(budget_of(lua), bytes))
         unwind(lua);
+}
+
+void budget_stop(lua_State *lua, enum script_stop why) {
+    stop(budget_of(lua), why);
+    unwind(lua);
 }
 
 void budget_charge(lua_State *lua, size_t bytes) {

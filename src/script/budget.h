@@ -2,14 +2,15 @@
 // by each C function that could otherwise run for long.
 //
 // A script that exceeds a limit is stopped for good: from then on every allocation and every
-// instruction fails, so pcall cannot keep it going, and its Lua state is thrown away.
+// instruction fails, so pcall cannot keep it going, and its Lua state is thrown away. One that
+// needs more locks is stopped in the same way, but keeps the state.
 #pragma once
 
 #include <lua.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-enum script_stop { SCRIPT_RUNNING, SCRIPT_OUT_OF_TIME, SCRIPT_OUT_OF_MEMORY };
+enum script_stop { SCRIPT_RUNNING, SCRIPT_OUT_OF_TIME, SCRIPT_OUT_OF_MEMORY, SCRIPT_LACKS_LOCKS };
 
 struct budget {
     lua_State *lua;
@@ -31,5 +32,6 @@ struct budget *budget_of(lua_State *lua);
 // These do not return if the script must stop.
 void budget_check(lua_State *lua);
 void budget_require(lua_State *lua, size_t bytes);
+_Noreturn void budget_stop(lua_State *lua, enum script_stop why);
 // For memory that the script takes outside Lua.
 void budget_charge(lua_State *lua, size_t bytes);

@@ -18,7 +18,7 @@ static struct key_positions keys_of_text(const struct slice *argv, size_t argc) 
     return keys_with_flags(argv, argc, flags);
 }
 
-// An unknown script locks everything, since it may have been loaded by the time the command runs.
+// An unknown script may reach any key, since it may have been loaded by the time the command runs.
 static struct key_positions keys_of_sha(const struct slice *argv, size_t argc) {
     struct script script;
     return keys_with_flags(argv, argc, script_store_find(argv[1], &script) ? script.flags : 0);
@@ -46,23 +46,35 @@ static bool read_key_count(struct call *call, size_t *key_count) {
            call_fail(call, "ERR Number of keys can't be greater than number of args");
 }
 
-// Returns whether the script compiled.
+// A script that has once needed every stripe asks for them before it starts. Returns whether it
+// ran.
 static bool run(struct call *call, struct script script, size_t key_count) {
+    struct dispatch *dispatch = call->dispatch;
+    if (script.flags & SCRIPT_REACHES_FURTHER && call->scope->stripes != ALL_STRIPES) {
+        dispatch->needs_all_stripes = true;
+        return false;
+    }
     if (!(call->command->flags & COMMAND_WRITES))
         script.flags |= SCRIPT_NO_WRITES;
-    bool resp3 =
-        call->dispatch->resp3; // the script's commands answer in the protocol that it chooses
-    bool compiled = interpreter_run(call->dispatch->interpreter, call, &script, key_count);
-    call->dispatch->resp3 = resp3;
+    bool resp3 = dispatch->resp3; // the script's commands answer in the protocol that it chooses
+    bool compiled = interpreter_run(dispatch->interpreter, call, &script, key_count);
+    dispatch->resp3 = resp3;
     return compiled;
 }
 
 static void eval_command(struct call *call) {
-    struct script script;
+    struct script script, stored;
     size_t key_count;
-    if (read_key_count(call, &key_count) && read_text(call, 1, &script) &&
-        run(call, script, key_count))
+    if (!read_key_count(call, &key_count) || !read_text(call, 1, &script))
+        return;
+    bool is_stored = script_store_find((struct slice){script.name, SCRIPT_NAME_LEN}, &stored);
+    script.flags |= stored.flags;
+    if (!run(call, script, key_count))
+        return;
+    if (!is_stored)
         script_store_add(&script, false);
+    if (call->dispatch->needs_all_stripes)
+        script_store_note_reach(&script);
 }
 
 static void evalsha_command(struct call *call) {
@@ -70,10 +82,10 @@ static void evalsha_command(struct call *call) {
     size_t key_count;
     if (!read_key_count(call, &key_count))
         return;
-    if (script_store_find(call->argv[1], &script))
-        run(call, script, key_count);
-    else
+    if (!script_store_find(call->argv[1], &script))
         call_fail(call, ERROR_NO_SCRIPT);
+    else if (run(call, script, key_count) && call->dispatch->needs_all_stripes)
+        script_store_note_reach(&script);
 }
 
 static void load_command(struct call *call) {
@@ -101,7 +113,7 @@ static void flush_command(struct call *call) {
     reply_ok(call->reply);
 }
 
-#define READS (COMMAND_SCRIPTING | COMMAND_NO_SCRIPT)
+#define READS (COMMAND_SCRIPTING | COMMAND_NO_SCRIPT | COMMAND_LOCKS_LAZILY)
 #define WRITES (READS | COMMAND_WRITES | COMMAND_RETURNS_DATA)
 
 static const struct command script_commands[] = {

@@ -170,26 +170,33 @@ static bool enter(struct interpreter *interpreter, struct call *call, const stru
     interpreter->error_line = 0;
     size_t start = reply_mark(call->reply);
 
-    dispatch_begin(call->dispatch);
+    struct dispatch *dispatch = call->dispatch;
+    dispatch_begin(dispatch);
     budget_start(&interpreter->budget, interpreter->milliseconds, interpreter->bytes);
     lua_pushvalue(lua, SLOT_ENTRY);
-    if (lua_pcall(lua, 0, 0, SLOT_ERROR_HANDLER) || interpreter->budget.stop) {
+    bool failed = lua_pcall(lua, 0, 0, SLOT_ERROR_HANDLER);
+    enum script_stop stop = interpreter->budget.stop;
+    dispatch->needs_all_stripes = stop == SCRIPT_LACKS_LOCKS;
+    if (failed || stop) {
         reply_rewind(call->reply, start);
-        reply_failure(interpreter, call->reply);
+        if (!dispatch->needs_all_stripes)
+            reply_failure(interpreter, call->reply);
         interpreter->compiled &= interpreter->runs;
     }
-    if (interpreter->budget.stop)
-        dispatch_rollback(call->dispatch);
-    dispatch_end(call->dispatch);
+    if (stop)
+        dispatch_rollback(dispatch);
+    dispatch_end(dispatch);
+    dispatch_settle_counts(dispatch);
     lua_settop(lua, SLOT_ENTRY);
-    bool must_close = interpreter->budget.stop || interpreter->budget.lua_bytes > MAX_IDLE_BYTES;
+    bool must_close =
+        (stop && !dispatch->needs_all_stripes) || interpreter->budget.lua_bytes > MAX_IDLE_BYTES;
     budget_end(&interpreter->budget);
 
     if (must_close)
         close_state(interpreter);
     if (interpreter->script.holder)
         script_release(&interpreter->script);
-    reply_reset(&interpreter->api.reply);
+    redis_api_finish(&interpreter->api);
     return interpreter->compiled;
 }
 
@@ -207,9 +214,13 @@ bool interpreter_run(struct interpreter *interpreter, struct call *call,
                               .flags = script->flags,
                               .arena = api->arena,
                               .reply = api->reply};
+    struct random before = *call->random;
     interpreter->random.state = random_next(call->random);
     interpreter->runs = true;
-    return enter(interpreter, call, script);
+    bool compiled = enter(interpreter, call, script);
+    if (call->dispatch->needs_all_stripes) // or the second run would get to draw again
+        *call->random = before;
+    return compiled;
 }
 
 struct interpreter *interpreter_new(size_t milliseconds, size_t bytes) {

@@ -103,12 +103,20 @@ static const char *read_command(lua_State *lua, struct arena *arena, struct invo
                : "ERR Unknown Redis command called from script";
 }
 
+static bool holds_locks(const struct redis_api *api, struct invocation named) {
+    uint64_t held = api->call->scope->stripes;
+    return held == ALL_STRIPES || api->flags & SCRIPT_KEY_LOCKING ||
+           !(dispatch_stripes(named.command, named.argv, named.argc, false) & ~held);
+}
+
 // Leaves the answer in the API's reply and returns NULL, or returns an error.
 static const char *run_command(lua_State *lua, struct redis_api *api, struct invocation named) {
     const struct command *command = named.command;
     const char *error = refusal(api, command, named.argv, named.argc);
     if (error)
         return error;
+    if (!holds_locks(api, named))
+        budget_stop(lua, SCRIPT_LACKS_LOCKS);
     size_t charged = 0, data_before = memory_guarded_growth();
     for (size_t i = 0; command->flags & COMMAND_WRITES && i < named.argc; i++)
         charged += BYTES_PER_ARGUMENT + named.argv[i].len;
@@ -216,8 +224,22 @@ static int write_log(lua_State *lua) {
         for (size_t at = 0; at < word.len; at++)
             line[len++] = iscntrl((unsigned char)word.data[at]) ? ' ' : word.data[at];
     }
-    notice("a script says:%.*s", (int)len, line);
+    line[len++] = '\n';
+    buffer_append(&api->log, (struct slice){line, len});
     return 0;
+}
+
+void redis_api_finish(struct redis_api *api) {
+    reply_reset(&api->reply);
+    if (LIKELY(!api->log.len))
+        return;
+    struct slice lines =
+        api->call->dispatch->needs_all_stripes ? SLICE("") : buffer_slice(&api->log);
+    while (lines.len) {
+        struct slice line = slice_split(&lines, '\n');
+        notice("a script says:%.*s", SLICE_ARGS(line));
+    }
+    buffer_free(&api->log);
 }
 
 // Scripts written for Redis 3 to 6 ask for this. The log always holds a script's writes, so there

@@ -16,7 +16,10 @@ struct redis_api {
 
     struct arena arena; // for one inner command's arguments
     struct reply reply; // and for its answer
+    struct buffer log;  // lines from redis.log, printed when the script has ended
 };
 
 // Pushes the table, which keeps the address of `api`.
 void redis_api_open(lua_State *lua, struct redis_api *api);
+// After a script. Its lines are printed unless it has to run again.
+void redis_api_finish(struct redis_api *api);

@@ -10,7 +10,8 @@
 
 enum script_flag {
     SCRIPT_NO_WRITES = 1 << 0,
-    SCRIPT_KEY_LOCKING = 1 << 1, // it locks only the keys that it declares
+    SCRIPT_KEY_LOCKING = 1 << 1,     // it may touch only the keys that it declares
+    SCRIPT_REACHES_FURTHER = 1 << 2, // not in its text: it has been seen to need every stripe
 };
 
 struct script {
@@ -19,6 +20,12 @@ struct script {
     struct slice text;
     struct blob *holder; // a reference that keeps `text` alive, if it came from the store
 };
+
+// A place for the script in a small cache.
+#define SCRIPT_SLOTS 128
+static inline size_t script_slot(const char *name) {
+    return (((size_t)name[0] * 31 + (size_t)name[1]) * 31 + (size_t)name[2]) % SCRIPT_SLOTS;
+}
 
 // Reads a first line like "#!lua flags=a,b". Returns NULL, or Redis's error, which is followed by
 // the word at fault.
@@ -31,6 +38,8 @@ struct slice script_code(struct slice text);
 // The store is bounded. When it is full, the least recently used of the scripts that only EVAL sent
 // go first, and then those `loaded` with SCRIPT LOAD.
 void script_store_add(const struct script *script, bool loaded);
+// Sets SCRIPT_REACHES_FURTHER, for as long as the script stays in the store.
+void script_store_note_reach(const struct script *script);
 // Fills in the name and the flags.
 bool script_store_find(struct slice name, struct script *script);
 // Fills in the text too.

@@ -1,4 +1,5 @@
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/queue.h>
 
 #include "base/digest.h"
@@ -26,7 +27,23 @@ static struct {
     struct table by_name;
     TAILQ_HEAD(, stored) by_use[2]; // indexed by `loaded`; the least recently used is first
     size_t bytes;
-} store = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    _Alignas(64) _Atomic uint64_t version; // grows when a script comes, goes or gains a flag
+} store = {.lock = PTHREAD_MUTEX_INITIALIZER, .version = 1};
+
+// What this thread has found in the store, so that it need not take the lock again while the
+// version stays the same. The order of use is then exact only as of the last change, which is
+// enough: nothing is evicted without one.
+static _Thread_local struct sighting {
+    uint64_t version;
+    unsigned flags;
+    char name[SCRIPT_NAME_LEN];
+} sightings[SCRIPT_SLOTS];
+
+static const struct sighting *current_sighting(const char *name) {
+    const struct sighting *seen = &sightings[script_slot(name)];
+    bool is_current = seen->version == atomic_load_explicit(&store.version, memory_order_acquire);
+    return is_current && memcmp(seen->name, name, SCRIPT_NAME_LEN) == 0 ? seen : NULL;
+}
 
 __attribute__((constructor)) static void open_store(void) {
     table_init(&store.by_name, name_of);
@@ -49,6 +66,7 @@ static void evict_one(const struct stored *newest) {
     store.bytes -= oldest->script.text.len;
     script_release(&oldest->script);
     memory_free(oldest);
+    store.version++;
 }
 
 static struct stored *use(const char *name, bool loaded) {
@@ -72,6 +90,7 @@ static void insert(const struct script *script, bool loaded) {
     table_insert(&store.by_name, stored, digest_keyed(name_of(stored)));
     TAILQ_INSERT_TAIL(&store.by_use[loaded], stored, by_use);
     store.bytes += script->text.len;
+    store.version++;
     size_t most = MIN(MAX_BYTES, memory_guarded_limit(MEMORY_SCRATCH) / SHARE_OF_SCRATCH);
     while (table_size(&store.by_name) > (store.bytes > most ? 1 : MAX_SCRIPTS))
         evict_one(stored);
@@ -84,20 +103,47 @@ void script_store_add(const struct script *script, bool loaded) {
     pthread_mutex_unlock(&store.lock);
 }
 
+void script_store_note_reach(const struct script *script) {
+    pthread_mutex_lock(&store.lock);
+    struct stored *stored = use(script->name, false);
+    if (stored) {
+        stored->script.flags |= SCRIPT_REACHES_FURTHER;
+        store.version++;
+    }
+    pthread_mutex_unlock(&store.lock);
+}
+
+RARE static const struct sighting *look_in_store(const char *name) {
+    struct sighting *seen = NULL;
+    pthread_mutex_lock(&store.lock);
+    const struct stored *stored = use(name, false);
+    if (stored) {
+        seen = &sightings[script_slot(name)];
+        *seen = (struct sighting){store.version, stored->script.flags};
+        memcpy(seen->name, name, SCRIPT_NAME_LEN);
+    }
+    pthread_mutex_unlock(&store.lock);
+    return seen;
+}
+
+// Right for hexadecimal digits, and turns nothing else into one.
+static void copy_in_lower_case(char *to, const char *name) {
+    for (size_t at = 0; at < SCRIPT_NAME_LEN; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, name + at, sizeof word);
+        word |= (word & UINT64_C(0x4040404040404040)) >> 1;
+        memcpy(to + at, &word, sizeof word);
+    }
+}
+
 bool script_store_find(struct slice name, struct script *script) {
     if (name.len != SCRIPT_NAME_LEN)
         return false;
     *script = (struct script){0};
-    for (size_t i = 0; i < SCRIPT_NAME_LEN; i++) {
-        char digit = name.data[i];
-        script->name[i] = (char)(digit >= 'A' && digit <= 'F' ? digit | 0x20 : digit);
-    }
-    pthread_mutex_lock(&store.lock);
-    const struct stored *stored = use(script->name, false);
-    if (stored)
-        script->flags = stored->script.flags;
-    pthread_mutex_unlock(&store.lock);
-    return stored;
+    copy_in_lower_case(script->name, name.data);
+    const struct sighting *seen = current_sighting(script->name) ?: look_in_store(script->name);
+    script->flags = seen ? seen->flags : 0;
+    return seen;
 }
 
 bool script_store_fetch(struct script *script) {

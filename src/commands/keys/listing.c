@@ -109,7 +109,8 @@ static void run_flushall(struct call *call) {
 #define FLUSHES (COMMAND_WRITES | COMMAND_ALL_KEYS | COMMAND_ADMIN)
 
 static const struct command listing_commands[] = {
-    {"scan", run_scan, -2, COMMAND_ALL_KEYS, KEYS_NONE, TYPE_NONE, "O(1) for each key examined"},
+    {"scan", run_scan, -2, COMMAND_ALL_KEYS | COMMAND_LOCKS_LAZILY, KEYS_NONE, TYPE_NONE,
+     "O(1) for each key examined"},
     {"keys", run_keys, 2, COMMAND_ALL_KEYS, KEYS_NONE, TYPE_NONE, "O(N) for N keys in all"},
     {"randomkey", run_randomkey, 1, COMMAND_ALL_KEYS, KEYS_NONE, TYPE_NONE, "O(1)"},
     {"dbsize", run_dbsize, 1, COMMAND_ALL_KEYS, KEYS_NONE, TYPE_NONE, "O(1)"},
