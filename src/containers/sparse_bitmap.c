@@ -158,10 +158,20 @@ void sparse_bitmap_truncate(struct sparse_bitmap *bitmap, size_t len) {
     bitmap->len = len;
 }
 
-// The length and the count of pages; then each page, after the number of blank ones before it.
-void sparse_bitmap_save(const struct sparse_bitmap *bitmap, struct buffer *out) {
+void sparse_bitmap_save_head(const struct sparse_bitmap *bitmap, struct buffer *out) {
     encode_unsigned(out, bitmap->len);
     encode_unsigned(out, bitmap->count);
+}
+
+void sparse_bitmap_save_page(const struct sparse_bitmap *bitmap, size_t number,
+                             struct buffer *out) {
+    size_t index = page_index(bitmap, number);
+    if (index < bitmap->count && bitmap->pages[index].number == number)
+        bit_page_save(&bitmap->pages[index], out);
+}
+
+void sparse_bitmap_save(const struct sparse_bitmap *bitmap, struct buffer *out) {
+    sparse_bitmap_save_head(bitmap, out);
     for (size_t i = 0, next = 0; i < bitmap->count; next = bitmap->pages[i++].number + 1) {
         encode_unsigned(out, bitmap->pages[i].number - next);
         bit_page_save(&bitmap->pages[i], out);

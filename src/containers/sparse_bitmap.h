@@ -26,5 +26,9 @@ uint64_t sparse_bitmap_find(const struct sparse_bitmap *bitmap, bool bit, uint64
                             uint64_t to);
 
 void sparse_bitmap_save(const struct sparse_bitmap *bitmap, struct buffer *out);
+// The same in parts: the head, and then each page that is not blank, after the number of blank ones
+// before it. A page has BIT_PAGE_BYTES, and a blank one adds nothing to `out`.
+void sparse_bitmap_save_head(const struct sparse_bitmap *bitmap, struct buffer *out);
+void sparse_bitmap_save_page(const struct sparse_bitmap *bitmap, size_t number, struct buffer *out);
 // NULL, after failing the decoder, on bad input.
 struct sparse_bitmap *sparse_bitmap_load(struct decoder *in);

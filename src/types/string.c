@@ -178,9 +178,12 @@ size_t string_allocated(const struct string *string) {
     return string->form == STRING_RAW ? memory_size(string->blob) : 0;
 }
 
-void string_save_header(size_t len, struct buffer *out) {
-    encode_unsigned(out, SAVED_BYTES);
-    encode_unsigned(out, len);
+void string_save_header(const struct string *string, struct buffer *out) {
+    encode_unsigned(out, string->form == STRING_SPARSE ? SAVED_SPARSE : SAVED_BYTES);
+    if (string->form == STRING_SPARSE)
+        sparse_bitmap_save_head(string->sparse, out);
+    else
+        encode_unsigned(out, string_len(string));
 }
 
 void string_save(const struct string *string, struct buffer *out) {
@@ -190,9 +193,8 @@ void string_save(const struct string *string, struct buffer *out) {
         return;
     }
     char digits[NUMBER_TEXT_MAX];
-    struct slice bytes = as_text(string, digits);
-    string_save_header(bytes.len, out);
-    buffer_append(out, bytes);
+    encode_unsigned(out, SAVED_BYTES);
+    encode_bytes(out, as_text(string, digits));
 }
 
 static struct string load_sparse(struct decoder *in) {

@@ -65,8 +65,8 @@ const char *string_encoding(const struct string *string);
 // What it occupies outside its entry.
 size_t string_allocated(const struct string *string);
 void string_save(const struct string *string, struct buffer *out);
-// What precedes the bytes of a string that is not sparse.
-void string_save_header(size_t len, struct buffer *out);
+// What precedes the bytes of a string, or the pages of a sparse one.
+void string_save_header(const struct string *string, struct buffer *out);
 struct saver *string_start_saver(const struct value *value);
 // Borrows from the input as string_from_bytes does.
 struct string string_load(struct decoder *in);

@@ -1,43 +1,69 @@
 // The string's value mutators and its saver: see journal.h.
 #include "base/memory.h"
+#include "containers/bit_page.h"
 #include "containers/sparse_bitmap.h"
 #include "types/journal.h"
 
-#define PAGE_BYTES (4 * KIB)
+// Small, or writes all over a large string would soon have copied the whole of it.
+#define RAW_PAGE_BYTES 256
 
+// The string keeps its form while it has a saver: see string_value_write.
 struct string_saver {
-    struct saver saver; // its images are pages, by number
-    size_t len, saved;
+    struct saver saver; // its images are the saved forms of pages, by number
+    size_t len, page_bytes, pages, saved;
+    size_t blank_pages; // since the last that was saved, if it is sparse
+    struct buffer encoded;
 };
 
-static struct slice page_of(const struct string_saver *self, const struct blob *blob, size_t at) {
-    return (struct slice){blob->data + at, MIN(PAGE_BYTES, self->len - at)};
+// Valid until the next call.
+static struct slice saved_form_of(struct string_saver *self, const struct string *string,
+                                  size_t page) {
+    size_t at = page * self->page_bytes;
+    if (string->form == STRING_RAW)
+        return (struct slice){string->blob->data + at, MIN(self->page_bytes, self->len - at)};
+    buffer_reset(&self->encoded);
+    sparse_bitmap_save_page(string->sparse, page, &self->encoded);
+    return buffer_slice(&self->encoded);
 }
 
 static bool save_slice(struct saver *saver) {
     struct string_saver *self = (struct string_saver *)saver;
-    for (; self->saved < self->len && !saver_slice_is_full(saver, 0); self->saved += PAGE_BYTES) {
-        struct slice page = page_of(self, saver->value.string.blob, self->saved);
-        saver_find(saver, SAVER_INDEX(self->saved / PAGE_BYTES), &page);
+    const struct string *string = &saver->value.string;
+    for (size_t seen = 0; self->saved < self->pages && !saver_slice_is_full(saver, seen);
+         seen++, self->saved++) {
+        struct slice page;
+        if (!saver_find(saver, SAVER_INDEX(self->saved), &page))
+            page = saved_form_of(self, string, self->saved);
+        if (page.len && string->form == STRING_SPARSE)
+            encode_unsigned(&saver->out, self->blank_pages);
+        self->blank_pages = page.len ? 0 : self->blank_pages + 1;
         buffer_append(&saver->out, page);
     }
-    return self->saved < self->len;
+    return self->saved < self->pages;
+}
+
+static void free_saver(struct saver *saver) {
+    buffer_free(&((struct string_saver *)saver)->encoded);
 }
 
 struct saver *string_start_saver(const struct value *value) {
-    if (value->string.form != STRING_RAW)
+    const struct string *string = &value->string;
+    if (string->form != STRING_RAW && string->form != STRING_SPARSE)
         return NULL;
-    struct string_saver *self = saver_new(sizeof *self, save_slice, NULL);
-    self->len = value->string.blob->len;
-    string_save_header(self->len, &self->saver.out);
+    struct string_saver *self = saver_new(sizeof *self, save_slice, free_saver);
+    self->len = string_len(string);
+    self->page_bytes = string->form == STRING_RAW ? RAW_PAGE_BYTES : BIT_PAGE_BYTES;
+    self->pages = howmany(self->len, self->page_bytes);
+    string_save_header(string, &self->saver.out);
     return &self->saver;
 }
 
-static void keep_pages(struct saver *saver, const struct blob *blob, size_t from, size_t to) {
-    const struct string_saver *self = (struct string_saver *)saver;
-    for (size_t at = MAX(from - from % PAGE_BYTES, self->saved); at < MIN(to, self->len);
-         at += PAGE_BYTES)
-        saver_keep(saver, SAVER_INDEX(at / PAGE_BYTES), page_of(self, blob, at));
+static void keep_pages(struct saver *saver, const struct string *string, size_t from, size_t to) {
+    struct string_saver *self = (struct string_saver *)saver;
+    size_t end = MIN(howmany(to, self->page_bytes), self->pages);
+    for (size_t page = MAX(from / self->page_bytes, self->saved); page < end; page++)
+        if (!saver_find(saver, SAVER_INDEX(page), NULL))
+            saver_keep(saver, SAVER_INDEX(page), saved_form_of(self, string, page));
 }
 
 struct overwrite {
@@ -68,7 +94,7 @@ static void record_overwrite(struct value *value, size_t offset, size_t len) {
     if (!journal_wants_records(value, string_allocated(string) <= JOURNAL_COPY_LIMIT))
         return;
     if (journal->saver)
-        keep_pages(journal->saver, string->blob, offset, offset + len);
+        keep_pages(journal->saver, string, offset, offset + len);
     if (!journal->undo)
         return;
     size_t old_len = string_len(string), kept = offset < old_len ? MIN(len, old_len - offset) : 0;
