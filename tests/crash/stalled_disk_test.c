@@ -1,11 +1,11 @@
 // A server whose disk has stopped answering for a while.
 #include <poll.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "api/server/server.h"
 #include "tests/support/await.h"
 #include "tests/support/durable.h"
+#include "tests/support/process.h"
 #include "tests/support/resp.h"
 
 #define WRITERS 24
@@ -121,22 +121,18 @@ static void under_everysec_a_slow_sync_delays_no_write_until_it_is_a_stall(void 
     simulated_disk_free(disk);
 }
 
+static void stop_on_a_stalled_disk(void) {
+    struct disk *disk = simulated_disk_new();
+    struct engine_options options = durable_options(disk);
+    options.durability.saves_on_close = true;
+    struct session *session = session_open(options);
+    simulated_disk_set_sync(disk, SYNC_HANGS);
+    session_ask(session, "SET k 1");
+    session_close(session);
+}
+
 static void stopping_does_not_wait_for_a_stalled_disk_for_ever(void **state) {
-    pid_t child = fork();
-    if (child == 0) {
-        struct disk *disk = simulated_disk_new();
-        struct engine_options options = durable_options(disk);
-        options.durability.saves_on_close = true;
-        struct session *session = session_open(options);
-        simulated_disk_set_sync(disk, SYNC_HANGS);
-        session_ask(session, "SET k 1");
-        alarm(60);
-        session_close(session);
-        _Exit(0);
-    }
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_true(WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE);
+    assert_int_equal(process_run_forked(stop_on_a_stalled_disk), EXIT_FAILURE);
 }
 
 int main(void) {

@@ -1,5 +1,4 @@
 // A server whose disk is slow, full or failing.
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "api/server/server.h"
@@ -7,6 +6,7 @@
 #include "tests/support/disk_files.h"
 #include "tests/support/durable.h"
 #include "tests/support/http.h"
+#include "tests/support/process.h"
 
 #define PATIENCE_MS 30000
 
@@ -180,18 +180,15 @@ static void space_is_never_allocated_over_frames(void **state) {
     session_close(session);
 }
 
+static void write_to_a_failing_disk(void) {
+    struct session *session = session_open_checked((struct engine_options){0});
+    simulated_disk_set_sync(session->checked_disk, SYNC_FAILS);
+    session_ask(session, "SET k 1");
+    session_await_commit(session);
+}
+
 static void a_failed_sync_ends_the_process_without_an_answer(void **state) {
-    pid_t child = fork();
-    if (child == 0) {
-        struct session *session = session_open_checked((struct engine_options){0});
-        simulated_disk_set_sync(session->checked_disk, SYNC_FAILS);
-        session_ask(session, "SET k 1");
-        session_await_commit(session);
-        _Exit(0);
-    }
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_true(WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FAILURE);
+    assert_int_equal(process_run_forked(write_to_a_failing_disk), EXIT_FAILURE);
 }
 
 int main(void) {

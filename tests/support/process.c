@@ -138,14 +138,30 @@ bool process_await(struct process *process, const struct port *port) {
     return false;
 }
 
+static int await_status(pid_t pid) {
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
 int process_stop(struct process *process, int signal) {
     if (process->pid <= 0)
         notice_fatal("the process in %s is not running", process->folder);
-    int status = 0;
     kill(process->pid, signal);
-    TEMP_FAILURE_RETRY(waitpid(process->pid, &status, 0));
+    int status = await_status(process->pid);
     process->pid = 0;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return status;
+}
+
+int process_run_forked(void (*function)(void)) {
+    pid_t child = fork();
+    if (child < 0)
+        notice_fatal("cannot fork: %s", strerror(errno));
+    if (child > 0)
+        return await_status(child);
+    alarm(60);
+    function();
+    _Exit(0);
 }
 
 void process_output(const struct process *process, struct buffer *output) {

@@ -43,6 +43,10 @@ int process_stop(struct process *process, int signal);
 // Appends all that it has written to standard output and standard error.
 void process_output(const struct process *process, struct buffer *output);
 
+// Calls the function in a copy of this process, for a minute at most. Returns a status as
+// process_stop does, which is 0 if the function returned.
+int process_run_forked(void (*function)(void));
+
 // The most memory that it has had resident, in bytes.
 size_t process_peak_resident(const struct process *process);
 
