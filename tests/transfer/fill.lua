@@ -38,6 +38,9 @@ call('XREADGROUP', 'GROUP', BINARY, BINARY, 'COUNT', 1200, 'STREAMS', 'stream', 
 call('XREADGROUP', 'GROUP', 'second', 'one', 'COUNT', 20, 'STREAMS', 'stream', '>')
 call('XACK', 'stream', 'second', '7-1')
 call('XCLAIM', 'stream', 'second', 'two', 0, '12-1', 'IDLE', 7200000, 'RETRYCOUNT', 9)
+local FINISHED = '__structd__:finished' -- as src/base/stream_finished.h has it
+call('XGROUP', 'CREATE', 'stream', FINISHED, '18446744073709551615-18446744073709551615')
+call('XCLAIM', 'stream', FINISHED, FINISHED, 0, '7-1', 'FORCE', 'JUSTID', 'RETRYCOUNT', 0)
 call('XADD', 'stream', '3000-1', 'long', LONG)
 call('XADD', 'stream', '3001-1', 'soon', 'deleted')
 call('XDEL', 'stream', '15-1', '3001-1') -- this and the trim take entries that are pending
