@@ -13,9 +13,9 @@
 // Pages. One is a header, and then each entry as an entry_header and its JSON.
 
 // Followed by the key.
-struct page_id {
+struct __attribute__((packed)) page_id {
     struct stream_id after; // STREAM_ID_MAX reads only the bounds
-    uint64_t base64;
+    bool base64;
 };
 
 struct page_header {
@@ -92,10 +92,14 @@ struct follow {
     struct subscription subscription; // its position is the last entry that was sent
     struct feed_reader reader;
     struct shared_bytes *page; // that it is sending, or NULL
-    size_t offset;             // there
     struct ending *ending;     // or NULL
-    struct stream_id start_after;
-    int64_t passed; // entries ever added up to the position, as far as is known
+    union {
+        struct stream_id start_after; // until it `has_start`
+        struct {
+            size_t offset;  // in the page
+            int64_t passed; // entries ever added up to the position, as far as is known
+        };
+    };
     uint16_t batch; // grows while entries prove small
     uint16_t key_len;
     bool from_end;
@@ -132,16 +136,16 @@ static void read_after(struct follow *follow, struct stream_id after) {
 
 static void find_start(struct follow *follow, struct stream_bounds bounds) {
     struct subscription *subscription = &follow->subscription;
+    struct stream_id after = follow->start_after;
     // An ID that was sent to the client is one that the stream had, unless it only echoed `after`.
     follow->was_reached =
-        subscription->has_position && !stream_id_equal(subscription->position, follow->start_after);
-    bool from_oldest = !follow->from_end && stream_id_is_zero(follow->start_after);
-    if (!subscription->has_position && from_oldest)
-        follow->passed = bounds.removed;
+        subscription->has_position && !stream_id_equal(subscription->position, after);
+    bool from_oldest = !follow->from_end && stream_id_is_zero(after);
+    follow->passed = !subscription->has_position && from_oldest ? bounds.removed : 0;
     if (!subscription->has_position)
         subscription->position = from_oldest        ? bounds.max_trimmed
                                  : follow->from_end ? bounds.last
-                                                    : follow->start_after;
+                                                    : after;
     follow->has_start = subscription->has_position = true;
     follow->was_reached |= !stream_id_less(bounds.last, subscription->position);
 }
@@ -211,13 +215,13 @@ static bool take_page(struct subscription *subscription) {
     }
     subscription_recover(subscription);
     follow->page = result.body;
-    follow->offset = sizeof(struct page_header);
     struct page_header page = header_of(follow->page);
     if (!follow->has_start) {
         find_start(follow, page.bounds);
         close_page(follow);
         return true;
     }
+    follow->offset = sizeof page;
     check_for_restart(follow, page);
     check_for_trimming(follow, page.bounds);
     return true;
