@@ -9,7 +9,7 @@ SOAK_SOURCES := tests/soak/soak.c tests/bench/request.c tests/support/process.c 
 
 build/soak: $(call objects,release,$(SOAK_SOURCES))
 	@echo "  LINK $@"
-	@$(CC) $(release_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+	@$(CC) $(release_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ljemalloc $(LIBRARIES)
 
 .PHONY: soak soak-sanitized
 soak:

@@ -12,12 +12,11 @@
 #include "base/notice.h"
 #include "base/slab.h"
 
-// The sanitizers can only watch blocks that come from malloc.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define USES_SLABS false
-#else
-#define USES_SLABS true
+#if !MEMORY_IS_SANITIZED
+#include <jemalloc/jemalloc.h>
 #endif
+
+#define USES_SLABS (!MEMORY_IS_SANITIZED)
 
 // jemalloc serves the larger blocks. This has it give freed memory back within a second, even when
 // the server is idle; but not at once for the largest, whose pages the next request would fault in.
@@ -34,6 +33,7 @@ static _Atomic int64_t in_progress; // the part of the data that guarded work ha
 static _Thread_local int64_t unpublished[MEMORY_USE_COUNT];
 static _Thread_local enum memory_use current_use;
 static _Thread_local struct memory_guard *guard;
+static _Thread_local bool bypasses_caches;
 
 // Adds to the process's total, and returns whether the guarded work is still within its limit.
 static bool publish_guarded(enum memory_use use, int64_t change) {
@@ -123,9 +123,29 @@ void *memory_resize(void *block, size_t size) {
     return moved;
 }
 
+void memory_bypass_caches(bool bypass) {
+    bypasses_caches = bypass;
+}
+
+RARE static void free_uncached(void *block) {
+    count(-(int64_t)memory_size(block));
+#if MEMORY_IS_SANITIZED
+    free(block);
+#else
+    if (slab_owns(block))
+        slab_free_uncached(block);
+    else
+        dallocx(block, MALLOCX_TCACHE_NONE);
+#endif
+}
+
 void memory_free(void *block) {
     if (!block)
         return;
+    if (UNLIKELY(bypasses_caches)) {
+        free_uncached(block);
+        return;
+    }
     if (is_in_slab(block)) {
         count(-(int64_t)slab_free(block));
         return;
@@ -194,6 +214,11 @@ size_t memory_kept_settled(void) {
 
 void memory_promise(int64_t change) {
     atomic_fetch_add_explicit(&published[MEMORY_SCRATCH], change, memory_order_relaxed);
+}
+
+void memory_count_as_scratch(int64_t change) {
+    atomic_fetch_add_explicit(&published[MEMORY_KEPT], -change, memory_order_relaxed);
+    memory_promise(change);
 }
 
 void memory_guard_begin(struct memory_guard *begun, const struct memory_limits *limits) {

@@ -6,6 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// The sanitizers can only watch blocks that come from their own malloc.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define MEMORY_IS_SANITIZED 1
+#else
+#define MEMORY_IS_SANITIZED 0
+#endif
+
 // Blocks are aligned to 8 bytes; ask memory_alloc_aligned for more.
 __attribute__((malloc, returns_nonnull)) void *memory_alloc(size_t size);
 // Aligned only to 4 bytes, and so tighter: for the items that a server holds millions of.
@@ -16,6 +23,8 @@ __attribute__((returns_nonnull)) void *memory_resize(void *block, size_t size);
 void memory_free(void *block);
 // Frees a block and gives its pages straight back: for a size that will not be wanted soon.
 void memory_discard(void *block);
+// While this is set, the blocks that this thread frees go straight back to their pages.
+void memory_bypass_caches(bool bypass);
 
 // The bytes that a block really occupies, all of which its owner may use. 0 for NULL.
 size_t memory_size(const void *block);
@@ -39,6 +48,8 @@ size_t memory_kept_settled(void);
 size_t memory_scratch(void);
 // Counts scratch that will be allocated later; a negative change takes the promise back.
 void memory_promise(int64_t change);
+// Counts bytes that were allocated as data as scratch instead; a negative change takes that back.
+void memory_count_as_scratch(int64_t change);
 
 // A guard holds one piece of work, such as a command, to limits on the whole process's memory.
 // Allocation still never fails, so the work has to ask: with memory_reserve before it allocates a

@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
 #include <unistd.h>
@@ -59,6 +60,7 @@ static struct {
 static struct size_class {
     _Alignas(64) pthread_mutex_t lock;
     struct page_list partial;
+    size_t free_blocks; // in those pages
 } classes[CLASS_COUNT];
 
 static _Thread_local struct cache {
@@ -72,6 +74,10 @@ static size_t page_number(const void *block) {
 
 static char *page_start(const struct page *page) {
     return region.start + (size_t)(page - region.pages) * PAGE_BYTES;
+}
+
+static size_t blocks_per_page(size_t steps) {
+    return PAGE_BYTES / (steps * SLAB_STEP);
 }
 
 static bool is_full(const struct page *page, size_t steps) {
@@ -118,7 +124,6 @@ static struct page *open_page(void) {
 }
 
 static struct page *take_page(size_t steps) {
-
     pthread_mutex_lock(&region.lock);
     struct page_list *list = region.spare_count ? &region.spare : &region.released;
     region.spare_count -= region.spare_count > 0;
@@ -161,13 +166,45 @@ static struct block *pop(struct block **list) {
     return block;
 }
 
-static struct block *take_block(struct page *page, size_t steps) {
-    page->used++;
-    if (page->free)
-        return pop(&page->free);
+// These three need the lock of the size.
+
+// From the first partial page.
+static struct block *take_block(size_t steps) {
+    struct size_class *shared = &classes[steps];
+    struct page *page = TAILQ_FIRST(&shared->partial);
     struct block *block = (struct block *)(page_start(page) + page->carved);
-    page->carved += steps * SLAB_STEP;
+    if (page->free)
+        block = pop(&page->free);
+    else
+        page->carved += steps * SLAB_STEP;
+    page->used++;
+    shared->free_blocks--;
+    if (is_full(page, steps))
+        TAILQ_REMOVE(&shared->partial, page, link);
     return block;
+}
+
+// Returns its page if that is now empty, for give_page.
+static struct page *put_block(size_t steps, struct block *block) {
+    struct size_class *shared = &classes[steps];
+    struct page *page = &region.pages[page_number(block)];
+    if (is_full(page, steps))
+        TAILQ_INSERT_TAIL(&shared->partial, page, link);
+    push(&page->free, block);
+    shared->free_blocks++;
+    if (--page->used)
+        return NULL;
+    TAILQ_REMOVE(&shared->partial, page, link);
+    shared->free_blocks -= blocks_per_page(steps);
+    return page;
+}
+
+// The first partial page is being filled, so it is not to be emptied.
+static bool is_sparse(size_t steps, const void *block) {
+    const struct page *page = &region.pages[page_number(block)];
+    size_t free_bytes = PAGE_BYTES - (size_t)page->used * steps * SLAB_STEP;
+    return free_bytes > PAGE_BYTES / SLAB_SPARSE_DIVISOR &&
+           page != TAILQ_FIRST(&classes[steps].partial);
 }
 
 static void drain_at_thread_exit(void) {
@@ -188,14 +225,12 @@ __attribute__((noinline)) static bool refill(size_t steps) {
             return false;
         pthread_mutex_lock(&shared->lock);
         TAILQ_INSERT_HEAD(&shared->partial, fresh, link);
+        shared->free_blocks += blocks_per_page(steps);
     }
     struct block head, *last = &head;
-    for (struct page *page; cache->count < BATCH && (page = TAILQ_FIRST(&shared->partial));) {
-        last->next = take_block(page, steps);
+    for (; cache->count < BATCH && !TAILQ_EMPTY(&shared->partial); cache->count++) {
+        last->next = take_block(steps);
         last = last->next;
-        cache->count++;
-        if (is_full(page, steps))
-            TAILQ_REMOVE(&shared->partial, page, link);
     }
     last->next = NULL;
     cache->blocks = head.next;
@@ -210,15 +245,9 @@ __attribute__((noinline)) static void drain(size_t steps, size_t kept) {
     size_t emptied_count = 0;
     pthread_mutex_lock(&shared->lock);
     for (; cache->count > kept; cache->count--) {
-        struct block *block = pop(&cache->blocks);
-        struct page *page = &region.pages[page_number(block)];
-        if (is_full(page, steps))
-            TAILQ_INSERT_TAIL(&shared->partial, page, link);
-        push(&page->free, block);
-        if (--page->used == 0) {
-            TAILQ_REMOVE(&shared->partial, page, link);
+        struct page *page = put_block(steps, pop(&cache->blocks));
+        if (page)
             emptied[emptied_count++] = page;
-        }
     }
     pthread_mutex_unlock(&shared->lock);
     while (emptied_count)
@@ -277,6 +306,45 @@ size_t slab_free(void *block) {
     if (UNLIKELY(++cache->count == 2 * BATCH))
         drain(steps, BATCH);
     return steps * SLAB_STEP;
+}
+
+void slab_free_uncached(void *block) {
+    size_t steps = region.page_classes[page_number(block)];
+    pthread_mutex_lock(&classes[steps].lock);
+    struct page *emptied = put_block(steps, block);
+    pthread_mutex_unlock(&classes[steps].lock);
+    if (emptied)
+        give_page(emptied);
+}
+
+bool slab_is_sparse(const void *block) {
+    size_t steps = region.page_classes[page_number(block)];
+    pthread_mutex_lock(&classes[steps].lock);
+    bool sparse = is_sparse(steps, block);
+    pthread_mutex_unlock(&classes[steps].lock);
+    return sparse;
+}
+
+void *slab_move(void *block) {
+    size_t steps = region.page_classes[page_number(block)];
+    pthread_mutex_lock(&classes[steps].lock);
+    void *moved = is_sparse(steps, block) ? take_block(steps) : NULL;
+    pthread_mutex_unlock(&classes[steps].lock);
+    if (!moved)
+        return block;
+    memcpy(moved, block, steps * SLAB_STEP);
+    slab_free_uncached(block);
+    return moved;
+}
+
+size_t slab_gaps(void) {
+    size_t bytes = 0;
+    for (size_t steps = 1; region.size && steps < CLASS_COUNT; steps++) {
+        pthread_mutex_lock(&classes[steps].lock);
+        bytes += classes[steps].free_blocks * steps * SLAB_STEP;
+        pthread_mutex_unlock(&classes[steps].lock);
+    }
+    return bytes;
 }
 
 bool slab_owns(const void *block) {

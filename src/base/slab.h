@@ -15,6 +15,15 @@ void *slab_alloc(size_t size);
 // Returns its size.
 size_t slab_free(void *block);
 
+// For base/defrag.h. A page is sparse if more than this fraction of it is free.
+#define SLAB_SPARSE_DIVISOR 32
+bool slab_is_sparse(const void *block);
+// If the block's page is sparse, moves it to the page that is being filled. Returns where it is.
+void *slab_move(void *block);
+void slab_free_uncached(void *block);
+// The free bytes of the pages that are in use.
+size_t slab_gaps(void);
+
 // Moves a few of the segments that have filled up onto huge pages, and returns whether more are
 // due. Each takes about a millisecond, so call it from a background thread that holds no lock.
 bool slab_make_huge(void);

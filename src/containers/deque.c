@@ -3,6 +3,7 @@
 // less that of the first slot. So a change at either end renumbers one slot at most.
 #include "containers/deque.h"
 
+#include "base/defrag.h"
 #include "base/memory.h"
 #include "containers/deque_block.h"
 
@@ -99,6 +100,22 @@ struct deque *deque_copy(const struct deque *deque) {
     for (size_t i = 0; i < copy->count; i++)
         copy->slots[i].block = deque_block_copy(copy->slots[i].block);
     return &copy->head;
+}
+
+uint64_t deque_defrag(struct deque **deque, uint64_t cursor) {
+    if (deque_is_one_block(*deque)) {
+        *deque = defrag_block(*deque);
+        return 0;
+    }
+    struct directory *directory = (struct directory *)*deque;
+    ptrdiff_t first = directory->slots - directory->storage;
+    directory = cursor ? directory : defrag_block(directory);
+    directory->slots = directory->storage + first;
+    *deque = &directory->head;
+    size_t end = MIN(cursor + DEFRAG_STEP_BLOCKS, directory->count);
+    for (; cursor < end; cursor++)
+        directory->slots[cursor].block = defrag_block(directory->slots[cursor].block);
+    return end < directory->count ? end : 0;
 }
 
 static struct directory *recentre(struct directory *old) {

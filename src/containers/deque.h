@@ -20,6 +20,8 @@ size_t deque_size(const struct deque *deque);
 bool deque_is_one_block(const struct deque *deque);
 // Of a long deque, an estimate from some of its blocks.
 size_t deque_allocated(const struct deque *deque);
+// Moves some blocks of a deque that is not empty (base/defrag.h). 0 starts and ends a walk.
+uint64_t deque_defrag(struct deque **deque, uint64_t cursor);
 
 void deque_push(struct deque **deque, enum deque_end end, struct slice item);
 // Removes `count` items, all of which exist.

@@ -11,6 +11,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "base/defrag.h"
 #include "base/macros.h"
 #include "base/memory.h"
 
@@ -185,6 +186,15 @@ void intset_free(struct intset *set) {
         for (size_t i = 0; i < chunk_count(set); i++)
             memory_free(chunk_at(set, i));
     memory_free(set);
+}
+
+uint64_t intset_defrag(struct intset **set, uint64_t cursor) {
+    *set = cursor ? *set : defrag_block(*set);
+    struct directory *directory = directory_of(*set);
+    size_t count = directory ? directory->count : 0, end = MIN(cursor + DEFRAG_STEP_BLOCKS, count);
+    for (; cursor < end; cursor++)
+        directory->routes[cursor].chunk = defrag_block(directory->routes[cursor].chunk);
+    return end < count ? end : 0;
 }
 
 static struct chunk *chunk_copy(const struct chunk *chunk) {

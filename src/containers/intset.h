@@ -17,6 +17,8 @@ struct intset *intset_copy(const struct intset *set);
 size_t intset_size(const struct intset *set);
 // Estimated from a sample when the set is large.
 size_t intset_allocated(const struct intset *set);
+// Moves some blocks of a set that is not empty (base/defrag.h). 0 starts and ends a walk.
+uint64_t intset_defrag(struct intset **set, uint64_t cursor);
 
 bool intset_contains(const struct intset *set, int64_t value);
 // These return whether the set changed.

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "base/defrag.h"
 #include "base/memory.h"
 
 #define LEAF_SLOTS 63
@@ -386,4 +387,26 @@ void rank_tree_build(struct rank_tree *tree, struct ranked *const *items, size_t
         count = build_level(tree, false, summaries, count, summaries);
     tree->root = summaries[0].child;
     memory_free(summaries);
+}
+
+size_t rank_tree_defrag(struct rank_tree *tree, size_t rank, rank_tree_mover *move, void *context) {
+    if (rank >= tree->size)
+        return 0;
+    struct path path;
+    find_rank(tree, rank, &path);
+    struct rank_node *node = path.nodes[0];
+    size_t next = rank - path.at[0] + node->used;
+    for (size_t i = 0; i < node->used; i++)
+        prefetch(node->items[i]);
+    for (size_t i = 0; i < node->used; i++)
+        node->items[i] = move(context, node->items[i]);
+    for (unsigned level = 1; level <= tree->height; level++) {
+        struct branch_slot *slot = &path.nodes[level]->slots[path.at[level]];
+        // A branch is on the path of many leaves, and moves with its first.
+        slot->child = level == 1 || !path.at[level - 1] ? defrag_block(node) : node;
+        update_slot(slot, 0);
+        node = path.nodes[level];
+    }
+    tree->root = rank ? node : defrag_block(node);
+    return next < tree->size ? next : 0;
 }

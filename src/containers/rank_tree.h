@@ -5,7 +5,7 @@
 //     item     score | length | name
 //
 // A leaf holds nothing but pointers, and a full node hands slots to a neighbour before it splits,
-// so the tree costs about 10 bytes an item. The items are the caller's, and never move.
+// so the tree costs about 10 bytes an item. The items are the caller's, and only it moves them.
 #pragma once
 
 #include "base/codec.h"
@@ -59,6 +59,11 @@ size_t rank_tree_count_below(const struct rank_tree *tree, double score, struct 
 void rank_tree_read(const struct rank_tree *tree, size_t first, size_t count,
                     struct ranked **items);
 void rank_tree_remove_ranks(struct rank_tree *tree, size_t first, size_t count);
+
+// For base/defrag.h. Returns where the item is afterwards, and must not use the tree.
+typedef struct ranked *rank_tree_mover(void *context, struct ranked *item);
+// Moves the leaf that has this rank, and its items. Returns the rank after them, or 0 at the end.
+size_t rank_tree_defrag(struct rank_tree *tree, size_t rank, rank_tree_mover *move, void *context);
 
 static inline struct ranked *rank_tree_at(const struct rank_tree *tree, size_t rank) {
     struct ranked *item;

@@ -22,6 +22,7 @@
 #include <emmintrin.h>
 #endif
 
+#include "base/defrag.h"
 #include "base/digest.h"
 #include "base/memory.h"
 
@@ -249,6 +250,13 @@ static void move_home(struct table *table, size_t home) {
     }
 }
 
+static void end_resize(struct table *table) {
+    memory_discard(table->current.buckets);
+    table->current = table->next;
+    table->next = (struct table_array){0};
+    table->moved = 0;
+}
+
 static void resize_step(struct table *table) {
     struct table_array *old = &table->current;
     size_t first = home_of(old, table->moved), end = MIN(first + HOMES_PER_STEP, old->count);
@@ -256,14 +264,10 @@ static void resize_step(struct table *table) {
         prefetch_items(&old->buckets[home], slots_used(&old->buckets[home]));
     for (size_t home = first; home < end; home++)
         move_home(table, home);
-    if (end < old->count) {
+    if (end < old->count)
         table->moved = (uint32_t)first_position(old, end);
-        return;
-    }
-    memory_discard(old->buckets);
-    table->current = table->next;
-    table->next = (struct table_array){0};
-    table->moved = 0;
+    else
+        end_resize(table);
 }
 
 void table_init(struct table *table, table_key_fn *key_of) {
@@ -354,6 +358,35 @@ void table_reserve(struct table *table, size_t count) {
         buckets = size_after(buckets);
     if (buckets > table->current.count)
         start_resize(table, buckets);
+    while (table->next.count)
+        resize_step(table);
+}
+
+uint32_t table_buckets(const struct table *table) {
+    return table->next.count ?: table->current.count;
+}
+
+// Takes back the items that have moved so far.
+static void cancel_resize(struct table *table) {
+    struct table_array abandoned = table->next;
+    size_t homes = table->moved ? home_of(&abandoned, table->moved - 1) + 1 : 0;
+    table->next = table->current;
+    table->current = abandoned;
+    for (size_t home = 0; home < homes; home++)
+        move_home(table, home);
+    end_resize(table);
+}
+
+void table_undo_growth(struct table *table, uint32_t buckets) {
+    if (table_buckets(table) <= buckets || table->size > capacity_of(buckets))
+        return;
+    if (table->current.count == buckets) {
+        cancel_resize(table);
+        return;
+    }
+    while (table->next.count)
+        resize_step(table);
+    start_resize(table, buckets);
     while (table->next.count)
         resize_step(table);
 }
@@ -449,4 +482,32 @@ void *table_next(struct table_iterator *iterator) {
         }
     }
     return NULL;
+}
+
+struct mover {
+    struct table *table;
+    table_mover *move;
+    void *context;
+};
+
+static void move_item(void *context, void *item) {
+    const struct mover *mover = context;
+    void *moved = mover->move ? mover->move(mover->context, item) : defrag_block(item);
+    if (moved != item)
+        table_replace(mover->table, item, moved, hash_of(mover->table, moved));
+}
+
+void table_defrag_buckets(struct table *table) {
+    table->current.buckets = defrag_block(table->current.buckets);
+    table->next.buckets = defrag_block(table->next.buckets);
+}
+
+uint64_t table_defrag(struct table *table, uint64_t cursor, table_mover *move, void *context) {
+    if (!cursor)
+        table_defrag_buckets(table);
+    size_t homes = 0;
+    do
+        cursor = table_scan(table, cursor, move_item, &(struct mover){table, move, context});
+    while (cursor && ++homes < DEFRAG_STEP_BLOCKS / 2 / SLOTS);
+    return cursor;
 }

@@ -56,6 +56,11 @@ void table_remove(struct table *table, const void *item, uint64_t hash);
 
 // Makes room for `count` items in all, at once.
 void table_reserve(struct table *table, size_t count);
+// How many buckets it has, or will have after the resize that is under way.
+uint32_t table_buckets(const struct table *table);
+// Goes back to an earlier number of buckets, if it has grown since and its items fit. That costs
+// about as much as the growth has.
+void table_undo_growth(struct table *table, uint32_t buckets);
 // Advances an incremental resize by `steps` of a few dozen items each. True while more remains.
 bool table_rehash(struct table *table, size_t steps);
 
@@ -83,3 +88,10 @@ struct table_iterator {
 
 // NULL after the last.
 void *table_next(struct table_iterator *iterator);
+
+// For base/defrag.h. Returns where the item is afterwards.
+typedef void *table_mover(void *context, void *item);
+// A step of a scan that moves the items. `move` is NULL if each is a block with no other pointers.
+uint64_t table_defrag(struct table *table, uint64_t cursor, table_mover *move, void *context);
+// Part of the first step.
+void table_defrag_buckets(struct table *table);

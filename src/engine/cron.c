@@ -65,7 +65,8 @@ static int64_t run_cycle(struct cron *cron) {
     }
     cron->behind = expiry_due_stripes(engine->keyspace, until);
     cron->behind |= memory_limit_evict_until(cron->worker, clock_monotonic_ns() + CYCLE_NS);
-    return cron->behind ? SHORT_SLEEP_NS : LONG_SLEEP_NS;
+    bool defragments = defragger_work_until(&engine->defragger, clock_monotonic_ns() + CYCLE_NS);
+    return cron->behind || defragments ? SHORT_SLEEP_NS : LONG_SLEEP_NS;
 }
 
 static void *run(void *argument) {

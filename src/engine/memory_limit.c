@@ -149,6 +149,9 @@ void memory_limit_enforce(struct engine_worker *worker, const struct step *first
     size_t growth = growth_of(worker->engine, first, end);
     bool fits = !growth || (growth != SIZE_MAX &&
                             (LIKELY(!excess(worker->engine)) || evict_to_fit(worker, growth)));
+    if (UNLIKELY(worker->engine->defragger.is_urgent) && fits && growth &&
+        engine_is_ready(worker->engine))
+        defragger_help(&worker->engine->defragger, growth + (size_t)MAX(worker->growth, 0));
     worker->growth = 0;
     worker->dispatch.refuses_growth =
         LIKELY(fits) ? (struct error){0} : memory_limit_refusal(worker->engine, growth);

@@ -303,7 +303,7 @@ bool persistence_start(struct engine *engine, struct failure *failure) {
     *persistence = (struct persistence){
         .engine = engine,
         .disk = disk,
-        .recovery = {engine->keyspace, disk, &persistence->stop},
+        .recovery = {engine->keyspace, disk, &persistence->stop, .defragger = &engine->defragger},
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .opener_failure = failure,

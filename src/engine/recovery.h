@@ -13,6 +13,7 @@ struct recovery {
     const _Atomic bool *stop; // abandons the recovery; may be NULL
     // If set, a logged command that fails is described here and skipped. Otherwise recovery fails.
     struct buffer *skipped;
+    struct defragger *defragger; // may be NULL
 
     // Shared by the threads that load.
     _Atomic uint64_t bytes_read, bytes_in_all;

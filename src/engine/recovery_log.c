@@ -1,6 +1,7 @@
 // Replays the log: each record's commands, at the time that it recorded (see commit.c).
 #include "base/memory.h"
 #include "commands/dispatch.h"
+#include "engine/defragger.h"
 #include "engine/recovery.h"
 
 #define REPORT_EVERY_NS (5 * NS_PER_MS)
@@ -75,6 +76,8 @@ static bool replay_record(void *context, const struct file *file, struct slice r
     replay->unreported_bytes += record.len;
     if (clock_coarse_ns() < replay->report_at)
         return true;
+    if (replay->recovery->defragger)
+        defragger_catch_up(replay->recovery->defragger);
     bool goes_on = recovery_advance(replay->recovery, replay->unreported_bytes, failure);
     replay->unreported_bytes = 0;
     replay->report_at = clock_coarse_ns() + REPORT_EVERY_NS;

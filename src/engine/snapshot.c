@@ -12,8 +12,6 @@
 #define BLOCK_SIZE (256 * KIB)
 #define SLICE_BYTES (16 * KIB)
 #define SLICE_BUCKETS 24
-// A value that occupies more is saved in slices (types/saver.h), or else with its stripe unlocked.
-#define LARGE_VALUE (64 * KIB)
 // While writes go on, the walk alternates between working and sleeping, to leave them the CPU.
 #define WORK_NS 200000
 #define SLEEP_US 800
@@ -59,7 +57,7 @@ static void save(struct snapshot *snapshot, struct stripe_output *output, const 
 }
 
 static bool is_large(const struct snapshot *snapshot, const struct key *key) {
-    return value_allocated(&key->value) > LARGE_VALUE && is_wanted(snapshot, key);
+    return value_allocated(&key->value) > SAVER_LARGE_VALUE && is_wanted(snapshot, key);
 }
 
 // False if the value cannot be saved in slices.

@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "commands/dispatch.h"
+#include "engine/defragger.h"
 #include "engine/engine.h"
 #include "engine/time.h"
 #include "keyspace/victims.h"
@@ -27,6 +28,7 @@ struct engine {
     struct keyspace *keyspace;
     struct hub *hub;
     struct cron *cron;
+    struct defragger defragger;
     bool persistent;
     struct persistence *persistence; // NULL unless the engine is persistent
     struct log *_Atomic log;         // likewise, and NULL until the data is loaded

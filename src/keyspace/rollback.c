@@ -11,9 +11,10 @@
 // What a key held. It is the payload of an undo record, which is older than those of its items.
 struct original {
     struct journal journal;
-    struct reclaimer *reclaimer;
+    struct keyspace *keyspace;
     int64_t deadline;
     uint32_t usage;
+    uint32_t buckets; // of the value's table, if it has one
 };
 
 struct written_key {
@@ -22,6 +23,7 @@ struct written_key {
     struct original *original; // NULL if the key was absent
     struct journal *current;   // of the value that it holds now; after RENAME, another key's
     uint32_t name_len;
+    uint32_t buckets; // of its stripe's table
     uint8_t space;
     char name[];
 };
@@ -89,12 +91,10 @@ static void release_original(void *payload) {
     if (!journal->detached)
         return;
     journal->value.journal = NULL;
-    if (!journal->saver) {
-        reclaim_value(original->reclaimer, &journal->value);
-        return;
-    }
-    journal->saver->value = journal->value;
-    journal->saver->owns_value = true;
+    if (journal->saver)
+        saver_adopt(journal->saver, journal->value, original->keyspace->scratch_for_savers);
+    else
+        reclaim_value(original->keyspace->reclaimer, &journal->value);
 }
 
 static struct original *keep_original(const struct key *key, struct undo_log *undo,
@@ -103,10 +103,12 @@ static struct original *keep_original(const struct key *key, struct undo_log *un
     struct original *original =
         undo_push(log, undo ? NULL : release_original, release_original, sizeof *original);
     *original = (struct original){{undo, saver, key->value, .has_records = saver},
-                                  key->scope->keyspace->reclaimer,
+                                  key->scope->keyspace,
                                   key->deadline,
                                   key->entry->usage};
     struct value *value = &original->journal.value;
+    const struct table *table = value_table(value);
+    original->buckets = table ? table_buckets(table) : 0;
     value->journal = &original->journal;
     if (value->type == TYPE_STRING && !string_allocated(&value->string)) { // it lies in the entry
         value->string = string_copy(&value->string, &log->arena);
@@ -130,8 +132,11 @@ static struct written_key *note_key(const struct key *key) {
         key->entry ? keep_original(key, &rollback->log, saver_of(key)) : NULL;
     struct written_key *written =
         arena_alloc(&rollback->log.arena, sizeof *written + key->name.len);
-    *written = (struct written_key){rollback->keys,       key->hash,     original,
-                                    journal_of(original), key->name.len, key->space};
+    const struct stripe *stripe = keyspace_stripe(key->scope->keyspace, key->hash);
+    *written = (struct written_key){rollback->keys, key->hash,
+                                    original,       journal_of(original),
+                                    key->name.len,  table_buckets(&stripe->tables[key->space]),
+                                    key->space};
     slice_copy_to(written->name, key->name);
     rollback->key_count++;
     return rollback->keys = *slot = written;
@@ -263,7 +268,7 @@ static void stop_recording(const struct written_key *written) {
 static void restore_key(struct lock_scope *scope, const struct written_key *written) {
     struct key key = {
         .name = name_of(written), .scope = scope, .hash = written->hash, .space = written->space};
-    const struct stripe *stripe = keyspace_stripe(scope->keyspace, key.hash);
+    struct stripe *stripe = keyspace_stripe(scope->keyspace, key.hash);
     key.entry = table_find(&stripe->tables[key.space], key.name, key.hash);
     if (key.entry && !written->current) {
         entry_unpack(key.entry, &key);
@@ -272,12 +277,15 @@ static void restore_key(struct lock_scope *scope, const struct written_key *writ
     if (written->original) {
         key.value = written->original->journal.value;
         key.deadline = written->original->deadline;
+        if (value_table(&key.value))
+            table_undo_growth(value_table(&key.value), written->original->buckets);
         store_put(&key);
         if (key.space == SPACE_KEYS)
             key.entry->usage = written->original->usage;
     } else if (key.entry) {
         store_remove(&key, CHANGE_DELETED);
     }
+    table_undo_growth(&stripe->tables[key.space], written->buckets);
 }
 
 static void restore_keys(struct lock_scope *scope, const struct written_key *written) {

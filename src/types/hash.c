@@ -3,6 +3,7 @@
 // own or 0.
 #include "types/hash.h"
 
+#include "base/defrag.h"
 #include "base/memory.h"
 #include "types/hash_packed.h"
 #include "types/hash_table.h"
@@ -199,6 +200,15 @@ static void *copy(const void *hash) {
     return table;
 }
 
+static struct table *table_of(void *object) {
+    return hash_as_table(object) ? hash_table_fields(object) : NULL;
+}
+
+static uint64_t defrag(struct value *value, uint64_t cursor) {
+    value->object = cursor ? value->object : defrag_block(value->object);
+    return hash_as_table(value->hash) ? hash_table_defrag(value->object, cursor) : 0;
+}
+
 static const struct value_class hash_class = {
     .info = {TYPE_HASH, "hash", "hash", "hlen"},
     .free = free_object,
@@ -210,6 +220,8 @@ static const struct value_class hash_class = {
     .copy = copy,
     .start_saver = hash_start_saver,
     .blocks = stored,
+    .table = table_of,
+    .defrag = defrag,
     .next_deadline = next_deadline,
     .expire = expire,
 };

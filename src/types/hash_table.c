@@ -9,6 +9,7 @@
 
 #include <sys/param.h>
 
+#include "base/defrag.h"
 #include "base/digest.h"
 #include "base/memory.h"
 #include "containers/rank_tree.h"
@@ -109,6 +110,10 @@ void hash_table_free(struct hash_table *hash) {
 
 size_t hash_table_size(const struct hash_table *hash) {
     return table_size(&hash->fields) - hash->hidden;
+}
+
+struct table *hash_table_fields(struct hash_table *hash) {
+    return &hash->fields;
 }
 
 size_t hash_table_stored(const struct hash_table *hash) {
@@ -283,4 +288,27 @@ void hash_table_expire(struct hash_table *hash, int64_t now, size_t limit,
         }
     }
     find_earliest(hash);
+}
+
+static void *move_unless_timed(void *unused, void *item) {
+    return is_timed(item) ? item : defrag_block(item);
+}
+
+static struct ranked *move_timed(void *fields, struct ranked *ranked) {
+    const char *old = ranked->name;
+    ranked = defrag_block(ranked);
+    if (ranked->name != old)
+        table_replace(fields, old, ranked->name, digest_keyed(name_of(ranked->name)));
+    return ranked;
+}
+
+// The table's cursors come first, and then the tree's ranks.
+uint64_t hash_table_defrag(struct hash_table *hash, uint64_t cursor) {
+    const uint64_t first_rank = UINT64_C(1) << 32;
+    if (cursor < first_rank) {
+        cursor = table_defrag(&hash->fields, cursor, move_unless_timed, NULL);
+        return cursor || !hash->timed.size ? cursor : first_rank;
+    }
+    size_t rank = rank_tree_defrag(&hash->timed, cursor - first_rank, move_timed, &hash->fields);
+    return rank ? first_rank + rank : 0;
 }

@@ -45,3 +45,7 @@ void hash_save_field(struct buffer *out, const struct hash_field *field, bool ti
 struct saver *hash_start_saver(const struct value *value);
 // A hash_visitor for an expired field, with the `struct value` as its context.
 void hash_before_freeing(void *value, const struct hash_field *field);
+
+struct table *hash_table_fields(struct hash_table *hash);
+// As a value class's `defrag`, for all but the struct itself.
+uint64_t hash_table_defrag(struct hash_table *hash, uint64_t cursor);

@@ -43,6 +43,10 @@ static void *list_load(struct decoder *in) {
     return list;
 }
 
+static uint64_t list_defrag(struct value *value, uint64_t cursor) {
+    return deque_defrag(&value->list, cursor);
+}
+
 static const struct value_class list_class = {
     .info = {TYPE_LIST, "list", "list", "llen"},
     .free = list_free,
@@ -53,5 +57,6 @@ static const struct value_class list_class = {
     .load = list_load,
     .copy = list_copy,
     .start_saver = list_start_saver,
+    .defrag = list_defrag,
 };
 REGISTER_VALUE_CLASS(list_class);

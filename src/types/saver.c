@@ -34,7 +34,16 @@ bool saver_advance(struct saver *saver) {
     return more;
 }
 
+void saver_adopt(struct saver *saver, struct value value, size_t scratch_limit) {
+    size_t room = scratch_limit - MIN(scratch_limit, memory_scratch());
+    saver->value = value;
+    saver->owns_value = true;
+    saver->as_scratch = MIN(value_allocated(&value), room);
+    memory_count_as_scratch((int64_t)saver->as_scratch);
+}
+
 void saver_free(struct saver *saver) {
+    memory_count_as_scratch(-(int64_t)saver->as_scratch);
     enum memory_use use = memory_set_use(MEMORY_SCRATCH);
     if (saver->free)
         saver->free(saver);

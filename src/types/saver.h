@@ -10,6 +10,8 @@
 
 #include "types/value.h"
 
+// A value that occupies more is saved in slices, or else with its stripe unlocked.
+#define SAVER_LARGE_VALUE (64 * KIB)
 // A slice ends after looking at this many items, or with this many bytes.
 #define SAVER_SLICE_ITEMS 1024
 #define SAVER_SLICE_BYTES (64 * KIB)
@@ -26,6 +28,7 @@ struct saver {
     LIST_ENTRY(saver) siblings;
     const struct entry *entry; // that holds the value, or NULL
     bool owns_value;           // its key has been deleted or overwritten
+    size_t as_scratch;         // how much of that value is counted as scratch
     uint64_t number, offset;   // which large value of the snapshot, and how much of it is written
 };
 
@@ -33,6 +36,9 @@ struct saver {
 struct saver *saver_start(const struct value *value, struct slice prefix);
 // Returns false once all of the saved form has been added to `out`.
 bool saver_advance(struct saver *saver);
+// Takes over the value when its key no longer has it. It counts as scratch and not as data, as far
+// as that keeps all scratch within `scratch_limit`.
+void saver_adopt(struct saver *saver, struct value value, size_t scratch_limit);
 // Not its value.
 void saver_free(struct saver *saver);
 

@@ -2,6 +2,7 @@
 //
 //     SAVED_STRINGS    length-prefixed bytes
 //     SAVED_INTEGERS   in ascending order, each as its distance from the last, or from INT64_MIN
+#include "base/defrag.h"
 #include "base/memory.h"
 #include "types/set_encoding.h"
 
@@ -92,6 +93,22 @@ static void *copy(const void *set) {
     return set_encoding_of(set) == SET_PACKED ? pack_copy(set) : NULL;
 }
 
+static struct table *table_of(void *object) {
+    return set_encoding_of(object) == SET_TABLE ? set_table_of(object) : NULL;
+}
+
+static uint64_t defrag(struct value *value, uint64_t cursor) {
+    if (set_encoding_of(value->set) == SET_INTEGERS) {
+        struct intset *integers = value->object;
+        cursor = intset_defrag(&integers, cursor);
+        value->object = integers;
+        return cursor;
+    }
+    value->object = cursor ? value->object : defrag_block(value->object);
+    bool is_table = set_encoding_of(value->set) == SET_TABLE;
+    return is_table ? table_defrag(set_table_of(value->set), cursor, NULL, NULL) : 0;
+}
+
 static const struct value_class set_class = {
     .info = {TYPE_SET, "set", "set", "scard"},
     .free = free_object,
@@ -102,5 +119,7 @@ static const struct value_class set_class = {
     .load = load,
     .copy = copy,
     .start_saver = set_start_saver,
+    .table = table_of,
+    .defrag = defrag,
 };
 REGISTER_VALUE_CLASS(set_class);

@@ -1,5 +1,11 @@
 #include "types/value.h"
+
 #include <assert.h>
+
+#include "base/defrag.h"
+
+// A copy of this much takes well under a millisecond.
+#define MOST_BYTES_REBUILT (64 * KIB)
 
 REGISTRY_DECLARE(value_classes);
 
@@ -62,6 +68,11 @@ size_t value_blocks(const struct value *value) {
     return knows ? classes[value->type]->blocks(value->object) : value_size(value);
 }
 
+struct table *value_table(const struct value *value) {
+    bool knows = has_object(value) && classes[value->type]->table;
+    return knows ? classes[value->type]->table(value->object) : NULL;
+}
+
 void value_share_journal(const struct value *value, struct journal *journal) {
     if (has_object(value) && classes[value->type]->set_journal)
         classes[value->type]->set_journal(value->object, journal);
@@ -117,4 +128,31 @@ struct value value_copy(const struct value *value, struct arena *scratch) {
     struct value copy = value_load(&(struct decoder){.rest = buffer_slice(&saved)});
     buffer_free(&saved);
     return copy;
+}
+
+static void free_original(void *value) {
+    value_free(value);
+}
+
+// The blocks of a small value were allocated together, so the first one speaks for all.
+static void rebuild(struct value *value, const void *first_block) {
+    size_t bytes = defrag_is_due(first_block) ? value_allocated(value) : SIZE_MAX;
+    if (bytes > MOST_BYTES_REBUILT)
+        return;
+    struct value original = *value;
+    *value = value_copy(&original, NULL);
+    defrag_discard(free_original, &original, bytes);
+}
+
+uint64_t value_defrag(struct value *value, uint64_t cursor) {
+    struct string *string = &value->string;
+    if (has_object(value) && classes[value->type]->defrag)
+        return classes[value->type]->defrag(value, cursor);
+    if (has_object(value))
+        rebuild(value, value->object);
+    else if (string->form == STRING_SPARSE)
+        rebuild(value, string->sparse);
+    else if (string->form == STRING_RAW && string->blob->references == 1) // no reply holds it
+        string->blob = defrag_block(string->blob);
+    return 0;
 }

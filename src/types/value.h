@@ -51,6 +51,11 @@ struct value_class {
     void (*set_journal)(void *object, struct journal *journal);
     // About how many allocations freeing it takes, if `size` is no guide to that.
     size_t (*blocks)(const void *object);
+    // The hash table of its items, or NULL: a rollback takes back its growth.
+    struct table *(*table)(void *object);
+    // Passes some of its blocks through base/defrag.h, and returns a cursor for the next call; 0
+    // starts and ends a walk. Any cursor is safe. Without this, only a small value is moved.
+    uint64_t (*defrag)(struct value *value, uint64_t cursor);
 
     // For a type whose items have deadlines: no later than the earliest, in constant time. And
     // removing those that are before `now`. It may free only `limit` of them, and hide the others,
@@ -76,11 +81,16 @@ size_t value_size(const struct value *value);
 size_t value_allocated(const struct value *value);
 // About how many allocations a collection has.
 size_t value_blocks(const struct value *value);
+// NULL unless its items are in a hash table.
+struct table *value_table(const struct value *value);
 // Tells a stream or a vector set where to record its changes, or with NULL to stop.
 void value_share_journal(const struct value *value, struct journal *journal);
 const char *value_encoding(const struct value *value);
 int64_t value_next_deadline(const struct value *value);
 void value_expire(struct value *value, int64_t now, size_t limit);
+
+// For a value whose key is not open, and that has no saver: see the class's `defrag`.
+uint64_t value_defrag(struct value *value, uint64_t cursor);
 
 void value_save(const struct value *value, struct buffer *out);
 // A short string borrows from the input. On bad input it fails the decoder and holds nothing.

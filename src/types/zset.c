@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/defrag.h"
 #include "base/digest.h"
 #include "base/memory.h"
 #include "containers/rank_tree.h"
@@ -406,6 +407,26 @@ static const char *encoding(const void *zset) {
     return as_pack(zset) ? "listpack" : "btree";
 }
 
+static struct ranked *move_item(void *index, struct ranked *item) {
+    struct ranked *moved = defrag_block(item);
+    if (moved != item)
+        table_replace(index, item, moved, digest_keyed(ranked_name(moved)));
+    return moved;
+}
+
+static struct table *table_of(void *object) {
+    return as_pack(object) ? NULL : &((struct zset *)object)->index;
+}
+
+static uint64_t defrag(struct value *value, uint64_t cursor) {
+    struct zset *zset = value->zset = cursor ? value->zset : defrag_block(value->zset);
+    if (as_pack(zset))
+        return 0;
+    if (!cursor)
+        table_defrag_buckets(&zset->index);
+    return rank_tree_defrag(&zset->order, cursor, move_item, &zset->index);
+}
+
 static const struct value_class zset_class = {
     .info = {TYPE_ZSET, "zset", "zset", "zcard"},
     .free = free_object,
@@ -416,5 +437,7 @@ static const struct value_class zset_class = {
     .load = load,
     .copy = copy,
     .start_saver = zset_start_saver,
+    .table = table_of,
+    .defrag = defrag,
 };
 REGISTER_VALUE_CLASS(zset_class);

@@ -189,7 +189,7 @@ static void *overrun;
 // write may have taken the data as far past the limit as it can go.
 static int64_t overrun_and_tell_time(const struct clock *clock) {
     if (overrun_is_due)
-        overrun = memory_alloc(3 * ROOM);
+        overrun = memory_alloc(memory_kept() + 3 * ROOM);
     overrun_is_due = false;
     return TEST_CLOCK_START;
 }

@@ -121,6 +121,39 @@ static void encodings_and_sizes_in_memory_are_as_before(void **state) {
     assert_reply(session, "OBJECT ENCODING large:set", "\"intset\"");
 }
 
+static size_t bytes_of_tables(struct session *session) {
+    struct lock_scope *scope = &session->worker->dispatch.scope;
+    size_t bytes = 0;
+    worker_begin(session->worker, ALL_STRIPES);
+    for (size_t i = 0; i < STRIPE_COUNT; i++)
+        bytes += table_allocated(&scope->keyspace->stripes[i].tables[SPACE_KEYS]);
+    for (const char *name = "hsz"; *name; name++)
+        bytes += table_allocated(value_table(&key_inspect(scope, (struct slice){name, 1})->value));
+    worker_commit(session->worker);
+    return bytes;
+}
+
+// 1,008 items fill a table, so these leave it part-way through a resize, or after one or several.
+static void tables_that_grew_give_their_buckets_back(void **state) {
+    struct session *session = *state;
+    const char *add = "EVAL \"for i = %d, %d do redis.call('hset', 'h', i, 1) "
+                      "redis.call('sadd', 's', 'm' .. i) redis.call('zadd', 'z', 1, i) "
+                      "redis.call('set', i, 1) end\" 0";
+    session_ask(session, add, 1, 1008);
+    struct buffer before = {0};
+    describe(session, &before);
+    size_t bytes = bytes_of_tables(session);
+    struct arena arena = {0};
+    for (const int *added = (const int[]){1, 5, 100, 1200, 0}; *added; added++) {
+        struct slice line = arena_printf(&arena, add, 1009, 1008 + *added);
+        FAIL_AFTER(session, line);
+        assert_unchanged(session, &before, &line, 1);
+        assert_int_equal(bytes_of_tables(session), bytes);
+    }
+    arena_free(&arena);
+    buffer_free(&before);
+}
+
 static void the_journal_grows_with_the_change_and_not_with_the_key(void **state) {
     struct session *session = *state;
     random_writes_fill(session, 2000);
@@ -247,6 +280,7 @@ int main(void) {
         ROLLBACK_TEST(every_write_command_is_rolled_back),
         ROLLBACK_TEST(a_failure_after_any_step_of_a_random_batch_changes_nothing),
         ROLLBACK_TEST(encodings_and_sizes_in_memory_are_as_before),
+        ROLLBACK_TEST(tables_that_grew_give_their_buckets_back),
         ROLLBACK_TEST(the_journal_grows_with_the_change_and_not_with_the_key),
         ROLLBACK_TEST(only_a_batch_that_is_kept_wakes_a_watcher),
         ROLLBACK_TEST(subscribers_hear_only_of_a_batch_that_is_kept),

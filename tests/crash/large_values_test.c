@@ -1,19 +1,37 @@
-// Large values are saved in slices while commands change them. SAVER_ROUNDS and SNAPSHOT_ROUNDS ask
-// for longer runs.
+// Large values are saved in slices while commands change them and their blocks are moved.
+// SAVER_ROUNDS and SNAPSHOT_ROUNDS ask for longer runs.
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/defrag.h"
+#include "base/memory.h"
 #include "engine/snapshot_format.h"
 #include "engine/state.h"
+#include "keyspace/defrag_walk.h"
 #include "keyspace/load.h"
 #include "keyspace/reclaimer.h"
 #include "keyspace/store.h"
 #include "storage/file.h"
 #include "tests/support/contents.h"
 #include "tests/support/durable.h"
+#include "tests/support/examples/examples.h"
 #include "tests/support/random_writes.h"
 
 #define MOST_KEYS 64
+
+static struct defrag_walk walk;
+
+// Under the sanitizer every block moves. Returns false if the walk has ended.
+static bool defragment(struct keyspace *keyspace, size_t steps) {
+    bool goes_on = true;
+    while (goes_on && steps--) {
+        struct mutex *lock = &keyspace->stripes[walk.stripe].lock;
+        mutex_lock(lock);
+        goes_on = defrag_walk_step(&walk, keyspace);
+        mutex_unlock(lock);
+    }
+    return goes_on;
+}
 
 // Single commands, and batches of which half are rolled back.
 static void write_at_random(struct session *session, struct random *random, size_t batches) {
@@ -28,6 +46,7 @@ static void write_at_random(struct session *session, struct random *random, size
         if (random_below(random, rolls_back ? 4 : 1000) == 0) // or there would be little to save
             lines[random_below(random, count)] = SLICE("FLUSHALL");
         run_as_batch(session, lines, count, rolls_back);
+        defragment(session->engine->keyspace, 4);
     }
     arena_free(&arena);
 }
@@ -138,6 +157,54 @@ static void a_saver_gives_the_value_as_it_was_at_the_start(void **state) {
     }
 }
 
+static void moving_every_block_changes_no_value(void **state) {
+    struct session *session =
+        session_open_checked((struct engine_options){.packing = &random_writes_packing});
+    struct keyspace *keyspace = session->engine->keyspace;
+    struct random random = {1};
+    for (int round = 0; round < 10; round++) {
+        struct buffer before = {0}, after = {0};
+        random_writes_fill(session, 1);
+        write_at_random(session, &random, 100);
+        example_run_lines(session,
+                          "EVAL \"for i = 1, 3000 do redis.call('zadd', 'tall', i, i) "
+                          "redis.call('hsetex', 'timed', 'ex', i, 'fields', 1, i, i) end\" 0",
+                          "");
+        contents_describe(session->engine, &before);
+        defragment(keyspace, SIZE_MAX);
+        size_t moved = defrag_totals().moved;
+        defragment(keyspace, SIZE_MAX);
+        assert_true(defrag_totals().moved > moved + 100 * KIB);
+        contents_describe(session->engine, &after);
+        assert_same_contents(buffer_slice(&before), buffer_slice(&after), "moving");
+        buffer_free(&before);
+        buffer_free(&after);
+    }
+    session_close(session);
+}
+
+static void a_value_that_only_a_saver_holds_causes_no_eviction(void **state) {
+    struct session *session = session_open(
+        (struct engine_options){.max_memory = memory_kept() + 4 * MIB, .eviction = EVICTION_LRU});
+    struct saving saving = {session->engine->keyspace, {session->engine->keyspace}};
+    session_ask(session, "SET large %0*d", 3 << 20, 0);
+    start_saving(&saving);
+    assert_reply(session, "DEL large", "1");
+    for (int i = 0; i < 2000; i++)
+        session_ask(session, "SET %d %01000d", i, 0);
+    assert_reply(session, "DBSIZE", "2000");
+
+    size_t scratch = memory_scratch();
+    struct saver *saver = NULL;
+    for (size_t i = 0; !saver; i++)
+        saver = LIST_FIRST(&saving.keyspace->stripes[i].savers);
+    while (saving.unfinished)
+        save_a_little(&saving, saver, SAVER_SLICE_BYTES);
+    buffer_free(saving.saved);
+    assert_in_range(scratch - memory_scratch(), 3 * MIB - 64 * KIB, 4 * MIB);
+    session_close(session);
+}
+
 static bool has_savers(struct keyspace *keyspace) {
     struct lock_scope scope = {keyspace};
     bool found = false;
@@ -228,6 +295,8 @@ static void a_snapshot_has_nothing_of_the_writes_and_rollbacks_beside_it(void **
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_saver_gives_the_value_as_it_was_at_the_start),
+        cmocka_unit_test(moving_every_block_changes_no_value),
+        cmocka_unit_test(a_value_that_only_a_saver_holds_causes_no_eviction),
         cmocka_unit_test(a_snapshot_has_nothing_of_the_writes_and_rollbacks_beside_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

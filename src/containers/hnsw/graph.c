@@ -1,4 +1,5 @@
 // Nodes and links as data: their memory, their undo records and their saved form.
+#include "base/defrag.h"
 #include "base/memory.h"
 #include "containers/hnsw/internal.h"
 
@@ -26,6 +27,19 @@ size_t hnsw_allocated(const struct hnsw *graph) {
         bytes += memory_size(graph->nodes[id]) + memory_size(graph->nodes[id]->sources);
     return bytes / MAX(sampled, 1) * graph->size + memory_size(graph->nodes) +
            memory_size(graph->visits);
+}
+
+void hnsw_defrag_arrays(struct hnsw *graph) {
+    graph->nodes = defrag_block(graph->nodes);
+    graph->visits = defrag_block(graph->visits);
+}
+
+struct hnsw_node *hnsw_defrag_node(struct hnsw *graph, struct hnsw_node *node) {
+    bool is_entry = node == graph->entry;
+    node = defrag_block(node);
+    node->sources = defrag_block(node->sources);
+    graph->entry = is_entry ? node : graph->entry;
+    return graph->nodes[node->id] = node;
 }
 
 static void set_capacity(struct hnsw *graph, size_t capacity) {

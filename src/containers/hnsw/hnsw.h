@@ -51,6 +51,9 @@ void hnsw_init(struct hnsw *graph, size_t dimensions, size_t degree);
 void hnsw_free(struct hnsw *graph);
 // An estimate.
 size_t hnsw_allocated(const struct hnsw *graph);
+// For base/defrag.h. The second returns where the node is afterwards.
+void hnsw_defrag_arrays(struct hnsw *graph);
+struct hnsw_node *hnsw_defrag_node(struct hnsw *graph, struct hnsw_node *node);
 
 // Adds a node that has no links yet. `hash` decides its level, and must be the same in every run.
 struct hnsw_node *hnsw_append(struct hnsw *graph, struct slice codes, uint64_t hash, void *owner);

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <math.h>
 
+#include "base/defrag.h"
 #include "base/digest.h"
 #include "base/memory.h"
 #include "base/vector_fault.h"
@@ -269,6 +270,23 @@ static void set_journal(void *object, struct journal *journal) {
     graph->before_change = graph->context ? vector_set_keep_node : NULL;
 }
 
+static struct ranked *move_member(void *graph, struct ranked *item) {
+    struct vector_member *member = defrag_block((struct vector_member *)item - 1);
+    member->attributes = defrag_block(member->attributes);
+    member->floats = defrag_block(member->floats);
+    member->node = hnsw_defrag_node(graph, member->node);
+    member->node->owner = member;
+    return item_of(member);
+}
+
+static uint64_t defrag(struct value *value, uint64_t cursor) {
+    if (!cursor) {
+        value->vectors = defrag_block(value->vectors);
+        hnsw_defrag_arrays(&value->vectors->graph);
+    }
+    return rank_tree_defrag(&value->vectors->names, cursor, move_member, &value->vectors->graph);
+}
+
 static const struct value_class vector_class = {
     .info = {TYPE_VECTOR, "vector", "vectorset", "vcard"},
     .free = free_object,
@@ -279,5 +297,6 @@ static const struct value_class vector_class = {
     .load = load,
     .start_saver = vector_set_start_saver,
     .set_journal = set_journal,
+    .defrag = defrag,
 };
 REGISTER_VALUE_CLASS(vector_class);
