@@ -38,8 +38,12 @@ bool database_is_embedded(const struct database *database) {
     return database->engine != NULL;
 }
 
-struct upstream *database_upstream(const struct database *database) {
-    return database->upstream;
+struct upstream_status database_upstream_status(const struct database *database) {
+    return upstream_status(database->upstream);
+}
+
+bool database_reload_tls(struct database *database, struct failure *failure) {
+    return database->engine || upstream_reload_tls(database->upstream, failure);
 }
 
 struct hub *database_hub(const struct database *database) {
@@ -49,7 +53,7 @@ struct hub *database_hub(const struct database *database) {
 struct engine_totals database_totals(const struct database *database) {
     return database->engine
                ? engine_totals(database->engine)
-               : (struct engine_totals){.waiters = upstream_waiters(database->upstream)};
+               : (struct engine_totals){.waiters = upstream_status(database->upstream).waiters};
 }
 
 struct durability_status database_durability(const struct database *database) {

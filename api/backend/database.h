@@ -22,8 +22,10 @@ struct hub *database_hub(const struct database *database);
 struct engine_totals database_totals(const struct database *database);
 struct durability_status database_durability(const struct database *database);
 
-// NULL if the database is embedded.
-struct upstream *database_upstream(const struct database *database);
+// Reads an upstream's TLS files again, if there are any.
+bool database_reload_tls(struct database *database, struct failure *failure);
+// Not for an embedded database.
+struct upstream_status database_upstream_status(const struct database *database);
 
 // The rest need an embedded database, and are described in engine.h.
 const struct histogram *database_sync_times(const struct database *database);

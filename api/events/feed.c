@@ -259,9 +259,8 @@ static struct slice copy_to(char **end, struct slice bytes) {
 }
 
 static struct feed *feed_new(struct worker *owner, const struct feed_spec *spec) {
-    size_t size = sizeof(struct feed) + spec->id.len;
-    for (size_t i = 0; i < spec->key_count; i++)
-        size += sizeof(struct slice) + spec->keys[i].len;
+    size_t size = sizeof(struct feed) + spec->id.len + spec->key_count * sizeof(struct slice) +
+                  slices_len(spec->keys, spec->key_count);
     struct feed *feed = quota_alloc(feeds_of(owner)->quota, size);
     *feed = (struct feed){.prepare = spec->prepare,
                           .owner = owner,

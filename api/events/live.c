@@ -1,7 +1,6 @@
 #include "api/events/live.h"
 
 #include "api/events/feed.h"
-#include "api/rest/param_text.h"
 #include "api/rest/url.h"
 
 #define DEFAULT_EVERY_MS 50

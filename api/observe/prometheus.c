@@ -145,8 +145,7 @@ static void write_durability(const struct database *database, struct buffer *out
         write_histogram(out, "structd_fsync_duration_seconds", "", syncs);
 }
 
-static void write_upstream(const struct upstream *upstream, struct buffer *out) {
-    struct upstream_status status = upstream_status(upstream);
+static void write_upstream(struct upstream_status status, struct buffer *out) {
     write_metric(out, "structd_upstream_unreplicated_shards", status.unreplicated_shards,
                  "Primaries with no healthy replica.");
     write_metric(out, "structd_upstream_unconfirmed_writes_total", status.unconfirmed_writes,
@@ -159,7 +158,7 @@ void prometheus_write(const struct server *server, struct buffer *out) {
         write_data(server, out);
         write_durability(server->database, out);
     } else {
-        write_upstream(database_upstream(server->database), out);
+        write_upstream(database_upstream_status(server->database), out);
     }
     write_requests(server, out);
 }

@@ -13,10 +13,6 @@ static size_t sorted_count;
 // A quick filter: for each first letter, bit N is set if a command's name has N letters.
 static uint32_t lengths[INITIALS];
 
-static struct slice parent_of(const struct connection_command *command) {
-    return (struct slice){command->name, strcspn(command->name, "|")};
-}
-
 static int compare_names(const void *a, const void *b) {
     return strcmp((*(const struct connection_command *const *)a)->name,
                   (*(const struct connection_command *const *)b)->name);
@@ -29,7 +25,7 @@ __attribute__((constructor)) static void index_commands(void) {
              command < group->connection_commands + group->count; command++) {
             assert(sorted_count < MAX_COMMANDS);
             sorted[sorted_count++] = command;
-            lengths[command->name[0] % INITIALS] |= 1U << parent_of(command).len;
+            lengths[command->name[0] % INITIALS] |= 1U << command_first_word(command->name).len;
         }
     }
     qsort(sorted, sorted_count, sizeof sorted[0], compare_names);
@@ -44,7 +40,8 @@ const struct connection_command *connection_command_at(size_t index) {
 }
 
 static bool has_parent(const struct connection_command *command, struct slice name) {
-    return command->name[0] == (name.data[0] | 0x20) && parent_of(command).len == name.len &&
+    return command->name[0] == (name.data[0] | 0x20) &&
+           command_first_word(command->name).len == name.len &&
            strncasecmp(command->name, name.data, name.len) == 0;
 }
 
@@ -66,7 +63,7 @@ const struct connection_command *connection_command_resolve(const struct slice *
     for (size_t i = 0; i < sorted_count; i++) {
         if (!has_parent(sorted[i], argv[0]))
             continue;
-        name = parent_of(sorted[i]);
+        name = command_first_word(sorted[i]->name);
         const char *rest = sorted[i]->name + name.len;
         has_children = *rest;
         if (has_children ? argc > 1 && slice_is(argv[1], rest + 1) : true)

@@ -109,9 +109,7 @@ struct slice info_text(const struct server *server, const struct access *access,
             section->write(server, &text);
         }
     }
-    struct slice copy = arena_copy(arena, buffer_slice(&text));
-    buffer_free(&text);
-    return copy;
+    return arena_take(arena, &text);
 }
 
 static void run_info(struct connection_call *call) {

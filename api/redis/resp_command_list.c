@@ -24,15 +24,10 @@ static struct command_list list_commands(struct arena *arena) {
     return (struct command_list){commands, count};
 }
 
-static struct slice first_word(const char *name) {
-    return (struct slice){name, strcspn(name, "|")};
-}
-
 static void reply_flags(struct reply *reply, const struct command *command) {
-    bool has_keys = command->keys.first || command->keys.count_at || command->keys.find;
     const char *flags[] = {
         command->flags & COMMAND_WRITES ? "write"
-        : has_keys                      ? "readonly"
+        : command_takes_keys(command)   ? "readonly"
                                         : NULL,
         command->flags & COMMAND_GROWS ? "denyoom" : NULL,
         command->flags & COMMAND_ADMIN ? "admin" : NULL,
@@ -69,7 +64,7 @@ static void reply_entry(struct reply *reply, struct command_list command_list, s
     bool found = false;
     for (size_t i = 0; i < command_list.count; i++) {
         struct command command = command_list.commands[i];
-        struct slice parent = first_word(command.name);
+        struct slice parent = command_first_word(command.name);
         if (parent.len != name.len || strncasecmp(parent.data, name.data, name.len) != 0)
             continue;
         bool is_child = command.name[parent.len];
@@ -95,7 +90,7 @@ static size_t list_entries(struct reply *reply, struct command_list command_list
     size_t count = 0;
     struct slice previous = {0};
     for (size_t i = 0; i < command_list.count; i++) {
-        struct slice name = first_word(command_list.commands[i].name);
+        struct slice name = command_first_word(command_list.commands[i].name);
         if (slice_equal(name, previous))
             continue;
         if (reply)

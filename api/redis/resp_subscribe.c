@@ -108,9 +108,7 @@ static void run_subscribe(struct connection_call *call) {
         subscriber_start(&connection->subscriber, server_hub(connection->worker->server));
         connection->subscribed = true;
     }
-    size_t len = 0;
-    for (size_t i = 1; i < call->argc; i++)
-        len += call->argv[i].len;
+    size_t len = slices_len(call->argv + 1, call->argc - 1);
     if (!subscriber_has_room(&connection->subscriber, call->argc - 1, len)) {
         reply_error_as(
             call->reply, ERROR_UNAVAILABLE,

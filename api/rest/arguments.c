@@ -1,5 +1,4 @@
 // A request's parameters as a whole: which it may give, where, and how a route gets at them.
-#include "api/rest/param_text.h"
 #include "api/rest/request.h"
 #include "api/rest/url.h"
 

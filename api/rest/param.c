@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "api/rest/param_text.h"
 #include "api/rest/request.h"
 #include "base/base64.h"
 
@@ -173,9 +172,7 @@ struct slice param_compact_text(struct request *request, const json_t *json) {
         return digits;
     struct buffer text = {0};
     json_write_tree(&(struct json_writer){.out = &text}, json);
-    struct slice copy = arena_copy(request->arena, buffer_slice(&text));
-    buffer_free(&text);
-    return copy;
+    return arena_take(request->arena, &text);
 }
 
 bool param_refuse_null(struct request *request, struct slice name) {

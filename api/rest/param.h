@@ -59,6 +59,9 @@ bool params_read(struct request *request);
 // For the parts of a tree: checks `json`, which may be NULL, as `param`, or fails the request.
 bool param_from_json(struct request *request, const struct param *param, const json_t *json,
                      struct argument *argument);
+// The same for one value in a query. One item of a list is left in `text`.
+bool param_from_text(struct request *request, const struct param *param, struct slice text,
+                     struct argument *argument);
 // Returns false. `name` is the parameter, or a place in it such as fields.city.
 bool param_refuse_null(struct request *request, struct slice name);
 // Lasts as long as the request.

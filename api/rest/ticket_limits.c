@@ -15,10 +15,7 @@ static size_t size_of_step(const struct step *step) {
     int64_t offset;
     if (strcmp(step->command->name, "setbit") == 0 && number_parse_integer(step->argv[2], &offset))
         return (size_t)MAX(offset, 0) / 8 + 1;
-    size_t size = 0;
-    for (size_t i = 2; i < step->argc; i++)
-        size += step->argv[i].len;
-    return size;
+    return step->argc > 2 ? slices_len(step->argv + 2, step->argc - 2) : 0;
 }
 
 // A body, or a line of a bulk load, was checked before it was parsed, and a command adds words of

@@ -80,9 +80,7 @@ struct slice url_take_pair(struct slice *query, const char *name, struct arena *
             !decode(&value, ' ', arena) || slice_starts_with(value, SLICE("/")))
             continue;
         before.len -= before.len && !rest.len; // its last &
-        char *joined = arena_alloc(arena, before.len + rest.len);
-        slice_copy_to(slice_copy_to(joined, before), rest);
-        *query = (struct slice){joined, before.len + rest.len};
+        *query = arena_join(arena, SLICE_LIST(before, rest));
         return value;
     }
     return (struct slice){0};

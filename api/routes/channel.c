@@ -184,8 +184,9 @@ static struct subscription *listen_to(struct request *request, enum topic_kind k
     static const struct subscription_type type = {NULL, pull, check_backlog, leave_hub};
     if (!topic.data)
         topic = SLICE("*");
-    const struct upstream *upstream = database_upstream(request->worker->server->database);
-    if (kind == TOPIC_KEYS && upstream && !upstream_status(upstream).notifies)
+    const struct database *database = request->worker->server->database;
+    if (kind == TOPIC_KEYS && !database_is_embedded(database) &&
+        !database_upstream_status(database).notifies)
         request_fail(request, PROBLEM_NOT_IMPLEMENTED,
                      "Watching keys needs the upstream's keyspace notifications. Set "
                      "notify-keyspace-events to KAn on every node, and let its user PSUBSCRIBE.");

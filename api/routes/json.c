@@ -16,9 +16,7 @@ static struct slice body_text(struct request *request) {
         return request->body;
     struct buffer text = {0};
     json_write_tree(&(struct json_writer){.out = &text}, request->document);
-    struct slice copy = arena_copy(request->arena, buffer_slice(&text));
-    buffer_free(&text);
-    return copy;
+    return arena_take(request->arena, &text);
 }
 
 static struct step *step_to_read(struct request *request) {

@@ -30,12 +30,6 @@ void scan_page_bind(struct request *request, const struct scan_page *page, struc
              arena_integer(request->arena, (int64_t)page->count));
 }
 
-static uint64_t read_position(struct reply_reader *reply) {
-    char text[NUMBER_TEXT_MAX] = "";
-    slice_copy_to(text, slice_head(reply_read_bytes(reply), sizeof text - 1));
-    return strtoull(text, NULL, 10);
-}
-
 // Leaves `*rest` just after the name.
 static struct slice read_item(struct reply_reader *batch, size_t width, struct reply_reader *rest) {
     struct slice name = reply_read_bytes(batch);
@@ -75,7 +69,8 @@ static uint64_t find_cut(struct arena *arena, const struct scan_page *page,
 bool scan_page_read(struct request *request, struct scan_page *page, struct reply_reader *reply,
                     size_t width, scan_visitor *visit) {
     reply_read_count(reply);
-    uint64_t end = read_position(reply);
+    uint64_t end;
+    number_parse_unsigned(reply_read_bytes(reply), &end);
     size_t count = reply_read_count(reply) / width;
     if (end != page->expected_end)
         page->least_digest = 0;

@@ -102,8 +102,7 @@ static void shape_metrics(struct request *request, struct reply_reader *reply) {
     struct buffer text = {0};
     prometheus_write(request->worker->server, &text);
     request->content_type = PROMETHEUS_CONTENT_TYPE;
-    request->raw = arena_copy(request->arena, buffer_slice(&text));
-    buffer_free(&text);
+    request->raw = arena_take(request->arena, &text);
 }
 
 static void shape_slow_log(struct request *request, struct reply_reader *reply) {

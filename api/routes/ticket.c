@@ -1,11 +1,10 @@
 // POST /tickets: a scoped ticket, or with no parameters, a stand-in for the token on event
 // requests.
-#include <sys/random.h>
-
 #include "api/auth/scoped_ticket.h"
 #include "api/routes/common.h"
 #include "api/state/worker.h"
 #include "base/glob.h"
+#include "base/random.h"
 #include "base/utf8.h"
 
 #define DEFAULT_TTL_MS (3600 * 1000)
@@ -63,7 +62,7 @@ static void write_claims(struct request *request, struct json_writer *claims, in
         json_write_integer(claims, expires / 1000);
     // Otherwise two tickets could be equal, and would share one rate.
     uint64_t nonce;
-    getentropy(&nonce, sizeof nonce);
+    random_from_system(&nonce, sizeof nonce);
     JSON_WRITE_NAME(claims, "jti");
     json_write_text(claims, arena_printf(request->arena, "%llx", (unsigned long long)nonce));
     write_rights(request, claims);

@@ -193,11 +193,8 @@ static void shape_search(struct request *request, struct reply_reader *reply) {
 static void bind_page(struct request *request) {
     struct cursor cursor;
     struct slice from = SLICE("-");
-    if (page_read_cursor(request, 0, &cursor) && cursor.bytes.len) {
-        char *bound = arena_alloc(request->arena, 1 + cursor.bytes.len);
-        slice_copy_to(slice_copy_to(bound, SLICE("[")), cursor.bytes);
-        from = (struct slice){bound, 1 + cursor.bytes.len};
-    }
+    if (page_read_cursor(request, 0, &cursor) && cursor.bytes.len)
+        from = arena_join(request->arena, SLICE_LIST(SLICE("["), cursor.bytes));
     REQUEST_STEP(request, "VCARD", request->key);
     REQUEST_STEP(request, "VRANGE", request->key, from, SLICE("+"),
                  arena_integer(request->arena, page_limit(request) + 1));

@@ -1,5 +1,4 @@
 // A sorted set's members, pops and algebra. Its ranges are in zset_range.c and zset_page.c.
-#include "api/rest/param_text.h"
 #include "api/rest/subject.h"
 #include "api/routes/common.h"
 #include "api/routes/pop.h"

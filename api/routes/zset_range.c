@@ -18,13 +18,6 @@ static bool has_either(const struct request *request, const struct param *a,
     return request_argument(request, a) || request_argument(request, b);
 }
 
-static char *marked(struct arena *arena, char mark, struct slice bound) {
-    char *text = arena_alloc(arena, bound.len + 1);
-    text[0] = mark;
-    slice_copy_to(text + 1, bound);
-    return text;
-}
-
 static struct slice read_bound(struct request *request, const struct param *param,
                                const struct param *exclusive, struct slice unbounded) {
     struct slice bound = request_text(request, param);
@@ -33,7 +26,7 @@ static struct slice read_bound(struct request *request, const struct param *para
         return unbounded;
     if (!excludes && param->kind == PARAM_SCORE)
         return bound;
-    return (struct slice){marked(request->arena, excludes ? '(' : '[', bound), bound.len + 1};
+    return arena_join(request->arena, SLICE_LIST(excludes ? SLICE("(") : SLICE("["), bound));
 }
 
 // The bound just past all that begins with the prefix.
@@ -42,9 +35,8 @@ static struct slice past_prefix(struct arena *arena, struct slice prefix) {
         prefix.len--;
     if (!prefix.len)
         return SLICE("+");
-    char *text = marked(arena, '(', prefix);
-    text[prefix.len]++;
-    return (struct slice){text, prefix.len + 1};
+    char last = (char)(prefix.data[--prefix.len] + 1);
+    return arena_join(arena, SLICE_LIST(SLICE("("), prefix, (struct slice){&last, 1}));
 }
 
 static bool excludes_a_bound(struct request *request, const struct param *exclusive,

@@ -145,9 +145,8 @@ struct server *server_start(const struct config *config, struct failure *failure
 }
 
 bool server_reload_certificates(struct server *server, struct failure *failure) {
-    struct upstream *upstream = database_upstream(server->database);
     bool own = !server->tls || tls_reload(server->tls, failure);
-    return (!upstream || upstream_reload_tls(upstream, failure)) && own;
+    return database_reload_tls(server->database, failure) && own;
 }
 
 bool server_reload_tokens(struct server *server, struct failure *failure) {
@@ -160,8 +159,8 @@ bool server_reload_tokens(struct server *server, struct failure *failure) {
 
 void server_stop(struct server *server) {
     for (size_t i = 0; i < server->worker_count; i++)
-        worker_ask_to_stop(&server->workers[i]);
+        loop_post(server->workers[i].loop, &server->workers[i].stop);
     for (size_t i = 0; i < server->worker_count; i++)
-        worker_join(&server->workers[i]);
+        pthread_join(server->workers[i].thread, NULL);
     server_free(server);
 }

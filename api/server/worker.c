@@ -61,14 +61,6 @@ void worker_start(struct worker *worker) {
     worker->thread = thread_start("worker", work, worker);
 }
 
-void worker_ask_to_stop(struct worker *worker) {
-    loop_post(worker->loop, &worker->stop);
-}
-
-void worker_join(struct worker *worker) {
-    pthread_join(worker->thread, NULL);
-}
-
 void worker_free(struct worker *worker) {
     worker->backend->free(worker->backend);
     loop_free(worker->loop);

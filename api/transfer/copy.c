@@ -22,10 +22,8 @@ struct queued_read {
 
 void copy_ask(struct copy *copy, copy_step *step, copy_step *if_refused, const struct slice *argv,
               size_t argc) {
-    size_t size = sizeof(struct queued_read);
-    for (size_t i = 0; i < argc; i++)
-        size += sizeof *argv + argv[i].len;
-    struct queued_read *read = memory_alloc(size);
+    struct queued_read *read =
+        memory_alloc(sizeof *read + argc * sizeof *argv + slices_len(argv, argc));
     *read = (struct queued_read){{0}, copy, step, if_refused, argc};
     char *bytes = (char *)&read->argv[argc];
     for (size_t i = 0; i < argc; i++) {
@@ -45,11 +43,9 @@ static const struct slice *with_prefix(const struct copy *copy, const struct sli
                                        size_t argc) {
     struct transfer *transfer = copy->transfer;
     struct slice *renamed = ARENA_ARRAY(&transfer->scratch, struct slice, argc);
-    size_t len = transfer->prefix.len + copy->key.len;
-    char *name = arena_alloc(&transfer->scratch, len);
-    slice_copy_to(slice_copy_to(name, transfer->prefix), copy->key);
+    struct slice name = arena_join(&transfer->scratch, SLICE_LIST(transfer->prefix, copy->key));
     for (size_t i = 0; i < argc; i++)
-        renamed[i] = argv[i].data == copy->key.data ? (struct slice){name, len} : argv[i];
+        renamed[i] = argv[i].data == copy->key.data ? name : argv[i];
     return renamed;
 }
 

@@ -63,13 +63,9 @@ static void ask_names(struct copy *copy, struct slice start) {
 static void take_names(struct copy *copy, struct answer *answer) {
     struct words names = answer_words(answer);
     ask_about(copy, names);
-    if (names.count < copy->page)
-        return;
-    struct buffer after = {0};
-    buffer_append_byte(&after, '(');
-    buffer_append(&after, names.at[names.count - 1]);
-    ask_names(copy, buffer_slice(&after));
-    buffer_free(&after);
+    if (names.count >= copy->page)
+        ask_names(copy,
+                  arena_join(answer->scratch, SLICE_LIST(SLICE("("), names.at[names.count - 1])));
 }
 
 static void take_shape(struct copy *copy, struct answer *answer) {

@@ -77,8 +77,7 @@ static enum sink_status write_command(struct transfer_sink *sink, const struct s
         bool is_full = folder->unit.outcome == UNIT_REFUSED || first.error == ERROR_OUT_OF_MEMORY;
         return is_full ? SINK_BROKEN : SINK_REJECTED;
     }
-    for (size_t i = 0; i < argc; i++)
-        folder->uncommitted += sizeof *argv + argv[i].len;
+    folder->uncommitted += argc * sizeof *argv + slices_len(argv, argc);
     if (folder->uncommitted > MOST_UNCOMMITTED)
         await_commit(folder);
     return SINK_TAKEN;

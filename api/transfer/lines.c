@@ -50,15 +50,8 @@ static void write_line(struct lines *lines, const struct slice *argv, size_t arg
     flush_line(lines);
 }
 
-static size_t length_of(const struct slice *argv, size_t argc) {
-    size_t bytes = 0;
-    for (size_t i = 0; i < argc; i++)
-        bytes += argv[i].len;
-    return bytes;
-}
-
 static void write_in_pieces(struct lines *lines, const struct slice *argv, size_t argc) {
-    size_t bytes = length_of(argv, argc);
+    size_t bytes = slices_len(argv, argc);
     if (bytes > LONGEST_FOR_ANY_SERVER)
         notice("one item has %zuMB, so the server that loads this needs --script-memory %zuMB",
                bytes / MIB, bytes * SCRIPT_BYTES_PER_BYTE / MIB);
@@ -86,7 +79,7 @@ static void write_in_pieces(struct lines *lines, const struct slice *argv, size_
 
 // If the command fits, its line is left in `lines->line`.
 static bool fits_a_line(struct lines *lines, const struct slice *argv, size_t argc) {
-    if (length_of(argv, argc) > lines->longest)
+    if (slices_len(argv, argc) > lines->longest)
         return false;
     format_line(lines, argv, argc);
     return lines->line.len <= lines->longest;

@@ -70,6 +70,20 @@ struct slice arena_copy(struct arena *arena, struct slice bytes) {
     return (struct slice){copy, bytes.len};
 }
 
+struct slice arena_join(struct arena *arena, const struct slice *parts, size_t count) {
+    char *joined = arena_alloc(arena, slices_len(parts, count) + 1), *end = joined;
+    for (size_t i = 0; i < count; i++)
+        end = slice_copy_to(end, parts[i]);
+    *end = '\0';
+    return (struct slice){joined, (size_t)(end - joined)};
+}
+
+struct slice arena_take(struct arena *arena, struct buffer *buffer) {
+    struct slice copy = arena_copy(arena, buffer_slice(buffer));
+    buffer_free(buffer);
+    return copy;
+}
+
 struct slice arena_vprintf(struct arena *arena, const char *format, va_list arguments) {
     va_list measured;
     va_copy(measured, arguments);

@@ -4,8 +4,7 @@
 #include <stdarg.h>
 #include <stdint.h>
 
-#include "base/macros.h"
-#include "base/slice.h"
+#include "base/buffer.h"
 
 struct arena {
     struct arena_block *blocks;
@@ -34,6 +33,9 @@ __attribute__((returns_nonnull)) static inline void *arena_alloc(struct arena *a
 
 // These results are followed by a NUL, which `len` does not count.
 struct slice arena_copy(struct arena *arena, struct slice bytes);
+struct slice arena_join(struct arena *arena, const struct slice *parts, size_t count);
+// Copies the buffer's bytes, and frees it.
+struct slice arena_take(struct arena *arena, struct buffer *buffer);
 PRINTF_LIKE(2) struct slice arena_printf(struct arena *arena, const char *format, ...);
 struct slice arena_vprintf(struct arena *arena, const char *format, va_list arguments);
 struct slice arena_integer(struct arena *arena, int64_t value);

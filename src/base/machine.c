@@ -14,9 +14,7 @@ static struct slice contents_of(const char *path, struct arena *arena) {
     struct buffer contents = {0};
     struct failure ignored;
     file_read(path, &contents, &ignored);
-    struct slice copy = arena_copy(arena, buffer_slice(&contents));
-    buffer_free(&contents);
-    return copy;
+    return arena_take(arena, &contents);
 }
 
 // The number at that place among the file's words, or 0 for anything else, such as "max" or -1.

@@ -52,6 +52,17 @@ bool number_parse_integer(struct slice text, int64_t *value) {
     return true;
 }
 
+bool number_parse_unsigned(struct slice text, uint64_t *value) {
+    bool valid = text.len;
+    *value = 0;
+    for (size_t i = 0; valid && i < text.len; i++) {
+        unsigned digit = (unsigned)text.data[i] - '0';
+        valid = digit <= 9 && !__builtin_mul_overflow(*value, 10, value) &&
+                !__builtin_add_overflow(*value, digit, value);
+    }
+    return valid;
+}
+
 bool number_is_huge_integer(struct slice text) {
     struct slice digits = slice_skip(text, slice_starts_with(text, SLICE("-")));
     for (size_t i = 0; i < digits.len; i++)

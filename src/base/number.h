@@ -12,6 +12,8 @@
 bool number_parse_integer(struct slice text, int64_t *value);
 // Whether it is spelled so too, and does not fit 64 bits.
 bool number_is_huge_integer(struct slice text);
+// Any run of digits that fits 64 bits, such as a SCAN cursor.
+bool number_parse_unsigned(struct slice text, uint64_t *value);
 // Whether a double can stand for this integer: it holds it exactly, or the integer is the double's
 // shortest spelling, as JavaScript writes it. `digits` may begin with a minus.
 bool number_integer_fits_double(struct slice digits);

@@ -86,6 +86,14 @@ static inline struct slice slice_trim(struct slice slice) {
     return slice;
 }
 
+// The sum of their lengths.
+static inline size_t slices_len(const struct slice *slices, size_t count) {
+    size_t len = 0;
+    for (size_t i = 0; i < count; i++)
+        len += slices[i].len;
+    return len;
+}
+
 // memcpy that accepts an empty slice. Returns the end of the copy.
 static inline char *slice_copy_to(char *destination, struct slice slice) {
     if (slice.len)

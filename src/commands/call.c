@@ -28,6 +28,18 @@ void call_reply_size(struct call *call) {
         reply_integer(call->reply, (int64_t)value_size(&key->value));
 }
 
+void call_change_members(struct call *call, bool (*change)(struct value *, struct slice)) {
+    struct key *key = call_write(call, call->argv[1], call->command->type);
+    if (!key)
+        return;
+    int64_t changed = 0;
+    for (size_t i = 2; i < call->argc; i++)
+        changed += change(&key->value, call->argv[i]);
+    if (changed)
+        key_changed(key);
+    reply_integer(call->reply, changed);
+}
+
 bool call_may_see(const struct call *call, struct slice name) {
     return access_may_see(call->dispatch->access, name);
 }

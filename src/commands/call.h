@@ -54,6 +54,9 @@ struct key *call_write(struct call *call, struct slice name, enum value_type typ
 
 // The handler of LLEN, HLEN and the like: the size of the key, which has the command's type.
 void call_reply_size(struct call *call);
+// For SADD and the like: applies `change` to the key for each later argument, and replies how many
+// made a difference.
+void call_change_members(struct call *call, bool (*change)(struct value *, struct slice));
 
 // Whether the caller's token covers this key. The keys in a command's declaration have been checked
 // already; a command that reaches other keys must check each.

@@ -4,13 +4,6 @@
 #include "commands/arguments.h"
 #include "commands/dispatch.h"
 
-static bool may_see_all(struct call *call, size_t first, size_t end) {
-    for (size_t i = first; i < end; i++)
-        if (!call_may_see(call, call->argv[i]))
-            return call_fail_as(call, ERROR_FORBIDDEN, ERROR_CHANNEL_DENIED);
-    return true;
-}
-
 // The message is sent when the unit commits, so subscribers never get it before the unit's writes
 // are in the log.
 static void run_publish(struct call *call) {
@@ -67,8 +60,12 @@ static void run_channels(struct call *call) {
 
 static void run_numsub(struct call *call) {
     enum topic_kind kind = call->command->variant;
-    if (!may_see_all(call, 2, call->argc))
-        return;
+    for (size_t i = 2; i < call->argc; i++) {
+        if (!call_may_see(call, call->argv[i])) {
+            call_fail_as(call, ERROR_FORBIDDEN, ERROR_CHANNEL_DENIED);
+            return;
+        }
+    }
     reply_array(call->reply, 2 * (call->argc - 2));
     for (size_t i = 2; i < call->argc; i++) {
         size_t count = hub_count_subscribers(call->dispatch->hub, kind, call->argv[i]);

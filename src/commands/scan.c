@@ -8,14 +8,9 @@
 #define STEPS_PER_ITEM 10
 
 static bool parse_cursor(struct scan *scan, struct slice text) {
-    size_t at = slice_starts_with(text, SLICE("+"));
-    bool valid = at < text.len;
-    for (; valid && at < text.len; at++) {
-        unsigned digit = (unsigned)text.data[at] - '0';
-        valid = digit <= 9 && !__builtin_mul_overflow(scan->cursor, 10, &scan->cursor) &&
-                !__builtin_add_overflow(scan->cursor, digit, &scan->cursor);
-    }
-    return valid || call_fail(scan->call, "ERR invalid cursor");
+    text = slice_skip(text, slice_starts_with(text, SLICE("+")));
+    return number_parse_unsigned(text, &scan->cursor) ||
+           call_fail(scan->call, "ERR invalid cursor");
 }
 
 static bool parse_options(struct scan *scan, size_t first, enum value_type scanned) {

@@ -5,24 +5,12 @@
 #include "commands/sample.h"
 #include "commands/scan.h"
 
-static void change_members(struct call *call, bool (*change)(struct value *, struct slice)) {
-    struct key *key = call_write(call, call->argv[1], TYPE_SET);
-    if (!key)
-        return;
-    int64_t changed = 0;
-    for (size_t i = 2; i < call->argc; i++)
-        changed += change(&key->value, call->argv[i]);
-    if (changed)
-        key_changed(key);
-    reply_integer(call->reply, changed);
-}
-
 static void sadd(struct call *call) {
-    change_members(call, set_value_add);
+    call_change_members(call, set_value_add);
 }
 
 static void srem(struct call *call) {
-    change_members(call, set_value_remove);
+    call_change_members(call, set_value_remove);
 }
 
 static void sismember(struct call *call) {

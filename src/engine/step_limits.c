@@ -108,9 +108,7 @@ static void refuse_memory(const struct engine_worker *worker, struct reply *repl
 }
 
 static bool reserve_for_log(const struct engine_worker *worker, const struct step *step) {
-    size_t size = 0;
-    for (size_t i = 0; i < step->argc; i++)
-        size += step->argv[i].len;
+    size_t size = slices_len(step->argv, step->argc);
     return LIKELY(size <= QUOTA_UNCOUNTED) || !worker->dispatch.logs ||
            memory_reserve(MEMORY_SCRATCH, LOGGED_COPIES * size);
 }

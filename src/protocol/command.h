@@ -105,6 +105,15 @@ static inline bool command_arity_allows(int arity, size_t argc) {
     return arity > 0 ? argc == (size_t)arity : argc >= (size_t)-arity;
 }
 
+static inline bool command_takes_keys(const struct command *command) {
+    return command->keys.first || command->keys.count_at || command->keys.find;
+}
+
+// "object", of the name "object|encoding".
+static inline struct slice command_first_word(const char *name) {
+    return (struct slice){name, strcspn(name, "|")};
+}
+
 // By its declared name, in either case. NULL if there is none.
 const struct command *command_find(struct slice name);
 

@@ -2,8 +2,6 @@
 // to be sent twice gets a round of its own, so that it cannot be overtaken by a later step.
 #include "api/backend/upstream/fanout.h"
 
-#include <stdlib.h>
-
 #include "api/backend/upstream/policy.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -75,17 +73,13 @@ static struct slice *copy_arguments(struct part *part, size_t count) {
     return part->step.argv = memcpy(argv, part->whole->argv, count * sizeof *argv);
 }
 
-static uint64_t cursor_in(struct slice text) {
-    char digits[NUMBER_TEXT_MAX] = "", *end;
-    slice_copy_to(digits, slice_head(text, sizeof digits - 1));
-    uint64_t cursor = strtoull(digits, &end, 10);
-    return *end || !text.len ? UINT64_MAX : cursor;
-}
-
 static void send_scan(struct part *part) {
-    uint64_t cursor = cursor_in(part->step.argv[1]);
+    struct slice text = part->step.argv[1];
+    uint64_t cursor;
+    bool valid =
+        number_parse_unsigned(slice_skip(text, slice_starts_with(text, SLICE("+"))), &cursor);
     part->primary = cursor % (1U << PRIMARY_BITS);
-    if (part->primary >= router_primary_count(part->fanout->session->router)) {
+    if (!valid || part->primary >= router_primary_count(part->fanout->session->router)) {
         answer_refusal(&part->unit, NULL, "ERR invalid cursor");
         return;
     }
@@ -156,7 +150,8 @@ static void copy_answer(struct reply *to, const struct part *part) {
 static void merge_scan(struct reply *to, const struct part *part) {
     struct reply_reader answer = answer_of(part);
     reply_read_count(&answer);
-    uint64_t own = cursor_in(reply_read_bytes(&answer));
+    uint64_t own;
+    number_parse_unsigned(reply_read_bytes(&answer), &own);
     size_t primary = part->primary + !own;
     bool is_over = primary >= router_primary_count(part->fanout->session->router);
     char digits[NUMBER_TEXT_MAX];

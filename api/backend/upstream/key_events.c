@@ -43,7 +43,7 @@ bool key_events_are_enabled(struct slice flags) {
 void key_events_subscribe(struct link *link, link_callback *answered, void *context) {
     char pattern[64];
     snprintf(pattern, sizeof pattern, KEYSPACE_CHANNEL_PREFIX "%d__:*", link->url->database);
-    link_subscribe(link, answered, context, slice_of(pattern));
+    LINK_ASK(link, answered, context, SLICE("PSUBSCRIBE"), slice_of(pattern));
 }
 
 static void send_change(struct key_events *events, struct slice key, struct slice name,

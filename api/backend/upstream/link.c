@@ -131,11 +131,6 @@ void link_ask(struct link *link, link_callback *answered, void *context, const s
     expect_replies(link, 1, (struct awaited){answered, context});
 }
 
-void link_subscribe(struct link *link, link_callback *answered, void *context,
-                    struct slice pattern) {
-    LINK_ASK(link, answered, context, SLICE("PSUBSCRIBE"), pattern);
-}
-
 // Reading.
 
 static void deliver(struct link *link, const struct resp_value *value) {

@@ -65,16 +65,13 @@ void link_close(struct link *link, const char *why);
 // The link must be ready. All that is sent in one turn of the loop leaves in one write. `commands`
 // holds `count` of them, and `answered` is called for each. It may be NULL. Unless `max_reply`
 // is 0, a reply of more bytes may be dropped as it arrives, and a TOOLARGE error given in its
-// place.
+// place. The answer to a PSUBSCRIBE in RESP3 is the push that confirms it.
 void link_send(struct link *link, struct slice commands, size_t count, size_t max_reply,
                link_callback *answered, void *context);
 void link_ask(struct link *link, link_callback *answered, void *context, const struct slice *argv,
               size_t argc);
 #define LINK_ASK(link, answered, context, ...)                                                     \
     link_ask(link, answered, context, SLICE_LIST(__VA_ARGS__))
-// PSUBSCRIBE, on a RESP3 link. `answered` gets the push that confirms it, or an error.
-void link_subscribe(struct link *link, link_callback *answered, void *context,
-                    struct slice pattern);
 
 void link_write_command(struct buffer *out, const struct slice *argv, size_t argc);
 

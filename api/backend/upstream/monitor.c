@@ -73,7 +73,8 @@ static void on_subscribed(struct link *link, const struct resp_value *reply, voi
 }
 
 static void channels_opened(struct link *link) {
-    link_subscribe(link, on_subscribed, CONTAINER_OF(link, struct monitor, channels), SLICE("*"));
+    LINK_ASK(link, on_subscribed, CONTAINER_OF(link, struct monitor, channels), SLICE("PSUBSCRIBE"),
+             SLICE("*"));
 }
 
 static void channels_closed(struct link *link, const char *why) {

@@ -27,12 +27,8 @@ static const char *const names[] = {
 
 static uint8_t policies[COMMAND_MAX];
 
-static bool takes_keys(const struct command *command) {
-    return command->keys.first || command->keys.count_at || command->keys.find;
-}
-
 static enum policy find_policy(const struct command *command) {
-    struct slice name = {command->name, strcspn(command->name, "|")};
+    struct slice name = command_first_word(command->name);
     for (size_t policy = 0; policy < COUNT_OF(names); policy++)
         for (struct slice rest = slice_of(names[policy] ?: ""); rest.len;)
             if (slice_equal(slice_split(&rest, ' '), name))
@@ -41,8 +37,8 @@ static enum policy find_policy(const struct command *command) {
         return POLICY_LOCAL;
     // Any other command that names no keys could get past the access checks, or change a shared
     // connection.
-    bool is_plain =
-        takes_keys(command) && !(command->flags & (COMMAND_OWN | COMMAND_ADMIN | COMMAND_ALL_KEYS));
+    bool is_plain = command_takes_keys(command) &&
+                    !(command->flags & (COMMAND_OWN | COMMAND_ADMIN | COMMAND_ALL_KEYS));
     return is_plain ? POLICY_PLAIN : POLICY_UNSUPPORTED;
 }
 
@@ -81,7 +77,7 @@ static const char *refusal_of_keys(const struct access *access, const struct ste
     if (keys.undeclared)
         return "NOPERM an upstream cannot keep this command within the token's key patterns";
     // The upstream may find keys in a form of the command that we do not know.
-    if (!total && takes_keys(step->command))
+    if (!total && command_takes_keys(step->command))
         return "ERR syntax error";
     return NULL;
 }

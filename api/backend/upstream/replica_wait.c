@@ -121,7 +121,7 @@ static void start(struct task *task) {
     send_attempt(wait, wait->quorum(wait));
 }
 
-static bool schedule(struct replica_wait *wait, int slot) {
+bool replica_wait_schedule(struct replica_wait *wait, int slot) {
     if (slot >= 0)
         wait->slot = slot;
     if (wait->is_scheduled)
@@ -134,13 +134,9 @@ static bool schedule(struct replica_wait *wait, int slot) {
     return true;
 }
 
-void replica_wait_schedule(struct replica_wait *wait, int slot) {
-    schedule(wait, slot);
-}
-
 // Nothing is sent behind a WAIT, so a reply that arrives while one runs is of a write before it.
 bool replica_wait_add(struct replica_wait *wait, struct unconfirmed_write *write, int slot) {
-    if (!schedule(wait, slot))
+    if (!replica_wait_schedule(wait, slot))
         return false;
     TAILQ_INSERT_TAIL(&wait->writes, write, siblings);
     return true;

@@ -36,8 +36,8 @@ struct replica_wait {
 
 // Set the first four members before.
 void replica_wait_init(struct replica_wait *wait);
-// Before sending a write: makes the WAIT follow it in the same packet, if it needs one.
-void replica_wait_schedule(struct replica_wait *wait, int slot);
+// Before sending a write: makes the WAIT follow it in the same packet. False if it needs none.
+bool replica_wait_schedule(struct replica_wait *wait, int slot);
 // On a write's reply. Returns false if it has nothing to wait for; then `done` is not called.
 bool replica_wait_add(struct replica_wait *wait, struct unconfirmed_write *write, int slot);
 // When the link has closed.

@@ -286,9 +286,5 @@ bool upstream_reload_tls(struct upstream *upstream, struct failure *failure) {
 struct upstream_status upstream_status(const struct upstream *upstream) {
     const struct topology *topology = &upstream->monitor.topology;
     return (struct upstream_status){topology->unreplicated_shards, topology->unconfirmed_writes,
-                                    topology->notifies};
-}
-
-size_t upstream_waiters(const struct upstream *upstream) {
-    return upstream->monitor.blocked.waiter_count;
+                                    topology->notifies, upstream->monitor.blocked.waiter_count};
 }

@@ -24,8 +24,7 @@ struct upstream_status {
     size_t unreplicated_shards;  // primaries with no healthy replica
     uint64_t unconfirmed_writes; // answered with a 503 after the primary had run them
     bool notifies;               // every primary sends keyspace notifications
+    size_t waiters;              // the blocked clients of this front end
 };
 
 struct upstream_status upstream_status(const struct upstream *upstream);
-// The number of blocked clients of this front end.
-size_t upstream_waiters(const struct upstream *upstream);

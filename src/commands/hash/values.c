@@ -72,29 +72,6 @@ static struct slice number_in(const struct key *key, struct slice name) {
     return hash_get(key->value.hash, name, &field) ? field.value : SLICE("0");
 }
 
-static void store_sum(struct call *call, struct key *key, int64_t value, int64_t increment) {
-    if (__builtin_add_overflow(value, increment, &value)) {
-        call_fail_as(call, ERROR_INTEGER_OVERFLOW, TEXT_SUM_OVERFLOWS);
-        return;
-    }
-    char text[NUMBER_TEXT_MAX];
-    put_value(key, call->argv[2], number_format_integer(value, text));
-    reply_integer(call->reply, value);
-}
-
-static void hincrby(struct call *call) {
-    int64_t increment, value;
-    if (!argument_integer(call, 3, NULL, &increment))
-        return;
-    struct key *key = call_write(call, call->argv[1], TYPE_HASH);
-    if (!key)
-        return;
-    if (number_parse_integer(number_in(key, call->argv[2]), &value))
-        store_sum(call, key, value, increment);
-    else
-        call_fail_as(call, ERROR_FIELD_NOT_NUMBER, "ERR hash value is not an integer");
-}
-
 static void hincrbyfloat(struct call *call) {
     long double increment, value;
     if (!argument_long_double(call, 3, NULL, &increment))
@@ -120,21 +97,26 @@ static void hincrbyfloat(struct call *call) {
     }
 }
 
-// HINCRBYNUMBER key field integer: HINCRBY, or HINCRBYFLOAT if the value is not an integer.
-static void hincrbynumber(struct call *call) {
-    int64_t integer;
+// HINCRBY; and our own HINCRBYNUMBER, which is HINCRBYFLOAT if the value is not an integer.
+static void hincrby(struct call *call) {
+    int64_t increment, value;
     struct key *key;
-    if (!argument_integer(call, 3, NULL, &integer) ||
+    if (!argument_integer(call, 3, NULL, &increment) ||
         !(key = call_write(call, call->argv[1], TYPE_HASH)))
         return;
     struct slice stored = number_in(key, call->argv[2]);
-    int64_t value;
-    if (number_parse_integer(stored, &value))
-        store_sum(call, key, value, integer);
-    else if (number_is_huge_integer(stored)) // a float would round it
+    bool is_integer = number_parse_integer(stored, &value);
+    if (is_integer && !__builtin_add_overflow(value, increment, &value)) {
+        char text[NUMBER_TEXT_MAX];
+        put_value(key, call->argv[2], number_format_integer(value, text));
+        reply_integer(call->reply, value);
+    } else if (!is_integer && !(call->command->flags & COMMAND_OWN)) {
+        call_fail_as(call, ERROR_FIELD_NOT_NUMBER, "ERR hash value is not an integer");
+    } else if (is_integer || number_is_huge_integer(stored)) { // a float would round it
         call_fail_as(call, ERROR_INTEGER_OVERFLOW, TEXT_SUM_OVERFLOWS);
-    else
+    } else {
         hincrbyfloat(call);
+    }
 }
 
 static void reply_named(struct reply *reply, const struct hash *hash, struct slice name) {
@@ -251,7 +233,7 @@ static const struct command hash_commands[] = {
     {"hdel", hdel, -3, COMMAND_WRITES, KEYS_ONE, TYPE_HASH, "O(1) for each field"},
     {"hincrby", hincrby, 4, GROWS, KEYS_ONE, TYPE_HASH, "O(1)"},
     {"hincrbyfloat", hincrbyfloat, 4, GROWS, KEYS_ONE, TYPE_HASH, "O(1)"},
-    {"hincrbynumber", hincrbynumber, 4, GROWS | COMMAND_OWN, KEYS_ONE, TYPE_HASH, "O(1)"},
+    {"hincrbynumber", hincrby, 4, GROWS | COMMAND_OWN, KEYS_ONE, TYPE_HASH, "O(1)"},
     {"hget", hget, 3, 0, KEYS_ONE, TYPE_HASH, "O(1)"},
     {"hmget", hmget, -3, 0, KEYS_ONE, TYPE_HASH, "O(1) for each field"},
     {"hlen", call_reply_size, 2, 0, KEYS_ONE, TYPE_HASH, "O(1)"},

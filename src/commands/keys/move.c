@@ -23,7 +23,10 @@ static void place(struct key *key, struct value value, int64_t deadline, const c
     key->event = event;
 }
 
-static void rename_key(struct call *call, bool overwrites) {
+enum { IF_ABSENT, OVERWRITING };
+
+static void run_rename(struct call *call) {
+    bool overwrites = call->command->variant == OVERWRITING;
     struct key *from = call_write(call, call->argv[1], TYPE_NONE);
     if (!from->exists) {
         call_fail_as(call, ERROR_NO_KEY, TEXT_NO_SUCH_KEY);
@@ -41,14 +44,6 @@ static void rename_key(struct call *call, bool overwrites) {
         reply_ok(call->reply);
     else
         reply_integer(call->reply, moves);
-}
-
-static void run_rename(struct call *call) {
-    rename_key(call, true);
-}
-
-static void run_renamenx(struct call *call) {
-    rename_key(call, false);
 }
 
 static bool argument_database(struct call *call, size_t index) {
@@ -104,9 +99,10 @@ static void run_select(struct call *call) {
 static const struct command move_commands[] = {
     {"del", run_del, -2, COMMAND_WRITES, KEYS_REST, TYPE_NONE, "O(N) for N keys"},
     {"unlink", run_del, -2, COMMAND_WRITES, KEYS_REST, TYPE_NONE, "O(N) for N keys"},
-    {"rename", run_rename, 3, COMMAND_WRITES | COMMAND_ADDS_METADATA, KEYS_TWO, TYPE_NONE, "O(1)"},
-    {"renamenx", run_renamenx, 3, COMMAND_WRITES | COMMAND_ADDS_METADATA, KEYS_TWO, TYPE_NONE,
-     "O(1)"},
+    {"rename", run_rename, 3, COMMAND_WRITES | COMMAND_ADDS_METADATA, KEYS_TWO, TYPE_NONE, "O(1)",
+     .variant = OVERWRITING},
+    {"renamenx", run_rename, 3, COMMAND_WRITES | COMMAND_ADDS_METADATA, KEYS_TWO, TYPE_NONE, "O(1)",
+     .variant = IF_ABSENT},
     {"copy", run_copy, -3, COMMAND_WRITES | COMMAND_GROWS, KEYS_TWO, TYPE_NONE, "O(N)"},
     {"move", run_move, 3, COMMAND_WRITES, KEYS_ONE, TYPE_NONE, "O(1)"},
     {"select", run_select, 2, 0, KEYS_NONE, TYPE_NONE, "O(1)"},

@@ -106,15 +106,13 @@ static bool look_up(struct sort *sort, struct slice pattern, struct slice elemen
     if (!suffix.data)
         return true;
     struct slice field_name = split_field(&suffix);
-    size_t len = prefix.len + element.len + suffix.len;
-    char *name = arena_alloc(call->scratch, len);
-    slice_copy_to(slice_copy_to(slice_copy_to(name, prefix), element), suffix);
-    if (!call_may_see(call, (struct slice){name, len}))
+    struct slice name = arena_join(call->scratch, SLICE_LIST(prefix, element, suffix));
+    if (!call_may_see(call, name))
         return call_fail_as(call, ERROR_FORBIDDEN,
                             "NOPERM this token's key patterns do not cover a key that BY or GET "
                             "names");
 
-    const struct value *value = &call_read(call, (struct slice){name, len}, TYPE_NONE)->value;
+    const struct value *value = &call_read(call, name, TYPE_NONE)->value;
     struct hash_field field;
     if (!field_name.data && value->type == TYPE_STRING) {
         if (!charge_lookup(sort, string_len(&value->string)) ||
@@ -237,10 +235,7 @@ static struct slice *fetch(struct sort *sort, size_t *count) {
 
 static void store_results(struct call *call, struct slice name, const struct slice *results,
                           size_t count) {
-    size_t size = count;
-    for (size_t i = 0; i < count; i++)
-        size += results[i].len;
-    if (!memory_reserve(MEMORY_KEPT, size))
+    if (!memory_reserve(MEMORY_KEPT, count + slices_len(results, count)))
         return;
     struct deque *list = NULL;
     for (size_t i = 0; i < count; i++)

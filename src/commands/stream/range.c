@@ -1,7 +1,10 @@
 // Reading one stream without waiting: XLEN, XRANGE, XREVRANGE and XBOUNDS.
 #include "commands/stream/shared.h"
 
-static void read_range(struct call *call, bool descending) {
+enum { ASCENDING, DESCENDING };
+
+static void run_xrange(struct call *call) {
+    bool descending = call->command->variant == DESCENDING;
     struct stream_id low, high;
     int64_t count = INT64_MAX;
     if (!argument_low_id(call, descending ? 3 : 2, &low) ||
@@ -29,14 +32,6 @@ static void read_range(struct call *call, bool descending) {
     }
 }
 
-static void run_xrange(struct call *call) {
-    read_range(call, false);
-}
-
-static void run_xrevrange(struct call *call) {
-    read_range(call, true);
-}
-
 // The length, the highest ID that was trimmed, and the last ID. Redis does not keep the second,
 // which alone tells a reader for certain whether it has missed something.
 static void run_xbounds(struct call *call) {
@@ -52,8 +47,10 @@ static void run_xbounds(struct call *call) {
 
 static const struct command stream_range_commands[] = {
     {"xlen", call_reply_size, 2, 0, KEYS_ONE, TYPE_STREAM, "O(1)"},
-    {"xrange", run_xrange, -4, 0, KEYS_ONE, TYPE_STREAM, "O(log N + entries returned)"},
-    {"xrevrange", run_xrevrange, -4, 0, KEYS_ONE, TYPE_STREAM, "O(log N + entries returned)"},
+    {"xrange", run_xrange, -4, 0, KEYS_ONE, TYPE_STREAM, "O(log N + entries returned)",
+     .variant = ASCENDING},
+    {"xrevrange", run_xrange, -4, 0, KEYS_ONE, TYPE_STREAM, "O(log N + entries returned)",
+     .variant = DESCENDING},
     {"xbounds", run_xbounds, 2, COMMAND_OWN, KEYS_ONE, TYPE_STREAM, "O(1)"},
 };
 REGISTER_COMMANDS(stream_range_commands);

@@ -237,7 +237,8 @@ static bool read_plainly(struct call *call, const struct reading *reading, struc
     return reply_entries(call->reply, &cursor, (size_t)reading->count) > 0;
 }
 
-static void read_streams(struct call *call, bool grouped) {
+static void run_xread(struct call *call) {
+    bool grouped = call->command->flags & COMMAND_WRITES;
     struct reading reading = {.grouped = grouped, .min_idle = NO_CLAIM};
     const struct stream_id *after =
         parse_reading(call, &reading) ? positions(call, &reading) : NULL;
@@ -266,18 +267,10 @@ static void read_streams(struct call *call, bool grouped) {
                   reading.timeout_ms);
 }
 
-static void run_xread(struct call *call) {
-    read_streams(call, false);
-}
-
-static void run_xreadgroup(struct call *call) {
-    read_streams(call, true);
-}
-
 static const struct command stream_read_commands[] = {
     {"xread", run_xread, -4, COMMAND_BLOCKS, KEYS_FOUND_BY(find_streams), TYPE_STREAM,
      "O(log N + entries returned) for each stream"},
-    {"xreadgroup", run_xreadgroup, -7,
+    {"xreadgroup", run_xread, -7,
      COMMAND_WRITES | COMMAND_BLOCKS | COMMAND_RETURNS_DATA | COMMAND_ADDS_METADATA,
      KEYS_FOUND_BY(find_streams), TYPE_STREAM, "O(log N + entries returned) for each stream"},
 };

@@ -85,7 +85,10 @@ static enum removal acknowledge_and_remove(struct key *key, struct stream_group 
     return remove_entry(key, id, references) == REMOVAL_AWAITED ? REMOVAL_AWAITED : REMOVAL_DONE;
 }
 
-static void remove_selection(struct call *call, bool acknowledges) {
+enum { DELETING, ACKNOWLEDGING };
+
+static void remove_selection(struct call *call) {
+    bool acknowledges = call->command->variant == ACKNOWLEDGING;
     struct key *key = call_write(call, call->argv[1], TYPE_STREAM);
     struct selection selection = {0};
     if (!key || !parse_selection(call, acknowledges ? 3 : 2, &selection))
@@ -106,18 +109,12 @@ static void remove_selection(struct call *call, bool acknowledges) {
     }
 }
 
-static void run_xdelex(struct call *call) {
-    remove_selection(call, false);
-}
-
-static void run_xackdel(struct call *call) {
-    remove_selection(call, true);
-}
-
 static const struct command stream_remove_commands[] = {
     {"xdel", run_xdel, -3, COMMAND_WRITES, KEYS_ONE, TYPE_STREAM, "O(log N) for each ID"},
     {"xack", run_xack, -4, COMMAND_WRITES, KEYS_ONE, TYPE_STREAM, "O(log N) for each ID"},
-    {"xdelex", run_xdelex, -5, COMMAND_WRITES, KEYS_ONE, TYPE_STREAM, "O(log N) for each ID"},
-    {"xackdel", run_xackdel, -6, COMMAND_WRITES, KEYS_ONE, TYPE_STREAM, "O(log N) for each ID"},
+    {"xdelex", remove_selection, -5, COMMAND_WRITES, KEYS_ONE, TYPE_STREAM, "O(log N) for each ID",
+     .variant = DELETING},
+    {"xackdel", remove_selection, -6, COMMAND_WRITES, KEYS_ONE, TYPE_STREAM, "O(log N) for each ID",
+     .variant = ACKNOWLEDGING},
 };
 REGISTER_COMMANDS(stream_remove_commands);

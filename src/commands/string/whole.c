@@ -122,11 +122,7 @@ static void run_set(struct call *call) {
 }
 
 static void run_setex(struct call *call) {
-    set_one(call, call->argv[3], &(struct set_options){.expiry = {EXPIRY_EX, 2}});
-}
-
-static void run_psetex(struct call *call) {
-    set_one(call, call->argv[3], &(struct set_options){.expiry = {EXPIRY_PX, 2}});
+    set_one(call, call->argv[3], &(struct set_options){.expiry = {call->command->variant, 2}});
 }
 
 static void run_getset(struct call *call) {
@@ -272,8 +268,8 @@ static const struct command whole_string_commands[] = {
     {"delex", run_delex, -2, COMMAND_WRITES, KEYS_ONE, TYPE_STRING, "O(N) for N bytes compared"},
     {"set", run_set, -3, STORES | COMMAND_GET_OPTION, KEYS_ONE, TYPE_STRING, "O(1)"},
     {"setnx", run_msetnx, 3, STORES, KEYS_ONE, TYPE_STRING, "O(1)"},
-    {"setex", run_setex, 4, STORES, KEYS_ONE, TYPE_STRING, "O(1)"},
-    {"psetex", run_psetex, 4, STORES, KEYS_ONE, TYPE_STRING, "O(1)"},
+    {"setex", run_setex, 4, STORES, KEYS_ONE, TYPE_STRING, "O(1)", .variant = EXPIRY_EX},
+    {"psetex", run_setex, 4, STORES, KEYS_ONE, TYPE_STRING, "O(1)", .variant = EXPIRY_PX},
     {"getset", run_getset, 3, STORES | COMMAND_RETURNS_DATA, KEYS_ONE, TYPE_STRING, "O(1)"},
     {"mset", run_mset, -3, STORES, KEYS_RANGE(1, -1, 2), TYPE_STRING, "O(N) for N keys"},
     {"msetnx", run_msetnx, -3, STORES, KEYS_RANGE(1, -1, 2), TYPE_STRING, "O(N) for N keys"},

@@ -74,22 +74,14 @@ static void zincrby(struct call *call) {
 }
 
 static void zrem(struct call *call) {
-    struct key *key = call_write(call, call->argv[1], TYPE_ZSET);
-    if (!key)
-        return;
-    int64_t removed = 0;
-    for (size_t i = 2; i < call->argc; i++)
-        removed += zset_value_remove(&key->value, call->argv[i]);
-    if (removed)
-        key_changed(key);
-    reply_integer(call->reply, removed);
+    call_change_members(call, zset_value_remove);
 }
 
-static void reply_scores(struct call *call, bool as_array) {
+static void zscore(struct call *call) {
     const struct key *key = call_read(call, call->argv[1], TYPE_ZSET);
     if (!key)
         return;
-    if (as_array)
+    if (call->command->arity < 0) // ZMSCORE
         reply_array(call->reply, call->argc - 2);
     for (size_t i = 2; i < call->argc; i++) {
         double score = zset_score(key->value.zset, call->argv[i]);
@@ -100,21 +92,16 @@ static void reply_scores(struct call *call, bool as_array) {
     }
 }
 
-static void zscore(struct call *call) {
-    reply_scores(call, false);
-}
-
-static void zmscore(struct call *call) {
-    reply_scores(call, true);
-}
-
 static bool check_rank_options(struct call *call) {
     if (call->argc > 4)
         return argument_fail_arity(call);
     return call->argc == 3 || argument_is(call, 3, "withscore") || call_fail(call, ERROR_SYNTAX);
 }
 
-static void reply_rank(struct call *call, bool descending) {
+enum { ASCENDING, DESCENDING };
+
+static void zrank(struct call *call) {
+    bool descending = call->command->variant == DESCENDING;
     const struct key *key;
     if (!check_rank_options(call) || !(key = call_read(call, call->argv[1], TYPE_ZSET)))
         return;
@@ -131,14 +118,6 @@ static void reply_rank(struct call *call, bool descending) {
                   (int64_t)(descending ? zset_size(key->value.zset) - 1 - rank : rank));
     if (with_score)
         reply_double(call->reply, score);
-}
-
-static void zrank(struct call *call) {
-    reply_rank(call, false);
-}
-
-static void zrevrank(struct call *call) {
-    reply_rank(call, true);
 }
 
 static struct sample pick(struct call *call, const void *zset) {
@@ -181,9 +160,9 @@ static const struct command zset_member_commands[] = {
     {"zrem", zrem, -3, COMMAND_WRITES, KEYS_ONE, TYPE_ZSET, "O(log N) each"},
     {"zcard", call_reply_size, 2, 0, KEYS_ONE, TYPE_ZSET, "O(1)"},
     {"zscore", zscore, 3, 0, KEYS_ONE, TYPE_ZSET, "O(1)"},
-    {"zmscore", zmscore, -3, 0, KEYS_ONE, TYPE_ZSET, "O(1) each"},
-    {"zrank", zrank, -3, 0, KEYS_ONE, TYPE_ZSET, "O(log N)"},
-    {"zrevrank", zrevrank, -3, 0, KEYS_ONE, TYPE_ZSET, "O(log N)"},
+    {"zmscore", zscore, -3, 0, KEYS_ONE, TYPE_ZSET, "O(1) each"},
+    {"zrank", zrank, -3, 0, KEYS_ONE, TYPE_ZSET, "O(log N)", .variant = ASCENDING},
+    {"zrevrank", zrank, -3, 0, KEYS_ONE, TYPE_ZSET, "O(log N)", .variant = DESCENDING},
     {"zrandmember", zrandmember, -2, 0, KEYS_ONE, TYPE_ZSET, "O(log N) each"},
     {"zscan", zscan, -3, 0, KEYS_ONE, TYPE_ZSET, "O(1) a call"},
 };
