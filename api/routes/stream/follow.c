@@ -302,7 +302,8 @@ struct subscription *stream_follow(struct request *request) {
     if ((!from_end && !stream_optional_id(request, &param_after, &after)) || !check_params(request))
         return NULL;
 
-    struct follow *follow = subscription_new(request, &type, sizeof *follow + request->key.len);
+    struct follow *follow =
+        subscription_new(request, &type, offsetof(struct follow, key) + request->key.len);
     follow->subscription.position_tag = (uint32_t)digest_stable(request->key, 0) | 1;
     follow->reader = (struct feed_reader){request->worker, &follow->subscription.woken};
     follow->from_end = from_end;
