@@ -191,3 +191,12 @@ size_t request_list(const struct request *request, const struct param *param,
     *items = argument->items;
     return argument->count;
 }
+
+bool request_waits(struct request *request) {
+    if (!request_integer(request, &param_wait, 0) || request->is_head)
+        return false;
+    if (request->in_batch)
+        return request_fail(request, PROBLEM_BAD_REQUEST,
+                            "'wait' cannot be used in a batch. Send that request by itself.");
+    return request->unit->may_wait = true;
+}

@@ -105,9 +105,3 @@ struct slice conditions_judge(struct request *request) {
     }
     return (struct slice){0};
 }
-
-void conditions_fail(struct request *request, struct slice failed_condition) {
-    enum problem problem = problem_from_code(slice_split(&failed_condition, ' '));
-    request->problem_members = arena_copy(request->arena, slice_split(&failed_condition, ' '));
-    request_fail(request, problem, "%.*s", SLICE_ARGS(failed_condition));
-}

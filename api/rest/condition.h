@@ -35,5 +35,3 @@ static inline struct steps conditions_reads(const struct unit *unit) {
 }
 // Once that unit has run. Returns text that says why a condition fails, or nothing if all hold.
 struct slice conditions_judge(struct request *request);
-// Fails the request with such a text, which may come from an idempotency record.
-void conditions_fail(struct request *request, struct slice failed_condition);

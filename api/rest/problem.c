@@ -1,6 +1,6 @@
 #include "api/rest/problem.h"
 
-#include "api/rest/condition.h"
+#include "api/rest/request.h"
 
 #define PROBLEM_ROW(name, status, code, title) [PROBLEM_##name] = {status, code, title},
 
@@ -67,13 +67,6 @@ const char *problem_code(enum problem problem) {
     return problems[problem].code;
 }
 
-enum problem problem_from_code(struct slice code) {
-    for (size_t i = PROBLEM_NONE + 1; i < COUNT_OF(problems); i++)
-        if (slice_equal(code, slice_of(problems[i].code)))
-            return (enum problem)i;
-    return PROBLEM_INTERNAL;
-}
-
 void problem_write_members(struct json_writer *json, enum problem problem, struct slice detail) {
     JSON_WRITE_NAME(json, "status");
     json_write_integer(json, problems[problem].status);
@@ -99,6 +92,17 @@ void problem_from_error(struct request *request, enum error_code code, struct sl
     request_fail(request, errors[code].problem, "%.*s", SLICE_ARGS(text));
 }
 
+// `text` is what conditions_judge gave, perhaps by way of an idempotency record.
+static void fail_for_condition(struct request *request, struct slice text) {
+    struct slice code = slice_split(&text, ' ');
+    enum problem problem = PROBLEM_INTERNAL;
+    for (size_t i = PROBLEM_NONE + 1; i < COUNT_OF(problems); i++)
+        if (slice_equal(code, slice_of(problems[i].code)))
+            problem = (enum problem)i;
+    request->problem_members = arena_copy(request->arena, slice_split(&text, ' '));
+    request_fail(request, problem, "%.*s", SLICE_ARGS(text));
+}
+
 void problem_from_unit(struct request *request, const struct unit *unit) {
     switch (unit->outcome) {
     case UNIT_WRONG_TYPE:
@@ -117,7 +121,7 @@ void problem_from_unit(struct request *request, const struct unit *unit) {
                      "The condition does not hold, so nothing was changed.");
         break;
     case UNIT_CONDITION_FAILED:
-        conditions_fail(request, reply_peek(reply_reader_at(&unit->reply, 0)).bytes);
+        fail_for_condition(request, reply_peek(reply_reader_at(&unit->reply, 0)).bytes);
         break;
     case UNIT_IDEMPOTENCY_MISMATCH:
         request_fail(request, PROBLEM_KEY_REUSED,

@@ -42,7 +42,6 @@ enum problem { PROBLEM_NONE, PROBLEMS(PROBLEM_ENUMERATOR) };
 
 int problem_status(enum problem problem);
 const char *problem_code(enum problem problem);
-enum problem problem_from_code(struct slice code);
 // The members that every problem has, without the braces.
 void problem_write_members(struct json_writer *json, enum problem problem, struct slice detail);
 
