@@ -60,25 +60,27 @@ static struct slice take_event_params(struct exchange *exchange) {
     return url_take_pair(&request->query, param_ticket.name, request->arena);
 }
 
-// From the header, or under /redis from the query. `data` is NULL if the request has none.
-static struct slice token_of(struct request *request) {
+// From the header, or under /redis from the query. Its `data` is NULL if the request has none.
+// Returns false if the query cannot be read.
+static bool find_token(struct request *request, struct slice *token) {
     struct slice header = request->headers[HEADER_AUTHORIZATION];
-    if (header.data || !request_is_for_gateway(request))
-        return slice_is(slice_split(&header, ' '), "Bearer") ? slice_trim(header)
-                                                             : (struct slice){0};
+    *token = slice_is(slice_split(&header, ' '), "Bearer") ? slice_trim(header) : (struct slice){0};
+    if (request->headers[HEADER_AUTHORIZATION].data || !request_is_for_gateway(request))
+        return true;
     struct url_pair *pairs;
     size_t count;
     if (!url_split_query(request->query, request->arena, &pairs, &count))
-        count = 0;
-    for (size_t i = 0; i < count; i++)
+        return false;
+    for (size_t i = 0; i < count && !token->data; i++)
         if (slice_equal(pairs[i].name, SLICE(GATEWAY_TOKEN_PARAMETER)))
-            return pairs[i].value;
-    return (struct slice){0};
+            *token = pairs[i].value;
+    return true;
 }
 
 static bool authenticate(struct request *request, struct slice ticket) {
     struct auth *auth = request->worker->server->auth;
-    struct slice token = token_of(request);
+    struct slice token;
+    bool is_readable = find_token(request, &token);
     if (request->headers[HEADER_AUTHORIZATION].data)
         ticket = (struct slice){0};
     request->unit->access = token.data ? auth_find(auth, token) : auth_find_by_ticket(auth, ticket);
@@ -90,6 +92,8 @@ static bool authenticate(struct request *request, struct slice ticket) {
         return true;
     request->problem = PROBLEM_NONE; // hides which routes exist
     request->response_headers = NULL;
+    if (!is_readable)
+        return request_fail(request, PROBLEM_BAD_REQUEST, "The query has " URL_BAD_ESCAPE);
     request_add_header(request, "WWW-Authenticate", "Bearer");
     if (fault)
         return request_fail(request, PROBLEM_UNAUTHORIZED, "That ticket %s.", fault);

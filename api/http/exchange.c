@@ -372,6 +372,17 @@ static bool fail_gzip(struct request *request, const char *fault) {
                         request->streams_body ? " The lines before the fault have run." : "");
 }
 
+// A client may send the header with every request, also those whose method has no body.
+static void check_gzip_end(struct exchange *exchange) {
+    struct request *request = &exchange->request;
+    if (gzip_is_cut_short(exchange->gzip))
+        fail_gzip(request, "ends too soon");
+    else if (gzip_is_empty(exchange->gzip) && request->route && request->method != GET &&
+             request->method != DELETE)
+        request_fail(request, PROBLEM_BAD_REQUEST,
+                     "The body is empty, though Content-Encoding says gzip.");
+}
+
 // Adds to `input`, or fails the request.
 static bool append_upload(struct exchange *exchange, struct slice upload) {
     if (LIKELY(!exchange->gzip)) {
@@ -479,8 +490,8 @@ enum MHD_Result exchange_handle(void *daemon, struct MHD_Connection *connection,
         return MHD_YES;
     } else if (!exchange->body_complete) {
         exchange->body_complete = true;
-        if (exchange->gzip && gzip_is_cut_short(exchange->gzip))
-            fail_gzip(&exchange->request, "ends too soon");
+        if (exchange->gzip)
+            check_gzip_end(exchange);
         if (exchange->phase == EXCHANGE_READING &&
             (exchange->input.len > QUOTA_UNCOUNTED || !backlog_add(exchange)))
             exchange_start_work(exchange, clock_monotonic_ns());

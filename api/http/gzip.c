@@ -10,6 +10,7 @@
 
 struct gzip {
     z_stream stream;
+    bool has_member;
 };
 
 struct gzip *gzip_new(void) {
@@ -33,11 +34,16 @@ enum gzip_status gzip_inflate(struct gzip *gzip, struct slice *input, struct buf
     int result = inflate(stream, Z_NO_FLUSH);
     *input = slice_skip(*input, input->len - stream->avail_in);
     out->len += MAX_OUTPUT - stream->avail_out;
+    gzip->has_member |= result == Z_STREAM_END;
     if (result == Z_STREAM_END) // another member may follow, as in files that were concatenated
         inflateReset(stream);
     else if (result != Z_OK && result != Z_BUF_ERROR)
         return GZIP_DAMAGED;
     return input->len || !stream->avail_out ? GZIP_HAS_MORE : GZIP_NEEDS_INPUT;
+}
+
+bool gzip_is_empty(const struct gzip *gzip) {
+    return !gzip->has_member && !gzip_is_cut_short(gzip);
 }
 
 bool gzip_is_cut_short(const struct gzip *gzip) {

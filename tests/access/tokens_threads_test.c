@@ -36,6 +36,14 @@ static void a_token_is_given_whole_as_a_bearer(void **state) {
     assert_status(http, "GET /info", 401);
 }
 
+static void a_bad_escape_beside_a_token_in_the_query_is_named_as_the_fault(void **state) {
+    struct http *http = ((struct guarded *)*state)->http;
+    assert_status(http, "GET /redis/echo/a?_token=reader", 200);
+    assert_status(http, "GET /redis/echo/a?_token=wrong", 401);
+    assert_status(http, "GET /redis/echo?100%&_token=reader", 400);
+    assert_status(http, "GET /redis/echo?_token=reader&%zz", 400);
+}
+
 static void the_file_is_read_as_people_save_it(void **state) {
     struct guarded *guarded = *state;
     static const char *const files[] = {
@@ -217,6 +225,7 @@ static void sighup_reloads_the_file_and_no_token_is_logged(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         GUARDED_TEST(a_token_is_given_whole_as_a_bearer),
+        GUARDED_TEST(a_bad_escape_beside_a_token_in_the_query_is_named_as_the_fault),
         GUARDED_TEST(the_file_is_read_as_people_save_it),
         GUARDED_TEST(a_bad_file_is_explained_without_its_secrets_and_changes_nothing),
         GUARDED_TEST(a_reload_hangs_up_on_the_tokens_that_it_removes_or_changes),

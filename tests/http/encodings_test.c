@@ -62,7 +62,13 @@ static void a_gzip_body_that_is_cut_short_or_damaged_stores_nothing(void **state
                           "bad_request", "not valid gzip");
     assert_bad_request(*state, "PUT /string/k {'value':1}" GZIP, "not valid gzip");
     assert_bad_request(*state, LINES GZIP "\n\n" INCR, "not valid gzip");
+    assert_bad_request(*state, "PUT /string/k" RAW GZIP, "is empty");
+    assert_bad_request(*state, LINES GZIP, "is empty");
     assert_not_found(*state, "GET /string/k");
+    body.len = 0;
+    compress_repeated(&body, SLICE(""), 1);
+    assert_answer(send_body(*state, "PUT /string/k" RAW GZIP, buffer_slice(&body)), 200, NULL);
+    assert_http(*state, "GET /string/k", "{'value':''}");
     buffer_free(&body);
 }
 
