@@ -83,18 +83,44 @@ void probe_free(struct probe *probe) {
     memory_free(probe->values);
 }
 
-// Scaled to a length of 2^15, its dot product with any codes is below 2^15 * 128 * 256.
-void probe_set_values(struct probe *probe, const float *values, size_t dimensions) {
-    double squares = 0;
-    for (size_t i = 0; i < dimensions; i++)
-        squares += (double)values[i] * values[i];
-    double scale = INT16_MAX / sqrt(squares);
-    int64_t rounded_squares = 0;
-    for (size_t i = 0; i < probe->width; i++) {
-        probe->values[i] = (int16_t)(i < dimensions ? lrint(values[i] * scale) : 0);
-        rounded_squares += probe->values[i] * probe->values[i];
+// Loops over whole blocks become vector instructions, so the last values are padded in `spare`.
+static const float *block_at(const float *values, size_t dimensions, size_t at,
+                             float spare[static QUANTISED_BLOCK]) {
+    if (at + QUANTISED_BLOCK <= dimensions)
+        return values + at;
+    memset(spare, 0, QUANTISED_BLOCK * sizeof *spare);
+    return memcpy(spare, values + at, (dimensions - at) * sizeof *spare);
+}
+
+static double length_of(const float *values, size_t dimensions) {
+    float spare[QUANTISED_BLOCK];
+    double sums[QUANTISED_BLOCK] = {0}, squares = 0;
+    for (size_t at = 0; at < dimensions; at += QUANTISED_BLOCK) {
+        const float *block = block_at(values, dimensions, at, spare);
+        for (size_t i = 0; i < QUANTISED_BLOCK; i++)
+            sums[i] += (double)block[i] * block[i];
     }
-    probe->inverse_norm = (float)(1 / sqrt((double)rounded_squares));
+    for (size_t i = 0; i < QUANTISED_BLOCK; i++)
+        squares += sums[i];
+    return sqrt(squares);
+}
+
+// Scaled to a length of 2^15, its dot product with any codes is below 2^15 * 128 * 256, and with
+// itself about 2^30.
+void probe_set_values(struct probe *probe, const float *values, size_t dimensions) {
+    const int32_t offset = INT16_MAX + 1; // makes a value positive, so that truncating rounds it
+    double scale = INT16_MAX / length_of(values, dimensions);
+    float spare[QUANTISED_BLOCK];
+    int32_t squares = 0;
+    for (size_t at = 0; at < dimensions; at += QUANTISED_BLOCK) {
+        const float *block = block_at(values, dimensions, at, spare);
+        int16_t *rounded = probe->values + at;
+        for (size_t i = 0; i < QUANTISED_BLOCK; i++)
+            rounded[i] = (int16_t)((int32_t)(block[i] * scale + (offset + 0.5)) - offset);
+        for (size_t i = 0; i < QUANTISED_BLOCK; i++)
+            squares += rounded[i] * rounded[i];
+    }
+    probe->inverse_norm = (float)(1 / sqrt(squares));
 }
 
 static void widen(int16_t *restrict values, const int8_t *restrict codes, size_t width) {

@@ -29,9 +29,14 @@ size_t beam_offer(struct beam *beam, size_t width, uint64_t candidate) {
     return at;
 }
 
+static const struct hnsw_links *links_of(const struct hnsw *graph, uint64_t candidate,
+                                         size_t level) {
+    return hnsw_links(graph, graph->nodes[candidate_id(candidate)], level);
+}
+
 // Offers the neighbours that are new, and returns the first place in the beam that changed.
 static size_t expand(struct beam *beam, const struct hnsw *graph, const struct probe *probe,
-                     const struct hnsw_links *links, size_t width) {
+                     const struct hnsw_links *links, size_t level, size_t width) {
     uint32_t fresh[2 * HNSW_MAX_DEGREE];
     size_t count = 0, changed = width;
     for (size_t i = 0; i < links->count; i++) {
@@ -43,20 +48,22 @@ static size_t expand(struct beam *beam, const struct hnsw *graph, const struct p
     for (size_t i = 0; i < count; i++)
         for (size_t offset = 0; offset < fetched; offset += CACHE_LINE)
             prefetch((const char *)graph->nodes[fresh[i]] + offset);
-    // All distances first, so that a mispredicted offer does not hold up the loads.
-    uint64_t measured[2 * HNSW_MAX_DEGREE];
-    for (size_t i = 0; i < count; i++)
-        measured[i] = candidate_of(hnsw_distance(probe, graph->nodes[fresh[i]]), fresh[i]);
+    // All distances first, and with no branch, so that a misprediction does not hold up the loads.
+    uint64_t farthest = beam->count == width ? beam->candidates[width - 1] : UINT64_MAX;
+    uint64_t nearer[2 * HNSW_MAX_DEGREE];
+    size_t nearer_count = 0;
     for (size_t i = 0; i < count; i++) {
-        size_t at = beam_offer(beam, width, measured[i]);
+        nearer[nearer_count] = candidate_of(hnsw_distance(probe, graph->nodes[fresh[i]]), fresh[i]);
+        nearer_count += nearer[nearer_count] <= farthest;
+    }
+    for (size_t i = 0; i < nearer_count; i++) {
+        const char *next = (const char *)links_of(graph, nearer[i], level);
+        prefetch(next);
+        prefetch(next + CACHE_LINE);
+        size_t at = beam_offer(beam, width, nearer[i]);
         changed = MIN(changed, at);
     }
     return changed;
-}
-
-static const struct hnsw_links *links_of(const struct hnsw *graph, uint64_t candidate,
-                                         size_t level) {
-    return hnsw_links(graph, graph->nodes[candidate_id(candidate)], level);
 }
 
 void beam_walk(struct beam *beam, const struct hnsw *graph, const struct probe *probe, size_t level,
@@ -75,7 +82,7 @@ void beam_walk(struct beam *beam, const struct hnsw *graph, const struct probe *
             at++;
         if (at < beam->count) // likely the next to be expanded
             prefetch(links_of(graph, candidates[at], level));
-        size_t changed = expand(beam, graph, probe, links, width);
+        size_t changed = expand(beam, graph, probe, links, level, width);
         at = MIN(at, changed);
     }
 }

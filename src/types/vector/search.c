@@ -90,6 +90,8 @@ static bool walk(struct search *search, size_t effort) {
     bool ties_differ = search->query->filter || search->set->keeps_floats;
     size_t most_ties = ties_differ ? effort : MAX(search->query->limit, effort / 8);
     size_t found = hnsw_search(&search->set->graph, &search->probe, effort, most_ties, matches);
+    for (size_t i = 0; i < MIN(found, search->query->limit); i++)
+        prefetch((const struct vector_member *)matches[i].node->owner + 1); // its name
     start_over(search);
     for (size_t i = 0; i < found; i++)
         consider(search, matches[i].node, matches[i].distance);
