@@ -18,6 +18,7 @@
 #define WANTED_RECALL 0.95
 #define MOST_EFFORT 1000
 #define TURNS 15
+#define PIPELINE_DEPTH 32
 
 struct trial {
     struct clusters data;
@@ -33,8 +34,9 @@ struct side {
     struct resp_client http;      // only its socket and buffers are used
     struct hnswlib_peer *library; // in place of a server
     size_t effort;
-    bool keeps_floats, with_scores;
-    double recall, cpu_us;
+    bool keeps_floats, with_scores, is_pipelined;
+    double recall;
+    double cpu_us[2]; // one at a time, and pipelined
 };
 
 static struct slice bytes_of(const struct trial *trial, size_t index) {
@@ -59,7 +61,9 @@ static void fill(struct trial *trial, struct side *side) {
         SEND(side, SLICE("VADD"), SLICE("v"), SLICE("FP32"), bytes_of(trial, i),
              number_format_unsigned(i, trial->digits),
              side->keeps_floats ? SLICE("NOQUANT") : SLICE("Q8"));
-        receive(side);
+        if (i % PIPELINE_DEPTH == PIPELINE_DEPTH - 1 || i + 1 == trial->data.count)
+            for (size_t left = 1 + i % PIPELINE_DEPTH; left; left--)
+                receive(side);
     }
 }
 
@@ -71,21 +75,26 @@ static void find_nearest(struct trial *trial, size_t step) {
 
 // NOTHREAD spares Redis the cost of a thread for each search. Scores come only beside HTTP, which
 // always answers them.
-static size_t ask_over_resp(struct trial *trial, struct side *side, size_t query, size_t effort) {
-    bool with_scores = side->with_scores;
+static void encode_query(struct trial *trial, struct side *side, size_t query, size_t effort) {
     struct slice argv[] = {SLICE("VSIM"),
                            SLICE("v"),
                            SLICE("FP32"),
                            bytes_of(trial, trial->data.count + query),
-                           with_scores ? SLICE("WITHSCORES") : SLICE("NOTHREAD"),
+                           side->with_scores ? SLICE("WITHSCORES") : SLICE("NOTHREAD"),
                            SLICE("EF"),
                            number_format_unsigned(effort, trial->digits)};
     resp_encode(&side->server.admin.output, argv, COUNT_OF(argv) - (effort ? 0 : 2));
+}
+
+static size_t ask_over_resp(struct trial *trial, struct side *side, size_t query, size_t effort) {
+    size_t depth = side->is_pipelined ? PIPELINE_DEPTH : 1;
+    for (size_t i = query; query % depth == 0 && i < MIN(query + depth, QUERIES); i++)
+        encode_query(trial, side, i, effort);
     struct reply_reader reply = receive(side);
     size_t found = 0;
-    for (size_t left = reply_read_count(&reply) >> with_scores; left; left--) {
+    for (size_t left = reply_read_count(&reply) >> side->with_scores; left; left--) {
         found += neighbours_include(trial->nearest[query], (size_t)reply_read_integer(&reply));
-        if (with_scores)
+        if (side->with_scores)
             reply_read(&reply);
     }
     return found;
@@ -135,7 +144,7 @@ static size_t ask_hnswlib(struct trial *trial, struct side *side, size_t query, 
     return found;
 }
 
-// Runs every query, one at a time, and returns the recall.
+// Runs every query, and returns the recall.
 static double search(struct trial *trial, struct side *side, size_t effort) {
     size_t found = 0;
     for (size_t query = 0; query < QUERIES; query++)
@@ -176,13 +185,15 @@ static void take_turns(struct trial *trial, struct side *const *sides, size_t co
         if (search(trial, side, side->effort) != side->recall)
             notice_fatal("the same vector searches found other members");
         double cpu_us = (double)(cpu_ns(side) - before) / 1e3 / QUERIES;
-        side->cpu_us = side->cpu_us > 0 ? MIN(side->cpu_us, cpu_us) : cpu_us;
+        double *best = &side->cpu_us[side->is_pipelined];
+        *best = *best > 0 ? MIN(*best, cpu_us) : cpu_us;
     }
 }
 
 static void report_sides(const struct row *row, const struct side *ours, const char *peer,
                          const struct side *theirs, const char *more) {
-    struct result result = {peer, "us", ours->cpu_us, theirs->cpu_us};
+    struct result result = {peer, "us", ours->cpu_us[ours->is_pipelined],
+                            theirs->cpu_us[theirs->is_pipelined]};
     snprintf(result.remark, sizeof result.remark, "recall %.3f, %.3f; EF %zu%s, %zu%s%s",
              ours->recall, theirs->recall, ours->effort, ours->keeps_floats ? " f32" : "",
              theirs->effort, theirs->keeps_floats ? " f32" : "", more);
@@ -198,7 +209,8 @@ static double recall_without_half(struct trial *trial, struct side *side) {
     return search(trial, side, 0);
 }
 
-// structd's figure includes the protocol and the kernel, which hnswlib in process does not pay.
+// structd's figures include the protocol and the kernel, which hnswlib in process does not pay.
+// One at a time, a server also sleeps and is woken for each query.
 static void compare(const struct row *row, size_t dimensions) {
     struct trial trial = {clusters_new(dimensions, row->items, QUERIES, PER_CLUSTER)};
     struct side ours = {ask_over_resp, {STRUCTD}}, redis = {ask_over_resp, {REDIS}};
@@ -209,13 +221,21 @@ static void compare(const struct row *row, size_t dimensions) {
     prepare(&trial, &redis);
     if (!tune(&trial, &hnswlib))
         notice_fatal("hnswlib never reaches the recall");
-    take_turns(&trial, (struct side *[]){&ours, &redis, &hnswlib}, 3);
+    struct side *sides[] = {&ours, &redis, &hnswlib};
+    take_turns(&trial, sides, COUNT_OF(sides));
+    report_sides(row, &ours, server_name(REDIS), &redis, "");
+    report_sides(&(struct row){"the same, against hnswlib in process", .target = 1}, &ours,
+                 "hnswlib", &hnswlib, "");
+
+    ours.is_pipelined = redis.is_pipelined = hnswlib.is_pipelined = true;
+    take_turns(&trial, sides, COUNT_OF(sides));
     char more[48];
     double by_default = search(&trial, &ours, 0);
     snprintf(more, sizeof more, "; our default %.3f, half removed %.3f", by_default,
              recall_without_half(&trial, &ours));
-    report_sides(row, &ours, server_name(REDIS), &redis, more);
-    report_sides(&(struct row){"the same, against hnswlib in process", .target = 1}, &ours,
+    report_sides(&(struct row){"the same, pipelined", .target = row->target}, &ours,
+                 server_name(REDIS), &redis, more);
+    report_sides(&(struct row){"the same, pipelined, against hnswlib", .target = 1}, &ours,
                  "hnswlib", &hnswlib, "");
     hnswlib_peer_free(hnswlib.library);
     server_close(&ours.server);
