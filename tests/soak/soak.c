@@ -2,8 +2,9 @@
 //
 // Runs a server with too little memory under every kind of traffic, with snapshots and clients
 // that hang up at any moment. It fails on a 5xx or a RESP error, on anything left behind, or on an
-// unclean exit, which is how a sanitizer reports. With `level`, resident memory must level off.
-// Then one more client asks for far too much, and the server must keep to its stated peak.
+// unclean exit, which is how a sanitizer reports. In the last third, one more client asks for far
+// too much. With `level`, resident memory must level off before that, and the server is killed as
+// soon as it passes its stated peak, as it would be in a container of that size.
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -26,6 +27,7 @@
 #define HANGS_UP_ONE_IN 4
 #define SAMPLE_US 250000
 #define SAMPLES_PER_SNAPSHOT 12
+#define CAP_CHECK_US 1000
 #define PARTS 4
 #define MOST_GROWTH 1.1
 
@@ -100,16 +102,15 @@ static const char *const resp_last_words[] = {
 #define LAST_REQUEST(line) line " HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
 
 static struct process server;
-static _Atomic bool stopping;
+static _Atomic bool stopping, finished;
+static pthread_mutex_t server_lock = PTHREAD_MUTEX_INITIALIZER; // held to measure or to end it
 static _Atomic uint64_t connections, hang_ups;
 
 static void require(bool holds, const char *what) {
     if (holds)
         return;
-    static atomic_flag failing;
     int error = errno;
-    while (atomic_flag_test_and_set(&failing))
-        pause();
+    pthread_mutex_lock(&server_lock);
     int status = server.pid ? process_stop(&server, SIGTERM) : -1;
     struct buffer output = {0};
     process_output(&server, &output);
@@ -244,16 +245,28 @@ static void watch(int64_t nanoseconds, double peaks[PARTS]) {
     }
 }
 
-static void run_beside_greedy_client(int64_t nanoseconds) {
-    pthread_t greedy = thread_start("greedy", be_greedy, NULL);
-    watch(nanoseconds, (double[PARTS]){0});
-    stopping = true;
-    pthread_join(greedy, NULL);
+static size_t stated_peak(void) {
     const char *stated = strstr(ask(LAST_REQUEST("GET /info")), "\"peak_memory\":");
     require(stated, "/info states no peak");
-    size_t cap = strtoull(strchr(stated, ':') + 1, NULL, 10), peak = process_peak_resident(&server);
-    printf("Beside a greedy client: %zu MB, of a stated peak of %zu\n", peak / MIB, cap / MIB);
-    require(peak <= cap, "resident memory passed the stated peak");
+    return strtoull(strchr(stated, ':') + 1, NULL, 10);
+}
+
+// setrlimit can cap only addresses, of which the allocators reserve many more than they touch.
+static void *enforce_cap(void *bytes) {
+    size_t cap = *(size_t *)bytes, peak;
+    do {
+        usleep(CAP_CHECK_US);
+        pthread_mutex_lock(&server_lock);
+        peak = process_peak_resident(&server);
+        if (peak > cap) {
+            process_close(&server);
+            notice_fatal("the server was killed at %zu bytes; its stated peak is %zu", peak, cap);
+        }
+        pthread_mutex_unlock(&server_lock);
+    } while (!finished);
+    printf("  most resident MB beside a greedy client: %zu, under a cap of %zu\n", peak / MIB,
+           cap / MIB);
+    return NULL;
 }
 
 static void require_nothing_left(void) {
@@ -278,6 +291,9 @@ int main(int argc, char **argv) {
     process_await(&server, &server.ports[1]);
     require(succeeds(LAST_REQUEST("GET /health")), "the server is not healthy");
 
+    bool measures_memory = argc > 3;
+    size_t cap = stated_peak();
+    pthread_t enforcer = measures_memory ? thread_start("cap", enforce_cap, &cap) : 0;
     fill_memory();
     pthread_t clients[CLIENTS];
     uint64_t seeds[CLIENTS];
@@ -288,10 +304,10 @@ int main(int argc, char **argv) {
     double peaks[PARTS] = {0};
     watch(seconds * 1000 * NS_PER_MS, peaks);
     require(metric("status=\"5xx\"") == 0, "there were 5xx replies");
-    bool measures_memory = argc > 3;
-    if (measures_memory)
-        run_beside_greedy_client(seconds * 1000 * NS_PER_MS / 2);
+    pthread_t greedy = thread_start("greedy", be_greedy, NULL);
+    watch(seconds * 1000 * NS_PER_MS / 2, (double[PARTS]){0});
     stopping = true;
+    pthread_join(greedy, NULL);
     for (size_t i = 0; i < CLIENTS; i++)
         pthread_join(clients[i], NULL);
 
@@ -301,6 +317,9 @@ int main(int argc, char **argv) {
            argv[1], seconds, metric("structd_requests_total"), metric("structd_commands_total"),
            connections, hang_ups, metric("structd_expired_keys"), metric("structd_evicted_keys"),
            metric("structd_snapshots_total"), peaks[0], peaks[1], peaks[2], peaks[3]);
+    finished = true;
+    if (measures_memory)
+        pthread_join(enforcer, NULL);
     fflush(stdout);
     require_nothing_left();
     require(!measures_memory || peaks[PARTS - 1] <= peaks[PARTS - 2] * MOST_GROWTH,
