@@ -13,8 +13,8 @@
 struct lines {
     struct sequence sequence;
     struct load_progress progress;
-    bool is_behind;  // an earlier load with this Idempotency-Key got further than the last line
-    size_t taken;    // bytes of the exchange's input that earlier lines used
+    size_t reached; // how many items an earlier load with this Idempotency-Key is known to have run
+    size_t taken;   // bytes of the exchange's input that earlier lines used
     size_t searched; // bytes after those that are known to hold no line end
     size_t number;   // of the last line taken, from 1
     bool too_long;   // the start of this line has been dropped
@@ -50,7 +50,7 @@ static bool take_line(struct lines *lines, struct slice *line) {
 }
 
 static enum source_state end_of_lines(struct lines *lines) {
-    if (lines->is_behind)
+    if (lines->reached > lines->sequence.count)
         request_fail(&lines->sequence.exchange->request, PROBLEM_KEY_REUSED,
                      "This Idempotency-Key was used for a longer load. Use a new one.");
     return SOURCE_ENDED;
@@ -85,35 +85,40 @@ static enum source_state next(struct sequence *sequence, struct request *item) {
 // The errors are written as they happen, and the totals are put in front of them at the end.
 static void begin(struct sequence *sequence) {
     struct json_writer *json = &sequence->exchange->request.json;
+    if (sequence->exchange->request.headers[HEADER_IDEMPOTENCY_KEY].data)
+        lines_of(sequence)->progress.id = idempotency_load_id(sequence->exchange->request.unit);
     JSON_WRITE_NAME(json, "errors");
     json_write_array_start(json);
 }
 
-// A repeat skips every line before the last one recorded. So the load must stop at a line that
-// could not run, and at one that shows that these are other lines than the first time.
+// A repeat skips every line before the last one recorded, whose record shows whether they were the
+// same lines. So the load must stop at a line that could not run, and if that one differs.
 static void note_progress(struct lines *lines, const struct request *item) {
-    enum unit_outcome outcome = item->unit->outcome;
+    const struct unit *unit = item->unit;
     struct request *batch = &lines->sequence.exchange->request;
-    if (item->problem == PROBLEM_KEY_REUSED)
-        request_fail(
-            batch, item->problem,
-            "This Idempotency-Key was used for a load that differs by line %zu. Use a new one.",
-            lines->number);
-    else if (item->problem && problem_status(item->problem) >= 500 &&
-             item->problem != PROBLEM_NOT_IMPLEMENTED)
+    bool reached_record = item->load && item->idempotency_round && unit->idempotency.key.data &&
+                          unit->outcome != UNIT_REFUSED;
+    bool was_recorded = lines->sequence.count + 1 == lines->reached;
+    if (item->load && item->problem && problem_status(item->problem) >= 500 &&
+        item->problem != PROBLEM_NOT_IMPLEMENTED)
         request_fail(batch, item->problem, "Line %zu: %.*s Repeat the request to go on from there.",
                      lines->number, SLICE_ARGS(item->detail));
-    bool reached_record =
-        item->idempotency_round && item->unit->idempotency.key.data && outcome != UNIT_REFUSED;
+    else if ((item->load && item->problem == PROBLEM_KEY_REUSED) ||
+             (was_recorded && !reached_record))
+        request_fail(
+            batch, PROBLEM_KEY_REUSED,
+            "This Idempotency-Key was used for a load that differs by line %zu. Use a new one.",
+            lines->number);
     if (!reached_record)
         return;
-    lines->is_behind = outcome == UNIT_ALREADY_RAN;
+    if (unit->outcome == UNIT_ALREADY_RAN)
+        lines->reached =
+            MAX(lines->reached, (size_t)reply_peek(reply_reader_at(&unit->reply, 0)).integer);
     lines->progress.record += item->problem != PROBLEM_NONE;
 }
 
 static bool report(struct sequence *sequence, struct request *item) {
-    if (item->load)
-        note_progress(lines_of(sequence), item);
+    note_progress(lines_of(sequence), item);
     if (!item->problem || sequence->failed >= MOST_ERRORS_LISTED)
         return item->problem;
     struct json_writer *json = &sequence->exchange->request.json;

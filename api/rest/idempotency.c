@@ -4,6 +4,7 @@
 
 #include "api/state/worker.h"
 #include "base/digest.h"
+#include "base/random.h"
 
 #define LONGEST_KEY 255
 
@@ -60,6 +61,16 @@ static bool may_write(const struct request *request) {
             unit_has_flag(request->unit, COMMAND_WRITES));
 }
 
+void idempotency_bind_load(struct request *request) {
+    uint32_t id;
+    random_from_system(&id, sizeof id);
+    UNIT_ADD(request->unit, "ECHO", arena_integer(request->arena, id));
+}
+
+uint64_t idempotency_load_id(const struct unit *unit) {
+    return digest_stable(reply_peek(step_reply(unit, unit->steps.first)).bytes, 0);
+}
+
 bool idempotency_attach(struct request *request) {
     struct slice key = request->headers[HEADER_IDEMPOTENCY_KEY];
     if (!key.len || key.len > LONGEST_KEY || slice_has(key, '\0'))
@@ -72,13 +83,17 @@ bool idempotency_attach(struct request *request) {
     uint64_t identity = unit->access ? unit->access->identity : 0;
     size_t round = request->idempotency_round++;
     size_t line = request->load && !round ? request->idempotency_item : 0;
+    int64_t ttl_ms = (int64_t)request->worker->server->config.idempotency_seconds * 1000;
+    const struct load_progress *load = request->load;
     unit->idempotency = (struct idempotency){
-        .key = line ? arena_printf(request->arena, "%" PRIx64 " load %zu %.*s", identity,
-                                   request->load->record, SLICE_ARGS(key))
-                    : arena_printf(request->arena, "%" PRIx64 " %zu %zu %.*s", identity,
-                                   request->idempotency_item, round, SLICE_ARGS(key)),
+        .key =
+            load ? arena_printf(request->arena, "%" PRIx64 " load %" PRIx64 " %zu %zu %.*s",
+                                identity, load->id, line ? load->record : request->idempotency_item,
+                                round, SLICE_ARGS(key))
+                 : arena_printf(request->arena, "%" PRIx64 " %zu %zu %.*s", identity,
+                                request->idempotency_item, round, SLICE_ARGS(key)),
         .line = line,
-        .ttl_ms = (int64_t)request->worker->server->config.idempotency_seconds * 1000,
+        .ttl_ms = load ? 2 * ttl_ms : ttl_ms, // a repeat that starts just in time needs them later
         .fingerprint = with_commands(fingerprint(request), unit),
         .takes = !line && !request->records_empty && unit_has_flag(unit, COMMAND_WRITES) &&
                  !(request->route->flags & ROUTE_MAY_WRITE)};

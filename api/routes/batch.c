@@ -1,5 +1,6 @@
 #include "api/batch/atomic.h"
 #include "api/batch/plain.h"
+#include "api/rest/idempotency.h"
 
 // An atomic batch holds its keys until it ends, and every batch holds its responses.
 #define MOST_ITEMS 100000
@@ -39,7 +40,9 @@ static bool is_well_formed(struct request *request) {
 }
 
 static void bind_batch(struct request *request) {
-    if (request_flag(request, &param_atomic))
+    if (request->streams_body && request->headers[HEADER_IDEMPOTENCY_KEY].data)
+        idempotency_bind_load(request);
+    else if (request_flag(request, &param_atomic))
         atomic_bind(request, request_tree(request, &param_requests),
                     request_tree(request, &param_if));
 }

@@ -91,9 +91,13 @@ bool idempotency_replay(struct engine_worker *worker, struct unit *unit) {
     size_t line = unit->idempotency.line ? decode_unsigned(&in) : 0;
     if (line < unit->idempotency.line)
         return false;
-    if (line > unit->idempotency.line || !is_same) {
-        unit->outcome =
-            line > unit->idempotency.line ? UNIT_ALREADY_RAN : UNIT_IDEMPOTENCY_MISMATCH;
+    if (line > unit->idempotency.line) {
+        unit->outcome = UNIT_ALREADY_RAN;
+        reply_integer(&unit->reply, (int64_t)line);
+        return true;
+    }
+    if (!is_same) {
+        unit->outcome = UNIT_IDEMPOTENCY_MISMATCH;
         return true;
     }
     size_t limit = reply_limit_begin(worker->engine, unit);

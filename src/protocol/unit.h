@@ -56,7 +56,7 @@ enum unit_outcome {
     UNIT_CONDITION_FAILED,     // nothing ran; the reply is `failed_condition`, as a string
     UNIT_IDEMPOTENCY_MISMATCH, // nothing ran; the key's record is of another request
     UNIT_CANCELLED,
-    UNIT_ALREADY_RAN, // nothing ran; the idempotency record is of a later line
+    UNIT_ALREADY_RAN, // nothing ran; the idempotency record is of a later line, which is the reply
 };
 
 // Makes a unit run at most once while its record lasts: a repeat gets the first outcome and reply.

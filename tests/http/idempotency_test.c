@@ -129,6 +129,36 @@ static void a_load_goes_on_where_it_stopped_and_reports_the_same_failures(void *
     assert_http(http, "POST /strings/get {'keys':['n','m','text']}", "{'values':['3',null,null]}");
 }
 
+static void a_repeat_whose_last_recorded_line_is_not_a_write_is_another_load(void **state) {
+    struct http *http = *state;
+    assert_int_equal(figure(http_ask(http, LOAD LINE("n") LINE("n")), "succeeded"), 2);
+    assert_problem(http, LOAD LINE("m") "{\n" LINE("m"), 422, "idempotency_mismatch", "line 2");
+    assert_problem(http, LOAD LINE("m") "{\"path\":\"/string/n\"}\n" LINE("m"), 422,
+                   "idempotency_mismatch", "line 2");
+    assert_http(http, "POST /strings/get {'keys':['n','m']}", "{'values':['2',null]}");
+}
+
+// Its second attempt leaves a record that is younger than the failed line's.
+static void a_load_is_remembered_whole_and_then_forgotten_whole(void **state) {
+    struct config config = http_config();
+    config.idempotency_seconds = 60;
+    struct http *http = http_open(config);
+    const char *longer = LOAD LINE("a") LINE("text") LINE("b");
+    assert_ok(http, "PUT /string/text {'value':'x'}");
+    assert_status(http, LOAD LINE("a") LINE("text"), 422);
+    for (int i = 0; i < 2; i++) {
+        http_pass_time(http, 25000);
+        assert_int_equal(figure(http_ask(http, longer), "failed"), 1);
+        assert_http(http, "POST /strings/get {'keys':['a','b']}", "{'values':['1','1']}");
+    }
+    http_pass_time(http, 15000);
+    for (int i = 0; i < 2; i++) {
+        assert_int_equal(figure(http_ask(http, longer), "failed"), 1);
+        assert_http(http, "POST /strings/get {'keys':['a','b']}", "{'values':['2','2']}");
+    }
+    http_close(http);
+}
+
 static void records_have_a_budget_of_their_own(void **state) {
     struct config config = http_config();
     config.engine.idempotency_memory = 200 * KIB;
@@ -181,6 +211,8 @@ int main(void) {
         HTTP_TEST(an_empty_group_read_is_not_remembered),
         HTTP_TEST(every_kind_of_batch_runs_once),
         HTTP_TEST(a_load_goes_on_where_it_stopped_and_reports_the_same_failures),
+        HTTP_TEST(a_repeat_whose_last_recorded_line_is_not_a_write_is_another_load),
+        cmocka_unit_test(a_load_is_remembered_whole_and_then_forgotten_whole),
         cmocka_unit_test(records_have_a_budget_of_their_own),
         cmocka_unit_test(a_record_lasts_as_long_as_its_flag_says),
         HTTP_TEST(records_are_out_of_a_clients_reach),

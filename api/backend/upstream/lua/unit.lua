@@ -324,7 +324,7 @@ local line_mark = plan.line and string.format('%016.0f', plan.line) or ''
 if record and plan.line then
     local line = tonumber(record:sub(1, #line_mark))
     if line > plan.line then
-        return encode({'already ran', 0, 0, false})
+        return encode({'already ran', 0, 0, line})
     end
     record = line == plan.line and record:sub(#line_mark + 1)
 end
