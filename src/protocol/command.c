@@ -15,6 +15,7 @@ REGISTRY_DECLARE(commands);
 // An open-addressed index by name. The parent of subcommands has a slot with no command.
 struct slot {
     struct slice name;
+    uint64_t ends; // of the name
     const struct command *command;
     bool is_public; // a client may begin a command with this name
 };
@@ -29,9 +30,8 @@ static struct position {
     size_t index;
 } positions[SLOT_COUNT];
 
+// They have the same length.
 static bool same_name(struct slice lower, struct slice name) {
-    if (lower.len != name.len)
-        return false;
     for (size_t i = 0; i < name.len; i++) {
         char byte = name.data[i];
         if (lower.data[i] != (byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte))
@@ -40,14 +40,29 @@ static bool same_name(struct slice lower, struct slice name) {
     return true;
 }
 
+// A name's first and last four bytes, in lower case. With the length, that is all of a short name.
+static uint64_t ends_of(struct slice name) {
+    uint32_t ends[2] = {0};
+    if (name.len >= sizeof *ends) {
+        memcpy(&ends[0], name.data, sizeof *ends);
+        memcpy(&ends[1], name.data + name.len - sizeof *ends, sizeof *ends);
+    } else {
+        for (size_t i = 0; i < name.len; i++)
+            ends[0] = ends[0] << 8 | (uint8_t)name.data[i];
+    }
+    const uint64_t each = UINT64_MAX / 0xff, word = (uint64_t)ends[0] << 32 | ends[1];
+    uint64_t low = word & 0x7f * each; // each sum below carries into its byte's high bit, or not
+    uint64_t capitals = (low + (0x80 - 'A') * each) & ~(low + (0x7f - 'Z') * each) & ~word;
+    return word | (capitals & 0x80 * each) >> 2;
+}
+
 // The slot that holds `name`, or the empty one where it would go.
 static struct slot *slot_for(struct slice name) {
-    size_t hash = 0;
-    for (size_t i = 0; i < MIN(name.len, LONGEST_NAME); i++)
-        hash = hash * 31 + ((uint8_t)name.data[i] | 0x20);
-    for (;; hash++) {
+    uint64_t ends = ends_of(name);
+    for (size_t hash = ends * UINT64_C(0x9e3779b97f4a7c15) >> 48;; hash++) {
         struct slot *slot = &slots[hash % SLOT_COUNT];
-        if (!slot->name.data || same_name(slot->name, name))
+        if (!slot->name.data || (slot->ends == ends && slot->name.len == name.len &&
+                                 (name.len <= sizeof ends || same_name(slot->name, name))))
             return slot;
     }
 }
@@ -64,10 +79,11 @@ static void add_command(const struct command *command) {
     struct slice name = slice_of(command->name);
     assert(sorted_count < COMMAND_MAX && name.len <= LONGEST_NAME && !slot_for(name)->command);
     sorted[sorted_count++] = command;
-    *slot_for(name) = (struct slot){name, command};
+    *slot_for(name) = (struct slot){name, ends_of(name), command};
     struct slice parent = slice_split(&name, '|');
     struct slot *first_word = slot_for(parent);
     first_word->name = parent;
+    first_word->ends = ends_of(parent);
     first_word->is_public |= !(command->flags & COMMAND_INTERNAL);
 }
 
