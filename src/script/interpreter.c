@@ -13,14 +13,24 @@
 #define MAX_IDLE_BYTES (16 * MIB)
 #define BYTES_PER_READ (4 * KIB)
 #define FIRST_KEY 3
+// A script may have left a table with a great many empty slots, which take time to walk.
+#define MOST_REUSES 64
+#define LONGEST_REUSED 4 // checking a longer list costs more than making one
 
 // What stays at the bottom of the stack.
 enum { SLOT_ERROR_HANDLER = 1, SLOT_ENTRY };
 // The upvalues of the entry function.
 #define ENVIRONMENT lua_upvalueindex(1)
 #define COMPILED lua_upvalueindex(2) // functions by the names of their scripts
-#define KEYS_NAME lua_upvalueindex(3)
-#define ARGV_NAME lua_upvalueindex(4)
+#define RECENT lua_upvalueindex(3)   // some of them again, by script_slot
+
+// KEYS or ARGV. Making their tables anew is a tenth of a short script's cost, so they are reused.
+struct global_list {
+    const char *name;
+    int table; // its pseudo-index
+    size_t count;
+    unsigned uses_left;
+};
 
 struct interpreter {
     size_t milliseconds;
@@ -30,6 +40,8 @@ struct interpreter {
     struct redis_api api;
     struct random random;
     struct cjson_settings cjson;
+    struct global_list keys, arguments;
+    char recent[SCRIPT_SLOTS][SCRIPT_NAME_LEN];
 
     // The script being compiled or run.
     struct script script;
@@ -53,7 +65,7 @@ static const char *read_code(lua_State *lua, void *context, size_t *len) {
     return piece.data;
 }
 
-// Pushes the function, or replies an error.
+// These two push the function, or reply an error.
 static bool compile(struct interpreter *interpreter) {
     lua_State *lua = interpreter->lua;
     struct script *script = &interpreter->script;
@@ -75,28 +87,70 @@ static bool compile(struct interpreter *interpreter) {
     return true;
 }
 
-static void set_global_list(lua_State *lua, int name, const struct slice *items, size_t count) {
-    lua_pushvalue(lua, name);
-    lua_createtable(lua, (int)count, 0);
-    for (size_t i = 0; i < count; i++) {
-        script_push_slice(lua, items[i]);
-        lua_rawseti(lua, -2, (int)i + 1);
+static bool push_function(struct interpreter *interpreter) {
+    lua_State *lua = interpreter->lua;
+    const char *name = interpreter->script.name;
+    int slot = (int)script_slot(name);
+    if (memcmp(interpreter->recent[slot], name, SCRIPT_NAME_LEN) == 0) {
+        lua_rawgeti(lua, RECENT, slot + 1);
+        return true;
     }
-    lua_rawset(lua, LUA_GLOBALSINDEX);
+    lua_getfield(lua, COMPILED, name);
+    if (!lua_isfunction(lua, -1) && !compile(interpreter))
+        return false;
+    lua_pushvalue(lua, -1);
+    lua_rawseti(lua, RECENT, slot + 1);
+    memcpy(interpreter->recent[slot], name, SCRIPT_NAME_LEN);
+    return true;
+}
+
+static void fill_list(lua_State *lua, const struct global_list *list, const struct slice *items) {
+    for (size_t i = 0; i < list->count; i++) {
+        script_push_slice(lua, items[i]);
+        lua_rawseti(lua, list->table, (int)i + 1);
+    }
+}
+
+// Whether the table has its items, in order, and nothing else that an earlier script gave it.
+static bool is_plain(lua_State *lua, const struct global_list *list) {
+    int top = lua_gettop(lua);
+    bool plain = !lua_getmetatable(lua, list->table);
+    lua_pushnil(lua);
+    for (size_t i = 1; plain && lua_next(lua, list->table); i++, lua_pop(lua, 1))
+        plain = i <= list->count && lua_tonumber(lua, -2) == (lua_Number)i;
+    lua_settop(lua, top);
+    return plain;
+}
+
+static void set_global_list(lua_State *lua, struct global_list *list, const struct slice *items,
+                            size_t count) {
+    if (list->uses_left && list->count == count) {
+        list->uses_left--;
+        fill_list(lua, list, items);
+        if (is_plain(lua, list))
+            return;
+    }
+    list->uses_left = 0; // in case memory runs out
+    list->count = count;
+    lua_createtable(lua, (int)count, 0);
+    lua_pushvalue(lua, -1);
+    lua_replace(lua, list->table);
+    lua_setglobal(lua, list->name);
+    fill_list(lua, list, items);
+    list->uses_left = count <= LONGEST_REUSED ? MOST_REUSES : 0;
 }
 
 // All that can fail happens in here, under one lua_pcall.
 static int entry(lua_State *lua) {
     struct interpreter *interpreter = interpreter_of(lua);
     struct redis_api *api = &interpreter->api;
-    lua_getfield(lua, COMPILED, interpreter->script.name);
-    interpreter->compiled = lua_isfunction(lua, -1) || compile(interpreter);
+    interpreter->compiled = push_function(interpreter);
     if (!interpreter->compiled || !interpreter->runs)
         return 0;
     if (interpreter->cjson.changed)
         library_cjson_reset(lua, &interpreter->cjson);
-    set_global_list(lua, KEYS_NAME, api->keys, api->key_count);
-    set_global_list(lua, ARGV_NAME, api->keys + api->key_count,
+    set_global_list(lua, &interpreter->keys, api->keys, api->key_count);
+    set_global_list(lua, &interpreter->arguments, api->keys + api->key_count,
                     api->call->argc - FIRST_KEY - api->key_count);
     lua_call(lua, 0, 1);
     convert_from_lua(lua, api->call->reply, api->resp3);
@@ -123,9 +177,13 @@ static void open_state(struct interpreter *interpreter) {
     redis_api_open(lua, &interpreter->api);
     sandbox_open(lua, &interpreter->random, &interpreter->cjson);
     lua_newtable(lua);
-    lua_pushliteral(lua, "KEYS");
-    lua_pushliteral(lua, "ARGV");
-    lua_pushcclosure(lua, entry, 4);
+    lua_createtable(lua, SCRIPT_SLOTS, 0);
+    lua_pushnil(lua);
+    lua_pushnil(lua);
+    lua_pushcclosure(lua, entry, 5);
+    interpreter->keys = (struct global_list){"KEYS", lua_upvalueindex(4)};
+    interpreter->arguments = (struct global_list){"ARGV", lua_upvalueindex(5)};
+    memset(interpreter->recent, 0, sizeof interpreter->recent);
 }
 
 static void close_state(struct interpreter *interpreter) {

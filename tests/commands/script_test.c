@@ -241,6 +241,18 @@ static void nothing_lasts_into_the_next_script(void **state) {
     assert_eval(*state, "KEYS.leak = 1 redis.setresp(3)", "nil");
     assert_eval(*state, "return {KEYS.leak == nil and 1, tostring(redis.call('get', 'k'))}",
                 "[1, \"false\"]");
+    static const char *const spoilers[] = {
+        "ARGV[3] = 'c'",
+        "ARGV[1], ARGV[2] = nil ARGV.a, ARGV.b, ARGV.c = 1, 1, 1 ARGV.a, ARGV.b, ARGV.c = nil",
+        "ARGV[1] = nil ARGV['1'] = 'x'", "table.remove(ARGV, 1)",
+        "setmetatable(ARGV, {__metatable = 1})"};
+    for (size_t i = 0; i < COUNT_OF(spoilers); i++) {
+        assert_eval(*state, spoilers[i], "nil");
+        assert_eval(*state,
+                    "local all = {#ARGV, getmetatable(ARGV) or 0} "
+                    "for i, word in pairs(ARGV) do all[#all + 1] = i .. word end return all",
+                    "[2, 0, \"1a\", \"2b\"]");
+    }
     const char *seeded = "math.randomseed(1) return math.random(1e15)";
     int64_t first = reply_peek(session_run(*state, EVAL_WORDS(seeded))).integer;
     assert_int_equal(reply_peek(session_run(*state, EVAL_WORDS(seeded))).integer, first);
