@@ -21,6 +21,36 @@ static bool is_embedded(const struct value *value) {
     return value->type == TYPE_STRING && value->string.form == STRING_EMBEDDED;
 }
 
+// A deadline is a head of two bytes and then its higher bits. The head's lowest bit says whether
+// those take a word, which they do from the year 6429 on, or half of one.
+#define HEAD_BITS 15
+
+static size_t deadline_size(int64_t deadline) {
+    return sizeof(uint16_t) +
+           ((uint64_t)deadline >> HEAD_BITS > UINT32_MAX ? WORD_SIZE : sizeof(uint32_t));
+}
+
+static void write_deadline(char *at, int64_t deadline) {
+    uint64_t high = (uint64_t)deadline >> HEAD_BITS;
+    uint16_t head = (uint16_t)((uint64_t)deadline << 1 | (high > UINT32_MAX));
+    at = mempcpy(at, &head, sizeof head);
+    if (UNLIKELY(head & 1))
+        memcpy(at, &high, sizeof high);
+    else
+        memcpy(at, &(uint32_t){(uint32_t)high}, sizeof(uint32_t));
+}
+
+static int64_t read_deadline(const char *at) {
+    uint16_t head;
+    uint32_t half;
+    memcpy(&head, at, sizeof head);
+    memcpy(&half, at + sizeof head, sizeof half);
+    uint64_t high = half;
+    if (UNLIKELY(head & 1))
+        memcpy(&high, at + sizeof head, sizeof high);
+    return (int64_t)(high << HEAD_BITS | head >> 1);
+}
+
 // Returns the end of the entry.
 static const char *unpack(const struct entry *entry, struct value *value, int64_t *deadline) {
     struct slice name = entry_name(entry);
@@ -39,7 +69,8 @@ static const char *unpack(const struct entry *entry, struct value *value, int64_
     *deadline = NO_DEADLINE;
     if (!entry->has_deadline)
         return at;
-    return varint_read(at, (uint64_t *)deadline);
+    *deadline = read_deadline(at);
+    return at + deadline_size(*deadline);
 }
 
 void entry_unpack(const struct entry *entry, struct key *key) {
@@ -58,7 +89,7 @@ struct entry *entry_pack(const struct key *key) {
     bool has_deadline = key->deadline != NO_DEADLINE;
     size_t payload_at = varint_size(key->name.len) + key->name.len;
     size_t payload_len = is_embedded(value) ? 1 + value->string.text.len : WORD_SIZE;
-    size_t deadline_len = has_deadline ? varint_size((uint64_t)key->deadline) : 0;
+    size_t deadline_len = has_deadline ? deadline_size(key->deadline) : 0;
     size_t size =
         roundup(sizeof(struct entry) + payload_at + payload_len + deadline_len, SIZE_STEP);
 
@@ -83,7 +114,7 @@ struct entry *entry_pack(const struct key *key) {
                WORD_SIZE);
     }
     if (has_deadline)
-        varint_write(payload + payload_len, (uint64_t)key->deadline);
+        write_deadline(payload + payload_len, key->deadline);
     return entry;
 }
 

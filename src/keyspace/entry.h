@@ -1,6 +1,6 @@
 // A key as the table holds it: its name, a short value and a deadline in one allocation.
 //
-//     header:4  name length:varint  name  payload  [deadline:varint]
+//     header:4  name length:varint  name  payload  [deadline:6 or 10]
 //
 // The payload of an embedded string is its length in one byte, then its bytes. Any other is one
 // word: an integer, or a pointer to what the entry owns.
