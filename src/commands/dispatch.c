@@ -20,8 +20,10 @@ void dispatch_free(struct dispatch *dispatch) {
 
 uint64_t dispatch_stripes(const struct command *command, const struct slice *argv, size_t argc,
                           bool lazily) {
-    struct key_positions keys = command_keys(command, argv, argc);
-    if (keys.undeclared && !(lazily && command->flags & COMMAND_LOCKS_LAZILY))
+    lazily = lazily && command->flags & COMMAND_LOCKS_LAZILY;
+    struct key_positions keys =
+        lazily ? command_named_keys(command, argv, argc) : command_keys(command, argv, argc);
+    if (!lazily && keys.undeclared)
         return ALL_STRIPES;
     uint64_t stripes = 0;
     for (size_t i = 0; i < key_positions_total(&keys) && stripes != ALL_STRIPES; i++)

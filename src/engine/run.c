@@ -238,7 +238,7 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
 static size_t first_key_of(const struct step *step) {
     if (LIKELY(step->command->keys.first))
         return (size_t)step->command->keys.first;
-    struct key_positions keys = command_keys(step->command, step->argv, step->argc);
+    struct key_positions keys = command_named_keys(step->command, step->argv, step->argc);
     return keys.count ? keys.first : 0;
 }
 

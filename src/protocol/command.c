@@ -182,6 +182,14 @@ const struct command *command_resolve(const struct slice *argv, size_t argc, str
 
 struct key_positions command_keys(const struct command *command, const struct slice *argv,
                                   size_t argc) {
+    struct key_positions keys = command_named_keys(command, argv, argc);
+    if (UNLIKELY(command->keys.may_reach_others))
+        keys.undeclared = command->keys.may_reach_others(argv);
+    return keys;
+}
+
+struct key_positions command_named_keys(const struct command *command, const struct slice *argv,
+                                        size_t argc) {
     const struct key_spec *spec = &command->keys;
     if (spec->find)
         return spec->find(argv, argc);

@@ -47,6 +47,7 @@ struct key_spec {
     // Finds the keys where the fields above cannot describe them. The arity has been checked, and
     // nothing else.
     struct key_positions (*find)(const struct slice *argv, size_t argc);
+    bool (*may_reach_others)(const struct slice *argv); // decides `undeclared`, if it is set
 };
 
 // clang-format off
@@ -120,6 +121,10 @@ const struct command *command_find(struct slice name);
 // If the numkeys argument is malformed or too large, there are no keys: the handler will refuse it.
 struct key_positions command_keys(const struct command *command, const struct slice *argv,
                                   size_t argc);
+
+// The same for a caller that will not read `undeclared`, which can take a while to decide.
+struct key_positions command_named_keys(const struct command *command, const struct slice *argv,
+                                        size_t argc);
 
 static inline size_t key_positions_total(const struct key_positions *keys) {
     return keys->count + (keys->extra != 0);

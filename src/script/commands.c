@@ -5,23 +5,16 @@
 
 #define LONGEST_ECHO 128
 
-static struct key_positions keys_with_flags(const struct slice *argv, size_t argc, unsigned flags) {
-    static const struct command counted = {.keys = KEYS_COUNTED(2)};
-    struct key_positions keys = command_keys(&counted, argv, argc);
-    keys.undeclared = !(flags & SCRIPT_KEY_LOCKING);
-    return keys;
-}
-
-static struct key_positions keys_of_text(const struct slice *argv, size_t argc) {
+static bool text_may_reach_others(const struct slice *argv) {
     unsigned flags;
     script_parse_flags(argv[1], &flags, &(struct slice){0});
-    return keys_with_flags(argv, argc, flags);
+    return !(flags & SCRIPT_KEY_LOCKING);
 }
 
-// An unknown script may reach any key, since it may have been loaded by the time the command runs.
-static struct key_positions keys_of_sha(const struct slice *argv, size_t argc) {
+// An unknown script may, since it may have been loaded by the time the command runs.
+static bool name_may_reach_others(const struct slice *argv) {
     struct script script;
-    return keys_with_flags(argv, argc, script_store_find(argv[1], &script) ? script.flags : 0);
+    return !script_store_find(argv[1], &script) || !(script.flags & SCRIPT_KEY_LOCKING);
 }
 
 static bool read_text(struct call *call, size_t index, struct script *script) {
@@ -115,12 +108,16 @@ static void flush_command(struct call *call) {
 
 #define READS (COMMAND_SCRIPTING | COMMAND_NO_SCRIPT | COMMAND_LOCKS_LAZILY)
 #define WRITES (READS | COMMAND_WRITES | COMMAND_RETURNS_DATA)
+// clang-format off
+#define BY_TEXT {.count_at = 2, .may_reach_others = text_may_reach_others}
+#define BY_NAME {.count_at = 2, .may_reach_others = name_may_reach_others}
+// clang-format on
 
 static const struct command script_commands[] = {
-    {"eval", eval_command, -3, WRITES, KEYS_FOUND_BY(keys_of_text), TYPE_NONE, "O(script)"},
-    {"eval_ro", eval_command, -3, READS, KEYS_FOUND_BY(keys_of_text), TYPE_NONE, "O(script)"},
-    {"evalsha", evalsha_command, -3, WRITES, KEYS_FOUND_BY(keys_of_sha), TYPE_NONE, "O(script)"},
-    {"evalsha_ro", evalsha_command, -3, READS, KEYS_FOUND_BY(keys_of_sha), TYPE_NONE, "O(script)"},
+    {"eval", eval_command, -3, WRITES, BY_TEXT, TYPE_NONE, "O(script)"},
+    {"eval_ro", eval_command, -3, READS, BY_TEXT, TYPE_NONE, "O(script)"},
+    {"evalsha", evalsha_command, -3, WRITES, BY_NAME, TYPE_NONE, "O(script)"},
+    {"evalsha_ro", evalsha_command, -3, READS, BY_NAME, TYPE_NONE, "O(script)"},
     {"script|load", load_command, 3, READS, KEYS_NONE, TYPE_NONE, "O(length)"},
     {"script|exists", exists_command, -3, READS, KEYS_NONE, TYPE_NONE, "O(names)"},
     {"script|flush", flush_command, -2, READS | COMMAND_ADMIN, KEYS_NONE, TYPE_NONE, "O(scripts)"},
