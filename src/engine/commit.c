@@ -2,6 +2,7 @@
 // then the scope's time as a word.
 #include <assert.h>
 
+#include "base/number.h"
 #include "engine/state.h"
 
 #define TEXT_LOADING "LOADING the data is still being loaded; try again soon"
@@ -49,7 +50,7 @@ void worker_update_refusals(struct engine_worker *worker, const struct unit *uni
         (struct error){fits ? ERROR_NONE : ERROR_DISK_FULL, TEXT_NO_SPACE};
 }
 
-void worker_lock(struct engine_worker *worker, uint64_t stripes) {
+static void worker_lock(struct engine_worker *worker, uint64_t stripes) {
     assert(engine_is_ready(worker->engine));
     lock_scope_begin(&worker->dispatch.scope, stripes);
     worker->dispatch.scope.keeps_names = hub_is_watched(worker->engine->hub);
@@ -57,12 +58,39 @@ void worker_lock(struct engine_worker *worker, uint64_t stripes) {
         worker->locked_at = clock_coarse_ns();
 }
 
+// For a scope that found `clock_went_back`, once it has ended: see time.h.
+static void follow_clock_back(struct engine_worker *worker) {
+    struct engine *engine = worker->engine;
+    struct lock_scope *scope = &worker->dispatch.scope;
+    const struct clock *clock = engine->keyspace->clock;
+    worker_lock(worker, ALL_STRIPES);
+    int64_t before = scope->now, after = clock->now(clock);
+    bool steps = scope->clock_went_back && after < before; // or another thread came first
+    if (steps) {
+        char text[NUMBER_TEXT_MAX];
+        struct reply ignored = {0};
+        dispatch_run(&worker->dispatch, command_find(SLICE("clockstep")),
+                     SLICE_LIST(SLICE("CLOCKSTEP"), number_format_integer(after, text)), &ignored);
+        reply_free(&ignored);
+        struct logged_time *logged = &engine->logged_time;
+        logged->oldest = logged->newest = (struct time_record){0};
+        logged->committed = 0;
+        engine->clock_steps++;
+    }
+    worker_commit(worker);
+    if (steps)
+        notice_warning(
+            "the clock has gone back by %.3f s. What had expired stays so; TTLs that were "
+            "set before last that much longer",
+            (double)(before - after) / 1000);
+}
+
 void worker_begin(struct engine_worker *worker, uint64_t stripes) {
     struct lock_scope *scope = &worker->dispatch.scope;
     worker_lock(worker, stripes);
     while (UNLIKELY(scope->clock_went_back)) {
         lock_scope_end(scope);
-        time_follow_clock_back(worker);
+        follow_clock_back(worker);
         worker_lock(worker, stripes);
     }
 }

@@ -84,9 +84,6 @@ uint64_t engine_committed(const struct engine *engine);
 bool engine_notify_at(struct engine_worker *worker, uint64_t position, void (*advanced)(void *),
                       void *context);
 
-// What counts towards max_memory.
-size_t engine_data_bytes(const struct engine *engine);
-
 struct engine_totals {
     size_t data_bytes, idempotency_bytes;
     size_t keys, expiring_keys, waiters;

@@ -28,11 +28,6 @@ static size_t slack_of(const struct engine_options *options) {
     return MIN(options->max_memory / SLACK_DIVISOR, overrun(options) / 2);
 }
 
-size_t engine_data_bytes(const struct engine *engine) {
-    size_t kept = memory_kept_settled(), records = engine->keyspace->hidden_bytes;
-    return kept - MIN(kept, records);
-}
-
 static size_t excess_after(const struct engine *engine, size_t growth) {
     size_t used = engine_data_bytes(engine) + growth;
     return used - MIN(used, engine->options.max_memory);

@@ -1,20 +1,5 @@
 #include "engine/recovery.h"
 
-#define NOTICE_EVERY_NS (1000 * NS_PER_MS)
-
-static unsigned recovery_percent(const struct recovery *recovery) {
-    return (unsigned)MIN(recovery->bytes_read * 100 / MAX(recovery->bytes_in_all, 1), 100);
-}
-
-bool recovery_advance(struct recovery *recovery, uint64_t bytes, struct failure *failure) {
-    recovery->bytes_read += bytes;
-    int64_t now = clock_monotonic_ns(), due = recovery->next_notice;
-    if (now >= due &&
-        atomic_compare_exchange_strong(&recovery->next_notice, &due, now + NOTICE_EVERY_NS) && due)
-        notice("loading %s: %u%%", recovery->disk->path, recovery_percent(recovery));
-    return !(recovery->stop && *recovery->stop) || failure_set(failure, "the server is stopping");
-}
-
 static bool load_newest_snapshot(struct recovery *recovery, struct failure *failure) {
     struct file file;
     if (file_open(&file, recovery->disk, FILE_SNAPSHOT, recovery->contents.snapshot, DISK_READ,
@@ -30,7 +15,7 @@ bool recovery_run(struct recovery *recovery, struct failure *failure) {
         return false;
     recovery->bytes_in_all = folder_data_size(recovery->disk, recovery->contents);
     int64_t began = clock_monotonic_ns();
-    recovery->next_notice = began + NOTICE_EVERY_NS;
+    recovery->next_notice = began + RECOVERY_NOTICE_NS;
     if (recovery->contents.snapshot && !load_newest_snapshot(recovery, failure))
         return false;
     recovery->snapshot_ns = clock_monotonic_ns() - began;

@@ -6,6 +6,8 @@
 #include "keyspace/keyspace.h"
 #include "storage/log_reader.h"
 
+#define RECOVERY_NOTICE_NS (1000 * NS_PER_MS)
+
 // Set the first group of fields and zero the rest.
 struct recovery {
     struct keyspace *keyspace; // empty, and not in use

@@ -42,6 +42,12 @@ struct engine {
     uint64_t retired_calls[COMMAND_MAX], retired_lookups[2]; // of workers that have been freed
 };
 
+// What counts towards max_memory.
+static inline size_t engine_data_bytes(const struct engine *engine) {
+    size_t kept = memory_kept_settled(), records = engine->keyspace->hidden_bytes;
+    return kept - MIN(kept, records);
+}
+
 // Sets what the worker refuses because the data is loading or the disk is full. No stripe is held.
 void worker_update_refusals(struct engine_worker *worker, const struct unit *unit);
 // Every change to the data lies between these two. The first locks the stripes; the second logs
@@ -50,8 +56,6 @@ void worker_update_refusals(struct engine_worker *worker, const struct unit *uni
 // yet to be replayed may extend its TTL.
 void worker_begin(struct engine_worker *worker, uint64_t stripes);
 uint64_t worker_commit(struct engine_worker *worker);
-// Part of worker_begin, which also follows the clock if that has gone back.
-void worker_lock(struct engine_worker *worker, uint64_t stripes);
 // Part of worker_commit, once the position is known. The stripes are still held, so that the
 // changes to a key reach watchers in order.
 void worker_notify(struct engine_worker *worker);

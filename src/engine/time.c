@@ -27,32 +27,6 @@ static const struct command time_commands[] = {
 
 REGISTER_COMMANDS(time_commands);
 
-void time_follow_clock_back(struct engine_worker *worker) {
-    struct engine *engine = worker->engine;
-    struct lock_scope *scope = &worker->dispatch.scope;
-    const struct clock *clock = engine->keyspace->clock;
-    worker_lock(worker, ALL_STRIPES);
-    int64_t before = scope->now, after = clock->now(clock);
-    bool steps = scope->clock_went_back && after < before; // or another thread came first
-    if (steps) {
-        char text[NUMBER_TEXT_MAX];
-        struct reply ignored = {0};
-        dispatch_run(&worker->dispatch, time_commands,
-                     SLICE_LIST(SLICE("CLOCKSTEP"), number_format_integer(after, text)), &ignored);
-        reply_free(&ignored);
-        struct logged_time *logged = &engine->logged_time;
-        logged->oldest = logged->newest = (struct time_record){0};
-        logged->committed = 0;
-        engine->clock_steps++;
-    }
-    worker_commit(worker);
-    if (steps)
-        notice_warning(
-            "the clock has gone back by %.3f s. What had expired stays so; TTLs that were "
-            "set before last that much longer",
-            (double)(before - after) / 1000);
-}
-
 // While nothing can be committed, reads go on and expired keys are freed all the same.
 static bool can_log_time(const struct engine *engine) {
     const struct log *log = engine->log;

@@ -24,8 +24,6 @@ struct logged_time {
     struct time_record oldest, newest; // of those that may not be committed yet
 };
 
-// For a scope that found `clock_went_back`, once it has ended.
-void time_follow_clock_back(struct engine_worker *worker);
 // Part of worker_commit, for a scope that logs nothing else.
 void time_log_expiry(struct engine_worker *worker);
 // What expired before this time can be removed with no wait for the disk. Ask with a stripe held.

@@ -58,20 +58,6 @@ void lock_scope_close_keys(struct lock_scope *scope) {
         key_close(scope->open);
 }
 
-void lock_scope_record(struct lock_scope *scope, const struct key *key, enum change_kind kind,
-                       enum value_type type) {
-    if (!scope->keeps_changes && !scope->keeps_names)
-        return;
-    struct change change = {.hash = key->hash,
-                            .kind = kind,
-                            .type = type,
-                            .event = key->event,
-                            .undoable = scope->rollback.depth};
-    if (scope->keeps_names && key->space == SPACE_KEYS)
-        change.name = arena_copy(&scope->names, key->name);
-    buffer_append(&scope->changes, (struct slice){(const char *)&change, sizeof change});
-}
-
 void lock_scope_stamp(struct lock_scope *scope, uint64_t position) {
     scope->position = position;
     size_t count;

@@ -52,7 +52,3 @@ static inline const struct change *lock_scope_changes(const struct lock_scope *s
     *count = scope->changes.len / sizeof(struct change);
     return (const struct change *)scope->changes.data;
 }
-
-// For the keyspace's own files.
-void lock_scope_record(struct lock_scope *scope, const struct key *key, enum change_kind kind,
-                       enum value_type type);

@@ -17,17 +17,6 @@ struct original {
     uint32_t buckets; // of the value's table, if it has one
 };
 
-struct written_key {
-    struct written_key *older;
-    uint64_t hash;
-    struct original *original; // NULL if the key was absent
-    struct journal *current;   // of the value that it holds now; after RENAME, another key's
-    uint32_t name_len;
-    uint32_t buckets; // of its stripe's table
-    uint8_t space;
-    char name[];
-};
-
 // What FLUSHALL took away, and the keys that had been written before it.
 struct flushed {
     struct flushed *older;
@@ -152,25 +141,6 @@ void rollback_open(struct key *key) {
     }
     if (key->value.journal)
         value_share_journal(&key->value, key->value.journal);
-}
-
-void rollback_close(struct key *key) {
-    struct journal *journal = key->value.journal;
-    if (key->written)
-        key->written->current = journal;
-    key->written = NULL;
-    if (!journal)
-        return;
-    value_share_journal(&key->value, NULL);
-    journal->value = key->value;
-    key->value.journal = NULL;
-    struct saver *saver = journal->saver;
-    if (!saver)
-        return;
-    saver->value = key->value;
-    saver->entry = key->entry;
-    LIST_REMOVE(saver, siblings); // RENAME may have taken the value to another stripe
-    LIST_INSERT_HEAD(&keyspace_stripe(key->scope->keyspace, key->hash)->savers, saver, siblings);
 }
 
 void rollback_discard(struct key *key) {

@@ -34,12 +34,21 @@ struct undo_log *rollback_log(struct lock_scope *scope);
 
 // The rest is for the keyspace's own files.
 
+struct written_key {
+    struct written_key *older;
+    uint64_t hash;
+    struct original *original; // NULL if the key was absent
+    struct journal *current;   // of the value that it holds now; after RENAME, another key's
+    uint32_t name_len;
+    uint32_t buckets; // of its stripe's table
+    uint8_t space;
+    char name[];
+};
+
 // Before a key changes: notes it if writes are being recorded, and finds its value's journal.
 void rollback_open(struct key *key);
 // Whether the scope has written this key since rollback_begin.
 bool rollback_has_key(const struct key *key);
-// After the key's entry has been written or removed.
-void rollback_close(struct key *key);
 // Frees the key's value, or leaves it to its journal.
 void rollback_discard(struct key *key);
 // Takes every stripe's visible keys, in place of freeing them.

@@ -35,6 +35,39 @@ static void uncount_hidden(const struct key *key) {
         key->scope->keyspace->hidden_bytes -= (size_t)key->entry->usage * HIDDEN_SIZE_UNIT;
 }
 
+static void record_change(struct lock_scope *scope, const struct key *key, enum change_kind kind,
+                          enum value_type type) {
+    if (!scope->keeps_changes && !scope->keeps_names)
+        return;
+    struct change change = {.hash = key->hash,
+                            .kind = kind,
+                            .type = type,
+                            .event = key->event,
+                            .undoable = scope->rollback.depth};
+    if (scope->keeps_names && key->space == SPACE_KEYS)
+        change.name = arena_copy(&scope->names, key->name);
+    buffer_append(&scope->changes, (struct slice){(const char *)&change, sizeof change});
+}
+
+void store_close_journal(struct key *key) {
+    struct journal *journal = key->value.journal;
+    if (key->written)
+        key->written->current = journal;
+    key->written = NULL;
+    if (!journal)
+        return;
+    value_share_journal(&key->value, NULL);
+    journal->value = key->value;
+    key->value.journal = NULL;
+    struct saver *saver = journal->saver;
+    if (!saver)
+        return;
+    saver->value = key->value;
+    saver->entry = key->entry;
+    LIST_REMOVE(saver, siblings); // RENAME may have taken the value to another stripe
+    LIST_INSERT_HEAD(&keyspace_stripe(key->scope->keyspace, key->hash)->savers, saver, siblings);
+}
+
 void store_put(struct key *key) {
     struct lock_scope *scope = key->scope;
     struct keyspace *keyspace = scope->keyspace;
@@ -60,7 +93,7 @@ void store_put(struct key *key) {
 
     store_close(key);
     store_index_deadlines(keyspace, key->space, key->hash, key->deadline, store_item_deadline(key));
-    lock_scope_record(scope, key, old ? CHANGE_UPDATED : CHANGE_CREATED, key->value.type);
+    record_change(scope, key, old ? CHANGE_UPDATED : CHANGE_CREATED, key->value.type);
     if (table_size(&stripe->waits) && key->space == SPACE_KEYS)
         wait_queue_notify(scope, table_find(&stripe->waits, key->name, key->hash), old_type,
                           key->value.type, key->wakes);
@@ -69,7 +102,7 @@ void store_put(struct key *key) {
 void store_remove(struct key *key, enum change_kind why) {
     struct stripe *stripe = keyspace_stripe(key->scope->keyspace, key->hash);
     enum value_type type = key->entry->type;
-    lock_scope_record(key->scope, key, why, type);
+    record_change(key->scope, key, why, type);
     if (key->space == SPACE_KEYS) {
         stripe->expiring -= key->entry->has_deadline;
         if (table_size(&stripe->waits))

@@ -17,9 +17,12 @@ static inline void store_open(struct key *key) {
         rollback_open(key);
 }
 
+// Takes the journal off the value, and tells the journal and any saver where the value is now.
+void store_close_journal(struct key *key);
+
 static inline void store_close(struct key *key) {
     if (UNLIKELY(key->written || key->value.journal))
-        rollback_close(key);
+        store_close_journal(key);
 }
 // Writes the key to its entry, which it makes or moves as needed.
 void store_put(struct key *key);
