@@ -67,7 +67,8 @@ static bool snapshot_is_done(struct server *server) {
 static struct watch write_during_snapshot(const struct row *row, enum server_kind kind) {
     struct server server = {kind, .durable = kind == STRUCTD};
     server_start(&server, kind == STRUCTD ? ARGUMENTS("--fsync", "everysec") : NULL);
-    load_fill(&server, row->fills[0].count, row->fills[0].pattern);
+    for (size_t i = 0; i < MOST_FILLS && row->fills[i].count; i++)
+        load_fill(&server, row->fills[i].count, row->fills[i].pattern);
     while (!snapshot_is_done(&server))
         usleep(10000);
     resp_encode(&server.admin.output, SLICE_LIST(SLICE("BGSAVE")));

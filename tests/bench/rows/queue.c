@@ -147,6 +147,22 @@ static void compare_job_life(const struct row *row) {
 #define PENDING {{1, GROUP}, {10000, "XADD jobs * n <i>\nXCONSUME jobs g busy 1"}}
 #define FLAT(name, data, pattern) {name, compare_growth, 1 / 2.0, data, {pattern, ""}, .seconds = 1}
 #define TAKE "XADD jobs * n <i>\nXCONSUME jobs g w 1 CLAIM 3600000"
+#define RESP_GROUP {1, "XGROUP CREATE jobs g 0 MKSTREAM"}
+#define HELD {RESP_GROUP, {100000, "XADD jobs 1-<i> n <i>\nXREADGROUP GROUP g w STREAMS jobs >"}}
+// Each of the queue's commands, beside what does the same in Redis.
+#define BESIDE(name, data, ours, theirs) \
+    {name, compare_speed, 1, data, {ours, ""}, REDIS, {theirs, ""}, .connections = 1, .seconds = 1, .redis_only = true}
+#define ONE_GROUP {RESP_GROUP}
+#define TWO_GROUPS {RESP_GROUP, {1, "XGROUP CREATE jobs h 0"}}
+#define ADD "XADD jobs 1-<i> n <i>\n"
+#define OUR_LIFE(group) "XCONSUME jobs " group " w 1\nXFINISH jobs " group " CONSUMER w DELETE 1-<i>"
+#define THEIR_LIFE(group) "XREADGROUP GROUP " group " w COUNT 1 STREAMS jobs >\nXACKDEL jobs " group " ACKED IDS 1 1-<i>"
+#define HUNDRED_IDS "<*100> 1-<r100000><*>"
+// The same over HTTP, beside the nearest plain request.
+#define OVER_HTTP(name, data, ours, plain) {name, compare_speed, 0.5, data, {ours, ""}, STRUCTD, {plain, ""}, .seconds = 1}
+#define TO_GROUP(action, ids) "POST /stream/jobs/groups/g/" action " {\"consumer\":\"w\",\"ids\":[" ids "]}"
+#define ID "\"1-<r100000>\""
+#define VALUE {{1, "SET n 0"}}
 
 static const struct row queue[] = {
     {"a job's life, one a request", compare_job_life, 2, .work.operations = 1, .durable = true,
@@ -156,6 +172,16 @@ static const struct row queue[] = {
     FLAT("append and take beside 1M delayed", DELAYED, TAKE),
     FLAT("append and take beside 1M pending", PENDING, TAKE),
     FLAT("delay a job beside 1M delayed", DELAYED, "XDELAY jobs 1<r1000000:6>0 * n <i>"),
+    BESIDE("XDELAY", ONE_GROUP, "XDELAY jobs 1<r1000000:6>0 * n <i>", "XADD jobs * n <i>\nZADD due <r1000000> <i>"),
+    BESIDE("XEXTEND", HELD, "XEXTEND jobs g w 1-<r100000>", "XCLAIM jobs g w 0 1-<r100000> JUSTID"),
+    BESIDE("XEXTEND of 100", HELD, "XEXTEND jobs g w" HUNDRED_IDS, "XCLAIM jobs g w 0" HUNDRED_IDS " JUSTID"),
+    BESIDE("XRETRY and take again", HELD, "XRETRY jobs g w 0 1-<r100000>\nXCONSUME jobs g w 1",
+           "XNACK jobs g FAIL IDS 1 1-<r100000>\nXREADGROUP GROUP g w COUNT 1 CLAIM 3600000 STREAMS jobs >"),
+    BESIDE("append, take, finish and delete", ONE_GROUP, ADD OUR_LIFE("g"), ADD THEIR_LIFE("g")),
+    BESIDE("the same with two groups", TWO_GROUPS, ADD OUR_LIFE("g") "\n" OUR_LIFE("h"), ADD THEIR_LIFE("g") "\n" THEIR_LIFE("h")),
+    OVER_HTTP("POST with a delay, beside none", ONE_GROUP, "POST /stream/jobs {\"fields\":{\"n\":<i>},\"delay\":1<r1000000>}",
+              "POST /stream/jobs {\"fields\":{\"n\":<i>}}"),
+    OVER_HTTP("extend, beside a GET", HELD, TO_GROUP("extend", ID), "GET /stream/jobs/entries/1-<r100000>"),
 };
 // clang-format on
 
