@@ -235,7 +235,7 @@ void json_write_scored(struct json_writer *writer, struct slice member, double s
     json_writer_end(writer, at, true);
 }
 
-static void write_real(struct json_writer *writer, double value) {
+void json_write_real(struct json_writer *writer, double value) {
     char digits[NUMBER_TEXT_MAX];
     struct slice text = number_format_double(value, digits);
     json_write_raw(writer, text);
@@ -272,7 +272,7 @@ void json_write_tree(struct json_writer *writer, const json_t *tree) {
         json_write_integer(writer, json_integer_value(tree));
         break;
     case JSON_REAL:
-        write_real(writer, json_real_value(tree));
+        json_write_real(writer, json_real_value(tree));
         break;
     case JSON_TRUE:
     case JSON_FALSE:

@@ -83,6 +83,8 @@ static inline void json_write_integer(struct json_writer *writer, int64_t value)
 
 // What JSON has no number for is a string: "inf", "-inf" or "nan".
 void json_write_double(struct json_writer *writer, double value);
+// A finite number that reads back as a real, so a whole one ends in .0.
+void json_write_real(struct json_writer *writer, double value);
 
 // {"member":...,"score":...}, in one step: it is the most repeated thing in any reply.
 void json_write_scored(struct json_writer *writer, struct slice member, double score);

@@ -21,7 +21,7 @@ struct value {
         struct set *set;
         struct zset *zset;
         struct stream *stream;
-        struct json_t *document;
+        struct document *document;
         struct vector_set *vectors;
     };
     struct journal *journal; // usually NULL: see journal.h

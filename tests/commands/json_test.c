@@ -299,6 +299,26 @@ static void a_patch_is_its_operations_in_turn_or_leaves_no_trace(void **state) {
     buffer_free(&line);
 }
 
+static void a_member_that_one_command_removes_and_adds_again_keeps_its_place(void **state) {
+    expect("JSON.SET k $ [{`a`:1,`b`:2,`c`:3}]", "+OK");
+    expect("JSON.PATCH k [{`op`:`remove`,`path`:`/0/a`},{`op`:`remove`,`path`:`/0/b`},"
+           "{`op`:`add`,`path`:`/0`,`value`:0},{`op`:`add`,`path`:`/1/a`,`value`:4}]",
+           "+OK");
+    expect("JSON.GET k", "[0,{`a`:4,`c`:3}]");
+}
+
+static void matches_inside_matches_are_each_changed_as_they_were_found(void **state) {
+    expect("JSON.SET k $ {`a`:[[1,2],[3,[4]]]}", "+OK");
+    expect("JSON.ARRINSERT k $..* 0 0", "[3, 3, 3, nil, nil, nil, 2, nil]");
+    expect("JSON.GET k .a", "[0,[0,1,2],[0,3,[0,4]]]");
+    expect("JSON.ARRPOP k $..[?length(@)>0]", "[`[0,3,[0,4]]`, `2`, `[0,4]`, `4`]");
+    expect("JSON.ARRAPPEND k $.a[1,1] 7", "[3, 4]");
+    expect("JSON.GET k .a", "[0,[0,1,7,7]]");
+    expect("JSON.SET k $ {`a`:{`b`:{`c`:1}}}", "+OK");
+    expect("JSON.CLEAR k $..*", "3");
+    expect("JSON.GET k", "{`a`:{}}");
+}
+
 static void repeat(struct buffer *out, const char *text, size_t count) {
     while (count--)
         buffer_printf(out, "%s", text);
@@ -356,9 +376,11 @@ static void memory_usage_is_near_what_a_document_takes(void **state) {
     int64_t estimate = reply_peek(run(*state, "MEMORY USAGE k")).integer;
     assert_in_range(reply_peek(run(*state, "JSON.DEBUG MEMORY k")).integer, estimate - 200,
                     estimate);
+    // Many copies, because the log's memory comes and goes meanwhile.
     size_t before = memory_used();
-    expect("COPY k copy", "1");
-    size_t taken = memory_used() - before;
+    for (int i = 0; i < 30; i++)
+        assert_int_equal(reply_peek(session_ask(*state, "COPY k copy%d", i)).integer, 1);
+    size_t taken = (memory_used() - before) / 30;
     assert_in_range(estimate, taken * 3 / 4, taken * 5 / 4);
     buffer_free(&line);
 }
@@ -380,6 +402,8 @@ int main(void) {
         SESSION_TEST(arrays_change_at_any_index),
         SESSION_TEST(pointers_name_one_place),
         SESSION_TEST(a_patch_is_its_operations_in_turn_or_leaves_no_trace),
+        SESSION_TEST(a_member_that_one_command_removes_and_adds_again_keeps_its_place),
+        SESSION_TEST(matches_inside_matches_are_each_changed_as_they_were_found),
         SESSION_TEST(depth_stays_bounded_however_a_document_is_built),
         SESSION_TEST(a_small_request_cannot_ask_for_endless_work),
         SESSION_TEST(memory_usage_is_near_what_a_document_takes),

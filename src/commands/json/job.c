@@ -1,18 +1,21 @@
 #include "commands/json/job.h"
 
+#include <stdlib.h>
+
 #include "commands/dispatch.h"
-#include "keyspace/rollback.h"
+#include "types/document/places.h"
+#include "types/journal.h"
 
 #define LONGEST_TEXT (512 * MIB)
 #define LONGEST_ECHO 200
 
 void json_job_init(struct json_job *job, struct call *call) {
-    *job = (struct json_job){
-        .call = call,
-        .work = {.arena = call->scratch},
-        .edit = {.work = &job->work, .root = &job->root, .undo = rollback_log(call->scope)},
-        .reply_start = reply_mark(call->reply),
-        .writer = {.out = &job->text, .guarded = true}};
+    *job = (struct json_job){.call = call,
+                             .work = {.arena = call->scratch, .unlimited = call_is_replay(call)},
+                             .edit = {.work = &job->work},
+                             .path_at = 2,
+                             .reply_start = reply_mark(call->reply),
+                             .writer = {.out = &job->text, .guarded = true}};
 }
 
 bool json_job_begin(struct json_job *job, struct call *call) {
@@ -22,19 +25,23 @@ bool json_job_begin(struct json_job *job, struct call *call) {
         key = job->key = call_write(call, call->argv[1], TYPE_JSON);
     else
         key = call_read(call, call->argv[1], TYPE_JSON);
-    if (key)
-        job->root = json_incref(key->value.document);
-    return key;
+    if (!key)
+        return false;
+    job->edit.root = key->value.document;
+    job->edit.may_overwrite = !journal_undo(key->value.journal);
+    return true;
 }
 
-void json_store(struct key *key, json_t *root) {
-    if (!root) {
-        key_delete(key);
-    } else if (root != key->value.document) {
-        key_replace(key, (struct value){.type = TYPE_JSON, .document = root});
-    } else {
-        json_decref(root);
+void json_store(struct key *key, struct document_edit *edit) {
+    if (!document_edit_end(edit))
+        return;
+    if (edit->overwrote) {
+        key->value.document = edit->root;
         key_changed(key);
+    } else if (edit->root) {
+        key_replace(key, (struct value){.type = TYPE_JSON, .document = edit->root});
+    } else {
+        key_delete(key);
     }
 }
 
@@ -54,39 +61,57 @@ static void reply_fault(const struct json_job *job) {
     reply_error_as(job->call->reply, error.code, "%s %s", error.text, job->work.message);
 }
 
-bool json_job_end(struct json_job *job) {
-    bool changed = document_edit_end(&job->edit);
-    if (changed && job->deletes_empty && !document_child_count(job->root)) {
-        json_decref(job->root);
-        job->root = NULL;
+void json_job_end(struct json_job *job) {
+    if (job->key)
+        json_store(job->key, &job->edit);
+    if (job->edit.changed && !job->work.fault) {
+        if (job->deletes_empty && !value_size(&job->key->value))
+            key_delete(job->key);
+        if (job->effect)
+            call_effect(job->call, job->effect, job->call->argc);
     }
-    if (changed && job->key)
-        json_store(job->key, job->root);
-    else
-        json_decref(job->root);
-    if (changed && job->key && job->work.used_regex)
-        call_effect_value(job->call, job->key);
+    document_work_end(&job->work);
     buffer_free(&job->text);
     if (job->work.fault) {
         reply_rewind(job->call->reply, job->reply_start);
         reply_fault(job);
     }
-    return changed;
+}
+
+// A regular expression might select other places in replay, so the log gets these in its stead,
+// after a $ or a dot for the kind of path.
+static void log_matches(struct json_job *job) {
+    const struct call *call = job->call;
+    if (!job->effect)
+        job->effect = memcpy(ARENA_ARRAY(call->scratch, struct slice, call->argc), call->argv,
+                             call->argc * sizeof *call->argv);
+    job->effect[job->path_at] =
+        document_places_encode(&job->work, job->legacy ? '.' : '$', job->matches);
 }
 
 bool json_job_select(struct json_job *job, struct slice path, bool vacant) {
+    struct document_work *work = &job->work;
+    struct document_value root = document_root(job->edit.root);
     job->path = path;
     job->legacy = !slice_starts_with(path, SLICE("$"));
     job->matches = (struct document_matches){0};
-    struct document_path *parsed = document_path_parse(&job->work, path, PATH_REDIS);
-    if (parsed) {
-        job->target = document_path_target(parsed);
-        // Format 1 added a member to every object that a wildcard or a filter reached.
-        vacant &= job->target != PATH_TO_MANY || call_format(job->call) == 1;
-        job->matches = document_path_select(&job->work, parsed, *job->edit.root, vacant);
+    job->target = PATH_TO_MANY;
+    if (call_is_replay(job->call) && document_is_places(path)) {
+        job->matches = document_places_select(work, path, root);
+        return !work->fault;
     }
-    document_path_free(parsed);
-    return !job->work.fault;
+    struct document_path *parsed = document_path_parse(work, path, PATH_REDIS);
+    if (!parsed)
+        return false;
+    job->target = document_path_target(parsed);
+    // Format 1 added a member to every object that a wildcard or a filter reached.
+    vacant &= job->target != PATH_TO_MANY || call_format(job->call) == 1;
+    work->used_regex = false;
+    job->matches = document_path_select(work, parsed, root, vacant);
+    if (work->used_regex && job->call->command->flags & COMMAND_WRITES)
+        log_matches(job);
+    job->edit.is_last = job->target != PATH_TO_MANY;
+    return !work->fault;
 }
 
 bool json_job_fail_no_path(struct json_job *job) {
@@ -99,27 +124,27 @@ bool json_job_fail_no_key(struct json_job *job) {
                          "could not perform this operation on a key that doesn't exist");
 }
 
-json_t *json_job_parse(struct json_job *job, size_t index) {
+struct document_value json_job_parse(struct json_job *job, size_t index) {
     return document_parse(&job->work, job->call->argv[index]);
 }
 
-json_t *json_job_parse_number(struct json_job *job, size_t index) {
-    json_t *number = json_job_parse(job, index);
-    if (!number || json_is_number(number))
+struct document_value json_job_parse_number(struct json_job *job, size_t index) {
+    struct document_value number = json_job_parse(job, index);
+    if (document_is_number(number))
         return number;
-    json_decref(number);
     document_fail(&job->work, DOCUMENT_MALFORMED, "the operand must be a JSON number");
-    return NULL;
+    return NO_VALUE;
 }
 
 bool json_job_check_length(struct json_job *job, size_t len) {
-    return (len <= LONGEST_TEXT && !memory_exhausted()) ||
+    // Only a number is answered after a change that cannot be taken back.
+    return job->edit.overwrote || (len <= LONGEST_TEXT && !memory_exhausted()) ||
            document_fail(&job->work, DOCUMENT_TOO_LARGE, "the text would exceed %zu bytes",
                          LONGEST_TEXT);
 }
 
-bool json_job_write(struct json_job *job, const json_t *value) {
-    json_write_tree(&job->writer, value);
+bool json_job_write(struct json_job *job, struct document_value value) {
+    document_write(&job->writer, value);
     return json_job_check_length(job, job->text.len);
 }
 
@@ -152,30 +177,48 @@ bool json_check_at_most(struct call *call, size_t argc) {
     return call->argc <= argc || argument_fail_arity(call);
 }
 
-static bool has_type(const json_t *value, const char *type) {
-    const char *name = document_type_name(value);
-    return !type || !strcmp(type, name) || (json_is_number(value) && !strcmp(type, "number"));
+static bool applies_to(const struct json_action *action, const struct document_node *node) {
+    if (!action->type)
+        return true;
+    return !strcmp(action->type,
+                   document_is_number(node->value) ? "number" : document_type_name(node->value));
 }
 
-static void apply_to_all(struct json_job *job, const struct json_action *action) {
+// `versions` is NULL, or has an edit for each depth to use in place of the job's own.
+static void apply_to(struct json_job *job, const struct json_action *action,
+                     const struct document_node *node, struct document_edit *versions) {
+    if (!versions) {
+        action->apply(job, node, action->context);
+        return;
+    }
+    struct document_edit own = job->edit;
+    job->edit = versions[node->depth];
+    action->apply(job, node, action->context);
+    versions[node->depth] = job->edit;
+    job->edit = own;
+}
+
+static void apply_to_all(struct json_job *job, const struct json_action *action,
+                         struct document_edit *versions) {
     struct reply *reply = job->call->reply;
     reply_array(reply, job->matches.count);
     for (size_t i = 0; i < job->matches.count && !job->work.fault; i++) {
-        if (has_type(job->matches.nodes[i]->value, action->type))
-            action->apply(job, job->matches.nodes[i], action->context);
+        if (applies_to(action, job->matches.nodes[i]))
+            apply_to(job, action, job->matches.nodes[i], versions);
         else
             reply_null(reply);
         json_job_check_length(job, reply_mark(reply) - job->reply_start);
     }
 }
 
-static void apply_legacy(struct json_job *job, const struct json_action *action) {
+static void apply_legacy(struct json_job *job, const struct json_action *action,
+                         struct document_edit *versions) {
     bool applied = false;
     for (size_t i = 0; i < job->matches.count && !job->work.fault && (job->key || !applied); i++) {
-        if (!has_type(job->matches.nodes[i]->value, action->type))
+        if (!applies_to(action, job->matches.nodes[i]))
             continue;
         reply_rewind(job->call->reply, job->reply_start);
-        action->apply(job, job->matches.nodes[i], action->context);
+        apply_to(job, action, job->matches.nodes[i], versions);
         applied = true;
     }
     if (applied)
@@ -190,17 +233,54 @@ static void apply_legacy(struct json_job *job, const struct json_action *action)
         json_job_fail_no_path(job);
 }
 
+static void apply_and_answer(struct json_job *job, const struct json_action *action,
+                             struct document_edit *versions) {
+    (job->legacy && !action->always_array ? apply_legacy : apply_to_all)(job, action, versions);
+}
+
+static bool matches_may_nest(const struct json_job *job) {
+    for (size_t i = 1; i < job->matches.count; i++)
+        if (job->matches.nodes[i]->depth != job->matches.nodes[0]->depth)
+            return true;
+    return false;
+}
+
+static int deeper_first(const void *a, const void *b) {
+    const struct document_node *const *x = a, *const *y = b;
+    return (int)(*y)->depth - (int)(*x)->depth;
+}
+
+// Moving an array's elements changes the paths of the arrays inside it, so those must be changed
+// first. But the answers are as if the outer came first, so they come from versions of the document
+// in which only one depth changes.
+static void apply_to_nested(struct json_job *job, const struct json_action *action) {
+    struct document_edit versions[DOCUMENT_MAX_DEPTH + 1];
+    for (size_t i = 0; i < COUNT_OF(versions); i++)
+        versions[i] = job->edit;
+    apply_and_answer(job, action, versions);
+    for (size_t i = 0; i < COUNT_OF(versions); i++)
+        block_release(versions[i].changed ? versions[i].root : NULL);
+
+    size_t answered = reply_mark(job->call->reply);
+    qsort(job->matches.nodes, job->matches.count, sizeof *job->matches.nodes, deeper_first);
+    for (size_t i = 0; i < job->matches.count && !job->work.fault; i++) {
+        if (applies_to(action, job->matches.nodes[i]))
+            apply_to(job, action, job->matches.nodes[i], NULL);
+        reply_rewind(job->call->reply, answered);
+    }
+}
+
 void json_job_apply(struct json_job *job, struct slice path, struct json_action action) {
     if (!json_job_select(job, path, false))
         return;
-    if (!job->root && (job->key || (job->legacy ? action.legacy_needs_key : action.needs_key)))
+    if (!job->edit.root && (job->key || (job->legacy ? action.legacy_needs_key : action.needs_key)))
         json_job_fail_no_key(job);
-    else if (!job->root)
+    else if (!job->edit.root)
         reply_null(job->call->reply);
-    else if (job->legacy && !action.always_array)
-        apply_legacy(job, &action);
+    else if (action.moves_elements && matches_may_nest(job))
+        apply_to_nested(job, &action);
     else
-        apply_to_all(job, &action);
+        apply_and_answer(job, &action, NULL);
 }
 
 void json_command_apply(struct call *call, struct json_action action) {

@@ -2,18 +2,19 @@
 // json_job_end undoes the job's changes and replaces its reply with the error.
 #pragma once
 
-#include "base/json_writer.h"
 #include "commands/arguments.h"
 #include "types/document/edit.h"
 #include "types/document/path.h"
+#include "types/document/text.h"
 
 struct json_job {
     struct call *call;
     struct key *key; // NULL unless the command writes
-    json_t *root;    // NULL if there is no document
     struct document_work work;
     struct document_edit edit;
     size_t reply_start;
+    size_t path_at;       // the argument that a write's path comes from
+    struct slice *effect; // the arguments to log, if they are not the command's own
 
     // What json_job_select found last. A legacy path, one with no $, stands for a single value.
     struct document_matches matches;
@@ -30,23 +31,22 @@ struct json_job {
 void json_job_init(struct json_job *job, struct call *call);
 // Opens the command's first key. If that fails the error has been replied, and the job is over.
 bool json_job_begin(struct json_job *job, struct call *call);
-// Returns whether it kept any change.
-bool json_job_end(struct json_job *job);
-// Takes the reference to `root`, which is the key's own document, a new one, or NULL to delete it.
-void json_store(struct key *key, json_t *root);
+void json_job_end(struct json_job *job);
+// Ends an edit, and gives its result to the key unless the work has a fault.
+void json_store(struct key *key, struct document_edit *edit);
 
-// These return false, or NULL, after a fault.
+// These return false, or no value, after a fault.
 
 // A path in RedisJSON's dialect. `vacant` is as in document_path_select.
 bool json_job_select(struct json_job *job, struct slice path, bool vacant);
 // For a legacy path that selected nothing.
 bool json_job_fail_no_path(struct json_job *job);
 bool json_job_fail_no_key(struct json_job *job);
-// The argument, as a new reference.
-json_t *json_job_parse(struct json_job *job, size_t index);
-json_t *json_job_parse_number(struct json_job *job, size_t index);
+// The argument, which lasts as long as the job.
+struct document_value json_job_parse(struct json_job *job, size_t index);
+struct document_value json_job_parse_number(struct json_job *job, size_t index);
 // These add to `text`.
-bool json_job_write(struct json_job *job, const json_t *value);
+bool json_job_write(struct json_job *job, struct document_value value);
 bool json_job_write_matches(struct json_job *job);
 bool json_job_check_length(struct json_job *job, size_t len);
 // Replies `text`, and empties it.
@@ -66,6 +66,7 @@ struct json_action {
     void *context;
     // Reads: whether an absent key is an error, and not null, for a legacy path and for a JSONPath.
     bool legacy_needs_key, needs_key;
+    bool moves_elements;  // of the array that it is applied to
     bool always_array;    // a legacy path is answered like a JSONPath
     bool missing_is_null; // for a legacy path, and otherwise it is an error
 };

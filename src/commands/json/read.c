@@ -112,30 +112,30 @@ static void reply_laid_out(struct json_job *job, const struct layout *layout) {
 }
 
 static void reply_expanded(struct json_job *job, const struct get_arguments *get,
-                           const json_t *value) {
+                           struct document_value value) {
     struct reply *reply = job->call->reply;
-    if (json_is_null(value)) {
+    if (document_is(value, DOCUMENT_NULL)) {
         reply_null(reply);
-    } else if (json_is_boolean(value)) {
-        reply_boolean(reply, json_is_true(value));
-    } else if (json_is_integer(value)) {
-        reply_integer(reply, json_integer_value(value));
-    } else if (json_is_real(value)) {
-        reply_double(reply, json_real_value(value));
+    } else if (document_is(value, DOCUMENT_BOOLEAN)) {
+        reply_boolean(reply, document_is_true(value));
+    } else if (document_is(value, DOCUMENT_INTEGER)) {
+        reply_integer(reply, document_integer(value));
+    } else if (document_is(value, DOCUMENT_REAL)) {
+        reply_double(reply, document_real(value));
     } else if (get->format == FORMAT_EXPAND1) {
         json_job_write(job, value);
         reply_laid_out(job, &get->layout);
-    } else if (json_is_string(value)) {
-        reply_bytes(reply, json_string_slice(value));
-    } else if (json_is_array(value)) {
-        reply_array(reply, json_array_size(value));
-        for (size_t i = 0; i < json_array_size(value); i++)
-            reply_expanded(job, get, json_array_get(value, i));
+    } else if (document_is(value, DOCUMENT_STRING)) {
+        reply_bytes(reply, document_string(value));
+    } else if (document_is(value, DOCUMENT_ARRAY)) {
+        reply_array(reply, document_child_count(value));
+        DOCUMENT_FOREACH(each, value)
+        reply_expanded(job, get, each.item.value);
     } else {
-        reply_container(reply, REPLY_MAP, 2 * json_object_size(value));
-        JSON_MEMBERS_FOREACH (member, value) {
-            reply_bytes(reply, json_member_name(member));
-            reply_expanded(job, get, json_object_iter_value(member));
+        reply_container(reply, REPLY_MAP, 2 * document_child_count(value));
+        DOCUMENT_FOREACH(each, value) {
+            reply_bytes(reply, each.item.name);
+            reply_expanded(job, get, each.item.value);
         }
     }
 }
@@ -158,7 +158,7 @@ static void get_command(struct call *call) {
     struct json_job job;
     if (!parse_get_arguments(call, &get) || !json_job_begin(&job, call))
         return;
-    if (!job.root) {
+    if (!job.edit.root) {
         reply_null(call->reply);
     } else if (get.format == FORMAT_STRING) {
         write_paths(&job, get.paths, get.count);
@@ -179,14 +179,14 @@ static void mget_command(struct call *call) {
     for (size_t i = 1; i < call->argc - 1 && !job.work.fault && !reply_too_large(call->reply);
          i++) {
         const struct key *key = call_read(call, call->argv[i], TYPE_NONE);
-        json_t *root = key->value.type == TYPE_JSON ? key->value.document : NULL;
+        struct document_value root =
+            key->value.type == TYPE_JSON ? document_root(key->value.document) : NO_VALUE;
         job.matches = document_path_select(&job.work, path, root, false);
-        if (!root || (legacy && !job.matches.count))
+        if (!root.data || (legacy && !job.matches.count))
             reply_null(call->reply);
         else if (write_selected(&job, legacy))
             json_job_reply_text(&job);
     }
-    document_path_free(path);
     json_job_end(&job);
 }
 
@@ -208,36 +208,35 @@ static void type_command(struct call *call) {
     json_job_end(&job);
 }
 
-static void reply_tree(struct reply *reply, const json_t *value) {
-    switch (json_typeof(value)) {
-    case JSON_OBJECT:
-        reply_array(reply, 1 + 2 * json_object_size(value));
+static void reply_tree(struct reply *reply, struct document_value value) {
+    switch (document_type(value)) {
+    case DOCUMENT_OBJECT:
+        reply_array(reply, 1 + 2 * document_child_count(value));
         reply_status(reply, SLICE("{"));
-        JSON_MEMBERS_FOREACH (member, value) {
-            reply_bytes(reply, json_member_name(member));
-            reply_tree(reply, json_object_iter_value(member));
+        DOCUMENT_FOREACH(each, value) {
+            reply_bytes(reply, each.item.name);
+            reply_tree(reply, each.item.value);
         }
         break;
-    case JSON_ARRAY:
-        reply_array(reply, 1 + json_array_size(value));
+    case DOCUMENT_ARRAY:
+        reply_array(reply, 1 + document_child_count(value));
         reply_status(reply, SLICE("["));
-        for (size_t i = 0; i < json_array_size(value); i++)
-            reply_tree(reply, json_array_get(value, i));
+        DOCUMENT_FOREACH(each, value)
+        reply_tree(reply, each.item.value);
         break;
-    case JSON_STRING:
-        reply_bytes(reply, json_string_slice(value));
+    case DOCUMENT_STRING:
+        reply_bytes(reply, document_string(value));
         break;
-    case JSON_INTEGER:
-        reply_integer(reply, json_integer_value(value));
+    case DOCUMENT_INTEGER:
+        reply_integer(reply, document_integer(value));
         break;
-    case JSON_REAL:
-        reply_double(reply, json_real_value(value));
+    case DOCUMENT_REAL:
+        reply_double(reply, document_real(value));
         break;
-    case JSON_TRUE:
-    case JSON_FALSE:
-        reply_status(reply, json_is_true(value) ? SLICE("true") : SLICE("false"));
+    case DOCUMENT_BOOLEAN:
+        reply_status(reply, document_is_true(value) ? SLICE("true") : SLICE("false"));
         break;
-    case JSON_NULL:
+    default:
         reply_null(reply);
         break;
     }
@@ -253,9 +252,9 @@ static void resp_command(struct call *call) {
 }
 
 static void reply_names(struct json_job *job, const struct document_node *node, void *context) {
-    reply_array(job->call->reply, json_object_size(node->value));
-    JSON_MEMBERS_FOREACH (member, node->value)
-        reply_bytes(job->call->reply, json_member_name(member));
+    reply_array(job->call->reply, document_child_count(node->value));
+    DOCUMENT_FOREACH(each, node->value)
+    reply_bytes(job->call->reply, each.item.name);
 }
 
 static void objkeys_command(struct call *call) {
@@ -265,8 +264,8 @@ static void objkeys_command(struct call *call) {
 }
 
 static void reply_length(struct json_job *job, const struct document_node *node, void *context) {
-    size_t length = json_is_string(node->value) ? json_string_length(node->value)
-                                                : document_child_count(node->value);
+    size_t length = document_is(node->value, DOCUMENT_STRING) ? node->value.len
+                                                              : document_child_count(node->value);
     reply_integer(job->call->reply, (int64_t)length);
 }
 
@@ -287,8 +286,9 @@ static void strlen_command(struct call *call) {
 }
 
 static void reply_memory(struct json_job *job, const struct document_node *node, void *context) {
-    struct value part = {.type = TYPE_JSON, .document = node->value};
-    reply_integer(job->call->reply, (int64_t)value_allocated(&part));
+    const struct large *large = large_of(node->value);
+    size_t bytes = large ? large->bytes : sizeof(struct document) + node->value.len;
+    reply_integer(job->call->reply, (int64_t)bytes);
 }
 
 static void debug_memory_command(struct call *call) {
@@ -299,8 +299,8 @@ static void debug_memory_command(struct call *call) {
     struct slice path = json_path_argument(call, 3);
     struct json_job job;
     json_job_init(&job, call);
-    job.root = json_incref(key->value.document);
-    if (job.root)
+    job.edit.root = key->value.document;
+    if (job.edit.root)
         json_job_apply(&job, path, (struct json_action){NULL, reply_memory});
     else if (slice_starts_with(path, SLICE("$")))
         reply_array(call->reply, 0);

@@ -1,24 +1,25 @@
 // JSON commands that change numbers, strings and booleans.
 #include "commands/json/job.h"
+#include "types/document/compare.h"
 
 struct arithmetic {
     enum document_operator operation;
-    json_t *operand;
+    struct document_value operand;
 };
 
 static void calculate(struct json_job *job, const struct document_node *node, void *context) {
     const struct arithmetic *arithmetic = context;
-    json_t *result =
+    struct document_value result =
         document_calculate(&job->work, node->value, arithmetic->operation, arithmetic->operand);
     if (!document_put(&job->edit, node, result))
         return;
     if (!json_replies_in_resp3(job->call)) {
         json_job_write(job, result);
         json_job_reply_text(job);
-    } else if (json_is_integer(result)) {
-        reply_integer(job->call->reply, json_integer_value(result));
+    } else if (document_is(result, DOCUMENT_INTEGER)) {
+        reply_integer(job->call->reply, document_integer(result));
     } else {
-        reply_double(job->call->reply, json_real_value(result));
+        reply_double(job->call->reply, document_real(result));
     }
 }
 
@@ -47,7 +48,6 @@ static void arithmetic_command(struct call *call, enum document_operator operati
                    (struct json_action){"number", calculate, &arithmetic, .always_array = resp3});
     if (!job.work.fault && !job.legacy && !resp3)
         join_answers(&job);
-    json_decref(arithmetic.operand);
     json_job_end(&job);
 }
 
@@ -59,13 +59,14 @@ static void nummultby_command(struct call *call) {
     arithmetic_command(call, DOCUMENT_MULTIPLY);
 }
 
-static void append(struct json_job *job, const struct document_node *node, void *suffix) {
-    size_t len = json_string_length(node->value) + json_string_length(suffix);
+static void append(struct json_job *job, const struct document_node *node, void *context) {
+    struct slice suffix = document_string(*(struct document_value *)context);
+    size_t len = node->value.len + suffix.len;
     if (!document_spend(&job->work, len / DOCUMENT_BYTES_PER_STEP))
         return;
     char *joined = buffer_reserve(&job->text, len);
-    slice_copy_to(slice_copy_to(joined, json_string_slice(node->value)), json_string_slice(suffix));
-    document_put(&job->edit, node, json_stringn_nocheck(joined, len));
+    slice_copy_to(slice_copy_to(joined, document_string(node->value)), suffix);
+    document_put(&job->edit, node, pack_string((struct slice){joined, len}));
     reply_integer(job->call->reply, (int64_t)len);
 }
 
@@ -73,18 +74,17 @@ static void strappend_command(struct call *call) {
     struct json_job job;
     if (!json_check_at_most(call, 4) || !json_job_begin(&job, call))
         return;
-    json_t *suffix = json_job_parse(&job, call->argc - 1);
-    if (!json_is_string(suffix))
+    struct document_value suffix = json_job_parse(&job, call->argc - 1);
+    if (!document_is(suffix, DOCUMENT_STRING))
         document_fail(&job.work, DOCUMENT_MALFORMED, "the value must be a JSON string");
     json_job_apply(&job, call->argc == 4 ? call->argv[2] : SLICE("."),
-                   (struct json_action){"string", append, suffix});
-    json_decref(suffix);
+                   (struct json_action){"string", append, &suffix});
     json_job_end(&job);
 }
 
 static void toggle(struct json_job *job, const struct document_node *node, void *context) {
-    bool now = json_is_false(node->value);
-    document_put(&job->edit, node, json_boolean(now));
+    bool now = !document_is_true(node->value);
+    document_put(&job->edit, node, pack_constant(now ? PACKED_TRUE : PACKED_FALSE));
     if (job->legacy)
         reply_text(job->call->reply, now ? "true" : "false");
     else

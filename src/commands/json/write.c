@@ -4,14 +4,14 @@
 
 enum condition { ALWAYS, IF_VACANT, IF_FILLED };
 
-typedef bool place_writer(struct document_edit *edit, const struct document_node *place,
-                          json_t *value);
+typedef bool place_writer(struct json_job *job, const struct document_node *place,
+                          struct document_value value);
 
 // Fails the job if the path could add nothing and has nothing to replace. As in RedisJSON, a path
 // whose parent is missing is no error, and the command answers null.
 static void check_can_add(struct json_job *job, enum condition condition) {
     bool found = job->matches.count;
-    if (!*job->edit.root && !found)
+    if (!job->edit.root && !found)
         document_fail(&job->work, DOCUMENT_MISSING, "new objects must be created at the root");
     else if (job->target == PATH_TO_ELEMENT && !found)
         document_fail(&job->work, DOCUMENT_MISSING, "array index out of range");
@@ -24,20 +24,30 @@ static void check_can_add(struct json_job *job, enum condition condition) {
 // Writes the argument after the path to each place that the path selects, and counts them.
 static size_t write_places(struct json_job *job, size_t path_at, enum condition condition,
                            place_writer *write) {
-    json_t *value = json_job_parse(job, path_at + 1);
-    if (value && json_job_select(job, job->call->argv[path_at], true) && condition != IF_FILLED)
+    struct document_value value = json_job_parse(job, path_at + 1);
+    job->path_at = path_at;
+    if (!value.data || !json_job_select(job, job->call->argv[path_at], true))
+        return 0;
+    if (condition != IF_FILLED)
         check_can_add(job, condition);
+    // The matches borrow names from this version, which earlier paths of JSON.MSET may have made.
+    struct document *selected = job->target == PATH_TO_MANY ? block_retain(job->edit.root) : NULL;
     size_t written = 0;
     // Backwards, so that a nested match is written before its parent, whose value then replaces it.
     for (size_t i = job->matches.count; i-- > 0 && !job->work.fault;) {
         const struct document_node *place = job->matches.nodes[i];
-        if (condition == (place->value ? IF_VACANT : IF_FILLED))
+        if (condition == (place->value.data ? IF_VACANT : IF_FILLED))
             continue;
-        write(&job->edit, place, i ? document_copy(&job->work, value) : json_incref(value));
+        write(job, place, i ? document_copy(&job->work, value) : value);
         written++;
     }
-    json_decref(value);
+    block_release(selected);
     return written;
+}
+
+static bool put(struct json_job *job, const struct document_node *place,
+                struct document_value value) {
+    return document_put(&job->edit, place, value);
 }
 
 static void reply_written(struct json_job *job, size_t written) {
@@ -79,32 +89,29 @@ static void set_command(struct call *call) {
     struct json_job job;
     if (!parse_options(call, &condition) || !json_job_begin(&job, call))
         return;
-    reply_written(&job, write_places(&job, 2, condition, document_put));
+    reply_written(&job, write_places(&job, 2, condition, put));
     json_job_end(&job);
 }
 
-static bool merge_place(struct document_edit *edit, const struct document_node *place,
-                        json_t *patch) {
-    bool merged = patch && document_merge(edit, place, patch);
-    json_decref(patch);
-    return merged;
+// Matches may nest, and what the merge of one removes, that of its parent may add again.
+static bool merge_place(struct json_job *job, const struct document_node *place,
+                        struct document_value patch) {
+    return document_merge(&job->edit, place, patch, job->matches.count > 1);
 }
 
 // As in RedisJSON, a member that the path adds is stored as given, with its nulls. A new document
 // is merged, since the PATCH route must follow RFC 7396.
-static bool merge_or_add(struct document_edit *edit, const struct document_node *place,
-                         json_t *patch) {
-    return (place->up && !place->value ? document_put : merge_place)(edit, place, patch);
+static bool merge_or_add(struct json_job *job, const struct document_node *place,
+                         struct document_value patch) {
+    return (place->up && !place->value.data ? put : merge_place)(job, place, patch);
 }
 
 // In format 1, merging null into a member removed it.
-static bool merge_place_format_1(struct document_edit *edit, const struct document_node *place,
-                                 json_t *patch) {
-    if (!json_is_null(patch) || !place->up || json_is_array(place->up->value))
-        return merge_place(edit, place, patch);
-    if (place->value)
-        document_mark_removed(edit, place);
-    return true;
+static bool merge_place_format_1(struct json_job *job, const struct document_node *place,
+                                 struct document_value patch) {
+    if (!document_is(patch, DOCUMENT_NULL) || !place->up || place->is_element)
+        return merge_place(job, place, patch);
+    return document_mark_removed(&job->edit, place);
 }
 
 static void merge_command(struct call *call) {
@@ -116,25 +123,27 @@ static void merge_command(struct call *call) {
     json_job_end(&job);
 }
 
-// Gives each key of JSON.MSET one root to work on, at the first triple that names it. Returns the
-// root of each triple, or NULL after replying an error.
-static json_t ***open_roots(struct call *call, json_t **roots, size_t count) {
-    json_t ***chosen = ARENA_ARRAY(call->scratch, json_t **, count);
+// Gives each key of JSON.MSET one edit, at the first triple that names it. Returns the edit of each
+// triple, or NULL after replying an error.
+static struct document_edit **open_edits(struct json_job *job, struct document_edit *edits,
+                                         size_t count) {
+    struct call *call = job->call;
+    struct document_edit **chosen = ARENA_ARRAY(call->scratch, struct document_edit *, count);
     json_t *first_triples = json_object();
-    for (size_t i = 0; i < count && chosen; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct slice name = call->argv[1 + 3 * i];
-        const json_t *first = document_member(first_triples, name);
         struct key *key = call_write(call, name, TYPE_JSON);
         if (!key) {
             chosen = NULL;
             break;
         }
-        chosen[i] = &roots[first ? (size_t)json_integer_value(first) : i];
-        if (!first) {
-            roots[i] = json_incref(key->value.document);
-            json_object_setn_new_nocheck(first_triples, name.len ? name.data : "", name.len,
+        const char *bytes = name.len ? name.data : "";
+        const json_t *first = json_object_getn(first_triples, bytes, name.len);
+        edits[i] = (struct document_edit){.work = &job->work, .root = key->value.document};
+        chosen[i] = &edits[first ? (size_t)json_integer_value(first) : i];
+        if (!first)
+            json_object_setn_new_nocheck(first_triples, bytes, name.len,
                                          json_integer((json_int_t)i));
-        }
         key_close(key);
     }
     json_decref(first_triples);
@@ -146,50 +155,34 @@ static void mset_command(struct call *call) {
         argument_fail_arity(call);
         return;
     }
-    size_t count = call->argc / 3;
-    json_t **roots = memset(ARENA_ARRAY(call->scratch, json_t *, count), 0, count * sizeof *roots);
-    json_t ***chosen = open_roots(call, roots, count);
     struct json_job job;
     json_job_init(&job, call);
-    for (size_t i = 0; chosen && i < count && !job.work.fault; i++) {
-        job.edit.root = chosen[i];
-        if (!write_places(&job, 2 + 3 * i, ALWAYS, document_put))
+    size_t count = call->argc / 3;
+    struct document_edit *edits = ARENA_ARRAY(call->scratch, struct document_edit, count);
+    struct document_edit **chosen = open_edits(&job, edits, count);
+    if (!chosen)
+        return;
+    for (size_t i = 0; i < count && !job.work.fault; i++) {
+        job.edit = *chosen[i];
+        if (!write_places(&job, 2 + 3 * i, ALWAYS, put))
             json_job_fail_no_path(&job);
+        *chosen[i] = job.edit;
     }
-    bool changed = json_job_end(&job);
-    if (changed)
-        reply_ok(call->reply);
     for (size_t i = 0; i < count; i++) {
-        if (changed && roots[i]) {
-            struct key *key = call_write(call, call->argv[1 + 3 * i], TYPE_JSON);
-            json_store(key, roots[i]);
-            if (job.work.used_regex)
-                call_effect_value(call, key);
-            key_close(key);
-        } else {
-            json_decref(roots[i]);
-        }
+        struct key *key = call_write(call, call->argv[1 + 3 * i], TYPE_JSON);
+        json_store(key, &edits[i]);
+        key_close(key);
     }
+    reply_ok(call->reply);
+    json_job_end(&job);
 }
 
-static bool is_inside_removed(const struct document_node *node) {
-    return node->up && (document_is_removed(node->up) || is_inside_removed(node->up));
-}
-
-// A match inside another match that is removed is not counted.
+// A match comes before those inside it, which are then gone, and are not counted.
 static int64_t remove_matches(struct json_job *job) {
-    struct document_node **nodes = job->matches.nodes;
-    size_t removed = 0;
-    for (size_t i = 0; i < job->matches.count; i++) {
-        if (!document_is_removed(nodes[i])) {
-            document_mark_removed(&job->edit, nodes[i]);
-            nodes[removed++] = nodes[i];
-        }
-    }
-    int64_t outermost = 0;
-    for (size_t i = 0; i < removed && document_spend(&job->work, nodes[i]->depth); i++)
-        outermost += !is_inside_removed(nodes[i]);
-    return outermost;
+    int64_t removed = 0;
+    for (size_t i = 0; i < job->matches.count && !job->work.fault; i++)
+        removed += document_mark_removed(&job->edit, job->matches.nodes[i]);
+    return removed;
 }
 
 static void del_command(struct call *call) {
@@ -204,11 +197,12 @@ static void del_command(struct call *call) {
     json_job_end(&job);
 }
 
-// The value that JSON.CLEAR leaves. NULL if it is empty or zero already, or cannot be cleared.
-static json_t *cleared(const json_t *value) {
+// What JSON.CLEAR leaves. No value if it is empty or zero already, or cannot be cleared.
+static struct document_value cleared(struct document_value value, char *space) {
     if (document_child_count(value))
-        return json_is_object(value) ? json_object() : json_array();
-    return json_number_value(value) != 0 ? json_integer(0) : NULL;
+        return pack_constant(document_is(value, DOCUMENT_OBJECT) ? PACKED_OBJECT : PACKED_ARRAY);
+    return document_is_number(value) && document_real(value) != 0 ? pack_integer(0, space)
+                                                                  : NO_VALUE;
 }
 
 static void clear_command(struct call *call) {
@@ -216,12 +210,13 @@ static void clear_command(struct call *call) {
     if (!json_check_at_most(call, 3) || !json_job_begin(&job, call))
         return;
     json_job_select(&job, json_path_argument(call, 2), false);
-    if (!job.root)
+    if (!job.edit.root)
         json_job_fail_no_key(&job);
     int64_t count = 0;
     for (size_t i = 0; i < job.matches.count && !job.work.fault; i++) {
-        json_t *empty = cleared(job.matches.nodes[i]->value);
-        count += empty && document_put(&job.edit, job.matches.nodes[i], empty);
+        char space[SCALAR_MAX_SIZE];
+        struct document_value empty = cleared(job.matches.nodes[i]->value, space);
+        count += document_put(&job.edit, job.matches.nodes[i], empty);
     }
     reply_integer(call->reply, count);
     json_job_end(&job);

@@ -1,81 +1,64 @@
 #include "types/document/edit.h"
 
+#include <assert.h>
+
 #include "base/utf8.h"
+#include "types/document/builder.h"
+#include "types/document/run_tree.h"
 
-// Moving this many elements of an array along counts as a step.
-#define SHIFTS_PER_STEP 32
-// Up to this many elements go in or out one by one; more, by rebuilding the array's tail.
-#define FEW_ELEMENTS 16
+// Copies
 
-// jansson never counts references to, or frees, a value whose count is -1.
-static const json_t tombstone = {.type = JSON_NULL, .refcount = (size_t)-1};
-#define TOMBSTONE ((json_t *)&tombstone)
-
-// How to revert one change. It holds a reference to `container` and to `before`.
-struct change {
-    json_t **root;
-    json_t *container; // NULL for the root
-    struct slice name;
-    size_t index;
-    bool spliced;   // `before` is an array of the elements that were removed
-    size_t added;   // by a splice
-    json_t *before; // NULL if the place was vacant
-};
-
-json_t *document_member(const json_t *object, struct slice name) {
-    json_t *value = json_object_getn(object, name.len ? name.data : "", name.len);
-    return value == TOMBSTONE ? NULL : value;
-}
-
-json_t *document_copy(struct document_work *work, json_t *value) {
-    size_t bytes = json_string_length(value);
+static struct document_value copy(struct document_work *work, struct document_value value,
+                                  struct document_builder *builder) {
+    size_t bytes = document_is(value, DOCUMENT_STRING) ? value.len : 0;
     if (!document_spend(work, DOCUMENT_STEPS_TO_KEEP + bytes / DOCUMENT_BYTES_PER_STEP))
-        return NULL;
-    if (!memory_reserve(MEMORY_KEPT, bytes)) {
-        document_fail_too_costly(work);
-        return NULL;
-    }
-    if (!json_is_object(value) && !json_is_array(value))
-        return json_copy(value);
-    json_t *copy = json_is_object(value) ? json_object() : json_array();
-    for (size_t i = 0; i < json_array_size(value) && !work->fault; i++)
-        json_array_append_new(copy, document_copy(work, json_array_get(value, i)));
-    JSON_MEMBERS_FOREACH (member, value) {
-        struct slice name = json_member_name(member);
-        json_t *child = json_object_iter_value(member);
-        if (!document_spend(work, 1 + name.len / DOCUMENT_BYTES_PER_STEP))
+        return pack_constant(PACKED_NULL);
+    if (!document_is_container(value))
+        return value;
+    struct document_builder space;
+    builder_start(builder, document_is(value, DOCUMENT_OBJECT));
+    DOCUMENT_FOREACH(each, value) {
+        struct document_item item = each.item;
+        if (item.name.data)
+            work->steps += 1 + item.name.len / DOCUMENT_BYTES_PER_STEP;
+        if (document_is(item.value, DOCUMENT_REMOVED))
+            continue;
+        if (work->fault || !document_reserve(work, item_size(&item)))
             break;
-        if (child != TOMBSTONE)
-            json_object_setn_new_nocheck(copy, name.data, name.len, document_copy(work, child));
+        builder_take(builder, item.name, copy(work, item.value, &space));
     }
-    if (!work->fault)
-        return copy;
-    json_decref(copy);
-    return NULL;
+    return builder_finish(builder);
 }
+
+struct document_value document_copy(struct document_work *work, struct document_value value) {
+    struct document_builder space;
+    struct document_value made = copy(work, value, &space);
+    // A change copies a small value anyway, so unless marks were left out the original will do.
+    if (large_of(value) || made.len != value.len)
+        value = document_keep(work, made);
+    return work->fault ? NO_VALUE : value;
+}
+
+// Checks
 
 // Whether the value may go inside `depth` containers.
-static bool check_depth(struct document_work *work, const json_t *value, unsigned depth) {
+static bool check_depth(struct document_work *work, struct document_value value, unsigned depth) {
     if (!document_spend(work, 1))
         return false;
-    if (!json_is_object(value) && !json_is_array(value))
+    if (!document_is_container(value))
         return true;
     if (depth >= DOCUMENT_MAX_DEPTH)
         return document_fail(work, DOCUMENT_TOO_LARGE,
                              "the document would be nested more than %d deep", DOCUMENT_MAX_DEPTH);
-    for (size_t i = 0; i < json_array_size(value); i++) {
-        if (!check_depth(work, json_array_get(value, i), depth + 1))
-            return false;
-    }
-    JSON_MEMBERS_FOREACH (member, value) {
-        if (!check_depth(work, json_object_iter_value(member), depth + 1))
+    DOCUMENT_FOREACH(each, value) {
+        if (!check_depth(work, each.item.value, depth + 1))
             return false;
     }
     return true;
 }
 
 static bool check_name(struct document_work *work, const struct document_node *place) {
-    if (place->value || !place->up || !json_is_object(place->up->value))
+    if (place->value.data || !place->up || place->is_element)
         return true;
     if (!utf8_valid(place->name) || slice_has(place->name, 0))
         return document_fail(work, DOCUMENT_MALFORMED, "a member's name must be UTF-8 without NUL");
@@ -83,251 +66,252 @@ static bool check_name(struct document_work *work, const struct document_node *p
                           DOCUMENT_STEPS_TO_KEEP / 2 + place->name.len / DOCUMENT_BYTES_PER_STEP);
 }
 
-static json_t *held_at(const struct change *at) {
-    if (!at->container)
-        return *at->root;
-    if (json_is_array(at->container))
-        return json_array_get(at->container, at->index);
-    return json_object_getn(at->container, at->name.data, at->name.len);
+static bool check_value(struct document_work *work, const struct document_node *place,
+                        struct document_value value) {
+    return value.data && check_name(work, place) && check_depth(work, value, place->depth) &&
+           document_spend(work, place->depth) && document_reserve(work, value.len);
 }
 
-// Takes the reference. NULL leaves the root or a member vacant.
-static void store_at(const struct change *at, json_t *value) {
-    if (!at->container) {
-        json_decref(*at->root);
-        *at->root = value;
-    } else if (json_is_array(at->container)) {
-        json_array_set_new(at->container, at->index, value);
-    } else if (value) {
-        json_object_setn_new_nocheck(at->container, at->name.data, at->name.len, value);
-    } else {
-        json_object_deln(at->container, at->name.data, at->name.len);
+// Changes
+
+// Gives a place `value`, or removes it if that is no value. In an array, `elements` go.
+struct change {
+    struct document_value value;
+    size_t elements;
+    unsigned depth;
+    const struct document_node *path[DOCUMENT_MAX_DEPTH + 1];
+    // A small container is written to one while its changed child is read from the other.
+    char spaces[2][RUN_MAX_SIZE];
+};
+
+// The position of a step in its container, or where it would be added; and what is there.
+static size_t locate(struct document_value container, const struct document_node *step,
+                     struct document_value *child) {
+    if (step->is_element) {
+        *child = document_element(container, step->index);
+        return step->index;
     }
+    const struct large *large = large_of(container);
+    if (large) {
+        size_t position = large_find(large, step->name, child);
+        return position == NO_POSITION ? large->end : position;
+    }
+    struct run run = run_open(container);
+    size_t index = run_find(&run, step->name);
+    *child = index < run.count ? run_item(&run, index).value : NO_VALUE;
+    return index;
 }
 
-static struct change change_at(json_t **root, const struct document_node *place) {
-    struct change change = {.root = root, .container = place->up ? place->up->value : NULL};
-    if (json_is_array(change.container))
-        change.index = place->index;
-    else
-        change.name = place->name;
-    return change;
+static struct document_value splice_container(struct document_value container, struct splice splice,
+                                              char *space) {
+    struct large *large = large_of(container);
+    if (!large) {
+        struct run run = run_open(container);
+        bool fits;
+        size_t size = run_spliced_size(&run, splice, &fits);
+        if (fits && !(splice.added && large_of(splice.added->value))) {
+            run_splice(&run, splice, space);
+            return (struct document_value){space, size};
+        }
+        large = large_new(run.named);
+        if (run.count)
+            large_append_run(large, container, false);
+    }
+    large_splice(large, splice);
+    return large_value(large);
 }
 
-static void remember(struct document_edit *edit, const struct change *change) {
-    json_incref(change->container);
-    buffer_append(&edit->changes, (struct slice){(const char *)change, sizeof *change});
+// Returns the changed container, or no value if the place has gone. A large container must not be
+// shared, and changes in place. A small one may become large, and is then the caller's to release.
+static struct document_value apply(struct change *change, struct document_value container,
+                                   unsigned level) {
+    const struct document_node *step = change->path[level];
+    if (!document_is(container, step->is_element ? DOCUMENT_ARRAY : DOCUMENT_OBJECT))
+        return NO_VALUE;
+    struct document_value child;
+    struct document_item item = {.value = change->value};
+    struct splice splice = {locate(container, step, &child), 1, &item};
+    char *space = change->spaces[level % 2];
+    if (!step->is_element)
+        item.name = step->name.len ? step->name : SLICE("");
+
+    if (level + 1 == change->depth) {
+        bool adds = item.value.data && (step->is_element ? !change->elements : !step->value.data);
+        if (!child.data && !adds)
+            return NO_VALUE;
+        splice.removed = step->is_element ? change->elements : child.data != NULL;
+        splice.added = item.value.data ? &item : NULL;
+        return splice_container(container, splice, space);
+    }
+    if (large_of(child)) {
+        struct large *parent = large_of(container), *owned = large_own_child(parent, splice.at);
+        size_t bytes = owned->bytes;
+        bool found = apply(change, large_value(owned), level + 1).data;
+        parent->bytes += owned->bytes - bytes;
+        return found ? container : NO_VALUE;
+    }
+    item.value = apply(change, child, level + 1);
+    if (!item.value.data)
+        return NO_VALUE;
+    container = splice_container(container, splice, space);
+    block_release(packed_link(item.value));
+    return container;
 }
 
-static void replace(struct document_edit *edit, const struct document_node *place, json_t *value) {
-    struct change change = change_at(edit->root, place);
-    // The name may be part of a patch that is freed first.
-    if (change.name.len)
-        change.name = arena_copy(edit->work->arena, change.name);
-    change.before = json_incref(held_at(&change));
-    remember(edit, &change);
-    store_at(&change, value);
+static void set_root(struct document_edit *edit, struct document *root) {
+    if (edit->changed)
+        block_release(edit->root);
+    edit->root = root;
+    edit->changed = true;
 }
 
-static json_t *array_part(const json_t *array, size_t from, size_t to) {
-    json_t *part = json_array();
-    for (size_t i = from; i < to; i++)
-        json_array_append(part, json_array_get(array, i));
-    return part;
-}
-
-static void array_truncate(json_t *array, size_t size) {
-    for (size_t i = json_array_size(array); i > size; i--)
-        json_array_remove(array, i - 1);
-}
-
-static void array_splice(json_t *array, size_t at, size_t count, json_t *values) {
-    if (count + json_array_size(values) <= FEW_ELEMENTS) {
-        for (size_t i = 0; i < count; i++)
-            json_array_remove(array, at);
-        for (size_t i = 0; i < json_array_size(values); i++)
-            json_array_insert(array, at + i, json_array_get(values, i));
+static void change_place(struct document_edit *edit, const struct document_node *place,
+                         struct document_value value, size_t elements) {
+    if (!place->up) {
+        set_root(edit, value.data ? document_hold(value) : NULL);
         return;
     }
-    json_t *tail = array_part(array, at + count, json_array_size(array));
-    array_truncate(array, at);
-    json_array_extend(array, values);
-    json_array_extend(array, tail);
-    json_decref(tail);
-}
+    if (!edit->root)
+        return;
+    struct change change;
+    change.value = value;
+    change.elements = elements;
+    change.depth = place->depth;
+    for (; place->up; place = place->up)
+        change.path[place->depth - 1] = place;
 
-bool document_splice(struct document_edit *edit, const struct document_node *array, size_t at,
-                     size_t count, json_t *values) {
-    size_t added = json_array_size(values), tail = json_array_size(array->value) - at - count;
-    size_t moves = count + added <= FEW_ELEMENTS ? tail * (count + added) / SHIFTS_PER_STEP : tail;
-    bool allowed = values && document_spend(edit->work, count + moves) &&
-                   check_depth(edit->work, values, array->depth);
-    if (allowed && count + added) {
-        remember(edit, &(struct change){.container = array->value,
-                                        .index = at,
-                                        .spliced = true,
-                                        .added = added,
-                                        .before = array_part(array->value, at, at + count)});
-        array_splice(array->value, at, count, values);
+    if (!edit->changed) {
+        edit->changed = true;
+        edit->overwrote = edit->may_overwrite && edit->is_last;
+        if (!edit->overwrote)
+            block_retain(edit->root);
     }
-    json_decref(values);
-    return allowed;
-}
-
-static bool is_element(const struct document_node *place) {
-    return place->up && json_is_array(place->up->value);
-}
-
-static bool insert_element(struct document_edit *edit, const struct document_node *place,
-                           json_t *value) {
-    if (!value)
-        return false;
-    json_t *values = json_array();
-    json_array_append_new(values, value);
-    return document_splice(edit, place->up, place->index, 0, values);
-}
-
-bool document_put(struct document_edit *edit, const struct document_node *place, json_t *value) {
-    if (is_element(place) && !place->value)
-        return insert_element(edit, place, value);
-    if (!value || !check_name(edit->work, place) || !check_depth(edit->work, value, place->depth)) {
-        json_decref(value);
-        return false;
+    if (edit->root->kind == BLOCK_LARGE) {
+        apply(&change, large_value(large_own(&edit->root)), 0);
+        return;
     }
-    replace(edit, place, value);
+    value = apply(&change, block_bytes(edit->root), 0);
+    if (value.data)
+        set_root(edit, packed_link(value) ?: document_hold(value));
+}
+
+struct document_value document_current(const struct document_edit *edit,
+                                       const struct document_node *place) {
+    if (!edit->changed)
+        return place->value;
+    if (!place->up)
+        return document_root(edit->root);
+    struct document_value container = document_current(edit, place->up);
+    return place->is_element ? document_element(container, place->index)
+                             : document_member(container, place->name);
+}
+
+bool document_put(struct document_edit *edit, const struct document_node *place,
+                  struct document_value value) {
+    if (place->is_element && !place->value.data)
+        return document_insert(edit, place, value);
+    if (!check_value(edit->work, place, value))
+        return false;
+    change_place(edit, place, value, 1);
     return true;
 }
 
-bool document_insert(struct document_edit *edit, const struct document_node *place, json_t *value) {
-    return is_element(place) ? insert_element(edit, place, value)
-                             : document_put(edit, place, value);
-}
-
-void document_mark_removed(struct document_edit *edit, const struct document_node *place) {
-    replace(edit, place, place->up ? TOMBSTONE : NULL);
-}
-
-bool document_is_removed(const struct document_node *place) {
-    struct change at = change_at(NULL, place);
-    return at.container && held_at(&at) == TOMBSTONE;
+bool document_insert(struct document_edit *edit, const struct document_node *place,
+                     struct document_value value) {
+    if (place->is_element &&
+        document_child_count(document_current(edit, place->up)) >= LARGE_MAX_ITEMS)
+        return document_fail(edit->work, DOCUMENT_TOO_LARGE, "the array is full");
+    if (!check_value(edit->work, place, value))
+        return false;
+    change_place(edit, place, value, 0);
+    return true;
 }
 
 bool document_remove(struct document_edit *edit, const struct document_node *place) {
-    if (is_element(place))
-        return document_splice(edit, place->up, place->index, 1, json_array());
-    document_mark_removed(edit, place);
+    if (!document_spend(edit->work, place->depth))
+        return false;
+    change_place(edit, place, NO_VALUE, 1);
     return true;
 }
 
-static void compact(json_t *array) {
-    size_t kept = 0;
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        json_t *element = json_array_get(array, i);
-        if (element != TOMBSTONE)
-            json_array_set(array, kept++, element);
-    }
-    array_truncate(array, kept);
+bool document_remove_elements(struct document_edit *edit, const struct document_node *array,
+                              size_t at, size_t count) {
+    if (count == 0)
+        return true;
+    if (!document_spend(edit->work, count + array->depth))
+        return false;
+    struct document_node first = document_element_node(array, at, NO_VALUE);
+    change_place(edit, &first, NO_VALUE, count);
+    return true;
 }
 
-static void revert(void *payload) {
-    const struct change *change = payload;
-    if (change->spliced)
-        array_splice(change->container, change->index, change->added, change->before);
-    else
-        store_at(change, json_incref(change->before));
+// Marks
+
+bool document_mark_removed(struct document_edit *edit, const struct document_node *place) {
+    struct document_value now = document_current(edit, place);
+    if (!now.data || document_is(now, DOCUMENT_REMOVED) ||
+        !document_spend(edit->work, place->depth))
+        return false;
+    edit->has_marks = true;
+    change_place(edit, place, place->up ? pack_constant(PACKED_REMOVED) : NO_VALUE, 1);
+    return true;
 }
 
-static void release(void *payload) {
-    const struct change *change = payload;
-    json_decref(change->before);
-    json_decref(change->container);
-}
-
-static void revert_and_release(void *payload) {
-    revert(payload);
-    release(payload);
-}
-
-// The log takes references of its own. A new root is not its business: the key is given that.
-static void record(struct undo_log *undo, struct change change) {
-    if (!change.container)
-        return;
-    change.name = undo_copy(undo, change.name);
-    json_incref(change.container);
-    json_incref(change.before);
-    *(struct change *)undo_push(undo, revert_and_release, release, sizeof change) = change;
-}
-
-struct removed_member {
-    json_t *object;
-    struct slice name, next; // the member after it; `data` is NULL if there was none
+struct mark_search {
+    struct arena *arena;
+    struct buffer *marks; // pointers to their nodes
+    const struct document_node *container;
 };
 
-static void release_member(void *payload) {
-    json_decref(((struct removed_member *)payload)->object);
+static void find_marks(struct mark_search *search, struct document_value container);
+
+static void find_marks_in_run(void *context, const struct run *run, size_t start) {
+    const struct mark_search *search = context;
+    for (size_t i = 0; i < run->count; i++) {
+        struct document_item item = run_item(run, i);
+        bool is_mark = document_is(item.value, DOCUMENT_REMOVED);
+        if (!is_mark && !document_is_container(item.value))
+            continue;
+        struct document_node *node = ARENA_ARRAY(search->arena, struct document_node, 1);
+        *node = run->named ? document_member_node(search->container,
+                                                  arena_copy(search->arena, item.name), NO_VALUE)
+                           : document_element_node(search->container, start + i, NO_VALUE);
+        if (is_mark)
+            buffer_append(search->marks, (struct slice){(const char *)&node, sizeof node});
+        else
+            find_marks(&(struct mark_search){search->arena, search->marks, node}, item.value);
+    }
 }
 
-// jansson adds members only at the end, so those that came after this one are added again too.
-static void restore_tombstone(void *payload) {
-    const struct removed_member *removed = payload;
-    json_t *object = removed->object;
-    void *member = removed->next.data ? json_object_iter_at(object, removed->next.data) : NULL;
-    json_object_setn_new_nocheck(object, removed->name.data, removed->name.len, TOMBSTONE);
-    struct buffer name = {0};
-    while (member && !slice_equal(json_member_name(member), removed->name)) {
-        json_t *value = json_incref(json_object_iter_value(member));
-        name.len = 0;
-        buffer_append(&name, json_member_name(member));
-        member = json_object_iter_next(object, member);
-        json_object_deln(object, name.data, name.len);
-        json_object_setn_new_nocheck(object, name.data, name.len, value);
+// Marks have moved with their containers, but can only be in blocks that this edit has made.
+static void find_marks(struct mark_search *search, struct document_value container) {
+    const struct large *large = large_of(container);
+    if (!large) {
+        struct run run = run_open(container);
+        find_marks_in_run(search, &run, 0);
+    } else if (!block_is_shared(&large->header)) {
+        run_tree_visit_unshared(large->runs, 0, find_marks_in_run, search);
     }
-    buffer_free(&name);
-    release_member(payload);
 }
 
-static void remove_member(struct undo_log *undo, const struct change *change) {
-    if (undo) {
-        json_t *object = change->container;
-        struct slice name = undo_copy(undo, change->name);
-        void *next = json_object_iter_next(object, json_object_iter_at(object, name.data));
-        UNDO_PUSH(undo, restore_tombstone, release_member, struct removed_member,
-                  json_incref(object), name,
-                  next ? undo_copy(undo, json_member_name(next)) : (struct slice){0});
-    }
-    store_at(change, NULL);
-}
-
-static void remove_tombstone(struct undo_log *undo, const struct change *change) {
-    if (change->spliced || held_at(change) != TOMBSTONE)
-        return;
-    json_t *array = change->container;
-    if (!json_is_array(array)) {
-        remove_member(undo, change);
-        return;
-    }
-    json_t *before = undo ? array_part(array, 0, json_array_size(array)) : NULL;
-    compact(array);
-    if (undo)
-        record(undo, (struct change){.container = array,
-                                     .spliced = true,
-                                     .added = json_array_size(array),
-                                     .before = before});
-    json_decref(before);
+static void remove_marks(struct document_edit *edit) {
+    struct buffer marks = {0};
+    struct document_node root = {0};
+    find_marks(&(struct mark_search){edit->work->arena, &marks, &root}, document_root(edit->root));
+    struct document_node **nodes = (struct document_node **)marks.data;
+    // Backwards, so that no removal moves a place that is still to come.
+    for (size_t i = marks.len / sizeof *nodes; i-- > 0;)
+        change_place(edit, nodes[i], NO_VALUE, 1);
+    buffer_free(&marks);
 }
 
 bool document_edit_end(struct document_edit *edit) {
-    struct change *changes = (struct change *)edit->changes.data;
-    size_t count = edit->changes.len / sizeof *changes;
-    for (size_t i = 0; edit->undo && !edit->work->fault && i < count; i++)
-        record(edit->undo, changes[i]);
-    for (size_t i = count; i-- > 0;) {
-        if (edit->work->fault)
-            revert(&changes[i]);
-        else
-            remove_tombstone(edit->undo, &changes[i]);
-        release(&changes[i]);
+    if (edit->changed && edit->work->fault) {
+        assert(!edit->overwrote);
+        set_root(edit, NULL);
+        return false;
     }
-    buffer_free(&edit->changes);
-    return count && !edit->work->fault;
+    if (edit->has_marks && document_is_container(document_root(edit->root)))
+        remove_marks(edit);
+    return edit->changed;
 }

@@ -1,43 +1,50 @@
-// Changes to documents, made in place and reverted if the command fails.
+// Changes to a document. They are made to a new version, which the caller keeps or drops, so values
+// and names that were found in the original stay valid. Those found after a change last only until
+// the next one.
 //
-// jansson cannot put a member back where it was, so a removed member holds a tombstone until the
-// edit ends. Until then, read a document that has had removals only through the functions here.
-// Whatever is replaced or removed lives until the end too, so nodes found earlier stay valid.
+// A change finds its place again by names and indexes, and does nothing if that place has gone.
 #pragma once
 
-#include "base/buffer.h"
-#include "base/undo.h"
-#include "types/document/tree.h"
+#include "types/document/work.h"
 
 // Start with `{.work = ..., .root = ...}`.
 struct document_edit {
     struct document_work *work;
-    json_t **root; // holds NULL if there is no document; may be pointed at another between changes
-    struct buffer changes;
-    struct undo_log *undo; // if not NULL, changes that are kept can still be reverted from there
+    struct document *root; // NULL if there is no document
+    bool changed;          // and `root` is then a reference of the edit's own
+    bool has_marks;
+
+    // The usual command makes one change, after all its checks, and needs no new version. If both
+    // of these are set at the first change, the edit takes over the original's reference instead.
+    bool may_overwrite; // nobody will want the original back
+    bool is_last;       // nothing that follows the next change can fail, or reads the original
+    bool overwrote;
 };
 
-// Keeps the changes, or reverts them all if the work has a fault. Returns whether any were kept.
+// Returns whether there is a changed `root` to keep. After a fault it drops that.
 bool document_edit_end(struct document_edit *edit);
 
-// NULL if the object has no such member, or is no object.
-json_t *document_member(const json_t *object, struct slice name);
-// NULL after a fault.
-json_t *document_copy(struct document_work *work, json_t *value);
+// What the place holds now.
+struct document_value document_current(const struct document_edit *edit,
+                                       const struct document_node *place);
+// An equal value for another place, which lasts as long as the work and the original do. No value
+// after a fault.
+struct document_value document_copy(struct document_work *work, struct document_value value);
 
-// Each change returns false after a fault. One that is given a value takes its reference, and
-// accepts the NULL of an earlier fault.
+// Each change returns false after a fault, and accepts the missing value of an earlier one. It
+// shares a large container that it is given, so give each to one place only.
 
 // Replaces what the place holds, or fills it if it is vacant.
-bool document_put(struct document_edit *edit, const struct document_node *place, json_t *value);
+bool document_put(struct document_edit *edit, const struct document_node *place,
+                  struct document_value value);
 // The same, except that in an array it moves the later elements up.
-bool document_insert(struct document_edit *edit, const struct document_node *place, json_t *value);
+bool document_insert(struct document_edit *edit, const struct document_node *place,
+                     struct document_value value);
 bool document_remove(struct document_edit *edit, const struct document_node *place);
-// Replaces `count` elements from `at` with the elements of `values`, an array.
-bool document_splice(struct document_edit *edit, const struct document_node *array, size_t at,
-                     size_t count, json_t *values);
+bool document_remove_elements(struct document_edit *edit, const struct document_node *array,
+                              size_t at, size_t count);
 
-// As document_remove, but an array element leaves a tombstone too, so that other indexes stay valid
-// and the array is compacted once, when the edit ends. No array may be spliced in the same edit.
-void document_mark_removed(struct document_edit *edit, const struct document_node *place);
-bool document_is_removed(const struct document_node *place);
+// Removes a value, but keeps its place until the edit ends: other indexes stay valid, and a member
+// that is added again is where it was. Until then, read whole containers only by document_copy.
+// Returns false if the place is vacant already.
+bool document_mark_removed(struct document_edit *edit, const struct document_node *place);

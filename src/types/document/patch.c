@@ -1,44 +1,50 @@
 #include "types/document/patch.h"
 
+#include "types/document/compare.h"
 #include "types/document/pointer.h"
+#include "types/document/text.h"
 
 struct operation {
     const struct operation_kind *kind;
     struct slice path, from;
-    json_t *value;
+    const json_t *value;
+    bool precedes_addition; // so a member that it removes may be added again, and keeps its place
 };
 
 struct operation_kind {
     const char *name;
     bool (*apply)(struct document_edit *edit, const struct operation *operation);
-    bool has_value, has_from;
+    bool has_value, has_from, adds;
 };
 
 static struct document_node *find(struct document_edit *edit, struct slice pointer) {
-    return document_pointer_find(edit->work, *edit->root, pointer);
+    return document_pointer_find(edit->work, document_root(edit->root), pointer);
 }
 
-// Takes the reference.
-static bool insert(struct document_edit *edit, struct slice pointer, json_t *value) {
-    struct document_node *place = document_pointer_place(edit->work, *edit->root, pointer);
-    if (place)
-        return document_insert(edit, place, value);
-    json_decref(value);
-    return false;
+static bool insert(struct document_edit *edit, struct slice pointer, struct document_value value) {
+    struct document_node *place =
+        document_pointer_place(edit->work, document_root(edit->root), pointer);
+    return place && document_insert(edit, place, value);
+}
+
+static bool remove_node(struct document_edit *edit, const struct operation *operation,
+                        const struct document_node *node) {
+    return operation->precedes_addition && !node->is_element ? document_mark_removed(edit, node)
+                                                             : document_remove(edit, node);
 }
 
 static bool apply_add(struct document_edit *edit, const struct operation *operation) {
-    return insert(edit, operation->path, json_incref(operation->value));
+    return insert(edit, operation->path, document_pack(edit->work, operation->value));
 }
 
 static bool apply_remove(struct document_edit *edit, const struct operation *operation) {
     struct document_node *node = find(edit, operation->path);
-    return node && document_remove(edit, node);
+    return node && remove_node(edit, operation, node);
 }
 
 static bool apply_replace(struct document_edit *edit, const struct operation *operation) {
     struct document_node *node = find(edit, operation->path);
-    return node && document_put(edit, node, json_incref(operation->value));
+    return node && document_put(edit, node, document_pack(edit->work, operation->value));
 }
 
 static bool apply_move(struct document_edit *edit, const struct operation *operation) {
@@ -48,31 +54,43 @@ static bool apply_move(struct document_edit *edit, const struct operation *opera
     struct document_node *node = find(edit, from);
     if (!node || slice_equal(from, to))
         return node;
-    return document_remove(edit, node) && insert(edit, to, json_incref(node->value));
-}
-
-static json_t *copy_of(struct document_edit *edit, struct slice pointer) {
-    struct document_node *node = find(edit, pointer);
-    return node ? document_copy(edit->work, node->value) : NULL;
+    if (!document_spend(edit->work, node->value.len / DOCUMENT_BYTES_PER_STEP))
+        return false;
+    struct document *moved = document_hold(node->value);
+    edit->is_last = false;
+    bool done = remove_node(edit, operation, node) && insert(edit, to, document_root(moved));
+    block_release(moved);
+    return done;
 }
 
 static bool apply_copy(struct document_edit *edit, const struct operation *operation) {
-    json_t *copy = copy_of(edit, operation->from);
-    return copy && insert(edit, operation->path, copy);
+    struct document_node *node = find(edit, operation->from);
+    struct document_value copy = node ? document_copy(edit->work, node->value) : NO_VALUE;
+    if (!copy.data)
+        return false;
+    struct document *held = document_hold(copy); // the change may free the original
+    bool done = insert(edit, operation->path, document_root(held));
+    block_release(held);
+    return done;
 }
 
 static bool apply_test(struct document_edit *edit, const struct operation *operation) {
-    // A copy leaves out the members that earlier operations removed.
-    json_t *copy = copy_of(edit, operation->path);
-    bool equal = copy && document_equal(edit->work, copy, operation->value);
-    json_decref(copy);
-    return equal || document_fail(edit->work, DOCUMENT_CONFLICT, "the test found another value");
+    struct document_work *work = edit->work;
+    struct document_node *node = find(edit, operation->path);
+    if (!node)
+        return false;
+    struct document_value found = edit->has_marks ? document_copy(work, node->value) : node->value;
+    return (found.data && document_equal(work, found, document_pack(work, operation->value))) ||
+           document_fail(work, DOCUMENT_CONFLICT, "the test found another value");
 }
 
 static const struct operation_kind kinds[] = {
-    {"add", apply_add, .has_value = true},         {"remove", apply_remove},
-    {"replace", apply_replace, .has_value = true}, {"move", apply_move, .has_from = true},
-    {"copy", apply_copy, .has_from = true},        {"test", apply_test, .has_value = true},
+    {"add", apply_add, .has_value = true, .adds = true},
+    {"remove", apply_remove},
+    {"replace", apply_replace, .has_value = true},
+    {"move", apply_move, .has_from = true, .adds = true},
+    {"copy", apply_copy, .has_from = true, .adds = true},
+    {"test", apply_test, .has_value = true},
 };
 
 static bool read_pointer(struct document_work *work, const json_t *source, const char *name,
@@ -107,7 +125,7 @@ static bool read_operation(struct document_work *work, const json_t *source,
 static bool fail_operation(struct document_edit *edit, size_t index) {
     struct document_work *work = edit->work;
     // A missing location in a document that exists is a conflict (409), not a missing key (404).
-    if (work->fault == DOCUMENT_MISSING && *edit->root)
+    if (work->fault == DOCUMENT_MISSING && edit->root)
         work->fault = DOCUMENT_CONFLICT;
     work->message = arena_printf(work->arena, "operation %zu: %s", index, work->message).data;
     return false;
@@ -132,7 +150,7 @@ static struct operation *read_operations(struct document_edit *edit, const json_
 }
 
 bool document_patch_check(struct document_work *work, const json_t *patch) {
-    return read_operations(&(struct document_edit){.work = work, .root = &(json_t *){NULL}}, patch);
+    return read_operations(&(struct document_edit){.work = work}, patch);
 }
 
 bool document_patch(struct document_edit *edit, const json_t *patch) {
@@ -141,36 +159,41 @@ bool document_patch(struct document_edit *edit, const json_t *patch) {
     if (!operations)
         return false;
     size_t count = json_array_size(patch);
-    bool existed = *edit->root;
+    for (size_t i = count; i-- > 1;)
+        operations[i - 1].precedes_addition =
+            operations[i].kind->adds || operations[i].precedes_addition;
+    bool existed = edit->root, is_last = edit->is_last;
     for (size_t i = 0; i < count; i++) {
+        edit->is_last = is_last && i + 1 == count;
         if (!operations[i].kind->apply(edit, &operations[i]))
             return fail_operation(edit, i);
     }
-    if (existed && !*edit->root)
+    if (existed && !edit->root)
         return document_fail(work, DOCUMENT_MALFORMED,
                              "a patch cannot remove the whole document; delete its key instead");
-    return find(edit, SLICE(""));
+    return edit->root || find(edit, SLICE(""));
 }
 
-bool document_merge(struct document_edit *edit, const struct document_node *place, json_t *patch) {
-    if (!json_is_object(patch))
-        return document_put(edit, place, json_incref(patch));
-    struct document_node target = *place;
-    if (!json_is_object(target.value)) {
-        target.value = json_object();
-        if (!document_put(edit, place, target.value))
-            return false;
-    }
-    JSON_MEMBERS_FOREACH (member, patch) {
-        struct slice name = json_member_name(member);
-        json_t *change = json_object_iter_value(member);
-        struct document_node child = {.value = document_member(target.value, name),
-                                      .up = &target,
-                                      .name = name,
-                                      .depth = target.depth + 1};
-        if (json_is_null(change) && child.value)
-            document_mark_removed(edit, &child);
-        else if (!json_is_null(change) && !document_merge(edit, &child, change))
+bool document_merge(struct document_edit *edit, const struct document_node *place,
+                    struct document_value patch, bool keeps_places) {
+    if (!document_is(patch, DOCUMENT_OBJECT))
+        return document_put(edit, place, patch);
+    bool is_last = edit->is_last;
+    edit->is_last = false;
+    if (!document_is(document_current(edit, place), DOCUMENT_OBJECT) &&
+        !document_put(edit, place, pack_constant(PACKED_OBJECT)))
+        return false;
+    size_t remaining = document_child_count(patch);
+    DOCUMENT_FOREACH(change, patch) {
+        struct slice name = change.item.name;
+        struct document_node child =
+            document_member_node(place, name, document_member(document_current(edit, place), name));
+        edit->is_last = is_last && --remaining == 0;
+        if (!document_is(change.item.value, DOCUMENT_NULL))
+            document_merge(edit, &child, change.item.value, keeps_places);
+        else if (child.value.data)
+            (keeps_places ? document_mark_removed : document_remove)(edit, &child);
+        if (edit->work->fault)
             return false;
     }
     return true;

@@ -1,7 +1,7 @@
 // JSONPath, RFC 9535.
 #pragma once
 
-#include "types/document/tree.h"
+#include "types/document/work.h"
 
 enum path_dialect {
     PATH_STANDARD,
@@ -23,10 +23,9 @@ struct document_path *document_path_parse(struct document_work *work, struct sli
 // What a path names: any number of places, or exactly one, by names and indexes alone.
 enum path_target { PATH_TO_MANY, PATH_TO_MEMBER, PATH_TO_ELEMENT, PATH_TO_ROOT };
 enum path_target document_path_target(const struct document_path *path);
-void document_path_free(struct document_path *path);
 
 // What the path selects, in order; nothing after a fault. With `vacant`, a path that ends in one
-// name also selects that place in each object that lacks it, and "$" selects a NULL root.
+// name also selects that place in each object that lacks it, and "$" selects a missing root.
 struct document_matches document_path_select(struct document_work *work,
-                                             const struct document_path *path, json_t *root,
-                                             bool vacant);
+                                             const struct document_path *path,
+                                             struct document_value root, bool vacant);

@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "base/utf8.h"
 #include "types/document/path_syntax.h"
+#include "types/document/text.h"
 
 #define LONGEST_PATH (64 * KIB)
 #define MAX_NESTING 32
@@ -73,21 +74,20 @@ static void expect_closing(struct parser *parser, const char *token, const char 
 
 // Literals
 
-// jansson reads the literal, and the path owns it.
-static json_t *read_literal(struct parser *parser, struct slice json, const char *why) {
-    json_t *value = json_read(json, (struct json_limits){.values = 1}, &(struct json_fault){0});
-    if (!value) {
+static struct document_value read_literal(struct parser *parser, struct slice json,
+                                          const char *why) {
+    json_t *tree = json_read(json, (struct json_limits){.values = 1}, &(struct json_fault){0});
+    if (!tree) {
         refuse(parser, why);
-        return json_null();
+        return pack_constant(PACKED_NULL);
     }
-    if (!parser->path->literals)
-        parser->path->literals = json_array();
-    json_array_append_new(parser->path->literals, value);
-    return value;
+    struct document_value literal = document_pack(parser->work, tree);
+    json_decref(tree);
+    return literal;
 }
 
 // A string in single quotes differs from JSON's only in which quote is escaped.
-static json_t *parse_string(struct parser *parser) {
+static struct document_value parse_string(struct parser *parser) {
     uint8_t quote = peek(parser);
     struct buffer json = {0};
     buffer_append_byte(&json, '"');
@@ -104,13 +104,13 @@ static json_t *parse_string(struct parser *parser) {
         refuse(parser, "the string is not closed");
     parser->at++;
     buffer_append_byte(&json, '"');
-    json_t *string = read_literal(parser, buffer_slice(&json),
-                                  "the string has a bad escape or a control character");
+    struct document_value string = read_literal(
+        parser, buffer_slice(&json), "the string has a bad escape or a control character");
     buffer_free(&json);
     return string;
 }
 
-static json_t *parse_number(struct parser *parser) {
+static struct document_value parse_number(struct parser *parser) {
     return read_literal(parser, take_all(parser, "0123456789+-.eE"),
                         "expected a number that fits a 64-bit integer or a double");
 }
@@ -142,8 +142,7 @@ static struct selector *parse_bracketed_selector(struct parser *parser) {
     struct selector *selector = selector_new(parser, SELECT_INDEX);
     if (next_is(parser, "'\"")) {
         selector->kind = SELECT_NAME;
-        // Matches carry the name, and outlive the path.
-        selector->name = arena_copy(parser->work->arena, json_string_slice(parse_string(parser)));
+        selector->name = document_string(parse_string(parser));
     } else if (take(parser, "*")) {
         selector->kind = SELECT_ALL;
     } else if (take_spaced(parser, "?")) {
@@ -416,10 +415,7 @@ struct document_path *document_path_parse(struct document_work *work, struct sli
         refuse(&parser, "it must begin with $, as in $.items[0].name");
     if (parser.at < text.len)
         refuse(&parser, "expected . or [; write an unusual name as ['name']");
-    if (!work->fault)
-        return path;
-    document_path_free(path);
-    return NULL;
+    return work->fault ? NULL : path;
 }
 
 enum path_target document_path_target(const struct document_path *path) {
@@ -429,9 +425,4 @@ enum path_target document_path_target(const struct document_path *path) {
     while (last->next)
         last = last->next;
     return last->selectors->kind == SELECT_NAME ? PATH_TO_MEMBER : PATH_TO_ELEMENT;
-}
-
-void document_path_free(struct document_path *path) {
-    if (path)
-        json_decref(path->literals);
 }

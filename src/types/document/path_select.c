@@ -2,26 +2,28 @@
 // are copied out, so a filter allocates nothing. Each walking function returns whether to go on.
 #include "base/buffer.h"
 #include "base/utf8.h"
+#include "types/document/compare.h"
 #include "types/document/path_syntax.h"
 
 struct visit {
-    struct document_node node; // its `up` is not set
+    struct document_node node;
     struct visit *up;
     struct document_node *kept;
 };
 
 struct walk {
     struct document_work *work;
-    json_t *root;
+    struct document_value root;
     bool vacant;
     struct buffer *matches; // of pointers to nodes; NULL in a filter, which needs only these:
     size_t count, enough;
-    struct buffer *values; // if not NULL, gets a pointer to each value
-    json_t *first;
+    struct buffer *values; // if not NULL, gets each value
+    struct document_value first;
 };
 
 static bool apply_segments(struct walk *walk, const struct segment *segment, struct visit *at);
-static bool test(const struct walk *walk, struct expression *expression, json_t *current);
+static bool test(const struct walk *walk, struct expression *expression,
+                 struct document_value current);
 
 static struct document_node *keep(struct document_work *work, struct visit *visit) {
     if (visit && !visit->kept) {
@@ -36,7 +38,7 @@ static struct document_node *keep(struct document_work *work, struct visit *visi
 static bool found(struct walk *walk, struct visit *at) {
     if (walk->values) {
         buffer_append(walk->values,
-                      (struct slice){(const char *)&at->node.value, sizeof(json_t *)});
+                      (struct slice){(const char *)&at->node.value, sizeof(struct document_value)});
         return document_spend(walk->work, DOCUMENT_STEPS_TO_KEEP / 2);
     }
     if (!walk->matches) {
@@ -49,27 +51,23 @@ static bool found(struct walk *walk, struct visit *at) {
     return document_spend(walk->work, DOCUMENT_STEPS_TO_KEEP / 2);
 }
 
-static struct visit member_of(struct visit *up, struct slice name, json_t *value) {
-    return (struct visit){{.value = value, .name = name, .depth = up->node.depth + 1}, up};
+static struct visit member_of(struct visit *up, struct slice name, struct document_value value) {
+    return (struct visit){document_member_node(&up->node, name, value), up};
 }
 
-static struct visit element_of(struct visit *up, size_t index) {
-    json_t *value = json_array_get(up->node.value, index);
-    return (struct visit){{.value = value, .index = index, .depth = up->node.depth + 1}, up};
+static struct visit element_of(struct visit *up, size_t index, struct document_value value) {
+    return (struct visit){document_element_node(&up->node, index, value), up};
 }
 
 // Applies `segment` to each child, or to each that passes `filter`.
 static bool apply_to_children(struct walk *walk, const struct segment *segment, struct visit *at,
                               struct expression *filter) {
-    json_t *container = at->node.value;
-    void *member = json_object_iter(container);
-    for (size_t i = 0, count = document_child_count(container); i < count; i++) {
-        struct visit child =
-            member ? member_of(at, json_member_name(member), json_object_iter_value(member))
-                   : element_of(at, i);
-        member = json_object_iter_next(container, member);
-        if ((!filter || test(walk, filter, child.node.value)) &&
-            !apply_segments(walk, segment, &child))
+    size_t index = 0;
+    DOCUMENT_FOREACH(each, at->node.value) {
+        struct document_item item = each.item;
+        struct visit child = item.name.data ? member_of(at, item.name, item.value)
+                                            : element_of(at, index++, item.value);
+        if ((!filter || test(walk, filter, item.value)) && !apply_segments(walk, segment, &child))
             return false;
         if (walk->work->fault)
             return false;
@@ -84,7 +82,9 @@ static int64_t slice_bound(int64_t index, int64_t size, int64_t lowest) {
 
 static bool apply_slice(struct walk *walk, const struct selector *slice, const struct segment *next,
                         struct visit *at) {
-    int64_t size = (int64_t)json_array_size(at->node.value), step = slice->step;
+    if (!document_is(at->node.value, DOCUMENT_ARRAY))
+        return true;
+    int64_t size = (int64_t)document_child_count(at->node.value), step = slice->step;
     int64_t lowest = step > 0 ? 0 : -1;
     int64_t start = step > 0 ? 0 : size - 1, end = step > 0 ? size : -1;
     if (slice->has_start)
@@ -92,7 +92,7 @@ static bool apply_slice(struct walk *walk, const struct selector *slice, const s
     if (slice->has_end)
         end = slice_bound(slice->end, size, lowest);
     for (int64_t i = start; step > 0 ? i < end : step < 0 && i > end; i += step) {
-        struct visit child = element_of(at, (size_t)i);
+        struct visit child = element_of(at, (size_t)i, document_element(at->node.value, (size_t)i));
         if (!apply_segments(walk, next, &child))
             return false;
     }
@@ -101,20 +101,21 @@ static bool apply_slice(struct walk *walk, const struct selector *slice, const s
 
 static bool apply_selector(struct walk *walk, const struct segment *segment,
                            const struct selector *selector, struct visit *at) {
-    json_t *container = at->node.value;
+    struct document_value container = at->node.value;
     struct visit child;
     switch (selector->kind) {
     case SELECT_NAME: {
         struct slice name = selector->name;
-        child = member_of(at, name, json_object_getn(container, name.data, name.len));
-        if (!child.node.value && walk->vacant && json_is_object(container) && !segment->next &&
-            !segment->descends && !segment->selectors->next)
+        child = member_of(at, name, document_member(container, name));
+        if (!child.node.value.data && walk->vacant && document_is(container, DOCUMENT_OBJECT) &&
+            !segment->next && !segment->descends && !segment->selectors->next)
             return found(walk, &child);
         break;
     }
     case SELECT_INDEX: {
-        size_t from_end = selector->start < 0 ? json_array_size(container) : 0;
-        child = element_of(at, (size_t)selector->start + from_end);
+        size_t from_end = selector->start < 0 ? document_child_count(container) : 0;
+        size_t index = (size_t)selector->start + from_end;
+        child = element_of(at, index, document_element(container, index));
         break;
     }
     case SELECT_SLICE:
@@ -122,7 +123,7 @@ static bool apply_selector(struct walk *walk, const struct segment *segment,
     default:
         return apply_to_children(walk, segment->next, at, selector->filter);
     }
-    return !child.node.value || apply_segments(walk, segment->next, &child);
+    return !child.node.value.data || apply_segments(walk, segment->next, &child);
 }
 
 static bool apply_segments(struct walk *walk, const struct segment *segment, struct visit *at) {
@@ -130,7 +131,7 @@ static bool apply_segments(struct walk *walk, const struct segment *segment, str
         return false;
     if (!segment)
         return found(walk, at);
-    if (!json_is_object(at->node.value) && !json_is_array(at->node.value))
+    if (!document_is_container(at->node.value))
         return true;
     for (const struct selector *each = segment->selectors; each; each = each->next) {
         if (!document_spend(walk->work, 1 + each->name.len / DOCUMENT_BYTES_PER_STEP) ||
@@ -144,83 +145,72 @@ static bool apply_segments(struct walk *walk, const struct segment *segment, str
 
 // Stops at `enough` nodes, unless that is 0.
 static struct walk run_query(const struct walk *outer, const struct expression *query,
-                             json_t *current, size_t enough) {
+                             struct document_value current, size_t enough) {
     struct walk walk = {.work = outer->work, .root = outer->root, .enough = enough};
     struct visit start = {.node.value = query->from_root ? outer->root : current};
     apply_segments(&walk, query->segments, &start);
     return walk;
 }
 
-static json_t *length_of(struct document_work *work, const json_t *value) {
-    if (json_is_object(value) || json_is_array(value))
-        return json_integer((json_int_t)document_child_count(value));
-    struct slice text = json_string_slice(value);
-    if (!json_is_string(value) || !document_spend(work, text.len / DOCUMENT_BYTES_PER_STEP))
-        return NULL;
-    return json_integer((json_int_t)utf8_count(text));
+static struct document_value length_of(struct document_work *work, struct document_value value,
+                                       char *space) {
+    if (document_is_container(value))
+        return pack_integer((int64_t)document_child_count(value), space);
+    if (!document_is(value, DOCUMENT_STRING) ||
+        !document_spend(work, value.len / DOCUMENT_BYTES_PER_STEP))
+        return NO_VALUE;
+    return pack_integer((int64_t)utf8_count(document_string(value)), space);
 }
 
-// Whether value_of returns a new number for this expression, which the caller must release.
-static bool is_computed(const struct expression *expression) {
-    return expression->kind == EXPRESSION_LENGTH || expression->kind == EXPRESSION_COUNT;
-}
-
-static void release(const struct expression *expression, json_t *value) {
-    if (is_computed(expression))
-        json_decref(value);
-}
-
-// NULL is the RFC's Nothing.
-static json_t *value_of(const struct walk *walk, const struct expression *expression,
-                        json_t *current) {
+// No value is the RFC's Nothing. A number that it computes goes in `space`.
+static struct document_value value_of(const struct walk *walk, const struct expression *expression,
+                                      struct document_value current, char *space) {
     const struct expression *argument = expression->operands;
     switch (expression->kind) {
     case EXPRESSION_LITERAL:
         return expression->literal;
-    case EXPRESSION_LENGTH: {
-        json_t *value = value_of(walk, argument, current), *length = length_of(walk->work, value);
-        release(argument, value);
-        return length;
-    }
+    case EXPRESSION_LENGTH:
+        return length_of(walk->work, value_of(walk, argument, current, space), space);
     case EXPRESSION_COUNT:
-        return json_integer((json_int_t)run_query(walk, argument, current, 0).count);
+        return pack_integer((int64_t)run_query(walk, argument, current, 0).count, space);
     case EXPRESSION_VALUE: {
         struct walk nodes = run_query(walk, argument, current, 2);
-        return nodes.count == 1 ? nodes.first : NULL;
+        return nodes.count == 1 ? nodes.first : NO_VALUE;
     }
     default:
         return run_query(walk, expression, current, 1).first;
     }
 }
 
-static bool is_equal(struct document_work *work, const json_t *a, const json_t *b) {
-    return a && b ? document_equal(work, a, b) : a == b;
+static bool is_equal(struct document_work *work, struct document_value a, struct document_value b) {
+    return a.data && b.data ? document_equal(work, a, b) : a.data == b.data;
 }
 
-static bool is_less(struct document_work *work, const json_t *a, const json_t *b) {
-    if (json_is_number(a) && json_is_number(b))
+static bool are_strings(struct document_value a, struct document_value b) {
+    return document_is(a, DOCUMENT_STRING) && document_is(b, DOCUMENT_STRING);
+}
+
+static bool is_less(struct document_work *work, struct document_value a, struct document_value b) {
+    if (document_is_number(a) && document_is_number(b))
         return document_compare_numbers(a, b) < 0;
-    if (!json_is_string(a) || !json_is_string(b))
-        return false;
-    struct slice x = json_string_slice(a), y = json_string_slice(b);
-    return document_spend(work, MIN(x.len, y.len) / DOCUMENT_BYTES_PER_STEP) &&
-           slice_compare(x, y) < 0;
+    return are_strings(a, b) && document_spend(work, MIN(a.len, b.len) / DOCUMENT_BYTES_PER_STEP) &&
+           slice_compare(document_string(a), document_string(b)) < 0;
 }
 
 static bool fits_pattern(struct document_work *work, struct expression *expression,
-                         const json_t *text, const json_t *source) {
-    if (!json_is_string(text) || !json_is_string(source))
+                         struct document_value text, struct document_value source) {
+    if (!are_strings(text, source))
         return false;
-    if (expression->source != source) {
+    if (expression->source.data != source.data || expression->source.len != source.len) {
         pattern_free(expression->compiled);
-        expression->compiled = pattern_new(work, json_string_slice(source), expression->use);
+        expression->compiled = pattern_new(work, document_string(source), expression->use);
         expression->source = source;
     }
-    return pattern_test(expression->compiled, json_string_slice(text));
+    return pattern_test(expression->compiled, document_string(text));
 }
 
 static bool values_compare(struct document_work *work, struct expression *expression,
-                           const json_t *a, const json_t *b) {
+                           struct document_value a, struct document_value b) {
     enum expression_kind kind = expression->kind;
     if (kind == EXPRESSION_PATTERN)
         return fits_pattern(work, expression, a, b);
@@ -230,33 +220,34 @@ static bool values_compare(struct document_work *work, struct expression *expres
 
 // One side of a comparison: a value, or in RedisJSON's dialect all that a path selects.
 struct side {
-    json_t *only;
-    json_t **values;
+    struct document_value only;
+    struct document_value *values;
     size_t count;
     struct buffer selected;
+    char space[SCALAR_MAX_SIZE];
 };
 
 static void evaluate_side(const struct walk *outer, const struct expression *operand,
-                          json_t *current, struct side *side) {
+                          struct document_value current, struct side *side) {
     *side = (struct side){.values = &side->only, .count = 1};
     if (LIKELY(operand->kind != EXPRESSION_QUERY || operand->singular)) {
-        side->only = value_of(outer, operand, current);
+        side->only = value_of(outer, operand, current, side->space);
         return;
     }
     struct walk walk = {.work = outer->work, .root = outer->root, .values = &side->selected};
     apply_segments(&walk, operand->segments,
                    &(struct visit){.node.value = operand->from_root ? outer->root : current});
-    side->values = (json_t **)side->selected.data;
-    side->count = side->selected.len / sizeof(json_t *);
+    side->values = (struct document_value *)side->selected.data;
+    side->count = side->selected.len / sizeof(struct document_value);
 }
 
-static void release_side(const struct expression *operand, struct side *side) {
-    release(operand, side->only);
+static void release_side(struct side *side) {
     if (side->selected.data)
         buffer_free(&side->selected);
 }
 
-static bool compare(const struct walk *walk, struct expression *expression, json_t *current) {
+static bool compare(const struct walk *walk, struct expression *expression,
+                    struct document_value current) {
     const struct expression *left = expression->operands, *right = left->next;
     struct side a, b;
     evaluate_side(walk, left, current, &a);
@@ -266,12 +257,13 @@ static bool compare(const struct walk *walk, struct expression *expression, json
     for (size_t i = 0; i < a.count * b.count && !holds && document_spend(walk->work, i > 0); i++)
         holds =
             values_compare(walk->work, expression, a.values[i / b.count], b.values[i % b.count]);
-    release_side(left, &a);
-    release_side(right, &b);
+    release_side(&a);
+    release_side(&b);
     return holds;
 }
 
-static bool test(const struct walk *walk, struct expression *expression, json_t *current) {
+static bool test(const struct walk *walk, struct expression *expression,
+                 struct document_value current) {
     if (!document_spend(walk->work, 1))
         return false;
     switch (expression->kind) {
@@ -294,16 +286,16 @@ static bool test(const struct walk *walk, struct expression *expression, json_t 
 }
 
 struct document_matches document_path_select(struct document_work *work,
-                                             const struct document_path *path, json_t *root,
-                                             bool vacant) {
+                                             const struct document_path *path,
+                                             struct document_value root, bool vacant) {
     struct buffer nodes = {0};
     struct walk walk = {.work = work, .root = root, .vacant = vacant, .matches = &nodes};
-    if (root || vacant)
+    if (root.data || vacant)
         apply_segments(&walk, path->segments, &(struct visit){.node.value = root});
     for (struct expression *each = path->patterns; each; each = each->next_pattern) {
         pattern_free(each->compiled);
         each->compiled = NULL;
-        each->source = NULL;
+        each->source = NO_VALUE;
     }
     struct document_matches matches = {0};
     if (!work->fault) {

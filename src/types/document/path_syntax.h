@@ -43,7 +43,7 @@ struct expression {
     enum expression_kind kind;
     struct expression *operands, *next;
     union {
-        json_t *literal;
+        struct document_value literal;
         struct {
             struct segment *segments;
             bool from_root;
@@ -51,8 +51,8 @@ struct expression {
         };
         struct {
             enum pattern_use use;
-            struct pattern *compiled; // kept during one selection, for as long as...
-            const json_t *source;     // ...this is the pattern
+            struct pattern *compiled;     // kept during one selection, for as long as...
+            struct document_value source; // ...this is the pattern
             struct expression *next_pattern;
         };
     };
@@ -60,6 +60,5 @@ struct expression {
 
 struct document_path {
     struct segment *segments;
-    json_t *literals; // an array that owns them, or NULL
     struct expression *patterns;
 };

@@ -1,7 +1,7 @@
 // The regular expressions of JSONPath filters, run by PCRE2 within a command's budget of steps.
 #pragma once
 
-#include "types/document/tree.h"
+#include "types/document/work.h"
 
 enum pattern_use {
     PATTERN_MATCH,  // an I-Regexp (RFC 9485) that must cover the whole text

@@ -1,7 +1,6 @@
 #include "types/document/pointer.h"
 
 #include "base/number.h"
-#include "types/document/edit.h"
 
 #define LONGEST_ECHO 200
 #define ECHO(text) SLICE_ARGS(slice_head(text, LONGEST_ECHO))
@@ -36,20 +35,18 @@ static struct slice unescape(struct slice token, struct arena *arena) {
 // `walked` is the pointer to `up`. Returns NULL after a fault.
 static struct document_node *step_down(struct document_work *work, struct document_node *up,
                                        struct slice walked, struct slice token) {
-    struct document_node *node = ARENA_NEW(work->arena, struct document_node);
-    node->up = up;
-    node->depth = up->depth + 1;
-    if (json_is_object(up->value)) {
-        node->name = unescape(token, work->arena);
-        node->value = document_member(up->value, node->name);
+    struct document_node *node = ARENA_ARRAY(work->arena, struct document_node, 1);
+    if (document_is(up->value, DOCUMENT_OBJECT)) {
+        struct slice name = unescape(token, work->arena);
+        *node = document_member_node(up, name, document_member(up->value, name));
         return node;
     }
-    if (!json_is_array(up->value)) {
+    if (!document_is(up->value, DOCUMENT_ARRAY)) {
         document_fail(work, DOCUMENT_MISSING, "the %s at \"%.*s\" has no parts",
                       document_type_name(up->value), ECHO(walked));
         return NULL;
     }
-    int64_t size = (int64_t)json_array_size(up->value), index = size;
+    int64_t size = (int64_t)document_child_count(up->value), index = size;
     if (!slice_equal(token, SLICE("-")) &&
         (!number_parse_integer(token, &index) || index < 0 || index > size)) {
         document_fail(work, DOCUMENT_MISSING,
@@ -57,21 +54,20 @@ static struct document_node *step_down(struct document_work *work, struct docume
                       ECHO(walked), ECHO(token), (long long)size);
         return NULL;
     }
-    node->index = (size_t)index;
-    node->value = json_array_get(up->value, node->index);
+    *node = document_element_node(up, (size_t)index, document_element(up->value, (size_t)index));
     return node;
 }
 
 static bool check_filled(struct document_work *work, const struct document_node *node,
                          struct slice pointer) {
-    if (node->value)
+    if (node->value.data)
         return true;
     if (!node->up)
         return document_fail(work, DOCUMENT_MISSING, "there is no such document");
     return document_fail(work, DOCUMENT_MISSING, "there is nothing at \"%.*s\"", ECHO(pointer));
 }
 
-struct document_node *document_pointer_place(struct document_work *work, json_t *root,
+struct document_node *document_pointer_place(struct document_work *work, struct document_value root,
                                              struct slice pointer) {
     if (!document_pointer_check(work, pointer))
         return NULL;
@@ -88,7 +84,7 @@ struct document_node *document_pointer_place(struct document_work *work, json_t 
     return node;
 }
 
-struct document_node *document_pointer_find(struct document_work *work, json_t *root,
+struct document_node *document_pointer_find(struct document_work *work, struct document_value root,
                                             struct slice pointer) {
     struct document_node *node = document_pointer_place(work, root, pointer);
     return node && check_filled(work, node, pointer) ? node : NULL;
