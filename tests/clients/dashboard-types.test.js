@@ -232,6 +232,17 @@ browserTest('a group shows its delayed, pending and dead jobs, and retries them'
   const stuck = add('stuck');
   read('w1', { max_deliveries: 1, dead_letter: 'failed' });
   add('later', { delay: 7000 });
+  // Another queue has a group of the same name, and the same stream for its dead letters.
+  visit.curl('POST /stream/mail', { fields: { job: 'foreign' } });
+  visit.curl('PUT /stream/mail/groups/g');
+  for (const consumer of ['w1', 'w2'])
+    visit.curl('POST /stream/mail/groups/g/read', {
+      consumer,
+      claim_after: 0,
+      max_deliveries: 1,
+      dead_letter: 'failed',
+    });
+  assert.equal(visit.curl('GET /stream/failed').size, 2);
 
   await visit.openKey('jobs', '&view=groups');
   for (const name of [/later .*Delayed, due in 1h 5\dm/, /stuck w1 for/, /poison failed 1/])

@@ -106,8 +106,8 @@ static void a_spent_entry_is_buried_and_a_trimmed_one_reported_once(void **state
     assert_reply(session, "EXISTS dead", "0");
     assert_reply(session, retry, "[[" ENTRY(3, 1) "], [], []]");
     assert_reply(session, "XRANGE dead - +",
-                 "[[\"1800000000000-0\", [\"n\", \"2\", \"$id\", \"2-0\", \"$group\", \"g\", "
-                 "\"$deliveries\", \"2\"]]]");
+                 "[[\"1800000000000-0\", [\"n\", \"2\", \"$stream\", \"s\", \"$id\", \"2-0\", "
+                 "\"$group\", \"g\", \"$deliveries\", \"2\"]]]");
     assert_reply(session, "XPENDING s g", "[1, \"3-0\", \"3-0\", [[\"a\", \"1\"]]]");
 }
 

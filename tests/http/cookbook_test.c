@@ -54,7 +54,9 @@ static struct slice take_command(struct slice *block) {
 
 static void run(struct http *http, struct slice command, struct buffer *output) {
     struct buffer script = {0};
-    buffer_printf(&script, "curl() { command curl -q -sS --noproxy '*' --max-time 60 \"$@\"; }\n");
+    // A recipe's loop must not outlive a test that is killed.
+    buffer_printf(&script, "curl() { kill -0 $PPID || kill $$; "
+                           "command curl -q -sS --noproxy '*' --max-time 60 \"$@\"; }\n");
     while (command.len) {
         if (take_prefix(&command, SLICE(SHOWN_ADDRESS))) {
             buffer_printf(&script, "127.0.0.1:%d", http->port);

@@ -169,10 +169,9 @@ static void an_entry_that_keeps_being_given_back_becomes_a_dead_letter(void **st
     assert_event(events, DELIVERY(1, 2));
     assert_ok(http, "POST /stream/s/groups/g/nack?ids=1-0");
     assert_event(events, DELIVERY(2, 1));
-    assert_event(
-        dead,
-        "id: 1800000000000-0\ndata: "
-        "{'id':'1800000000000-0','fields':{'n':'1','$id':'1-0','$group':'g','$deliveries':'2'}}");
+    assert_event(dead, "id: 1800000000000-0\ndata: "
+                       "{'id':'1800000000000-0','fields':{'n':'1','$stream':'s','$id':'1-0','$"
+                       "group':'g','$deliveries':'2'}}");
     http_client_close(events);
     http_client_close(dead);
 }

@@ -278,12 +278,12 @@ static void a_read_acknowledges_before_it_waits(void **state) {
 static void a_dead_letter_tells_where_it_came_from(void **state) {
     struct http *http = start_group(state, 0);
     const char *read = READ "{'max_deliveries':1,'dead_letter':'dead','delete':true}";
-    assert_ok(http, "POST /stream/s {'id':'1','fields':{'$id':'older','n':1}}");
+    assert_ok(http, "POST /stream/s {'id':'1','fields':{'$stream':'s','$id':'older','n':1}}");
     assert_ok(http, read);
     assert_ok(http, "POST " GROUP "/nack {'ids':['1-0']}");
     assert_http(http, read, GOT(""));
     assert_http(http, "GET /stream/dead/entries/1800000000000-0",
-                "{'id':'1800000000000-0','fields':{'n':'1','$id':'1-0','$group':'g',"
+                "{'id':'1800000000000-0','fields':{'n':'1','$stream':'s','$id':'1-0','$group':'g',"
                 "'$deliveries':'1'}}");
     assert_not_found(http, "GET /stream/s/entries/1-0");
 }

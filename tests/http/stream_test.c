@@ -158,9 +158,9 @@ static void idle_entries_are_claimed_buried_or_reported_lost(void **state) {
     assert_http(http, claim, "{'entries':[" DELIVERY(2, 2) "],'lost':['1-0'],'skipped':0}");
     http_pass_time(http, 30000);
     assert_http(http, claim, NOTHING);
-    assert_http(
-        http, "GET /stream/d/entries/1800000060000-0",
-        "{'id':'1800000060000-0','fields':{'n':'2','$id':'2-0','$group':'g','$deliveries':'2'}}");
+    assert_http(http, "GET /stream/d/entries/1800000060000-0",
+                "{'id':'1800000060000-0','fields':{'n':'2','$stream':'s','$id':'2-0','$group':'g','"
+                "$deliveries':'2'}}");
     assert_http(http, "GET /stream/s/groups/g/pending", "{'pending':[],'size':0,'next':null}");
     assert_bad_request(http, "GET /stream/s?group=g&max_deliveries=2", "'dead_letter'");
     assert_bad_request(http, "GET /stream/s?group=g&max_deliveries=2&dead_letter=s", "another");

@@ -15,7 +15,7 @@ import { entryFields } from './stream.js';
 
 const MOST_STREAMS = 200;
 // What the server has added to the job's own fields.
-const ADDED = ['$id', '$group', '$deliveries', '$due'];
+const ADDED = ['$stream', '$id', '$group', '$deliveries', '$due'];
 
 /**
  * @param {string[]} streams
@@ -96,15 +96,15 @@ export function deadLetters({ key, signal }) {
   async function update(group) {
     await discover();
     const entries = (await readNewest([...known].sort(), PAGE_SIZE, signal)).flat();
-    const letters = entries.filter(({ fields }) => fields.get('$group') === group);
+    const letters = entries.filter(
+      ({ fields }) => fields.get('$stream') === key && fields.get('$group') === group,
+    );
     redraw([group, letters], () => [
-      h('h3', {}, `Dead letters of ${named(group)}`),
+      h('h3', {}, `Dead letters of ${named(group)} in ${named(key)}`),
       h(
         'p',
         'muted',
-        letters.length
-          ? `Among the newest ${PAGE_SIZE} of each stream. A dead letter names its group and not its queue, so one from a group of the same name shows too.`
-          : 'None was found.',
+        letters.length ? `Among the newest ${PAGE_SIZE} of each stream.` : 'None was found.',
       ),
       letters.length > 0 &&
         table(

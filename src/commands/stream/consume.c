@@ -50,8 +50,8 @@ static void deliver(struct consumption *self, struct stream_entry entry, int64_t
 }
 
 static bool is_origin_field(struct slice name) {
-    return slice_equal(name, SLICE("$id")) || slice_equal(name, SLICE("$group")) ||
-           slice_equal(name, SLICE("$deliveries"));
+    return slice_equal(name, SLICE("$stream")) || slice_equal(name, SLICE("$id")) ||
+           slice_equal(name, SLICE("$group")) || slice_equal(name, SLICE("$deliveries"));
 }
 
 // False if the dead-letter stream has no ID left.
@@ -62,7 +62,7 @@ static bool add_dead_letter(struct consumption *self, struct stream_entry entry,
     struct stream_id id;
     if (!stream_next_id(stream_of_key(key), call->now, &id))
         return false;
-    struct slice *argv = ARENA_ARRAY(call->scratch, struct slice, 9 + 2 * entry.field_count);
+    struct slice *argv = ARENA_ARRAY(call->scratch, struct slice, 11 + 2 * entry.field_count);
     struct slice *word = argv;
     *word++ = SLICE("xadd");
     *word++ = key->name;
@@ -74,6 +74,8 @@ static bool add_dead_letter(struct consumption *self, struct stream_entry entry,
             *word++ = field.value;
         }
     }
+    *word++ = SLICE("$stream");
+    *word++ = call->argv[1];
     *word++ = SLICE("$id");
     *word++ = stream_id_text(entry.id, call->scratch);
     *word++ = SLICE("$group");

@@ -358,9 +358,10 @@ function Consumption.retry(self, pending)
         self.lost[#self.lost + 1] = id
         acknowledge(group, pending)
     elseif options.deadletter and pending[DELIVERIES] >= options.maxdeliveries then
-        local fields = fields_without(entry[2], 1,
-                                      {['$id'] = true, ['$group'] = true, ['$deliveries'] = true})
-        append(fields, '$id', id, '$group', group.name, '$deliveries', digits(pending[DELIVERIES]))
+        local fields = fields_without(entry[2], 1, {['$stream'] = true, ['$id'] = true,
+                                                    ['$group'] = true, ['$deliveries'] = true})
+        append(fields, '$stream', group.key, '$id', id, '$group', group.name,
+               '$deliveries', digits(pending[DELIVERIES]))
         call('xadd', options.deadletter, '*', unpack(fields))
         finish(group, self.groups, {id}, nil, options.delete == 1)
     else
