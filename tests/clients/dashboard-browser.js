@@ -325,6 +325,7 @@ export function browserTest(name, body, options = {}) {
           .startsWith(url) || errors.push(`Left the server: ${request.url()}`),
     );
     await body(new Visit(page, server, url)).catch(async (error) => {
+      errors.forEach((each) => t.diagnostic(each));
       t.diagnostic(`The page says: ${(await page.innerText('body')).replace(/\s+/g, ' ')}`);
       throw error;
     });

@@ -6,6 +6,8 @@ import { NO_JSON, browserTest } from './dashboard-browser.js';
 browserTest('whatever may delete keys that it does not name asks first', async (visit) => {
   visit.redis(['SET', 'kept', 1]);
   await visit.open('console');
+  const script = encodeURIComponent("return redis.call('flushall')");
+  const items = encodeURIComponent('[{"method":"DELETE","path":"/keys?all=true"}]');
   for (const line of [
     'flushall',
     'POST /redis/flushall',
@@ -17,16 +19,27 @@ browserTest('whatever may delete keys that it does not name asks first', async (
     `EVAL "return redis.call('flushall')" 0`,
     `EVAL "return redis.call('flush' .. 'all')" 0`,
     'EVAL "return redis.call(ARGV[1])" 0 flushall',
+    `POST /redis/eval/${script}/0`,
+    `POST /redis/eval/${script} 0`,
+    `POST /redis/eval?${script}&0`,
+    "POST /redis/eval?_token=x&&return+redis.call('flushall')=0",
+    'POST /redis [{"$base64":"Zmx1c2hhbGw="}]',
+    'POST /redis/ ["flushall"]',
+    'POST /redis/multi-exec [["flushdb"]]',
+    `POST /batch?requests=${items}`,
   ]) {
     await visit.enter(line);
     await visit.submit('Cancel');
+    assert.deepEqual(visit.redis(['GET', 'kept']), ['1'], line);
+    await visit.prompt.press('Enter');
+    await visit.submit('Run');
+    await visit.page.locator('.result:first-child .status').waitFor();
+    assert.deepEqual(visit.redis(['GET', 'kept'], ['SET', 'kept', 1]), [null, 'OK'], line);
   }
   await visit.enter(`EVAL "return redis.call('incr', 'kept')" 0`);
   await visit.sees('{"result":2}');
-  await visit.enter('POST /redis/flushall');
-  await visit.submit('Run');
-  await visit.sees('"OK"');
-  assert.deepEqual(visit.curl('GET /keys').keys, []);
+  await visit.enter("POST /redis/eval?return+redis.call('incr','kept')=0");
+  await visit.sees('{"result":3}');
 });
 
 browserTest('a line is run as it was meant, or not at all', async (visit) => {

@@ -217,15 +217,48 @@ browserTest('a key that no path can carry is read, downloaded and deleted', asyn
   }
 });
 
+browserTest('places in eastern North America open as a map, and times do not', async (visit) => {
+  // In this month, a time in microseconds is a position near New York.
+  const now = Date.parse('2026-10-13T07:14:32.666Z');
+  await visit.page.addInitScript(`Date.now = () => ${now}`);
+  const times = numbered(20, 'e').flatMap((name, at) => [now * 1000 - at * 987_654_321, name]);
+  const measured = [-73.9856644, 40.7484405, 'a', -74.0445004, 40.6892494, 'b'];
+  for (const [view, name, key, ...words] of [
+    ['Map', 'GEOADD', 'shop', -74.006, 40.7128, 'New York'],
+    [
+      'Map',
+      'GEOADD',
+      'shops',
+      -71.05977,
+      42.35843,
+      'a',
+      -79.39864,
+      43.70643,
+      'b',
+      -75.16362,
+      39.95238,
+      'c',
+      -77.03637,
+      38.89511,
+      'd',
+    ],
+    ['Map', 'GEOADD', 'taxi:locations', ...measured],
+    ['Ranking', 'ZADD', 'event', ...times.slice(0, 2)],
+    ['Ranking', 'ZADD', 'events', ...times],
+    ['Ranking', 'ZADD', 'taxi:locations:updatedAt', ...times],
+  ]) {
+    visit.redis([name, key, ...words]);
+    await visit.openKey(key);
+    assert.equal(await visit.key.locator('[aria-current]').innerText(), view, key);
+  }
+});
+
 browserTest('a first view is not a wrong guess, and a radius search goes on', async (visit) => {
   const places = numbered(150, 'p').flatMap((name, at) => [13 + at / 1000, 52, name]);
   visit.redis(
-    ['ZADD', 'times', Date.now() * 1000, 'event'],
     ['SET', 'lines', '{"a":1}\n{"b":2}\n'],
     ['GEOADD', 'geo', ...places, 13, 65.0666, 'far'],
   );
-  await visit.openKey('times');
-  await visit.key.getByRole('columnheader', { name: 'Score' }).waitFor();
   await visit.openKey('lines');
   await visit.sees('{"b":2}');
 

@@ -233,8 +233,24 @@ browserTest(
     await visit.submit('Save', { Value: 'b' });
     const [value, [ttl]] = visit.redis(['HGET', 'h', 'code'], ['HTTL', 'h', 'FIELDS', 1, 'code']);
     assert.ok(value === 'b' && ttl > 6000);
+
+    // Here the page has never seen the time to live.
+    visit.redis(['HSET', 'g', 'edited', 'a', 'set', 'a']);
+    await visit.openKey('g');
+    await visit.press('Edit edited');
+    visit.redis(['HEXPIRE', 'g', 7000, 'FIELDS', 1, 'edited']);
+    await visit.submit('Save', { Value: 'b' });
+    await visit.key.getByRole('searchbox').fill('other');
+    await visit.sees('No field here');
+    visit.redis(['HEXPIRE', 'g', 7000, 'FIELDS', 1, 'set']);
+    await visit.press('Set fields');
+    await visit.isRefused('Set', 'set = a', { Fields: 'set = b' });
+    await visit.submit('Overwrite');
+    const [values, ttls] = visit.redis(['HVALS', 'g'], ['HTTL', 'g', 'FIELDS', 2, 'edited', 'set']);
+    assert.deepEqual(values, ['b', 'b']);
+    assert.ok(Math.min(...ttls) > 6000, `${ttls}`);
   },
-  { except: NO_FIELD_TTL },
+  { ...CONFLICTS, except: NO_FIELD_TTL },
 );
 
 browserTest('a form keeps what was typed, and refuses what is unclear or blank', async (visit) => {
@@ -316,6 +332,102 @@ browserTest('deleting a folder first counts what a search has hidden', async (vi
   await visit.sees(/^2 keys$/);
   await visit.page.getByRole('tree').press('Delete');
   await visit.sees('10,000 keys will be deleted', visit.dialog);
+  visit.redis(['SET', 'user:late', 'v']);
   await visit.submit('Delete all');
-  assert.deepEqual(visit.redis(['KEYS', '*']), [['other']]);
+  assert.deepEqual(visit.redis(['KEYS', '*'])[0].sort(), ['other', 'user:late']);
 });
+
+browserTest('a folder of more keys than a batch would name is deleted too', async (visit) => {
+  visit.curl('POST /strings/set', valuesFor([...numbered(10_001, 'a[1]:'), 'a1:other']));
+  await visit.open('keys?search=%5B1%5D');
+  await visit.sees(/^10,001 keys$/);
+  await visit.page.getByRole('tree').press('Delete');
+  await visit.sees('10,001 keys will be deleted, and any that is added', visit.dialog);
+  await visit.submit('Delete all');
+  assert.deepEqual(visit.redis(['KEYS', '*']), [['a1:other']]);
+});
+
+/**
+ * @param {string} what
+ * @param {((word: string) => unknown[])[]} makers Of the key `k`, with a word in it.
+ * @param {object} [except]
+ */
+function deletionNotices(what, makers, except) {
+  browserTest(
+    `deleting notices ${what} of the same type and size`,
+    async (visit) => {
+      for (const make of makers) {
+        visit.redis(make('111'));
+        await visit.openKey('k');
+        await visit.press('Delete');
+        await visit.sees('111', visit.dialog);
+        visit.redis(['DEL', 'k'], make('222'));
+        await visit.isRefused('Delete', '222');
+        visit.redis(['DEL', 'k'], make('111'));
+        await visit.submit('Delete');
+        await visit.sees('This server is empty');
+      }
+    },
+    { ...CONFLICTS, except },
+  );
+}
+
+deletionNotices('another key', [
+  (word) => ['SET', 'k', word.padEnd(5000)],
+  (word) => ['HSET', 'k', { $base64: '/w==' }, word],
+  (word) => ['RPUSH', 'k', 'a', word],
+  (word) => ['SADD', 'k', word],
+  (word) => ['ZADD', 'k', word, 'a', '+inf', 'b', 0.1, 'c'],
+  (word) => ['XADD', 'k', word, 'f', 'v'],
+]);
+deletionNotices(
+  'another document',
+  [(word) => ['JSON.SET', 'k', '$', `{"a":${word},"b":[0.1,1e30,9007199254740993]}`]],
+  NO_JSON,
+);
+deletionNotices('other vectors', [(word) => ['VADD', 'k', 'VALUES', 2, 1, 0, word]], NO_VECTORS);
+
+browserTest(
+  'a trim and the removal of a group notice what has come since, and can be forced',
+  async (visit) => {
+    const add = (id) => visit.redis(['XADD', 'x', 'MAXLEN', 2, id, 'f', 'v']);
+    const take = () => visit.curl('POST /stream/x/groups/g/read', { consumer: 'w', limit: 1 });
+    ['1-0', '2-0'].forEach(add);
+    await visit.openKey('x');
+    await visit.press('Trim');
+    await visit.sees('2 entries: up to 2-0', visit.dialog);
+    add('3-0');
+    await visit.isRefused('Trim', 'up to 3-0', { 'Entries to keep': '0' });
+    assert.deepEqual(visit.redis(['XLEN', 'x']), [2]);
+    add('4-0');
+    await visit.submit('Trim anyway');
+    assert.deepEqual(visit.redis(['XLEN', 'x']), [0]);
+
+    ['5-0', '6-0'].forEach(add);
+    visit.curl('PUT /stream/x/groups/g');
+    await visit.open('keys?key=x&view=groups');
+    await visit.press('Remove g');
+    take();
+    await visit.isRefused('Remove', '1 pending job');
+    assert.equal(take().entries.length, 1);
+    await visit.submit('Remove anyway');
+    assert.deepEqual(visit.curl('GET /stream/x/groups').groups, []);
+  },
+  CONFLICTS,
+);
+
+browserTest(
+  'a rename notices a change of its source, and then of its target',
+  async (visit) => {
+    visit.redis(['MSET', 'a', 'mine', 'b', 'taken']);
+    await visit.openKey('a');
+    await visit.press('Rename');
+    await visit.sees('mine', visit.dialog);
+    visit.redis(['DEL', 'a'], ['RPUSH', 'a', 'theirs']);
+    await visit.isRefused('Rename', 'A list of 1 element: theirs', { 'New name': 'b' });
+    await visit.isRefused('Rename anyway', 'taken');
+    await visit.submit('Overwrite');
+    assert.deepEqual(visit.redis(['EXISTS', 'a'], ['LRANGE', 'b', 0, -1]), [0, ['theirs']]);
+  },
+  CONFLICTS,
+);

@@ -14,16 +14,20 @@ const TOKEN = 'structd.token';
 // Two such paths, encoded again for /events, fit in the 8 KB that proxies allow a request's first line.
 const LONGEST_PATH = 2000;
 
+export const NOT_IMPLEMENTED = 501;
+
 export class ApiError extends Error {
   /**
    * @param {number} status 0 if nothing answered.
    * @param {string} message
    * @param {string} [code]
+   * @param {number} [index] Of the condition or the item at fault, in an atomic batch.
    */
-  constructor(status, message, code) {
+  constructor(status, message, code, index) {
     super(message);
     this.status = status;
     this.code = code;
+    this.index = index;
   }
 }
 
@@ -141,11 +145,12 @@ export async function request(call, signal) {
 /** @param {Response} response */
 async function successOf(response) {
   if (response.ok) return response;
-  const { detail, error, code } = await response.json().catch(() => ({}));
+  const { detail, error, code, index } = await response.json().catch(() => ({}));
   throw new ApiError(
     response.status,
     detail ?? error ?? `The server answered ${response.status}.`,
     code,
+    index,
   );
 }
 

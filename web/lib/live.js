@@ -1,6 +1,6 @@
 // The page's one event stream, /events. It carries /watch for the tree, and live reads for the open
 // key. A browser allows six connections to a host among all its tabs, so a hidden tab lets go of it.
-import { ApiError, describeKeys, query, succeed } from './api.js';
+import { ApiError, NOT_IMPLEMENTED, describeKeys, query, succeed } from './api.js';
 import { fromWire } from './bytes.js';
 import { Topic, successive } from './signal.js';
 import { every, sleep, throttled } from './timing.js';
@@ -14,7 +14,6 @@ const PAUSE_WHEN_BUSY = 15_000;
 const PAUSE_WHEN_CUT = 1000;
 // How long a connection outlives the opening of its successor, to deliver what is on its way.
 const OVERLAP = 500;
-const NOT_IMPLEMENTED = 501;
 
 /** @type {Topic<Change[]>} */
 export const changes = new Topic();

@@ -1,7 +1,7 @@
 // What the user has seen of the thing that a write is about. The write runs only if that still
 // holds; if not, the thing is read again, for the user to see before deciding.
-import { describeKeys, readAll, readTexts, url } from './api.js';
-import { fromWire } from './bytes.js';
+import { describeKeys, isOutdated, readAll, readText, readTexts, url } from './api.js';
+import { decodeFields, fromWire } from './bytes.js';
 import { plural } from './format.js';
 import { JsonText, stringify, textAt } from './json.js';
 
@@ -14,8 +14,8 @@ import { JsonText, stringify, textAt } from './json.js';
  * @property {boolean} [hasShifted] Its position may now belong to another element.
  */
 
-// The value of a longer string is left out of its key's description.
-const LONGEST_COMPARED = 4096;
+// In bytes. A larger key is known by its type and size alone.
+const LARGEST_COMPARED = 256 * 1024;
 
 /** @type {Record<string, string>} What the size of each type counts. */
 export const UNITS = {
@@ -103,8 +103,42 @@ export function seenType({ key, type, size }) {
   };
 }
 
+/** @param {import('./bytes.js').WireBytes[]} names */
+const listed = (names) => names.map(fromWire).join(', ');
+
+/** @type {Record<string, (reply: any, text: string) => string>} A key's content, by type. */
+const SUMMARIES = {
+  string: ({ value }) => fromWire(value),
+  hash: ({ fields }) => listed(decodeFields(fields).map((pair) => pair.join(' = '))),
+  list: ({ values }) => listed(values),
+  set: ({ members }) => listed(members),
+  zset: ({ members }) =>
+    listed(members.map((/** @type {any} */ { member, score }) => `${fromWire(member)} = ${score}`)),
+  json: (_, text) => text,
+  vector: ({ members }) => listed(members),
+};
+
 /**
- * A whole key: its type and size, and a short string's value.
+ * What tells a key from another of the same type and size, unless it is too large to read.
+ * @param {import('./api.js').KeyInfo} info
+ * @returns {Promise<{summary: string, condition: Condition} | undefined>}
+ */
+async function readContent({ key, type, size, bytes }) {
+  if (type === 'stream') {
+    // Entries never change, and their IDs only grow.
+    const path = url`/stream/${key}?encoding=base64&order=desc&limit=1`;
+    const { last_id } = JSON.parse(await readText({ path }));
+    return { summary: `up to ${last_id}`, condition: { path, body: { last_id } } };
+  }
+  if (!SUMMARIES[type] || Math.max(size, bytes) > LARGEST_COMPARED) return;
+  const path = url`/${type}/${key}` + (type === 'hash' ? '?encoding=base64' : '');
+  const text = await readText({ path });
+  const summary = SUMMARIES[type](JSON.parse(text), text);
+  return { summary, condition: { path, equals: new JsonText(text) } };
+}
+
+/**
+ * A whole key: its type, its size and the first page of its content.
  * @param {string} key
  * @param {boolean} [isStrict] False to require only the type.
  * @returns {Promise<Seen>}
@@ -114,17 +148,45 @@ export async function readSeenKey(key, isStrict = true) {
   if (!info) return absentKey(key);
   const { type, size } = info;
   const seen = seenType(info);
-  const path = url`/string/${key}`;
-  const [string] = type === 'string' && size <= LONGEST_COMPARED ? await readAll([path]) : [];
-  if (string) seen.text += `: ${fromWire(string.value)}`;
+  const content = await readContent(info).catch((error) => {
+    // It has just been removed or replaced, which the first condition will notice.
+    if (!isOutdated(error)) throw error;
+  });
+  if (content) seen.text += `: ${content.summary}`;
   if (!isStrict) return seen;
   return {
     text: seen.text,
     conditions: [
       { path: url`/key/${key}`, body: { type, size } },
-      ...(string ? seenAt(path, string).conditions : []),
+      ...(content ? [content.condition] : []),
     ],
     reread: () => readSeenKey(key),
+  };
+}
+
+/**
+ * The same, but a second try requires only the type, or a busy key could never be written.
+ * @param {string} key
+ * @returns {Promise<Seen>}
+ */
+export async function readSeenBusyKey(key) {
+  return { ...(await readSeenKey(key)), reread: () => readSeenKey(key, false) };
+}
+
+/**
+ * A consumer group, by how far it has got. A second try requires only that it exists.
+ * @param {string} path
+ * @param {{last_id: string, pending: number, delayed: number} | null} group
+ * @returns {Seen}
+ */
+export function seenGroup(path, group, isStrict = true) {
+  const reread = async () => seenGroup(path, (await readAll([path]))[0], false);
+  if (!group) return { text: null, conditions: [{ path, status: 404 }], reread };
+  const { last_id, pending, delayed } = group;
+  return {
+    text: `A group with ${plural(pending, 'pending job')} and ${plural(delayed, 'delayed job')}, delivered up to ${last_id}`,
+    conditions: [isStrict ? { path, body: { last_id, pending, delayed } } : { path, status: 200 }],
+    reread,
   };
 }
 

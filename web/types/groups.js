@@ -3,6 +3,7 @@ import { readJson, url } from '../lib/api.js';
 import { fromWire } from '../lib/bytes.js';
 import { h, renderOnChange } from '../lib/dom.js';
 import { formatNumber } from '../lib/format.js';
+import { seenGroup } from '../lib/seen.js';
 import { POLL_INTERVAL } from '../lib/server.js';
 import { every } from '../lib/timing.js';
 import { openAction, openRemoval } from '../ui/action.js';
@@ -48,16 +49,15 @@ export function groupsView(context) {
    * @param {{group: string, consumers: number, pending: number, delayed: number, lag: number | null,
    *   last_id: string}} each
    */
-  function groupRow({ group, consumers, delayed, lag, last_id, pending: count }) {
+  function groupRow(each) {
+    const { group, consumers, delayed, lag, last_id, pending: count } = each;
     const choose = () => {
       chosen = group;
       pending.restart();
     };
+    const path = url`/stream/${key}/groups/${group}`;
     const remove = () =>
-      openRemoval(`the group ${named(group)}`, {
-        method: 'DELETE',
-        path: url`/stream/${key}/groups/${group}`,
-      });
+      openRemoval(`the group ${named(group)}`, { method: 'DELETE', path }, seenGroup(path, each));
     return [
       h(
         'button',

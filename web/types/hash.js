@@ -1,4 +1,4 @@
-import { batchOf, command, query, readJson, send, url } from '../lib/api.js';
+import { NOT_IMPLEMENTED, batchOf, command, query, readJson, send, url } from '../lib/api.js';
 import { decodeFields, toBase64 } from '../lib/bytes.js';
 import { compareNames } from '../lib/format.js';
 import { seenAt, seenTogether } from '../lib/seen.js';
@@ -11,15 +11,29 @@ import { PAGE_SIZE, pagedView, searchBox } from './paging.js';
 
 /** @typedef {{pairs: string[][], deadlines: number[]}} Page A deadline below 0 is none. */
 
+/** @type {boolean | undefined} Whether the server can be told to keep a field's time to live. */
+let canKeepTtl;
+
 /**
- * A write that leaves the field's time to live alone. An upstream may be too old to be asked that.
+ * HGETEX came with that ability, and without options it changes nothing.
+ * @param {string} key
+ * @param {AbortSignal} signal
+ */
+async function probeKeepTtl(key, signal) {
+  if (latestInfo().backend === 'embedded') return true;
+  const { responses } = await send(batchOf([command('HGETEX', key, 'FIELDS', 1, '')]), signal);
+  return responses[0].status !== NOT_IMPLEMENTED;
+}
+
+/**
+ * A write that leaves the field's time to live alone. Redis 7.4 cannot, and so refuses it.
  * @param {string} key
  * @param {string} field
  * @param {unknown} value
- * @param {boolean} expires
+ * @param {boolean} mayExpire
  */
-function putField(key, field, value, expires) {
-  const keep_ttl = expires || latestInfo().backend === 'embedded' || undefined;
+function putField(key, field, value, mayExpire) {
+  const keep_ttl = canKeepTtl || mayExpire || undefined;
   return { method: 'PUT', path: url`/hash/${key}/${field}`, body: { value, keep_ttl } };
 }
 
@@ -63,7 +77,7 @@ async function readDeadlines(key, fields, signal) {
 export function hashView(context) {
   const { key } = context;
   const find = searchBox('Find a field by its whole name', () => view.restart());
-  let someExpire = false;
+  let canExpire = false;
 
   const setFields = addButton('hash', key, 'Set fields', {
     seen({ fields }) {
@@ -74,7 +88,7 @@ export function hashView(context) {
     },
     call: (values, seen) =>
       seen?.text
-        ? [...values.fields].map(([field, value]) => putField(key, field, value, someExpire))
+        ? [...values.fields].map(([field, value]) => putField(key, field, value, canExpire))
         : ADDITIONS.hash.call(key, values),
   });
 
@@ -91,11 +105,14 @@ export function hashView(context) {
       const { fields, next } = await readJson(call, signal);
       const pairs = decodeFields(fields).sort(([a], [b]) => compareNames(a, b));
       const names = pairs.map(([field]) => field);
-      return { pairs, next, deadlines: await readDeadlines(key, names, signal) };
+      const deadlines = await readDeadlines(key, names, signal);
+      canExpire ||= deadlines.length > 0;
+      canKeepTtl ??= await probeKeepTtl(key, signal);
+      return { pairs, next, deadlines };
     },
     draw(/** @type {Page} */ { pairs, deadlines }) {
       if (!pairs.length) return empty('No field here.');
-      someExpire = deadlines.some((deadline) => deadline > 0);
+      const someExpire = deadlines.some((deadline) => deadline > 0);
       const rows = pairs.map(([field, value], at) => [
         datum(field),
         datum(value, `value of ${field}`),

@@ -3,6 +3,7 @@
 import { readJson, readRange, url } from '../lib/api.js';
 import { isText, toBytes } from '../lib/bytes.js';
 import { bitmapView, shareOfOnes } from './bitmap.js';
+import { isGeoIndex, isPosition } from './geo-guess.js';
 import { geoView } from './geo.js';
 import { groupsView } from './groups.js';
 import { hashView } from './hash.js';
@@ -26,7 +27,6 @@ import { zsetView } from './zset.js';
  */
 
 const SNIFFED_BYTES = 512;
-const MILLISECONDS_A_YEAR = 365 * 86_400_000;
 
 /** @param {Record<string, NamedView['build']>} builders By label. */
 function viewsOf(builders) {
@@ -59,32 +59,15 @@ async function stringViews({ key, size }, signal) {
 }
 
 /**
- * A position is a score of 52 bits, and only those far south in the Pacific have the top 7 clear.
- * @param {number} score
- */
-function isPosition(score) {
-  return Number.isInteger(score) && score >= 2 ** 45 && score < 2 ** 52;
-}
-
-/**
- * Places in eastern North America have such scores too, but a ranking is never untrue.
- * @param {number} score
- */
-function isMicrosecondTime(score) {
-  const years = (score / 1000 - Date.now()) / MILLISECONDS_A_YEAR;
-  return years > -10 && years < 2;
-}
-
-/**
  * @param {KeyInfo} info
  * @param {AbortSignal} signal
  */
 async function zsetViews({ key }, signal) {
-  /** @type {{members: {score: number}[]}} */
+  /** @type {{members: Parameters<typeof isGeoIndex>[1]}} */
   const { members } = await readJson({ path: url`/zset/${key}?limit=20` }, signal);
-  const scores = members.map(({ score }) => score);
-  if (!scores.some(isPosition)) return { views: viewsOf({ Ranking: zsetView }) };
-  const isMap = scores.every(isPosition) && !scores.every(isMicrosecondTime);
+  if (!members.some(({ score }) => isPosition(score)))
+    return { views: viewsOf({ Ranking: zsetView }) };
+  const isMap = await isGeoIndex(key, members, signal);
   return { views: viewsOf({ Map: geoView, Ranking: zsetView }), best: isMap ? 'map' : 'ranking' };
 }
 

@@ -2,8 +2,9 @@ import { query, url } from '../lib/api.js';
 import { decodeFields } from '../lib/bytes.js';
 import { h } from '../lib/dom.js';
 import { formatMoment } from '../lib/format.js';
+import { openKeyAction } from '../keys/actions.js';
 import { addButton } from '../keys/create.js';
-import { openAction, openRemoval } from '../ui/action.js';
+import { openRemoval } from '../ui/action.js';
 import { button, datum, empty, rowActions, table } from '../ui/parts.js';
 import { PAGE_SIZE, pagedView } from './paging.js';
 
@@ -31,14 +32,14 @@ export function entryFields(fields) {
 
 /** @param {string} key */
 function openTrim(key) {
-  openAction({
+  openKeyAction(key, () => ({
     title: 'Trim the stream',
     verb: 'Trim',
     warning: 'The older entries will be gone, whether or not they have been read.',
     fields: [{ name: 'max_len', label: 'Entries to keep', kind: 'number' }],
     call: (body) => ({ method: 'POST', path: url`/stream/${key}/trim`, body }),
     done: ({ removed }) => `Entries removed: ${removed}.`,
-  });
+  }));
 }
 
 /**

@@ -22,9 +22,10 @@ import { button, datum, messageOf, problem } from './parts.js';
  * @property {HTMLElement} [lead] Shown above the fields.
  * @property {import('./fields.js').Field[]} [fields]
  * @property {boolean} [isEdit] Nothing is sent unless a field was changed.
- * @property {(values: Values) => Seen | undefined} [seen] What must be there for it to run.
- * @property {string} [override] The button that runs it on what is there instead.
- * @property {(values: Values, seen?: Seen) => Call | Call[]} call Several need a `seen`.
+ * @property {(values: Values) => Seen | Seen[] | undefined} [seen] What must be there for it to run.
+ * @property {string | string[]} [override] For each of those, the button that runs it on what is
+ *   there instead.
+ * @property {(values: Values, ...seen: Seen[]) => Call | Call[]} call Several need a `seen`.
  * @property {(reply: any, values: Values) => string} done What to say, given the last call's reply.
  * @property {(values: Values) => void} [after]
  */
@@ -122,33 +123,41 @@ export function openAction(action) {
   const trouble = h('div');
   const write = writer();
 
+  /** @param {Values} values */
+  const seenFor = (values) => [action.seen?.(values) ?? []].flat();
+
   /**
    * @param {Values} values
-   * @param {Seen} [seen]
+   * @param {Seen[]} seen
    */
   function callFor(values, seen) {
-    const calls = [action.call(values, seen)].flat();
-    return seen ? atomically(seen.conditions, calls) : calls[0];
+    const calls = [action.call(values, ...seen)].flat();
+    const conditions = seen.flatMap((each) => each.conditions);
+    return seen.length ? atomically(conditions, calls) : calls[0];
   }
 
   /**
    * Sends it, and returns what to show if it met a change.
-   * @param {Seen} [accepted] In place of what was seen at first.
+   * @param {Seen[]} [accepted] In place of what was seen at first.
    */
   async function send(accepted) {
     const values = fields.read();
-    const seen = accepted ?? action.seen?.(values);
+    const seen = accepted ?? seenFor(values);
     const call = callFor(values, seen);
     try {
       const reply = JSON.parse(await write(call));
-      const done = action.done(seen ? reply.responses.at(-1).body : reply, values);
+      const done = action.done(seen.length ? reply.responses.at(-1).body : reply, values);
       toast(h('span', {}, done), curlButton(call));
       if (dialog.element.open) action.after?.(values);
     } catch (error) {
-      if (!seen || !(error instanceof ApiError) || error.status !== PRECONDITION_FAILED)
+      if (!seen.length || !(error instanceof ApiError) || error.status !== PRECONDITION_FAILED)
         throw error;
-      const now = await seen.reread();
-      return conflictNote(seen, now, action.override, () => submit(now));
+      const changed = seen.flatMap(({ conditions }, at) => conditions.map(() => at))[
+        error.index ?? 0
+      ];
+      const now = await seen[changed].reread();
+      const accept = () => submit(seen.with(changed, now));
+      return conflictNote(seen[changed], now, [action.override].flat()[changed], accept);
     }
   }
 
@@ -161,7 +170,7 @@ export function openAction(action) {
   }
 
   /**
-   * @param {Seen} [accepted]
+   * @param {Seen[]} [accepted]
    * @returns {Promise<void>}
    */
   async function submit(accepted) {
@@ -191,7 +200,7 @@ export function openAction(action) {
     render(trouble);
     try {
       const values = fields.read();
-      render(preview, requestNote(callFor(values, action.seen?.(values))));
+      render(preview, requestNote(callFor(values, seenFor(values))));
     } catch (error) {
       render(preview, h('div', 'request muted', messageOf(error)));
     }
