@@ -23,3 +23,9 @@ static inline void prefetch(const void *address) {
     __builtin_prefetch(address);
     __asm__ volatile("");
 }
+
+// For a small block, which more often than not lies across two cache lines.
+static inline void prefetch_two_lines(const void *address) {
+    prefetch(address);
+    prefetch((const char *)address + 63);
+}

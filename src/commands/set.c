@@ -203,10 +203,11 @@ static void sintercard(struct call *call) {
 #define GROWS (COMMAND_WRITES | COMMAND_GROWS)
 
 static const struct command set_commands[] = {
-    {"sadd", sadd, -3, GROWS, KEYS_ONE, TYPE_SET, "O(1) for each member"},
-    {"srem", srem, -3, COMMAND_WRITES, KEYS_ONE, TYPE_SET, "O(1) for each member"},
+    {"sadd", sadd, -3, GROWS, KEYS_ONE, TYPE_SET, "O(1) for each member", .member = MEMBER_FIND},
+    {"srem", srem, -3, COMMAND_WRITES, KEYS_ONE, TYPE_SET, "O(1) for each member",
+     .member = MEMBER_FIND},
     {"scard", call_reply_size, 2, 0, KEYS_ONE, TYPE_SET, "O(1)"},
-    {"sismember", sismember, 3, 0, KEYS_ONE, TYPE_SET, "O(1)"},
+    {"sismember", sismember, 3, 0, KEYS_ONE, TYPE_SET, "O(1)", .member = MEMBER_FIND},
     {"smismember", smismember, -3, 0, KEYS_ONE, TYPE_SET, "O(1) for each member"},
     {"smembers", reply_merged, 2, 0, KEYS_ONE, TYPE_SET, "O(N)", .variant = MERGE_UNION},
     {"smove", smove, 4, COMMAND_WRITES, KEYS_TWO, TYPE_SET, "O(1)"},

@@ -14,7 +14,8 @@
 struct branch_slot {
     double score; // of `first`, so that a search seldom leaves the node
     struct ranked *first;
-    size_t size;
+    uint32_t size;
+    uint32_t head; // the bytes of its name after the branch's prefix, to do the same among ties
     struct rank_node *child;
 };
 
@@ -22,6 +23,7 @@ struct branch_slot {
 struct rank_node {
     uint32_t used;
     bool is_leaf;
+    uint16_t prefix_len; // of a branch: all its slots' names begin with the same so many bytes
     union {
         struct ranked *items[LEAF_SLOTS];
         struct branch_slot slots[BRANCH_SLOTS];
@@ -98,22 +100,66 @@ static void redistribute(struct rank_node *left, struct rank_node *right, size_t
     }
 }
 
-// What a parent knows of a node that is not empty.
+// Heads are in the order of their names, but may be equal where those are not.
+static uint32_t head_of(struct slice name, size_t prefix_len) {
+    uint32_t head = 0;
+    for (size_t at = prefix_len; at < prefix_len + sizeof head; at++)
+        head = head << 8 | (at < name.len ? (uint8_t)name.data[at] : 0);
+    return head;
+}
+
+static struct slice prefix_of(const struct rank_node *branch, const struct ranked *item) {
+    return slice_head(ranked_name(item), branch->prefix_len);
+}
+
+static void find_heads(struct rank_node *node) {
+    if (node->is_leaf)
+        return;
+    struct slice prefix = slice_head(ranked_name(node->slots[0].first), UINT16_MAX);
+    for (size_t i = 1; i < node->used; i++) {
+        struct slice name = slice_head(ranked_name(node->slots[i].first), prefix.len);
+        for (prefix.len = 0; prefix.len < name.len; prefix.len++)
+            if (prefix.data[prefix.len] != name.data[prefix.len])
+                break;
+    }
+    node->prefix_len = (uint16_t)prefix.len;
+    for (size_t i = 0; i < node->used; i++)
+        node->slots[i].head = head_of(ranked_name(node->slots[i].first), prefix.len);
+}
+
+// What a parent knows of a node that is not empty, but for the head.
 static struct branch_slot summarise(struct rank_node *node) {
     if (node->is_leaf)
-        return (struct branch_slot){node->items[0]->score, node->items[0], node->used, node};
-    struct branch_slot summary = {node->slots[0].score, node->slots[0].first, 0, node};
+        return (struct branch_slot){node->items[0]->score, node->items[0], node->used, 0, node};
+    struct branch_slot summary = {node->slots[0].score, node->slots[0].first, 0, 0, node};
     for (size_t i = 0; i < node->used; i++)
         summary.size += node->slots[i].size;
     return summary;
 }
 
+static void set_first(struct rank_node *branch, struct branch_slot *slot, struct ranked *first) {
+    bool keeps_prefix = slice_equal(prefix_of(branch, first), prefix_of(branch, slot->first));
+    slot->first = first;
+    slot->score = first->score;
+    slot->head = head_of(ranked_name(first), branch->prefix_len);
+    if (!keeps_prefix)
+        find_heads(branch);
+}
+
+// For a child that has traded slots with a neighbour.
+static void refresh_slot(struct rank_node *parent, size_t at) {
+    struct branch_slot *slot = &parent->slots[at], summary = summarise(slot->child);
+    find_heads(slot->child);
+    slot->size = summary.size;
+    set_first(parent, slot, summary.first);
+}
+
 static void even_out(struct rank_node *parent, size_t left_at) {
-    struct branch_slot *pair = &parent->slots[left_at];
-    struct rank_node *left = pair[0].child, *right = pair[1].child;
+    struct rank_node *left = parent->slots[left_at].child;
+    struct rank_node *right = parent->slots[left_at + 1].child;
     redistribute(left, right, (left->used + right->used) / 2);
-    pair[0] = summarise(left);
-    pair[1] = summarise(right);
+    refresh_slot(parent, left_at);
+    refresh_slot(parent, left_at + 1);
 }
 
 // Searching.
@@ -124,29 +170,42 @@ static bool is_below(const struct ranked *item, const struct bound *bound) {
     return slice_compare(ranked_name(item), bound->name) < bound->or_equal;
 }
 
+// Goes on from a slot that begins below the bound, when the next has the bound's own score.
+static size_t search_ties(const struct rank_node *branch, size_t low, const struct bound *bound) {
+    const struct branch_slot *slots = branch->slots;
+    int order = slice_compare(slice_head(bound->name, branch->prefix_len),
+                              prefix_of(branch, slots[0].first));
+    int64_t head = order < 0 ? -1 : order ? INT64_MAX : head_of(bound->name, branch->prefix_len);
+    for (size_t left = branch->used - low; left > 1; left -= left / 2) {
+        const struct branch_slot *slot = &slots[low + left / 2];
+        bool below = (slot->score <= bound->score) & (slot->head < head);
+        if (UNLIKELY(slot->head == head))
+            below = is_below(slot->first, bound);
+        low += below * (left / 2);
+    }
+    return low;
+}
+
 // The last child that begins below the bound, or else the first.
 static size_t search_branch(const struct rank_node *branch, const struct bound *bound) {
     const struct branch_slot *slots = branch->slots;
-    size_t low = 0, high = branch->used;
-    for (size_t left = high; left > 1; left -= left / 2)
+    size_t low = 0;
+    for (size_t left = branch->used; left > 1; left -= left / 2)
         low = slots[low + left / 2].score < bound->score ? low + left / 2 : low;
-    if (LIKELY(low + 1 == high || slots[low + 1].score != bound->score))
+    if (LIKELY(low + 1 == branch->used || slots[low + 1].score != bound->score))
         return low;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        if (slots[middle].score == bound->score && is_below(slots[middle].first, bound))
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    return search_ties(branch, low, bound);
+}
+
+static void prefetch_strides(struct ranked *const *items, size_t count, size_t stride) {
+    for (size_t i = stride; i <= count; i += stride)
+        prefetch(items[i - 1]);
 }
 
 // How many of the items that are `stride` apart are below the bound. All are fetched together.
 static size_t count_strides_below(struct ranked *const *items, size_t count, size_t stride,
                                   const struct bound *bound) {
-    for (size_t i = stride; i <= count; i += stride)
-        prefetch(items[i - 1]);
+    prefetch_strides(items, count, stride);
     size_t low = 0, high = count / stride;
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -165,6 +224,12 @@ static size_t search_leaf(const struct rank_node *leaf, const struct bound *boun
     return below + count_strides_below(leaf->items + below, rest, 1, bound);
 }
 
+// The levels above the lowest two are small enough to stay in the cache.
+static void prefetch_node(const struct rank_node *node, unsigned level) {
+    for (size_t offset = 0; level <= 1 && offset < node_bytes(level == 0); offset += CACHE_LINE)
+        prefetch((const char *)node + offset);
+}
+
 // Fills in the path, except for the place in the leaf.
 static struct rank_node *descend(const struct rank_tree *tree, const struct bound *bound,
                                  struct path *path) {
@@ -173,10 +238,33 @@ static struct rank_node *descend(const struct rank_tree *tree, const struct boun
         path->nodes[level] = node;
         path->at[level] = search_branch(node, bound);
         node = node->slots[path->at[level]].child;
-        for (size_t offset = 0; level <= 2 && offset < node_bytes(level == 1); offset += CACHE_LINE)
-            prefetch((char *)node + offset);
+        prefetch_node(node, level - 1);
     }
     return path->nodes[0] = node;
+}
+
+void rank_tree_prefetch(const struct rank_tree *tree, struct rank_place *places, size_t count) {
+    struct rank_place *end = places + (tree->height ? count : 0);
+    for (struct rank_place *place = places; place < end; place++)
+        place->node = tree->root;
+    for (unsigned level = tree->height; level > 0; level--) {
+        for (struct rank_place *place = places; place < end; place++) {
+            struct bound bound = {place->score, place->name, true};
+            place->node = place->node->slots[search_branch(place->node, &bound)].child;
+            prefetch_node(place->node, level - 1);
+        }
+    }
+    for (struct rank_place *place = places; place < end; place++)
+        if (place->is_new)
+            prefetch_strides(place->node->items, place->node->used, PIVOT_STRIDE);
+    for (struct rank_place *place = places; place < end; place++) {
+        if (!place->is_new)
+            continue;
+        const struct rank_node *leaf = place->node;
+        struct bound bound = {place->score, place->name};
+        size_t below = count_strides_below(leaf->items, leaf->used, PIVOT_STRIDE, &bound);
+        prefetch_strides(leaf->items + below, MIN(leaf->used - below, PIVOT_STRIDE - 1), 1);
+    }
 }
 
 static void find_bound(const struct rank_tree *tree, struct bound bound, struct path *path) {
@@ -245,14 +333,16 @@ void rank_tree_read(const struct rank_tree *tree, size_t first, size_t count,
 // Changing. The leaf changes first; then each parent's slot for its child is updated in turn. No
 // node stays full, so there is always room for one more slot.
 
-static void update_slot(struct branch_slot *slot, ptrdiff_t change) {
-    const struct rank_node *child = slot->child;
-    struct ranked *first = child->is_leaf ? child->items[0] : child->slots[0].first;
+static struct ranked *first_of(const struct rank_node *node) {
+    return node->is_leaf ? node->items[0] : node->slots[0].first;
+}
+
+static void update_slot(struct rank_node *parent, size_t at, ptrdiff_t change) {
+    struct branch_slot *slot = &parent->slots[at];
+    struct ranked *first = first_of(slot->child);
     slot->size += change;
-    if (UNLIKELY(slot->first != first)) {
-        slot->first = first;
-        slot->score = first->score;
-    }
+    if (UNLIKELY(slot->first != first))
+        set_first(parent, slot, first);
 }
 
 static bool has_room_to_share(const struct rank_node *node) {
@@ -263,8 +353,9 @@ static void split_or_share(struct rank_tree *tree, struct rank_node *parent, siz
     if (at > 0 && has_room_to_share(parent->slots[at - 1].child)) {
         at--;
     } else if (at + 1 == parent->used || !has_room_to_share(parent->slots[at + 1].child)) {
-        struct branch_slot empty = {.child = node_new(tree, parent->slots[at].child->is_leaf)};
-        insert_slots(parent, at + 1, &empty, 1);
+        struct branch_slot added = parent->slots[at];
+        added.child = node_new(tree, added.child->is_leaf);
+        insert_slots(parent, at + 1, &added, 1);
     }
     even_out(parent, at);
 }
@@ -282,13 +373,14 @@ void rank_tree_insert(struct rank_tree *tree, struct ranked *item) {
         if (UNLIKELY(child->used == capacity(child)))
             split_or_share(tree, parent, path.at[level]);
         else
-            update_slot(&parent->slots[path.at[level]], 1);
+            update_slot(parent, path.at[level], 1);
     }
     if (UNLIKELY(tree->root->used == capacity(tree->root))) {
-        struct branch_slot only = {.child = tree->root};
+        struct branch_slot only = summarise(tree->root);
         tree->root = node_new(tree, false);
         tree->height++;
         insert_slots(tree->root, 0, &only, 1);
+        find_heads(tree->root);
         split_or_share(tree, tree->root, 0);
     }
 }
@@ -305,7 +397,7 @@ static void merge_or_borrow(struct rank_tree *tree, struct rank_node *parent, si
     redistribute(left, right, total);
     node_free(tree, right);
     remove_slots(parent, left_at + 1, 1);
-    parent->slots[left_at] = summarise(left);
+    refresh_slot(parent, left_at);
 }
 
 // The items are all in the path's leaf.
@@ -317,7 +409,7 @@ static void remove_run(struct rank_tree *tree, const struct path *path, size_t c
         if (UNLIKELY(child->used < capacity(child) / 3))
             merge_or_borrow(tree, parent, path->at[level]);
         else
-            update_slot(&parent->slots[path->at[level]], -(ptrdiff_t)count);
+            update_slot(parent, path->at[level], -(ptrdiff_t)count);
     }
     struct rank_node *root = tree->root;
     if (root->is_leaf && root->used == 0) {
@@ -371,6 +463,7 @@ static size_t build_level(struct rank_tree *tree, bool is_leaf, const void *slot
         insert_slots(node, 0, (const char *)slots + dealt * slot_width(node),
                      (count - dealt) / (node_count - i));
         dealt += node->used;
+        find_heads(node);
         summaries[i] = summarise(node);
     }
     return node_count;
@@ -404,7 +497,7 @@ size_t rank_tree_defrag(struct rank_tree *tree, size_t rank, rank_tree_mover *mo
         struct branch_slot *slot = &path.nodes[level]->slots[path.at[level]];
         // A branch is on the path of many leaves, and moves with its first.
         slot->child = level == 1 || !path.at[level - 1] ? defrag_block(node) : node;
-        update_slot(slot, 0);
+        slot->first = first_of(slot->child);
         node = path.nodes[level];
     }
     tree->root = rank ? node : defrag_block(node);

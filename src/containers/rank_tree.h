@@ -1,7 +1,8 @@
-// A counted B+ tree: items in order of score, then of name, and each reachable by its rank.
+// A counted B+ tree: under 2^32 items in order of score, then of name, and each reachable by its
+// rank.
 //
-//     branch   used | score, first item, size, child | ...      1,024 bytes, 31 children
-//     leaf     used | item | item | ...                         512 bytes, 63 items
+//     branch   used | score, first item, size, head, child | ...    1,024 bytes, 31 children
+//     leaf     used | item | item | ...                             512 bytes, 63 items
 //     item     score | length | name
 //
 // A leaf holds nothing but pointers, and a full node hands slots to a neighbour before it splits,
@@ -54,6 +55,17 @@ size_t rank_tree_rank(const struct rank_tree *tree, const struct ranked *item);
 // How many items come before this score and name; one that equals them counts if `or_equal`.
 size_t rank_tree_count_below(const struct rank_tree *tree, double score, struct slice name,
                              bool or_equal);
+
+// Where an item is, or with `is_new` is about to be inserted.
+struct rank_place {
+    double score;
+    struct slice name;
+    bool is_new;
+    const struct rank_node *node; // for rank_tree_prefetch alone
+};
+
+// Fetches the ways to these places a level at a time, so that their cache misses overlap.
+void rank_tree_prefetch(const struct rank_tree *tree, struct rank_place *places, size_t count);
 
 // These take ranks that exist. Reading starts to fetch the items into the cache.
 void rank_tree_read(const struct rank_tree *tree, size_t first, size_t count,

@@ -50,7 +50,7 @@ struct probe {
     size_t distance;
 };
 
-static uint8_t tag_of(uint64_t hash) {
+static unsigned tag_of(uint64_t hash) {
     return (uint8_t)hash ? (uint8_t)hash : 1;
 }
 
@@ -78,9 +78,10 @@ static size_t capacity_of(size_t buckets) {
 }
 
 // One bit for each slot with this tag.
-static unsigned slots_tagged(const struct table_bucket *bucket, uint8_t tag) {
+static unsigned slots_tagged(const struct table_bucket *bucket, unsigned tag) {
 #ifdef __SSE2__
-    __m128i equal = _mm_cmpeq_epi8(_mm_loadu_si128((const void *)bucket), _mm_set1_epi8((char)tag));
+    __m128i equal = _mm_cmpeq_epi8(_mm_loadu_si128((const void *)bucket),
+                                   _mm_set1_epi32((int)(tag * 0x01010101)));
     return (unsigned)_mm_movemask_epi8(equal) & ((1u << SLOTS) - 1);
 #else
     unsigned slots = 0;
@@ -308,7 +309,7 @@ size_t table_items_allocated(const struct table *table) {
 void *table_find(const struct table *table, struct slice key, uint64_t hash) {
     if (!table->size)
         return NULL;
-    uint8_t tag = tag_of(hash);
+    unsigned tag = tag_of(hash);
     for (struct probe probe = probe_start(table, table_position(table, hash));;
          probe_advance(&probe)) {
         const struct table_bucket *bucket = bucket_of(probe);
@@ -416,11 +417,23 @@ void table_prefetch_item(const struct table *table, uint64_t hash) {
         return;
     struct probe probe = probe_start(table, table_position(table, hash));
     unsigned slots = slots_tagged(bucket_of(probe), tag_of(hash));
-    prefetch_items(bucket_of(probe), slots);
+    FOREACH_SLOT(slot, slots) {
+        prefetch_two_lines(item_at(bucket_of(probe), slot));
+    }
     if (!slots && bucket_of(probe)->overflow) {
         probe_advance(&probe);
         prefetch(bucket_of(probe));
     }
+}
+
+void table_prefetch_members(const struct table *table, const struct member_use *uses, size_t count,
+                            uint64_t *hashes) {
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = digest_keyed(uses[i].name);
+        table_prefetch(table, hashes[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        table_prefetch_item(table, hashes[i]);
 }
 
 uint64_t table_scan(const struct table *table, uint64_t cursor, table_visitor *visit,

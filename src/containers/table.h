@@ -5,6 +5,7 @@
 // its top bits may be the same for all. A `struct table` may be moved by copying it.
 #pragma once
 
+#include "base/member_use.h"
 #include "base/random.h"
 #include "base/slice.h"
 
@@ -67,6 +68,9 @@ bool table_rehash(struct table *table, size_t steps);
 // For overlapping the cache misses of several lookups: first the bucket, and later the item.
 void table_prefetch(const struct table *table, uint64_t hash);
 void table_prefetch_item(const struct table *table, uint64_t hash);
+// Both, for the names of up to PREFETCH_WINDOW uses. It leaves their hashes in `hashes`.
+void table_prefetch_members(const struct table *table, const struct member_use *uses, size_t count,
+                            uint64_t *hashes);
 
 // Visits a few items and returns the next cursor, which is below 2^32; 0 starts and ends a walk. An
 // item that is there throughout is visited exactly once. The

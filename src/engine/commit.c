@@ -54,8 +54,6 @@ static void worker_lock(struct engine_worker *worker, uint64_t stripes) {
     assert(engine_is_ready(worker->engine));
     lock_scope_begin(&worker->dispatch.scope, stripes);
     worker->dispatch.scope.keeps_names = hub_is_watched(worker->engine->hub);
-    if (worker->dispatch.logs)
-        worker->locked_at = clock_coarse_ns();
 }
 
 // For a scope that found `clock_went_back`, once it has ended: see time.h.
@@ -101,7 +99,7 @@ uint64_t worker_commit(struct engine_worker *worker) {
     if (effects->len) {
         encode_word(effects, (uint64_t)scope->now);
         lock_scope_stamp(scope, log_append(worker->engine->log, effects));
-        int64_t took = clock_coarse_ns() - worker->locked_at;
+        int64_t took = clock_coarse_ns() - scope->began_ns;
         if (UNLIKELY(took))
             worker->engine->write_ns += took;
     } else if (UNLIKELY(scope->latest_expired != INT64_MIN)) {

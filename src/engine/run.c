@@ -2,10 +2,8 @@
 #include "engine/fairness.h"
 #include "engine/idempotency.h"
 #include "engine/memory_limit.h"
+#include "engine/prefetch.h"
 #include "engine/step_limits.h"
-
-// How many commands of a pipeline have their keys fetched together.
-#define PREFETCH_RUN 16
 
 static uint64_t stripes_of_step(const struct step *step, bool lazily) {
     return dispatch_stripes(step->command, step->argv, step->argc, lazily);
@@ -125,7 +123,10 @@ static bool request_may_start(struct engine_worker *worker, struct unit *unit,
 static bool run_steps(struct engine_worker *worker, struct unit *unit) {
     const struct dispatch *dispatch = &worker->dispatch;
     struct progress progress = {unit->steps.first, guard_next_late(unit->guards.first)};
+    const struct step *unfetched = unit->steps.first;
     for (struct step *step = unit->steps.first; step; step = step->next, unit->applied++) {
+        if (step == unfetched)
+            unfetched = prefetch_steps(&dispatch->scope, step);
         bool has_written = dispatch->scope.writes > 0;
         if (step == progress.next_request ? !request_may_start(worker, unit, &progress)
                                           : has_written && !types_match(worker, unit, step))
@@ -234,30 +235,6 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
     return !waits;
 }
 
-// Its place among the arguments, or 0 if there is none.
-static size_t first_key_of(const struct step *step) {
-    if (LIKELY(step->command->keys.first))
-        return (size_t)step->command->keys.first;
-    struct key_positions keys = command_named_keys(step->command, step->argv, step->argc);
-    return keys.count ? keys.first : 0;
-}
-
-// Lets the cache misses of the next few commands overlap. Returns the step after them.
-static const struct step *prefetch_run(struct keyspace *keyspace, const struct step *step) {
-    uint64_t hashes[PREFETCH_RUN];
-    size_t count = 0;
-    for (size_t seen = 0; step && seen < PREFETCH_RUN; step = step->next, seen++) {
-        size_t at = first_key_of(step);
-        if (at)
-            hashes[count++] = digest_keyed(step->argv[at]);
-    }
-    for (size_t i = 0; count > 1 && i < count; i++)
-        keyspace_prefetch_bucket(keyspace, hashes[i]);
-    for (size_t i = 0; count > 1 && i < count; i++)
-        keyspace_prefetch_entry(keyspace, hashes[i]);
-    return step;
-}
-
 // Whether the next command can run under the locks that are held. Not after a write, so that each
 // write has its own log record and events; nor when memory is short, as evicting needs other locks.
 static bool shares_locks(const struct engine_worker *worker, const struct step *next) {
@@ -268,10 +245,11 @@ static bool shares_locks(const struct engine_worker *worker, const struct step *
 
 static bool run_pipeline(struct engine_worker *worker, struct unit *unit, struct step *first,
                          const struct waiter *waiter, bool lazily) {
+    struct lock_scope *scope = &worker->dispatch.scope;
     const struct step *unfetched = first;
     for (struct step *step = first; step; step = step->next, unit->applied++) {
         if (step == unfetched)
-            unfetched = prefetch_run(worker->engine->keyspace, step);
+            unfetched = prefetch_steps(scope, step);
         if (step->command->flags & COMMAND_WRITES)
             memory_limit_enforce(worker, step, step->next);
         struct error refusal = refusal_of(worker, step);
@@ -282,6 +260,7 @@ static bool run_pipeline(struct engine_worker *worker, struct unit *unit, struct
         }
         uint64_t stripes = stripes_of_step(step, lazily || step != first);
         worker_begin(worker, stripes);
+        scope->continues_batch = stripes != 0; // only then has its time become the keyspace's
         if (UNLIKELY(fairness_forbids(worker, waiter, step, step->next)))
             return give_way(worker, unit, step);
         run_step(worker, unit, step);
@@ -299,11 +278,6 @@ static bool run_pipeline(struct engine_worker *worker, struct unit *unit, struct
         unit->position = MAX(unit->position, position);
     }
     return true;
-}
-
-void engine_prefetch(struct engine *engine, struct slice key, bool again) {
-    (again ? keyspace_prefetch_entry : keyspace_prefetch_bucket)(engine->keyspace,
-                                                                 digest_keyed(key));
 }
 
 // Runs the unit, or the rest of a pipeline. `lazily` is for the first step that it runs.
@@ -326,7 +300,9 @@ static bool attempt(struct engine_worker *worker, struct unit *unit, struct wait
     worker_update_refusals(worker, unit);
     if (unit->mode != UNIT_PIPELINE)
         return run_atomically(worker, unit, waiter, lazily);
-    return run_pipeline(worker, unit, resumed ?: unit->steps.first, waiter, lazily);
+    bool finished = run_pipeline(worker, unit, resumed ?: unit->steps.first, waiter, lazily);
+    worker->dispatch.scope.continues_batch = false;
+    return finished;
 }
 
 bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter) {

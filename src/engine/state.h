@@ -15,7 +15,6 @@ struct engine_worker {
     struct dispatch dispatch;
     struct error refuses_all; // if set, the error for any command
     struct log_watcher watcher;
-    int64_t locked_at;      // by clock_coarse_ns
     uint64_t seen_position; // the furthest in the log that the current client has seen
     int64_t growth;         // of the data, by the steps since memory_limit_enforce
     struct victims victims;

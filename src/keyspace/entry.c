@@ -77,6 +77,13 @@ void entry_unpack(const struct entry *entry, struct key *key) {
     unpack(entry, &key->value, &key->deadline);
 }
 
+void *entry_object(const struct entry *entry) {
+    struct value value;
+    int64_t deadline;
+    unpack(entry, &value, &deadline);
+    return value.object;
+}
+
 static size_t size_of(const struct entry *entry) {
     struct value value;
     int64_t deadline;

@@ -23,6 +23,8 @@ struct entry {
 struct slice entry_name(const void *entry);
 // Fills in the key's value and deadline. An embedded string borrows from the entry.
 void entry_unpack(const struct entry *entry, struct key *key);
+// The object of an entry that is not a string's.
+void *entry_object(const struct entry *entry);
 // Writes the key over its entry if that is the right size, and otherwise into a new one with the
 // same epoch and usage. The old entry is left for the caller to free.
 struct entry *entry_pack(const struct key *key);

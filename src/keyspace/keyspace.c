@@ -36,19 +36,3 @@ void keyspace_free(struct keyspace *keyspace) {
     }
     memory_free(keyspace);
 }
-
-void keyspace_prefetch_bucket(struct keyspace *keyspace, uint64_t hash) {
-    struct stripe *stripe = keyspace_stripe(keyspace, hash);
-    if (!mutex_try_lock(&stripe->lock))
-        return;
-    table_prefetch(&stripe->tables[SPACE_KEYS], hash);
-    mutex_unlock(&stripe->lock);
-}
-
-void keyspace_prefetch_entry(struct keyspace *keyspace, uint64_t hash) {
-    struct stripe *stripe = keyspace_stripe(keyspace, hash);
-    if (!mutex_try_lock(&stripe->lock))
-        return;
-    table_prefetch_item(&stripe->tables[SPACE_KEYS], hash);
-    mutex_unlock(&stripe->lock);
-}

@@ -73,8 +73,3 @@ static inline uint64_t *stripe_stamp(struct stripe *stripe, uint64_t hash) {
 static inline uint64_t stripes_of(struct slice name) {
     return UINT64_C(1) << stripe_index(digest_keyed(name));
 }
-
-// Hints that a key is about to be opened: first for its bucket and, a little later, for its entry.
-// No stripe may be held. A stripe that is busy is not waited for.
-void keyspace_prefetch_bucket(struct keyspace *keyspace, uint64_t hash);
-void keyspace_prefetch_entry(struct keyspace *keyspace, uint64_t hash);

@@ -42,7 +42,12 @@ void lock_scope_begin(struct lock_scope *scope, uint64_t stripes) {
 
     for (uint64_t left = stripes; left; left &= left - 1)
         mutex_lock(&lowest_of(scope, left)->lock);
-    read_clock(scope);
+    int64_t last_began_ns = scope->began_ns;
+    scope->began_ns = clock_coarse_ns();
+    if (scope->continues_batch && scope->began_ns == last_began_ns && !scope->clock_went_back)
+        scope->now = scope->keyspace->latest_time;
+    else
+        read_clock(scope);
 }
 
 void lock_scope_extend(struct lock_scope *scope, size_t stripe) {

@@ -20,10 +20,14 @@ struct lock_scope {
     struct keyspace *keyspace;
     struct arena *scratch; // holds open keys, so it may be emptied only when none is open
     bool keeps_changes, keeps_names;
+    // Set between commands that arrived together. The clock is then read again only once the
+    // system's coarse clock has ticked, which it does every few milliseconds.
+    bool continues_batch;
     struct random random;
 
     uint64_t stripes;
     int64_t now;
+    int64_t began_ns;       // by clock_coarse_ns
     bool clock_went_back;   // so far that `now` cannot just wait for it to catch up
     int64_t latest_expired; // the latest deadline that it has found to have passed
     struct key *open;

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/member_use.h"
 #include "base/registry.h"
 #include "base/value_type.h"
 
@@ -74,6 +75,7 @@ struct command {
     // malformed, or returns NULL. It lets an atomic batch be refused before anything runs.
     const char *(*check)(const struct slice *argv, size_t argc, struct arena *arena);
     int variant; // for a handler that several commands share: which is meant, in its own enum
+    enum member_access member; // optional: lets a pipeline prefetch inside a large value
 };
 
 struct command_group {

@@ -6,9 +6,9 @@
 
 #define SPARE_ARGUMENTS 4
 
-static struct step *append(struct unit *unit, struct steps *steps, struct step step) {
-    struct step *added = arena_alloc(unit->arena, sizeof *added);
-    *added = step;
+static struct step *append(struct unit *unit, struct steps *steps, const struct command *command) {
+    struct step *added = ARENA_NEW(unit->arena, struct step);
+    added->command = command;
     *(steps->last ? &steps->last->next : &steps->first) = added;
     steps->last = added;
     steps->count++;
@@ -17,8 +17,10 @@ static struct step *append(struct unit *unit, struct steps *steps, struct step s
 
 struct step *unit_add_resolved(struct unit *unit, const struct command *command, struct slice *argv,
                                size_t argc) {
-    return append(unit, &unit->steps,
-                  (struct step){.command = command, .argv = argv, .argc = argc, .capacity = argc});
+    struct step *step = append(unit, &unit->steps, command);
+    step->argv = argv;
+    step->argc = step->capacity = argc;
+    return step;
 }
 
 struct step *unit_add(struct unit *unit, struct steps *steps, const struct slice *argv,
@@ -29,7 +31,7 @@ struct step *unit_add(struct unit *unit, struct steps *steps, const struct slice
         command = command_resolve(argv, argc, unit->arena, &error);
     }
     assert(command);
-    struct step *step = append(unit, steps, (struct step){.command = command});
+    struct step *step = append(unit, steps, command);
     step_add(unit, step, argv, argc);
     return step;
 }

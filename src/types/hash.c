@@ -209,6 +209,11 @@ static uint64_t defrag(struct value *value, uint64_t cursor) {
     return hash_as_table(value->hash) ? hash_table_defrag(value->object, cursor) : 0;
 }
 
+static void prefetch_fields(const void *hash, const struct member_use *uses, size_t count) {
+    if (hash_as_table(hash))
+        hash_table_prefetch(hash, uses, count);
+}
+
 static const struct value_class hash_class = {
     .info = {TYPE_HASH, "hash", "hash", "hlen"},
     .free = free_object,
@@ -220,6 +225,7 @@ static const struct value_class hash_class = {
     .copy = copy,
     .start_saver = hash_start_saver,
     .blocks = stored,
+    .prefetch = prefetch_fields,
     .table = table_of,
     .defrag = defrag,
     .next_deadline = next_deadline,

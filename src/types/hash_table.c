@@ -141,6 +141,12 @@ bool hash_table_get(const struct hash_table *hash, struct slice name, struct has
     return hash_table_get_stored(hash, name, field) && field->deadline >= hash->expired_before;
 }
 
+void hash_table_prefetch(const struct hash_table *hash, const struct member_use *uses,
+                         size_t count) {
+    uint64_t hashes[PREFETCH_WINDOW];
+    table_prefetch_members(&hash->fields, uses, count, hashes);
+}
+
 bool hash_table_remove(struct hash_table *hash, struct slice name) {
     uint64_t digest = digest_keyed(name);
     char *item = table_find(&hash->fields, name, digest);

@@ -16,6 +16,8 @@ size_t hash_table_size(const struct hash_table *hash);
 size_t hash_table_allocated(const struct hash_table *hash);
 bool hash_table_get(const struct hash_table *hash, struct slice name, struct hash_field *field);
 bool hash_table_remove(struct hash_table *hash, struct slice name);
+void hash_table_prefetch(const struct hash_table *hash, const struct member_use *uses,
+                         size_t count);
 // Here the field's bytes may be the hash's own.
 bool hash_table_put(struct hash_table *hash, struct hash_field field);
 struct hash_field hash_table_random(const struct hash_table *hash, struct random *random);

@@ -109,6 +109,12 @@ static uint64_t defrag(struct value *value, uint64_t cursor) {
     return is_table ? table_defrag(set_table_of(value->set), cursor, NULL, NULL) : 0;
 }
 
+static void prefetch_members(const void *set, const struct member_use *uses, size_t count) {
+    uint64_t hashes[PREFETCH_WINDOW];
+    if (set_encoding_of(set) == SET_TABLE)
+        table_prefetch_members(set_table_of(set), uses, count, hashes);
+}
+
 static const struct value_class set_class = {
     .info = {TYPE_SET, "set", "set", "scard"},
     .free = free_object,
@@ -119,6 +125,7 @@ static const struct value_class set_class = {
     .load = load,
     .copy = copy,
     .start_saver = set_start_saver,
+    .prefetch = prefetch_members,
     .table = table_of,
     .defrag = defrag,
 };

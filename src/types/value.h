@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/member_use.h"
 #include "base/registry.h"
 #include "base/value_type.h"
 #include "types/packing.h"
@@ -51,6 +52,8 @@ struct value_class {
     void (*set_journal)(void *object, struct journal *journal);
     // About how many allocations freeing it takes, if `size` is no guide to that.
     size_t (*blocks)(const void *object);
+    // Starts to fetch what these uses will read. There are at most PREFETCH_WINDOW.
+    void (*prefetch)(const void *object, const struct member_use *uses, size_t count);
     // The hash table of its items, or NULL: a rollback takes back its growth.
     struct table *(*table)(void *object);
     // Passes some of its blocks through base/defrag.h, and returns a cursor for the next call; 0

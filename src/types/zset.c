@@ -427,6 +427,29 @@ static uint64_t defrag(struct value *value, uint64_t cursor) {
     return rank_tree_defrag(&zset->order, cursor, move_item, &zset->index);
 }
 
+// A member that gets a new score leaves one place in the tree and enters another.
+static void prefetch_members(const void *object, const struct member_use *uses, size_t count) {
+    const struct zset *zset = object;
+    if (as_pack(object))
+        return;
+    uint64_t hashes[PREFETCH_WINDOW];
+    table_prefetch_members(&zset->index, uses, count, hashes);
+    struct rank_place places[2 * PREFETCH_WINDOW];
+    size_t wanted = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct member_use *use = &uses[i];
+        if (use->access == MEMBER_FIND)
+            continue;
+        const struct ranked *item = table_find(&zset->index, use->name, hashes[i]);
+        if (item)
+            places[wanted++] = (struct rank_place){item->score, use->name};
+        double base = item && use->access == MEMBER_ADD_SCORE ? item->score : 0;
+        if (use->access != MEMBER_RANK)
+            places[wanted++] = (struct rank_place){base + use->score, use->name, .is_new = true};
+    }
+    rank_tree_prefetch(&zset->order, places, wanted);
+}
+
 static const struct value_class zset_class = {
     .info = {TYPE_ZSET, "zset", "zset", "zcard"},
     .free = free_object,
@@ -437,6 +460,7 @@ static const struct value_class zset_class = {
     .load = load,
     .copy = copy,
     .start_saver = zset_start_saver,
+    .prefetch = prefetch_members,
     .table = table_of,
     .defrag = defrag,
 };

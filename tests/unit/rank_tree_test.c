@@ -34,15 +34,34 @@ static size_t model_below(const struct trial *trial, const struct ranked *item) 
     return low;
 }
 
+// Names that share prefixes of many lengths, differ late, hold NUL, or are a prefix of others.
+static struct slice random_name(struct trial *trial) {
+    static const struct slice stems[] = {SLICE_INIT(""), SLICE_INIT("player:000000"),
+                                         SLICE_INIT("player:000000"), SLICE_INIT("player:\xff")};
+    static const char letters[] = {'\0', '0', '1', '\xff'};
+    struct slice stem = stems[random_below(&trial->random, COUNT_OF(stems))];
+    size_t len = stem.len + random_below(&trial->random, 14);
+    char *name = arena_alloc(&trial->arena, len);
+    for (char *at = slice_copy_to(name, stem); at < name + len; at++)
+        *at = letters[random_below(&trial->random, sizeof letters)];
+    return (struct slice){name, len};
+}
+
 static struct ranked *random_item(struct trial *trial) {
-    struct slice name = arena_integer(&trial->arena, (int64_t)random_next(&trial->random));
+    struct slice name = random_name(trial);
     double score = (double)random_below(&trial->random, trial->score_range);
     return ranked_init(arena_alloc(&trial->arena, ranked_size(name)), score, name);
 }
 
 static void add_one(struct trial *trial) {
-    struct ranked *item = random_item(trial);
-    size_t rank = model_below(trial, item);
+    struct ranked *item;
+    size_t rank;
+    do {
+        item = random_item(trial);
+        rank = model_below(trial, item);
+    } while (rank < trial->count && compare(trial->items[rank], item) == 0);
+    struct rank_place place = {item->score, ranked_name(item), .is_new = true};
+    rank_tree_prefetch(&trial->tree, &place, 1);
     assert_int_equal(rank_tree_count_below(&trial->tree, item->score, ranked_name(item), true),
                      rank);
     rank_tree_insert(&trial->tree, item);
@@ -129,7 +148,7 @@ static void nodes_stay_well_filled_in_any_order_of_insertion(void **state) {
         trial = (struct trial){.score_range = 1000000};
         for (int i = 0; i < COUNT; i++) {
             struct ranked *item = random_item(&trial);
-            item->score = direction ? direction * i : item->score;
+            item->score = direction ? direction * i : item->score + (double)i / COUNT;
             rank_tree_insert(&trial.tree, item);
         }
         assert_in_range(trial.tree.allocated, 8 * COUNT, 12 * COUNT);

@@ -155,14 +155,18 @@ static void zscan(struct call *call) {
 }
 
 static const struct command zset_member_commands[] = {
-    {"zadd", zadd, -4, COMMAND_WRITES | COMMAND_GROWS, KEYS_ONE, TYPE_ZSET, "O(log N) each"},
-    {"zincrby", zincrby, 4, COMMAND_WRITES | COMMAND_GROWS, KEYS_ONE, TYPE_ZSET, "O(log N)"},
-    {"zrem", zrem, -3, COMMAND_WRITES, KEYS_ONE, TYPE_ZSET, "O(log N) each"},
+    {"zadd", zadd, -4, COMMAND_WRITES | COMMAND_GROWS, KEYS_ONE, TYPE_ZSET, "O(log N) each",
+     .member = MEMBER_SET_SCORE},
+    {"zincrby", zincrby, 4, COMMAND_WRITES | COMMAND_GROWS, KEYS_ONE, TYPE_ZSET, "O(log N)",
+     .member = MEMBER_ADD_SCORE},
+    {"zrem", zrem, -3, COMMAND_WRITES, KEYS_ONE, TYPE_ZSET, "O(log N) each", .member = MEMBER_RANK},
     {"zcard", call_reply_size, 2, 0, KEYS_ONE, TYPE_ZSET, "O(1)"},
-    {"zscore", zscore, 3, 0, KEYS_ONE, TYPE_ZSET, "O(1)"},
+    {"zscore", zscore, 3, 0, KEYS_ONE, TYPE_ZSET, "O(1)", .member = MEMBER_FIND},
     {"zmscore", zscore, -3, 0, KEYS_ONE, TYPE_ZSET, "O(1) each"},
-    {"zrank", zrank, -3, 0, KEYS_ONE, TYPE_ZSET, "O(log N)", .variant = ASCENDING},
-    {"zrevrank", zrank, -3, 0, KEYS_ONE, TYPE_ZSET, "O(log N)", .variant = DESCENDING},
+    {"zrank", zrank, -3, 0, KEYS_ONE, TYPE_ZSET, "O(log N)", .variant = ASCENDING,
+     .member = MEMBER_RANK},
+    {"zrevrank", zrank, -3, 0, KEYS_ONE, TYPE_ZSET, "O(log N)", .variant = DESCENDING,
+     .member = MEMBER_RANK},
     {"zrandmember", zrandmember, -2, 0, KEYS_ONE, TYPE_ZSET, "O(log N) each"},
     {"zscan", zscan, -3, 0, KEYS_ONE, TYPE_ZSET, "O(1) a call"},
 };
