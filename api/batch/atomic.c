@@ -88,7 +88,6 @@ void atomic_shape(struct request *batch) {
         failed += item_respond(item, &batch->json);
     }
     json_write_array_end(&batch->json);
-    JSON_WRITE_NAME(&batch->json, "failed");
-    json_write_integer(&batch->json, (int64_t)failed);
+    json_add_integer(&batch->json, "failed", (int64_t)failed);
     buffer_free(&body);
 }

@@ -124,10 +124,8 @@ static bool report(struct sequence *sequence, struct request *item) {
     struct json_writer *json = &sequence->exchange->request.json;
     json_write_opening(json, SLICE("{\"line\":"));
     json_write_integer(json, (int64_t)lines_of(sequence)->number);
-    JSON_WRITE_NAME(json, "status");
-    json_write_integer(json, problem_status(item->problem));
-    JSON_WRITE_NAME(json, "detail");
-    json_write_text(json, item->detail);
+    json_add_integer(json, "status", problem_status(item->problem));
+    json_add_text(json, "detail", item->detail);
     json_write_object_end(json);
     return true;
 }

@@ -40,8 +40,7 @@ static bool report(struct sequence *sequence, struct request *item) {
 static void end(struct sequence *sequence) {
     struct json_writer *json = &sequence->exchange->request.json;
     json_write_array_end(json);
-    JSON_WRITE_NAME(json, "failed");
-    json_write_integer(json, (int64_t)sequence->failed);
+    json_add_integer(json, "failed", (int64_t)sequence->failed);
 }
 
 void plain_serve(struct exchange *exchange, const json_t *items) {

@@ -137,10 +137,8 @@ struct json_writer *subscription_begin_notice(struct subscription *subscription,
 
 void subscription_finish_notice(struct subscription *subscription) {
     struct json_writer *json = &subscription->set->events.request->json;
-    if (subscription->name) {
-        JSON_WRITE_NAME(json, "subscription");
-        json_write_text(json, slice_of(subscription->name));
-    }
+    if (subscription->name)
+        json_add_text(json, "subscription", slice_of(subscription->name));
     buffer_append(json->out, SLICE("}\n\n"));
 }
 

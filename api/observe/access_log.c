@@ -127,18 +127,13 @@ void access_log_submit(struct access_log *log, struct buffer *lines) {
     lines->len = 0;
 }
 
-static void write_text(struct json_writer *json, const char *name, struct slice text) {
-    json_write_text_name(json, slice_of(name));
-    json_write_text(json, text);
-}
-
 static void write_time(struct json_writer *json) {
     int64_t now = system_clock.now(&system_clock);
     char text[40];
     size_t len =
         strftime(text, sizeof text, "%FT%T", gmtime_r(&(time_t){now / 1000}, &(struct tm){0}));
     snprintf(text + len, sizeof text - len, ".%03dZ", (int)(now % 1000));
-    write_text(json, "time", slice_of(text));
+    json_add_text(json, "time", slice_of(text));
 }
 
 void access_log_format(struct buffer *lines, const struct access_entry *entry) {
@@ -148,22 +143,20 @@ void access_log_format(struct buffer *lines, const struct access_entry *entry) {
     address_format(entry->peer, peer);
     json_write_object_start(json);
     write_time(json);
-    write_text(json, "peer", slice_of(peer));
-    write_text(json, "method",
-               request->is_head                 ? SLICE("HEAD")
-               : request->method < METHOD_COUNT ? slice_of(method_name(request->method))
-                                                : SLICE("other"));
-    write_text(json, "path", slice_head(logged_path(request), LONGEST_PATH_SHOWN));
+    json_add_text(json, "peer", slice_of(peer));
+    json_add_text(json, "method",
+                  request->is_head                 ? SLICE("HEAD")
+                  : request->method < METHOD_COUNT ? slice_of(method_name(request->method))
+                                                   : SLICE("other"));
+    json_add_text(json, "path", slice_head(logged_path(request), LONGEST_PATH_SHOWN));
     if (request->route)
-        write_text(json, "route", slice_of(request->route->path));
-    JSON_WRITE_NAME(json, "status");
-    json_write_integer(json, entry->status);
+        json_add_text(json, "route", slice_of(request->route->path));
+    json_add_integer(json, "status", entry->status);
     if (request->problem)
-        write_text(json, "code", slice_of(problem_code(request->problem)));
-    JSON_WRITE_NAME(json, "bytes");
-    json_write_integer(json, (int64_t)entry->bytes);
-    JSON_WRITE_NAME(json, "seconds");
-    json_write_double(json, (double)(entry->watch->last_ns - entry->watch->first_ns) / 1e9);
+        json_add_text(json, "code", slice_of(problem_code(request->problem)));
+    json_add_integer(json, "bytes", (int64_t)entry->bytes);
+    json_add_double(json, "seconds",
+                    (double)(entry->watch->last_ns - entry->watch->first_ns) / 1e9);
     json_write_object_end(json);
     buffer_append_byte(lines, '\n');
 }

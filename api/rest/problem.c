@@ -68,14 +68,10 @@ const char *problem_code(enum problem problem) {
 }
 
 void problem_write_members(struct json_writer *json, enum problem problem, struct slice detail) {
-    JSON_WRITE_NAME(json, "status");
-    json_write_integer(json, problems[problem].status);
-    JSON_WRITE_NAME(json, "code");
-    json_write_text(json, slice_of(problems[problem].code));
-    JSON_WRITE_NAME(json, "title");
-    json_write_text(json, slice_of(problems[problem].title));
-    JSON_WRITE_NAME(json, "detail");
-    json_write_text(json, detail);
+    json_add_integer(json, "status", problems[problem].status);
+    json_add_text(json, "code", slice_of(problems[problem].code));
+    json_add_text(json, "title", slice_of(problems[problem].title));
+    json_add_text(json, "detail", detail);
 }
 
 enum problem problem_of_error(enum error_code code) {

@@ -31,8 +31,7 @@ void request_answer_value(struct request *request, struct slice value) {
         request_add_header(request, "X-Content-Type-Options", "nosniff");
         return;
     }
-    JSON_WRITE_NAME(&request->json, "value");
-    json_write_bytes(&request->json, value);
+    json_add_bytes(&request->json, "value", value);
 }
 
 static bool has_one_ttl(struct request *request) {
@@ -126,8 +125,7 @@ static void write_problem(struct request *request) {
     // Upstash's clients understand no other kind of error.
     if (request_is_for_gateway(request)) {
         request->content_type = NULL;
-        JSON_WRITE_NAME(json, "error");
-        json_write_text(json, request->detail);
+        json_add_text(json, "error", request->detail);
     } else {
         request->content_type = "application/problem+json; charset=utf-8";
         problem_write_members(json, request->problem, request->detail);

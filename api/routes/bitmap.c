@@ -53,7 +53,7 @@ static void bind_get_bit(struct request *request) {
 }
 
 static void shape_bit(struct request *request, struct reply_reader *reply) {
-    write_integer(&request->json, "bit", reply_read_integer(reply));
+    json_add_integer(&request->json, "bit", reply_read_integer(reply));
 }
 
 static void bind_put_bit(struct request *request) {
@@ -63,7 +63,7 @@ static void bind_put_bit(struct request *request) {
 }
 
 static void shape_previous(struct request *request, struct reply_reader *reply) {
-    write_integer(&request->json, "previous", reply_read_integer(reply));
+    json_add_integer(&request->json, "previous", reply_read_integer(reply));
 }
 
 static void bind_combine(struct request *request) {

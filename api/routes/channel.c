@@ -46,8 +46,7 @@ static void append_payload(struct buffer *out, struct slice text) {
 
 static void write_change(struct json_writer *json, const struct message *message) {
     if (message->name.data) {
-        JSON_WRITE_NAME(json, "key");
-        json_write_bytes(json, message->name);
+        json_add_bytes(json, "key", message->name);
         JSON_WRITE_NAME(json, "type");
         if (message->type)
             json_write_text(json, slice_of(value_type_name(message->type)));
@@ -56,8 +55,7 @@ static void write_change(struct json_writer *json, const struct message *message
     } else {
         json_write_raw(json, SLICE("\"key\":null,\"type\":null"));
     }
-    JSON_WRITE_NAME(json, "change");
-    json_write_text(json, slice_of(message->change));
+    json_add_text(json, "change", slice_of(message->change));
 }
 
 static void render(const struct message *message, size_t form, struct buffer *out) {
@@ -72,10 +70,8 @@ static void render(const struct message *message, size_t form, struct buffer *ou
     if (message->change) {
         write_change(&json, message);
     } else {
-        JSON_WRITE_NAME(&json, "channel");
-        json_write_bytes(&json, message->name);
-        JSON_WRITE_NAME(&json, "value");
-        json_write_bytes(&json, blob_slice(message->payload));
+        json_add_bytes(&json, "channel", message->name);
+        json_add_bytes(&json, "value", blob_slice(message->payload));
     }
     json_write_object_end(&json);
 }
@@ -232,7 +228,7 @@ static void bind_publish(struct request *request) {
 }
 
 static void shape_publish(struct request *request, struct reply_reader *reply) {
-    write_integer(&request->json, "receivers", reply_read_integer(reply));
+    json_add_integer(&request->json, "receivers", reply_read_integer(reply));
 }
 
 // Serves events whatever the Accept header says. Setting serve_events lets the route take a ticket.

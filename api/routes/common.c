@@ -19,29 +19,24 @@ void bind_delete(struct request *request) {
     REQUEST_STEP(request, "UNLINK", request->key);
 }
 
-void write_integer(struct json_writer *json, const char *name, int64_t value) {
-    json_write_text_name(json, slice_of(name));
-    json_write_integer(json, value);
-}
-
 void shape_deleted(struct request *request, struct reply_reader *reply) {
-    write_integer(&request->json, "deleted", reply_read_integer(reply));
+    json_add_integer(&request->json, "deleted", reply_read_integer(reply));
 }
 
 void shape_added(struct request *request, struct reply_reader *reply) {
-    write_integer(&request->json, "added", reply_read_integer(reply));
+    json_add_integer(&request->json, "added", reply_read_integer(reply));
 }
 
 void shape_removed(struct request *request, struct reply_reader *reply) {
-    write_integer(&request->json, "removed", reply_read_integer(reply));
+    json_add_integer(&request->json, "removed", reply_read_integer(reply));
 }
 
 void shape_size(struct request *request, struct reply_reader *reply) {
-    write_integer(&request->json, "size", reply_read_integer(reply));
+    json_add_integer(&request->json, "size", reply_read_integer(reply));
 }
 
 void shape_count(struct request *request, struct reply_reader *reply) {
-    write_integer(&request->json, "count", reply_read_integer(reply));
+    json_add_integer(&request->json, "count", reply_read_integer(reply));
 }
 
 void shape_sum(struct request *request, struct reply_reader *reply) {

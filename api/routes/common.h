@@ -70,4 +70,3 @@ void answer_value_or(struct request *request, struct reply_reader *reply, const 
 void write_strings(struct json_writer *json, struct reply_reader *reply, size_t count);
 // A member of an object. Fails the request if JSON cannot spell the name.
 bool write_field(struct request *request, struct slice name, struct slice value);
-void write_integer(struct json_writer *json, const char *name, int64_t value);

@@ -67,18 +67,14 @@ static void bind_get(struct request *request) {
 }
 
 static void write_place(struct json_writer *json, struct slice member, struct reply_reader *point) {
-    JSON_WRITE_NAME(json, "member");
-    json_write_bytes(json, member);
+    json_add_bytes(json, "member", member);
     reply_read_count(point);
-    JSON_WRITE_NAME(json, "lon");
-    json_write_double(json, reply_read_double(point));
-    JSON_WRITE_NAME(json, "lat");
-    json_write_double(json, reply_read_double(point));
+    json_add_double(json, "lon", reply_read_double(point));
+    json_add_double(json, "lat", reply_read_double(point));
 }
 
 static void write_distance(struct json_writer *json, double distance) {
-    JSON_WRITE_NAME(json, "distance");
-    json_write_double(json, distance);
+    json_add_double(json, "distance", distance);
 }
 
 static void shape_get(struct request *request, struct reply_reader *reply) {

@@ -40,7 +40,7 @@ static void write_wanted(struct request *request, struct reply_reader *reply) {
     }
     json_decref(written);
     json_write_object_end(&request->json);
-    write_integer(&request->json, "size", size);
+    json_add_integer(&request->json, "size", size);
     page_write_next(request, 0, NULL);
 }
 
@@ -147,7 +147,7 @@ static void bind_put_field(struct request *request) {
 static void shape_put_field(struct request *request, struct reply_reader *reply) {
     precondition_tag(request, request_text(request, &param_value));
     if (request_flag(request, &param_keep_ttl))
-        write_integer(&request->json, "added", !reply_read_integer(reply));
+        json_add_integer(&request->json, "added", !reply_read_integer(reply));
     else
         shape_added(request, reply);
 }

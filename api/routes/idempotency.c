@@ -15,7 +15,7 @@ static void shape_forget(struct request *request, struct reply_reader *reply) {
     if (more == RECORDS_PER_SLICE)
         request_again(request);
     else
-        write_integer(&request->json, "deleted", *deleted);
+        json_add_integer(&request->json, "deleted", *deleted);
 }
 
 static const struct route idempotency_routes[] = {

@@ -33,14 +33,11 @@ static void shape_describe(struct request *request, struct reply_reader *reply) 
         return;
     }
     struct json_writer *json = &request->json;
-    JSON_WRITE_NAME(json, "key");
-    json_write_bytes(json, request->key);
-    JSON_WRITE_NAME(json, "type");
-    json_write_text(json, reply_read_bytes(reply));
-    JSON_WRITE_NAME(json, "encoding");
-    json_write_text(json, reply_read_bytes(reply));
-    write_integer(json, "size", reply_read_integer(reply));
-    write_integer(json, "bytes", reply_read_integer(reply));
+    json_add_bytes(json, "key", request->key);
+    json_add_text(json, "type", reply_read_bytes(reply));
+    json_add_text(json, "encoding", reply_read_bytes(reply));
+    json_add_integer(json, "size", reply_read_integer(reply));
+    json_add_integer(json, "bytes", reply_read_integer(reply));
     write_ttl(json, reply_read_integer(reply));
 }
 

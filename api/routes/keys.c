@@ -72,10 +72,8 @@ static void shape_list(struct request *request, struct reply_reader *reply) {
         if (type == TYPE_NONE) // it has gone since
             continue;
         json_write_object_start(json);
-        JSON_WRITE_NAME(json, "key");
-        json_write_bytes(json, key->name);
-        JSON_WRITE_NAME(json, "type");
-        json_write_text(json, slice_of(value_type_name(type)));
+        json_add_bytes(json, "key", key->name);
+        json_add_text(json, "type", slice_of(value_type_name(type)));
         json_write_object_end(json);
     }
     json_write_array_end(json);
@@ -146,7 +144,7 @@ static void shape_sweep(struct request *request, struct reply_reader *reply) {
     if (sweep->argc > 1)
         sweep->deleted += reply_read_integer(reply);
     if (sweep->scanned) {
-        write_integer(&request->json, "deleted", sweep->deleted);
+        json_add_integer(&request->json, "deleted", sweep->deleted);
         return;
     }
     reply_read_count(reply);

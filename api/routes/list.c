@@ -27,7 +27,7 @@ static void shape_get(struct request *request, struct reply_reader *reply) {
     struct window_items page = window_read(request->state, size, *reply);
     JSON_WRITE_NAME(&request->json, "values");
     write_strings(&request->json, &page.items, (size_t)page.count);
-    write_integer(&request->json, "size", size);
+    json_add_integer(&request->json, "size", size);
     page_write_next(request, 1, page.more ? &(struct cursor){{page.first + page.count}} : NULL);
 }
 
@@ -78,8 +78,8 @@ static void bind_push(struct request *request) {
 static void shape_push(struct request *request, struct reply_reader *reply) {
     int64_t pushed = reply_read_integer(reply),
             max_len = request_integer(request, &param_max_len, INT64_MAX);
-    write_integer(&request->json, "size", MIN(pushed, max_len));
-    write_integer(&request->json, "dropped", MAX(pushed - max_len, 0));
+    json_add_integer(&request->json, "size", MIN(pushed, max_len));
+    json_add_integer(&request->json, "dropped", MAX(pushed - max_len, 0));
 }
 
 static void bind_pop(struct request *request) {
@@ -88,8 +88,7 @@ static void bind_pop(struct request *request) {
 
 static void shape_pop(struct request *request, struct reply_reader *reply) {
     struct popped popped = pop_read(request, *reply);
-    JSON_WRITE_NAME(&request->json, "key");
-    json_write_bytes(&request->json, popped.key);
+    json_add_bytes(&request->json, "key", popped.key);
     JSON_WRITE_NAME(&request->json, "values");
     write_strings(&request->json, &popped.items, popped.count);
 }

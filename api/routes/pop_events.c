@@ -33,17 +33,13 @@ static bool bind_pop(struct events *events) {
 
 static void send_item(struct events *events, struct slice key, struct reply_reader *reply) {
     struct json_writer *json = events_begin(events, NULL, SLICE(""));
-    JSON_WRITE_NAME(json, "key");
-    json_write_bytes(json, key);
+    json_add_bytes(json, "key", key);
     if (is_of_list(events->request)) {
-        JSON_WRITE_NAME(json, "value");
-        json_write_bytes(json, reply_read_bytes(reply));
+        json_add_bytes(json, "value", reply_read_bytes(reply));
     } else {
         reply_read_count(reply);
-        JSON_WRITE_NAME(json, "member");
-        json_write_bytes(json, reply_read_bytes(reply));
-        JSON_WRITE_NAME(json, "score");
-        json_write_double(json, reply_read_double(reply));
+        json_add_bytes(json, "member", reply_read_bytes(reply));
+        json_add_double(json, "score", reply_read_double(reply));
     }
     events_finish(events);
 }

@@ -134,6 +134,6 @@ void scan_collection_shape(struct request *request, struct reply_reader *reply, 
         return;
     }
     (width == 2 ? json_write_object_end : json_write_array_end)(json);
-    write_integer(json, "size", size);
+    json_add_integer(json, "size", size);
     scan_page_write_next(request, page);
 }

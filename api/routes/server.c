@@ -22,16 +22,6 @@ static void bind_health(struct request *request) {
         unit_add(request->unit, &request->unit->steps, SLICE_LIST(SLICE("PING")));
 }
 
-static void write_count(struct json_writer *json, const char *name, uint64_t count) {
-    json_write_text_name(json, slice_of(name));
-    json_write_integer(json, (int64_t)count);
-}
-
-static void write_word(struct json_writer *json, const char *name, const char *word) {
-    json_write_text_name(json, slice_of(name));
-    json_write_text(json, slice_of(word));
-}
-
 static bool is_scoped(const struct request *request) {
     return access_is_scoped(request->unit->access);
 }
@@ -39,21 +29,21 @@ static bool is_scoped(const struct request *request) {
 static void write_data(const struct server *server, struct json_writer *json) {
     const struct engine_options *options = &server->config.engine;
     struct engine_totals totals = database_totals(server->database);
-    write_word(json, "durability",
-               server->config.ephemeral                ? "ephemeral"
-               : options->durability.sync_every_second ? "everysec"
-                                                       : "always");
-    write_count(json, "memory", totals.data_bytes);
-    write_count(json, "max_memory", options->max_memory);
-    write_count(json, "idempotency_memory", totals.idempotency_bytes);
-    write_count(json, "max_idempotency_memory", engine_idempotency_memory(options));
-    write_count(json, "peak_memory", memory_budget_peak(&server->config));
-    write_word(json, "eviction", eviction_policy_name(options->eviction));
-    write_count(json, "keys", totals.keys);
-    write_count(json, "expiring_keys", totals.expiring_keys);
-    write_count(json, "expired_keys", totals.expired_keys);
-    write_count(json, "evicted_keys", totals.evicted_keys);
-    write_count(json, "commands", totals.commands);
+    json_add_text(json, "durability",
+                  slice_of(server->config.ephemeral                ? "ephemeral"
+                           : options->durability.sync_every_second ? "everysec"
+                                                                   : "always"));
+    json_add_integer(json, "memory", (int64_t)totals.data_bytes);
+    json_add_integer(json, "max_memory", (int64_t)options->max_memory);
+    json_add_integer(json, "idempotency_memory", (int64_t)totals.idempotency_bytes);
+    json_add_integer(json, "max_idempotency_memory", (int64_t)engine_idempotency_memory(options));
+    json_add_integer(json, "peak_memory", (int64_t)memory_budget_peak(&server->config));
+    json_add_text(json, "eviction", slice_of(eviction_policy_name(options->eviction)));
+    json_add_integer(json, "keys", (int64_t)totals.keys);
+    json_add_integer(json, "expiring_keys", (int64_t)totals.expiring_keys);
+    json_add_integer(json, "expired_keys", (int64_t)totals.expired_keys);
+    json_add_integer(json, "evicted_keys", (int64_t)totals.evicted_keys);
+    json_add_integer(json, "commands", (int64_t)totals.commands);
 }
 
 static void write_traffic(const struct server *server, struct json_writer *json) {
@@ -61,15 +51,14 @@ static void write_traffic(const struct server *server, struct json_writer *json)
     for (size_t i = 0; i < route_count(); i++)
         stats_sum(&all, server->worker_stats, server->worker_count, i);
     stats_sum(&all, server->worker_stats, server->worker_count, STATS_NO_ROUTE);
-    write_count(json, "waiters", server_waiters(server));
-    write_count(json, "connections", server->connections->open);
-    write_count(json, "requests", stats_request_count(&all));
-    JSON_WRITE_NAME(json, "request_seconds");
-    json_write_double(json, (double)counter_read(&all.busy_ns) / 1e9);
+    json_add_integer(json, "waiters", (int64_t)server_waiters(server));
+    json_add_integer(json, "connections", (int64_t)server->connections->open);
+    json_add_integer(json, "requests", (int64_t)stats_request_count(&all));
+    json_add_double(json, "request_seconds", (double)counter_read(&all.busy_ns) / 1e9);
     uint64_t resp_commands = 0;
     for (size_t i = 0; i < server->worker_count; i++)
         resp_commands += counter_read(&server->worker_stats[i].resp_commands);
-    write_count(json, "resp_commands", resp_commands);
+    json_add_integer(json, "resp_commands", (int64_t)resp_commands);
 }
 
 static void shape_info(struct request *request, struct reply_reader *reply) {
@@ -77,19 +66,19 @@ static void shape_info(struct request *request, struct reply_reader *reply) {
     const struct server *server = request->worker->server;
     const struct access *access = request->unit->access;
     struct json_writer *json = &request->json;
-    write_word(json, "version", STRUCTD_VERSION);
-    write_count(json, "uptime", server_uptime(server));
-    write_word(json, "role", roles[access ? access->role : ROLE_ADMIN]);
+    json_add_text(json, "version", slice_of(STRUCTD_VERSION));
+    json_add_integer(json, "uptime", (int64_t)server_uptime(server));
+    json_add_text(json, "role", slice_of(roles[access ? access->role : ROLE_ADMIN]));
     if (is_scoped(request))
         return; // totals would reveal keys outside the token's patterns
     bool embedded = database_is_embedded(server->database);
-    write_word(json, "backend", embedded ? "embedded" : "upstream");
-    write_count(json, "threads", server->worker_count);
-    write_count(json, "resident_memory", machine_resident_memory());
+    json_add_text(json, "backend", slice_of(embedded ? "embedded" : "upstream"));
+    json_add_integer(json, "threads", (int64_t)server->worker_count);
+    json_add_integer(json, "resident_memory", (int64_t)machine_resident_memory());
     if (embedded)
         write_data(server, json);
     else
-        write_word(json, "durability", "upstream");
+        json_add_text(json, "durability", slice_of("upstream"));
     write_traffic(server, json);
 }
 

@@ -25,8 +25,7 @@ static void shape_member(struct request *request, struct reply_reader *reply) {
         request_fail(request, PROBLEM_NOT_FOUND, "The set has no such member.");
         return;
     }
-    JSON_WRITE_NAME(&request->json, "member");
-    json_write_bytes(&request->json, request->member);
+    json_add_bytes(&request->json, "member", request->member);
 }
 
 static void shape_contains(struct request *request, struct reply_reader *reply) {
@@ -72,7 +71,7 @@ static void shape_algebra(struct request *request, struct reply_reader *reply) {
     }
     size_t size = reply_peek(*reply).count;
     shape_members(request, reply);
-    write_integer(&request->json, "size", (int64_t)size);
+    json_add_integer(&request->json, "size", (int64_t)size);
 }
 
 static const struct param *const algebra_params[] = {&param_with, &param_store, &param_keep_ttl,

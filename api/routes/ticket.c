@@ -63,21 +63,18 @@ static void write_claims(struct request *request, struct json_writer *claims, in
     // Otherwise two tickets could be equal, and would share one rate.
     uint64_t nonce;
     random_from_system(&nonce, sizeof nonce);
-    JSON_WRITE_NAME(claims, "jti");
-    json_write_text(claims, arena_printf(request->arena, "%llx", (unsigned long long)nonce));
+    json_add_text(claims, "jti", arena_printf(request->arena, "%llx", (unsigned long long)nonce));
     write_rights(request, claims);
     if (request_argument(request, &param_subject)) {
         JSON_WRITE_NAME(claims, "sub");
         write_claim_text(request, claims, request_text(request, &param_subject));
     }
     if (request_argument(request, &param_max_bytes))
-        write_integer(claims, "max_bytes", request_integer(request, &param_max_bytes, 0));
+        json_add_integer(claims, "max_bytes", request_integer(request, &param_max_bytes, 0));
     if (request_number(request, &param_rate, 1) < TICKET_MIN_RATE)
         request_fail(request, PROBLEM_BAD_REQUEST, "'rate' must be at least %g.", TICKET_MIN_RATE);
-    if (request_argument(request, &param_rate)) {
-        JSON_WRITE_NAME(claims, "rate");
-        json_write_double(claims, request_number(request, &param_rate, 0));
-    }
+    if (request_argument(request, &param_rate))
+        json_add_double(claims, "rate", request_number(request, &param_rate, 0));
     json_write_object_end(claims);
 }
 
@@ -119,11 +116,10 @@ static void shape_ticket(struct request *request, struct reply_reader *reply) {
     bool scoped = is_scoped(request);
     int64_t ttl_ms =
         scoped ? request_integer(request, &param_ttl, DEFAULT_TTL_MS) : TICKET_LIFETIME_MS;
-    JSON_WRITE_NAME(&request->json, "ticket");
-    json_write_text(&request->json,
-                    scoped ? issue_scoped(request, ttl_ms)
-                           : auth_issue_ticket(auth, request->unit->access, request->arena));
-    write_integer(&request->json, "ttl", ttl_ms / 1000);
+    json_add_text(&request->json, "ticket",
+                  scoped ? issue_scoped(request, ttl_ms)
+                         : auth_issue_ticket(auth, request->unit->access, request->arena));
+    json_add_integer(&request->json, "ttl", ttl_ms / 1000);
 }
 
 static const struct route ticket_routes[] = {

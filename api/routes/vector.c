@@ -132,8 +132,7 @@ static void shape_get(struct request *request, struct reply_reader *reply) {
         request_fail(request, PROBLEM_NOT_FOUND, NO_SUCH_MEMBER);
         return;
     }
-    JSON_WRITE_NAME(json, "member");
-    json_write_bytes(json, request->member);
+    json_add_bytes(json, "member", request->member);
     JSON_WRITE_NAME(json, "vector");
     json_write_array_start(json);
     while (dimensions--)
@@ -178,8 +177,7 @@ static void shape_search(struct request *request, struct reply_reader *reply) {
         if ((float)score < min_score) // the rest are lower still
             break;
         json_write_object_start(json);
-        JSON_WRITE_NAME(json, "member");
-        json_write_bytes(json, member);
+        json_add_bytes(json, "member", member);
         JSON_WRITE_NAME(json, "score");
         write_float(json, score);
         if (with_attributes)
@@ -205,7 +203,7 @@ static void shape_page(struct request *request, struct reply_reader *reply) {
     size_t count = reply_read_count(reply), limit = (size_t)page_limit(request);
     JSON_WRITE_NAME(&request->json, "members");
     write_strings(&request->json, reply, MIN(count, limit));
-    write_integer(&request->json, "size", size);
+    json_add_integer(&request->json, "size", size);
     page_write_next(request, 0,
                     count > limit ? &(struct cursor){.bytes = reply_read_bytes(reply)} : NULL);
 }

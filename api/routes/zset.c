@@ -22,10 +22,8 @@ static void bind_get_member(struct request *request) {
 }
 
 static void write_score(struct json_writer *json, struct slice member, struct reply_reader *reply) {
-    JSON_WRITE_NAME(json, "member");
-    json_write_bytes(json, member);
-    JSON_WRITE_NAME(json, "score");
-    json_write_double(json, reply_read_double(reply));
+    json_add_bytes(json, "member", member);
+    json_add_double(json, "score", reply_read_double(reply));
 }
 
 static void shape_member(struct request *request, struct reply_reader *reply) {
@@ -35,8 +33,8 @@ static void shape_member(struct request *request, struct reply_reader *reply) {
     }
     write_score(&request->json, request->member, reply);
     int64_t rank = reply_read_integer(reply);
-    write_integer(&request->json, "rank", rank);
-    write_integer(&request->json, "rank_desc", reply_read_integer(reply) - 1 - rank);
+    json_add_integer(&request->json, "rank", rank);
+    json_add_integer(&request->json, "rank_desc", reply_read_integer(reply) - 1 - rank);
 }
 
 // Returns how many arguments it wrote.
@@ -102,8 +100,7 @@ static void write_members(struct json_writer *json, struct reply_reader *reply, 
 
 static void shape_pop(struct request *request, struct reply_reader *reply) {
     struct popped popped = pop_read(request, *reply);
-    JSON_WRITE_NAME(&request->json, "key");
-    json_write_bytes(&request->json, popped.key);
+    json_add_bytes(&request->json, "key", popped.key);
     write_members(&request->json, &popped.items, popped.count, true);
 }
 
@@ -156,7 +153,7 @@ static void shape_algebra(struct request *request, struct reply_reader *reply) {
     }
     size_t size = reply_read_count(reply) / 2;
     write_members(&request->json, reply, size, false);
-    write_integer(&request->json, "size", (int64_t)size);
+    json_add_integer(&request->json, "size", (int64_t)size);
 }
 
 static const struct param *const weighted_params[] = {

@@ -166,7 +166,7 @@ INLINE_CALLS static void write_page(struct request *request, struct fetch fetch,
         json_write_scored(json, last.member, last.score);
     }
     json_write_array_end(json);
-    write_integer(json, "size", size);
+    json_add_integer(json, "size", size);
     struct cursor next = {{[CURSOR_POSITION] = fetch.window.first - 1,
                            [CURSOR_SCORE] = (union score_bits){last.score}.bits,
                            [CURSOR_DIGEST] = digest_stable(last.member, 0)},

@@ -129,7 +129,7 @@ static void shape_range_count(struct request *request, struct reply_reader *repl
         if (range->kind == RANGE_OF_RANKS)
             count = window_span(&ranks, count);
     }
-    write_integer(&request->json, "count", count);
+    json_add_integer(&request->json, "count", count);
 }
 
 static void bind_remove_ranks(struct request *request, bool descending) {

@@ -86,6 +86,35 @@ void json_write_double(struct json_writer *writer, double value);
 // A finite number that reads back as a real, so a whole one ends in .0.
 void json_write_real(struct json_writer *writer, double value);
 
+// As JSON_WRITE_NAME, for a name that need not be a literal.
+static inline void json_write_own_name(struct json_writer *writer, const char *name) {
+    char *at = json_writer_begin(writer, strlen(name) + strlen("\"\":"));
+    at = slice_copy_to(slice_copy_to(at, SLICE("\"")), slice_of(name));
+    json_writer_end(writer, slice_copy_to(at, SLICE("\":")), false);
+}
+
+// These write a member of an object, under one of our own names.
+static inline void json_add_integer(struct json_writer *writer, const char *name, int64_t value) {
+    json_write_own_name(writer, name);
+    json_write_integer(writer, value);
+}
+
+static inline void json_add_double(struct json_writer *writer, const char *name, double value) {
+    json_write_own_name(writer, name);
+    json_write_double(writer, value);
+}
+
+static inline void json_add_bytes(struct json_writer *writer, const char *name,
+                                  struct slice value) {
+    json_write_own_name(writer, name);
+    json_write_bytes(writer, value);
+}
+
+static inline void json_add_text(struct json_writer *writer, const char *name, struct slice value) {
+    json_write_own_name(writer, name);
+    json_write_text(writer, value);
+}
+
 // {"member":...,"score":...}, in one step: it is the most repeated thing in any reply.
 void json_write_scored(struct json_writer *writer, struct slice member, double score);
 

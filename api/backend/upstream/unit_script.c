@@ -76,15 +76,13 @@ static void add_word(struct words *words, struct slice word) {
 static void plan_text(struct json_writer *plan, const char *name, const char *text) {
     if (!text)
         return;
-    json_write_text_name(plan, slice_of(name));
-    json_write_text(plan, slice_of(text));
+    json_add_text(plan, name, slice_of(text));
 }
 
 static void plan_number(struct json_writer *plan, const char *name, size_t number) {
     if (!number)
         return;
-    json_write_text_name(plan, slice_of(name));
-    json_write_integer(plan, (int64_t)number);
+    json_add_integer(plan, name, (int64_t)number);
 }
 
 static void add_test(struct invocation *call, const struct step *guard) {

@@ -71,7 +71,7 @@ static void write_gap(struct json_writer *json, struct consumed *consumed) {
     for (size_t i = 0; i < consumed->lost_count; i++)
         json_write_text(json, reply_read_bytes(&consumed->lost));
     json_write_array_end(json);
-    write_integer(json, "skipped", consumed->skipped);
+    json_add_integer(json, "skipped", consumed->skipped);
 }
 
 // A retry cannot tell again what was acknowledged, so such a read is recorded even if it is empty.
@@ -123,7 +123,7 @@ void stream_shape_consume(struct request *request, struct reply_reader *reply) {
     stream_write_entries(&request->json, &consumed.entries, consumed.entry_count);
     write_gap(&request->json, &consumed);
     if (request_argument(request, &param_ack))
-        write_integer(&request->json, "acked", consumed.acked);
+        json_add_integer(&request->json, "acked", consumed.acked);
 }
 
 // At most `limit` entries may be unacknowledged. The window starts small and doubles towards that,

@@ -56,8 +56,7 @@ static void bind_add(struct request *request) {
 }
 
 static void shape_add(struct request *request, struct reply_reader *reply) {
-    JSON_WRITE_NAME(&request->json, "id");
-    json_write_text(&request->json, reply_read_bytes(reply));
+    json_add_text(&request->json, "id", reply_read_bytes(reply));
 }
 
 // One page of the entries above `after`.
@@ -125,15 +124,15 @@ static void write_page(struct request *request, int64_t size, struct reply_reade
     for (size_t i = 1; i < count; i++)
         reply_skip(&last);
     stream_write_entries(json, reply, count);
-    write_integer(json, "size", size);
+    json_add_integer(json, "size", size);
     JSON_WRITE_NAME(json, "next");
     if (found > count)
         json_write_text(json, stream_peek_entry_id(last));
     else
         json_write_null(json);
-    JSON_WRITE_NAME(json, "last_id");
-    json_write_text(json, count ? stream_peek_entry_id(page->descending ? first : last)
-                                : stream_id_text(page->after, request->arena));
+    json_add_text(json, "last_id",
+                  count ? stream_peek_entry_id(page->descending ? first : last)
+                        : stream_id_text(page->after, request->arena));
 }
 
 static void shape_page(struct request *request, struct reply_reader *reply) {

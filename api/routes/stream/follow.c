@@ -156,10 +156,8 @@ static void send_gap(struct follow *follow, struct stream_id through, bool resta
     char text[STREAM_ID_TEXT_MAX];
     subscription->position = through;
     struct json_writer *json = subscription_begin_notice(subscription, "gap", true);
-    JSON_WRITE_NAME(json, "after");
-    json_write_text(json, stream_id_format(after, text));
-    JSON_WRITE_NAME(json, "through");
-    json_write_text(json, stream_id_format(through, text));
+    json_add_text(json, "after", stream_id_format(after, text));
+    json_add_text(json, "through", stream_id_format(through, text));
     if (restarted)
         json_write_raw(json, SLICE("\"restarted\":true"));
     subscription_finish_notice(subscription);

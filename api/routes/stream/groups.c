@@ -14,13 +14,11 @@ static void bind_describe(struct request *request) {
 
 static void write_group(struct json_writer *json, struct reply_reader group) {
     reply_read_count(&group);
-    JSON_WRITE_NAME(json, "group");
-    json_write_bytes(json, reply_read_bytes(&group));
-    write_integer(json, "consumers", reply_read_integer(&group));
-    write_integer(json, "pending", reply_read_integer(&group));
-    write_integer(json, "delayed", reply_read_integer(&group));
-    JSON_WRITE_NAME(json, "last_id");
-    json_write_text(json, reply_read_bytes(&group));
+    json_add_bytes(json, "group", reply_read_bytes(&group));
+    json_add_integer(json, "consumers", reply_read_integer(&group));
+    json_add_integer(json, "pending", reply_read_integer(&group));
+    json_add_integer(json, "delayed", reply_read_integer(&group));
+    json_add_text(json, "last_id", reply_read_bytes(&group));
     JSON_WRITE_NAME(json, "lag");
     struct reply_item lag = reply_peek(group);
     if (lag.kind == REPLY_INTEGER && lag.integer >= 0)
@@ -62,7 +60,7 @@ static void bind_create(struct request *request) {
 }
 
 static void shape_create(struct request *request, struct reply_reader *reply) {
-    write_integer(&request->json, "added", reply_read(reply).kind == REPLY_STATUS);
+    json_add_integer(&request->json, "added", reply_read(reply).kind == REPLY_STATUS);
 }
 
 // Entries that only this group still needed are deleted in rounds. After the first, the request's
@@ -103,7 +101,7 @@ static void bind_acknowledge(struct request *request) {
 }
 
 static void shape_acknowledge(struct request *request, struct reply_reader *reply) {
-    write_integer(&request->json, "acked", reply_read_integer(reply));
+    json_add_integer(&request->json, "acked", reply_read_integer(reply));
 }
 
 static int compare_ids(const void *a, const void *b) {
@@ -130,7 +128,7 @@ static void bind_extend(struct request *request) {
 }
 
 static void shape_extend(struct request *request, struct reply_reader *reply) {
-    write_integer(&request->json, "extended", reply_read_integer(reply));
+    json_add_integer(&request->json, "extended", reply_read_integer(reply));
 }
 
 static void bind_release(struct request *request) {
@@ -146,7 +144,7 @@ static void bind_release(struct request *request) {
 }
 
 static void shape_release(struct request *request, struct reply_reader *reply) {
-    write_integer(&request->json, "released", reply_read_integer(reply));
+    json_add_integer(&request->json, "released", reply_read_integer(reply));
 }
 
 // The cursor is the first ID of the next page.
@@ -179,20 +177,15 @@ static int64_t read_pending_size(struct reply_reader *reply, struct slice consum
 static void write_pending_entry(struct json_writer *json, struct reply_reader *reply) {
     reply_read_count(reply);
     json_write_object_start(json);
-    JSON_WRITE_NAME(json, "id");
-    json_write_text(json, reply_read_bytes(reply));
+    json_add_text(json, "id", reply_read_bytes(reply));
     struct slice consumer = reply_read_bytes(reply);
     bool is_delayed = slice_equal(consumer, SLICE(STREAM_DELAYED_CONSUMER));
     int64_t idle_ms = reply_read_integer(reply); // -1 after XNACK
-    JSON_WRITE_NAME(json, "consumer");
-    json_write_bytes(json, is_delayed ? SLICE("") : consumer);
-    JSON_WRITE_NAME(json, "idle");
-    json_write_double(json, is_delayed ? 0 : (double)MAX(idle_ms, 0) / 1000);
-    write_integer(json, "deliveries", reply_read_integer(reply));
-    if (is_delayed) {
-        JSON_WRITE_NAME(json, "delay");
-        json_write_double(json, (double)MAX(STREAM_DELAY_OFFSET_MS - idle_ms, 0) / 1000);
-    }
+    json_add_bytes(json, "consumer", is_delayed ? SLICE("") : consumer);
+    json_add_double(json, "idle", is_delayed ? 0 : (double)MAX(idle_ms, 0) / 1000);
+    json_add_integer(json, "deliveries", reply_read_integer(reply));
+    if (is_delayed)
+        json_add_double(json, "delay", (double)MAX(STREAM_DELAY_OFFSET_MS - idle_ms, 0) / 1000);
     json_write_object_end(json);
 }
 
@@ -206,7 +199,7 @@ static void shape_pending(struct request *request, struct reply_reader *reply) {
     for (size_t i = 0; i < count; i++)
         write_pending_entry(json, reply);
     json_write_array_end(json);
-    write_integer(json, "size", size);
+    json_add_integer(json, "size", size);
     JSON_WRITE_NAME(json, "next");
     if (found > count)
         json_write_text(json, stream_peek_entry_id(*reply));

@@ -98,8 +98,7 @@ static bool write_fields(struct json_writer *json, struct reply_reader *reply) {
 // error would stop every reader at it, after a group had counted it as delivered.
 void stream_write_entry(struct json_writer *json, struct reply_reader *reply) {
     size_t items = reply_read_count(reply);
-    JSON_WRITE_NAME(json, "id");
-    json_write_text(json, reply_read_bytes(reply));
+    json_add_text(json, "id", reply_read_bytes(reply));
     struct reply_reader fields = *reply;
     size_t len = json->out->len;
     if (!write_fields(json, reply)) {
@@ -109,9 +108,8 @@ void stream_write_entry(struct json_writer *json, struct reply_reader *reply) {
         json->needs_comma = true;
         json_write_raw(json, SLICE("\"encoding\":\"base64\""));
     }
-    if (items > 2) {
-        write_integer(json, "deliveries", reply_read_integer(reply));
-    }
+    if (items > 2)
+        json_add_integer(json, "deliveries", reply_read_integer(reply));
 }
 
 void stream_write_entries(struct json_writer *json, struct reply_reader *reply, size_t count) {
