@@ -23,7 +23,6 @@
 #define SEGMENT_BYTES (2 * MIB) // one huge page
 #define CLASS_COUNT (SLAB_MAX_SIZE / SLAB_STEP + 1)
 #define BATCH 32
-#define SEGMENTS_AT_ONCE 2
 // Empty pages that stay resident, so that a size on the edge of a page makes no system calls.
 #define SPARE_PAGES 32
 
@@ -101,15 +100,14 @@ static char *next_full_segment(void) {
 
 // Huge pages spare lookups most of their TLB misses. Left to itself the kernel would also fill up
 // segments that are mostly free, so it is asked only for those that have just become full.
+// One can take 5 ms, for which a worker on the same core waits.
 bool slab_make_huge(void) {
-    for (size_t i = 0; i < SEGMENTS_AT_ONCE; i++) {
-        char *segment = region.size ? next_full_segment() : NULL;
-        if (!segment)
-            return false;
-        madvise(segment, SEGMENT_BYTES, MADV_HUGEPAGE);
-        madvise(segment, SEGMENT_BYTES, MADV_COLLAPSE);
-        madvise(segment, SEGMENT_BYTES, MADV_NOHUGEPAGE);
-    }
+    char *segment = region.size ? next_full_segment() : NULL;
+    if (!segment)
+        return false;
+    madvise(segment, SEGMENT_BYTES, MADV_HUGEPAGE);
+    madvise(segment, SEGMENT_BYTES, MADV_COLLAPSE);
+    madvise(segment, SEGMENT_BYTES, MADV_NOHUGEPAGE);
     return true;
 }
 
