@@ -11,7 +11,7 @@ struct replay {
 };
 
 static void deliver(struct replay *self) {
-    STREAM_SET(self->member.stream, self->member.consumer->active_at, self->member.now);
+    stream_consumer_served(self->member.group, self->member.consumer, self->member.now);
     self->room -= self->room > 0;
 }
 

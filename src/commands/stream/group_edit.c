@@ -77,17 +77,17 @@ struct stream_consumer *group_edit_consumer(struct group_edit *edit, struct slic
 static struct stream_pending *assign(struct group_edit *edit, struct stream_id id,
                                      struct stream_consumer *consumer, int64_t delivered_at,
                                      int64_t deliveries) {
-    struct stream_pending *pending = stream_pending_add(edit->group, id, consumer, delivered_at);
+    struct stream_pending *pending = stream_pending_find(edit->group, id);
     if (!pending) {
-        pending = stream_pending_find(edit->group, id);
+        pending = stream_pending_add(edit->group, id, consumer, delivered_at);
+    } else {
         if (pending->consumer != consumer || (edit->connection && pending->connection))
             wait_wake_subqueue(edit->key, pending->consumer->named.name);
         stream_pending_assign(edit->group, pending, consumer, delivered_at);
     }
     if (deliveries != KEEP_DELIVERIES)
         pending->deliveries = deliveries;
-    if (consumer->active_at != edit->call->now)
-        STREAM_SET(edit->stream, consumer->active_at, edit->call->now);
+    stream_consumer_served(edit->group, consumer, edit->call->now);
     add_to_batch(edit, id, consumer, delivered_at, deliveries);
     return pending;
 }
@@ -117,10 +117,8 @@ void group_edit_move(struct group_edit *edit, struct stream_id last_delivered,
     if (stream_id_equal(group->last_delivered, last_delivered) &&
         group->entries_read == entries_read)
         return;
-    if (!edit->has_moved) { // a rollback needs only the first values
-        STREAM_SET(edit->stream, group->last_delivered, last_delivered);
-        STREAM_SET(edit->stream, group->entries_read, entries_read);
-    }
+    if (!edit->has_moved) // a rollback and a snapshot need only the first values
+        stream_group_move(group, last_delivered, entries_read);
     group->last_delivered = last_delivered;
     group->entries_read = entries_read;
     edit->has_moved = true;

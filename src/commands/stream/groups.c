@@ -44,10 +44,8 @@ static struct stream_group *open_group(struct call *call, struct key **key) {
 static void place(struct call *call, struct key *key, struct stream_group *group,
                   struct stream_id id, struct placement placement) {
     const struct stream *stream = key->value.stream;
-    STREAM_SET(group->stream, group->last_delivered,
-               argument_is(call, 4, "$") ? stream->last_id : id);
-    STREAM_SET(group->stream, group->entries_read,
-               MIN(placement.entries_read, stream->entries_added));
+    stream_group_move(group, argument_is(call, 4, "$") ? stream->last_id : id,
+                      MIN(placement.entries_read, stream->entries_added));
     key_changed(key);
     reply_ok(call->reply);
 }

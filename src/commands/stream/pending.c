@@ -103,7 +103,7 @@ static void claim_entry(struct call *call, struct member *member, const struct c
         pending->deliveries = claim->deliveries;
     else if (!claim->only_ids && pending->deliveries < INT64_MAX)
         pending->deliveries++;
-    STREAM_SET(member->stream, member->consumer->active_at, call->now);
+    stream_consumer_served(member->group, member->consumer, call->now);
     key_changed(member->key);
     if (claim->only_ids)
         reply_id(call->reply, entry.id);
@@ -174,7 +174,7 @@ static void run_xclaim(struct call *call) {
     if (claim.delivered_at < 0 || claim.delivered_at > call->now)
         claim.delivered_at = call->now;
     if (stream_id_less(group->last_delivered, claim.last_id)) {
-        STREAM_SET(group->stream, group->last_delivered, claim.last_id);
+        stream_group_move(group, claim.last_id, group->entries_read);
         key_changed(key);
     }
     struct member member = member_arrive(call, key, group, call->argv[3]);

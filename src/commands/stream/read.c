@@ -181,7 +181,7 @@ static size_t read_idle(struct call *call, struct member *member, int64_t min_id
         reply_integer(call->reply, MIN(stream_pending_idle(pending, call->now), call->now));
         reply_integer(call->reply, pending->deliveries);
         buffer_append(&claimed, (struct slice){(const char *)&pending, sizeof pending});
-        STREAM_SET(member->stream, member->consumer->active_at, call->now);
+        stream_consumer_served(member->group, member->consumer, call->now);
         count++;
     }
     for (size_t i = 0; i < count; i++)

@@ -103,7 +103,7 @@ struct member member_arrive(struct call *call, struct key *key, struct stream_gr
         consumer = stream_consumer_add(group, name, call->now);
         key_changed(key);
     }
-    STREAM_SET(group->stream, consumer->seen_at, call->now);
+    stream_consumer_seen(group, consumer, call->now);
     return (struct member){key, key->value.stream, group, consumer, call->now};
 }
 
@@ -119,7 +119,7 @@ void member_take_unread(struct member *member, struct stream_id id, bool tracked
         stream_pending_assign(member->group, pending, member->consumer, member->now);
     }
     pending->deliveries = 1;
-    STREAM_SET(member->stream, member->consumer->active_at, member->now);
+    stream_consumer_served(member->group, member->consumer, member->now);
 }
 
 void member_redeliver(struct member *member, struct stream_pending *pending) {

@@ -13,6 +13,7 @@
 #include "types/stream/saver.h"
 
 #define PRODUCERS_FOLLOW (-1)
+#define SAMPLED_GROUPS 1000
 
 static void save_id(struct buffer *out, struct stream_id id, struct stream_id previous) {
     encode_unsigned(out, id.ms - previous.ms);
@@ -75,7 +76,7 @@ static void load_entries(struct stream *stream, struct decoder *in) {
     memory_free(words);
 }
 
-static void save_consumer(const struct stream_consumer *consumer, struct buffer *out) {
+void stream_save_consumer(const struct stream_consumer *consumer, struct buffer *out) {
     encode_bytes(out, consumer->named.name);
     encode_signed(out, consumer->seen_at);
     encode_signed(out, consumer->active_at);
@@ -116,9 +117,6 @@ void stream_save_group_head(const struct stream_group *group, struct buffer *out
     save_id(out, group->last_delivered, STREAM_ID_ZERO);
     encode_signed(out, group->entries_read);
     encode_unsigned(out, group->consumers.size);
-    STREAM_CONSUMER_FOREACH (consumer, group)
-        save_consumer(consumer, out);
-    encode_unsigned(out, group->pending.size);
 }
 
 static void load_group(struct stream *stream, struct decoder *in) {
@@ -159,6 +157,9 @@ static void class_save(const void *object, struct buffer *out) {
     encode_unsigned(out, stream->groups.size);
     STREAM_GROUP_FOREACH (group, &stream->groups) {
         stream_save_group_head(group, out);
+        STREAM_CONSUMER_FOREACH (consumer, group)
+            stream_save_consumer(consumer, out);
+        encode_unsigned(out, group->pending.size);
         ORDERED_FOREACH (struct stream_pending, pending, &group->pending_by_age, by_age)
             stream_save_pending(pending, out);
     }
@@ -194,9 +195,13 @@ static size_t class_allocated(const void *object) {
     const struct stream *stream = object;
     size_t bytes = memory_size(stream) + stream->entries.allocated +
                    stream_producers_allocated(stream->producers);
-    STREAM_GROUP_FOREACH (group, &stream->groups)
-        bytes += stream_group_allocated(group);
-    return bytes;
+    size_t sampled = 0, of_groups = 0;
+    STREAM_GROUP_FOREACH (group, &stream->groups) {
+        of_groups += stream_group_allocated(group);
+        if (++sampled == SAMPLED_GROUPS)
+            return bytes + of_groups / sampled * stream->groups.size;
+    }
+    return bytes + of_groups;
 }
 
 static const char *class_encoding(const void *object) {

@@ -15,6 +15,13 @@ void *stream_named_find(const struct ordered *set, struct slice name) {
     return ORDERED_ITEM(ordered_find(set, &name, compare_name), struct stream_named, node);
 }
 
+void *stream_named_after(const struct ordered *set, struct slice name) {
+    const struct ordered_node *node = ordered_seek(set, &name, compare_name);
+    if (node && compare_name(&name, node) == 0)
+        node = ordered_next(node);
+    return ORDERED_ITEM(node, struct stream_named, node);
+}
+
 struct named_change {
     struct ordered *set;
     struct stream_named *named;
@@ -58,7 +65,20 @@ struct stream_group *stream_group_find(const struct ordered *groups, struct slic
     return stream_named_find(groups, name);
 }
 
+// Call these before a group or a consumer of this name changes, comes or goes.
+
+static void keep_group(const struct stream *stream, struct slice name) {
+    if (UNLIKELY(journal_saver(stream->journal)))
+        stream_saver_keep_group(stream, name);
+}
+
+static void keep_consumer(const struct stream_group *group, struct slice name) {
+    if (UNLIKELY(journal_saver(group->stream->journal)))
+        stream_saver_keep_consumer(group, name);
+}
+
 struct stream_group *stream_group_add(struct stream *stream, struct slice name) {
+    keep_group(stream, name);
     struct stream_group *group =
         stream_named_add(stream_undo(stream), &stream->groups, name, sizeof *group);
     if (group) {
@@ -74,7 +94,15 @@ static void remove_pending_of(struct stream_group *group, struct stream_consumer
         stream_pending_remove(group, PENDING_OF(consumer->pending.last, in_consumer));
 }
 
+void stream_group_move(struct stream_group *group, struct stream_id last_delivered,
+                       int64_t entries_read) {
+    keep_group(group->stream, group->named.name);
+    STREAM_SET(group->stream, group->last_delivered, last_delivered);
+    STREAM_SET(group->stream, group->entries_read, entries_read);
+}
+
 void stream_group_remove(struct stream_group *group) {
+    keep_group(group->stream, group->named.name);
     remove_pending_of(group, &group->unowned);
     while (group->consumers.last)
         stream_consumer_remove(
@@ -93,6 +121,7 @@ struct stream_consumer *stream_consumer_find(const struct stream_group *group, s
 
 struct stream_consumer *stream_consumer_add(struct stream_group *group, struct slice name,
                                             int64_t now) {
+    keep_consumer(group, name);
     struct stream_consumer *consumer =
         stream_named_add(stream_undo(group->stream), &group->consumers, name, sizeof *consumer);
     if (consumer) {
@@ -103,7 +132,26 @@ struct stream_consumer *stream_consumer_add(struct stream_group *group, struct s
     return consumer;
 }
 
+static void set_time(struct stream_group *group, struct stream_consumer *consumer, int64_t *time,
+                     int64_t now) {
+    if (*time == now)
+        return;
+    keep_consumer(group, consumer->named.name);
+    STREAM_SET(group->stream, *time, now);
+}
+
+void stream_consumer_seen(struct stream_group *group, struct stream_consumer *consumer,
+                          int64_t now) {
+    set_time(group, consumer, &consumer->seen_at, now);
+}
+
+void stream_consumer_served(struct stream_group *group, struct stream_consumer *consumer,
+                            int64_t now) {
+    set_time(group, consumer, &consumer->active_at, now);
+}
+
 void stream_consumer_remove(struct stream_group *group, struct stream_consumer *consumer) {
+    keep_consumer(group, consumer->named.name);
     remove_pending_of(group, consumer);
     stream_named_remove(stream_undo(group->stream), &group->consumers, &consumer->named);
 }
@@ -176,21 +224,37 @@ static void keep_below(struct stream_age *known, struct stream_age age) {
         *known = (struct stream_age){age.delivered_at, age.ordinal - 1};
 }
 
-static void link_delivery(struct stream_group *group, struct stream_pending *pending,
-                          struct stream_consumer *consumer, struct stream_age age) {
-    pending->consumer = consumer;
+static void link_by_age(struct stream_group *group, struct stream_pending *pending,
+                        struct stream_age age) {
     pending->delivered_at = age.delivered_at;
     pending->ordinal = age.ordinal;
     age = stream_pending_age(pending);
-    ordered_insert(&consumer->pending, &pending->in_consumer, &pending->id, compare_in_consumer);
     ordered_insert(&group->pending_by_age, &pending->by_age, &age, compare_by_age);
     keep_below(&group->one_consumer_through, age);
     keep_below(&group->one_connection_through, age);
 }
 
+static void link_delivery(struct stream_group *group, struct stream_pending *pending,
+                          struct stream_consumer *consumer, struct stream_age age) {
+    pending->consumer = consumer;
+    ordered_insert(&consumer->pending, &pending->in_consumer, &pending->id, compare_in_consumer);
+    link_by_age(group, pending, age);
+}
+
 static void unlink_delivery(struct stream_group *group, struct stream_pending *pending) {
     ordered_remove(&pending->consumer->pending, &pending->in_consumer);
     ordered_remove(&group->pending_by_age, &pending->by_age);
+}
+
+static void relink_delivery(struct stream_group *group, struct stream_pending *pending,
+                            struct stream_consumer *consumer, struct stream_age age) {
+    if (consumer == pending->consumer) {
+        ordered_remove(&group->pending_by_age, &pending->by_age);
+        link_by_age(group, pending, age);
+    } else {
+        unlink_delivery(group, pending);
+        link_delivery(group, pending, consumer, age);
+    }
 }
 
 struct pending_change {
@@ -209,8 +273,7 @@ static void revert_add(void *payload) {
 
 static void revert_assign(void *payload) {
     const struct pending_change *change = payload;
-    unlink_delivery(change->group, change->pending);
-    link_delivery(change->group, change->pending, change->consumer, change->age);
+    relink_delivery(change->group, change->pending, change->consumer, change->age);
     change->pending->deliveries = change->deliveries;
     stream_pending_set_connection(change->group, change->pending, change->connection);
 }
@@ -231,7 +294,7 @@ static void record(struct stream_group *group, struct stream_pending *pending, u
                    undo_action *release) {
     const struct journal *journal = group->stream->journal;
     if (journal_saver(journal))
-        stream_saver_keep_pending(journal->saver, group, pending);
+        stream_saver_keep_pending(group, pending);
     if (journal_undo(journal))
         UNDO_PUSH(journal->undo, revert, release, struct pending_change, group, pending,
                   pending->consumer, {pending->delivered_at, pending->ordinal}, pending->deliveries,
@@ -242,6 +305,7 @@ struct stream_pending *stream_pending_add(struct stream_group *group, struct str
                                           struct stream_consumer *consumer, int64_t delivered_at) {
     if (stream_pending_find(group, id))
         return NULL;
+    keep_group(group->stream, group->named.name);
     struct stream_pending *pending = memory_alloc(sizeof *pending);
     pending->id = id;
     pending->deliveries = 0;
@@ -259,9 +323,8 @@ void stream_pending_assign(struct stream_group *group, struct stream_pending *pe
     record(group, pending, revert_assign, NULL);
     if (consumer != pending->consumer)
         stream_pending_set_connection(group, pending, 0);
-    unlink_delivery(group, pending);
-    link_delivery(group, pending, consumer,
-                  (struct stream_age){delivered_at, ++group->stream->ordinals});
+    relink_delivery(group, pending, consumer,
+                    (struct stream_age){delivered_at, ++group->stream->ordinals});
 }
 
 void stream_pending_remove(struct stream_group *group, struct stream_pending *pending) {

@@ -83,6 +83,8 @@ static inline int stream_age_compare(struct stream_age a, struct stream_age b) {
 
 // A find gives NULL for an unknown name, and an add for one that is taken.
 void *stream_named_find(const struct ordered *set, struct slice name);
+// The first whose name sorts after this one, or NULL.
+void *stream_named_after(const struct ordered *set, struct slice name);
 // A zeroed item of `size` bytes, with its name after it. `undo` may be NULL.
 void *stream_named_add(struct undo_log *undo, struct ordered *set, struct slice name, size_t size);
 void stream_named_remove(struct undo_log *undo, struct ordered *set, struct stream_named *named);
@@ -90,11 +92,18 @@ void stream_named_remove(struct undo_log *undo, struct ordered *set, struct stre
 struct stream_group *stream_group_find(const struct ordered *groups, struct slice name);
 struct stream_group *stream_group_add(struct stream *stream, struct slice name);
 void stream_group_remove(struct stream_group *group);
+void stream_group_move(struct stream_group *group, struct stream_id last_delivered,
+                       int64_t entries_read);
 size_t stream_group_allocated(const struct stream_group *group);
 
 struct stream_consumer *stream_consumer_find(const struct stream_group *group, struct slice name);
 struct stream_consumer *stream_consumer_add(struct stream_group *group, struct slice name,
                                             int64_t now);
+// Notes that it has asked for entries, or that it has got some.
+void stream_consumer_seen(struct stream_group *group, struct stream_consumer *consumer,
+                          int64_t now);
+void stream_consumer_served(struct stream_group *group, struct stream_consumer *consumer,
+                            int64_t now);
 // Its pending entries go with it.
 void stream_consumer_remove(struct stream_group *group, struct stream_consumer *consumer);
 

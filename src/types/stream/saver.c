@@ -1,5 +1,5 @@
-// Entries are saved in order of ID, and each group's pending entries in order of age. Both are
-// merges of what the stream still has with the originals that were kept of the rest.
+// Entries are saved in order of ID, groups and consumers in order of name, and pending entries in
+// order of age. Each is a merge of what the stream still has with the originals that were kept.
 #include "types/stream/saver.h"
 
 #include <assert.h>
@@ -13,10 +13,23 @@ struct age {
     uint64_t delivered_at, ordinal;
 };
 
-struct saved_group {
+// How far the groups, or the consumers of one, have been saved.
+struct name_walk {
+    struct ordered kept; // a `struct original` for each later name that has been touched
+    struct buffer last;
+    bool has_last;
+};
+
+struct original {
     struct stream_named named;
-    struct buffer head; // until it is saved
-    size_t left;
+    struct buffer head; // its saved form, without its parts; empty if there was none of this name
+};
+
+struct saved_group {
+    struct original original;
+    struct name_walk consumers;
+    bool has_saved_consumers;
+    size_t left;            // pending entries
     struct stream_age last; // that has been seen
     struct zset *originals; // each member is a `struct age`, then the entry's saved form
 };
@@ -24,11 +37,82 @@ struct saved_group {
 struct stream_saver {
     struct saver saver;
     struct stream_originals originals;
-    size_t entries_left;
+    size_t entries_left, group_count;
     struct stream_previous previous;
-    struct ordered groups; // those that are not saved yet
-    uint64_t ordinals;     // a pending entry whose ordinal is above this is newer than the saver
+    struct name_walk groups;
+    uint64_t ordinals; // a pending entry whose ordinal is above this is newer than the saver
 };
+
+static bool walk_has_passed(const struct name_walk *walk, struct slice name) {
+    return walk->has_last && slice_compare(name, buffer_slice(&walk->last)) <= 0;
+}
+
+static struct original *walk_first_kept(const struct name_walk *walk) {
+    return ORDERED_ITEM(ordered_first(&walk->kept), struct original, named.node);
+}
+
+// The next item of `live`, or NULL if there is none or a kept one comes first. `live` may be NULL.
+static void *walk_next_live(const struct name_walk *walk, const struct ordered *live) {
+    struct stream_named *next = !live ? NULL
+                                : walk->has_last
+                                    ? stream_named_after(live, buffer_slice(&walk->last))
+                                    : ORDERED_ITEM(ordered_first(live), struct stream_named, node);
+    const struct original *kept = walk_first_kept(walk);
+    return next && (!kept || slice_compare(next->name, kept->named.name) < 0) ? next : NULL;
+}
+
+static void walk_pass(struct name_walk *walk, struct slice name) {
+    buffer_reset(&walk->last);
+    buffer_append(&walk->last, name);
+    walk->has_last = true;
+}
+
+static void walk_drop(struct name_walk *walk, struct original *original) {
+    walk_pass(walk, original->named.name);
+    buffer_free(&original->head);
+    stream_named_remove(NULL, &walk->kept, &original->named);
+}
+
+static struct stream_saver *saver_of(const struct stream *stream) {
+    return (struct stream_saver *)stream->journal->saver;
+}
+
+// NULL if it has been saved.
+static struct saved_group *keep_group(struct stream_saver *self, const struct stream *stream,
+                                      struct slice name) {
+    struct saved_group *saved = stream_named_find(&self->groups.kept, name);
+    if (saved || walk_has_passed(&self->groups, name))
+        return saved;
+    enum memory_use use = memory_set_use(MEMORY_SCRATCH);
+    saved = stream_named_add(NULL, &self->groups.kept, name, sizeof *saved);
+    const struct stream_group *group = stream_group_find(&stream->groups, name);
+    if (group) {
+        stream_save_group_head(group, &saved->original.head);
+        saved->left = group->pending.size;
+        saved->last.delivered_at = INT64_MIN;
+    }
+    saved->has_saved_consumers = !group;
+    memory_set_use(use);
+    return saved;
+}
+
+void stream_saver_keep_group(const struct stream *stream, struct slice name) {
+    keep_group(saver_of(stream), stream, name);
+}
+
+void stream_saver_keep_consumer(const struct stream_group *group, struct slice name) {
+    struct saved_group *saved =
+        keep_group(saver_of(group->stream), group->stream, group->named.name);
+    if (!saved || saved->has_saved_consumers || walk_has_passed(&saved->consumers, name))
+        return;
+    enum memory_use use = memory_set_use(MEMORY_SCRATCH);
+    struct original *original =
+        stream_named_add(NULL, &saved->consumers.kept, name, sizeof *original);
+    const struct stream_consumer *consumer = stream_consumer_find(group, name);
+    if (original && consumer)
+        stream_save_consumer(consumer, &original->head);
+    memory_set_use(use);
+}
 
 static struct age sortable(struct stream_age age) {
     return (struct age){htobe64((uint64_t)age.delivered_at + ((uint64_t)1 << 63)),
@@ -67,18 +151,41 @@ static void save_entries(struct stream_saver *self, bool all) {
     if (self->entries_left)
         return;
     originals->low = originals->high = STREAM_ID_ZERO;
-    encode_unsigned(&self->saver.out, self->groups.size);
+    encode_unsigned(&self->saver.out, self->group_count);
 }
 
-static void save_pending(struct stream_saver *self, struct saved_group *saved) {
-    const struct stream_group *group =
-        stream_group_find(&self->saver.value.stream->groups, saved->named.name);
+// These two return how many items they have looked at. `group` is the live one, or NULL.
+
+static size_t save_consumers(struct stream_saver *self, struct saved_group *saved,
+                             const struct stream_group *group) {
+    struct buffer *out = &self->saver.out;
+    size_t seen = 0;
+    for (; !saved->has_saved_consumers && !saver_slice_is_full(&self->saver, seen); seen++) {
+        const struct stream_consumer *live =
+            walk_next_live(&saved->consumers, group ? &group->consumers : NULL);
+        struct original *kept = walk_first_kept(&saved->consumers);
+        if (live) {
+            stream_save_consumer(live, out);
+            walk_pass(&saved->consumers, live->named.name);
+        } else if (kept) {
+            buffer_append(out, buffer_slice(&kept->head));
+            walk_drop(&saved->consumers, kept);
+        } else {
+            encode_unsigned(out, saved->left);
+            saved->has_saved_consumers = true;
+        }
+    }
+    return seen;
+}
+
+static size_t save_pending(struct stream_saver *self, struct saved_group *saved,
+                           const struct stream_group *group) {
     const struct stream_pending *live = group ? stream_pending_younger(group, saved->last) : NULL;
     struct zset_reader reader;
     zset_reader_start(&reader, saved->originals, 0, zset_size(saved->originals), false);
     const struct zset_entry *kept = zset_reader_next(&reader);
-    size_t restored = 0;
-    for (size_t seen = 0; saved->left && !saver_slice_is_full(&self->saver, seen); seen++) {
+    size_t restored = 0, seen = 0;
+    for (; saved->left && !saver_slice_is_full(&self->saver, seen); seen++) {
         if (kept && (!live || stream_age_compare(age_of_original(kept->member),
                                                  stream_pending_age(live)) <= 0)) {
             saved->last = age_of_original(kept->member);
@@ -99,38 +206,52 @@ static void save_pending(struct stream_saver *self, struct saved_group *saved) {
     }
     if (restored)
         zset_remove_ranks(&saved->originals, 0, restored);
+    return seen;
 }
 
 static void drop_group(struct stream_saver *self, struct saved_group *saved) {
-    buffer_free(&saved->head);
+    while (saved->consumers.kept.size)
+        walk_drop(&saved->consumers, walk_first_kept(&saved->consumers));
+    buffer_free(&saved->consumers.last);
     zset_free(saved->originals);
-    stream_named_remove(NULL, &self->groups, &saved->named);
+    walk_drop(&self->groups, &saved->original);
 }
 
-static struct saved_group *first_group(const struct stream_saver *self) {
-    return ORDERED_ITEM(ordered_first(&self->groups), struct saved_group, named.node);
+// Returns false after the last.
+static bool save_groups(struct stream_saver *self) {
+    const struct stream *stream = self->saver.value.stream;
+    for (size_t seen = 0; !saver_slice_is_full(&self->saver, seen); seen++) {
+        const struct stream_group *group = walk_next_live(&self->groups, &stream->groups);
+        struct saved_group *saved = group ? keep_group(self, stream, group->named.name)
+                                          : (struct saved_group *)walk_first_kept(&self->groups);
+        if (!saved)
+            return false;
+        group = group ?: stream_group_find(&stream->groups, saved->original.named.name);
+        buffer_append(&self->saver.out, buffer_slice(&saved->original.head));
+        buffer_free(&saved->original.head);
+        seen += save_consumers(self, saved, group);
+        if (saved->has_saved_consumers && saved->left)
+            seen += save_pending(self, saved, group);
+        if (saved->has_saved_consumers && !saved->left)
+            drop_group(self, saved);
+    }
+    return true;
 }
 
 static bool save_slice(struct saver *saver) {
     struct stream_saver *self = (struct stream_saver *)saver;
-    struct saved_group *saved = first_group(self);
-    if (self->entries_left) {
-        save_entries(self, false);
-    } else if (saved) {
-        buffer_append(&saver->out, buffer_slice(&saved->head));
-        buffer_free(&saved->head);
-        save_pending(self, saved);
-        if (!saved->left)
-            drop_group(self, saved);
-    }
-    return self->entries_left || self->groups.size;
+    if (!self->entries_left)
+        return save_groups(self);
+    save_entries(self, false);
+    return true;
 }
 
 static void free_saver(struct saver *saver) {
     struct stream_saver *self = (struct stream_saver *)saver;
     stream_entries_free(&self->originals.entries);
-    while (self->groups.size)
-        drop_group(self, first_group(self));
+    while (self->groups.kept.size)
+        drop_group(self, (struct saved_group *)walk_first_kept(&self->groups));
+    buffer_free(&self->groups.last);
 }
 
 struct saver *stream_start_saver(const struct value *value) {
@@ -138,19 +259,11 @@ struct saver *stream_start_saver(const struct value *value) {
     struct stream_saver *self = saver_new(sizeof *self, save_slice, free_saver);
     self->originals.high = stream_entries_last_id(&stream->entries);
     self->entries_left = stream->entries.count;
+    self->group_count = stream->groups.size;
     self->ordinals = stream->ordinals;
     stream_save_head(stream, &self->saver.out);
     if (!self->entries_left)
-        encode_unsigned(&self->saver.out, stream->groups.size);
-    enum memory_use use = memory_set_use(MEMORY_SCRATCH);
-    STREAM_GROUP_FOREACH (group, &stream->groups) {
-        struct saved_group *saved =
-            stream_named_add(NULL, &self->groups, group->named.name, sizeof *saved);
-        stream_save_group_head(group, &saved->head);
-        saved->left = group->pending.size;
-        saved->last.delivered_at = INT64_MIN;
-    }
-    memory_set_use(use);
+        encode_unsigned(&self->saver.out, self->group_count);
     return &self->saver;
 }
 
@@ -158,10 +271,10 @@ struct stream_originals *stream_saver_originals(struct saver *saver) {
     return saver ? &((struct stream_saver *)saver)->originals : NULL;
 }
 
-void stream_saver_keep_pending(struct saver *saver, const struct stream_group *group,
+void stream_saver_keep_pending(const struct stream_group *group,
                                const struct stream_pending *pending) {
-    struct stream_saver *self = (struct stream_saver *)saver;
-    struct saved_group *saved = stream_named_find(&self->groups, group->named.name);
+    struct stream_saver *self = saver_of(group->stream);
+    struct saved_group *saved = keep_group(self, group->stream, group->named.name);
     if (!saved || pending->ordinal > self->ordinals ||
         stream_age_compare(stream_pending_age(pending), saved->last) <= 0)
         return;

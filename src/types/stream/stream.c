@@ -171,9 +171,8 @@ void stream_advance_group(struct stream *stream, struct stream_group *group, str
     bool counts_on =
         can_count_on(stream, group) &&
         !stream_id_less(group->last_delivered, stream_entries_first_id(&stream->entries));
-    STREAM_SET(stream, group->entries_read,
-               counts_on ? one_more(group->entries_read) : ordinal_of(stream, id));
-    STREAM_SET(stream, group->last_delivered, id);
+    stream_group_move(group, id,
+                      counts_on ? one_more(group->entries_read) : ordinal_of(stream, id));
 }
 
 bool stream_lag(const struct stream *stream, const struct stream_group *group, int64_t *lag) {

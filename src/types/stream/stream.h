@@ -25,7 +25,7 @@ static inline struct undo_log *stream_undo(const struct stream *stream) {
     return journal_undo(stream->journal);
 }
 
-// Assigns to a field of the stream, or of one of its groups, consumers or producers.
+// Assigns to a field of the stream, or of one of its producers.
 #define STREAM_SET(stream, field, value)                                                           \
     (undo_save(stream_undo(stream), &(field), sizeof(field)), (field) = (value))
 
