@@ -7,6 +7,7 @@
 
 #include "api/auth/rate_limiter.h"
 #include "api/auth/scoped_ticket.h"
+#include "api/auth/ticket_cache.h"
 #include "base/digest.h"
 #include "base/memory.h"
 
@@ -23,6 +24,7 @@ struct token_table {
 struct auth {
     const struct config *config;
     struct rate_limiter *writes; // of scoped tickets
+    struct ticket_cache *verified;
     const struct token_table *_Atomic table;
     struct arena arena; // every table so far: a request may still use a token of an old one
 };
@@ -90,7 +92,8 @@ bool auth_reload(struct auth *auth, struct failure *failure) {
 
 struct auth *auth_new(const struct config *config, struct failure *failure) {
     struct auth *auth = memory_alloc(sizeof *auth);
-    *auth = (struct auth){.config = config, .writes = rate_limiter_new()};
+    *auth = (struct auth){
+        .config = config, .writes = rate_limiter_new(), .verified = ticket_cache_new()};
     auth->table = read_table(auth, failure);
     if (auth->table)
         return auth;
@@ -103,6 +106,7 @@ void auth_free(struct auth *auth) {
         return;
     arena_free(&auth->arena);
     rate_limiter_free(auth->writes);
+    ticket_cache_free(auth->verified);
     memory_free(auth);
 }
 
@@ -176,18 +180,20 @@ struct slice auth_sign_ticket(struct auth *auth, const struct access *access, st
 const struct access *auth_find_by_scoped_ticket(struct auth *auth, struct slice text,
                                                 struct arena *arena, const char **fault) {
     const struct token_table *table = auth->table;
-    const struct access *access = NULL;
+    struct ticket_query query = {text, table, auth_now(auth)};
+    const struct access *access = ticket_cache_find(auth->verified, query, arena);
     const char *wanted;
     *fault = NULL;
-    if (!scoped_ticket_key_id(text, arena, &wanted))
-        return NULL;
+    if (access || !scoped_ticket_key_id(text, arena, &wanted))
+        return access;
     for (size_t i = 0; i < table->count && !access && !*fault; i++) {
         const char *name = table->slots[i].name;
         if (name && wanted ? strcmp(name, wanted) == 0 : name == wanted)
-            access =
-                scoped_ticket_verify(text, table->slots[i].token, auth_now(auth), arena, fault);
+            access = scoped_ticket_verify(text, table->slots[i].token, query.now, arena, fault);
     }
-    if (!access && !*fault)
+    if (access)
+        ticket_cache_add(auth->verified, query, access);
+    else if (!*fault)
         *fault = "is not signed with the token that its \"kid\" names";
     return access;
 }

@@ -53,6 +53,13 @@ void arena_free(struct arena *arena) {
     *arena = (struct arena){0};
 }
 
+size_t arena_allocated(const struct arena *arena) {
+    size_t bytes = 0;
+    for (const struct arena_block *block = arena->blocks; block; block = block->older)
+        bytes += memory_size(block);
+    return bytes;
+}
+
 void arena_reset(struct arena *arena) {
     struct arena_block *newest = arena->blocks;
     if (!newest || newest->size > LARGEST_SHARED_BLOCK_SIZE) {

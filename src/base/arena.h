@@ -16,6 +16,7 @@ __attribute__((returns_nonnull)) void *arena_alloc_block(struct arena *arena, si
 // Frees everything, and keeps one small block for the next use.
 void arena_reset(struct arena *arena);
 void arena_free(struct arena *arena);
+size_t arena_allocated(const struct arena *arena);
 
 // Aligned to 8 bytes, and not zeroed.
 __attribute__((returns_nonnull)) static inline void *arena_alloc(struct arena *arena, size_t size) {
