@@ -68,6 +68,16 @@ void store_close_journal(struct key *key) {
     LIST_INSERT_HEAD(&keyspace_stripe(key->scope->keyspace, key->hash)->savers, saver, siblings);
 }
 
+// The index needs only a time before which the key does not expire, so a TTL that stays or is
+// extended saves the cache miss.
+static int64_t deadline_to_index(const struct key *key) {
+    if (!key->entry || !key->entry->has_deadline)
+        return key->deadline;
+    struct key stored;
+    entry_unpack(key->entry, &stored);
+    return key->deadline < stored.deadline ? key->deadline : NO_DEADLINE;
+}
+
 void store_put(struct key *key) {
     struct lock_scope *scope = key->scope;
     struct keyspace *keyspace = scope->keyspace;
@@ -78,6 +88,7 @@ void store_put(struct key *key) {
     if (expiring_change && key->space == SPACE_KEYS) // adding 0 would dirty a cache line
         stripe->expiring += expiring_change;
 
+    int64_t unindexed = deadline_to_index(key);
     uncount_hidden(key);
     struct entry *entry = key->entry = entry_pack(key);
     if (!old) {
@@ -92,7 +103,7 @@ void store_put(struct key *key) {
         store_count_hidden(keyspace, entry, &key->value);
 
     store_close(key);
-    store_index_deadlines(keyspace, key->space, key->hash, key->deadline, store_item_deadline(key));
+    store_index_deadlines(keyspace, key->space, key->hash, unindexed, store_item_deadline(key));
     record_change(scope, key, old ? CHANGE_UPDATED : CHANGE_CREATED, key->value.type);
     if (table_size(&stripe->waits) && key->space == SPACE_KEYS)
         wait_queue_notify(scope, table_find(&stripe->waits, key->name, key->hash), old_type,

@@ -120,6 +120,11 @@ static void a_deadline_changes_only_if_its_conditions_hold(void **state) {
     assert_reply(session, "PERSIST k", "1");
     assert_reply(session, "TTL k", "-1");
     assert_reply(session, "PEXPIREAT k 4000000000000", "1");
+    static const int64_t far[] = {(INT64_C(1) << 47) - 1, INT64_C(1) << 47, INT64_MAX - 1};
+    for (size_t i = 0; i < COUNT_OF(far); i++) { // on either side of an entry's short form
+        session_ask(session, "PEXPIREAT k %lld", (long long)far[i]);
+        assert_int_equal(reply_peek(session_ask(session, "PEXPIRETIME k")).integer, far[i]);
+    }
     assert_reply(session, "EXPIREAT k -1", "1");
     assert_reply(session, "EXISTS k", "0");
 }

@@ -121,6 +121,22 @@ static void the_sweep_removes_keys_without_making_readers_wait(void **state) {
     session_close(next);
 }
 
+static void the_sweep_follows_a_ttl_that_is_shortened_or_extended(void **state) {
+    struct session *session = *state;
+    assert_reply(session, "SET k 1 PX 9000", "+OK");
+    assert_reply(session, "PEXPIRE k 100", "1");
+    session->clock.now += 101;
+    AWAIT(!engine_totals(session->engine).keys);
+
+    assert_reply(session, "SET k 1 PX 100", "+OK");
+    assert_reply(session, "SET other 1 PX 100", "+OK");
+    assert_reply(session, "PEXPIRE k 200", "1");
+    session->clock.now += 101;
+    AWAIT(engine_totals(session->engine).keys == 1);
+    session->clock.now += 100;
+    AWAIT(!engine_totals(session->engine).keys);
+}
+
 static void a_jump_ahead_is_reported_once(void **state) {
     struct engine *engine = engine_open(&(struct engine_options){0}, &(struct failure){0});
     int64_t boot_time = clock_boot_time_ms() - HOUR; // as it would have been before such a jump
@@ -155,6 +171,7 @@ int main(void) {
         SESSION_TEST(a_large_hash_takes_new_deadlines_after_a_step_back),
         SESSION_TEST(a_tiny_step_back_only_holds_the_time),
         SESSION_TEST(the_sweep_removes_keys_without_making_readers_wait),
+        SESSION_TEST(the_sweep_follows_a_ttl_that_is_shortened_or_extended),
         cmocka_unit_test(a_jump_ahead_is_reported_once),
         SESSION_TEST(an_entry_that_is_delivered_after_a_step_back_goes_idle_in_time),
     };
