@@ -1,6 +1,7 @@
 // The engine, under a load generator that is not ours. It notices only errors, so the warm-up,
 // which is ours, checks that the replies are the right ones.
 #include "tests/bench/redis_benchmark.h"
+#include "tests/bench/count_script.h"
 #include "tests/bench/row.h"
 
 // clang-format off
@@ -12,10 +13,7 @@
 #define VALUES {{1000000, "SET key:<i:12> xxx"}}
 #define USERS {{1000000, "HSET user:<i:12> name user<i> plan free visits 0"}}
 #define PLAYERS {{1000000, "ZADD board <r1000000> player:<i:12>"}}
-#define COUNT "local count = redis.call(\"INCR\", KEYS[1]) " \
-              "redis.call(\"PEXPIRE\", KEYS[1], ARGV[1]) return count"
-#define COUNT_NAME "95a18fa4197f27fdd8de5317d2974122a68f10ef"
-#define COUNTERS {{1, "SCRIPT LOAD '" COUNT "'"}, {1000000, "SET hits:<i:12> 0 PX 600000"}}
+#define COUNTERS {{1, "SCRIPT LOAD '" COUNT_SCRIPT "'"}, {1000000, "SET hits:<i:12> 0 PX 600000"}}
 
 static const struct row redis_benchmark[] = {
     ROW("GET", 1.7, VALUES, "GET key:" RAND_INT, "xxx"),
@@ -25,7 +23,7 @@ static const struct row redis_benchmark[] = {
     ROW("ZRANK among 1M members", 2, PLAYERS, "ZRANK board player:" RAND_INT, ":"),
     ROW("ZINCRBY among 1M members", 2, PLAYERS, "ZINCRBY board " RAND_INT " player:" RAND_INT, NULL),
     ROW("EVALSHA of INCR and PEXPIRE", 2, COUNTERS,
-        "EVALSHA " COUNT_NAME " 1 hits:" RAND_INT " 600000", ":"),
+        "EVALSHA " COUNT_SCRIPT_NAME " 1 hits:" RAND_INT " 600000", ":"),
 };
 // clang-format on
 REGISTER_ROWS(redis_benchmark);
