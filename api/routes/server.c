@@ -37,7 +37,6 @@ static void write_data(const struct server *server, struct json_writer *json) {
     json_add_integer(json, "max_memory", (int64_t)options->max_memory);
     json_add_integer(json, "idempotency_memory", (int64_t)totals.idempotency_bytes);
     json_add_integer(json, "max_idempotency_memory", (int64_t)engine_idempotency_memory(options));
-    json_add_integer(json, "peak_memory", (int64_t)memory_budget_peak(&server->config));
     json_add_text(json, "eviction", slice_of(eviction_policy_name(options->eviction)));
     json_add_integer(json, "keys", (int64_t)totals.keys);
     json_add_integer(json, "expiring_keys", (int64_t)totals.expiring_keys);
@@ -75,6 +74,7 @@ static void shape_info(struct request *request, struct reply_reader *reply) {
     json_add_text(json, "backend", slice_of(embedded ? "embedded" : "upstream"));
     json_add_integer(json, "threads", (int64_t)server->worker_count);
     json_add_integer(json, "resident_memory", (int64_t)machine_resident_memory());
+    json_add_integer(json, "peak_memory", (int64_t)memory_budget_peak(&server->config));
     if (embedded)
         write_data(server, json);
     else

@@ -33,7 +33,8 @@ static bool passes_limit(const struct engine *engine, size_t waste) {
 // Returns whether to work now.
 static bool assess(struct defragger *defragger) {
     struct defrag_waste waste = defrag_measure();
-    if (waste.dirty > SMALLEST_WASTE && passes_limit(defragger->engine, waste.gaps + waste.dirty))
+    if (waste.dirty > SMALLEST_WASTE &&
+        passes_limit(defragger->engine, waste.gaps + waste.dirty + memory_scratch()))
         defrag_purge();
     int64_t now = clock_monotonic_ns();
     defragger->immovable = now < defragger->retry_at ? MIN(defragger->immovable, waste.gaps) : 0;

@@ -1,6 +1,7 @@
 // Translates the upstream's replies into a unit's reply.
 #pragma once
 
+#include "api/backend/upstream/answer_budget.h"
 #include "api/backend/upstream/link.h"
 #include "channels/hub.h"
 #include "protocol/unit.h"
@@ -11,6 +12,7 @@ struct upstream_session {
     struct engine_worker *local; // an engine with no keys, which answers PUBSUB and SELECT
     struct hub *hub;
     size_t max_reply;
+    struct answer_budget budget;
 };
 
 void answer_copy(struct reply *to, const struct resp_value *reply);

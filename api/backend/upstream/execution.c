@@ -178,7 +178,10 @@ static size_t largest_useful_reply(const struct execution *execution) {
 static void send_in_form(struct execution *execution, enum form form) {
     struct node_request *request = &execution->request;
     execution->form = form;
-    request->max_reply = form <= FORM_MULTI ? largest_useful_reply(execution) : 0;
+    const struct answer_budget *budget = &execution->session->budget;
+    request->limits = (struct link_limits){form <= FORM_MULTI ? largest_useful_reply(execution) : 0,
+                                           execution_writes(execution->unit) ? budget->write
+                                                                             : budget->large_read};
     if (execution->search && form == FORM_DIRECT) {
         filtered_search_ask(execution->search, request);
         node_request_send(request);
@@ -307,7 +310,11 @@ static void on_reply(struct node_request *request, const struct resp_value *repl
         take_candidates(execution, reply);
         return;
     }
-    struct step *waiting = take_reply(execution, reply);
+    struct unit *unit = execution->unit;
+    struct step *waiting = take_reply(
+        execution, answer_budget_admit(&execution->session->budget, unit, execution_writes(unit),
+                                       reply, execution->form > FORM_MULTI));
+    answer_budget_settle(unit);
     execution->is_confirming = !waiting && needs_confirmation(execution, reply) &&
                                node_request_confirm(request, &execution->write);
     if (execution->is_confirming)

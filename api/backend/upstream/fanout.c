@@ -54,7 +54,8 @@ static struct part *add_part(struct fanout *fanout, struct step *whole) {
     *part = (struct part){NULL, fanout, whole, *whole};
     part->step.next = NULL;
     part->unit = (struct unit){&fanout->arena, .steps = {&part->step, &part->step, 1},
-                               .resp3 = fanout->unit->resp3, .access = fanout->unit->access};
+                               .resp3 = fanout->unit->resp3, .access = fanout->unit->access,
+                               .rendered_in_parts = fanout->unit->rendered_in_parts};
     *fanout->end = part;
     fanout->end = &part->next;
     return part;
@@ -214,6 +215,8 @@ static void merge_round(struct fanout *fanout) {
     for (struct part *first = fanout->parts, *end; first; first = end, unit->applied++) {
         for (end = first; end && end->whole == first->whole;)
             end = end->next;
+        for (struct part *part = first; part != end && !unit->rendered_in_parts; part = part->next)
+            reply_promise(&unit->reply, unit->reply.promised + part->unit.reply.promised);
         first->whole->mark = reply_mark(&unit->reply);
         if (!merge(&unit->reply, first, end) && unit->mode == UNIT_STRICT) {
             unit->outcome = UNIT_STOPPED;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/number.h"
 
 #define WATCHDOG_MS 250
@@ -16,11 +17,13 @@
 #define MIN_READ (2 * TLS_RECORD_SIZE)
 // A long string's announced length is believed up to this many times what has arrived.
 #define CREDIBLE_TIMES 128
+// A reply that needs no more is always read.
+#define SMALL_REPLY (64 * KIB)
 
 struct awaited {
     link_callback *answered;
     void *context;
-    size_t max_reply;
+    struct link_limits limits;
 };
 
 static struct awaited *oldest_awaited(const struct link *link) {
@@ -113,10 +116,10 @@ static void expect_replies(struct link *link, size_t count, struct awaited await
     link->flush_posted = true;
 }
 
-void link_send(struct link *link, struct slice commands, size_t count, size_t max_reply,
+void link_send(struct link *link, struct slice commands, size_t count, struct link_limits limits,
                link_callback *answered, void *context) {
     buffer_append(&link->output, commands);
-    expect_replies(link, count, (struct awaited){answered, context, max_reply});
+    expect_replies(link, count, (struct awaited){answered, context, limits});
 }
 
 void link_write_command(struct buffer *out, const struct slice *argv, size_t argc) {
@@ -145,18 +148,57 @@ static void deliver(struct link *link, const struct resp_value *value) {
     }
 }
 
-static bool is_too_large(const struct link *link) {
-    size_t limit = link_is_idle(link) ? 0 : oldest_awaited(link)->max_reply;
-    return limit && link->scan.wanted > limit;
+static struct link_limits current_limits(const struct link *link) {
+    return link_is_idle(link) ? (struct link_limits){0} : oldest_awaited(link)->limits;
+}
+
+// `more` is what the reply has yet to allocate.
+static bool passes_scratch_limit(struct link *link, size_t more) {
+    size_t needed = link->scan.wanted + resp_tree_bytes(&link->scan);
+    if (LIKELY(needed <= SMALL_REPLY))
+        return false;
+    size_t limit = current_limits(link).scratch;
+    link->dropped = limit && memory_scratch() + more > limit ? needed : 0;
+    return link->dropped;
+}
+
+static bool is_too_large(struct link *link) {
+    size_t limit = current_limits(link).reply, wanted = link->scan.wanted;
+    size_t unread = wanted - MIN(wanted, link->input.capacity);
+    return (limit && wanted > limit) ||
+           passes_scratch_limit(link, unread + resp_tree_bytes(&link->scan));
+}
+
+static void deliver_too_large(struct link *link) {
+    static const char text[] = "TOOLARGE the reply would exceed --max-reply; read it in parts";
+    struct resp_value error = {REPLY_ERROR, .str = text, .len = strlen(text),
+                               .integer = (long long)link->dropped};
+    link->dropped = 0;
+    deliver(link, &error);
+}
+
+static void deliver_complete(struct link *link, struct slice input) {
+    size_t tree = resp_tree_bytes(&link->scan);
+    // Promised before it is checked, so that two threads cannot both take the last of the room.
+    int64_t promise = tree > SMALL_REPLY ? (int64_t)tree : 0;
+    if (UNLIKELY(promise))
+        memory_promise(promise);
+    const struct resp_value *value =
+        promise && passes_scratch_limit(link, 0) ? NULL : resp_build(input, &link->arena);
+    if (UNLIKELY(promise))
+        memory_promise(-promise);
+    if (value)
+        deliver(link, value);
+    else
+        deliver_too_large(link);
 }
 
 // Delivers the value at the front of the input, if all of it has arrived, and removes it.
 static enum resp_progress deliver_next(struct link *link, struct slice *input) {
-    static const char too_large[] = "TOOLARGE the reply would exceed --max-reply; read it in parts";
     if (LIKELY(!link->is_skipping)) {
         enum resp_progress progress = resp_scan(&link->scan, *input);
         if (progress == RESP_COMPLETE) {
-            deliver(link, resp_build(*input, &link->arena));
+            deliver_complete(link, *input);
             *input = slice_skip(*input, link->scan.len);
         }
         if (progress != RESP_INCOMPLETE || !is_too_large(link))
@@ -165,8 +207,7 @@ static enum resp_progress deliver_next(struct link *link, struct slice *input) {
     enum resp_progress progress = resp_skip(&link->scan, input);
     link->is_skipping = progress != RESP_COMPLETE;
     if (!link->is_skipping)
-        deliver(link,
-                &(struct resp_value){REPLY_ERROR, .str = too_large, .len = strlen(too_large)});
+        deliver_too_large(link);
     return progress;
 }
 

@@ -50,6 +50,7 @@ struct link {
     size_t sent; // of the output
     struct resp_scan scan;
     bool is_skipping; // a reply that is too large
+    size_t dropped;   // see link_dropped_bytes
     struct arena arena;
     struct buffer awaited; // a callback and its context for each command, oldest first
     size_t answered;       // bytes of those
@@ -62,11 +63,17 @@ void link_open(struct link *link, const struct endpoint *endpoint);
 // Does nothing to a closed link. From within one of its callbacks, it closes when that returns.
 void link_close(struct link *link, const char *why);
 
+// A reply that passes one of these may be dropped as it arrives, and a TOOLARGE error given in its
+// place. 0 is no limit.
+struct link_limits {
+    size_t reply;   // its bytes
+    size_t scratch; // all scratch memory, with the reply and its parsed form
+};
+
 // The link must be ready. All that is sent in one turn of the loop leaves in one write. `commands`
-// holds `count` of them, and `answered` is called for each. It may be NULL. Unless `max_reply`
-// is 0, a reply of more bytes may be dropped as it arrives, and a TOOLARGE error given in its
-// place. The answer to a PSUBSCRIBE in RESP3 is the push that confirms it.
-void link_send(struct link *link, struct slice commands, size_t count, size_t max_reply,
+// holds `count` of them, and `answered` is called for each. It may be NULL. The answer to a
+// PSUBSCRIBE in RESP3 is the push that confirms it.
+void link_send(struct link *link, struct slice commands, size_t count, struct link_limits limits,
                link_callback *answered, void *context);
 void link_ask(struct link *link, link_callback *answered, void *context, const struct slice *argv,
               size_t argc);
@@ -81,6 +88,11 @@ static inline bool link_is_idle(const struct link *link) {
 
 static inline struct slice link_text(const struct resp_value *reply) {
     return (struct slice){reply->str, reply->len};
+}
+
+// If the error stands for a reply that passed the limit on scratch: the least that it needed.
+static inline size_t link_dropped_bytes(const struct resp_value *reply) {
+    return reply->type == REPLY_ERROR ? (size_t)reply->integer : 0;
 }
 
 static inline bool link_error_is(const struct resp_value *reply, const char *start) {

@@ -67,6 +67,7 @@ enum resp_progress resp_scan(struct resp_scan *scan, struct slice input) {
         if (progress != RESP_COMPLETE)
             return progress;
         scan->len += item.size;
+        scan->items++;
         scan->missing += item.children;
         if (scan->missing > MAX_LENGTH)
             return RESP_MALFORMED;

@@ -21,6 +21,7 @@ struct resp_value {
 // How far the search for the end of a value has come. Zero at the start of each value.
 struct resp_scan {
     size_t len;       // of the items that are complete
+    size_t items;     // how many those are
     size_t missing;   // items still to come
     size_t wanted;    // if more than has arrived: where the next item ends
     size_t unskipped; // for resp_skip: bytes of a string that are still to come
@@ -34,6 +35,11 @@ enum resp_progress resp_scan(struct resp_scan *scan, struct slice input);
 // For the rest of a value that resp_scan has found incomplete, and that is not to be kept. Removes
 // the value's bytes from the front of the input, even those of a string that has not all arrived.
 enum resp_progress resp_skip(struct resp_scan *scan, struct slice *input);
+// What resp_build will allocate, as far as the scan can tell yet.
+static inline size_t resp_tree_bytes(const struct resp_scan *scan) {
+    return (scan->items + scan->missing) * (sizeof(struct resp_value) + sizeof(void *));
+}
+
 // The input must begin with a value that resp_scan has found complete.
 struct resp_value *resp_build(struct slice input, struct arena *arena);
 // Both at once. NULL unless the text begins with a complete value.

@@ -98,7 +98,7 @@ static void transmit(struct node_request *request) {
         replica_wait_schedule(&request->connection->wait, request->to.slot);
     if (request->asking)
         LINK_ASK(link, answered, request, SLICE("ASKING"));
-    link_send(link, buffer_slice(&request->commands), request->count, request->max_reply, answered,
+    link_send(link, buffer_slice(&request->commands), request->count, request->limits, answered,
               request);
 }
 

@@ -22,9 +22,9 @@ struct node_request {
     void (*done)(struct node_request *request, const struct resp_value *reply);
     struct router *router;
     struct destination to;
-    bool has_user_script; // which can answer a false redirection
-    bool will_confirm;    // node_request_confirm is likely to follow
-    size_t max_reply;     // as for link_send. It is zero again when `done` is called.
+    bool has_user_script;      // which can answer a false redirection
+    bool will_confirm;         // node_request_confirm is likely to follow
+    struct link_limits limits; // zero again when `done` is called.
 
     // Private, and zero at first.
     struct node_connection *connection;

@@ -10,6 +10,7 @@ struct upstream {
     struct monitor monitor;
     struct engine *local;
     size_t max_reply;
+    struct answer_budget budget;
 };
 
 struct upstream_backend {
@@ -241,14 +242,14 @@ static void backend_free(struct backend *backend) {
 
 struct backend *upstream_backend_new(struct upstream *upstream, struct loop *loop) {
     struct upstream_backend *self = memory_alloc(sizeof *self);
-    *self =
-        (struct upstream_backend){.backend = {submit, cancel, backend_free, .is_idle = is_idle,
-                                              .observe = observe, .stop_observing = stop_observing},
-                                  .session = {router_new(&upstream->monitor.topology, loop),
-                                              engine_worker_new(upstream->local),
-                                              upstream_hub(upstream), upstream->max_reply},
-                                  .blocked = &upstream->monitor.blocked,
-                                  .loop = loop};
+    *self = (struct upstream_backend){
+        .backend = {submit, cancel, backend_free, .is_idle = is_idle, .observe = observe,
+                    .stop_observing = stop_observing},
+        .session = {router_new(&upstream->monitor.topology, loop),
+                    engine_worker_new(upstream->local), upstream_hub(upstream), upstream->max_reply,
+                    upstream->budget},
+        .blocked = &upstream->monitor.blocked,
+        .loop = loop};
     return &self->backend;
 }
 
@@ -257,8 +258,11 @@ struct upstream *upstream_open(const struct config *config, struct failure *fail
     if (!redis_url_open(config->upstream, config, &url, failure))
         return NULL;
     struct upstream *upstream = memory_alloc(sizeof *upstream);
-    upstream->local = engine_open(&(struct engine_options){0}, failure);
+    // With the limit, its cron thread gives back the pages of large answers when they are needed.
+    upstream->local =
+        engine_open(&(struct engine_options){.max_memory = config->engine.max_memory}, failure);
     upstream->max_reply = config->engine.max_reply ?: ENGINE_DEFAULT_MAX_REPLY;
+    upstream->budget = answer_budget_of(config);
     if (monitor_start(&upstream->monitor, &url, config, upstream_hub(upstream), failure))
         return upstream;
     tls_context_free(url.tls);
