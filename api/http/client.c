@@ -2,7 +2,6 @@
 
 #include <gnutls/gnutls.h>
 #include <netinet/in.h>
-#include <time.h>
 
 #include "api/http/exchange.h"
 #include "api/http/http.h"
@@ -72,9 +71,8 @@ static struct slice problem_text(enum problem problem, struct slice detail, stru
 static struct slice last_response(enum problem problem, struct slice detail, struct arena *arena) {
     struct slice body = problem_text(problem, detail, arena);
     int status = problem_status(problem);
-    char date[sizeof "Thu, 01 Jan 1970 00:00:00 GMT"];
-    strftime(date, sizeof date, "%a, %d %b %Y %T GMT",
-             gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
+    char date[RESPONSE_DATE_SIZE];
+    response_format_date(time(NULL), date);
     return arena_printf(arena,
                         "HTTP/1.1 %d %s\r\nDate: %s\r\nConnection: close\r\n"
                         "Content-Type: application/problem+json; charset=utf-8\r\n"

@@ -3,6 +3,7 @@
 
 #include <microhttpd.h>
 
+#include "api/http/response.h"
 #include "api/state/worker.h"
 
 struct daemon {
@@ -28,6 +29,7 @@ struct http {
     struct request_stats *stats;
     struct buffer access_lines;
     struct timer access_flush;
+    struct response_pool responses;
 };
 
 // Has the event loop call MHD_run for this daemon soon.

@@ -278,6 +278,8 @@ void exchange_close(void *daemon, struct MHD_Connection *connection, void **cont
     LIST_REMOVE(exchange, siblings);
 
     struct http *http = exchange->daemon->http;
+    if (exchange->pooled)
+        response_pool_return(&http->responses, exchange->pooled);
     if (http->spare_count == MAX_SPARE) {
         exchange_free(exchange);
         return;
@@ -315,16 +317,18 @@ static ssize_t read_stream(void *context, uint64_t position, char *block, size_t
     return (ssize_t)len;
 }
 
-static struct MHD_Response *make_response(struct exchange *exchange) {
-    const struct request *request = &exchange->request;
+static struct MHD_Response *make_response(struct exchange *exchange, struct slice body) {
     bool streams = exchange->phase == EXCHANGE_STREAMING;
     // 0.9.75 sends a stray chunk after the headers of a chunked response to HEAD.
-    if (streams && !request->is_head)
-        return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream,
-                                                 exchange, NULL);
-    struct slice body = request->raw.data ? request->raw : buffer_slice(&exchange->output);
-    return MHD_create_response_from_buffer(streams ? 0 : body.len, (void *)body.data,
-                                           MHD_RESPMEM_PERSISTENT);
+    struct MHD_Response *response =
+        streams && !exchange->request.is_head
+            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream,
+                                                exchange, NULL)
+            : MHD_create_response_from_buffer(streams ? 0 : body.len, (void *)body.data,
+                                              MHD_RESPMEM_PERSISTENT);
+    if (response)
+        response_add_headers(response, &exchange->request);
+    return response;
 }
 
 static enum MHD_Result respond(struct exchange *exchange) {
@@ -333,20 +337,16 @@ static enum MHD_Result respond(struct exchange *exchange) {
     report_exchange(exchange);
     exchange_hold(exchange);
     client_restart_timeout(exchange->client);
-    struct MHD_Response *response = make_response(exchange);
+    unsigned status = request->status ? (unsigned)request->status : MHD_HTTP_OK;
+    struct slice body = request->raw.data ? request->raw : buffer_slice(&exchange->output);
+    if (exchange->phase != EXCHANGE_STREAMING)
+        exchange->pooled = response_pool_take(&exchange->daemon->http->responses, request, body);
+    if (exchange->pooled)
+        return MHD_queue_response(exchange->connection, status, exchange->pooled->response);
+    struct MHD_Response *response = make_response(exchange, body);
     if (!response)
         return MHD_NO;
-    if (request->status != MHD_HTTP_NO_CONTENT)
-        MHD_add_response_header(response, "Content-Type",
-                                request->content_type ? request->content_type
-                                                      : "application/json; charset=utf-8");
-    MHD_add_response_header(response, "Cache-Control",
-                            request->cache_control ? request->cache_control : "no-store");
-    for (const struct response_header *header = request->response_headers; header;
-         header = header->next)
-        MHD_add_response_header(response, header->name, header->value);
-    enum MHD_Result result = MHD_queue_response(
-        exchange->connection, request->status ? (unsigned)request->status : MHD_HTTP_OK, response);
+    enum MHD_Result result = MHD_queue_response(exchange->connection, status, response);
     MHD_destroy_response(response);
     return result;
 }

@@ -46,7 +46,8 @@ struct exchange {
     struct client *client;
     struct watch hangup;
     struct timer ticket_expiry;
-    struct gzip *gzip; // if the body is compressed
+    struct pooled_response *pooled; // or NULL
+    struct gzip *gzip;              // if the body is compressed
     size_t max_body;
     int64_t held_at;       // by clock_coarse_ns
     size_t dropped;        // bytes discarded of a refused request's body

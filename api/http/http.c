@@ -208,6 +208,7 @@ void http_free(struct http *http) {
         next = LIST_NEXT(exchange, siblings);
         exchange_free(exchange);
     }
+    response_pool_empty(&http->responses);
     if (http->access_lines.len)
         report_flush(&http->access_flush);
     buffer_free(&http->access_lines);

@@ -182,6 +182,44 @@ static void stopping_answers_those_who_wait(void **state) {
     http_client_close(worker);
 }
 
+static size_t count_in(struct slice text, const char *word) {
+    size_t count = 0;
+    for (size_t i = 0; i < text.len; i++)
+        count += slice_starts_with(slice_skip(text, i), slice_of(word));
+    return count;
+}
+
+// Replies of one length share libmicrohttpd's object for a response.
+static void a_reply_has_nothing_of_the_one_before(void **state) {
+    struct http *http = *state;
+    assert_ok(http, "PUT /string/k {'value':'a'}");
+    assert_ok(http, "POST /list/l/push {'value':'b'}");
+    for (size_t round = 0; round < 3; round++) {
+        const struct http_reply *reply = http_ask(http, "GET /string/k");
+        assert_answer(reply, 200, "{'value':'a'}");
+        assert_int_equal(count_in(reply->headers, "ETag:"), 1);
+        reply = http_ask(http, "GET /list/l/0");
+        assert_answer(reply, 200, "{'value':'b'}");
+        assert_int_equal(count_in(reply->headers, "ETag:"), 0);
+        assert_int_equal(count_in(reply->headers, "Date:"), 1);
+        assert_slice_is(http_header(reply, "Cache-Control"), "no-store");
+    }
+}
+
+static time_t date_of(const struct http_reply *reply) {
+    struct tm date = {0};
+    assert_non_null(strptime(http_header(reply, "Date").data, "%a, %d %b %Y %T GMT", &date));
+    return timegm(&date);
+}
+
+static void the_date_moves_on(void **state) {
+    time_t first = date_of(http_ask(*state, "GET /list/l"));
+    while (time(NULL) <= first)
+        usleep(10000);
+    time_t before = time(NULL), second = date_of(http_ask(*state, "GET /list/l"));
+    assert_in_range(second, before, time(NULL));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         HTTP_TEST(only_a_local_host_is_answered),
@@ -195,6 +233,8 @@ int main(void) {
         HTTP_TEST(pipelined_requests_are_answered_in_order),
         cmocka_unit_test(many_ready_connections_are_all_served),
         HTTP_TEST(the_target_may_be_a_whole_url),
+        HTTP_TEST(a_reply_has_nothing_of_the_one_before),
+        HTTP_TEST(the_date_moves_on),
         HTTP_TEST(a_long_query_is_answered),
         HTTP_TEST(a_waiter_that_has_gone_takes_nothing),
         cmocka_unit_test(stopping_answers_those_who_wait),
