@@ -27,16 +27,13 @@ static void set_version(struct resp_connection *connection, enum resp_version ve
 
 // A label must not be able to forge a field or a line of CLIENT LIST.
 static bool check_label(struct connection_call *call, const char *what, struct slice text) {
-    if (text.len > LONGEST_LABEL) {
-        reply_error(call->reply, "ERR %s cannot be longer than %d bytes.", what, LONGEST_LABEL);
-        return false;
-    }
+    if (text.len > LONGEST_LABEL)
+        return reply_error(call->reply, "ERR %s cannot be longer than %d bytes.", what,
+                           LONGEST_LABEL);
     for (size_t i = 0; i < text.len; i++) {
-        if (text.data[i] < '!' || text.data[i] > '~') {
-            reply_error(call->reply,
-                        "ERR %s cannot contain spaces, newlines or special characters.", what);
-            return false;
-        }
+        if (text.data[i] < '!' || text.data[i] > '~')
+            return reply_error(
+                call->reply, "ERR %s cannot contain spaces, newlines or special characters.", what);
     }
     return true;
 }
@@ -45,14 +42,11 @@ static bool check_label(struct connection_call *call, const char *what, struct s
 static bool authenticate(struct connection_call *call, struct slice token) {
     struct auth *auth = call->connection->worker->server->auth;
     const struct access *access = auth_find(auth, token);
-    if (!access && auth_is_required(auth)) {
-        reply_error(call->reply, "WRONGPASS invalid username-password pair or user is disabled.");
-        return false;
-    }
-    if (call->connection->subscribed && access != resp_access(call->connection)) {
-        reply_error(call->reply, "ERR unsubscribe before changing to another token");
-        return false;
-    }
+    if (!access && auth_is_required(auth))
+        return reply_error(call->reply,
+                           "WRONGPASS invalid username-password pair or user is disabled.");
+    if (call->connection->subscribed && access != resp_access(call->connection))
+        return reply_error(call->reply, "ERR unsubscribe before changing to another token");
     call->connection->authenticated = true;
     call->connection->job.unit.access = access;
     return true;
@@ -71,14 +65,10 @@ struct hello {
 };
 
 static bool parse_hello(struct connection_call *call, struct hello *hello) {
-    if (call->argc > 1 && !number_parse_integer(call->argv[1], &hello->version)) {
-        reply_error(call->reply, "ERR Protocol version is not an integer or out of range");
-        return false;
-    }
-    if (hello->version != RESP2 && hello->version != RESP3) {
-        reply_error(call->reply, "NOPROTO unsupported protocol version");
-        return false;
-    }
+    if (call->argc > 1 && !number_parse_integer(call->argv[1], &hello->version))
+        return reply_error(call->reply, "ERR Protocol version is not an integer or out of range");
+    if (hello->version != RESP2 && hello->version != RESP3)
+        return reply_error(call->reply, "NOPROTO unsupported protocol version");
 
     for (size_t i = 2; i < call->argc; i++) {
         if (slice_is(call->argv[i], "auth") && i + 2 < call->argc) {
@@ -86,9 +76,8 @@ static bool parse_hello(struct connection_call *call, struct hello *hello) {
         } else if (slice_is(call->argv[i], "setname") && i + 1 < call->argc) {
             hello->name = &call->argv[++i];
         } else {
-            reply_error(call->reply, "ERR Syntax error in HELLO option '%.*s'",
-                        SLICE_ARGS(slice_head(call->argv[i], LONGEST_LABEL)));
-            return false;
+            return reply_error(call->reply, "ERR Syntax error in HELLO option '%.*s'",
+                               SLICE_ARGS(slice_head(call->argv[i], LONGEST_LABEL)));
         }
     }
     return !hello->name || check_label(call, "Client names", *hello->name);

@@ -39,6 +39,7 @@ struct route {
     const struct param *const *needs, *const *takes; // required and optional: PARAMS(&a, &b)
     enum role role;                                  // needed on top of what its commands need
     const char *command;                             // for a `bind` that several routes share
+    const char *answer;                              // the name under which shape_integer answers
 
     // Takes over from `bind` and `shape`, once the parameters have been read: always, and for a
     // client that accepts text/event-stream.

@@ -52,18 +52,10 @@ static void bind_get_bit(struct request *request) {
         REQUEST_STEP(request, "GETBIT", request->key, request->member);
 }
 
-static void shape_bit(struct request *request, struct reply_reader *reply) {
-    json_add_integer(&request->json, "bit", reply_read_integer(reply));
-}
-
 static void bind_put_bit(struct request *request) {
     if (has_offset(request))
         REQUEST_STEP(request, "SETBIT", request->key, request->member,
                      request_text(request, &param_bit));
-}
-
-static void shape_previous(struct request *request, struct reply_reader *reply) {
-    json_add_integer(&request->json, "previous", reply_read_integer(reply));
 }
 
 static void bind_combine(struct request *request) {
@@ -92,9 +84,9 @@ static const struct route bitmap_routes[] = {
     {GET, "/bitmap/{key}", TYPE_STRING, 0, bind_summary, shape_summary,
      .takes = PARAMS(&param_start, &param_stop)},
     {DELETE, "/bitmap/{key}", TYPE_STRING, ROUTE_WRITES, bind_delete, shape_deleted},
-    {GET, "/bitmap/{key}/{offset}", TYPE_STRING, 0, bind_get_bit, shape_bit},
-    {PUT, "/bitmap/{key}/{offset}", TYPE_STRING, ROUTE_WRITES, bind_put_bit, shape_previous,
-     .needs = PARAMS(&param_bit)},
+    {GET, "/bitmap/{key}/{offset}", TYPE_STRING, 0, bind_get_bit, shape_integer, .answer = "bit"},
+    {PUT, "/bitmap/{key}/{offset}", TYPE_STRING, ROUTE_WRITES, bind_put_bit, shape_integer,
+     .needs = PARAMS(&param_bit), .answer = "previous"},
     {POST, "/bitmap/{key}/and", TYPE_STRING, ROUTE_WRITES, bind_combine, shape_combined,
      .takes = combine_params, .command = "AND"},
     {POST, "/bitmap/{key}/or", TYPE_STRING, ROUTE_WRITES, bind_combine, shape_combined,

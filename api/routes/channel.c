@@ -227,18 +227,14 @@ static void bind_publish(struct request *request) {
     REQUEST_STEP(request, "PUBLISH", request->key, request_text(request, &param_value));
 }
 
-static void shape_publish(struct request *request, struct reply_reader *reply) {
-    json_add_integer(&request->json, "receivers", reply_read_integer(reply));
-}
-
 // Serves events whatever the Accept header says. Setting serve_events lets the route take a ticket.
 #define ALWAYS_EVENTS(function)                                                                    \
     .serve = subscription_serve, .serve_events = subscription_serve, .subscribe = (function)
 #define UPSTASH (ROUTE_NO_BATCH | ROUTE_OWN_BODY | ROUTE_OWN_QUERY)
 
 static const struct route channel_routes[] = {
-    {POST, "/channel/{name}", TYPE_NONE, ROUTE_RAW_BODY, bind_publish, shape_publish,
-     .needs = PARAMS(&param_value)},
+    {POST, "/channel/{name}", TYPE_NONE, ROUTE_RAW_BODY, bind_publish, shape_integer,
+     .needs = PARAMS(&param_value), .answer = "receivers"},
     {GET, "/channel/{name}", TYPE_NONE, ROUTE_NO_BATCH, ALWAYS_EVENTS(subscribe_channel)},
     {GET, "/channels", TYPE_NONE, ROUTE_NO_BATCH, .takes = PARAMS(&param_match),
      ALWAYS_EVENTS(subscribe_channels)},

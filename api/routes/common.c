@@ -19,6 +19,10 @@ void bind_delete(struct request *request) {
     REQUEST_STEP(request, "UNLINK", request->key);
 }
 
+void shape_integer(struct request *request, struct reply_reader *reply) {
+    json_add_integer(&request->json, request->route->answer, reply_read_integer(reply));
+}
+
 void shape_deleted(struct request *request, struct reply_reader *reply) {
     json_add_integer(&request->json, "deleted", reply_read_integer(reply));
 }

@@ -9,7 +9,8 @@ void bind_command(struct request *request);
 // Deletes the path's key, if it has the route's type. Goes with shape_deleted.
 void bind_delete(struct request *request);
 
-// Each answers the first step's integer under its own name.
+// Each answers the first step's integer: under the route's `answer`, or under its own name.
+void shape_integer(struct request *request, struct reply_reader *reply);
 void shape_deleted(struct request *request, struct reply_reader *reply);
 void shape_added(struct request *request, struct reply_reader *reply);
 void shape_removed(struct request *request, struct reply_reader *reply);

@@ -6,10 +6,8 @@
 #include "base/long_double.h"
 
 bool argument_integer(struct call *call, size_t index, const char *error, int64_t *value) {
-    if (number_parse_integer(call->argv[index], value))
-        return true;
-    call_fail(call, error ? error : ERROR_NOT_INTEGER);
-    return false;
+    return number_parse_integer(call->argv[index], value) ||
+           call_fail(call, error ?: ERROR_NOT_INTEGER);
 }
 
 bool argument_between(struct call *call, size_t index, int64_t min, int64_t max, const char *error,
@@ -20,9 +18,9 @@ bool argument_between(struct call *call, size_t index, int64_t min, int64_t max,
         return true;
     if (error)
         return call_fail(call, error);
-    reply_error(call->reply,
-                "ERR value is out of range, value must between %" PRId64 " and %" PRId64, min, max);
-    return false;
+    return reply_error(call->reply,
+                       "ERR value is out of range, value must between %" PRId64 " and %" PRId64,
+                       min, max);
 }
 
 bool argument_count(struct call *call, size_t index, const char *error, int64_t *value) {
@@ -30,17 +28,12 @@ bool argument_count(struct call *call, size_t index, const char *error, int64_t 
 }
 
 bool argument_double(struct call *call, size_t index, const char *error, double *value) {
-    if (number_parse_double(call->argv[index], value))
-        return true;
-    call_fail(call, error ? error : ERROR_NOT_FLOAT);
-    return false;
+    return number_parse_double(call->argv[index], value) ||
+           call_fail(call, error ?: ERROR_NOT_FLOAT);
 }
 
-bool argument_long_double(struct call *call, size_t index, const char *error, long double *value) {
-    if (long_double_parse(call->argv[index], value))
-        return true;
-    call_fail(call, error ? error : ERROR_NOT_FLOAT);
-    return false;
+bool argument_long_double(struct call *call, size_t index, long double *value) {
+    return long_double_parse(call->argv[index], value) || call_fail(call, ERROR_NOT_FLOAT);
 }
 
 bool argument_timeout(struct call *call, size_t index, int64_t *milliseconds) {
@@ -58,15 +51,14 @@ bool argument_timeout(struct call *call, size_t index, int64_t *milliseconds) {
 }
 
 bool argument_fail_arity(struct call *call) {
-    reply_error(call->reply, "ERR wrong number of arguments for '%s' command", call->command->name);
-    return false;
+    return reply_error(call->reply, "ERR wrong number of arguments for '%s' command",
+                       call->command->name);
 }
 
 bool argument_fail_subcommand(struct call *call, const char *parent) {
-    reply_error(call->reply,
-                "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try %s HELP.",
-                SLICE_ARGS(call->argv[1]), parent);
-    return false;
+    return reply_error(
+        call->reply, "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try %s HELP.",
+        SLICE_ARGS(call->argv[1]), parent);
 }
 
 struct span span_between(int64_t start, int64_t stop, size_t size) {

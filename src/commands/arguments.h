@@ -10,7 +10,7 @@ bool argument_between(struct call *call, size_t index, int64_t min, int64_t max,
 // Zero or more.
 bool argument_count(struct call *call, size_t index, const char *error, int64_t *value);
 bool argument_double(struct call *call, size_t index, const char *error, double *value);
-bool argument_long_double(struct call *call, size_t index, const char *error, long double *value);
+bool argument_long_double(struct call *call, size_t index, long double *value);
 // A blocking command's timeout, given in seconds.
 bool argument_timeout(struct call *call, size_t index, int64_t *milliseconds);
 // For a number of arguments that the arity allows and the command does not.

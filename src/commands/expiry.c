@@ -36,8 +36,7 @@ int64_t expiry_from_deadline(enum expiry_form form, int64_t deadline, int64_t no
 }
 
 bool expiry_fail(struct call *call) {
-    reply_error(call->reply, "ERR invalid expire time in '%s' command", call->command->name);
-    return false;
+    return reply_error(call->reply, "ERR invalid expire time in '%s' command", call->command->name);
 }
 
 bool expiry_option_take(struct expiry_option *option, const struct call *call, size_t *index,

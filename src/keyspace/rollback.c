@@ -57,10 +57,6 @@ static void forget_keys(struct rollback *rollback) {
     rollback->key_count = rollback->slot_count = 0;
 }
 
-struct undo_log *rollback_log(struct lock_scope *scope) {
-    return scope->rollback.depth ? &scope->rollback.log : NULL;
-}
-
 bool rollback_has_key(const struct key *key) {
     const struct rollback *rollback = &key->scope->rollback;
     return rollback->key_count && *slot_of(rollback, key->hash, key->space, key->name);

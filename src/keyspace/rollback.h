@@ -29,9 +29,6 @@ void rollback_revert(struct lock_scope *scope);
 // Keeps what was not taken back: frees the old values, and wakes the waiters.
 void rollback_end(struct lock_scope *scope);
 
-// For changes that are not tied to one value, as a document's are. NULL unless it is recording.
-struct undo_log *rollback_log(struct lock_scope *scope);
-
 // The rest is for the keyspace's own files.
 
 struct written_key {

@@ -140,7 +140,7 @@ void reply_ok(struct reply *reply) {
     reply_status(reply, SLICE("OK"));
 }
 
-void reply_error_as(struct reply *reply, enum error_code code, const char *format, ...) {
+bool reply_error_as(struct reply *reply, enum error_code code, const char *format, ...) {
     struct buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
@@ -152,6 +152,7 @@ void reply_error_as(struct reply *reply, enum error_code code, const char *forma
             text.data[i] = ' ';
     add_string(reply, REPLY_TAG_SHARED + code, buffer_slice(&text));
     buffer_free(&text);
+    return false;
 }
 
 void reply_raise(struct reply *reply, struct error error) {

@@ -56,8 +56,9 @@ void reply_text(struct reply *reply, const char *text);
 void reply_blob(struct reply *reply, struct blob *blob, struct slice part);
 void reply_status(struct reply *reply, struct slice text);
 void reply_ok(struct reply *reply);
+// Returns false, so that a check can `return reply_error(...)`.
 PRINTF_LIKE(3)
-void reply_error_as(struct reply *reply, enum error_code code, const char *format, ...);
+bool reply_error_as(struct reply *reply, enum error_code code, const char *format, ...);
 // For a command that is wrong in itself, whatever the data.
 #define reply_error(reply, ...) reply_error_as(reply, ERROR_INVALID, __VA_ARGS__)
 void reply_raise(struct reply *reply, struct error error);

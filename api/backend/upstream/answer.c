@@ -25,11 +25,6 @@ enum error_code answer_error_code(const struct resp_value *reply) {
                                         : error_code_of_text(link_text(reply), ERROR_UNKNOWN);
 }
 
-bool answer_is_outage(const struct resp_value *reply) {
-    enum error_code code = answer_error_code(reply);
-    return code == ERROR_UNAVAILABLE || code == ERROR_LOADING;
-}
-
 static bool is_unknown_command(const struct resp_value *reply) {
     static const char *const starts[] = {"ERR unknown command", "ERR Unknown command",
                                          "ERR Unknown Redis command"};

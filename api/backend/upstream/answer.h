@@ -22,8 +22,6 @@ bool answer_step(const struct upstream_session *session, struct unit *unit, stru
                  const struct resp_value *reply);
 // ERROR_NONE unless it is an error.
 enum error_code answer_error_code(const struct resp_value *reply);
-// Whether the error is about the upstream's state, and not about the command.
-bool answer_is_outage(const struct resp_value *reply);
 
 // Clears the unit's reply and outcome before an attempt.
 void answer_begin(struct unit *unit);

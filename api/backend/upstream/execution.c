@@ -238,7 +238,8 @@ static void take_answers(struct execution *execution, const struct resp_value *c
 // Returns the step that has to wait, if any.
 static struct step *take_reply(struct execution *execution, const struct resp_value *reply) {
     struct unit *unit = execution->unit;
-    if (execution->form == FORM_DIRECT && !answer_is_outage(reply)) {
+    enum error_code code = answer_error_code(reply);
+    if (execution->form == FORM_DIRECT && code != ERROR_UNAVAILABLE && code != ERROR_LOADING) {
         take_answers(execution, &reply);
     } else if (execution->form == FORM_MULTI && reply->elements == unit->steps.count) {
         take_answers(execution, (const struct resp_value *const *)reply->element);

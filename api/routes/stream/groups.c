@@ -8,10 +8,6 @@
 static const struct param param_group_start = {"start", PARAM_TEXT};
 static const struct param param_ids = {"ids", PARAM_TEXTS};
 
-static void bind_describe(struct request *request) {
-    REQUEST_STEP(request, "XGROUPS", request->key);
-}
-
 static void write_group(struct json_writer *json, struct reply_reader group) {
     reply_read_count(&group);
     json_add_bytes(json, "group", reply_read_bytes(&group));
@@ -100,10 +96,6 @@ static void bind_acknowledge(struct request *request) {
     step_add(request->unit, step, ids, count);
 }
 
-static void shape_acknowledge(struct request *request, struct reply_reader *reply) {
-    json_add_integer(&request->json, "acked", reply_read_integer(reply));
-}
-
 static int compare_ids(const void *a, const void *b) {
     return stream_id_compare(*(const struct stream_id *)a, *(const struct stream_id *)b);
 }
@@ -127,10 +119,6 @@ static void bind_extend(struct request *request) {
             STEP_ADD(request->unit, step, stream_id_text(ids[i], request->arena));
 }
 
-static void shape_extend(struct request *request, struct reply_reader *reply) {
-    json_add_integer(&request->json, "extended", reply_read_integer(reply));
-}
-
 static void bind_release(struct request *request) {
     const struct slice *ids;
     size_t count = stream_read_ids(request, &param_ids, &ids);
@@ -141,10 +129,6 @@ static void bind_release(struct request *request) {
                  ids, count);
     else
         steps_for_nothing(request);
-}
-
-static void shape_release(struct request *request, struct reply_reader *reply) {
-    json_add_integer(&request->json, "released", reply_read_integer(reply));
 }
 
 // The cursor is the first ID of the next page.
@@ -210,20 +194,22 @@ static void shape_pending(struct request *request, struct reply_reader *reply) {
 #define GROUP "/stream/{key}/groups/{group}"
 
 static const struct route stream_group_routes[] = {
-    {GET, "/stream/{key}/groups", TYPE_STREAM, 0, bind_describe, shape_groups},
-    {GET, GROUP, TYPE_STREAM, 0, bind_describe, shape_group},
+    {GET, "/stream/{key}/groups", TYPE_STREAM, 0, bind_command, shape_groups, .command = "XGROUPS"},
+    {GET, GROUP, TYPE_STREAM, 0, bind_command, shape_group, .command = "XGROUPS"},
     {PUT, GROUP, TYPE_STREAM, ROUTE_WRITES, bind_create, shape_create,
      .takes = PARAMS(&param_group_start)},
     {DELETE, GROUP, TYPE_STREAM, ROUTE_WRITES, bind_destroy, shape_destroy},
     {POST, GROUP "/read", TYPE_STREAM, ROUTE_WRITES, stream_bind_consume, stream_shape_consume,
      .takes = PARAMS(&param_consumer, &param_limit, &param_wait, &param_pending, &param_claim_after,
                      &param_max_deliveries, &param_dead_letter, &param_ack, &param_delete)},
-    {POST, GROUP "/ack", TYPE_STREAM, ROUTE_WRITES, bind_acknowledge, shape_acknowledge,
-     .needs = PARAMS(&param_ids), .takes = PARAMS(&param_consumer, &param_delete)},
-    {POST, GROUP "/extend", TYPE_STREAM, ROUTE_WRITES, bind_extend, shape_extend,
-     .needs = PARAMS(&param_ids), .takes = PARAMS(&param_consumer)},
-    {POST, GROUP "/nack", TYPE_STREAM, ROUTE_WRITES, bind_release, shape_release,
-     .needs = PARAMS(&param_ids), .takes = PARAMS(&param_consumer, &param_delay)},
+    {POST, GROUP "/ack", TYPE_STREAM, ROUTE_WRITES, bind_acknowledge, shape_integer,
+     .needs = PARAMS(&param_ids), .takes = PARAMS(&param_consumer, &param_delete),
+     .answer = "acked"},
+    {POST, GROUP "/extend", TYPE_STREAM, ROUTE_WRITES, bind_extend, shape_integer,
+     .needs = PARAMS(&param_ids), .takes = PARAMS(&param_consumer), .answer = "extended"},
+    {POST, GROUP "/nack", TYPE_STREAM, ROUTE_WRITES, bind_release, shape_integer,
+     .needs = PARAMS(&param_ids), .takes = PARAMS(&param_consumer, &param_delay),
+     .answer = "released"},
     {GET, GROUP "/pending", TYPE_STREAM, 0, bind_pending, shape_pending,
      .takes = PARAMS(&param_consumer, &param_limit, &param_cursor)},
 };

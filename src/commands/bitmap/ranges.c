@@ -85,9 +85,8 @@ static bool parse_operator(struct call *call, struct bitmap_operation *operation
         return call_fail(call, "ERR BITOP NOT must be called with a single source key.");
     if (operation->kind < BITMAP_DIFF || operation->count > 1)
         return true;
-    reply_error(call->reply, "ERR BITOP %s must be called with at least two source keys.",
-                names[operation->kind]);
-    return false;
+    return reply_error(call->reply, "ERR BITOP %s must be called with at least two source keys.",
+                       names[operation->kind]);
 }
 
 // The source keys are the last arguments.

@@ -8,9 +8,8 @@ bool argument_point(struct call *call, size_t index, struct geo_point *point) {
         return false;
     if (geo_is_valid(*point))
         return true;
-    reply_error(call->reply, "ERR invalid longitude,latitude pair %f,%f", point->longitude,
-                point->latitude);
-    return false;
+    return reply_error(call->reply, "ERR invalid longitude,latitude pair %f,%f", point->longitude,
+                       point->latitude);
 }
 
 bool argument_unit(struct call *call, size_t index, double *metres) {

@@ -7,8 +7,7 @@
 #define ERROR_FIELDS_MISSING "ERR missing FIELDS argument"
 
 static bool fail_unknown(struct call *call, size_t index) {
-    reply_error(call->reply, "ERR unknown argument: %.*s", SLICE_ARGS(call->argv[index]));
-    return false;
+    return reply_error(call->reply, "ERR unknown argument: %.*s", SLICE_ARGS(call->argv[index]));
 }
 
 static bool parse_time(struct call *call, size_t index, struct field_request *request) {
@@ -83,12 +82,10 @@ static bool take_expiry(struct call *call, size_t *index, bool sets,
     enum expiry_form form = expiry_form_of(call->argv[*index]);
     if (!expiry_has_time(form) && form != (sets ? EXPIRY_KEEPTTL : EXPIRY_PERSIST))
         return fail_unknown(call, *index);
-    if (request->form != EXPIRY_NONE) {
-        reply_error(call->reply,
-                    "ERR Only one of EX, PX, EXAT, PXAT or %s arguments can be specified",
-                    sets ? "KEEPTTL" : "PERSIST");
-        return false;
-    }
+    if (request->form != EXPIRY_NONE)
+        return reply_error(call->reply,
+                           "ERR Only one of EX, PX, EXAT, PXAT or %s arguments can be specified",
+                           sets ? "KEEPTTL" : "PERSIST");
     request->form = form;
     if (!expiry_has_time(form))
         return true;

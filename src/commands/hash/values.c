@@ -74,7 +74,7 @@ static struct slice number_in(const struct key *key, struct slice name) {
 
 static void hincrbyfloat(struct call *call) {
     long double increment, value;
-    if (!argument_long_double(call, 3, NULL, &increment))
+    if (!argument_long_double(call, 3, &increment))
         return;
     if (!isfinite(increment)) {
         call_fail(call, "ERR value is NaN or Infinity");

@@ -6,10 +6,9 @@ static bool parse_conditions(struct call *call, unsigned *conditions) {
     *conditions = 0;
     for (size_t i = 3; i < call->argc; i++) {
         enum expiry_condition condition = expiry_condition_of(call->argv[i]);
-        if (!condition) {
-            reply_error(call->reply, "ERR Unsupported option %.*s", SLICE_ARGS(call->argv[i]));
-            return false;
-        }
+        if (!condition)
+            return reply_error(call->reply, "ERR Unsupported option %.*s",
+                               SLICE_ARGS(call->argv[i]));
         *conditions |= condition;
     }
     if (*conditions & EXPIRY_IF_NONE && *conditions != EXPIRY_IF_NONE)

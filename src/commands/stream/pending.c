@@ -134,8 +134,8 @@ static bool take_claim_option(struct call *call, size_t *index, struct claim *cl
                                 &claim->deliveries);
     if (has_value && argument_is(call, at, "lastid"))
         return argument_id(call, ++*index, &claim->last_id);
-    reply_error(call->reply, "ERR Unrecognized XCLAIM option '%.*s'", SLICE_ARGS(call->argv[at]));
-    return false;
+    return reply_error(call->reply, "ERR Unrecognized XCLAIM option '%.*s'",
+                       SLICE_ARGS(call->argv[at]));
 }
 
 static bool claim_id(struct call *call, struct member *member, const struct claim *claim,

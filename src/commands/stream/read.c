@@ -68,13 +68,12 @@ static bool parse_reading(struct call *call, struct reading *reading) {
     reading->keys_at = i + 1;
     if (reading->keys_at >= call->argc)
         return call_fail(call, ERROR_SYNTAX);
-    if ((call->argc - reading->keys_at) % 2) {
-        reply_error(call->reply,
-                    "ERR Unbalanced '%s' list of streams: for each stream key an ID%s must be "
-                    "specified.",
-                    call->command->name, reading->grouped ? " or '>'" : ", '+', or '$'");
-        return false;
-    }
+    if ((call->argc - reading->keys_at) % 2)
+        return reply_error(
+            call->reply,
+            "ERR Unbalanced '%s' list of streams: for each stream key an ID%s must be "
+            "specified.",
+            call->command->name, reading->grouped ? " or '>'" : ", '+', or '$'");
     reading->key_count = (call->argc - reading->keys_at) / 2;
     if (reading->count <= 0)
         reading->count = INT64_MAX;
@@ -85,22 +84,20 @@ static bool parse_reading(struct call *call, struct reading *reading) {
 // For a group, the highest ID stands for ">": what nobody has read.
 static bool group_position(struct call *call, const struct reading *reading, const struct key *key,
                            size_t id_at, struct stream_id *after) {
-    if (!group_of_key(key, reading->group)) {
-        reply_error_as(
+    if (!group_of_key(key, reading->group))
+        return reply_error_as(
             call->reply, ERROR_NO_GROUP,
             "NOGROUP No such key '%.*s' or consumer group '%.*s' in XREADGROUP with GROUP "
             "option",
             SLICE_ARGS(key->name), SLICE_ARGS(reading->group));
-        return false;
-    }
     if (argument_is(call, id_at, "$") || argument_is(call, id_at, "+")) {
         char sign = call->argv[id_at].data[0];
-        reply_error(call->reply,
-                    "ERR The %c ID is meaningless in the context of XREADGROUP: you want to read "
-                    "the history of this consumer by specifying a proper ID, or use the > ID to "
-                    "get new messages. The %c ID would just return an empty result set.",
-                    sign, sign);
-        return false;
+        return reply_error(
+            call->reply,
+            "ERR The %c ID is meaningless in the context of XREADGROUP: you want to read "
+            "the history of this consumer by specifying a proper ID, or use the > ID to "
+            "get new messages. The %c ID would just return an empty result set.",
+            sign, sign);
     }
     *after = STREAM_ID_MAX;
     return argument_is(call, id_at, ">") || argument_id(call, id_at, after);

@@ -34,9 +34,8 @@ static bool take_option(struct call *call, size_t *index, struct release *releas
         return argument_integer(call, ++*index, NULL, &release->deliveries) &&
                (release->deliveries >= 0 ||
                 call_fail(call, "ERR Invalid RETRYCOUNT value, must be >= 0"));
-    reply_error(call->reply, "ERR Unrecognized XNACK option '%.*s'",
-                SLICE_ARGS(call->argv[*index]));
-    return false;
+    return reply_error(call->reply, "ERR Unrecognized XNACK option '%.*s'",
+                       SLICE_ARGS(call->argv[*index]));
 }
 
 static bool parse_release(struct call *call, struct release *release) {

@@ -23,8 +23,7 @@ static bool argument_bound(struct call *call, size_t index, bool high, struct st
         return call_fail(call, ERROR_STREAM_ID);
     if (!exclusive || (high ? stream_id_decrement(id) : stream_id_increment(id)))
         return true;
-    reply_error(call->reply, "ERR invalid %s ID for the interval", high ? "end" : "start");
-    return false;
+    return reply_error(call->reply, "ERR invalid %s ID for the interval", high ? "end" : "start");
 }
 
 bool argument_low_id(struct call *call, size_t index, struct stream_id *id) {
@@ -89,10 +88,9 @@ struct stream_group *group_or_fail(struct call *call, const struct key *key, str
 }
 
 bool fail_no_group(struct call *call, const struct key *key, struct slice name) {
-    reply_error_as(call->reply, ERROR_NO_GROUP,
-                   "NOGROUP No such consumer group '%.*s' for key name '%.*s'", SLICE_ARGS(name),
-                   SLICE_ARGS(key->name));
-    return false;
+    return reply_error_as(call->reply, ERROR_NO_GROUP,
+                          "NOGROUP No such consumer group '%.*s' for key name '%.*s'",
+                          SLICE_ARGS(name), SLICE_ARGS(key->name));
 }
 
 // The consumer's seen-time is not logged, or every empty read would write to the disk.

@@ -74,7 +74,7 @@ static void run_decrby(struct call *call) {
 static void run_incrbyfloat(struct call *call) {
     struct key *key = call_write(call, call->argv[1], TYPE_STRING);
     long double value, by;
-    if (!key || !read_float(call, key, &value) || !argument_long_double(call, 2, NULL, &by))
+    if (!key || !read_float(call, key, &value) || !argument_long_double(call, 2, &by))
         return;
     if (!isfinite(value + by)) {
         call_fail_as(call, ERROR_FLOAT_OVERFLOW, "ERR increment would produce NaN or Infinity");
@@ -123,9 +123,8 @@ static bool parse_number(struct call *call, size_t index, bool fractional, const
         *value = integer;
         return true;
     }
-    reply_error(call->reply, "ERR %s is not %s", name,
-                fractional ? "a valid float" : "an integer or out of range");
-    return false;
+    return reply_error(call->reply, "ERR %s is not %s", name,
+                       fractional ? "a valid float" : "an integer or out of range");
 }
 
 static bool parse_bounded_sum(struct call *call, struct bounded_sum *sum) {

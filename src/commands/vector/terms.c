@@ -42,9 +42,8 @@ bool vector_argument_fits(struct call *call, struct vector_argument vector,
                           const struct vector_set *set) {
     if (vector.dimensions == set->graph.dimensions)
         return true;
-    reply_error(call->reply, "ERR Vector dimension mismatch - got %zu but set has %zu",
-                vector.dimensions, set->graph.dimensions);
-    return false;
+    return reply_error(call->reply, "ERR Vector dimension mismatch - got %zu but set has %zu",
+                       vector.dimensions, set->graph.dimensions);
 }
 
 struct vector_argument vector_argument_of(struct call *call, const struct vector_set *set,

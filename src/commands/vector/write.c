@@ -19,8 +19,7 @@ static bool argument_attributes(struct call *call, size_t at, struct attributes 
     *attributes = NULL;
     if (call->argv[at].len == 0 || (*attributes = attributes_parse(call->argv[at], &fault)))
         return true;
-    reply_error(call->reply, "ERR attributes must be a JSON object: %s", fault.message);
-    return false;
+    return reply_error(call->reply, "ERR attributes must be a JSON object: %s", fault.message);
 }
 
 static bool parse_options(struct call *call, size_t at, struct addition *addition) {

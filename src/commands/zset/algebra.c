@@ -41,11 +41,9 @@ static bool open_inputs(struct algebra *algebra, size_t count_at) {
     int64_t count;
     if (!argument_integer(call, count_at, NULL, &count))
         return false;
-    if (count < 1) {
-        reply_error(call->reply, "ERR at least 1 input key is needed for '%s' command",
-                    call->command->name);
-        return false;
-    }
+    if (count < 1)
+        return reply_error(call->reply, "ERR at least 1 input key is needed for '%s' command",
+                           call->command->name);
     if ((size_t)count >= call->argc - count_at)
         return call_fail(call, ERROR_SYNTAX);
     algebra->input_count = (size_t)count;
