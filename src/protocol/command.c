@@ -180,16 +180,8 @@ const struct command *command_resolve(const struct slice *argv, size_t argc, str
     return command;
 }
 
-struct key_positions command_keys(const struct command *command, const struct slice *argv,
-                                  size_t argc) {
-    struct key_positions keys = command_named_keys(command, argv, argc);
-    if (UNLIKELY(command->keys.may_reach_others))
-        keys.undeclared = command->keys.may_reach_others(argv);
-    return keys;
-}
-
-struct key_positions command_named_keys(const struct command *command, const struct slice *argv,
-                                        size_t argc) {
+struct key_positions command_find_keys(const struct command *command, const struct slice *argv,
+                                       size_t argc) {
     const struct key_spec *spec = &command->keys;
     if (spec->find)
         return spec->find(argv, argc);
@@ -205,7 +197,7 @@ struct key_positions command_named_keys(const struct command *command, const str
         size_t last = spec->last < 0 ? argc - (size_t)-spec->last : (size_t)spec->last;
         keys.first = (size_t)spec->first;
         keys.step = (size_t)spec->step;
-        keys.count = last == keys.first ? 1 : (last - keys.first) / keys.step + 1;
+        keys.count = (last - keys.first) / keys.step + 1;
     }
     return keys;
 }

@@ -120,13 +120,27 @@ static inline struct slice command_first_word(const char *name) {
 // By its declared name, in either case. NULL if there is none.
 const struct command *command_find(struct slice name);
 
-// If the numkeys argument is malformed or too large, there are no keys: the handler will refuse it.
-struct key_positions command_keys(const struct command *command, const struct slice *argv,
-                                  size_t argc);
+// The general case of command_named_keys.
+struct key_positions command_find_keys(const struct command *command, const struct slice *argv,
+                                       size_t argc);
 
-// The same for a caller that will not read `undeclared`, which can take a while to decide.
-struct key_positions command_named_keys(const struct command *command, const struct slice *argv,
-                                        size_t argc);
+// As command_keys, for a caller that will not read `undeclared`, which can take a while to decide.
+static inline struct key_positions command_named_keys(const struct command *command,
+                                                      const struct slice *argv, size_t argc) {
+    const struct key_spec *spec = &command->keys;
+    if (LIKELY(spec->last == 1 && !spec->count_at && !spec->find))
+        return (struct key_positions){1, 1, 1, .undeclared = command->flags & COMMAND_ALL_KEYS};
+    return command_find_keys(command, argv, argc);
+}
+
+// If the numkeys argument is malformed or too large, there are no keys: the handler will refuse it.
+static inline struct key_positions command_keys(const struct command *command,
+                                                const struct slice *argv, size_t argc) {
+    struct key_positions keys = command_named_keys(command, argv, argc);
+    if (UNLIKELY(command->keys.may_reach_others))
+        keys.undeclared = command->keys.may_reach_others(argv);
+    return keys;
+}
 
 static inline size_t key_positions_total(const struct key_positions *keys) {
     return keys->count + (keys->extra != 0);
