@@ -25,14 +25,24 @@ static void a_write_that_uses_libm_logs_its_result(void **state) {
     assert_false(log_mentions(session, "RADIUS"));
 }
 
-static void a_write_that_uses_a_regular_expression_logs_its_result(void **state) {
+static void a_write_that_uses_a_regular_expression_logs_only_what_it_selected(void **state) {
     struct session *session = *state;
     assert_reply(session, "JSON.SET d $ [\"ab\",\"cd\",\"ef\"]", "+OK");
     assert_reply(session, "PEXPIRE d 9000", "1");
     assert_reply(session, "JSON.DEL d $[?search(@,'a')]", "1");
     assert_reply(session, "JSON.MSET d $[?search(@,'c')] 1 e $ 2", "+OK");
     assert_reply(session, "JSON.GET d", "\"[1,\\\"ef\\\"]\"");
+    assert_reply(session, "JSON.SET o $ {\"l\":[{\"\":\"x\"},{\"\":\"y\"}],\"s\":\"un\"}", "+OK");
+    assert_reply(session, "JSON.STRAPPEND o .s \"\\\"touched\\\"\"", "9");
+    assert_reply(session, "JSON.STRAPPEND o .l.*[?search(@,'y')] \"\\\"!\\\"\"", "2");
+    assert_reply(session, "JSON.MERGE o $..[?search(@[''],'x')] {\"n\":1}", "+OK");
+    assert_reply(session, "JSON.GET o .l",
+                 "\"[{\\\"\\\":\\\"x\\\",\\\"n\\\":1},{\\\"\\\":\\\"y!\\\"}]\"");
     assert_false(log_mentions(session, "search"));
+    assert_false(log_mentions(session, "untouched"));
+    // Only replay takes a list of places for a path.
+    assert_reply(session, "JSON.DEL o \"$\\xff\\x01\\x00\"",
+                 "-ERR invalid JSONPath at character 1: it is not UTF-8");
 }
 
 static void a_write_that_runs_out_of_memory_logs_nothing(void **state) {
@@ -126,7 +136,7 @@ static void a_clean_stop_leaves_nothing_to_replay(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SESSION_TEST(a_write_that_uses_libm_logs_its_result),
-        SESSION_TEST(a_write_that_uses_a_regular_expression_logs_its_result),
+        SESSION_TEST(a_write_that_uses_a_regular_expression_logs_only_what_it_selected),
         SESSION_TEST(a_write_that_runs_out_of_memory_logs_nothing),
         SESSION_TEST(a_copy_that_runs_out_of_memory_part_way_changes_nothing),
         cmocka_unit_test(a_consumer_of_format_1_may_have_the_name_that_is_now_reserved),

@@ -13,7 +13,7 @@ static const struct symbol symbols[] = {
     {"id", "<10..320>-0"},
     {"group", "(3:g|workers)"},
     {"refs", "KEEPREF|DELREF|ACKED"},
-    {"path", "/(k<0..9>|a/<0..3>|a/-|o/k<0..3>|o)"},
+    {"path", "/(k<0..9>|a/<0..3>|a/-|o/k<0..3>|o|wide/m<0..99>|long/<0..99>)"},
     {"any", "@(text|bitmap2|hash|list|set|set2|zset|stream|json|vector|new)"},
     {NULL},
 };
@@ -52,10 +52,11 @@ static const char *const rules[] = {
     "@stream $group (a|z))",
     "XFINISH @stream $group [DELETE] {$id}",
     "XCONSUME @stream (g|h|a|workers) c<1..3> <1..9> [CLAIM <0..9>] [CONNECTION <1..2>]",
-    "JSON.SETAT @json $path (1|'[1,2,1]'|'{\"k1\":1,\"k2\":1}')",
+    "JSON.SETAT @json $path (1|'[1,2,1]'|'{\"k1\":1,\"k2\":1}'|'\"'x^3000'\"')",
     "JSON.DELAT @json $path",
     "JSON.DEL @json ('$..k'<0..9>|'$..[0,2]')",
     "JSON.PATCH @json '[{\"op\":\"move\",\"from\":\"/o\",\"path\":\"\"}]'",
+    "JSON.ARR(POP @json $..* <-1..1>|TRIM @json $.long <0..9> <-9..-1>|INSERT @json $.long 0 1 2)",
     "VADD @vector VALUES 2 <1..99> <-99..99> $m [SETATTR '{\"n\":'<1..9>'}']",
     "VREM @vector $m",
     "(RENAME $any $any|COPY $any $any REPLACE|PEXPIRE $any <0..400>)",
@@ -74,6 +75,11 @@ static void grow(struct session *session, size_t item_bytes) {
         session_ask(session, "VADD large:vector VALUES 2 %d %d m%d SETATTR {\"s\":\"%0*d\"}", 1 + i,
                     i * 37 % 60 - 30, i, pad, i);
         session_ask(session, "JSON.SET large:json $.k%d {\"k%d\":1}", i % 10, i % 4);
+    }
+    session_ask(session, "JSON.MSET large:json $.wide {} large:json $.long []");
+    for (int i = 0; i < 90; i++) {
+        session_ask(session, "JSON.SETAT large:json /wide/m%d [\"%0*d\"]", i, pad / 4, i);
+        session_ask(session, "JSON.SETAT large:json /long/- %d", i);
     }
     session_ask(session, "JSON.SET large:json $.o {\"k0\":[1,2],\"k1\":{},\"a\":[1]}");
     example_run_lines(session,

@@ -1,8 +1,10 @@
 // The packed form of a document, against a jansson tree that gets the same random changes.
 #include <math.h>
 
+#include "base/defrag.h"
 #include "base/random.h"
 #include "tests/support/test.h"
+#include "types/document/defrag.h"
 #include "types/document/edit.h"
 #include "types/document/saved.h"
 #include "types/document/text.h"
@@ -15,6 +17,7 @@ struct trial {
     struct document_work work;
     struct document *root;
     json_t *model;
+    uint64_t defrag_cursor;
     size_t names; // how many different ones are in use
 };
 
@@ -165,8 +168,11 @@ static void change(struct trial *trial, unsigned removals_in_ten) {
         remove_at(trial, &edit, place, container);
     if (document_edit_end(&edit) && !edit.overwrote)
         block_release(trial->root);
-    trial->root = edit.root;
     document_work_end(&trial->work);
+    struct value value = {.document = edit.root};
+    if (below(trial, 20) == 0)
+        trial->defrag_cursor = document_defrag(&value, trial->defrag_cursor);
+    trial->root = value.document;
     arena_reset(&trial->arena);
 }
 
@@ -271,6 +277,17 @@ static void removing_a_member_copies_only_the_blocks_on_its_path(void **state) {
     block_release(before);
 }
 
+static void defragmentation_reaches_every_block_a_few_at_a_time(void **state) {
+    struct value value = {.document = numbered_object(20000)};
+    size_t allocated = large_of(document_root(value.document))->bytes;
+    size_t start = defrag_totals().seen, steps = 0;
+    for (uint64_t cursor = 0; (cursor = document_defrag(&value, cursor));)
+        steps++;
+    assert_in_range(defrag_totals().seen - start, allocated * 3 / 4, allocated * 5 / 4);
+    assert_true(steps >= block_count_unshared(value.document, SIZE_MAX) / DEFRAG_STEP_BLOCKS);
+    block_release(value.document);
+}
+
 static void an_object_that_runs_out_of_positions_takes_new_members(void **state) {
     struct document *root = numbered_object(100);
     struct large *large = large_of(document_root(root));
@@ -311,6 +328,7 @@ int main(void) {
         cmocka_unit_test(large_documents_match_the_model_in_every_version),
         cmocka_unit_test(a_saver_gives_the_document_as_it_was_at_the_start),
         cmocka_unit_test(removing_a_member_copies_only_the_blocks_on_its_path),
+        cmocka_unit_test(defragmentation_reaches_every_block_a_few_at_a_time),
         cmocka_unit_test(an_object_that_runs_out_of_positions_takes_new_members),
         cmocka_unit_test(a_real_keeps_every_bit),
     };

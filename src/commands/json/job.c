@@ -32,6 +32,15 @@ bool json_job_begin(struct json_job *job, struct call *call) {
     return true;
 }
 
+// A saver has its own references to what it needs. If the journal gave it the old version too, that
+// would keep each block alive that later writes replace.
+static void part_from_saver(struct journal *journal) {
+    if (!journal_saver(journal))
+        return;
+    journal->saver->entry = NULL;
+    journal->saver = NULL;
+}
+
 void json_store(struct key *key, struct document_edit *edit) {
     if (!document_edit_end(edit))
         return;
@@ -39,6 +48,8 @@ void json_store(struct key *key, struct document_edit *edit) {
         key->value.document = edit->root;
         key_changed(key);
     } else if (edit->root) {
+        if (!edit->replaced_root)
+            part_from_saver(key->value.journal);
         key_replace(key, (struct value){.type = TYPE_JSON, .document = edit->root});
     } else {
         key_delete(key);

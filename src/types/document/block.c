@@ -2,8 +2,6 @@
 
 #include "base/memory.h"
 
-#define MOST_CHILDREN RUN_MAX_ITEMS
-
 struct document *block_new(enum block_kind kind, size_t size) {
     size_t total = sizeof(struct document) + size;
     struct document *block =
@@ -19,23 +17,28 @@ struct document *block_of_bytes(enum block_kind kind, struct document_value byte
     return block;
 }
 
-// Returns how many there are. It starts to load them, because the caller will touch each in turn.
-static size_t list_children(const struct document *block, struct document *found[MOST_CHILDREN]) {
-    struct document *const *children = block_contents(block);
-    struct run run = block->kind == BLOCK_LINKING ? run_open(block_bytes(block)) : (struct run){0};
+static size_t list_links(const struct document *block, void **slots) {
+    struct run run = run_open(block_bytes(block));
     size_t count = 0;
-    for (size_t i = 0; i < block->children + run.count; i++) {
-        struct document *child = run.count ? packed_link(run_item(&run, i).value) : children[i];
-        if (child) {
-            prefetch(child);
-            found[count++] = child;
-        }
+    for (size_t i = 0; i < run.count; i++) {
+        struct document_value value = run_item(&run, i).value;
+        if (packed_link(value))
+            slots[count++] = (char *)value.data + 1;
     }
     return count;
 }
 
-static bool has_children(const struct document *block) {
-    return block->children || block->kind == BLOCK_LINKING;
+size_t block_list_children(const struct document *block, void *slots[static BLOCK_MAX_CHILDREN]) {
+    if (block->kind == BLOCK_LINKING)
+        return list_links(block, slots);
+    struct document **children = block_contents(block);
+    size_t count = 0;
+    for (size_t i = 0; i < block->children; i++) {
+        prefetch(children[i]); // the caller will touch each in turn
+        slots[count] = &children[i];
+        count += children[i] != NULL;
+    }
+    return count;
 }
 
 struct document *block_retain(struct document *block) {
@@ -45,15 +48,15 @@ struct document *block_retain(struct document *block) {
 }
 
 void block_retain_children(struct document *block) {
-    struct document *children[MOST_CHILDREN];
-    for (size_t i = has_children(block) ? list_children(block, children) : 0; i > 0; i--)
-        block_retain(children[i - 1]);
+    void *slots[BLOCK_MAX_CHILDREN];
+    for (size_t i = block_list_children(block, slots); i > 0; i--)
+        block_retain(block_in_slot(slots[i - 1]));
 }
 
 static void free_block(struct document *block) {
-    struct document *children[MOST_CHILDREN];
-    for (size_t i = has_children(block) ? list_children(block, children) : 0; i > 0; i--)
-        block_release(children[i - 1]);
+    void *slots[BLOCK_MAX_CHILDREN];
+    for (size_t i = block_list_children(block, slots); i > 0; i--)
+        block_release(block_in_slot(slots[i - 1]));
     memory_free(block);
 }
 
@@ -78,11 +81,9 @@ struct document *block_own(struct document **slot) {
 size_t block_count_unshared(const struct document *block, size_t most) {
     if (block_is_shared(block))
         return 0;
-    struct document *children[MOST_CHILDREN];
+    void *slots[BLOCK_MAX_CHILDREN];
     size_t total = 1;
-    for (size_t i = has_children(block) ? list_children(block, children) : 0; i && total < most;
-         i--)
-        if (!block_is_shared(children[i - 1]))
-            total += block_count_unshared(children[i - 1], most - total);
+    for (size_t i = block_list_children(block, slots); i && total < most; i--)
+        total += block_count_unshared(block_in_slot(slots[i - 1]), most - total);
     return total;
 }

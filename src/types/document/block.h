@@ -39,6 +39,17 @@ struct document *block_own(struct document **slot);
 // How many blocks releasing this one would free. It stops counting at about `most`.
 size_t block_count_unshared(const struct document *block, size_t most);
 
+#define BLOCK_MAX_CHILDREN RUN_MAX_ITEMS
+
+// Finds where the block points to others, and returns how many. A slot may not be aligned.
+size_t block_list_children(const struct document *block, void *slots[static BLOCK_MAX_CHILDREN]);
+
+static inline struct document *block_in_slot(const void *slot) {
+    struct document *block;
+    memcpy(&block, slot, sizeof block);
+    return block;
+}
+
 static inline bool block_is_shared(const struct document *block) {
     return atomic_load_explicit(&block->references, memory_order_acquire) > 1;
 }

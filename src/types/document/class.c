@@ -1,6 +1,7 @@
 // What the keyspace needs from a document.
 #include "base/memory.h"
 #include "types/document/container.h"
+#include "types/document/defrag.h"
 #include "types/document/saved.h"
 
 // Enough to tell that a document is too large to free at once.
@@ -38,5 +39,6 @@ static const struct value_class document_class = {
     .load = document_load,
     .start_saver = document_start_saver,
     .blocks = document_blocks,
+    .defrag = document_defrag,
 };
 REGISTER_VALUE_CLASS(document_class);

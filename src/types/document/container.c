@@ -21,15 +21,23 @@ struct document_value document_element(struct document_value array, size_t index
     return index < run.count ? run_item(&run, index).value : NO_VALUE;
 }
 
+size_t document_locate(struct document_value object, struct slice name,
+                       struct document_value *value) {
+    const struct large *large = large_of(object);
+    if (large) {
+        size_t position = large_find(large, name, value);
+        return position == NO_POSITION ? large->end : position;
+    }
+    struct run run = run_open(object);
+    size_t index = run_find(&run, name);
+    *value = index < run.count ? run_item(&run, index).value : NO_VALUE;
+    return index;
+}
+
 struct document_value document_member(struct document_value object, struct slice name) {
     struct document_value value = NO_VALUE;
-    if (packed_tag(object) == PACKED_OBJECT_LINK) {
-        large_find(large_of(object), name, &value);
-    } else if (packed_tag(object) == PACKED_OBJECT) {
-        struct run run = run_open(object);
-        size_t index = run_find(&run, name);
-        value = index < run.count ? run_item(&run, index).value : NO_VALUE;
-    }
+    if (document_is(object, DOCUMENT_OBJECT))
+        document_locate(object, name, &value);
     return document_is(value, DOCUMENT_REMOVED) ? NO_VALUE : value;
 }
 

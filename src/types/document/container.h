@@ -18,6 +18,10 @@ size_t document_child_count(struct document_value value);
 struct document_value document_element(struct document_value array, size_t index);
 struct document_value document_member(struct document_value object, struct slice name);
 
+// A member's position in an object, or where it would be added. It finds a removed one's mark too.
+size_t document_locate(struct document_value object, struct slice name,
+                       struct document_value *value);
+
 // Goes through a container's children in order.
 struct document_cursor {
     struct document_item item;

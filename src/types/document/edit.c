@@ -66,8 +66,11 @@ static bool check_name(struct document_work *work, const struct document_node *p
                           DOCUMENT_STEPS_TO_KEEP / 2 + place->name.len / DOCUMENT_BYTES_PER_STEP);
 }
 
-static bool check_value(struct document_work *work, const struct document_node *place,
-                        struct document_value value) {
+bool document_check(struct document_edit *edit, const struct document_node *place,
+                    struct document_value value) {
+    struct document_work *work = edit->work;
+    if (edit->overwrote)
+        return true;
     return value.data && check_name(work, place) && check_depth(work, value, place->depth) &&
            document_spend(work, place->depth) && document_reserve(work, value.len);
 }
@@ -78,6 +81,7 @@ static bool check_value(struct document_work *work, const struct document_node *
 struct change {
     struct document_value value;
     size_t elements;
+    bool is_first; // so the nodes on its path are up to date
     unsigned depth;
     const struct document_node *path[DOCUMENT_MAX_DEPTH + 1];
     // A small container is written to one while its changed child is read from the other.
@@ -85,21 +89,15 @@ struct change {
 };
 
 // The position of a step in its container, or where it would be added; and what is there.
-static size_t locate(struct document_value container, const struct document_node *step,
-                     struct document_value *child) {
-    if (step->is_element) {
+static size_t locate(const struct change *change, struct document_value container,
+                     const struct document_node *step, struct document_value *child) {
+    *child = step->value;
+    if (!step->is_element)
+        return change->is_first && step->is_located ? step->position
+                                                    : document_locate(container, step->name, child);
+    if (!change->is_first || !child->data)
         *child = document_element(container, step->index);
-        return step->index;
-    }
-    const struct large *large = large_of(container);
-    if (large) {
-        size_t position = large_find(large, step->name, child);
-        return position == NO_POSITION ? large->end : position;
-    }
-    struct run run = run_open(container);
-    size_t index = run_find(&run, step->name);
-    *child = index < run.count ? run_item(&run, index).value : NO_VALUE;
-    return index;
+    return step->index;
 }
 
 static struct document_value splice_container(struct document_value container, struct splice splice,
@@ -130,7 +128,7 @@ static struct document_value apply(struct change *change, struct document_value 
         return NO_VALUE;
     struct document_value child;
     struct document_item item = {.value = change->value};
-    struct splice splice = {locate(container, step, &child), 1, &item};
+    struct splice splice = {locate(change, container, step, &child), 1, &item};
     char *space = change->spaces[level % 2];
     if (!step->is_element)
         item.name = step->name.len ? step->name : SLICE("");
@@ -169,6 +167,7 @@ static void change_place(struct document_edit *edit, const struct document_node 
                          struct document_value value, size_t elements) {
     if (!place->up) {
         set_root(edit, value.data ? document_hold(value) : NULL);
+        edit->replaced_root = true;
         return;
     }
     if (!edit->root)
@@ -176,6 +175,7 @@ static void change_place(struct document_edit *edit, const struct document_node 
     struct change change;
     change.value = value;
     change.elements = elements;
+    change.is_first = !edit->changed;
     change.depth = place->depth;
     for (; place->up; place = place->up)
         change.path[place->depth - 1] = place;
@@ -210,7 +210,7 @@ bool document_put(struct document_edit *edit, const struct document_node *place,
                   struct document_value value) {
     if (place->is_element && !place->value.data)
         return document_insert(edit, place, value);
-    if (!check_value(edit->work, place, value))
+    if (!document_check(edit, place, value))
         return false;
     change_place(edit, place, value, 1);
     return true;
@@ -221,14 +221,14 @@ bool document_insert(struct document_edit *edit, const struct document_node *pla
     if (place->is_element &&
         document_child_count(document_current(edit, place->up)) >= LARGE_MAX_ITEMS)
         return document_fail(edit->work, DOCUMENT_TOO_LARGE, "the array is full");
-    if (!check_value(edit->work, place, value))
+    if (!document_check(edit, place, value))
         return false;
     change_place(edit, place, value, 0);
     return true;
 }
 
 bool document_remove(struct document_edit *edit, const struct document_node *place) {
-    if (!document_spend(edit->work, place->depth))
+    if (!edit->overwrote && !document_spend(edit->work, place->depth))
         return false;
     change_place(edit, place, NO_VALUE, 1);
     return true;

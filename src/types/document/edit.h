@@ -12,6 +12,7 @@ struct document_edit {
     struct document_work *work;
     struct document *root; // NULL if there is no document
     bool changed;          // and `root` is then a reference of the edit's own
+    bool replaced_root;    // so it may share nothing with the original
     bool has_marks;
 
     // The usual command makes one change, after all its checks, and needs no new version. If both
@@ -30,6 +31,11 @@ struct document_value document_current(const struct document_edit *edit,
 // An equal value for another place, which lasts as long as the work and the original do. No value
 // after a fault.
 struct document_value document_copy(struct document_work *work, struct document_value value);
+
+// Whether the place may be given the value. Each change checks this itself, until one has
+// overwritten the original: whoever makes more after that must have checked them all before.
+bool document_check(struct document_edit *edit, const struct document_node *place,
+                    struct document_value value);
 
 // Each change returns false after a fault, and accepts the missing value of an earlier one. It
 // shares a large container that it is given, so give each to one place only.

@@ -174,27 +174,30 @@ bool document_patch(struct document_edit *edit, const json_t *patch) {
     return edit->root || find(edit, SLICE(""));
 }
 
-bool document_merge(struct document_edit *edit, const struct document_node *place,
-                    struct document_value patch, bool keeps_places) {
+static bool merge(struct document_edit *edit, const struct document_node *place,
+                  struct document_value patch, bool keeps_places) {
     if (!document_is(patch, DOCUMENT_OBJECT))
         return document_put(edit, place, patch);
-    bool is_last = edit->is_last;
-    edit->is_last = false;
     if (!document_is(document_current(edit, place), DOCUMENT_OBJECT) &&
         !document_put(edit, place, pack_constant(PACKED_OBJECT)))
         return false;
-    size_t remaining = document_child_count(patch);
     DOCUMENT_FOREACH(change, patch) {
         struct slice name = change.item.name;
         struct document_node child =
             document_member_node(place, name, document_member(document_current(edit, place), name));
-        edit->is_last = is_last && --remaining == 0;
         if (!document_is(change.item.value, DOCUMENT_NULL))
-            document_merge(edit, &child, change.item.value, keeps_places);
+            merge(edit, &child, change.item.value, keeps_places);
         else if (child.value.data)
             (keeps_places ? document_mark_removed : document_remove)(edit, &child);
         if (edit->work->fault)
             return false;
     }
     return true;
+}
+
+bool document_merge(struct document_edit *edit, const struct document_node *place,
+                    struct document_value patch, bool keeps_places) {
+    // A small patch that fits the place as a whole cannot fail half way.
+    edit->is_last &= !large_of(patch);
+    return document_check(edit, place, patch) && merge(edit, place, patch, keeps_places);
 }

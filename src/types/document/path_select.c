@@ -105,8 +105,7 @@ static bool apply_selector(struct walk *walk, const struct segment *segment,
     struct visit child;
     switch (selector->kind) {
     case SELECT_NAME: {
-        struct slice name = selector->name;
-        child = member_of(at, name, document_member(container, name));
+        child = (struct visit){document_find_member(&at->node, selector->name), at};
         if (!child.node.value.data && walk->vacant && document_is(container, DOCUMENT_OBJECT) &&
             !segment->next && !segment->descends && !segment->selectors->next)
             return found(walk, &child);

@@ -34,8 +34,7 @@ static struct document_node *decode_step(struct arena *arena, struct decoder *in
         size_t index = decode_unsigned(in);
         *node = document_element_node(up, index, document_element(up->value, index));
     } else {
-        struct slice name = decode_bytes(in);
-        *node = document_member_node(up, name, document_member(up->value, name));
+        *node = document_find_member(up, decode_bytes(in));
     }
     if (!node->value.data)
         decoder_fail(in);

@@ -37,8 +37,7 @@ static struct document_node *step_down(struct document_work *work, struct docume
                                        struct slice walked, struct slice token) {
     struct document_node *node = ARENA_ARRAY(work->arena, struct document_node, 1);
     if (document_is(up->value, DOCUMENT_OBJECT)) {
-        struct slice name = unescape(token, work->arena);
-        *node = document_member_node(up, name, document_member(up->value, name));
+        *node = document_find_member(up, unescape(token, work->arena));
         return node;
     }
     if (!document_is(up->value, DOCUMENT_ARRAY)) {

@@ -68,9 +68,6 @@ void document_save(const void *root, struct buffer *out) {
 
 // Saving in slices
 
-// A slice may free this many blocks of a version that only the snapshot has kept.
-#define MOST_BLOCKS_FREED 512
-
 struct unsaved {
     struct document *block;
     size_t next_item; // of a run
@@ -159,9 +156,6 @@ static void open_block(struct document_saver *self, struct document *block) {
 static bool save_slice(struct saver *saver) {
     struct document_saver *self = (struct document_saver *)saver;
     enum memory_use use = memory_set_use(MEMORY_KEPT);
-    // A write has made a new version, and left the old root here, where it would pin every block.
-    if (saver->owns_value && value_blocks(&saver->value) <= MOST_BLOCKS_FREED)
-        value_free(&saver->value);
     for (size_t i = 0; (self->string.len || self->stack.len) && !saver_slice_is_full(saver, i);
          i++) {
         if (self->string.len)

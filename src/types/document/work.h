@@ -45,14 +45,27 @@ struct document_node {
         struct slice name; // in an object
         size_t index;      // in an array
     };
-    unsigned depth; // the containers around it
-    bool is_element;
+    uint32_t position; // of a member, if `is_located`
+    uint16_t depth;    // the containers around it
+    bool is_element, is_located;
 };
 
 static inline struct document_node document_member_node(const struct document_node *object,
                                                         struct slice name,
                                                         struct document_value value) {
     return (struct document_node){value, object, .name = name, .depth = object->depth + 1};
+}
+
+// Looks the member up, and notes where, so that a change need not look again.
+static inline struct document_node document_find_member(const struct document_node *object,
+                                                        struct slice name) {
+    struct document_node node = document_member_node(object, name, NO_VALUE);
+    node.is_located = document_is(object->value, DOCUMENT_OBJECT);
+    if (node.is_located)
+        node.position = (uint32_t)document_locate(object->value, name, &node.value);
+    if (document_is(node.value, DOCUMENT_REMOVED))
+        node.value = NO_VALUE;
+    return node;
 }
 
 static inline struct document_node document_element_node(const struct document_node *array,
