@@ -382,6 +382,7 @@ static void memory_usage_is_near_what_a_document_takes(void **state) {
         assert_int_equal(reply_peek(session_ask(*state, "COPY k copy%d", i)).integer, 1);
     size_t taken = (memory_used() - before) / 30;
     assert_in_range(estimate, taken * 3 / 4, taken * 5 / 4);
+    expect("FLUSHALL", "+OK"); // or the teardown would check each copy
     buffer_free(&line);
 }
 

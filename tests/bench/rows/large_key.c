@@ -8,6 +8,7 @@
 #include "base/notice.h"
 #include "tests/bench/row.h"
 
+#define LONGEST_WAIT_MS 10
 #define TURN_SECONDS 0.05
 #define FIELD_TTL_MS_PER_MILLION 4000
 
@@ -47,13 +48,18 @@ static struct watch watch_until(const struct row *row, struct server *server,
     return watch;
 }
 
-static void compare_waits(const struct row *row,
-                          struct watch (*measure)(const struct row *, enum server_kind)) {
-    struct watch ours = measure(row, STRUCTD), theirs = measure(row, REDIS);
-    struct result result = {"Redis", "ms", ours.longest_ms, theirs.longest_ms};
+static void report_waits(const struct row *row, struct watch ours, const char *peer,
+                         double theirs) {
+    struct result result = {peer, "ms", ours.longest_ms, theirs};
     snprintf(result.remark, sizeof result.remark, "longest wait; our memory %.2fx",
              ours.memory_growth);
     report(row, &result);
+}
+
+static void compare_waits(const struct row *row,
+                          struct watch (*measure)(const struct row *, enum server_kind)) {
+    struct watch ours = measure(row, STRUCTD);
+    report_waits(row, ours, "Redis", measure(row, REDIS).longest_ms);
 }
 
 static bool snapshot_is_done(struct server *server) {
@@ -79,6 +85,11 @@ static struct watch write_during_snapshot(const struct row *row, enum server_kin
 
 static void compare_snapshot(const struct row *row) {
     compare_waits(row, write_during_snapshot);
+}
+
+// Redis has no documents.
+static void compare_snapshot_with_limit(const struct row *row) {
+    report_waits(row, write_during_snapshot(row, STRUCTD), "limit", LONGEST_WAIT_MS);
 }
 
 static int64_t watch_ends;
@@ -125,9 +136,10 @@ static void compare_trim(const struct row *row) {
 #define PENDING(count)                                                                             \
     {{count, "XADD s * job <i>"}, {1, "XGROUP CREATE s g 0"},                                      \
      {(count) / 100, "XREADGROUP GROUP g c COUNT 100 STREAMS s >"}}
-#define FAILING_BATCH                                                                              \
+#define FAILING_BATCH(method, path)                                                                \
     "POST /batch {\"atomic\":true,\"requests\":["                                                  \
-    "{\"method\":\"PUT\",\"path\":\"/set/s/new\"},{\"method\":\"POST\",\"path\":\"/string/text/incr\"}]}"
+    "{\"method\":\"" method "\",\"path\":\"" path "\"},"                                           \
+    "{\"method\":\"POST\",\"path\":\"/string/text/incr\"}]}"
 
 static const struct row large_key[] = {
     {"ZADD during a snapshot, 1M members", compare_snapshot, 1, MEMBERS(1000000),
@@ -150,6 +162,10 @@ static const struct row large_key[] = {
      {"XADD s * job <i>"}},
     {"VSETATTR during a snapshot, 50,000 vectors", compare_snapshot, 1,
      {{50000, "VADD v VALUES 32<*32> <r1000><*> m<i> EF 20"}}, {"VSETATTR v m<r50000> {\"n\":<i>}"}},
+    {"JSON.INCRAT during a snapshot, 1M objects", compare_snapshot_with_limit, 1,
+     {{10000, "JSON.SET d $ {\"a\":[]} NX\n"
+              "JSON.ARRAPPEND d $.a<*100> {\"n\":<n>,\"text\":\"<i:80>\"}<*>"}},
+     {"JSON.INCRAT d /a/<r1000000>/n 1"}},
     {"HGET as 200,000 fields expire", compare_expiry, 1, FIELDS(200000), {"HGET h kept"},
      .items = 200000},
     {"HGET as 2M fields expire", compare_expiry, 1, FIELDS(2000000), {"HGET h kept"},
@@ -160,7 +176,10 @@ static const struct row large_key[] = {
      {"XADD s ACKED MAXLEN 1000 * job <i>"}},
     {"rollback in a set of 10M", compare_growth, 0.9,
      {{1000, "SADD s<*100> member:<n><*>"}, {1, "SET text a"}},
-     {FAILING_BATCH, "\"index\":1", .refused = true}, .seconds = 1},
+     {FAILING_BATCH("PUT", "/set/s/new"), "\"index\":1", .refused = true}, .seconds = 1},
+    {"rollback in a JSON object of 1M", compare_growth, 0.7,
+     {{100, "JSON.MERGE d $ {<*100>\"m<n>\":1,<*>\"first\":1}"}, {1, "SET text a"}},
+     {FAILING_BATCH("DELETE", "/json/d?pointer=/first"), "\"index\":1", .refused = true}, .seconds = 1},
 };
 // clang-format on
 REGISTER_ROWS(large_key);
