@@ -24,8 +24,8 @@ static void compare_with_text(const struct row *row) {
 // clang-format off
 // 318 bytes.
 #define PRODUCT                                                                                    \
-    "{\"id\":1<r100000:5>,\"sku\":\"SKU-<r100000000:8>\",\"name\":\"Stainless steel kettle, 1.7 "  \
-    "litres, no. <r100000:5>\",\"price\":4<r10>.95,\"currency\":\"EUR\",\"stock\":1<r100:2>,"      \
+    "{\"id\":1<r100000:5>,\"sku\":\"SKU-<r100000000:8>\",\"name\":\"Stainless steel kettle 1.7 "  \
+    "litres <r100000:5>\",\"price\":4<r10>.95,\"currency\":\"EUR\",\"stock\":1<r100:2>,"      \
     "\"active\":true,\"tags\":[\"kitchen\",\"steel\",\"sale\"],\"size\":{\"width\":21.5,"          \
     "\"height\":24,\"depth\":16},\"supplier\":{\"id\":4711,\"name\":\"Acme\",\"country\":\"DE\"}," \
     "\"rating\":4.6,\"created\":\"2026-03-14T09:26:53Z\"}"
@@ -36,9 +36,9 @@ static void compare_with_text(const struct row *row) {
 #define SMALL {{10000, "JSON.SET d:<i> $ '" PRODUCT "'"}, {10000, "SET s:<i> '" PRODUCT "'"},      \
                {10000, "HSET h:<i> name kettle stock 100 country DE"}}
 #define ON_SMALL(name, work, otherwise) \
-    {name, compare_speed, 0, SMALL, {work}, STRUCTD, {otherwise}, .seconds = 0.5}
+    {name, compare_speed, 0, SMALL, {work}, STRUCTD, {otherwise}, .seconds = 0.5, .reuses = true}
 #define CATALOG {{300, "JSON.SET d $ {\"items\":[]} NX\nJSON.ARRAPPEND d $.items '" PRODUCT "'"}}
-#define ON_LARGE(name, ...) {name, compare_growth, 0.5, CATALOG, {__VA_ARGS__}, .seconds = 0.5}
+#define ON_LARGE(name, ...) {name, compare_growth, 0.5, CATALOG, {__VA_ARGS__}, .seconds = 0.5, .reuses = true}
 #define REPLACE(pointer) "[{\"op\":\"replace\",\"path\":\"" pointer "\",\"value\":<r1000>}]"
 
 static const struct row document[] = {
