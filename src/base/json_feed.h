@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 
-#define JSON_FEED_LONG_STRING 32
+#define JSON_FEED_LONG_STRING 16
 
 // Start with `{text}`.
 struct json_feed {
