@@ -191,10 +191,10 @@ static bool has_lone_step(const struct unit *unit) {
     return unit->steps.count == 1 && !unit->guards.first && !unit->idempotency.key.data;
 }
 
-// Leaves the step to be run again, as a step that gave way is.
-static bool start_over(struct engine_worker *worker, struct unit *unit, struct step *step) {
+// For a step that has given up for want of locks. Its caller must run it again.
+static void start_over(struct engine_worker *worker, struct unit *unit, const struct step *step) {
     reply_rewind(&unit->reply, step->mark);
-    return give_way(worker, unit, step);
+    worker_commit(worker);
 }
 
 static bool run_atomically(struct engine_worker *worker, struct unit *unit, struct waiter *waiter,
@@ -221,8 +221,10 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
     if (UNLIKELY(fairness_forbids(worker, waiter, unit->steps.first, NULL)))
         return give_way(worker, unit, unit->steps.first);
     bool waits = run_unit(worker, unit) && waiter;
-    if (UNLIKELY(dispatch->needs_all_stripes))
-        return start_over(worker, unit, unit->steps.first);
+    if (UNLIKELY(dispatch->needs_all_stripes)) {
+        start_over(worker, unit, unit->steps.first);
+        return false;
+    }
     if (waits) {
         wait_join(&dispatch->scope, waiter, &dispatch->wait);
         worker->engine->waiters += !queued;
@@ -243,11 +245,16 @@ static bool shares_locks(const struct engine_worker *worker, const struct step *
            stripes_of_step(next, false) == scope->stripes && !refusal_of(worker, next).code;
 }
 
+static bool is_same_script(const struct step *step, const struct step *script) {
+    return step->command == script->command && slice_equal(step->argv[1], script->argv[1]);
+}
+
 static bool run_pipeline(struct engine_worker *worker, struct unit *unit, struct step *first,
-                         const struct waiter *waiter, bool lazily) {
+                         const struct waiter *waiter) {
     struct lock_scope *scope = &worker->dispatch.scope;
-    const struct step *unfetched = first;
-    for (struct step *step = first; step; step = step->next, unit->applied++) {
+    const struct step *unfetched = first, *restarted = NULL;
+    for (struct step *step = first, *next; step; unit->applied += next != step, step = next) {
+        next = step->next;
         if (step == unfetched)
             unfetched = prefetch_steps(scope, step);
         if (step->command->flags & COMMAND_WRITES)
@@ -258,19 +265,23 @@ static bool run_pipeline(struct engine_worker *worker, struct unit *unit, struct
             reply_raise(&unit->reply, refusal);
             continue;
         }
-        uint64_t stripes = stripes_of_step(step, lazily || step != first);
+        uint64_t stripes = stripes_of_step(step, !restarted || !is_same_script(step, restarted));
         worker_begin(worker, stripes);
         scope->continues_batch = stripes != 0; // only then has its time become the keyspace's
         if (UNLIKELY(fairness_forbids(worker, waiter, step, step->next)))
             return give_way(worker, unit, step);
         run_step(worker, unit, step);
-        if (UNLIKELY(worker->dispatch.needs_all_stripes))
-            return start_over(worker, unit, step);
+        if (UNLIKELY(worker->dispatch.needs_all_stripes)) {
+            start_over(worker, unit, step);
+            worker->dispatch.needs_all_stripes = false;
+            restarted = next = step;
+            continue;
+        }
         // Taking every lock costs more than most commands do.
-        while (stripes == ALL_STRIPES && step->next != unfetched &&
-               shares_locks(worker, step->next) &&
-               !fairness_forbids(worker, waiter, step->next, step->next->next)) {
-            step = step->next;
+        while (stripes == ALL_STRIPES && next != unfetched && shares_locks(worker, next) &&
+               !fairness_forbids(worker, waiter, next, next->next)) {
+            step = next;
+            next = step->next;
             unit->applied++;
             run_step(worker, unit, step);
         }
@@ -280,7 +291,7 @@ static bool run_pipeline(struct engine_worker *worker, struct unit *unit, struct
     return true;
 }
 
-// Runs the unit, or the rest of a pipeline. `lazily` is for the first step that it runs.
+// Runs the unit, or the rest of a pipeline. A pipeline decides `lazily` step by step.
 static bool attempt(struct engine_worker *worker, struct unit *unit, struct waiter *waiter,
                     bool lazily) {
     struct step *resumed = unit->mode == UNIT_PIPELINE ? unit->gave_way_at : NULL;
@@ -300,7 +311,7 @@ static bool attempt(struct engine_worker *worker, struct unit *unit, struct wait
     worker_update_refusals(worker, unit);
     if (unit->mode != UNIT_PIPELINE)
         return run_atomically(worker, unit, waiter, lazily);
-    bool finished = run_pipeline(worker, unit, resumed ?: unit->steps.first, waiter, lazily);
+    bool finished = run_pipeline(worker, unit, resumed ?: unit->steps.first, waiter);
     worker->dispatch.scope.continues_batch = false;
     return finished;
 }
