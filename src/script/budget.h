@@ -28,7 +28,8 @@ lua_State *budget_open(struct budget *budget);
 void budget_start(struct budget *budget, size_t milliseconds, size_t bytes);
 void budget_end(struct budget *budget);
 
-struct budget *budget_of(lua_State *lua);
+// A state never changes its budget, so the compiler may merge the calls.
+__attribute__((const, noinline)) struct budget *budget_of(lua_State *lua);
 // These do not return if the script must stop.
 void budget_check(lua_State *lua);
 void budget_require(lua_State *lua, size_t bytes);

@@ -20,5 +20,17 @@ static const struct row script[] = {
      2,
      {{0}},
      {TAKE "EVAL '" RELEASE "' 1 lock:<i> owner:<i>"}},
+    {"read a key that is not declared",
+     compare_speed,
+     1,
+     {{1, "SET other value"}},
+     {"EVAL 'return redis.call(\"GET\", \"other\")' 0", "value"},
+     .seconds = 1},
+    {"write a key that is not declared",
+     compare_speed,
+     1,
+     {{0}},
+     {"EVAL 'return redis.call(\"INCR\", ARGV[1])' 0 hits:<r1000>"},
+     .seconds = 1},
 };
 REGISTER_ROWS(script);
