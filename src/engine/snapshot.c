@@ -15,6 +15,8 @@
 // While writes go on, the walk alternates between working and sleeping, to leave them the CPU.
 #define WORK_NS 200000
 #define SLEEP_US 800
+// Writes count as going on for this long after the last, as the next may be waiting for this core.
+#define WRITES_LINGER_NS (50 * NS_PER_MS)
 
 // Guarded by the stripe's lock.
 struct stripe_output {
@@ -41,7 +43,7 @@ struct snapshot {
     struct stripe_output *output;
     struct buffer gathered; // pointers to entries
     uint64_t savers_finished;
-    int64_t work_ends;
+    int64_t work_ends, pauses_end;
     uint64_t position_at_pause;
 };
 
@@ -208,11 +210,15 @@ static bool advance_saver(struct snapshot *snapshot, struct stripe *stripe) {
 }
 
 static void throttle(struct snapshot *snapshot) {
-    if (clock_monotonic_ns() < snapshot->work_ends)
+    int64_t now = clock_monotonic_ns();
+    if (now < snapshot->work_ends)
         return;
-    if (log_appended(snapshot->log) != snapshot->position_at_pause)
+    uint64_t position = log_appended(snapshot->log);
+    if (position != snapshot->position_at_pause)
+        snapshot->pauses_end = now + WRITES_LINGER_NS;
+    snapshot->position_at_pause = position;
+    if (now < snapshot->pauses_end)
         usleep(SLEEP_US);
-    snapshot->position_at_pause = log_appended(snapshot->log);
     snapshot->work_ends = clock_monotonic_ns() + WORK_NS;
 }
 
@@ -267,7 +273,7 @@ static void stop_preserving(struct snapshot *snapshot) {
 }
 
 static bool write_all(struct snapshot *snapshot, struct snapshot_outcome *outcome) {
-    outcome->position = cut(snapshot);
+    outcome->position = snapshot->position_at_pause = cut(snapshot);
     outcome->time = snapshot->summary.time;
     frame_begin(&snapshot->block);
     snapshot_encode_summary(&snapshot->summary, &snapshot->block);
