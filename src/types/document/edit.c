@@ -100,9 +100,16 @@ static size_t locate(const struct change *change, struct document_value containe
     return step->index;
 }
 
+// `old` is what the splice replaces, if it replaces one value with another.
 static struct document_value splice_container(struct document_value container, struct splice splice,
-                                              char *space) {
+                                              struct document_value old, char *space) {
     struct large *large = large_of(container);
+    // Most changes leave a value's length as it was.
+    if (large && splice.removed && splice.added && splice.added->value.len == old.len &&
+        !large_of(old) && !large_of(splice.added->value)) {
+        large_overwrite(large, splice.at, splice.added->value);
+        return container;
+    }
     if (!large) {
         struct run run = run_open(container);
         bool fits;
@@ -139,7 +146,7 @@ static struct document_value apply(struct change *change, struct document_value 
             return NO_VALUE;
         splice.removed = step->is_element ? change->elements : child.data != NULL;
         splice.added = item.value.data ? &item : NULL;
-        return splice_container(container, splice, space);
+        return splice_container(container, splice, child, space);
     }
     if (large_of(child)) {
         struct large *parent = large_of(container), *owned = large_own_child(parent, splice.at);
@@ -151,7 +158,7 @@ static struct document_value apply(struct change *change, struct document_value 
     item.value = apply(change, child, level + 1);
     if (!item.value.data)
         return NO_VALUE;
-    container = splice_container(container, splice, space);
+    container = splice_container(container, splice, child, space);
     block_release(packed_link(item.value));
     return container;
 }
@@ -285,6 +292,8 @@ static void find_marks_in_run(void *context, const struct run *run, size_t start
 
 // Marks have moved with their containers, but can only be in blocks that this edit has made.
 static void find_marks(struct mark_search *search, struct document_value container) {
+    if (!document_is_container(container))
+        return;
     const struct large *large = large_of(container);
     if (!large) {
         struct run run = run_open(container);
@@ -311,7 +320,7 @@ bool document_edit_end(struct document_edit *edit) {
         set_root(edit, NULL);
         return false;
     }
-    if (edit->has_marks && document_is_container(document_root(edit->root)))
+    if (edit->has_marks && edit->root)
         remove_marks(edit);
     return edit->changed;
 }

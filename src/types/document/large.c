@@ -181,6 +181,11 @@ void large_splice(struct large *large, struct splice splice) {
         extend(large, 1);
 }
 
+void large_overwrite(struct large *large, size_t position, struct document_value value) {
+    struct document_item item = run_tree_own_item(&large->runs, position);
+    slice_copy_to((char *)item.value.data, document_string(value));
+}
+
 struct large *large_own_child(struct large *large, size_t position) {
     struct document_value link = run_tree_own_item(&large->runs, position).value;
     struct document *child = packed_link(link);

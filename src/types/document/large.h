@@ -41,8 +41,10 @@ size_t large_find(const struct large *large, struct slice name, struct document_
 // These need a container that is not shared, and retain the links that they add.
 
 // Adds a copy of a run that is not empty.
-void large_append_run(struct large *large, struct document_value run, bool has_links);
+void large_append_run(struct large *large, struct document_value bytes, bool has_links);
 // In an object, an item may replace one of its name or go at the end, and one may be removed.
 void large_splice(struct large *large, struct splice splice);
+// Replaces a value with another of the same length. Neither is a link.
+void large_overwrite(struct large *large, size_t position, struct document_value value);
 // The large container at a position, which may then be changed. Add its growth to `bytes`.
 struct large *large_own_child(struct large *large, size_t position);

@@ -1,5 +1,7 @@
 #include "types/document/name_index.h"
 
+#include <assert.h>
+
 #include "base/digest.h"
 #include "base/memory.h"
 
@@ -88,6 +90,7 @@ void name_index_add(struct document **index, struct name_entry entry) {
 void name_index_remove(struct document **index, struct name_entry entry) {
     unsigned used = 0;
     struct document **slot = own_bucket(index, entry.hash, &used), *bucket = *slot;
+    assert(bucket);
     struct name_entry *entries = block_contents(bucket);
     size_t at = lower_bound(bucket, entry.hash, used);
     while (entries[at].position != entry.position)

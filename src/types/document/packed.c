@@ -24,7 +24,7 @@ const uint8_t packed_types[256] = {
 };
 
 const char *document_type_name(struct document_value value) {
-    static const char *const names[] = {
+    static const char *const names[DOCUMENT_NOTHING + 1] = {
         [DOCUMENT_OBJECT] = "object",   [DOCUMENT_ARRAY] = "array", [DOCUMENT_STRING] = "string",
         [DOCUMENT_INTEGER] = "integer", [DOCUMENT_REAL] = "number", [DOCUMENT_BOOLEAN] = "boolean",
         [DOCUMENT_NULL] = "null",
@@ -44,10 +44,11 @@ int64_t document_integer(struct document_value value) {
 }
 
 double document_real(struct document_value value) {
-    if (document_is(value, DOCUMENT_INTEGER))
+    unsigned tag = packed_tag(value);
+    if (tag >= PACKED_DECIMAL && tag <= PACKED_DECIMAL + MOST_DECIMALS)
+        return (double)integer_after_tag(value) / powers_of_ten[tag - PACKED_DECIMAL];
+    if (tag != PACKED_DOUBLE)
         return (double)document_integer(value);
-    if (packed_tag(value) != PACKED_DOUBLE)
-        return (double)integer_after_tag(value) / powers_of_ten[packed_tag(value) - PACKED_DECIMAL];
     double number;
     memcpy(&number, value.data + 1, sizeof number);
     return number;

@@ -68,7 +68,7 @@ struct document_item {
 extern const uint8_t packed_types[256];
 
 static inline uint8_t packed_tag(struct document_value value) {
-    return value.len ? (uint8_t)*value.data : 0;
+    return value.data && value.len ? (uint8_t)*value.data : 0;
 }
 
 static inline enum document_type document_type(struct document_value value) {

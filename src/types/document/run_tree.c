@@ -1,5 +1,7 @@
 #include "types/document/run_tree.h"
 
+#include <assert.h>
+
 // One change on its way down to a run, and what comes back up.
 struct descent {
     struct splice splice;
@@ -73,6 +75,7 @@ static struct document *spliced(const struct run *run, enum block_kind kind, str
 }
 
 static struct document *run_of_item(const struct document_item *item) {
+    assert(item);
     struct run empty = run_open(pack_constant(item->name.data ? PACKED_OBJECT : PACKED_ARRAY));
     return spliced(&empty, BLOCK_PACKED, (struct splice){.added = item});
 }
@@ -82,24 +85,10 @@ static void replace(struct document **slot, struct document *block) {
     *slot = block;
 }
 
-// Most changes leave an item's size as it was, and need no new block.
-static bool overwrite(struct document *block, const struct run *run, struct splice splice) {
-    if (splice.removed != 1 || !splice.added || block_is_shared(block))
-        return false;
-    size_t start = run_start(run, splice.at);
-    if (item_size(splice.added) != run_start(run, splice.at + 1) - start || adds_link(splice) ||
-        packed_link(run_item(run, splice.at).value))
-        return false;
-    item_write((char *)run->items + start, splice.added);
-    return true;
-}
-
 static void change_run(struct document **slot, size_t at, struct descent *descent) {
     struct run run = run_open(block_bytes(*slot));
     struct splice splice = {at, descent->splice.removed, descent->splice.added};
     enum block_kind kind = (*slot)->kind;
-    if (overwrite(*slot, &run, splice))
-        return;
     bool fits = false;
     size_t size = !descent->appended && at <= run.count ? run_spliced_size(&run, splice, &fits) : 0;
     if (fits || splice.removed == run.count) {

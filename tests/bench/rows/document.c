@@ -13,11 +13,11 @@ static void compare_with_text(const struct row *row) {
     load_fill(&server, row->fills[0].count, row->fills[0].pattern);
     usleep(SETTLING_US);
     double bytes = (double)server_resident_bytes(&server) - empty;
-    double keys =
-        (double)reply_peek(resp_client_run(&server.admin, SLICE_LIST(SLICE("DBSIZE")))).integer;
+    int64_t keys = reply_peek(resp_client_run(&server.admin, SLICE_LIST(SLICE("DBSIZE")))).integer;
     struct reply_reader text =
         resp_client_run(&server.admin, SLICE_LIST(SLICE("JSON.GET"), SLICE("d:000001")));
-    report(row, &(struct result){"text", "B", bytes / keys, (double)reply_peek(text).bytes.len});
+    report(row,
+           &(struct result){"text", "B", bytes / (double)keys, (double)reply_peek(text).bytes.len});
     server_close(&server);
 }
 
