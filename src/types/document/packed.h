@@ -18,7 +18,7 @@
 // The bounds of a run, which bound what one change copies. The runs of a large container may also
 // have a single item of any size.
 #define RUN_MAX_ITEMS 64
-#define RUN_MAX_BYTES 2048
+#define RUN_MAX_BYTES 1024
 #define RUN_HEADER_SIZE(count) (2 * MAX(count, 1))
 #define RUN_MAX_SIZE (RUN_HEADER_SIZE(RUN_MAX_ITEMS) + RUN_MAX_BYTES)
 #define SCALAR_MAX_SIZE (1 + VARINT_MAX_SIZE)

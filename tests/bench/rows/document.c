@@ -24,7 +24,7 @@ static void compare_with_text(const struct row *row) {
 // clang-format off
 // 318 bytes.
 #define PRODUCT                                                                                    \
-    "{\"id\":1<r100000:5>,\"sku\":\"SKU-<r100000000:8>\",\"name\":\"Stainless steel kettle 1.7 "  \
+    "{\"id\":1<r100000:5>,\"sku\":\"SKU-<r100000000:8>\",\"name\":\"Stainless steel kettle, 1.7 "  \
     "litres <r100000:5>\",\"price\":4<r10>.95,\"currency\":\"EUR\",\"stock\":1<r100:2>,"      \
     "\"active\":true,\"tags\":[\"kitchen\",\"steel\",\"sale\"],\"size\":{\"width\":21.5,"          \
     "\"height\":24,\"depth\":16},\"supplier\":{\"id\":4711,\"name\":\"Acme\",\"country\":\"DE\"}," \
