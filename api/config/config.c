@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "api/config/memory_budget.h"

@@ -13,6 +13,10 @@
 const struct param param_value = {"value", PARAM_BYTES};
 const struct param param_values = {"values", PARAM_LIST};
 const struct param param_members = {"members", PARAM_LIST};
+const struct param param_match = {"match", PARAM_TEXT};
+const struct param param_member = {"member", PARAM_BYTES};
+const struct param param_to = {"to", PARAM_BYTES};
+const struct param param_fields = {"fields", PARAM_TREE};
 const struct param param_with = {"with", PARAM_LIST};
 const struct param param_store = {"store", PARAM_BYTES};
 const struct param param_by = {"by", PARAM_NUMBER};

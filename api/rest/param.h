@@ -49,9 +49,9 @@ struct argument {
 };
 
 // Those that mean the same wherever they are taken.
-extern const struct param param_value, param_values, param_members, param_with, param_store,
-    param_by, param_limit, param_cursor, param_wait, param_ttl, param_initial_ttl, param_keep_ttl,
-    param_encoding, param_ticket;
+extern const struct param param_value, param_values, param_members, param_member, param_fields,
+    param_match, param_to, param_with, param_store, param_by, param_limit, param_cursor, param_wait,
+    param_ttl, param_initial_ttl, param_keep_ttl, param_encoding, param_ticket;
 
 // Reads the query and the body into the request's arguments, or fails it.
 bool params_read(struct request *request);

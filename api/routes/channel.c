@@ -4,8 +4,6 @@
 #include "base/glob.h"
 #include "base/memory.h"
 
-static const struct param param_match = {"match", PARAM_TEXT};
-
 // Rendering, which is done once for all the subscribers of a message.
 
 enum form { FORM_JSON, FORM_BASE64, FORM_UPSTASH };

@@ -6,9 +6,7 @@
 
 static const struct param param_lon = {"lon", PARAM_NUMBER};
 static const struct param param_lat = {"lat", PARAM_NUMBER};
-static const struct param param_member = {"member", PARAM_BYTES};
 static const struct param param_places = {"members", PARAM_TREE};
-static const struct param param_to = {"to", PARAM_BYTES};
 static const struct param param_radius = {"radius", PARAM_NUMBER};
 static const struct param param_width = {"width", PARAM_NUMBER};
 static const struct param param_height = {"height", PARAM_NUMBER};

@@ -8,7 +8,6 @@
 
 static const struct param param_wanted = {"field", PARAM_LIST};
 static const struct param param_field = {"field", PARAM_BYTES};
-static const struct param param_fields = {"fields", PARAM_TREE};
 static const struct param param_field_ttl = {"field_ttl", PARAM_SECONDS, .min = 1};
 
 static void bind_get(struct request *request) {

@@ -10,7 +10,6 @@
 #define LATEST_MOMENT 1e11
 
 static const struct param param_expire_at = {"expire_at", PARAM_NUMBER};
-static const struct param param_to = {"to", PARAM_BYTES};
 static const struct param param_overwrite = {"overwrite", PARAM_BOOLEAN};
 
 static void require_key(struct request *request) {

@@ -4,7 +4,6 @@
 
 #define DELETED_IN_A_ROUND "1000"
 
-static const struct param param_match = {"match", PARAM_TEXT};
 static const struct param param_type = {"type", PARAM_CHOICE, .choices = value_type_names};
 static const struct param param_all = {"all", PARAM_BOOLEAN};
 

@@ -14,7 +14,6 @@ static const struct param param_vector = {"vector", PARAM_TREE};
 static const struct param param_attributes = {"attributes", PARAM_TREE};
 static const struct param param_precision = {"precision", PARAM_CHOICE,
                                              .choices = CHOICES("int8", "float32")};
-static const struct param param_member = {"member", PARAM_BYTES};
 static const struct param param_filter = {"filter", PARAM_TEXT};
 static const struct param param_effort = {"effort", PARAM_INTEGER, 1, 1000000};
 static const struct param param_min_score = {"min_score", PARAM_NUMBER};

@@ -3,7 +3,6 @@
 #include "api/routes/common.h"
 #include "api/routes/pop.h"
 
-static const struct param param_member = {"member", PARAM_BYTES};
 static const struct param param_score = {"score", PARAM_SCORE};
 static const struct param param_scored = {"members", PARAM_TREE};
 static const struct param param_only = {"only", PARAM_CHOICE,

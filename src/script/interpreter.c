@@ -75,11 +75,9 @@ static bool compile(struct interpreter *interpreter) {
     interpreter->unread = script_code(script->text);
     if (slice_starts_with(interpreter->unread, slice_head(SLICE(LUA_SIGNATURE), 1)))
         return call_fail(call, "ERR Error compiling script (new function): bytecode is refused");
-    if (lua_load(lua, read_code, interpreter, "@user_script")) {
-        reply_error(call->reply, "ERR Error compiling script (new function): %s",
-                    lua_tostring(lua, -1));
-        return false;
-    }
+    if (lua_load(lua, read_code, interpreter, "@user_script"))
+        return reply_error(call->reply, "ERR Error compiling script (new function): %s",
+                           lua_tostring(lua, -1));
     lua_pushvalue(lua, ENVIRONMENT);
     lua_setfenv(lua, -2);
     lua_pushvalue(lua, -1);

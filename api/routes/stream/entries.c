@@ -5,7 +5,6 @@
 #include "api/routes/stream/stream.h"
 #include "base/utf8.h"
 
-static const struct param param_fields = {"fields", PARAM_TREE};
 static const struct param param_id = {"id", PARAM_TEXT};
 static const struct param param_max_len = {"max_len", PARAM_INTEGER, 0, INT64_MAX};
 static const struct param param_min_id = {"min_id", PARAM_TEXT};

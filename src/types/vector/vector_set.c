@@ -1,7 +1,6 @@
 #include "types/vector/vector_set.h"
 
 #include <assert.h>
-#include <math.h>
 
 #include "base/defrag.h"
 #include "base/digest.h"
