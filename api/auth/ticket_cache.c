@@ -6,7 +6,7 @@
 #include "base/memory.h"
 
 #define SLOTS 8192
-#define MOST_BYTES (4 * MIB)
+#define MAX_BYTES (4 * MIB)
 
 struct entry {
     struct arena arena; // holds the entry itself too
@@ -63,7 +63,7 @@ void ticket_cache_add(struct ticket_cache *cache, struct ticket_query query,
     clear_slot(cache, entry->hash % SLOTS);
     cache->slots[entry->hash % SLOTS] = entry;
     cache->bytes += arena_allocated(&arena);
-    while (cache->bytes > MOST_BYTES)
+    while (cache->bytes > MAX_BYTES)
         clear_slot(cache, cache->next_victim++ % SLOTS);
     pthread_mutex_unlock(&cache->lock);
 }

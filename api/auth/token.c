@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/json_reader.h"
 
-#define MOST_VALUES 1000000
+#define MAX_VALUES 1000000
 
 static const char *const role_names[] = {
     [ROLE_READ] = "read", [ROLE_WRITE] = "write", [ROLE_ADMIN] = "admin"};
@@ -90,7 +90,7 @@ static json_t *read_array(const char *path, struct failure *failure) {
     struct json_fault fault = {0};
     bool read = file_read(path, &text, failure);
     json_t *entries =
-        read ? json_read(buffer_slice(&text), (struct json_limits){MOST_VALUES, 3}, &fault) : NULL;
+        read ? json_read(buffer_slice(&text), (struct json_limits){MAX_VALUES, 3}, &fault) : NULL;
     buffer_free(&text);
     if (json_is_array(entries))
         return entries;

@@ -7,7 +7,7 @@
 struct token {
     struct access access;
     struct slice secret;
-    const char *name; // NULL for STRUCTD_TOKEN; as first read, so see its slot in auth.c
+    const char *name; // NULL for STRUCTD_TOKEN. After a reload, token_slot has the current one.
 };
 
 // These allocate from the arena, and never quote a secret in a failure.

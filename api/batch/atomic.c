@@ -4,7 +4,7 @@
 #include "api/batch/item.h"
 
 // A pop with `move_to` is a command for each element, so a body's size does not bound these.
-#define MOST_STEPS 500000
+#define MAX_STEPS 500000
 
 struct atomic {
     struct request *items;
@@ -28,11 +28,11 @@ static void fail_with(struct request *batch, const struct request *item, size_t 
 }
 
 static bool fits(struct request *item) {
-    return item->unit->steps.count <= MOST_STEPS ||
+    return item->unit->steps.count <= MAX_STEPS ||
            request_fail(item, PROBLEM_TOO_LARGE,
                         "An atomic batch runs at most %d commands, and each element to move or "
                         "string to set is one. Split it.",
-                        MOST_STEPS);
+                        MAX_STEPS);
 }
 
 void atomic_bind(struct request *batch, const json_t *items, const json_t *conditions) {

@@ -8,7 +8,7 @@
 #include "base/utf8.h"
 
 // Beyond these, failures are only counted, so that memory does not grow with the body.
-#define MOST_ERRORS_LISTED 1000
+#define MAX_ERRORS_LISTED 1000
 
 struct lines {
     struct sequence sequence;
@@ -92,7 +92,8 @@ static void begin(struct sequence *sequence) {
 }
 
 // A repeat skips every line before the last one recorded, whose record shows whether they were the
-// same lines. So the load must stop at a line that could not run, and if that one differs.
+// same lines. So the load must stop at a line that could not run, and when the last recorded line
+// differs.
 static void note_progress(struct lines *lines, const struct request *item) {
     const struct unit *unit = item->unit;
     struct request *batch = &lines->sequence.exchange->request;
@@ -119,7 +120,7 @@ static void note_progress(struct lines *lines, const struct request *item) {
 
 static bool report(struct sequence *sequence, struct request *item) {
     note_progress(lines_of(sequence), item);
-    if (!item->problem || sequence->failed >= MOST_ERRORS_LISTED)
+    if (!item->problem || sequence->failed >= MAX_ERRORS_LISTED)
         return item->problem;
     struct json_writer *json = &sequence->exchange->request.json;
     json_write_opening(json, SLICE("{\"line\":"));

@@ -40,7 +40,7 @@ static const char *setting_count_or_zero(const char *text, void *value) {
 }
 
 static const char *setting_packing(const char *text, void *value) {
-    bool valid = !setting_count_or_zero(text, value) && *(size_t *)value <= PACKING_MOST;
+    bool valid = !setting_count_or_zero(text, value) && *(size_t *)value <= PACKING_MAX;
     return valid ? NULL : "a whole number up to 4096";
 }
 

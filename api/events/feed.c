@@ -4,7 +4,8 @@
 #include "base/digest.h"
 #include "base/memory.h"
 
-// After a temporary failure; and for an upstream's streams, whose groups change unannounced.
+// How soon a feed runs again after a temporary failure. It also polls an upstream's stream this
+// often, because no notification tells when one of its groups changes.
 #define RETRY_MS 1000
 #define NO_ROOM "Clients hold too much of --max-buffered for this read."
 
@@ -33,7 +34,7 @@ struct feed {
     bool is_urgent; // a new reader needs a run, whatever the interval
 
     // The owner's.
-    bool heeds_ttl;
+    bool rereads_at_expiry;
     uint32_t hint;
     struct observer observer;
     struct timer timer;
@@ -55,7 +56,7 @@ static struct feeds *feeds_of(const struct worker *worker) {
     return worker->server->feeds;
 }
 
-static bool has_news(const struct feed *feed, const struct feed_reader *reader) {
+static bool has_new_result(const struct feed *feed, const struct feed_reader *reader) {
     return feed->result_run > reader->run && (reader->is_new || reader->digest != feed->digest);
 }
 
@@ -78,7 +79,7 @@ static void free_query(struct feed *feed) {
     feed->query = NULL;
 }
 
-static void go_stale_in(struct feed *feed, int64_t milliseconds) {
+static void mark_stale_after(struct feed *feed, int64_t milliseconds) {
     int64_t at = clock_monotonic_ns() + MIN(milliseconds, INT32_MAX) * NS_PER_MS;
     if (!feed->stale_at_ns || at < feed->stale_at_ns)
         feed->stale_at_ns = at;
@@ -92,7 +93,7 @@ static void end_run(struct feed *feed) {
 // A key is still there in the millisecond of its deadline.
 static void note_expiry(struct feed *feed, int64_t left_ms) {
     if (left_ms >= 0)
-        go_stale_in(feed, left_ms + 1);
+        mark_stale_after(feed, left_ms + 1);
 }
 
 static void ttls_read(struct job *job) {
@@ -114,7 +115,7 @@ static void find_next_expiry(struct feed *feed) {
         return;
     }
     if (feed->query->request.route->type == TYPE_STREAM)
-        go_stale_in(feed, RETRY_MS);
+        mark_stale_after(feed, RETRY_MS);
     struct job *job = &feed->query->run.job;
     unit_reset(&job->unit);
     job->done = ttls_read;
@@ -143,7 +144,7 @@ static void publish(struct feed *feed, enum problem problem, struct slice body) 
     feed->result_run = feed->latest_run;
     for (struct feed_reader *reader = LIST_FIRST(&feed->waiting), *next; reader; reader = next) {
         next = LIST_NEXT(reader, siblings);
-        if (has_news(feed, reader)) {
+        if (has_new_result(feed, reader)) {
             stop_waiting(reader);
             loop_post(reader->worker->loop, reader->woken);
         }
@@ -161,8 +162,8 @@ static void query_finished(struct run *run) {
             request->problem ? request->detail : buffer_slice(&query->body));
     bool retries = problem_is_temporary(feed->result.problem);
     if (retries)
-        go_stale_in(feed, RETRY_MS);
-    if (feed->heeds_ttl && !retries)
+        mark_stale_after(feed, RETRY_MS);
+    if (feed->rereads_at_expiry && !retries)
         find_next_expiry(feed);
     else
         end_run(feed);
@@ -266,7 +267,7 @@ static struct feed *feed_new(struct worker *owner, const struct feed_spec *spec)
                           .owner = owner,
                           .advance = {advance_posted},
                           .interval_ms = spec->interval_ms,
-                          .heeds_ttl = spec->heeds_ttl,
+                          .rereads_at_expiry = spec->rereads_at_expiry,
                           .hint = (uint32_t)spec->hint,
                           .observer = {{keys_changed}, feed->keys, spec->key_count},
                           .timer = {timer_fired}};
@@ -323,7 +324,7 @@ bool feed_take(struct feed_reader *reader, struct feed_result *result) {
     struct feeds *feeds = feeds_of(reader->worker);
     struct feed *feed = reader->feed;
     pthread_mutex_lock(&feeds->lock);
-    bool takes = has_news(feed, reader);
+    bool takes = has_new_result(feed, reader);
     if (takes) {
         stop_waiting(reader);
         *result = feed->result;

@@ -16,9 +16,9 @@ struct feed_spec {
     struct slice id; // readers that give the same `prepare` and `id` share a feed
     const struct slice *keys;
     size_t key_count;
-    size_t hint;         // the first reader's is used
-    int32_t interval_ms; // between runs; the readers' least is used
-    bool heeds_ttl;      // run it again when something expires, without waiting for the sweep
+    size_t hint;            // the first reader's is used
+    int32_t interval_ms;    // between runs; the readers' least is used
+    bool rereads_at_expiry; // run it again when something expires, without waiting for the sweep
 };
 
 struct feed_reader {

@@ -79,10 +79,10 @@ static void prepare(struct request *request, struct slice target, size_t hint) {
 
 // The path's key, and any others that the bound steps name.
 static size_t list_keys(struct request *request, struct slice **keys) {
-    size_t most = 1, count = 1;
+    size_t limit = 1, count = 1;
     for (const struct step *step = request->first_step; step; step = step->next)
-        most += step->argc;
-    *keys = ARENA_ARRAY(request->arena, struct slice, most);
+        limit += step->argc;
+    *keys = ARENA_ARRAY(request->arena, struct slice, limit);
     (*keys)[0] = request->key;
     for (const struct step *step = request->first_step; step; step = step->next) {
         struct key_positions positions = command_keys(step->command, step->argv, step->argc);
@@ -124,8 +124,9 @@ struct subscription *live_subscribe(struct request *request) {
     size_t key_count = list_keys(request, &keys);
     struct slice target =
         arena_printf(request->arena, "%.*s?%.*s", SLICE_ARGS(request->path), SLICE_ARGS(query));
-    feed_join(&live->reader, &(struct feed_spec){prepare, target, keys, key_count,
-                                                 .interval_ms = live->every_ms, .heeds_ttl = true});
+    feed_join(&live->reader,
+              &(struct feed_spec){prepare, target, keys, key_count, .interval_ms = live->every_ms,
+                                  .rereads_at_expiry = true});
     return &live->subscription;
 }
 

@@ -17,7 +17,7 @@ struct subscription_set {
     struct events events;
     struct subscription *first, **last_link;
     TAILQ_HEAD(, subscription) ready; // those that may have an event, in the order of their turns
-    size_t unstarted, working;        // the latter are neither failing nor ended
+    size_t unstarted, working;        // subscriptions; a working one is neither failing nor ended
     bool is_queued;
     TAILQ_ENTRY(subscription_set) in_queue;
 };
@@ -127,15 +127,15 @@ void subscription_send(struct subscription *subscription, struct shared_bytes *o
     subscription_recover(subscription);
 }
 
-struct json_writer *subscription_begin_notice(struct subscription *subscription, const char *event,
-                                              bool moved) {
+struct json_writer *subscription_begin_own_event(struct subscription *subscription,
+                                                 const char *event, bool moved) {
     struct json_writer *json = begin_event(subscription, event, moved);
     json->needs_comma = false;
     json_write_object_start(json);
     return json;
 }
 
-void subscription_finish_notice(struct subscription *subscription) {
+void subscription_finish_own_event(struct subscription *subscription) {
     struct json_writer *json = &subscription->set->events.request->json;
     if (subscription->name)
         json_add_text(json, "subscription", slice_of(subscription->name));
@@ -156,9 +156,9 @@ static void stop(struct subscription *subscription) {
 
 static void send_problem(struct subscription *subscription, enum problem problem,
                          struct slice detail) {
-    problem_write_members(subscription_begin_notice(subscription, "problem", false), problem,
+    problem_write_members(subscription_begin_own_event(subscription, "problem", false), problem,
                           detail);
-    subscription_finish_notice(subscription);
+    subscription_finish_own_event(subscription);
 }
 
 static void fail_response(struct subscription_set *set, enum problem problem, struct slice detail) {

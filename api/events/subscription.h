@@ -49,10 +49,10 @@ void *subscription_new(struct request *request, const struct subscription_type *
 // A data event. `json` lies in `owner`, or that is NULL. With `moved`, it tells the new position.
 void subscription_send(struct subscription *subscription, struct shared_bytes *owner,
                        struct slice json, bool moved);
-// A built-in event, whose members go between this and subscription_finish_notice.
-struct json_writer *subscription_begin_notice(struct subscription *subscription, const char *event,
-                                              bool moved);
-void subscription_finish_notice(struct subscription *subscription);
+// A built-in event, whose members go between this and subscription_finish_own_event.
+struct json_writer *subscription_begin_own_event(struct subscription *subscription,
+                                                 const char *event, bool moved);
+void subscription_finish_own_event(struct subscription *subscription);
 // Tells the position without an event.
 void subscription_send_position(struct subscription *subscription);
 // Whether what is at this position of the log may be sent. If not, it is woken when it may.

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-#define MOST_POOLED 1024
+#define MAX_POOLED 1024
 
 void response_format_date(time_t when, char date[static RESPONSE_DATE_SIZE]) {
     strftime(date, RESPONSE_DATE_SIZE, "%a, %d %b %Y %T GMT", gmtime_r(&when, &(struct tm){0}));
@@ -82,7 +82,7 @@ struct pooled_response *response_pool_take(struct response_pool *pool,
 }
 
 void response_pool_return(struct response_pool *pool, struct pooled_response *pooled) {
-    bool is_reusable = pooled->second == pool->second && pool->count < MOST_POOLED;
+    bool is_reusable = pooled->second == pool->second && pool->count < MAX_POOLED;
     for (const struct response_header *header = pooled->own_headers; header && is_reusable;
          header = header->next)
         is_reusable = MHD_del_response_header(pooled->response, header->name, header->value);

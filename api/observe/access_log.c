@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 
-#define MOST_UNWRITTEN (8 * MIB)
+#define MAX_UNWRITTEN (8 * MIB)
 #define LONGEST_PATH_SHOWN 1024
 
 struct access_log {
@@ -117,7 +117,7 @@ void access_log_submit(struct access_log *log, struct buffer *lines) {
     if (!lines->len)
         return;
     pthread_mutex_lock(&log->lock);
-    bool fits = log->unwritten.len + lines->len <= MOST_UNWRITTEN;
+    bool fits = log->unwritten.len + lines->len <= MAX_UNWRITTEN;
     if (fits)
         buffer_append(&log->unwritten, buffer_slice(lines));
     pthread_cond_signal(&log->changed);

@@ -87,7 +87,7 @@ static void write_process(const struct server *server, struct buffer *out) {
                  "Memory that the kernel has given the process.");
     write_metric(out, "structd_waiters", server_waiters(server), "Clients that wait for a key.");
     write_metric(out, "structd_connections", server->connections->open, "Open, HTTP and RESP.");
-    write_metric(out, "structd_max_connections", server->connections->most, "Their limit.");
+    write_metric(out, "structd_max_connections", server->connections->limit, "Their limit.");
     write_metric(out, "structd_refused_connections_total", server->connections->refused,
                  "Turned away at that limit.");
     write_metric(out, "structd_buffered_bytes", quota_used(server->buffered),

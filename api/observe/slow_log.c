@@ -10,12 +10,12 @@
 
 #define ENTRY_COUNT 128
 #define LONGEST_TARGET 128
-#define MOST_COMMANDS_NAMED 4
+#define MAX_COMMANDS_NAMED 4
 
 struct slow_call {
     int64_t time_ms, busy_ns;
     const struct route *route; // or else:
-    const struct command *commands[MOST_COMMANDS_NAMED];
+    const struct command *commands[MAX_COMMANDS_NAMED];
     size_t command_count;
     char target[LONGEST_TARGET];
     size_t target_len;
@@ -55,7 +55,7 @@ static void name_command(struct slow_call *call, const struct command *command) 
     for (size_t i = 0; i < call->command_count; i++)
         if (call->commands[i] == command)
             return;
-    if (call->command_count < MOST_COMMANDS_NAMED)
+    if (call->command_count < MAX_COMMANDS_NAMED)
         call->commands[call->command_count++] = command;
 }
 

@@ -30,8 +30,8 @@ static uint64_t fingerprint(const struct request *request) {
     return digest;
 }
 
-// Records of format 1 have the names of the commands that these replaced, whose answers shape
-// alike.
+// The fingerprints that 0.1.0 stored name the commands that these replaced. The routes can still
+// shape the answers in those records.
 static struct slice name_in_records(const struct command *command) {
     static const char *const renamed[][2] = {{"incrbynumber", "incrby"},
                                              {"hincrbynumber", "hincrby"},

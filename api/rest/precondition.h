@@ -18,5 +18,5 @@ bool precondition_tag(struct request *request, struct slice content);
 // meaning for that.
 int64_t precondition_wait_ms(const struct request *request);
 // Call it before the route binds. A write that waits for its key to be absent, as for a lock, keeps
-// its place in line by waiting in its own unit. Returns true if that sees to the condition.
+// its place in line by waiting in its own unit. Returns true if that wait replaces the condition.
 bool precondition_begin_wait(struct request *request);

@@ -121,7 +121,7 @@ void problem_from_unit(struct request *request, const struct unit *unit) {
         break;
     case UNIT_IDEMPOTENCY_MISMATCH:
         request_fail(request, PROBLEM_KEY_REUSED,
-                     "This Idempotency-Key was used for a different request in the last 24 hours. "
+                     "This Idempotency-Key was recently used for a different request. "
                      "Give each request its own.");
         break;
     default: {

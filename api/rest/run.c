@@ -6,7 +6,7 @@
 #include "api/state/worker.h"
 
 // Only a condition on something that differs at each read, such as a random sample, gets this far.
-#define MOST_ATTEMPTS 10000
+#define MAX_ATTEMPTS 10000
 
 // Each stage names the next in `run->stage`, or NULL at the end. It returns false if it has left
 // the run to be continued later.
@@ -127,11 +127,11 @@ static bool shape_round(struct run *run) {
     if (run->job.unit.outcome == UNIT_CANCELLED) // there is nobody to answer
         return true;
     if (judgement_is_stale(run)) {
-        if (++run->attempts < MOST_ATTEMPTS)
+        if (++run->attempts < MAX_ATTEMPTS)
             return yield_to_loop(run, ask_conditions);
         request_fail(request, PROBLEM_UNAVAILABLE,
                      "A condition read something different each of %d times. Nothing was changed.",
-                     MOST_ATTEMPTS);
+                     MAX_ATTEMPTS);
         return true;
     }
     request_shape(request);

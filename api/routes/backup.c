@@ -6,7 +6,7 @@
 
 #define BACKUP_STEP (256 * KIB)
 
-struct saving {
+struct pending_snapshot {
     struct exchange *exchange;
     struct snapshot_request snapshot;
     struct task saved;
@@ -18,49 +18,49 @@ static struct database *database_of(const struct exchange *exchange) {
 }
 
 static void send_more(struct exchange *exchange) {
-    struct saving *saving = exchange->state;
-    size_t len = MIN(BACKUP_STEP, saving->snapshot.bytes - saving->sent);
+    struct pending_snapshot *pending = exchange->state;
+    size_t len = MIN(BACKUP_STEP, pending->snapshot.bytes - pending->sent);
     if (!len) {
         exchange_end_stream(exchange);
-    } else if (backup_read(saving->snapshot.backup, buffer_reserve(&exchange->output, len), len,
-                           saving->sent)) {
+    } else if (backup_read(pending->snapshot.backup, buffer_reserve(&exchange->output, len), len,
+                           pending->sent)) {
         exchange->output.len += len;
-        saving->sent += len;
+        pending->sent += len;
     } else {
         exchange_abandon(exchange);
     }
 }
 
 static void answer(struct task *task) {
-    struct saving *saving = CONTAINER_OF(task, struct saving, saved);
-    const struct snapshot_request *snapshot = &saving->snapshot;
-    struct request *request = &saving->exchange->request;
+    struct pending_snapshot *pending = CONTAINER_OF(task, struct pending_snapshot, saved);
+    const struct snapshot_request *snapshot = &pending->snapshot;
+    struct request *request = &pending->exchange->request;
     if (!snapshot->succeeded) {
         request_fail(request,
                      snapshot->failure.error == ENOSPC ? PROBLEM_DISK_FULL : PROBLEM_INTERNAL,
                      "No snapshot was taken: %s.", snapshot->failure.message);
-        exchange_answer(saving->exchange);
+        exchange_answer(pending->exchange);
     } else if (snapshot->backup) {
         request->content_type = "application/octet-stream";
         request_add_header(request, "Content-Disposition",
                            "attachment; filename=\"structd.backup\"");
-        exchange_start_stream(saving->exchange);
+        exchange_start_stream(pending->exchange);
     } else {
-        exchange_run(saving->exchange);
+        exchange_run(pending->exchange);
     }
 }
 
 static void post_to_worker(struct snapshot_request *snapshot) {
-    struct saving *saving = CONTAINER_OF(snapshot, struct saving, snapshot);
-    loop_post(saving->exchange->request.worker->loop, &saving->saved);
+    struct pending_snapshot *pending = CONTAINER_OF(snapshot, struct pending_snapshot, snapshot);
+    loop_post(pending->exchange->request.worker->loop, &pending->saved);
 }
 
 static void release_snapshot(struct exchange *exchange) {
-    struct saving *saving = exchange->state;
-    database_cancel_snapshot(database_of(exchange), &saving->snapshot);
-    loop_cancel(exchange->request.worker->loop, &saving->saved);
-    if (saving->snapshot.backup)
-        backup_close(saving->snapshot.backup);
+    struct pending_snapshot *pending = exchange->state;
+    database_cancel_snapshot(database_of(exchange), &pending->snapshot);
+    loop_cancel(exchange->request.worker->loop, &pending->saved);
+    if (pending->snapshot.backup)
+        backup_close(pending->snapshot.backup);
 }
 
 static bool can_save(struct request *request, const struct database *database) {
@@ -81,12 +81,12 @@ static void start_saving(struct exchange *exchange, bool wants_backup) {
         exchange_answer(exchange);
         return;
     }
-    struct saving *saving = ARENA_NEW(&exchange->arena, struct saving);
-    *saving = (struct saving){exchange, {post_to_worker, wants_backup}, {answer}};
+    struct pending_snapshot *pending = ARENA_NEW(&exchange->arena, struct pending_snapshot);
+    *pending = (struct pending_snapshot){exchange, {post_to_worker, wants_backup}, {answer}};
     exchange->owner = &owner;
-    exchange->state = saving;
+    exchange->state = pending;
     exchange->takes_long = true;
-    database_request_snapshot(database_of(exchange), &saving->snapshot);
+    database_request_snapshot(database_of(exchange), &pending->snapshot);
 }
 
 static void serve_snapshot(struct exchange *exchange) {

@@ -3,7 +3,7 @@
 #include "api/rest/idempotency.h"
 
 // An atomic batch holds its keys until it ends, and every batch holds its responses.
-#define MOST_ITEMS 100000
+#define MAX_ITEMS 100000
 
 static const struct param param_requests = {"requests", PARAM_TREE};
 static const struct param param_atomic = {"atomic", PARAM_BOOLEAN};
@@ -17,10 +17,10 @@ static bool is_list_of_items(struct request *request, const struct param *param)
             "'%s' must be an array like [{\"method\":\"GET\",\"path\":\"/string/k\"}]. "
             "For one request a line, send Content-Type: application/x-ndjson.",
             param->name);
-    return json_array_size(items) <= MOST_ITEMS ||
+    return json_array_size(items) <= MAX_ITEMS ||
            request_fail(request, PROBLEM_TOO_LARGE,
                         "A batch has at most %d items. Split it, or send application/x-ndjson.",
-                        MOST_ITEMS);
+                        MAX_ITEMS);
 }
 
 static bool is_well_formed(struct request *request) {

@@ -52,7 +52,7 @@ void shape_sum(struct request *request, struct reply_reader *reply) {
         json_write_raw(&request->json, sum.bytes);
 }
 
-void steps_for_nothing(struct request *request) {
+void steps_for_empty_list(struct request *request) {
     REQUEST_STEP(request, "ECHO", SLICE("0"));
     REQUEST_STEP(request, "EXISTS", request->key);
 }
@@ -68,10 +68,10 @@ void steps_for_each(struct request *request, const char *command, const struct p
         step_add_list(request, request_step(request, SLICE_LIST(slice_of(command), request->key)),
                       list);
     else
-        steps_for_nothing(request);
+        steps_for_empty_list(request);
 }
 
-void blame_item(struct request *request, const char *list, size_t index) {
+void name_failed_item(struct request *request, const char *list, size_t index) {
     request->detail =
         arena_printf(request->arena, "In %s[%zu], %.*s", list, index, SLICE_ARGS(request->detail));
 }
@@ -85,7 +85,7 @@ void step_for_items(struct request *request, const struct param *tree, const str
         return;
     }
     if (!json_array_size(items)) {
-        steps_for_nothing(request);
+        steps_for_empty_list(request);
         return;
     }
     struct step *step = request_step(request, argv, argc);
@@ -94,18 +94,18 @@ void step_for_items(struct request *request, const struct param *tree, const str
         if (json_object_size(item) != form->member_count)
             request_fail(request, PROBLEM_BAD_REQUEST, "it must be like %s.", form->example);
         if (request->problem || !form->add(request, step, item)) {
-            blame_item(request, tree->name, i);
+            name_failed_item(request, tree->name, i);
             return;
         }
     }
 }
 
-const struct param param_least = {"min", PARAM_NUMBER};
-const struct param param_most = {"max", PARAM_NUMBER};
+const struct param param_result_min = {"min", PARAM_NUMBER};
+const struct param param_result_max = {"max", PARAM_NUMBER};
 
 void step_keep_in_range(struct request *request, struct step *step) {
-    const struct argument *min = request_argument(request, &param_least);
-    const struct argument *max = request_argument(request, &param_most);
+    const struct argument *min = request_argument(request, &param_result_min);
+    const struct argument *max = request_argument(request, &param_result_max);
     if (!min && !max)
         return;
     struct slice *range = ARENA_ARRAY(request->arena, struct slice, 2);

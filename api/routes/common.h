@@ -21,23 +21,23 @@ void shape_sum(struct request *request, struct reply_reader *reply);
 
 // Stands in for a command with nothing to do, which Redis would refuse. It checks the key's type,
 // and its answer reads as 0 or as an empty array.
-void steps_for_nothing(struct request *request);
-// `command`, the path's key, and the items of a list parameter; or steps_for_nothing.
+void steps_for_empty_list(struct request *request);
+// `command`, the path's key, and the items of a list parameter; or steps_for_empty_list.
 void steps_for_each(struct request *request, const char *command, const struct param *list);
 void step_add_list(struct request *request, struct step *step, const struct param *list);
 // Adds to the request's problem which item of a list it is about.
-void blame_item(struct request *request, const char *list, size_t index);
+void name_failed_item(struct request *request, const char *list, size_t index);
 // What each object in an array parameter looks like, and how it joins a step.
 struct item_form {
     const char *example;
     size_t member_count;
     bool (*add)(struct request *request, struct step *step, const json_t *item);
 };
-// A step of `argv` and then what each item adds, or steps_for_nothing.
+// A step of `argv` and then what each item adds, or steps_for_empty_list.
 void step_for_items(struct request *request, const struct param *tree, const struct item_form *form,
                     const struct slice *argv, size_t argc);
 // The inclusive `min` and `max` of an increment. A step whose answer is beyond them is rolled back.
-extern const struct param param_least, param_most;
+extern const struct param param_result_min, param_result_max;
 void step_keep_in_range(struct request *request, struct step *step);
 // `command`, or `float_command` if `by` has a fraction, with the path's key, `field` unless NULL,
 // and `by`.

@@ -67,7 +67,7 @@ static bool is_malformed(enum problem problem) {
            problem == PROBLEM_METHOD_NOT_ALLOWED || problem == PROBLEM_TOO_LARGE;
 }
 
-// Returns whether it is a stream's.
+// Returns whether the subscription follows a stream.
 static bool add(struct subscription_set *set, struct request *request, struct url_pair pair,
                 struct arena *arena) {
     struct unit unit = {arena, .access = request->unit->access};

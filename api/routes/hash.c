@@ -111,7 +111,7 @@ static void shape_put(struct request *request, struct reply_reader *reply) {
 // Removals come last, so that the hash is never empty in between, and keeps its time to live.
 static void bind_patch(struct request *request) {
     if (!bind_fields(request, false))
-        steps_for_nothing(request);
+        steps_for_empty_list(request);
     bind_fields(request, true);
 }
 
@@ -172,7 +172,8 @@ static const struct route hash_routes[] = {
     {DELETE, "/hash/{key}/{field}", TYPE_HASH, ROUTE_WRITES, bind_command, shape_removed,
      .takes = PARAMS(&param_if_value), .command = "HDEL"},
     {POST, "/hash/{key}/incr", TYPE_HASH, ROUTE_WRITES, bind_incr, shape_sum,
-     .needs = PARAMS(&param_field), .takes = PARAMS(&param_by, &param_least, &param_most)},
+     .needs = PARAMS(&param_field),
+     .takes = PARAMS(&param_by, &param_result_min, &param_result_max)},
     {POST, "/hash/{key}/touch", TYPE_HASH, ROUTE_WRITES, bind_get, shape_touch,
      .needs = PARAMS(&param_ttl), .takes = PARAMS(&param_wanted, &param_limit, &param_cursor)},
 };

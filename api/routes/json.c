@@ -118,7 +118,7 @@ static const struct route json_routes[] = {
     {POST, "/json/{key}/query", TYPE_JSON, 0, bind_command, shape_query,
      .needs = PARAMS(&param_path), .command = "JSON.QUERY"},
     {POST, "/json/{key}/incr", TYPE_JSON, ROUTE_WRITES, bind_incr, shape_incr,
-     .takes = PARAMS(&param_pointer, &param_by, &param_least, &param_most)},
+     .takes = PARAMS(&param_pointer, &param_by, &param_result_min, &param_result_max)},
 };
 // clang-format on
 

@@ -80,7 +80,7 @@ static void shape_list(struct request *request, struct reply_reader *reply) {
 }
 
 // Each round deletes what the one before found, and scans on.
-struct sweep {
+struct deletion {
     char position[NUMBER_TEXT_MAX];
     bool scanned;
     int64_t deleted;
@@ -96,61 +96,61 @@ static bool matches_everything(struct slice pattern) {
     return !pattern.len;
 }
 
-static void bind_sweep(struct request *request) {
-    struct sweep *sweep = request->state;
-    if (!sweep) {
+static void bind_deletion(struct request *request) {
+    struct deletion *deletion = request->state;
+    if (!deletion) {
         if (matches_everything(request_text(request, &param_match)) &&
             !request_flag(request, &param_all)) {
             request_fail(request, PROBLEM_BAD_REQUEST,
                          "Give a 'match' that names some keys, or all=true to delete every key.");
             return;
         }
-        request->state = sweep = ARENA_NEW(request->arena, struct sweep);
-        sweep->position[0] = '0';
+        request->state = deletion = ARENA_NEW(request->arena, struct deletion);
+        deletion->position[0] = '0';
     }
     request->unit->divisible = true;
-    if (sweep->argc > 1) {
-        struct step *unlink = REQUEST_STEP(request, "UNLINK", sweep->argv[1]);
-        unlink->argv = sweep->argv;
-        unlink->argc = unlink->capacity = sweep->argc;
+    if (deletion->argc > 1) {
+        struct step *unlink = REQUEST_STEP(request, "UNLINK", deletion->argv[1]);
+        unlink->argv = deletion->argv;
+        unlink->argc = unlink->capacity = deletion->argc;
     }
-    if (!sweep->scanned)
-        add_filters(request, REQUEST_STEP(request, "SCAN", slice_of(sweep->position),
+    if (!deletion->scanned)
+        add_filters(request, REQUEST_STEP(request, "SCAN", slice_of(deletion->position),
                                           SLICE("COUNT"), SLICE(DELETED_IN_A_ROUND)));
 }
 
-static void keep_names(struct arena *arena, struct sweep *sweep, struct reply_reader names) {
-    sweep->argc = 1 + reply_read_count(&names);
-    size_t size = sweep->argc * sizeof *sweep->argv;
+static void keep_names(struct arena *arena, struct deletion *deletion, struct reply_reader names) {
+    deletion->argc = 1 + reply_read_count(&names);
+    size_t size = deletion->argc * sizeof *deletion->argv;
     struct reply_reader measured = names;
-    for (size_t i = 1; i < sweep->argc; i++)
+    for (size_t i = 1; i < deletion->argc; i++)
         size += reply_read_bytes(&measured).len;
-    if (size > sweep->capacity) {
-        sweep->capacity = 2 * size;
-        sweep->argv = arena_alloc(arena, sweep->capacity);
+    if (size > deletion->capacity) {
+        deletion->capacity = 2 * size;
+        deletion->argv = arena_alloc(arena, deletion->capacity);
     }
-    sweep->argv[0] = SLICE("UNLINK");
-    char *bytes = (char *)(sweep->argv + sweep->argc);
-    for (size_t i = 1; i < sweep->argc; i++) {
+    deletion->argv[0] = SLICE("UNLINK");
+    char *bytes = (char *)(deletion->argv + deletion->argc);
+    for (size_t i = 1; i < deletion->argc; i++) {
         struct slice name = reply_read_bytes(&names);
-        sweep->argv[i] = (struct slice){bytes, name.len};
+        deletion->argv[i] = (struct slice){bytes, name.len};
         bytes = slice_copy_to(bytes, name);
     }
 }
 
-static void shape_sweep(struct request *request, struct reply_reader *reply) {
-    struct sweep *sweep = request->state;
-    if (sweep->argc > 1)
-        sweep->deleted += reply_read_integer(reply);
-    if (sweep->scanned) {
-        json_add_integer(&request->json, "deleted", sweep->deleted);
+static void shape_deletion(struct request *request, struct reply_reader *reply) {
+    struct deletion *deletion = request->state;
+    if (deletion->argc > 1)
+        deletion->deleted += reply_read_integer(reply);
+    if (deletion->scanned) {
+        json_add_integer(&request->json, "deleted", deletion->deleted);
         return;
     }
     reply_read_count(reply);
-    struct slice position = slice_head(reply_read_bytes(reply), sizeof sweep->position - 1);
-    *slice_copy_to(sweep->position, position) = '\0';
-    sweep->scanned = slice_is(position, "0");
-    keep_names(request->arena, sweep, *reply);
+    struct slice position = slice_head(reply_read_bytes(reply), sizeof deletion->position - 1);
+    *slice_copy_to(deletion->position, position) = '\0';
+    deletion->scanned = slice_is(position, "0");
+    keep_names(request->arena, deletion, *reply);
     request_again(request);
 }
 
@@ -158,7 +158,7 @@ static void shape_sweep(struct request *request, struct reply_reader *reply) {
 static const struct route keys_routes[] = {
     {GET, "/keys", TYPE_NONE, ROUTE_NO_ATOMIC, bind_list, shape_list,
      .takes = PARAMS(&param_match, &param_type, &param_limit, &param_cursor)},
-    {DELETE, "/keys", TYPE_NONE, ROUTE_WRITES | ROUTE_NO_ATOMIC, bind_sweep, shape_sweep,
+    {DELETE, "/keys", TYPE_NONE, ROUTE_WRITES | ROUTE_NO_ATOMIC, bind_deletion, shape_deletion,
      .takes = PARAMS(&param_match, &param_all), .role = ROLE_WRITE},
 };
 // clang-format on

@@ -3,7 +3,7 @@
 #include "api/routes/common.h"
 
 // Each element that moves is a command of its own.
-#define MOST_MOVED 10000
+#define MAX_MOVED 10000
 
 const struct param param_move_to = {"move_to", PARAM_BYTES};
 const struct param param_move_side = {"move_side", PARAM_CHOICE,
@@ -21,9 +21,9 @@ static struct slice timeout_of(struct request *request, struct pop pop) {
 }
 
 static void bind_moves(struct request *request, struct pop pop, struct slice to) {
-    if (pop.count > MOST_MOVED) {
+    if (pop.count > MAX_MOVED) {
         request_fail(request, PROBLEM_BAD_REQUEST, "With 'move_to', 'count' may be at most %d.",
-                     MOST_MOVED);
+                     MAX_MOVED);
         return;
     }
     struct slice to_side = request_text(request, &param_move_side);

@@ -2,18 +2,18 @@
 #include "api/http/events.h"
 #include "api/routes/pop.h"
 
-#define MOST_IN_A_ROUND 100
+#define MAX_PER_ROUND 100
 #define ENDLESS (-1)
 
 static const struct param param_count = {"count", PARAM_TEXT};
 
-struct taker {
+struct pop_stream {
     struct events events;
     int64_t left; // to deliver, or ENDLESS
 };
 
-static struct taker *taker_of(struct events *events) {
-    return CONTAINER_OF(events, struct taker, events);
+static struct pop_stream *pop_stream_of(struct events *events) {
+    return CONTAINER_OF(events, struct pop_stream, events);
 }
 
 static bool is_of_list(const struct request *request) {
@@ -22,12 +22,11 @@ static bool is_of_list(const struct request *request) {
 
 // An endless pop takes one item at a time, so that it shares a burst with the other waiters.
 static bool bind_pop(struct events *events) {
-    int64_t left = taker_of(events)->left;
-    pop_bind(events->request,
-             (struct pop){.side = events->request->member,
-                          .count = left == ENDLESS ? 1 : MIN(left, MOST_IN_A_ROUND),
-                          .blocks = true,
-                          .wait_ms = events_wait(events)});
+    int64_t left = pop_stream_of(events)->left;
+    pop_bind(events->request, (struct pop){.side = events->request->member,
+                                           .count = left == ENDLESS ? 1 : MIN(left, MAX_PER_ROUND),
+                                           .blocks = true,
+                                           .wait_ms = events_wait(events)});
     return true;
 }
 
@@ -45,11 +44,11 @@ static void send_item(struct events *events, struct slice key, struct reply_read
 }
 
 static void shape_pop(struct events *events, struct reply_reader *reply) {
-    struct taker *taker = taker_of(events);
+    struct pop_stream *pop_stream = pop_stream_of(events);
     struct popped popped = pop_read(events->request, *reply);
     for (size_t i = 0; i < popped.count; i++)
         send_item(events, popped.key, &popped.items);
-    if (taker->left != ENDLESS && (taker->left -= (int64_t)popped.count) == 0)
+    if (pop_stream->left != ENDLESS && (pop_stream->left -= (int64_t)popped.count) == 0)
         events_end(events);
 }
 
@@ -74,11 +73,11 @@ static int64_t read_count(struct request *request) {
 
 static void serve_pop(struct exchange *exchange) {
     static const struct event_source source = {bind_pop, shape_pop, .consumes = true};
-    struct taker *taker = ARENA_NEW(exchange->request.arena, struct taker);
+    struct pop_stream *pop_stream = ARENA_NEW(exchange->request.arena, struct pop_stream);
     if (has_known_side(&exchange->request))
-        taker->left = read_count(&exchange->request);
-    if (events_accept(&taker->events, exchange))
-        events_start(&taker->events, &source);
+        pop_stream->left = read_count(&exchange->request);
+    if (events_accept(&pop_stream->events, exchange))
+        events_start(&pop_stream->events, &source);
 }
 
 // A plain GET must not pop, or a link preview would consume a job.

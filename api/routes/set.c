@@ -3,7 +3,7 @@
 #include "api/routes/scan_page.h"
 
 // With repeats allowed, the set's size does not limit the reply.
-#define MOST_REPEATED_DRAWS 1000000
+#define MAX_REPEATED_DRAWS 1000000
 
 static const struct param param_count = {"count", PARAM_INTEGER, 1, INT64_MAX};
 static const struct param param_repeat = {"repeat", PARAM_BOOLEAN};
@@ -44,9 +44,9 @@ static void bind_pop(struct request *request) {
 static void bind_sample(struct request *request) {
     int64_t count = request_integer(request, &param_count, 1);
     bool repeats = request_flag(request, &param_repeat);
-    if (repeats && count > MOST_REPEATED_DRAWS)
+    if (repeats && count > MAX_REPEATED_DRAWS)
         request_fail(request, PROBLEM_BAD_REQUEST, "With 'repeat', 'count' may be at most %d.",
-                     MOST_REPEATED_DRAWS);
+                     MAX_REPEATED_DRAWS);
     REQUEST_STEP(request, "SRANDMEMBER", request->key,
                  arena_integer(request->arena, repeats ? -count : count));
 }

@@ -74,7 +74,7 @@ static const struct route string_routes[] = {
     {DELETE, "/string/{key}", TYPE_STRING, ROUTE_WRITES, bind_delete, shape_deleted,
      .takes = PARAMS(&param_if_value)},
     {POST, "/string/{key}/incr", TYPE_STRING, ROUTE_WRITES, bind_incr, shape_sum,
-     .takes = PARAMS(&param_by, &param_least, &param_most)},
+     .takes = PARAMS(&param_by, &param_result_min, &param_result_max)},
     {POST, "/string/{key}/append", TYPE_STRING, ROUTE_WRITES | ROUTE_RAW_BODY, bind_command,
      shape_size, .needs = PARAMS(&param_value), .command = "APPEND"},
     {POST, "/string/{key}/take", TYPE_STRING, ROUTE_WRITES, bind_take, shape_value},

@@ -48,7 +48,7 @@ static const float *read_floats(struct request *request, const json_t *numbers, 
         struct argument part = {.number = json_number_value(number)};
         if (!json_is_number(number) &&
             !param_from_json(request, &(struct param){"vector", PARAM_NUMBER}, number, &part)) {
-            blame_item(request, "vector", i);
+            name_failed_item(request, "vector", i);
             return NULL;
         }
         values[i] = (float)part.number;

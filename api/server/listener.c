@@ -8,7 +8,8 @@
 
 #define ACCEPTS_PER_EVENT 32
 #define PAUSE_MS 100
-// What a refused client is told depends on its request, which is awaited this long, for a few.
+// The form of a refusal depends on the client's request, so the server waits this long for it. Each
+// worker waits for only a few such clients at a time.
 #define REFUSAL_WAIT_MS 100
 #define REFUSALS_AWAITED 4
 #define LARGEST_UNREAD (16 * KIB)
@@ -65,10 +66,11 @@ static void send_refusal(const struct listener *listener, int fd) {
     struct slice why = arena_printf(&arena,
                                     "The server has its most connections, %zu. Reuse or close "
                                     "some, or raise --max-connections and ulimit -n.",
-                                    connections->most);
+                                    connections->limit);
     if (!connections->refused++)
         notice_warning("%s", why.data);
-    // Also because closing with input unread would reset the connection.
+    // The request is read in any case, because closing with input unread would reset the
+    // connection.
     char *input = arena_alloc(&arena, LARGEST_UNREAD);
     ssize_t got = recv(fd, input, LARGEST_UNREAD, 0);
     struct slice request = {input, (size_t)MAX(got, 0)};
@@ -110,7 +112,7 @@ static void assign_to_worker(struct acceptor *acceptor, int fd, const struct add
     struct listener *listener = acceptor->listener;
     const struct server *server = listener->server;
     // Count the connection now, so that those not yet taken over by a worker cannot pass the limit.
-    if (server->connections->open++ >= server->connections->most) {
+    if (server->connections->open++ >= server->connections->limit) {
         server->connections->open--;
         refuse_connection(acceptor, fd);
         return;

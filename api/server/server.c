@@ -66,7 +66,7 @@ static struct quota *new_quota(size_t limit) {
 static bool open_limits_and_logs(struct server *server, struct failure *failure) {
     const struct config *config = &server->config;
     server->connections = memory_alloc(sizeof *server->connections);
-    *server->connections = (struct connections){.most = max_connections(config)};
+    *server->connections = (struct connections){.limit = max_connections(config)};
     server->buffered = new_quota(config->max_buffered);
     server->parsed = new_quota(config->max_buffered);
     size_t size = config->threads * sizeof(struct request_stats);

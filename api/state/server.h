@@ -11,7 +11,7 @@ struct connections {
     _Atomic size_t open; // includes those on their way to a worker
     _Atomic uint64_t refused;
     _Atomic size_t feed_readers; // live reads and followers of streams
-    size_t most;
+    size_t limit;
 };
 
 // None of this changes while the workers run.

@@ -15,16 +15,16 @@ REGISTRY_DECLARE(exporters);
 struct queued_read {
     STAILQ_ENTRY(queued_read) link;
     struct copy *copy;
-    copy_step *step, *if_refused;
+    copy_callback *answered, *if_refused;
     size_t argc;
     struct slice argv[];
 };
 
-void copy_ask(struct copy *copy, copy_step *step, copy_step *if_refused, const struct slice *argv,
-              size_t argc) {
+void copy_ask(struct copy *copy, copy_callback *answered, copy_callback *if_refused,
+              const struct slice *argv, size_t argc) {
     struct queued_read *read =
         memory_alloc(sizeof *read + argc * sizeof *argv + slices_len(argv, argc));
-    *read = (struct queued_read){{0}, copy, step, if_refused, argc};
+    *read = (struct queued_read){{0}, copy, answered, if_refused, argc};
     char *bytes = (char *)&read->argv[argc];
     for (size_t i = 0; i < argc; i++) {
         read->argv[i] = (struct slice){bytes, argv[i].len};
@@ -128,9 +128,9 @@ struct slice copy_number(const struct copy *copy, int64_t number) {
 }
 
 void copy_resize_page(struct copy *copy, size_t items, size_t bytes) {
-    size_t fitting = bytes ? items * PAGE_BYTES / bytes : PAGE_MOST_ITEMS;
-    size_t most = MIN(copy->page * PAGE_GROWTH, PAGE_MOST_ITEMS);
-    copy->page = MAX(1, MIN(fitting, most));
+    size_t fitting = bytes ? items * PAGE_BYTES / bytes : PAGE_MAX_ITEMS;
+    size_t limit = MIN(copy->page * PAGE_GROWTH, PAGE_MAX_ITEMS);
+    copy->page = MAX(1, MIN(fitting, limit));
 }
 
 // The TTL is set last. Otherwise the key could expire half written, and later pages recreate it.
@@ -157,7 +157,7 @@ static void take_answer(struct transfer *transfer, const struct queued_read *rea
     if (transfer->broken || copy->stopped)
         return;
     if (reply_peek(answer.reply).kind != REPLY_ERROR)
-        read->step(copy, &answer);
+        read->answered(copy, &answer);
     else if (read->if_refused)
         read->if_refused(copy, &answer);
     else
@@ -214,12 +214,12 @@ static void ask_time_to_live(struct copy *copy, struct answer *refusal) {
 
 static void take_size(struct copy *copy, struct answer *answer) {
     copy->is_large = reply_read_integer(&answer->reply) > (int64_t)PAGE_BYTES;
-    copy->page = copy->is_large ? 1 : PAGE_MOST_ITEMS;
+    copy->page = copy->is_large ? 1 : PAGE_MAX_ITEMS;
 }
 
 // Some hosted Redis services forbid MEMORY USAGE.
 static void guess_size(struct copy *copy, struct answer *refusal) {
-    copy->page = PAGE_MOST_ITEMS / 10;
+    copy->page = PAGE_MAX_ITEMS / 10;
 }
 
 static void start(struct copy *copy) {

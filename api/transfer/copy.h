@@ -1,4 +1,4 @@
-// The copying of one key, as a chain of steps. Each step is a callback that takes the source's
+// The copying of one key, as a chain of callbacks. Each takes the source's
 // reply to one command, writes to the sink, and queues further commands. That way the commands for
 // many keys are pipelined.
 #pragma once
@@ -8,7 +8,7 @@
 
 // What one read should bring, and one write should carry.
 #define PAGE_BYTES (256 * KIB)
-#define PAGE_MOST_ITEMS 1000
+#define PAGE_MAX_ITEMS 1000
 
 struct copy {
     struct transfer *transfer;
@@ -19,25 +19,25 @@ struct copy {
     bool is_large; // so it is copied by itself, starting with a small page
     bool started;  // reading the value has begun
     bool written;  // the sink has some of it
-    bool stopped;  // the key is gone or skipped, so no more steps run
+    bool stopped;  // the key is gone or skipped, so no more callbacks run
     size_t unanswered;
     void *state;         // the exporter's
     struct arena *arena; // outlives the copy
 };
 
-typedef void copy_step(struct copy *copy, struct answer *answer);
+typedef void copy_callback(struct copy *copy, struct answer *answer);
 
 // Copies the keys, whose names must differ. `arena` may be reset afterwards.
 void copy_keys(struct transfer *transfer, const struct slice *keys, size_t count,
                struct arena *arena);
 
-// Queues a command for the source; `step` gets its reply, in order. An error reply goes to
+// Queues a command for the source; `answered` gets its reply, in order. An error reply goes to
 // `if_refused`, or skips the key if that is NULL.
-void copy_ask(struct copy *copy, copy_step *step, copy_step *if_refused, const struct slice *argv,
-              size_t argc);
-#define ASK_OR(copy, step, if_refused, name, ...)                                                  \
-    copy_ask(copy, step, if_refused, SLICE_LIST(SLICE(name), __VA_ARGS__))
-#define ASK(copy, step, name, ...) ASK_OR(copy, step, NULL, name, __VA_ARGS__)
+void copy_ask(struct copy *copy, copy_callback *answered, copy_callback *if_refused,
+              const struct slice *argv, size_t argc);
+#define ASK_OR(copy, answered, if_refused, name, ...)                                              \
+    copy_ask(copy, answered, if_refused, SLICE_LIST(SLICE(name), __VA_ARGS__))
+#define ASK(copy, answered, name, ...) ASK_OR(copy, answered, NULL, name, __VA_ARGS__)
 // For an `if_refused`: whether the source is too old for the command. Any other error skips the
 // key.
 bool copy_command_is_unknown(struct copy *copy, const struct answer *answer);

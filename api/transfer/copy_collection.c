@@ -6,7 +6,7 @@ static void write_items(struct copy *copy, struct slice command, struct words pa
     copy_resize_page(copy, page.count / width, page.bytes);
     while (page.count >= width) {
         struct words part = {page.at};
-        while (part.count + width <= page.count && part.count < width * PAGE_MOST_ITEMS &&
+        while (part.count + width <= page.count && part.count < width * PAGE_MAX_ITEMS &&
                part.bytes < PAGE_BYTES)
             for (size_t i = 0; i < width; i++)
                 part.bytes += part.at[part.count++].len;
@@ -17,7 +17,7 @@ static void write_items(struct copy *copy, struct slice command, struct words pa
     }
 }
 
-static copy_step take_elements;
+static copy_callback take_elements;
 
 static void ask_elements(struct copy *copy, int64_t start) {
     ASK(copy, take_elements, "LRANGE", copy->key, copy_number(copy, start),
@@ -94,7 +94,7 @@ static const struct scan {
     [TYPE_HASH] = {SLICE_INIT("HSCAN"), write_fields},
 };
 
-static copy_step take_page;
+static copy_callback take_page;
 
 static void ask_page(struct copy *copy, struct slice cursor) {
     copy_ask(copy, take_page, NULL,

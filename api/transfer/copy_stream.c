@@ -59,7 +59,7 @@ static void take_counters(struct copy *copy, struct answer *answer) {
               SLICE("ENTRIESREAD"), group->entries_read.len ? group->entries_read : SLICE("-1"));
 }
 
-static copy_step take_entries;
+static copy_callback take_entries;
 
 static void ask_entries(struct copy *copy, struct slice start) {
     if (start.data)
@@ -86,7 +86,7 @@ static void take_entries(struct copy *copy, struct answer *answer) {
     ask_entries(copy, is_full ? id_after(id, answer->scratch) : (struct slice){0});
 }
 
-static copy_step take_consumers, take_pending;
+static copy_callback take_consumers, take_pending;
 
 static void begin_group(struct copy *copy) {
     const struct groups *groups = copy->state;
@@ -102,7 +102,7 @@ static void begin_group(struct copy *copy) {
 static void ask_pending(struct copy *copy, struct slice start) {
     if (start.data) {
         ASK(copy, take_pending, "XPENDING", copy->key, current_group(copy)->name, start, SLICE("+"),
-            copy_number(copy, PAGE_MOST_ITEMS));
+            copy_number(copy, PAGE_MAX_ITEMS));
         return;
     }
     ((struct groups *)copy->state)->current++;
@@ -140,7 +140,7 @@ static void take_pending(struct copy *copy, struct answer *answer) {
     }
     if (count)
         remove_placeholders(copy);
-    ask_pending(copy, count == PAGE_MOST_ITEMS ? id_after(id, answer->scratch) : (struct slice){0});
+    ask_pending(copy, count == PAGE_MAX_ITEMS ? id_after(id, answer->scratch) : (struct slice){0});
 }
 
 static void take_consumers(struct copy *copy, struct answer *answer) {

@@ -18,7 +18,7 @@ static bool is_all_zeros(struct slice bytes) {
     return !bytes.data[0] && memcmp(bytes.data, bytes.data + 1, bytes.len - 1) == 0;
 }
 
-static copy_step take_piece;
+static copy_callback take_piece;
 
 static void ask_piece(struct copy *copy) {
     const struct progress *progress = copy->state;

@@ -5,13 +5,13 @@
 // Roughly what one component of a vector takes in VEMB's answer.
 #define BYTES_PER_DIMENSION 24
 
-struct shape {
+struct vector_options {
     struct slice precision, degree;
     int64_t size;
 };
 
 static void take_vector(struct copy *copy, struct answer *answer) {
-    const struct shape *shape = copy->state;
+    const struct vector_options *options = copy->state;
     size_t dimensions = reply_read_count(&answer->reply);
     float *values = ARENA_ARRAY(answer->scratch, float, dimensions);
     for (size_t i = 0; i < dimensions; i++)
@@ -21,8 +21,8 @@ static void take_vector(struct copy *copy, struct answer *answer) {
     if (fault)
         copy_skip_part(copy, "vector", answer->argv[2], fault);
     else if (dimensions)
-        WRITE(copy, "VADD", copy->key, SLICE("FP32"), floats, answer->argv[2], shape->precision,
-              SLICE("M"), shape->degree);
+        WRITE(copy, "VADD", copy->key, SLICE("FP32"), floats, answer->argv[2], options->precision,
+              SLICE("M"), options->degree);
 }
 
 static void take_attributes(struct copy *copy, struct answer *answer) {
@@ -48,12 +48,12 @@ static void take_all_names(struct copy *copy, struct answer *answer) {
 
 // Without VRANGE, the only way to learn the names is to sample them all.
 static void ask_all_names(struct copy *copy, struct answer *refusal) {
-    const struct shape *shape = copy->state;
+    const struct vector_options *options = copy->state;
     if (copy_command_is_unknown(copy, refusal))
-        ASK(copy, take_all_names, "VRANDMEMBER", copy->key, copy_number(copy, shape->size));
+        ASK(copy, take_all_names, "VRANDMEMBER", copy->key, copy_number(copy, options->size));
 }
 
-static copy_step take_names;
+static copy_callback take_names;
 
 static void ask_names(struct copy *copy, struct slice start) {
     ASK_OR(copy, take_names, ask_all_names, "VRANGE", copy->key, start, SLICE("+"),
@@ -68,7 +68,7 @@ static void take_names(struct copy *copy, struct answer *answer) {
                   arena_join(answer->scratch, SLICE_LIST(SLICE("("), names.at[names.count - 1])));
 }
 
-static void take_shape(struct copy *copy, struct answer *answer) {
+static void take_options(struct copy *copy, struct answer *answer) {
     struct words info = answer_words(answer);
     struct slice precision = words_find(info, "quant-type");
     if (!info.count)
@@ -77,17 +77,17 @@ static void take_shape(struct copy *copy, struct answer *answer) {
         copy_skip(copy, "structd has no vector sets with BIN or REDUCE");
         return;
     }
-    struct shape *shape = copy->state = ARENA_NEW(copy->arena, struct shape);
-    *shape = (struct shape){slice_is(precision, "f32") ? SLICE("NOQUANT") : SLICE("Q8"),
-                            arena_copy(copy->arena, words_find(info, "hnsw-m")),
-                            word_integer(words_find(info, "size"))};
-    copy->page = PAGE_MOST_ITEMS;
+    struct vector_options *options = copy->state = ARENA_NEW(copy->arena, struct vector_options);
+    *options = (struct vector_options){slice_is(precision, "f32") ? SLICE("NOQUANT") : SLICE("Q8"),
+                                       arena_copy(copy->arena, words_find(info, "hnsw-m")),
+                                       word_integer(words_find(info, "size"))};
+    copy->page = PAGE_MAX_ITEMS;
     copy_resize_page(copy, 1,
                      (size_t)word_integer(words_find(info, "vector-dim")) * BYTES_PER_DIMENSION);
     ask_names(copy, SLICE("-"));
 }
 
 static void copy_vector_set(struct copy *copy) {
-    ASK(copy, take_shape, "VINFO", copy->key);
+    ASK(copy, take_options, "VINFO", copy->key);
 }
 REGISTER_EXPORTER(TYPE_VECTOR, copy_vector_set);

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 
 // Waiting for the disk now and then keeps the log from piling up in memory.
-#define MOST_UNCOMMITTED (8 * MIB)
+#define MAX_UNCOMMITTED (8 * MIB)
 
 struct folder {
     struct transfer_source source;
@@ -78,7 +78,7 @@ static enum sink_status write_command(struct transfer_sink *sink, const struct s
         return is_full ? SINK_BROKEN : SINK_REJECTED;
     }
     folder->uncommitted += argc * sizeof *argv + slices_len(argv, argc);
-    if (folder->uncommitted > MOST_UNCOMMITTED)
+    if (folder->uncommitted > MAX_UNCOMMITTED)
         await_commit(folder);
     return SINK_TAKEN;
 }

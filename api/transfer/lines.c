@@ -13,8 +13,8 @@
 #define LARGEST_PIECE MIB
 #define WORST_ESCAPE 6 // \u0000
 #define ROOM_AROUND_PIECE 256
-#define MOST_SCRIPT_ARGUMENTS 7000 // Lua's stack holds 8,000
-#define PIECES_TTL "86400"         // so that a load that is cut short leaves nothing for ever
+#define MAX_SCRIPT_ARGUMENTS 7000 // Lua's stack holds 8,000
+#define PIECES_TTL "86400"        // so that a load that is cut short leaves nothing for ever
 
 // The script needs up to five times a command's size, and has 256MB by default.
 #define SCRIPT_BYTES_PER_BYTE 5
@@ -94,7 +94,7 @@ static enum sink_status write_command(struct transfer_sink *sink, const struct s
     struct lines *lines = CONTAINER_OF(sink, struct lines, sink);
     if (fits_a_line(lines, argv, argc)) {
         flush_line(lines);
-    } else if (argc <= MOST_SCRIPT_ARGUMENTS) {
+    } else if (argc <= MAX_SCRIPT_ARGUMENTS) {
         write_in_pieces(lines, argv, argc);
     } else {
         failure_set(failure, "an entry has too many fields for a line; raise --max-body");

@@ -19,7 +19,7 @@ struct transfer {
     bool broken; // `failure` says why
     bool lacks_field_ttls;
     STAILQ_HEAD(, queued_read) reads;
-    struct arena scratch; // lasts for one step
+    struct arena scratch; // lasts for one callback
     size_t expected;
     int64_t reported_ns;
 };

@@ -39,10 +39,10 @@ static bool match_element(struct slice pattern, size_t *at, char byte) {
     return element == byte;
 }
 
-// The bytes at the start that stand for themselves, up to `most` of them.
-static struct slice literal_head(struct slice pattern, size_t most) {
+// The bytes at the start that stand for themselves, up to `limit` of them.
+static struct slice literal_head(struct slice pattern, size_t limit) {
     size_t len = 0;
-    while (len < MIN(pattern.len, most) && pattern.data[len] != '*' && pattern.data[len] != '?' &&
+    while (len < MIN(pattern.len, limit) && pattern.data[len] != '*' && pattern.data[len] != '?' &&
            pattern.data[len] != '[' && pattern.data[len] != '\\')
         len++;
     return slice_head(pattern, len);

@@ -42,7 +42,7 @@ static bool publish_guarded(enum memory_use use, int64_t change) {
     int64_t total = atomic_fetch_add_explicit(&published[use], change, memory_order_relaxed);
     guard->grown[use] += change;
     return change <= 0 || guard->grown[use] <= MEMORY_UNGUARDED_BYTES ||
-           (size_t)MAX(total + change, 0) <= guard->limits->most[use];
+           (size_t)MAX(total + change, 0) <= guard->limits->bytes[use];
 }
 
 static void note_shortage(enum memory_use use, int64_t more) {
@@ -244,7 +244,7 @@ bool memory_reserve(enum memory_use use, size_t bytes) {
         return !memory_exhausted();
     int64_t more = (int64_t)MIN(bytes, INT64_MAX / 4);
     // What can never fit is not published even for a moment: other threads would evict for it.
-    if (bytes > guard->limits->most[use]) {
+    if (bytes > guard->limits->bytes[use]) {
         note_shortage(use, more);
     } else if (publish_guarded(use, more)) {
         guard->reserved[use] += more;
@@ -260,5 +260,5 @@ size_t memory_guarded_growth(void) {
 }
 
 size_t memory_guarded_limit(enum memory_use use) {
-    return guard ? guard->limits->most[use] : SIZE_MAX;
+    return guard ? guard->limits->bytes[use] : SIZE_MAX;
 }

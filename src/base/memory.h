@@ -55,7 +55,7 @@ void memory_count_as_scratch(int64_t change);
 // Allocation still never fails, so the work has to ask: with memory_reserve before it allocates a
 // size that it knows, or with memory_exhausted as it goes. With no guard both always say go on.
 struct memory_limits {
-    size_t most[MEMORY_USE_COUNT];
+    size_t bytes[MEMORY_USE_COUNT];
 };
 
 // A guard lets this much through unchecked, so that small requests work while memory is short.

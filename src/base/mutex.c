@@ -21,7 +21,8 @@ RARE void mutex_wait(struct mutex *mutex) {
             mutex_try_lock(mutex))
             return;
     }
-    // A thread that has slept cannot know whether others still do, so it leaves the mark on.
+    // A thread that has slept cannot know whether others still sleep, so it leaves the mutex marked
+    // as having sleepers.
     while (atomic_exchange_explicit(&mutex->state, MUTEX_CONTENDED, memory_order_acquire) !=
            MUTEX_FREE)
         syscall(SYS_futex, &mutex->state, FUTEX_WAIT_PRIVATE, MUTEX_CONTENDED, NULL);

@@ -25,11 +25,11 @@ static void run_remember(struct call *call) {
 // FORGET count: deletes up to that many records, and answers how many. The log is told which, as
 // records that have expired.
 static void run_forget(struct call *call) {
-    int64_t most;
-    if (!argument_count(call, 1, NULL, &most))
+    int64_t max;
+    if (!argument_count(call, 1, NULL, &max))
         return;
-    struct slice *names = ARENA_ARRAY(call->scratch, struct slice, (size_t)most);
-    size_t count = keyspace_list_hidden(call->scope, names, (size_t)most);
+    struct slice *names = ARENA_ARRAY(call->scratch, struct slice, (size_t)max);
+    size_t count = keyspace_list_hidden(call->scope, names, (size_t)max);
     for (size_t i = 0; i < count; i++) {
         struct key *key = key_write(call->scope, SPACE_HIDDEN, names[i], TYPE_STRING);
         key_delete(key);
@@ -69,15 +69,15 @@ static void load_outcome(struct unit *unit, struct decoder *in) {
 }
 
 static bool refuse_if_full(const struct engine *engine, struct unit *unit) {
-    size_t most = engine_idempotency_memory(&engine->options);
-    if (engine->keyspace->hidden_bytes < most)
+    size_t max = engine_idempotency_memory(&engine->options);
+    if (engine->keyspace->hidden_bytes < max)
         return false;
     unit->outcome = UNIT_REFUSED;
     reply_error_as(
         &unit->reply, ERROR_IDEMPOTENCY_FULL,
         "OOM The records of Idempotency-Keys fill --idempotency-memory, %zu bytes. Nothing "
         "was changed. Raise it, lower --idempotency-ttl, or DELETE /admin/idempotency.",
-        most);
+        max);
     return true;
 }
 

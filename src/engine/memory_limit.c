@@ -17,10 +17,10 @@ static size_t overrun(const struct engine_options *options) {
 struct memory_limits memory_limit_for_commands(const struct engine_options *options) {
     struct memory_limits limits = {{SIZE_MAX, SIZE_MAX}};
     if (options->max_memory < SIZE_MAX / 4)
-        limits.most[MEMORY_KEPT] =
+        limits.bytes[MEMORY_KEPT] =
             options->max_memory + overrun(options) + engine_idempotency_memory(options);
     if (options->buffered)
-        limits.most[MEMORY_SCRATCH] = quota_scratch_limit(options->buffered);
+        limits.bytes[MEMORY_SCRATCH] = quota_scratch_limit(options->buffered);
     return limits;
 }
 

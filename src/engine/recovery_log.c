@@ -5,7 +5,7 @@
 #include "engine/recovery.h"
 
 #define REPORT_EVERY_NS (5 * NS_PER_MS)
-#define MOST_SKIPS_DESCRIBED 20
+#define MAX_SKIPS_DESCRIBED 20
 #define LONGEST_NAME_SHOWN 80
 
 struct replay {
@@ -28,7 +28,7 @@ static bool fail_or_skip(struct recovery *recovery, const struct slice *argv, si
     for (char *at = failure->message; *at; at++)
         if ((unsigned char)*at < ' ')
             *at = '?';
-    if (recovery->failed_commands++ < MOST_SKIPS_DESCRIBED && recovery->skipped)
+    if (recovery->failed_commands++ < MAX_SKIPS_DESCRIBED && recovery->skipped)
         buffer_printf(recovery->skipped, "%s\n", failure->message);
     return recovery->skipped;
 }

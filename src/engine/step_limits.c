@@ -4,13 +4,13 @@
 #include "engine/memory_limit.h"
 
 // At worst, a byte is rendered as \u0000.
-#define MOST_EXPANSION 6
+#define MAX_EXPANSION 6
 // An answer of up to this size is rendered from what each connection may hold uncounted.
-#define SMALL_ANSWER (QUOTA_UNCOUNTED / MOST_EXPANSION)
+#define SMALL_ANSWER (QUOTA_UNCOUNTED / MAX_EXPANSION)
 // A write's arguments are copied twice on their way to the disk: as effects, and into the log.
 #define LOGGED_COPIES 2
 // A short argument may become an item of many times its size.
-#define MOST_BYTES_PER_ARGUMENT 256
+#define MAX_BYTES_PER_ARGUMENT 256
 #define MANY_ARGUMENTS 1000
 
 size_t reply_limit_begin(const struct engine *engine, struct unit *unit) {
@@ -29,14 +29,14 @@ size_t reply_limit_begin(const struct engine *engine, struct unit *unit) {
 static void refuse_reply(const struct engine *engine, struct unit *unit, size_t size,
                          size_t limit) {
     const struct engine_options *options = &engine->options;
-    size_t most = options->max_reply;
+    size_t max = options->max_reply;
     if (options->buffered)
-        most = MIN(most, options->buffered->limit);
+        max = MIN(max, options->buffered->limit);
     if (unit->idempotency.key.data)
-        most = MIN(most, engine_idempotency_memory(options));
-    if (limit >= most || size > most + QUOTA_UNCOUNTED)
+        max = MIN(max, engine_idempotency_memory(options));
+    if (limit >= max || size > max + QUOTA_UNCOUNTED)
         reply_error_as(&unit->reply, ERROR_TOO_LARGE,
-                       "TOOLARGE the reply would exceed %zu bytes; read it in parts", most);
+                       "TOOLARGE the reply would exceed %zu bytes; read it in parts", max);
     else
         reply_error_as(&unit->reply, ERROR_UNAVAILABLE,
                        "UNAVAILABLE clients hold too much of --max-buffered for a reply of this "
@@ -63,8 +63,8 @@ static size_t rendered_size(struct unit *unit, size_t mark, size_t limit) {
         return 0; // it is sent from where it is
     if (unit->rendered_in_parts)
         return typed - mark;
-    if (MOST_EXPANSION * typed <= limit / 16)
-        return MOST_EXPANSION * typed;
+    if (MAX_EXPANSION * typed <= limit / 16)
+        return MAX_EXPANSION * typed;
     reply->escaping_cost += escaping_cost(reply, reply->measured);
     reply->measured = reply_mark(reply);
     return typed + reply->escaping_cost;
@@ -75,7 +75,7 @@ bool reply_limit_end(const struct engine *engine, struct unit *unit, size_t mark
     bool fits = !reply_too_large(reply);
     reply_limit(reply, 0);
     size_t size = reply->items.len + reply->shared_len;
-    if (LIKELY(fits && size <= MIN(SMALL_ANSWER, limit / MOST_EXPANSION)))
+    if (LIKELY(fits && size <= MIN(SMALL_ANSWER, limit / MAX_EXPANSION)))
         return true;
     size_t cost_before = reply->escaping_cost, measured_before = reply->measured;
     if (fits && reply_mark(reply) > mark)
@@ -97,7 +97,7 @@ static void refuse_memory(const struct engine_worker *worker, struct reply *repl
     if (shortage.use == MEMORY_KEPT)
         reply_raise(reply,
                     memory_limit_refusal(engine, (size_t)MAX(worker->growth, 0) + shortage.wanted));
-    else if (shortage.wanted > engine->limits.most[MEMORY_SCRATCH] / 2)
+    else if (shortage.wanted > engine->limits.bytes[MEMORY_SCRATCH] / 2)
         reply_error_as(reply, ERROR_TOO_LARGE,
                        "TOOLARGE that needs more working memory than --max-buffered allows; do "
                        "less at a time");
@@ -121,8 +121,8 @@ static bool needs_rollback(const struct engine *engine, const struct step *step)
         if (slice_is(step->argv[i], "get"))
             return true;
     return flags & COMMAND_RETURNS_DATA || (flags & COMMAND_GROWS && step->argc > MANY_ARGUMENTS &&
-                                            memory_kept() + step->argc * MOST_BYTES_PER_ARGUMENT >
-                                                engine->limits.most[MEMORY_KEPT]);
+                                            memory_kept() + step->argc * MAX_BYTES_PER_ARGUMENT >
+                                                engine->limits.bytes[MEMORY_KEPT]);
 }
 
 bool step_run_within_limits(struct engine_worker *worker, struct unit *unit, struct step *step) {

@@ -5,8 +5,8 @@
 #define FEWEST_BUCKETS_PER_RANGE 2
 
 static size_t ranges_for(const struct table *table) {
-    size_t most = table->current.count / FEWEST_BUCKETS_PER_RANGE;
-    return (size_t)1 << (63 - __builtin_clzll(most | 1));
+    size_t limit = table->current.count / FEWEST_BUCKETS_PER_RANGE;
+    return (size_t)1 << (63 - __builtin_clzll(limit | 1));
 }
 
 // Each new range takes the time of the old node that covers it.

@@ -7,8 +7,8 @@
 #include "keyspace/entry.h"
 
 // Up to these sizes, freeing takes less time than handing over.
-#define MOST_ITEMS_FREED_AT_ONCE 512
-#define MOST_BYTES_FREED_AT_ONCE (4 * MIB)
+#define MAX_ITEMS_FREED_AT_ONCE 512
+#define MAX_BYTES_FREED_AT_ONCE (4 * MIB)
 
 struct garbage {
     struct garbage *next;
@@ -78,8 +78,8 @@ static void hand_over(struct reclaimer *reclaimer, struct garbage *garbage) {
 }
 
 void reclaim_value(struct reclaimer *reclaimer, struct value *value) {
-    bool small = value->type == TYPE_STRING ? value_allocated(value) <= MOST_BYTES_FREED_AT_ONCE
-                                            : value_blocks(value) <= MOST_ITEMS_FREED_AT_ONCE;
+    bool small = value->type == TYPE_STRING ? value_allocated(value) <= MAX_BYTES_FREED_AT_ONCE
+                                            : value_blocks(value) <= MAX_ITEMS_FREED_AT_ONCE;
     if (small) {
         value_free(value);
         return;

@@ -5,7 +5,7 @@
 #include "keyspace/usage.h"
 
 #define CANDIDATES_PER_VICTIM 8
-#define ROUND (VICTIMS_MOST * CANDIDATES_PER_VICTIM)
+#define ROUND (VICTIMS_MAX * CANDIDATES_PER_VICTIM)
 // Keys sampled each time a stripe is locked, to spread the cost of the lock.
 #define CANDIDATES_PER_VISIT 16
 
@@ -16,7 +16,7 @@ struct round {
 };
 
 void victims_free(struct victims *victims) {
-    for (size_t i = 0; i < VICTIMS_MOST; i++)
+    for (size_t i = 0; i < VICTIMS_MAX; i++)
         buffer_free(&victims->chosen[i].name);
 }
 
@@ -33,9 +33,9 @@ static void consider(void *context, void *entry) {
     round->candidates++;
     int64_t score = score_of(&key);
     struct victim *chosen = victims->chosen;
-    if (victims->count == VICTIMS_MOST && score <= chosen[VICTIMS_MOST - 1].score)
+    if (victims->count == VICTIMS_MAX && score <= chosen[VICTIMS_MAX - 1].score)
         return;
-    victims->count += victims->count < VICTIMS_MOST;
+    victims->count += victims->count < VICTIMS_MAX;
     size_t place = victims->count - 1;
     struct buffer name = chosen[place].name;
     for (; place && chosen[place - 1].score < score; place--)

@@ -6,7 +6,7 @@
 #include "keyspace/eviction_policy.h"
 #include "keyspace/lock_scope.h"
 
-#define VICTIMS_MOST 16
+#define VICTIMS_MAX 16
 
 struct victim {
     struct buffer name;
@@ -18,7 +18,7 @@ struct victim {
 // Each thread has its own. Set `policy` and zero the rest.
 struct victims {
     enum eviction_policy policy;
-    struct victim chosen[VICTIMS_MOST]; // the highest score first
+    struct victim chosen[VICTIMS_MAX]; // the highest score first
     size_t count, taken;
     size_t next_stripe;
     uint64_t cursors[STRIPE_COUNT];

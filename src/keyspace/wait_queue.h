@@ -35,7 +35,7 @@ struct wait_queue {
     char name[];
 };
 
-// Those that wait in line for a key to be absent.
+// Whether its waiters queue for the key to be absent, as clients that want a lock do.
 static inline bool subqueue_is_lock(const struct subqueue *subqueue) {
     return subqueue->type == TYPE_NONE && subqueue->name_len;
 }

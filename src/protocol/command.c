@@ -30,7 +30,7 @@ static struct position {
     size_t index;
 } positions[SLOT_COUNT];
 
-// They have the same length.
+// The two names must have the same length.
 static bool same_name(struct slice lower, struct slice name) {
     for (size_t i = 0; i < name.len; i++) {
         char byte = name.data[i];

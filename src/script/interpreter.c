@@ -14,7 +14,7 @@
 #define BYTES_PER_READ (4 * KIB)
 #define FIRST_KEY 3
 // A script may have left a table with a great many empty slots, which take time to walk.
-#define MOST_REUSES 64
+#define MAX_REUSES 64
 #define LONGEST_REUSED 4 // checking a longer list costs more than making one
 
 // What stays at the bottom of the stack.
@@ -135,7 +135,7 @@ static void set_global_list(lua_State *lua, struct global_list *list, const stru
     lua_replace(lua, list->table);
     lua_setglobal(lua, list->name);
     fill_list(lua, list, items);
-    list->uses_left = count <= LONGEST_REUSED ? MOST_REUSES : 0;
+    list->uses_left = count <= LONGEST_REUSED ? MAX_REUSES : 0;
 }
 
 // All that can fail happens in here, under one lua_pcall.

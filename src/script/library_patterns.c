@@ -166,16 +166,16 @@ static int gsub(lua_State *lua) {
                   lua_isstring(lua, REPLACEMENT) || lua_isfunction(lua, REPLACEMENT) ||
                       lua_istable(lua, REPLACEMENT),
                   REPLACEMENT, "string/function/table expected");
-    lua_Integer most = luaL_optinteger(lua, 4, PTRDIFF_MAX), count = 0;
+    lua_Integer limit = luaL_optinteger(lua, 4, PTRDIFF_MAX), count = 0;
     bool anchored = take_anchor(&pattern);
     if (anchored)
-        most = MIN(most, 1);
+        limit = MIN(limit, 1);
     struct matcher matcher;
     matcher_init(&matcher, lua, subject, pattern);
     luaL_Buffer out;
     luaL_buffinit(lua, &out);
     size_t copied = 0, start = 0, end;
-    for (; count < most && search(&matcher, anchored, &start, &end); count++) {
+    for (; count < limit && search(&matcher, anchored, &start, &end); count++) {
         luaL_addlstring(&out, subject.data + copied, start - copied);
         add_replacement(&matcher, &out, substring(&matcher, start, end));
         copied = end;

@@ -207,8 +207,8 @@ static bool match_repeating(struct matcher *matcher, size_t index, size_t at, si
         }
         return true;
     }
-    size_t least = item->repeat == '+', most = item->repeat == '?' ? 1 : SIZE_MAX, count = 0;
-    while (count < most && class_matches(matcher, item->text, at + count))
+    size_t least = item->repeat == '+', limit = item->repeat == '?' ? 1 : SIZE_MAX, count = 0;
+    while (count < limit && class_matches(matcher, item->text, at + count))
         count++;
     for (count++; count-- > least;) {
         if (match_from(matcher, index + 1, at + count, end))

@@ -91,8 +91,8 @@ static void insert(const struct script *script, bool loaded) {
     TAILQ_INSERT_TAIL(&store.by_use[loaded], stored, by_use);
     store.bytes += script->text.len;
     store.version++;
-    size_t most = MIN(MAX_BYTES, memory_guarded_limit(MEMORY_SCRATCH) / SHARE_OF_SCRATCH);
-    while (table_size(&store.by_name) > (store.bytes > most ? 1 : MAX_SCRIPTS))
+    size_t limit = MIN(MAX_BYTES, memory_guarded_limit(MEMORY_SCRATCH) / SHARE_OF_SCRATCH);
+    while (table_size(&store.by_name) > (store.bytes > limit ? 1 : MAX_SCRIPTS))
         evict_one(stored);
 }
 
@@ -126,7 +126,7 @@ RARE static const struct sighting *look_in_store(const char *name) {
     return seen;
 }
 
-// Right for hexadecimal digits, and turns nothing else into one.
+// Lower-cases hexadecimal digits, and turns no other byte into such a digit.
 static void copy_in_lower_case(char *to, const char *name) {
     for (size_t at = 0; at < SCRIPT_NAME_LEN; at += sizeof(uint64_t)) {
         uint64_t word;

@@ -16,4 +16,4 @@ struct packing_limits {
 #define PACKING_DEFAULTS {.hash = {512, 128}, .set = {128, 64}, .zset = {128, 64}}
 // clang-format on
 // The highest setting of either limit, because every operation on a pack is linear.
-#define PACKING_MOST 4096
+#define PACKING_MAX 4096

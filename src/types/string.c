@@ -119,15 +119,15 @@ bool string_write_turns_sparse(const struct string *string, size_t offset, size_
     if (string->form == STRING_SPARSE || end < SPARSE_MIN_LEN)
         return false;
     size_t len = string_len(string);
-    size_t most =
+    size_t limit =
         end / SPARSE_MIN_GAIN / 2; // twice the least gain, so it does not turn straight back
-    if (len + added <= most)
+    if (len + added <= limit)
         return true;
     // A string that grew in small steps may be mostly zeros too. Its bits are counted each time its
     // length doubles.
     return string->form == STRING_RAW && offset > len &&
            __builtin_clzll(end) < __builtin_clzll(len | 1) &&
-           bits_count(string->blob->data, 0, 8 * len) * SPARSE_BYTES_PER_BIT + added <= most;
+           bits_count(string->blob->data, 0, 8 * len) * SPARSE_BYTES_PER_BIT + added <= limit;
 }
 
 bool string_reserve(const struct string *string, size_t offset, size_t added) {

@@ -5,7 +5,7 @@
 #include "base/defrag.h"
 
 // A copy of this much takes well under a millisecond.
-#define MOST_BYTES_REBUILT (64 * KIB)
+#define MAX_BYTES_REBUILT (64 * KIB)
 
 REGISTRY_DECLARE(value_classes);
 
@@ -137,7 +137,7 @@ static void free_original(void *value) {
 // The blocks of a small value were allocated together, so the first one speaks for all.
 static void rebuild(struct value *value, const void *first_block) {
     size_t bytes = defrag_is_due(first_block) ? value_allocated(value) : SIZE_MAX;
-    if (bytes > MOST_BYTES_REBUILT)
+    if (bytes > MAX_BYTES_REBUILT)
         return;
     struct value original = *value;
     *value = value_copy(&original, NULL);

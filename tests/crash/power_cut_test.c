@@ -8,7 +8,7 @@
 
 #define DEFAULT_CRASH_POINTS 2400
 #define CRASHES_PER_FOLDER 12
-#define MOST_STEPS 48
+#define MAX_STEPS 48
 #define ACCOUNTS 3
 #define LONGEST_PADDING 3000
 #define HISTORY 8
@@ -160,7 +160,7 @@ static void work_until_crash(struct life *life) {
 static bool live_once(struct life *life) {
     bool kill = random_below(&life->dice, 4) < life->scenario.kills_in_four;
     simulated_disk_set_sync(life->disk, life->scenario.behaviour);
-    simulated_disk_crash_at(life->disk, 1 + random_below(&life->dice, MOST_STEPS),
+    simulated_disk_crash_at(life->disk, 1 + random_below(&life->dice, MAX_STEPS),
                             kill ? CRASH_KILL : CRASH_POWER_CUT, random_next(&life->dice));
     struct engine_options options = durable_options(life->disk);
     options.durability.sync_every_second = life->scenario.sync_every_second;

@@ -61,7 +61,7 @@ static void a_write_that_runs_out_of_memory_logs_nothing(void **state) {
     assert_reply(session, "PEXPIRE zset 9000", "1");
     assert_reply(session, "SET text a", "+OK");
     uint64_t logged = log_appended(session->engine->log);
-    session->engine->limits.most[MEMORY_KEPT] = 0;
+    session->engine->limits.bytes[MEMORY_KEPT] = 0;
     for (size_t i = 0; i < COUNT_OF(stores); i++) {
         assert_int_equal(reply_peek(session_ask(session, stores[i], "zset")).error,
                          ERROR_OUT_OF_MEMORY);
@@ -80,7 +80,7 @@ static void a_copy_that_runs_out_of_memory_part_way_changes_nothing(void **state
                  "'{\\\"a\\\":[' .. string.rep('{},', 9000) .. '1]}')\" 0",
                  "1");
     assert_reply(session, "SET text a", "+OK");
-    session->engine->limits.most[MEMORY_KEPT] = memory_kept() + 256 * KIB;
+    session->engine->limits.bytes[MEMORY_KEPT] = memory_kept() + 256 * KIB;
     assert_int_equal(reply_peek(session_ask(session, "COPY vectors text REPLACE")).error,
                      ERROR_OUT_OF_MEMORY);
     assert_reply(session, "GET text", "\"a\"");

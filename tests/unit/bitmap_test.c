@@ -3,13 +3,13 @@
 #include "tests/support/test.h"
 #include "types/bitmap.h"
 
-#define MOST_BYTES (600 * KIB)
+#define MAX_BYTES (600 * KIB)
 #define PAGE (8 * KIB)
 
 struct sample {
     struct value value;
     size_t len;
-    uint8_t model[MOST_BYTES];
+    uint8_t model[MAX_BYTES];
 };
 
 static bool model_bit(const struct sample *sample, uint64_t index) {
@@ -102,9 +102,9 @@ static void random_writes_read_back_in_every_way(void **state) {
     size_t sparse_steps = 0, plain_steps = 0;
     for (struct random random = {1}; plain_steps < 1000 || sparse_steps < 8000;) {
         struct arena arena = {0};
-        start(&sample, MOST_BYTES / (1 + random_below(&random, 8)), &random);
+        start(&sample, MAX_BYTES / (1 + random_below(&random, 8)), &random);
         for (size_t step = 0; step < 1000; step++) {
-            change(&sample, MOST_BYTES, &random);
+            change(&sample, MAX_BYTES, &random);
             check_range(&sample, &random, &arena);
             ++*(sample.value.string.form == STRING_SPARSE ? &sparse_steps : &plain_steps);
             if (step % 50 == 0)
@@ -132,7 +132,7 @@ static uint8_t apply(enum bitmap_operator kind, uint8_t x, uint8_t y, uint8_t z)
 
 static void every_operator_works_on_any_mix_of_forms(void **state) {
     static struct sample samples[3];
-    static uint8_t expected[MOST_BYTES];
+    static uint8_t expected[MAX_BYTES];
     const struct string *sources[] = {&samples[0].value.string, &samples[1].value.string,
                                       &samples[2].value.string};
     struct random random = {2};

@@ -27,7 +27,7 @@ struct block_request {
     // Clients that give the same name compete for a key's items, so only the first of them is
     // woken. If `data` is NULL, the client takes nothing from others, and every change wakes it.
     struct slice queue;
-    bool observes; // it is no client, so `waiter_count` leaves it out
+    bool observes; // it only watches the keys, so `waiter_count` leaves it out
 };
 
 struct blocked_client;

@@ -15,8 +15,8 @@
 #define KEEPALIVE_SECONDS 15
 #define KEEPALIVE_PROBES 3
 #define MIN_READ (2 * TLS_RECORD_SIZE)
-// A long string's announced length is believed up to this many times what has arrived.
-#define CREDIBLE_TIMES 128
+// The input buffer grows ahead for a long string, but only to this many times what has arrived.
+#define MAX_READ_AHEAD_FACTOR 128
 // A reply that needs no more is always read.
 #define SMALL_REPLY (64 * KIB)
 
@@ -239,7 +239,7 @@ static void deliver_input(struct link *link) {
 static void read_input(struct link *link) {
     struct buffer *input = &link->input;
     size_t missing = link->scan.wanted - MIN(link->scan.wanted, input->len);
-    char *room = buffer_reserve(input, MIN_READ + MIN(missing, CREDIBLE_TIMES * input->len));
+    char *room = buffer_reserve(input, MIN_READ + MIN(missing, MAX_READ_AHEAD_FACTOR * input->len));
     ssize_t got = tls_recv(link->session, link->socket.fd, room, input->capacity - input->len);
     if (got > 0) {
         input->len += (size_t)got;

@@ -40,7 +40,7 @@ struct link {
     struct endpoint endpoint;
     enum server_mode mode; // once it is ready
     int server_version;    // the same: 702 for 7.2
-    struct failure why;    // it closed
+    struct failure why;    // the reason for closing
 
     struct watch socket;
     tls_session *session;

@@ -2,8 +2,8 @@
 
 #include "base/number.h"
 
-// A Sentinel that is cut off loses sight of replicas and of its peers a moment apart. Its word on a
-// replica counts only after this long, when it would have noticed both.
+// A Sentinel that is cut off loses sight of replicas and of its peers a moment apart. A replica
+// that it reports as down counts as down only after this long, when it would have noticed both.
 #define DOWN_MARGIN_MS 2000
 // Sentinel does not promote a replica whose link has been down for this many times down-after.
 #define STALE_TIMES 10

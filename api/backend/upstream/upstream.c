@@ -130,7 +130,8 @@ static void block_on_keys(struct job *job) {
 
 // Running.
 
-// As in Redis, that is no error for a client that is blocked in XREAD. For pops, see pops.lua.
+// As in Redis, a key that changes type is no error for a client that is blocked in XREAD. For pops,
+// see pops.lua.
 static bool key_changed_type(const struct job *job) {
     const struct unit *unit = &job->unit;
     const struct step *step = unit->steps.first;

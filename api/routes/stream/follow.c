@@ -155,12 +155,12 @@ static void send_gap(struct follow *follow, struct stream_id through, bool resta
     struct stream_id after = subscription->position;
     char text[STREAM_ID_TEXT_MAX];
     subscription->position = through;
-    struct json_writer *json = subscription_begin_notice(subscription, "gap", true);
+    struct json_writer *json = subscription_begin_own_event(subscription, "gap", true);
     json_add_text(json, "after", stream_id_format(after, text));
     json_add_text(json, "through", stream_id_format(through, text));
     if (restarted)
         json_write_raw(json, SLICE("\"restarted\":true"));
-    subscription_finish_notice(subscription);
+    subscription_finish_own_event(subscription);
 }
 
 // A new stream of the same name is news only if its IDs overlap the old one's.

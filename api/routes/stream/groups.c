@@ -85,7 +85,7 @@ static void bind_acknowledge(struct request *request) {
     const struct slice *ids;
     size_t count = stream_read_ids(request, &param_ids, &ids);
     if (!count) {
-        steps_for_nothing(request);
+        steps_for_empty_list(request);
         return;
     }
     struct step *step = REQUEST_STEP(request, "XFINISH", request->key, stream_group_of(request));
@@ -105,7 +105,7 @@ static void bind_extend(struct request *request) {
     const struct slice *texts;
     size_t count = stream_read_ids(request, &param_ids, &texts);
     if (!count || request->problem) {
-        steps_for_nothing(request);
+        steps_for_empty_list(request);
         return;
     }
     struct stream_id *ids = ARENA_ARRAY(request->arena, struct stream_id, count);
@@ -128,7 +128,7 @@ static void bind_release(struct request *request) {
                               stream_consumer_of(request), stream_delay_of(request)),
                  ids, count);
     else
-        steps_for_nothing(request);
+        steps_for_empty_list(request);
 }
 
 // The cursor is the first ID of the next page.

@@ -1,7 +1,7 @@
 // Placing members, and asking where they are.
 #include <math.h>
 
-#include "commands/geo/terms.h"
+#include "commands/geo/shared.h"
 #include "types/zset.h"
 
 static void geoadd(struct call *call) {

@@ -1,14 +1,14 @@
 // GEOSEARCH, and the GEORADIUS commands that came before it.
 #include <math.h>
 
-#include "commands/geo/terms.h"
+#include "commands/geo/shared.h"
 #include "commands/zset/result.h"
 #include "types/geo_search.h"
 
 // Where the options of each form begin, in a command that has one key.
 enum form { BY_OPTIONS = 2, AROUND_MEMBER = 5, AROUND_POINT = 6 };
 
-struct request {
+struct search_call {
     struct call *call;
     enum form form;
     bool may_store;
@@ -21,73 +21,74 @@ struct request {
     bool stores_distance;
 };
 
-static bool parse_member(struct request *request, size_t at) {
-    double score = zset_score(request->zset, request->call->argv[at]);
-    request->from_member = true;
-    request->query.centre = geo_decode(score);
-    return !request->zset || !isnan(score) ||
-           call_fail_as(request->call, ERROR_NO_GEO_MEMBER,
+static bool parse_member(struct search_call *search_call, size_t at) {
+    double score = zset_score(search_call->zset, search_call->call->argv[at]);
+    search_call->from_member = true;
+    search_call->query.centre = geo_decode(score);
+    return !search_call->zset || !isnan(score) ||
+           call_fail_as(search_call->call, ERROR_NO_GEO_MEMBER,
                         "ERR could not decode requested zset member");
 }
 
-static bool parse_point(struct request *request, size_t at) {
-    request->from_point = true;
-    return argument_point(request->call, at, &request->query.centre);
+static bool parse_point(struct search_call *search_call, size_t at) {
+    search_call->from_point = true;
+    return argument_point(search_call->call, at, &search_call->query.centre);
 }
 
-static bool parse_radius(struct request *request, size_t at) {
-    struct call *call = request->call;
+static bool parse_radius(struct search_call *search_call, size_t at) {
+    struct call *call = search_call->call;
     double radius;
     if (!argument_double(call, at, "ERR need numeric radius", &radius))
         return false;
     if (radius < 0)
         return call_fail(call, "ERR radius cannot be negative");
-    if (!argument_unit(call, at + 1, &request->unit))
+    if (!argument_unit(call, at + 1, &search_call->unit))
         return false;
-    request->query.radius = radius * request->unit;
-    return request->by_radius = true;
+    search_call->query.radius = radius * search_call->unit;
+    return search_call->by_radius = true;
 }
 
-static bool parse_box(struct request *request, size_t at) {
-    struct call *call = request->call;
+static bool parse_box(struct search_call *search_call, size_t at) {
+    struct call *call = search_call->call;
     double width, height;
     if (!argument_double(call, at, "ERR need numeric width", &width) ||
         !argument_double(call, at + 1, "ERR need numeric height", &height))
         return false;
     if (width < 0 || height < 0)
         return call_fail(call, "ERR height or width cannot be negative");
-    if (!argument_unit(call, at + 2, &request->unit))
+    if (!argument_unit(call, at + 2, &search_call->unit))
         return false;
-    request->query.width = width * request->unit;
-    request->query.height = height * request->unit;
-    return request->by_box = true;
+    search_call->query.width = width * search_call->unit;
+    search_call->query.height = height * search_call->unit;
+    return search_call->by_box = true;
 }
 
-static bool parse_count(struct request *request, size_t at) {
+static bool parse_count(struct search_call *search_call, size_t at) {
     int64_t count;
-    if (!argument_integer(request->call, at, NULL, &count))
+    if (!argument_integer(search_call->call, at, NULL, &count))
         return false;
-    request->query.limit = (size_t)count;
-    return count > 0 || call_fail(request->call, "ERR COUNT must be > 0");
+    search_call->query.limit = (size_t)count;
+    return count > 0 || call_fail(search_call->call, "ERR COUNT must be > 0");
 }
 
-static bool parse_flag(struct request *request, struct slice word) {
+static bool parse_flag(struct search_call *search_call, struct slice word) {
     if (slice_is(word, "withdist"))
-        request->with_distance = true;
+        search_call->with_distance = true;
     else if (slice_is(word, "withhash"))
-        request->with_hash = true;
+        search_call->with_hash = true;
     else if (slice_is(word, "withcoord"))
-        request->with_point = true;
+        search_call->with_point = true;
     else if (slice_is(word, "any"))
-        request->query.any = true;
+        search_call->query.any = true;
     else if (slice_is(word, "asc"))
-        request->query.order = GEO_NEAREST_FIRST;
+        search_call->query.order = GEO_NEAREST_FIRST;
     else if (slice_is(word, "desc"))
-        request->query.order = GEO_FARTHEST_FIRST;
-    else if (slice_is(word, "storedist") && request->form == BY_OPTIONS && request->may_store)
-        request->stores_distance = true;
+        search_call->query.order = GEO_FARTHEST_FIRST;
+    else if (slice_is(word, "storedist") && search_call->form == BY_OPTIONS &&
+             search_call->may_store)
+        search_call->stores_distance = true;
     else
-        return call_fail(request->call, ERROR_SYNTAX);
+        return call_fail(search_call->call, ERROR_SYNTAX);
     return true;
 }
 
@@ -96,117 +97,121 @@ static bool names_destination(struct slice word) {
 }
 
 // Returns how many arguments the option takes, its name included, or 0 after an error.
-static size_t parse_option(struct request *request, size_t at) {
-    struct slice word = request->call->argv[at];
-    size_t left = request->call->argc - ++at;
+static size_t parse_option(struct search_call *search_call, size_t at) {
+    struct slice word = search_call->call->argv[at];
+    size_t left = search_call->call->argc - ++at;
     if (left >= 1 && slice_is(word, "count"))
-        return parse_count(request, at) ? 2 : 0;
-    if (request->form == BY_OPTIONS) {
-        if (left >= 1 && slice_is(word, "frommember") && !request->from_point)
-            return parse_member(request, at) ? 2 : 0;
-        if (left >= 2 && slice_is(word, "fromlonlat") && !request->from_member)
-            return parse_point(request, at) ? 3 : 0;
-        if (left >= 2 && slice_is(word, "byradius") && !request->by_box)
-            return parse_radius(request, at) ? 3 : 0;
-        if (left >= 3 && slice_is(word, "bybox") && !request->by_radius)
-            return parse_box(request, at) ? 4 : 0;
-    } else if (left >= 1 && request->may_store && names_destination(word)) {
-        request->destination = &request->call->argv[at];
-        request->stores_distance = slice_is(word, "storedist");
+        return parse_count(search_call, at) ? 2 : 0;
+    if (search_call->form == BY_OPTIONS) {
+        if (left >= 1 && slice_is(word, "frommember") && !search_call->from_point)
+            return parse_member(search_call, at) ? 2 : 0;
+        if (left >= 2 && slice_is(word, "fromlonlat") && !search_call->from_member)
+            return parse_point(search_call, at) ? 3 : 0;
+        if (left >= 2 && slice_is(word, "byradius") && !search_call->by_box)
+            return parse_radius(search_call, at) ? 3 : 0;
+        if (left >= 3 && slice_is(word, "bybox") && !search_call->by_radius)
+            return parse_box(search_call, at) ? 4 : 0;
+    } else if (left >= 1 && search_call->may_store && names_destination(word)) {
+        search_call->destination = &search_call->call->argv[at];
+        search_call->stores_distance = slice_is(word, "storedist");
         return 2;
     }
-    return parse_flag(request, word);
+    return parse_flag(search_call, word);
 }
 
-static size_t extras_of(const struct request *request) {
-    return request->with_distance + request->with_hash + request->with_point;
+static size_t extras_of(const struct search_call *search_call) {
+    return search_call->with_distance + search_call->with_hash + search_call->with_point;
 }
 
-static bool check(const struct request *request) {
-    struct call *call = request->call;
-    bool by_options = request->form == BY_OPTIONS;
-    if (request->destination && extras_of(request))
+static bool check(const struct search_call *search_call) {
+    struct call *call = search_call->call;
+    bool by_options = search_call->form == BY_OPTIONS;
+    if (search_call->destination && extras_of(search_call))
         reply_error(call->reply,
                     "ERR %s is not compatible with WITHDIST, WITHHASH and WITHCOORD options",
                     by_options ? "GEOSEARCHSTORE" : "STORE option in GEORADIUS");
-    else if (by_options && !request->from_member && !request->from_point)
+    else if (by_options && !search_call->from_member && !search_call->from_point)
         reply_error(call->reply,
                     "ERR exactly one of FROMMEMBER or FROMLONLAT can be specified for %.*s",
                     SLICE_ARGS(call->argv[0]));
-    else if (by_options && !request->by_radius && !request->by_box)
+    else if (by_options && !search_call->by_radius && !search_call->by_box)
         reply_error(call->reply, "ERR exactly one of BYRADIUS and BYBOX can be specified for %.*s",
                     SLICE_ARGS(call->argv[0]));
-    else if (request->query.any && request->query.limit == SIZE_MAX)
+    else if (search_call->query.any && search_call->query.limit == SIZE_MAX)
         call_fail(call, "ERR the ANY argument requires COUNT argument");
     else
         return true;
     return false;
 }
 
-static bool parse(struct request *request) {
-    struct call *call = request->call;
-    bool destination_first = request->form == BY_OPTIONS && request->may_store;
+static bool parse(struct search_call *search_call) {
+    struct call *call = search_call->call;
+    bool destination_first = search_call->form == BY_OPTIONS && search_call->may_store;
     const struct key *key = call_read(call, call->argv[1 + destination_first], TYPE_ZSET);
     if (!key)
         return false;
-    request->zset = key->value.zset;
-    request->destination = destination_first ? &call->argv[1] : NULL;
-    if (request->form == AROUND_POINT && !(parse_point(request, 2) && parse_radius(request, 4)))
+    search_call->zset = key->value.zset;
+    search_call->destination = destination_first ? &call->argv[1] : NULL;
+    if (search_call->form == AROUND_POINT &&
+        !(parse_point(search_call, 2) && parse_radius(search_call, 4)))
         return false;
-    if (request->form == AROUND_MEMBER && key->exists &&
-        !(parse_member(request, 2) && parse_radius(request, 3)))
+    if (search_call->form == AROUND_MEMBER && key->exists &&
+        !(parse_member(search_call, 2) && parse_radius(search_call, 3)))
         return false;
-    for (size_t at = request->form + destination_first, taken; at < call->argc; at += taken)
-        if (!(taken = parse_option(request, at)))
+    for (size_t at = search_call->form + destination_first, taken; at < call->argc; at += taken)
+        if (!(taken = parse_option(search_call, at)))
             return false;
-    return check(request);
+    return check(search_call);
 }
 
-static void reply_hits(const struct request *request, const struct geo_hit *hits, size_t count) {
-    struct reply *reply = request->call->reply;
+static void reply_hits(const struct search_call *search_call, const struct geo_hit *hits,
+                       size_t count) {
+    struct reply *reply = search_call->call->reply;
     reply_array(reply, count);
     for (const struct geo_hit *hit = hits; count--; hit++) {
-        if (extras_of(request))
-            reply_array(reply, 1 + extras_of(request));
+        if (extras_of(search_call))
+            reply_array(reply, 1 + extras_of(search_call));
         reply_bytes(reply, hit->entry.member);
-        if (request->with_distance)
-            reply_distance(reply, hit->distance / request->unit);
-        if (request->with_hash)
+        if (search_call->with_distance)
+            reply_distance(reply, hit->distance / search_call->unit);
+        if (search_call->with_hash)
             reply_integer(reply, (int64_t)hit->entry.score);
-        if (request->with_point)
+        if (search_call->with_point)
             reply_point(reply, geo_decode(hit->entry.score));
     }
 }
 
-static void store_hits(const struct request *request, const struct geo_hit *hits, size_t count) {
-    struct zset_entry *entries = ARENA_ARRAY(request->call->scratch, struct zset_entry, count);
+static void store_hits(const struct search_call *search_call, const struct geo_hit *hits,
+                       size_t count) {
+    struct zset_entry *entries = ARENA_ARRAY(search_call->call->scratch, struct zset_entry, count);
     for (size_t i = 0; i < count; i++) {
         entries[i] = hits[i].entry;
-        if (request->stores_distance)
-            entries[i].score = hits[i].distance / request->unit;
+        if (search_call->stores_distance)
+            entries[i].score = hits[i].distance / search_call->unit;
     }
-    if (!store_zset_entries(request->call, *request->destination, entries, count))
+    if (!store_zset_entries(search_call->call, *search_call->destination, entries, count))
         return;
     // Distances come from libm, whose last bits differ between systems.
-    CALL_EFFECT(request->call, SLICE("DEL"), *request->destination);
+    CALL_EFFECT(search_call->call, SLICE("DEL"), *search_call->destination);
     if (count)
-        call_effect_value(request->call,
-                          call_write(request->call, *request->destination, TYPE_ZSET));
+        call_effect_value(search_call->call,
+                          call_write(search_call->call, *search_call->destination, TYPE_ZSET));
 }
 
 static void search(struct call *call) {
     enum form form = call->command->variant;
-    struct request request = {
+    struct search_call search_call = {
         call, form, call->command->flags & COMMAND_WRITES,
         .query = {.radius = INFINITY, .width = INFINITY, .height = INFINITY, .limit = SIZE_MAX}};
-    if (!parse(&request))
+    if (!parse(&search_call))
         return;
-    struct geo_query *query = &request.query;
+    struct geo_query *query = &search_call.query;
     if (query->limit != SIZE_MAX && query->order == GEO_UNORDERED && !query->any)
         query->order = GEO_NEAREST_FIRST;
     struct buffer hits = {0};
-    size_t count = geo_search(request.zset, query, &hits);
-    (request.destination ? store_hits : reply_hits)(&request, (struct geo_hit *)hits.data, count);
+    size_t count = geo_search(search_call.zset, query, &hits);
+    (search_call.destination ? store_hits : reply_hits)(&search_call, (struct geo_hit *)hits.data,
+                                                        count);
     buffer_free(&hits);
 }
 

@@ -235,7 +235,7 @@ static void take_unread(struct consumption *self) {
 
 // Whether to reply now instead of waiting. A change to what the consumer holds counts, because it
 // may have to wait for something else then, and a queued waiter cannot change its subqueue.
-static bool has_news(const struct consumption *self) {
+static bool has_new_result(const struct consumption *self) {
     return self->delivered || self->lost.len || self->skipped || self->released || !self->effort ||
            (self->options.rereads && self->room);
 }
@@ -305,7 +305,7 @@ static void consume(struct consumption *self) {
         take_unread(self);
     }
     reply_close(reply, opened, self->delivered);
-    if (options->timeout_ms != CONSUME_UNSET && !has_news(self))
+    if (options->timeout_ms != CONSUME_UNSET && !has_new_result(self))
         wait_for_entries(self);
     reply_id_list(reply, &self->lost);
     reply_numbers(self);
@@ -322,7 +322,7 @@ static void run_xconsume(struct call *call) {
         return;
     if (call_format(call) == 1) {
         consume_replay_format_1(call, &self.options,
-                                member_arrive(call, key, group, call->argv[3]));
+                                group_reader_start(call, key, group, call->argv[3]));
         return;
     }
     group_edit_begin(&self.edit, call, key, group);

@@ -6,19 +6,19 @@
 struct replay {
     struct call *call;
     const struct consume_options *options;
-    struct member member;
+    struct group_reader reader;
     size_t room;
 };
 
 static void deliver(struct replay *self) {
-    stream_consumer_served(self->member.group, self->member.consumer, self->member.now);
+    stream_consumer_served(self->reader.group, self->reader.consumer, self->reader.now);
     self->room -= self->room > 0;
 }
 
 static bool move_to_dead_letter(struct replay *self, struct stream_entry entry) {
     struct key *key = self->options->dead_letter;
     struct stream_id id;
-    if (!stream_next_id(stream_of_key(key), self->member.now, &id))
+    if (!stream_next_id(stream_of_key(key), self->reader.now, &id))
         return false;
     struct slice *words = ARENA_ARRAY(self->call->scratch, struct slice, 2 * entry.field_count);
     for (size_t i = 0; i < entry.field_count; i++) {
@@ -36,27 +36,27 @@ static bool is_spent(const struct replay *self, const struct stream_pending *pen
 }
 
 static void retry(struct replay *self, struct stream_pending *pending) {
-    struct member *member = &self->member;
+    struct group_reader *reader = &self->reader;
     struct stream_entry entry;
-    if (stream_entries_find(&member->stream->entries, pending->id, &entry) &&
+    if (stream_entries_find(&reader->stream->entries, pending->id, &entry) &&
         !(is_spent(self, pending) && move_to_dead_letter(self, entry))) {
-        member_redeliver(member, pending);
+        group_reader_redeliver(reader, pending);
         deliver(self);
     } else {
-        acknowledge(member->key, member->group, pending);
+        acknowledge(reader->key, reader->group, pending);
     }
 }
 
 static bool is_idle(const struct replay *self, const struct stream_pending *pending) {
     return self->options->min_idle != CONSUME_UNSET &&
-           stream_pending_idle(pending, self->member.now) >= self->options->min_idle;
+           stream_pending_idle(pending, self->reader.now) >= self->options->min_idle;
 }
 
 static void review_held(struct replay *self) {
     for (size_t i = 0; i < self->options->holding_count; i++) {
         struct stream_pending *pending =
-            stream_pending_find(self->member.group, self->options->holding[i]);
-        if (!pending || pending->consumer != self->member.consumer)
+            stream_pending_find(self->reader.group, self->options->holding[i]);
+        if (!pending || pending->consumer != self->reader.consumer)
             continue;
         if (self->options->min_idle > 0 && is_idle(self, pending))
             retry(self, pending);
@@ -66,10 +66,10 @@ static void review_held(struct replay *self) {
 }
 
 static void reread_own(struct replay *self) {
-    const struct stream_consumer *consumer = self->member.consumer;
+    const struct stream_consumer *consumer = self->reader.consumer;
     struct stream_id low = self->options->reread_after;
     struct stream_pending *pending =
-        stream_id_increment(&low) ? stream_pending_seek(self->member.group, consumer, low) : NULL;
+        stream_id_increment(&low) ? stream_pending_seek(self->reader.group, consumer, low) : NULL;
     for (struct stream_pending *next; pending && self->room; pending = next) {
         next = stream_pending_next(pending, consumer);
         if (!consume_is_holding(self->options, pending->id))
@@ -80,16 +80,16 @@ static void reread_own(struct replay *self) {
 static void claim_idle(struct replay *self) {
     struct buffer chosen = {0};
     size_t count = 0, deliverable = 0;
-    for (struct stream_pending *pending = stream_pending_oldest(self->member.group);
+    for (struct stream_pending *pending = stream_pending_oldest(self->reader.group);
          pending && is_idle(self, pending) && deliverable < self->room &&
          count - deliverable < MAX_CLEARED;
          pending = stream_pending_next_oldest(pending)) {
         struct stream_entry entry;
-        if (pending->consumer == self->member.consumer &&
+        if (pending->consumer == self->reader.consumer &&
             (self->options->rereads || consume_is_holding(self->options, pending->id)))
             continue;
         deliverable += !is_spent(self, pending) &&
-                       stream_entries_find(&self->member.stream->entries, pending->id, &entry);
+                       stream_entries_find(&self->reader.stream->entries, pending->id, &entry);
         buffer_append(&chosen, (struct slice){(const char *)&pending, sizeof pending});
         count++;
     }
@@ -99,16 +99,16 @@ static void claim_idle(struct replay *self) {
 }
 
 void consume_replay_format_1(struct call *call, const struct consume_options *options,
-                             struct member member) {
-    struct replay self = {call, options, member, (size_t)options->count};
+                             struct group_reader reader) {
+    struct replay self = {call, options, reader, (size_t)options->count};
     review_held(&self);
     if (options->rereads)
         reread_own(&self);
     claim_idle(&self);
     struct stream_cursor cursor;
-    cursor_start_after(&cursor, member.stream, member.group->last_delivered);
+    cursor_start_after(&cursor, reader.stream, reader.group->last_delivered);
     for (struct stream_entry entry;
          !options->rereads && self.room && stream_cursor_next(&cursor, &entry); deliver(&self))
-        member_take_unread(&self.member, entry.id, true);
+        group_reader_take_unread(&self.reader, entry.id, true);
     reply_ok(call->reply);
 }

@@ -23,4 +23,4 @@ bool consume_is_holding(const struct consume_options *options, struct stream_id 
 
 // Repeats what XCONSUME did in 0.1.0, which logged the command itself.
 void consume_replay_format_1(struct call *call, const struct consume_options *options,
-                             struct member member);
+                             struct group_reader reader);

@@ -14,12 +14,12 @@ struct deleter {
     size_t deleted;
 };
 
-// It deletes at most `most` entries.
-static void deleter_begin(struct deleter *self, struct call *call, struct key *key, size_t most) {
+// It deletes at most `limit` entries.
+static void deleter_begin(struct deleter *self, struct call *call, struct key *key, size_t limit) {
     self->call = call;
     self->key = key;
     self->stream = key->value.stream;
-    self->xdel = ARENA_ARRAY(call->scratch, struct slice, 2 + most);
+    self->xdel = ARENA_ARRAY(call->scratch, struct slice, 2 + limit);
     self->deleted = 0;
     group_edit_begin(&self->marks, call, key, group_of_key(key, SLICE(STREAM_FINISHED_GROUP)));
 }
@@ -79,8 +79,8 @@ static struct stream_pending *first_mark(const struct deleter *self, struct stre
     return self->marks.group ? stream_pending_seek(self->marks.group, NULL, from) : NULL;
 }
 
-static void sweep_oldest(struct deleter *self, size_t most) {
-    for (struct stream_pending *mark; most && (mark = first_mark(self, STREAM_ID_ZERO)); most--)
+static void sweep_oldest(struct deleter *self, size_t limit) {
+    for (struct stream_pending *mark; limit && (mark = first_mark(self, STREAM_ID_ZERO)); limit--)
         if (!settle(self, mark))
             return;
 }

@@ -67,11 +67,11 @@ void group_edit_end(struct group_edit *edit) {
 
 struct stream_consumer *group_edit_consumer(struct group_edit *edit, struct slice name) {
     size_t known = edit->group->consumers.size;
-    struct member member = member_arrive(edit->call, edit->key, edit->group, name);
+    struct group_reader reader = group_reader_start(edit->call, edit->key, edit->group, name);
     if (edit->group->consumers.size > known)
         CALL_EFFECT(edit->call, SLICE("xgroup"), SLICE("createconsumer"), edit->key->name,
                     edit->group->named.name, name);
-    return member.consumer;
+    return reader.consumer;
 }
 
 static struct stream_pending *assign(struct group_edit *edit, struct stream_id id,

@@ -5,12 +5,12 @@
 
 // These add one member to a map.
 
-static void member_integer(struct reply *reply, const char *name, int64_t value) {
+static void map_add_integer(struct reply *reply, const char *name, int64_t value) {
     reply_text(reply, name);
     reply_integer(reply, value);
 }
 
-static void member_if_known(struct reply *reply, const char *name, bool known, int64_t value) {
+static void map_add_if_known(struct reply *reply, const char *name, bool known, int64_t value) {
     reply_text(reply, name);
     if (!known)
         reply_null(reply);
@@ -18,13 +18,13 @@ static void member_if_known(struct reply *reply, const char *name, bool known, i
         reply_integer(reply, value);
 }
 
-static void member_id(struct reply *reply, const char *name, struct stream_id id) {
+static void map_add_id(struct reply *reply, const char *name, struct stream_id id) {
     reply_text(reply, name);
     reply_id(reply, id);
 }
 
-static void member_end_entry(struct reply *reply, const char *name, const struct stream *stream,
-                             bool last) {
+static void map_add_end_entry(struct reply *reply, const char *name, const struct stream *stream,
+                              bool last) {
     struct stream_cursor cursor;
     struct stream_entry entry;
     stream_cursor_start(&cursor, &stream->entries, STREAM_ID_ZERO, STREAM_ID_MAX, last);
@@ -43,23 +43,23 @@ static void open_named(struct reply *reply, const struct stream_named *named, si
 }
 
 // Three members.
-static void members_of_progress(struct reply *reply, const struct stream *stream,
-                                const struct stream_group *group) {
-    member_id(reply, "last-delivered-id", group->last_delivered);
-    member_if_known(reply, "entries-read", group->entries_read != STREAM_UNKNOWN,
-                    group->entries_read);
+static void map_add_progress(struct reply *reply, const struct stream *stream,
+                             const struct stream_group *group) {
+    map_add_id(reply, "last-delivered-id", group->last_delivered);
+    map_add_if_known(reply, "entries-read", group->entries_read != STREAM_UNKNOWN,
+                     group->entries_read);
     int64_t lag;
     bool known = stream_lag(stream, group, &lag);
-    member_if_known(reply, "lag", known, lag);
+    map_add_if_known(reply, "lag", known, lag);
 }
 
 // Two members about the entries of `consumer`, or three about the whole group's if that is NULL.
-static void members_of_pending(struct reply *reply, const struct stream_group *group,
-                               const struct stream_consumer *consumer, size_t limit) {
+static void map_add_pending(struct reply *reply, const struct stream_group *group,
+                            const struct stream_consumer *consumer, size_t limit) {
     size_t size = consumer ? consumer->pending.size : group->pending.size;
-    member_integer(reply, "pel-count", (int64_t)size);
+    map_add_integer(reply, "pel-count", (int64_t)size);
     if (!consumer)
-        member_integer(reply, "nacked-count", (int64_t)group->unowned.pending.size);
+        map_add_integer(reply, "nacked-count", (int64_t)group->unowned.pending.size);
     reply_text(reply, "pending");
     reply_array(reply, MIN(size, limit));
     for (const struct stream_pending *pending =
@@ -77,26 +77,26 @@ static void members_of_pending(struct reply *reply, const struct stream_group *g
 static void reply_group_in_full(struct reply *reply, const struct stream *stream,
                                 const struct stream_group *group, size_t limit) {
     open_named(reply, &group->named, 7);
-    members_of_progress(reply, stream, group);
-    members_of_pending(reply, group, NULL, limit);
+    map_add_progress(reply, stream, group);
+    map_add_pending(reply, group, NULL, limit);
     reply_text(reply, "consumers");
     reply_array(reply, group->consumers.size);
     STREAM_CONSUMER_FOREACH (consumer, group) {
         open_named(reply, &consumer->named, 4);
-        member_integer(reply, "seen-time", consumer->seen_at);
-        member_integer(reply, "active-time", consumer->active_at);
-        members_of_pending(reply, group, consumer, limit);
+        map_add_integer(reply, "seen-time", consumer->seen_at);
+        map_add_integer(reply, "active-time", consumer->active_at);
+        map_add_pending(reply, group, consumer, limit);
     }
 }
 
 // Six members.
-static void members_of_producers(struct reply *reply, const struct stream_producers *producers) {
-    member_integer(reply, "idmp-duration", producers->seconds);
-    member_integer(reply, "idmp-maxsize", producers->receipts_each);
-    member_integer(reply, "pids-tracked", (int64_t)producers->by_name.size);
-    member_integer(reply, "iids-tracked", (int64_t)producers->receipt_count);
-    member_integer(reply, "iids-added", producers->added);
-    member_integer(reply, "iids-duplicates", producers->repeated);
+static void map_add_producers(struct reply *reply, const struct stream_producers *producers) {
+    map_add_integer(reply, "idmp-duration", producers->seconds);
+    map_add_integer(reply, "idmp-maxsize", producers->receipts_each);
+    map_add_integer(reply, "pids-tracked", (int64_t)producers->by_name.size);
+    map_add_integer(reply, "iids-tracked", (int64_t)producers->receipt_count);
+    map_add_integer(reply, "iids-added", producers->added);
+    map_add_integer(reply, "iids-duplicates", producers->repeated);
 }
 
 static const struct key *open_stream(struct call *call) {
@@ -124,19 +124,19 @@ static void run_xinfo_stream(struct call *call) {
     const struct stream *stream = key->value.stream;
     struct reply *reply = call->reply;
     reply_container(reply, REPLY_MAP, 2 * (full ? 15 : 16));
-    member_integer(reply, "length", (int64_t)stream->entries.count);
+    map_add_integer(reply, "length", (int64_t)stream->entries.count);
     // Clients expect these two names. Our tree has one node for each block.
-    member_integer(reply, "radix-tree-keys", (int64_t)stream->entries.blocks.size);
-    member_integer(reply, "radix-tree-nodes", (int64_t)stream->entries.blocks.size);
-    member_id(reply, "last-generated-id", stream->last_id);
-    member_id(reply, "max-deleted-entry-id", stream->max_deleted);
-    member_integer(reply, "entries-added", stream->entries_added);
-    member_id(reply, "recorded-first-entry-id", stream_entries_first_id(&stream->entries));
-    members_of_producers(reply, stream->producers ?: &stream_no_producers);
+    map_add_integer(reply, "radix-tree-keys", (int64_t)stream->entries.blocks.size);
+    map_add_integer(reply, "radix-tree-nodes", (int64_t)stream->entries.blocks.size);
+    map_add_id(reply, "last-generated-id", stream->last_id);
+    map_add_id(reply, "max-deleted-entry-id", stream->max_deleted);
+    map_add_integer(reply, "entries-added", stream->entries_added);
+    map_add_id(reply, "recorded-first-entry-id", stream_entries_first_id(&stream->entries));
+    map_add_producers(reply, stream->producers ?: &stream_no_producers);
     if (!full) {
-        member_integer(reply, "groups", (int64_t)stream->groups.size);
-        member_end_entry(reply, "first-entry", stream, false);
-        member_end_entry(reply, "last-entry", stream, true);
+        map_add_integer(reply, "groups", (int64_t)stream->groups.size);
+        map_add_end_entry(reply, "first-entry", stream, false);
+        map_add_end_entry(reply, "last-entry", stream, true);
         return;
     }
     struct stream_cursor cursor;
@@ -157,9 +157,9 @@ static void run_xinfo_groups(struct call *call) {
     reply_array(call->reply, stream->groups.size);
     STREAM_GROUP_FOREACH (group, &stream->groups) {
         open_named(call->reply, &group->named, 5);
-        member_integer(call->reply, "consumers", (int64_t)group->consumers.size);
-        member_integer(call->reply, "pending", (int64_t)group->pending.size);
-        members_of_progress(call->reply, stream, group);
+        map_add_integer(call->reply, "consumers", (int64_t)group->consumers.size);
+        map_add_integer(call->reply, "pending", (int64_t)group->pending.size);
+        map_add_progress(call->reply, stream, group);
     }
 }
 
@@ -176,10 +176,10 @@ static void run_xinfo_consumers(struct call *call) {
     STREAM_CONSUMER_FOREACH (consumer, group) {
         bool was_active = consumer->active_at != STREAM_UNKNOWN;
         open_named(call->reply, &consumer->named, 3);
-        member_integer(call->reply, "pending", (int64_t)consumer->pending.size);
-        member_integer(call->reply, "idle", MAX(call->now - consumer->seen_at, 0));
-        member_integer(call->reply, "inactive",
-                       was_active ? MAX(call->now - consumer->active_at, 0) : -1);
+        map_add_integer(call->reply, "pending", (int64_t)consumer->pending.size);
+        map_add_integer(call->reply, "idle", MAX(call->now - consumer->seen_at, 0));
+        map_add_integer(call->reply, "inactive",
+                        was_active ? MAX(call->now - consumer->active_at, 0) : -1);
     }
 }
 

@@ -65,8 +65,8 @@ void once_remember(struct call *call, struct stream *stream, const struct once *
 static const struct setting {
     const char *name, *unit;
     int64_t most;
-} settings[] = {{"IDMP-DURATION", "seconds", PRODUCERS_MOST_SECONDS},
-                {"IDMP-MAXSIZE", "entries", PRODUCERS_MOST_RECEIPTS}};
+} settings[] = {{"IDMP-DURATION", "seconds", PRODUCERS_MAX_SECONDS},
+                {"IDMP-MAXSIZE", "entries", PRODUCERS_MAX_RECEIPTS}};
 
 // One that is not given stays 0.
 static bool parse_settings(struct call *call, int64_t values[static COUNT_OF(settings)]) {

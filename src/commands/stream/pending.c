@@ -96,15 +96,15 @@ struct claim {
 };
 
 // Adds the entry, or only its ID, to the reply.
-static void claim_entry(struct call *call, struct member *member, const struct claim *claim,
+static void claim_entry(struct call *call, struct group_reader *reader, const struct claim *claim,
                         struct stream_pending *pending, struct stream_entry entry) {
-    stream_pending_assign(member->group, pending, member->consumer, claim->delivered_at);
+    stream_pending_assign(reader->group, pending, reader->consumer, claim->delivered_at);
     if (claim->deliveries >= 0)
         pending->deliveries = claim->deliveries;
     else if (!claim->only_ids && pending->deliveries < INT64_MAX)
         pending->deliveries++;
-    stream_consumer_served(member->group, member->consumer, call->now);
-    key_changed(member->key);
+    stream_consumer_served(reader->group, reader->consumer, call->now);
+    key_changed(reader->key);
     if (claim->only_ids)
         reply_id(call->reply, entry.id);
     else
@@ -138,22 +138,22 @@ static bool take_claim_option(struct call *call, size_t *index, struct claim *cl
                        SLICE_ARGS(call->argv[at]));
 }
 
-static bool claim_id(struct call *call, struct member *member, const struct claim *claim,
+static bool claim_id(struct call *call, struct group_reader *reader, const struct claim *claim,
                      struct stream_id id) {
-    struct stream_pending *pending = stream_pending_find(member->group, id);
+    struct stream_pending *pending = stream_pending_find(reader->group, id);
     struct stream_entry entry;
-    if (!stream_entries_find(&member->stream->entries, id, &entry)) {
+    if (!stream_entries_find(&reader->stream->entries, id, &entry)) {
         if (pending)
-            acknowledge(member->key, member->group, pending);
+            acknowledge(reader->key, reader->group, pending);
         return false;
     }
     if (pending ? stream_pending_idle(pending, call->now) < claim->min_idle : !claim->forced)
         return false;
     if (!pending) {
-        pending = stream_pending_add(member->group, id, member->consumer, call->now);
+        pending = stream_pending_add(reader->group, id, reader->consumer, call->now);
         pending->deliveries = 1;
     }
-    claim_entry(call, member, claim, pending, entry);
+    claim_entry(call, reader, claim, pending, entry);
     return true;
 }
 
@@ -177,10 +177,10 @@ static void run_xclaim(struct call *call) {
         stream_group_move(group, claim.last_id, group->entries_read);
         key_changed(key);
     }
-    struct member member = member_arrive(call, key, group, call->argv[3]);
+    struct group_reader reader = group_reader_start(call, key, group, call->argv[3]);
     size_t opened = reply_open(call->reply, REPLY_ARRAY), claimed = 0;
     for (i = 0; i < id_count; i++)
-        claimed += claim_id(call, &member, &claim, ids[i]);
+        claimed += claim_id(call, &reader, &claim, ids[i]);
     reply_close(call->reply, opened, claimed);
 }
 
@@ -203,11 +203,11 @@ static bool parse_autoclaim(struct call *call, struct claim *claim, struct strea
 }
 
 // A sweep claims the idle entries, and drops those that have gone from the stream.
-static bool is_swept(const struct member *member, const struct claim *claim,
+static bool is_swept(const struct group_reader *reader, const struct claim *claim,
                      const struct stream_pending *pending) {
     struct stream_entry entry;
-    return stream_pending_idle(pending, member->now) >= claim->min_idle ||
-           !stream_entries_find(&member->stream->entries, pending->id, &entry);
+    return stream_pending_idle(pending, reader->now) >= claim->min_idle ||
+           !stream_entries_find(&reader->stream->entries, pending->id, &entry);
 }
 
 static void run_xautoclaim(struct call *call) {
@@ -220,7 +220,7 @@ static void run_xautoclaim(struct call *call) {
     struct stream_group *group = group_or_fail(call, key, call->argv[2]);
     if (!group)
         return;
-    struct member member = member_arrive(call, key, group, call->argv[3]);
+    struct group_reader reader = group_reader_start(call, key, group, call->argv[3]);
 
     // The reply begins with where the sweep ends, so choose first and claim after.
     struct stream_id *ids =
@@ -229,7 +229,7 @@ static void run_xautoclaim(struct call *call) {
     int64_t chosen = 0;
     for (int64_t effort = count * AUTOCLAIM_EFFORT; pending && effort && chosen < count;
          effort--, pending = stream_pending_next(pending, NULL))
-        if (is_swept(&member, &claim, pending))
+        if (is_swept(&reader, &claim, pending))
             ids[chosen++] = pending->id;
     reply_array(call->reply, 3);
     reply_id(call->reply, pending ? pending->id : STREAM_ID_ZERO);
@@ -237,7 +237,7 @@ static void run_xautoclaim(struct call *call) {
     struct buffer gone = {0};
     size_t opened = reply_open(call->reply, REPLY_ARRAY), claimed = 0;
     for (int64_t i = 0; i < chosen; i++) {
-        if (claim_id(call, &member, &claim, ids[i]))
+        if (claim_id(call, &reader, &claim, ids[i]))
             claimed++;
         else
             id_list_add(&gone, ids[i]);

@@ -144,17 +144,17 @@ static struct stream_id *positions(struct call *call, const struct reading *read
 
 // These three add entries to an open array, and return how many.
 
-static size_t read_history(struct call *call, struct member *member, struct stream_id after,
+static size_t read_history(struct call *call, struct group_reader *reader, struct stream_id after,
                            size_t limit) {
     size_t count = 0;
     stream_id_increment(&after);
-    struct stream_pending *pending = stream_pending_seek(member->group, member->consumer, after);
+    struct stream_pending *pending = stream_pending_seek(reader->group, reader->consumer, after);
     for (struct stream_pending *next; pending && count < limit; pending = next, count++) {
-        next = stream_pending_next(pending, member->consumer);
+        next = stream_pending_next(pending, reader->consumer);
         struct stream_entry entry;
-        if (stream_entries_find(&member->stream->entries, pending->id, &entry)) {
+        if (stream_entries_find(&reader->stream->entries, pending->id, &entry)) {
             reply_entry(call->reply, entry, 0);
-            member_redeliver(member, pending);
+            group_reader_redeliver(reader, pending);
         } else {
             reply_array(call->reply, 2);
             reply_id(call->reply, pending->id);
@@ -165,35 +165,36 @@ static size_t read_history(struct call *call, struct member *member, struct stre
 }
 
 // A delivery reorders the pending list by age, so the deliveries come after the walk.
-static size_t read_idle(struct call *call, struct member *member, int64_t min_idle, size_t limit) {
+static size_t read_idle(struct call *call, struct group_reader *reader, int64_t min_idle,
+                        size_t limit) {
     struct buffer claimed = {0};
     size_t count = 0;
-    for (struct stream_pending *pending = stream_pending_oldest(member->group);
+    for (struct stream_pending *pending = stream_pending_oldest(reader->group);
          pending && count < limit && stream_pending_idle(pending, call->now) >= min_idle;
          pending = stream_pending_next_oldest(pending)) {
         struct stream_entry entry;
-        if (!stream_entries_find(&member->stream->entries, pending->id, &entry))
+        if (!stream_entries_find(&reader->stream->entries, pending->id, &entry))
             continue;
         reply_entry(call->reply, entry, 2);
         reply_integer(call->reply, MIN(stream_pending_idle(pending, call->now), call->now));
         reply_integer(call->reply, pending->deliveries);
         buffer_append(&claimed, (struct slice){(const char *)&pending, sizeof pending});
-        stream_consumer_served(member->group, member->consumer, call->now);
+        stream_consumer_served(reader->group, reader->consumer, call->now);
         count++;
     }
     for (size_t i = 0; i < count; i++)
-        member_redeliver(member, ((struct stream_pending **)claimed.data)[i]);
+        group_reader_redeliver(reader, ((struct stream_pending **)claimed.data)[i]);
     buffer_free(&claimed);
     return count;
 }
 
-static size_t read_unread(struct call *call, struct member *member, const struct reading *reading,
-                          size_t limit) {
+static size_t read_unread(struct call *call, struct group_reader *reader,
+                          const struct reading *reading, size_t limit) {
     size_t count = 0, extra = reading->min_idle == NO_CLAIM ? 0 : 2;
     struct stream_cursor cursor;
-    cursor_start_after(&cursor, member->stream, member->group->last_delivered);
+    cursor_start_after(&cursor, reader->stream, reader->group->last_delivered);
     for (struct stream_entry entry; count < limit && stream_cursor_next(&cursor, &entry); count++) {
-        member_take_unread(member, entry.id, !reading->untracked);
+        group_reader_take_unread(reader, entry.id, !reading->untracked);
         reply_entry(call->reply, entry, extra);
         for (size_t i = 0; i < extra; i++) // not idle, and not delivered before
             reply_integer(call->reply, 0);
@@ -206,19 +207,19 @@ static size_t read_unread(struct call *call, struct member *member, const struct
 static bool read_as_member(struct call *call, struct reading *reading, struct slice name,
                            struct stream_id after) {
     struct key *key = call_write(call, name, TYPE_STREAM);
-    struct member member =
-        member_arrive(call, key, group_of_key(key, reading->group), reading->consumer);
+    struct group_reader reader =
+        group_reader_start(call, key, group_of_key(key, reading->group), reading->consumer);
     size_t opened = reply_open(call->reply, REPLY_ARRAY), limit = (size_t)reading->count, count = 0;
     bool history = !stream_id_equal(after, STREAM_ID_MAX);
     if (history) {
-        count = read_history(call, &member, after, limit);
+        count = read_history(call, &reader, after, limit);
     } else {
         if (reading->min_idle != NO_CLAIM) {
-            count = read_idle(call, &member, reading->min_idle, limit);
-            int64_t next = time_to_next_claim(member.group, reading->min_idle, call->now);
+            count = read_idle(call, &reader, reading->min_idle, limit);
+            int64_t next = time_to_next_claim(reader.group, reading->min_idle, call->now);
             reading->recheck_ms = reading->recheck_ms ? MIN(reading->recheck_ms, next) : next;
         }
-        count += read_unread(call, &member, reading, limit - count);
+        count += read_unread(call, &reader, reading, limit - count);
     }
     reply_close(call->reply, opened, count);
     key_close(key);

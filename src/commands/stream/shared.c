@@ -94,36 +94,36 @@ bool fail_no_group(struct call *call, const struct key *key, struct slice name) 
 }
 
 // The consumer's seen-time is not logged, or every empty read would write to the disk.
-struct member member_arrive(struct call *call, struct key *key, struct stream_group *group,
-                            struct slice name) {
+struct group_reader group_reader_start(struct call *call, struct key *key,
+                                       struct stream_group *group, struct slice name) {
     struct stream_consumer *consumer = stream_consumer_find(group, name);
     if (!consumer) {
         consumer = stream_consumer_add(group, name, call->now);
         key_changed(key);
     }
     stream_consumer_seen(group, consumer, call->now);
-    return (struct member){key, key->value.stream, group, consumer, call->now};
+    return (struct group_reader){key, key->value.stream, group, consumer, call->now};
 }
 
-void member_take_unread(struct member *member, struct stream_id id, bool tracked) {
-    stream_advance_group(member->stream, member->group, id);
-    key_changed(member->key);
+void group_reader_take_unread(struct group_reader *reader, struct stream_id id, bool tracked) {
+    stream_advance_group(reader->stream, reader->group, id);
+    key_changed(reader->key);
     if (!tracked)
         return;
     struct stream_pending *pending =
-        stream_pending_add(member->group, id, member->consumer, member->now);
+        stream_pending_add(reader->group, id, reader->consumer, reader->now);
     if (!pending) { // XGROUP SETID moved the group back
-        pending = stream_pending_find(member->group, id);
-        stream_pending_assign(member->group, pending, member->consumer, member->now);
+        pending = stream_pending_find(reader->group, id);
+        stream_pending_assign(reader->group, pending, reader->consumer, reader->now);
     }
     pending->deliveries = 1;
-    stream_consumer_served(member->group, member->consumer, member->now);
+    stream_consumer_served(reader->group, reader->consumer, reader->now);
 }
 
-void member_redeliver(struct member *member, struct stream_pending *pending) {
-    stream_pending_assign(member->group, pending, member->consumer, member->now);
+void group_reader_redeliver(struct group_reader *reader, struct stream_pending *pending) {
+    stream_pending_assign(reader->group, pending, reader->consumer, reader->now);
     pending->deliveries += pending->deliveries < INT64_MAX;
-    key_changed(member->key);
+    key_changed(reader->key);
 }
 
 void acknowledge(struct key *key, struct stream_group *group, struct stream_pending *pending) {

@@ -36,7 +36,7 @@ struct stream_group *group_or_fail(struct call *call, const struct key *key, str
 bool fail_no_group(struct call *call, const struct key *key, struct slice name);
 
 // A member of a group: a consumer, with its group and its stream's key, which is open to write.
-struct member {
+struct group_reader {
     struct key *key;
     struct stream *stream;
     struct stream_group *group;
@@ -45,12 +45,12 @@ struct member {
 };
 
 // Creates the consumer if it is new, and notes that it has been seen.
-struct member member_arrive(struct call *call, struct key *key, struct stream_group *group,
-                            struct slice name);
+struct group_reader group_reader_start(struct call *call, struct key *key,
+                                       struct stream_group *group, struct slice name);
 // Moves the group past its next unread entry. If `tracked`, that becomes the member's.
-void member_take_unread(struct member *member, struct stream_id id, bool tracked);
+void group_reader_take_unread(struct group_reader *reader, struct stream_id id, bool tracked);
 // Gives the member a pending entry as of now, and counts the delivery.
-void member_redeliver(struct member *member, struct stream_pending *pending);
+void group_reader_redeliver(struct group_reader *reader, struct stream_pending *pending);
 // Takes an entry off the pending list, and wakes its consumer if that waits for an acknowledgement.
 void acknowledge(struct key *key, struct stream_group *group, struct stream_pending *pending);
 // How soon to look again for an entry that has been idle for `min_idle`. Never 0.

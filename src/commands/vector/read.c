@@ -3,7 +3,7 @@
 
 #include "commands/name_bound.h"
 #include "commands/sample.h"
-#include "commands/vector/terms.h"
+#include "commands/vector/shared.h"
 #include "types/vector/search.h"
 
 // The set that argument 1 names and the member that argument 2 does. Either may be NULL.

@@ -1,5 +1,5 @@
 // VSIM: the members that are most like a vector, or like one of them.
-#include "commands/vector/terms.h"
+#include "commands/vector/shared.h"
 #include "types/vector/search.h"
 
 #define DEFAULT_LIMIT 10

@@ -1,5 +1,5 @@
 // Adding, describing and removing the members of a vector set.
-#include "commands/vector/terms.h"
+#include "commands/vector/shared.h"
 
 #define DEFAULT_DEGREE 16
 #define DEFAULT_EFFORT 200

@@ -35,10 +35,10 @@ static bool is_covered(struct editor *editor, uint64_t candidate, const uint32_t
     return false;
 }
 
-static void choose(struct editor *editor, const struct beam *beam, size_t most,
+static void choose(struct editor *editor, const struct beam *beam, size_t limit,
                    struct choice *choice) {
     choice->count = 0;
-    for (size_t i = 0; i < beam->count && choice->count < most; i++)
+    for (size_t i = 0; i < beam->count && choice->count < limit; i++)
         if (!is_covered(editor, beam->candidates[i], choice->ids, choice->count))
             choice->ids[choice->count++] = candidate_id(beam->candidates[i]);
 }
@@ -131,10 +131,10 @@ static void measure_from(struct editor *editor, const struct hnsw_node *node,
 static void replace_outward(struct editor *editor, struct hnsw_node *node,
                             const struct choice *targets) {
     const struct hnsw_links *links = hnsw_links(editor->graph, node, editor->level);
-    size_t most = MIN(links->count + REPLACEMENTS, links_capacity(editor->graph, editor->level));
+    size_t limit = MIN(links->count + REPLACEMENTS, links_capacity(editor->graph, editor->level));
     struct beam beam;
     measure_from(editor, node, targets, &beam);
-    for (size_t i = 0; i < beam.count && links->count < most; i++) {
+    for (size_t i = 0; i < beam.count && links->count < limit; i++) {
         uint32_t id = candidate_id(beam.candidates[i]);
         if (id != node->id && !links_reach(links, id) &&
             !is_covered(editor, beam.candidates[i], links->ids, links->count))

@@ -141,17 +141,17 @@ void stream_producers_save(const struct stream_producers *producers, struct buff
     }
 }
 
-static int64_t load_between(struct decoder *in, int64_t least, int64_t most) {
+static int64_t load_between(struct decoder *in, int64_t least, int64_t limit) {
     int64_t value = decode_signed(in);
-    if (value < least || value > most)
+    if (value < least || value > limit)
         decoder_fail(in);
     return value;
 }
 
 struct stream_producers *stream_producers_load(struct decoder *in) {
     struct stream_producers *producers = stream_producers_new(NULL);
-    producers->seconds = load_between(in, 1, PRODUCERS_MOST_SECONDS);
-    producers->receipts_each = load_between(in, 1, PRODUCERS_MOST_RECEIPTS);
+    producers->seconds = load_between(in, 1, PRODUCERS_MAX_SECONDS);
+    producers->receipts_each = load_between(in, 1, PRODUCERS_MAX_RECEIPTS);
     producers->added = load_between(in, 0, INT64_MAX / 2);
     producers->repeated = load_between(in, 0, INT64_MAX / 2);
     for (size_t left = decode_count(in); left && !in->failed; left--) {

@@ -7,8 +7,8 @@
 #include "base/codec.h"
 #include "types/stream/group.h"
 
-#define PRODUCERS_MOST_SECONDS 86400
-#define PRODUCERS_MOST_RECEIPTS 10000
+#define PRODUCERS_MAX_SECONDS 86400
+#define PRODUCERS_MAX_RECEIPTS 10000
 
 TAILQ_HEAD(stream_receipts, stream_receipt);
 

@@ -104,8 +104,8 @@ static bool walk(struct search *search, size_t effort) {
 
 static bool walk_until_enough(struct search *search) {
     const struct vector_query *query = search->query;
-    size_t most = MIN(search->set->graph.size / COMPARISONS_PER_EFFORT, HNSW_MAX_EFFORT);
-    for (size_t effort = MAX(query->effort, query->limit); effort <= most; effort *= 4)
+    size_t limit = MIN(search->set->graph.size / COMPARISONS_PER_EFFORT, HNSW_MAX_EFFORT);
+    for (size_t effort = MAX(query->effort, query->limit); effort <= limit; effort *= 4)
         if (walk(search, effort) || (query->most_effort && effort >= query->most_effort))
             return true;
     return false;

@@ -486,7 +486,7 @@ function Consumption.take_unread(self)
     move_group(group, last, group.read and group.read + count)
 end
 
-function Consumption.has_news(self)
+function Consumption.has_new_result(self)
     return #self.delivered + #self.lost + self.skipped > 0 or self.released ~= 0 or self.effort == 0 or
            (self.options.pending and self.room > 0)
 end
@@ -539,7 +539,7 @@ function emulated.xconsume(words, plan)
             append(numbers, number[1], number[2])
         end
     end
-    local waits = options.block and not Consumption.has_news(self)
+    local waits = options.block and not Consumption.has_new_result(self)
     return {self.delivered, self.lost, numbers}, waits and Consumption.wait(self, acked) or nil
 end
 

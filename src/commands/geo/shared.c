@@ -1,4 +1,4 @@
-#include "commands/geo/terms.h"
+#include "commands/geo/shared.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "commands/vector/terms.h"
+#include "commands/vector/shared.h"
 #include "base/vector_fault.h"
 
 static bool read_floats(struct call *call, struct slice bytes, struct vector_argument *vector) {
