@@ -62,13 +62,17 @@ static void a_body_of_doubtful_length_is_refused(void **state) {
     struct http *http = *state;
     const struct slice requests[] = {
         SLICE(PUT_HEAD "Content-Length: 11\r\nContent-Length: 12\r\n\r\n{\"value\":1} "),
-        SLICE(PUT_HEAD "Content-Length: 11\r\n" CHUNKED CHUNKS),
-        SLICE(PUT_HEAD "Transfer-Encoding: gzip, chunked\r\n" CHUNKS)};
+        SLICE(PUT_HEAD "Content-Length: 11\r\n" CHUNKED CHUNKS)};
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
         const struct http_reply *reply = http_ask_raw(http, requests[i]);
         assert_answer(reply, 400, NULL);
         assert_true(slice_is(http_header(reply, "Connection"), "close"));
     }
+    // Later versions of libmicrohttpd refuse an unknown coding themselves, with 501 and HTML.
+    const struct http_reply *reply =
+        http_ask_raw(http, SLICE(PUT_HEAD "Transfer-Encoding: gzip, chunked\r\n" CHUNKS));
+    assert_answer(reply, reply->json ? 400 : 501, NULL);
+    assert_true(slice_is(http_header(reply, "Connection"), "close"));
     assert_not_found(http, "GET /string/k");
     assert_answer(http_ask_raw(http, SLICE(PUT_HEAD CHUNKED CHUNKS)), 200, "{'ok':true}");
 }
