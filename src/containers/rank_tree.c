@@ -15,7 +15,7 @@ struct branch_slot {
     double score; // of `first`, so that a search seldom leaves the node
     struct ranked *first;
     uint32_t size;
-    uint32_t head; // the bytes of its name after the branch's prefix, to do the same among ties
+    uint32_t head; // four bytes of its name after the branch's prefix, to order equal scores
     struct rank_node *child;
 };
 

@@ -12,8 +12,8 @@
 #define INSTRUCTIONS_PER_FREQUENT_CHECK 16
 #define ALLOCATIONS_PER_CHECK 256
 #define LARGE_BLOCK (512 * KIB)
-// The coarse clock lags by at most this, which a script is given on top so as not to stop early.
-#define CLOCK_STEP_MS 10
+// Added to the time limit, so that a lagging clock never stops a script early.
+#define COARSE_CLOCK_LAG_MS 10
 
 static void on_instructions(lua_State *lua, lua_Debug *unused) {
     budget_check(lua);
@@ -75,8 +75,8 @@ lua_State *budget_open(struct budget *budget) {
 
 void budget_start(struct budget *budget, size_t milliseconds, size_t bytes) {
     budget->max_bytes = budget->lua_bytes + MIN(bytes, SIZE_MAX / 4);
-    budget->deadline_ns =
-        clock_coarse_ns() + ((int64_t)MIN(milliseconds, INT32_MAX) + CLOCK_STEP_MS) * NS_PER_MS;
+    budget->deadline_ns = clock_coarse_ns() +
+                          ((int64_t)MIN(milliseconds, INT32_MAX) + COARSE_CLOCK_LAG_MS) * NS_PER_MS;
 }
 
 void budget_end(struct budget *budget) {

@@ -11,7 +11,7 @@
 enum script_flag {
     SCRIPT_NO_WRITES = 1 << 0,
     SCRIPT_KEY_LOCKING = 1 << 1,     // it may touch only the keys that it declares
-    SCRIPT_REACHES_FURTHER = 1 << 2, // not in its text: it has been seen to need every stripe
+    SCRIPT_REACHES_FURTHER = 1 << 2, // not from its text: a run went beyond the locks of its KEYS
 };
 
 struct script {
