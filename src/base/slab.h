@@ -7,7 +7,7 @@
 
 #define SLAB_STEP 4
 #define SLAB_MIN_SIZE 8
-#define SLAB_MAX_SIZE 256
+#define SLAB_MAX_SIZE 384
 
 // From SLAB_MIN_SIZE to SLAB_MAX_SIZE bytes, aligned to 8 if the size is a multiple of 8. NULL if
 // the system gives no more room for slabs.

@@ -52,6 +52,16 @@ static bool sweep_stripe(struct cron *cron, size_t index, int64_t until) {
     return worked;
 }
 
+// About once a day, so that the deadlines of the next seven weeks go on fitting in 32 bits.
+static void advance_deadline_base(struct cron *cron, int64_t now) {
+    struct keyspace *keyspace = cron->worker->engine->keyspace;
+    if (expiry_next_base(keyspace, now) == keyspace->deadline_base)
+        return;
+    worker_begin(cron->worker, ALL_STRIPES);
+    keyspace->deadline_base = expiry_next_base(keyspace, now);
+    worker_commit(cron->worker);
+}
+
 // Returns how long to sleep.
 static int64_t run_cycle(struct cron *cron) {
     struct engine *engine = cron->worker->engine;
@@ -63,6 +73,7 @@ static int64_t run_cycle(struct cron *cron) {
         bool worked = sweep_stripe(cron, cron->next_stripe++ % STRIPE_COUNT, until);
         idle_in_a_row = worked ? 0 : idle_in_a_row + 1;
     }
+    advance_deadline_base(cron, engine->keyspace->latest_time);
     cron->behind = expiry_due_stripes(engine->keyspace, until);
     cron->behind |= memory_limit_evict_until(cron->worker, clock_monotonic_ns() + CYCLE_NS);
     bool defragments = defragger_work_until(&engine->defragger, clock_monotonic_ns() + CYCLE_NS);

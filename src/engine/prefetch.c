@@ -47,18 +47,18 @@ static struct member_use use_of(const struct step *step) {
 static void fetch_collection(const struct table *keys, const struct upcoming *next,
                              const struct upcoming *end) {
     const struct entry *entry = table_find(keys, next->key, next->hash);
-    const void *collection = entry && entry->type != TYPE_STRING ? entry_object(entry) : NULL;
+    const void *collection = entry && entry_type(entry) != TYPE_STRING ? entry_object(entry) : NULL;
     if (!collection)
         return;
     prefetch_two_lines(collection);
-    if (!next->is_repeated || !value_class_of(entry->type)->prefetch)
+    if (!next->is_repeated || !value_class_of(entry_type(entry))->prefetch)
         return;
     struct member_use uses[PREFETCH_WINDOW];
     size_t count = 0;
     for (const struct upcoming *other = next; other < end; other++)
         if (other->hash == next->hash && other->step->command->member)
             uses[count++] = use_of(other->step);
-    value_class_of(entry->type)->prefetch(collection, uses, count);
+    value_class_of(entry_type(entry))->prefetch(collection, uses, count);
 }
 
 static inline void fetch(struct keyspace *keyspace, uint64_t held, prefetch_round *round,

@@ -2,12 +2,14 @@
 
 #include "base/defrag.h"
 #include "keyspace/entry.h"
+#include "keyspace/store.h"
 #include "types/saver.h"
 
 struct step {
     struct defrag_walk *walk;
     struct keyspace *keyspace;
     struct stripe *stripe;
+    struct lock_scope *scope; // only names the keyspace
 };
 
 // A saver points at the entry and its value. A large value that has none is read by the snapshot
@@ -25,8 +27,7 @@ static bool snapshot_may_hold(const struct step *step, const struct key *key) {
 
 // Returns false if the key is to be left alone.
 static bool defrag_value(const struct step *step, struct entry *entry, uint64_t *cursor) {
-    struct key key = {.name = entry_name(entry), .entry = entry};
-    entry_unpack(entry, &key);
+    struct key key = store_view(step->scope, step->walk->space, entry);
     if (snapshot_may_hold(step, &key)) {
         *cursor = 0;
         return false;
@@ -68,7 +69,8 @@ static void continue_large_value(const struct step *step, const struct table *ta
 }
 
 bool defrag_walk_step(struct defrag_walk *walk, struct keyspace *keyspace) {
-    struct step step = {walk, keyspace, &keyspace->stripes[walk->stripe]};
+    struct step step = {walk, keyspace, &keyspace->stripes[walk->stripe],
+                        &(struct lock_scope){keyspace}};
     struct table *table = &step.stripe->tables[walk->space];
     if (walk->large.len) {
         continue_large_value(&step, table);

@@ -4,6 +4,7 @@
 
 #define KEYS_PER_SLICE 128
 #define ITEMS_PER_SLICE 1024
+#define BASE_STEP_MS (INT64_C(24) * 3600 * 1000)
 
 static void expire(struct lock_scope *scope, struct key *key, size_t limit) {
     store_open(key);
@@ -100,4 +101,14 @@ void expiry_shrink_index(struct keyspace *keyspace, size_t stripe) {
     for (enum deadline_kind kind = 0; kind < DEADLINE_KINDS; kind++)
         deadlines_shrink(&keyspace->deadlines[kind][stripe],
                          &keyspace->stripes[stripe].tables[space_of(kind)]);
+}
+
+int64_t expiry_next_base(const struct keyspace *keyspace, int64_t now) {
+    int64_t base = now, worth_moving = keyspace->deadline_base + BASE_STEP_MS;
+    for (size_t i = 0; i < STRIPE_COUNT && base >= worth_moving; i++) {
+        int64_t of_keys = keyspace->deadlines[DEADLINES_OF_KEYS][i].earliest;
+        int64_t of_hidden = keyspace->deadlines[DEADLINES_OF_HIDDEN][i].earliest;
+        base = MIN(base, MIN(of_keys, of_hidden));
+    }
+    return base >= worth_moving ? base : keyspace->deadline_base;
 }

@@ -27,3 +27,7 @@ uint64_t expiry_due_stripes(const struct keyspace *keyspace, int64_t now);
 bool expiry_sweep(struct lock_scope *scope, size_t stripe);
 // Gives back the memory that a locked stripe no longer needs to find deadlines.
 void expiry_shrink_index(struct keyspace *keyspace, size_t stripe);
+
+// What the keyspace's `deadline_base` should be: the same, or a later time that no key's deadline
+// is before. Set it to that only if every stripe has been held since before the call.
+int64_t expiry_next_base(const struct keyspace *keyspace, int64_t now);

@@ -9,6 +9,7 @@ struct keyspace *keyspace_new(const struct clock *clock) {
     struct keyspace *keyspace = memory_alloc_aligned(_Alignof(struct keyspace), sizeof *keyspace);
     memset(keyspace, 0, sizeof *keyspace);
     keyspace->clock = clock;
+    keyspace->deadline_base = clock->now(clock);
     keyspace->reclaimer = reclaimer_start();
 
     for (size_t i = 0; i < STRIPE_COUNT; i++) {

@@ -52,6 +52,8 @@ struct keyspace {
     bool epoch;
     void (*preserve)(void *context, const struct key *key);
     void *preserve_context;
+    // No later than any deadline of which an entry holds only the low bits: see entry.h.
+    int64_t deadline_base;
 };
 
 struct keyspace *keyspace_new(const struct clock *clock);

@@ -26,8 +26,8 @@ void load_reserve(struct keyspace *keyspace, enum key_space space, size_t count)
 }
 
 void loader_add(struct loader *loader, const struct key *key) {
-    struct loaded_key loaded_key = {entry_pack(key), digest_keyed(key->name), key->deadline,
-                                    store_item_deadline(key), key->space};
+    struct loaded_key loaded_key = {entry_pack_for(key, loader->keyspace), digest_keyed(key->name),
+                                    key->deadline, store_item_deadline(key), key->space};
     loaded_key.entry->epoch = loader->keyspace->epoch;
     loaded_key.entry->usage = usage_new(loader->keyspace->counts_uses, loader->now);
     if (key->space == SPACE_HIDDEN)

@@ -127,7 +127,7 @@ static void notify_deleted(void *context, void *queue) {
     const struct entry *entry =
         table_find(&keyspace_stripe(scope->keyspace, hash)->tables[SPACE_KEYS], name, hash);
     if (entry)
-        wait_queue_notify(scope, queue, entry->type, TYPE_NONE, false);
+        wait_queue_notify(scope, queue, entry_type(entry), TYPE_NONE, false);
 }
 
 // A value that is still being saved must not be freed with its table. Deleting its key leaves it to

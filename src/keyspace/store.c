@@ -73,7 +73,7 @@ void store_close_journal(struct key *key) {
 static int64_t deadline_to_index(const struct key *key) {
     if (!key->entry || !key->entry->has_deadline)
         return key->deadline;
-    struct key stored;
+    struct key stored = {.scope = key->scope};
     entry_unpack(key->entry, &stored);
     return key->deadline < stored.deadline ? key->deadline : NO_DEADLINE;
 }
@@ -83,7 +83,7 @@ void store_put(struct key *key) {
     struct keyspace *keyspace = scope->keyspace;
     struct stripe *stripe = keyspace_stripe(keyspace, key->hash);
     struct entry *old = key->entry;
-    enum value_type old_type = old ? old->type : TYPE_NONE;
+    enum value_type old_type = old ? entry_type(old) : TYPE_NONE;
     int expiring_change = (key->deadline != NO_DEADLINE) - (old && old->has_deadline);
     if (expiring_change && key->space == SPACE_KEYS) // adding 0 would dirty a cache line
         stripe->expiring += expiring_change;
@@ -112,7 +112,7 @@ void store_put(struct key *key) {
 
 void store_remove(struct key *key, enum change_kind why) {
     struct stripe *stripe = keyspace_stripe(key->scope->keyspace, key->hash);
-    enum value_type type = key->entry->type;
+    enum value_type type = entry_type(key->entry);
     record_change(key->scope, key, why, type);
     if (key->space == SPACE_KEYS) {
         stripe->expiring -= key->entry->has_deadline;

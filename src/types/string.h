@@ -8,7 +8,7 @@
 #include "base/codec.h"
 
 #define STRING_MAX_LEN (512 * MIB)
-#define STRING_EMBEDDED_MAX_LEN 200
+#define STRING_EMBEDDED_MAX_LEN 255
 
 enum string_form {
     STRING_EMBEDDED, // "embstr": borrowed, and copied into the entry when the key is closed

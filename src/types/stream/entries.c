@@ -22,9 +22,9 @@ struct stream_block {
     struct ordered_node node;
     struct stream_id base, last; // the first entry that it ever held, and the last that it holds
     size_t size;                 // of the allocation
-    size_t field_count, names_len;
+    size_t names_len;
     size_t len; // of the entries
-    size_t count;
+    uint32_t field_count, count;
     char data[];
 };
 
