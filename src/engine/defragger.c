@@ -16,6 +16,8 @@
 // many times its length.
 #define FUTILE_DIVISOR 64
 #define REST_TIMES 100
+// After the data has changed by much of its limit, the gaps are measured more often for this long.
+#define WATCH_NS (100 * NS_PER_MS)
 
 void defragger_init(struct defragger *defragger, struct engine *engine) {
     *defragger = (struct defragger){engine, .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -42,6 +44,11 @@ static bool assess(struct defragger *defragger) {
     bool is_steady = waste.gaps < defragger->gaps + STEADY_GROWTH;
     bool is_large = movable > memory_kept() / IDLE_DIVISOR + SMALLEST_WASTE;
     defragger->gaps = waste.gaps;
+    size_t used = memory_kept(), limit = defragger->engine->options.max_memory;
+    if (MAX(used, defragger->used) - MIN(used, defragger->used) > limit / WALK_DIVISOR) {
+        defragger->used = used;
+        defragger->watch_until = now + WATCH_NS;
+    }
     defragger->is_urgent = passes_limit(defragger->engine, movable);
     if (!defragger->is_walking && (defragger->is_urgent || is_large)) {
         defragger->is_walking = true;
@@ -80,7 +87,7 @@ static size_t take_step(struct defragger *defragger, bool holds_stripes) {
 
 bool defragger_work_until(struct defragger *defragger, int64_t until_ns) {
     pthread_mutex_lock(&defragger->lock);
-    bool is_due = assess(defragger);
+    bool is_due = assess(defragger), watches = clock_monotonic_ns() < defragger->watch_until;
     pthread_mutex_unlock(&defragger->lock);
     while (is_due && clock_monotonic_ns() < until_ns) {
         pthread_mutex_lock(&defragger->lock);
@@ -89,7 +96,7 @@ bool defragger_work_until(struct defragger *defragger, int64_t until_ns) {
         is_due = defragger->is_walking;
         pthread_mutex_unlock(&defragger->lock);
     }
-    return is_due;
+    return is_due || watches;
 }
 
 void defragger_help(struct defragger *defragger, size_t growth) {

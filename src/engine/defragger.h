@@ -19,6 +19,8 @@ struct defragger {
     bool is_walking;
     size_t gaps;    // at the last measurement
     int64_t credit; // bytes that writers may add before they have to help again
+    size_t used;    // when it last changed by much
+    int64_t watch_until;
     // Of the current walk.
     size_t gaps_at_start, moved;
     int64_t started_at;
@@ -30,7 +32,7 @@ struct defragger {
 void defragger_init(struct defragger *defragger, struct engine *engine);
 void defragger_free(struct defragger *defragger);
 
-// These two are called with no stripe held. The first returns whether it has more to do.
+// These two are called with no stripe held. The first returns whether to call it again soon.
 bool defragger_work_until(struct defragger *defragger, int64_t until_ns);
 // For a write that adds this many bytes while `is_urgent`.
 void defragger_help(struct defragger *defragger, size_t growth);
