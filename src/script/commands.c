@@ -43,7 +43,7 @@ static bool read_key_count(struct call *call, size_t *key_count) {
 // ran.
 static bool run(struct call *call, struct script script, size_t key_count) {
     struct dispatch *dispatch = call->dispatch;
-    if (script.flags & SCRIPT_REACHES_FURTHER && call->scope->stripes != ALL_STRIPES) {
+    if (script.flags & SCRIPT_NEEDS_ALL_STRIPES && call->scope->stripes != ALL_STRIPES) {
         dispatch->needs_all_stripes = true;
         return false;
     }
@@ -67,7 +67,7 @@ static void eval_command(struct call *call) {
     if (!is_stored)
         script_store_add(&script, false);
     if (call->dispatch->needs_all_stripes)
-        script_store_note_reach(&script);
+        script_store_require_all_stripes(&script);
 }
 
 static void evalsha_command(struct call *call) {
@@ -78,7 +78,7 @@ static void evalsha_command(struct call *call) {
     if (!script_store_find(call->argv[1], &script))
         call_fail(call, ERROR_NO_SCRIPT);
     else if (run(call, script, key_count) && call->dispatch->needs_all_stripes)
-        script_store_note_reach(&script);
+        script_store_require_all_stripes(&script);
 }
 
 static void load_command(struct call *call) {

@@ -10,8 +10,8 @@
 
 enum script_flag {
     SCRIPT_NO_WRITES = 1 << 0,
-    SCRIPT_KEY_LOCKING = 1 << 1,     // it may touch only the keys that it declares
-    SCRIPT_REACHES_FURTHER = 1 << 2, // not from its text: a run went beyond the locks of its KEYS
+    SCRIPT_KEY_LOCKING = 1 << 1,       // it may touch only the keys that it declares
+    SCRIPT_NEEDS_ALL_STRIPES = 1 << 2, // not from its text: a run went beyond its KEYS
 };
 
 struct script {
@@ -38,8 +38,8 @@ struct slice script_code(struct slice text);
 // The store is bounded. When it is full, the least recently used of the scripts that only EVAL sent
 // go first, and then those `loaded` with SCRIPT LOAD.
 void script_store_add(const struct script *script, bool loaded);
-// Sets SCRIPT_REACHES_FURTHER, for as long as the script stays in the store.
-void script_store_note_reach(const struct script *script);
+// Sets SCRIPT_NEEDS_ALL_STRIPES, for as long as the script stays in the store.
+void script_store_require_all_stripes(const struct script *script);
 // Fills in the name and the flags.
 bool script_store_find(struct slice name, struct script *script);
 // Fills in the text too.

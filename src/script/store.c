@@ -33,14 +33,14 @@ static struct {
 // What this thread has found in the store, so that it need not take the lock again while the
 // version stays the same. The order of use is then exact only as of the last change, which is
 // enough: nothing is evicted without one.
-static _Thread_local struct sighting {
+static _Thread_local struct lookup {
     uint64_t version;
     unsigned flags;
     char name[SCRIPT_NAME_LEN];
-} sightings[SCRIPT_SLOTS];
+} lookups[SCRIPT_SLOTS];
 
-static const struct sighting *current_sighting(const char *name) {
-    const struct sighting *seen = &sightings[script_slot(name)];
+static const struct lookup *look_in_cache(const char *name) {
+    const struct lookup *seen = &lookups[script_slot(name)];
     bool is_current = seen->version == atomic_load_explicit(&store.version, memory_order_acquire);
     return is_current && memcmp(seen->name, name, SCRIPT_NAME_LEN) == 0 ? seen : NULL;
 }
@@ -103,23 +103,23 @@ void script_store_add(const struct script *script, bool loaded) {
     pthread_mutex_unlock(&store.lock);
 }
 
-void script_store_note_reach(const struct script *script) {
+void script_store_require_all_stripes(const struct script *script) {
     pthread_mutex_lock(&store.lock);
     struct stored *stored = use(script->name, false);
     if (stored) {
-        stored->script.flags |= SCRIPT_REACHES_FURTHER;
+        stored->script.flags |= SCRIPT_NEEDS_ALL_STRIPES;
         store.version++;
     }
     pthread_mutex_unlock(&store.lock);
 }
 
-RARE static const struct sighting *look_in_store(const char *name) {
-    struct sighting *seen = NULL;
+RARE static const struct lookup *look_in_store(const char *name) {
+    struct lookup *seen = NULL;
     pthread_mutex_lock(&store.lock);
     const struct stored *stored = use(name, false);
     if (stored) {
-        seen = &sightings[script_slot(name)];
-        *seen = (struct sighting){store.version, stored->script.flags};
+        seen = &lookups[script_slot(name)];
+        *seen = (struct lookup){store.version, stored->script.flags};
         memcpy(seen->name, name, SCRIPT_NAME_LEN);
     }
     pthread_mutex_unlock(&store.lock);
@@ -141,7 +141,7 @@ bool script_store_find(struct slice name, struct script *script) {
         return false;
     *script = (struct script){0};
     copy_in_lower_case(script->name, name.data);
-    const struct sighting *seen = current_sighting(script->name) ?: look_in_store(script->name);
+    const struct lookup *seen = look_in_cache(script->name) ?: look_in_store(script->name);
     script->flags = seen ? seen->flags : 0;
     return seen;
 }

@@ -90,7 +90,7 @@ static bool is_known_to_reach_further(struct slice text) {
     digest_sha1(text, name);
     struct script script;
     assert_true(script_store_find(slice_of(name), &script));
-    return script.flags & SCRIPT_REACHES_FURTHER;
+    return script.flags & SCRIPT_NEEDS_ALL_STRIPES;
 }
 
 static void a_script_that_reaches_further_runs_once_and_is_remembered(void **state) {
