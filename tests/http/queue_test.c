@@ -221,6 +221,25 @@ static void removing_a_group_deletes_the_finished_jobs_that_only_it_needed(void 
                      1);
 }
 
+static void an_unfinished_job_does_not_keep_those_that_xack_has_finished(void **state) {
+    struct http *http = start_group(state, 0);
+    assert_ok(http, "PUT /stream/s/groups/h");
+    for (int id = 1; id <= 60; id++) {
+        assert_answer(http_askf(http, "POST /redis ['XADD','s','%d','n','1']", id), 200, NULL);
+        assert_ok(http, READ "{}");
+        assert_answer(http_askf(http, "POST " GROUP "/ack {'delete':true,'ids':['%d']}", id), 200,
+                      NULL);
+        assert_ok(http, "POST /redis ['XREADGROUP','GROUP','h','b','STREAMS','s','>']");
+        if (id > 5)
+            assert_answer(http_askf(http, "POST /redis ['XACK','s','h','%d']", id), 200, NULL);
+    }
+    assert_in_range(
+        json_integer_value(json_object_get(http_ask(http, "GET /redis/XLEN/s")->json, "result")), 6,
+        16);
+    for (int id = 1; id <= 5; id++)
+        assert_answer(http_askf(http, "GET /stream/s/entries/%d-0", id), 200, NULL);
+}
+
 static void a_rollback_takes_back_a_request_to_delete(void **state) {
     struct http *http = start_group(state, 2);
     assert_ok(http, "PUT /stream/s/groups/h");
@@ -398,6 +417,7 @@ int main(void) {
         HTTP_TEST(a_job_that_is_given_back_goes_to_any_reader_after_its_delay),
         HTTP_TEST(a_job_is_deleted_once_every_group_has_acknowledged_it),
         HTTP_TEST(removing_a_group_deletes_the_finished_jobs_that_only_it_needed),
+        HTTP_TEST(an_unfinished_job_does_not_keep_those_that_xack_has_finished),
         HTTP_TEST(a_rollback_takes_back_a_request_to_delete),
         HTTP_TEST(a_retried_read_tells_what_the_first_acknowledged),
         HTTP_TEST(a_read_acknowledges_before_it_waits),

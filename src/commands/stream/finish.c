@@ -1,9 +1,11 @@
 // Also XFINISH and XDELGROUP. Their twins are in api/backend/upstream/lua/queue.lua.
 #include "commands/stream/finish.h"
 
-// Trims and Redis's own commands leave marks behind that are due. Each acknowledgement looks for
-// this many more of those than it can add marks, so they never pile up.
+// A mark is an entry's place in STREAM_FINISHED_GROUP. Trims and Redis's own commands leave marks
+// behind that no group needs, so acknowledgements sweep them: first the oldest ones, and then the
+// next few of a walk through all. Both look at more marks than the acknowledgement can add.
 #define EXTRA_SWEEP 16
+#define WALKED_PER_ACK 2
 
 struct deleter {
     struct call *call;
@@ -79,10 +81,31 @@ static struct stream_pending *first_mark(const struct deleter *self, struct stre
     return self->marks.group ? stream_pending_seek(self->marks.group, NULL, from) : NULL;
 }
 
-static void sweep_oldest(struct deleter *self, size_t limit) {
-    for (struct stream_pending *mark; limit && (mark = first_mark(self, STREAM_ID_ZERO)); limit--)
-        if (!settle(self, mark))
-            return;
+// Looks at up to `effort` marks from `*from` on. If there are more, `*from` becomes the next and
+// the result is false.
+static bool settle_from(struct deleter *self, struct stream_id *from, size_t effort) {
+    struct stream_pending *mark = first_mark(self, *from);
+    for (struct stream_pending *next; mark && effort; mark = next, effort--) {
+        next = stream_pending_next(mark, NULL);
+        settle(self, mark);
+    }
+    if (mark)
+        *from = mark->id;
+    return !mark;
+}
+
+// Without the walk, one job that a group never finishes would keep all later ones in the stream.
+static void sweep(struct deleter *self, size_t acks) {
+    struct stream_pending *oldest = NULL;
+    size_t left = acks + EXTRA_SWEEP;
+    while (left && (oldest = first_mark(self, STREAM_ID_ZERO)) && settle(self, oldest))
+        left--;
+    if (!left || !oldest)
+        return;
+    struct stream_id from = self->marks.group->sweep_from;
+    if (settle_from(self, &from, WALKED_PER_ACK * acks))
+        from = STREAM_ID_ZERO;
+    STREAM_SET(self->stream, self->marks.group->sweep_from, from);
 }
 
 // A delayed entry that no reader has had yet is not anyone's to acknowledge.
@@ -96,7 +119,7 @@ size_t finish_entries(struct group_edit *edit, const struct stream_id *ids, size
     if (!count)
         return 0;
     struct deleter deleter;
-    deleter_begin(&deleter, edit->call, edit->key, 2 * count + EXTRA_SWEEP);
+    deleter_begin(&deleter, edit->call, edit->key, (2 + WALKED_PER_ACK) * count + EXTRA_SWEEP);
     size_t finished = 0;
     for (size_t i = 0; i < count; i++) {
         struct stream_pending *pending = stream_pending_find(edit->group, ids[i]);
@@ -107,7 +130,7 @@ size_t finish_entries(struct group_edit *edit, const struct stream_id *ids, size
         finished++;
     }
     if (finished)
-        sweep_oldest(&deleter, finished + EXTRA_SWEEP);
+        sweep(&deleter, finished);
     if (deleter.deleted)
         group_edit_flush(edit);
     deleter_end(&deleter);
@@ -149,24 +172,18 @@ static bool destroy_group(struct call *call, struct key *key, struct stream_grou
     return true;
 }
 
-// Looks at up to `effort` marks from `*from` on. If there are more, `*from` becomes the next.
+// As settle_from, and removes the group of marks once it is empty.
 static bool settle_all(struct call *call, struct key *key, struct stream_id *from, size_t effort) {
     struct stream_group *marks = group_of_key(key, SLICE(STREAM_FINISHED_GROUP));
     if (!marks)
         return true;
     struct deleter deleter;
     deleter_begin(&deleter, call, key, MIN(effort, marks->pending.size));
-    struct stream_pending *mark = first_mark(&deleter, *from);
-    for (struct stream_pending *next; mark && effort; mark = next, effort--) {
-        next = stream_pending_next(mark, NULL);
-        settle(&deleter, mark);
-    }
+    bool is_done = settle_from(&deleter, from, effort);
     deleter_end(&deleter);
-    if (mark)
-        *from = mark->id;
-    else if (!marks->pending.size)
+    if (!marks->pending.size)
         destroy_group(call, key, marks);
-    return !mark;
+    return is_done;
 }
 
 // XDELGROUP key group [effort [resume-id]]: XGROUP DESTROY, and then deletes the marked entries

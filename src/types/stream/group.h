@@ -41,7 +41,8 @@ struct stream_group {
     size_t unindexed;               // pending entries added since awaited.c last looked
     struct stream_consumer unowned; // owns the released entries; not in `consumers`
     bool holds_finished;            // it is STREAM_FINISHED_GROUP
-    struct ordered connections;     // how many pending entries each one has
+    struct stream_id sweep_from; // if so, the next entry for finish.c to look at again; not saved
+    struct ordered connections;  // how many pending entries each one has
     // The entries up to these ages are known to have the same consumer as the oldest, or the same
     // connection too. So a reader that claims need not pass over its own entries again.
     struct stream_age one_consumer_through, one_connection_through;

@@ -47,12 +47,13 @@ local function group_of(key, info, plan)
     local name = prefix and prefix:gsub('spare:$', '') .. 'group:' .. #key .. ':' .. key .. info.name
     return {key = key, name = info.name, info = info, last = info['last-delivered-id'],
             read = info['entries-read'], held = name and name .. ':held',
-            delayed = name and name .. ':delayed', readers = name and name .. ':readers'}
+            delayed = name and name .. ':delayed', readers = name and name .. ':readers',
+            sweep_from = name and name .. ':sweep'}
 end
 
 -- FINISHED_GROUP is not in the list, but is its `marks`.
 local function groups_of(key, plan)
-    local groups = {key = key}
+    local groups = {key = key, plan = plan}
     for _, listed in ipairs(call('exists', key) == 1 and call('xinfo', 'groups', key) or {}) do
         local group = group_of(key, table_of(listed), plan)
         groups[group.name == FINISHED_GROUP and 'marks' or #groups + 1] = group

@@ -2,7 +2,7 @@
 -- tests/http/queue_twin_test.c checks that both give the same answers.
 
 local HIGHEST_ID = '18446744073709551615-18446744073709551615'
-local EXTRA_SWEEP = 16
+local EXTRA_SWEEP, WALKED_PER_ACK = 16, 2
 local LONGEST_DELAY_MS = 10 * 365 * 24 * 60 * 60 * 1000
 -- An acknowledgement does not wake a waiter, so one whose window is full has to poll.
 local FULL_WINDOW_RECHECK_MS, CLAIM_RETRY_MS = 200, 50
@@ -79,7 +79,7 @@ end
 local function add_mark(groups, id)
     if not groups.marks then
         call('xgroup', 'create', groups.key, FINISHED_GROUP, HIGHEST_ID)
-        groups.marks = {key = groups.key, name = FINISHED_GROUP}
+        groups.marks = group_of(groups.key, {name = FINISHED_GROUP}, groups.plan)
     end
     call('xclaim', groups.key, FINISHED_GROUP, FINISHED_GROUP, 0, id, 'force', 'justid', 'retrycount', 0)
 end
@@ -99,6 +99,37 @@ local function first_mark(groups, from)
     return mark and mark[ID]
 end
 
+-- Looks at up to `effort` marks from `from` on, and returns the next one, if any.
+local function settle_from(groups, from, effort)
+    local id = first_mark(groups, from)
+    while id and effort > 0 do
+        settle(groups, id)
+        id, effort = id ~= HIGHEST_ID and first_mark(groups, '(' .. id), effort - 1
+    end
+    return id
+end
+
+local function walk_marks(groups, effort)
+    local cursor = groups.marks.sweep_from
+    local next_id = settle_from(groups, call('get', cursor) or '-', effort)
+    if next_id then
+        call('set', cursor, next_id, 'px', INDEX_TTL_MS)
+    else
+        call('del', cursor)
+    end
+end
+
+local function sweep(groups, acks)
+    for _ = 1, acks + EXTRA_SWEEP do
+        local oldest = first_mark(groups, '-')
+        if not oldest then
+            return
+        elseif not settle(groups, oldest) then
+            return walk_marks(groups, WALKED_PER_ACK * acks)
+        end
+    end
+end
+
 -- `groups` are all of the stream's.
 local function finish(group, groups, ids, owner, deletes)
     local finished = 0
@@ -111,11 +142,8 @@ local function finish(group, groups, ids, owner, deletes)
             finished = finished + 1
         end
     end
-    for _ = 1, finished > 0 and finished + EXTRA_SWEEP or 0 do
-        local oldest = first_mark(groups, '-')
-        if not oldest or not settle(groups, oldest) then
-            break
-        end
+    if finished > 0 then
+        sweep(groups, finished)
     end
     return finished
 end
@@ -141,11 +169,7 @@ function emulated.xdelgroup(words, plan)
         remove_index(group)
     end
     local groups = groups_of(key, plan)
-    local id = first_mark(groups, resume_at or '-')
-    while id and effort > 0 do
-        settle(groups, id)
-        id, effort = id ~= HIGHEST_ID and first_mark(groups, '(' .. id), effort - 1
-    end
+    local id = settle_from(groups, resume_at or '-', effort)
     if not id and groups.marks and not first_mark(groups, '-') then
         call('xgroup', 'destroy', key, FINISHED_GROUP)
     end
