@@ -158,6 +158,21 @@ static void finished_entries_that_redis_commands_release_are_deleted_later(void 
     assert_reply(session, "XCONSUME s __structd__:finished a 1", "-ERR syntax error");
 }
 
+static void one_xadd_drops_only_some_expired_receipts_but_all_of_its_own(void **state) {
+    struct session *session = *state;
+    for (int i = 0; i < 3000; i++)
+        session_ask(session, "XADD s IDMP p%d m * a 1", i);
+    session->clock.now += 100000;
+    assert_reply(session, "XADD s IDMP p2999 m * a 1", "\"1800000100000-0\"");
+    assert_reply(session, "XADD s IDMP p2999 m * a 1", "\"1800000100000-0\"");
+    const char *tracked = "EVAL \"local info = redis.call('xinfo', 'stream', 's') for i = 1, #info "
+                          "do if info[i] == 'iids-tracked' then return info[i + 1] end end\" 0";
+    assert_reply(session, tracked, "1976");
+    session_ask(session, "XADD s * a 1");
+    session_ask(session, "XADD s * a 1");
+    assert_reply(session, tracked, "1");
+}
+
 static void consuming_refuses_what_makes_no_sense(void **state) {
     struct session *session = *state;
     start_group(session, 1);
@@ -272,6 +287,7 @@ int main(void) {
         SESSION_TEST(held_entries_count_until_they_are_acknowledged_or_claimed),
         SESSION_TEST(a_rollback_gives_a_connection_its_entries_back),
         SESSION_TEST(finished_entries_that_redis_commands_release_are_deleted_later),
+        SESSION_TEST(one_xadd_drops_only_some_expired_receipts_but_all_of_its_own),
         SESSION_TEST(consuming_refuses_what_makes_no_sense),
         SESSION_TEST(an_entry_wakes_every_reader_and_one_member_of_each_group),
         SESSION_TEST(a_full_window_is_woken_by_its_own_acknowledgement_only),

@@ -133,28 +133,118 @@ static void describe_saved(struct saving *saving, int64_t time, struct buffer *o
     keyspace_free(engine.keyspace);
 }
 
+// Calls `write` between tiny slices, and checks that the result is the data as it was before.
+static void save_beside(struct session *session, struct random *random,
+                        void (*write)(struct session *, struct random *)) {
+    struct saving saving = {session->engine->keyspace, {session->engine->keyspace}};
+    struct buffer before = {0}, after = {0};
+    int64_t time = contents_describe(session->engine, &before);
+    start_saving(&saving);
+    while (saving.unfinished) {
+        write(session, random);
+        advance_all(&saving, random);
+    }
+    describe_saved(&saving, time, &after);
+    assert_same_contents(buffer_slice(&before), buffer_slice(&after), "saving in slices");
+    buffer_free(&before);
+    buffer_free(&after);
+}
+
+static void write_anything(struct session *session, struct random *random) {
+    write_at_random(session, random, random_below(random, 12));
+}
+
 static void a_saver_gives_the_value_as_it_was_at_the_start(void **state) {
     long rounds = strtol(getenv("SAVER_ROUNDS") ?: "25", NULL, 10);
     for (long round = 0; round < rounds; round++) {
         struct session *session =
             session_open((struct engine_options){.packing = &random_writes_packing});
         struct random random = {(uint64_t)round};
-        struct saving saving = {session->engine->keyspace, {session->engine->keyspace}};
-        struct buffer before = {0}, after = {0};
         random_writes_fill(session, 1);
         write_at_random(session, &random, 20);
-        int64_t time = contents_describe(session->engine, &before);
-        start_saving(&saving);
-        while (saving.unfinished) {
-            write_at_random(session, &random, random_below(&random, 12));
-            advance_all(&saving, &random);
-        }
-        describe_saved(&saving, time, &after);
-        assert_same_contents(buffer_slice(&before), buffer_slice(&after), "saving in slices");
-        buffer_free(&before);
-        buffer_free(&after);
+        save_beside(session, &random, write_anything);
         session_close(session);
     }
+}
+
+// The items count up to 1,000 and start again, so that one LREM has matches far apart.
+static void fill_list(struct session *session, int size) {
+    session_ask(session, "EVAL \"for i = 1, %d do redis.call('rpush', 'list', i %% 1000) end\" 0",
+                size);
+}
+
+static void change_list(struct session *session, struct random *random) {
+    struct arena *arena = &(struct arena){0};
+    int item = (int)random_below(random, 1000), index = (int)random_below(random, 4000);
+    struct slice lines[] = {
+        arena_printf(arena, "LINSERT list AFTER %d %d", item, item),
+        arena_printf(arena, "LREM list %d %d", index % 7 - 3, item),
+        arena_printf(arena, "LSET list %d %d", index, item),
+        arena_printf(arena, "LPOP list %d", index % 3),
+        arena_printf(arena, "RPOP list %d", index % 3),
+        arena_printf(arena, "LPUSH list %d", item),
+    };
+    size_t first = random_below(random, COUNT_OF(lines));
+    run_as_batch(session, lines + first, 1 + random_below(random, COUNT_OF(lines) - first),
+                 random_below(random, 3) == 0);
+    arena_free(arena);
+}
+
+static void a_list_is_saved_as_it_was_despite_changes_in_its_middle(void **state) {
+    for (uint64_t seed = 0; seed < 10; seed++) {
+        struct session *session = session_open((struct engine_options){0});
+        fill_list(session, 5000);
+        save_beside(session, &(struct random){seed}, change_list);
+        session_close(session);
+    }
+}
+
+static void fill_receipts(struct session *session, int producers) {
+    session_ask(session, "XADD stream * a 1");
+    session_ask(session, "XCFGSET stream IDMP-DURATION 1 IDMP-MAXSIZE 2");
+    for (int i = 0; i < 2 * producers; i++) {
+        session->clock.now += i < 900;
+        session_ask(session, "XADD stream MAXLEN 5 IDMP p%d m%d * a 1", i % producers, i);
+    }
+}
+
+static void change_receipts(struct session *session, struct random *random) {
+    struct arena arena = {0};
+    session->clock.now += (int64_t)random_below(random, 20);
+    struct slice line =
+        arena_printf(&arena, "XADD stream IDMP p%d m%d * a 1", (int)random_below(random, 400),
+                     (int)random_below(random, 800));
+    run_as_batch(session, &line, 1, random_below(random, 3) == 0);
+    arena_free(&arena);
+}
+
+static void receipts_are_saved_as_they_were_while_they_are_replaced(void **state) {
+    for (uint64_t seed = 0; seed < 10; seed++) {
+        struct session *session = session_open((struct engine_options){0});
+        fill_receipts(session, 400);
+        save_beside(session, &(struct random){seed}, change_receipts);
+        session_close(session);
+    }
+}
+
+static void a_change_copies_neither_half_a_list_nor_all_receipts(void **state) {
+    struct session *session = session_open((struct engine_options){0});
+    struct saving saving = {session->engine->keyspace, {session->engine->keyspace}};
+    fill_list(session, 200000);
+    assert_reply(session, "LSET list 100000 middle", "+OK");
+    fill_receipts(session, 10000);
+    size_t scratch = memory_scratch();
+    start_saving(&saving);
+    assert_reply(session, "LINSERT list BEFORE middle new", "200001");
+    assert_reply(session, "LREM list 0 500", "200");
+    session_ask(session, "XADD stream IDMP p5000 new * a 1");
+    assert_true(memory_scratch() < scratch + 128 * KIB);
+    for (size_t i = 0; i < STRIPE_COUNT; i++)
+        for (struct saver *saver; (saver = LIST_FIRST(&saving.keyspace->stripes[i].savers));)
+            save_a_little(&saving, saver, SAVER_SLICE_BYTES);
+    buffer_free(&saving.saved[0]);
+    buffer_free(&saving.saved[1]);
+    session_close(session);
 }
 
 static void moving_every_block_changes_no_value(void **state) {
@@ -295,6 +385,9 @@ static void a_snapshot_has_nothing_of_the_writes_and_rollbacks_beside_it(void **
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_saver_gives_the_value_as_it_was_at_the_start),
+        cmocka_unit_test(a_list_is_saved_as_it_was_despite_changes_in_its_middle),
+        cmocka_unit_test(receipts_are_saved_as_they_were_while_they_are_replaced),
+        cmocka_unit_test(a_change_copies_neither_half_a_list_nor_all_receipts),
         cmocka_unit_test(moving_every_block_changes_no_value),
         cmocka_unit_test(a_value_that_only_a_saver_holds_causes_no_eviction),
         cmocka_unit_test(a_snapshot_has_nothing_of_the_writes_and_rollbacks_beside_it),

@@ -94,7 +94,7 @@ static void map_add_producers(struct reply *reply, const struct stream_producers
     map_add_integer(reply, "idmp-duration", producers->seconds);
     map_add_integer(reply, "idmp-maxsize", producers->receipts_each);
     map_add_integer(reply, "pids-tracked", (int64_t)producers->by_name.size);
-    map_add_integer(reply, "iids-tracked", (int64_t)producers->receipt_count);
+    map_add_integer(reply, "iids-tracked", (int64_t)producers->receipts.size);
     map_add_integer(reply, "iids-added", producers->added);
     map_add_integer(reply, "iids-duplicates", producers->repeated);
 }

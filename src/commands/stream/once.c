@@ -54,10 +54,10 @@ bool once_is_repeat(struct call *call, struct key *key, struct once *once, size_
 
 void once_remember(struct call *call, struct stream *stream, const struct once *once) {
     if (stream->producers)
-        stream_producers_expire(stream_undo(stream), stream->producers, call->now);
+        stream_producers_expire(stream->journal, stream->producers, once->producer, call->now);
     if (!once->at)
         return;
-    stream_receipt_add(stream_undo(stream), producers_of(stream), once->producer, once->message,
+    stream_receipt_add(stream->journal, producers_of(stream), once->producer, once->message,
                        stream->last_id);
     STREAM_SET(stream, stream->producers->added, stream->producers->added + 1);
 }
@@ -100,7 +100,7 @@ static void run_xcfgset(struct call *call) {
     int64_t seconds = values[0] ?: producers->seconds;
     int64_t receipts_each = values[1] ?: producers->receipts_each;
     if (seconds != producers->seconds || receipts_each != producers->receipts_each)
-        stream_producers_expire(stream_undo(stream), producers, INT64_MAX);
+        stream_producers_forget(stream->journal, producers);
     STREAM_SET(stream, producers->seconds, seconds);
     STREAM_SET(stream, producers->receipts_each, receipts_each);
     key_changed(key);

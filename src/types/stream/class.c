@@ -140,8 +140,11 @@ void stream_save_head(const struct stream *stream, struct buffer *out) {
     save_id(out, stream->max_trimmed, STREAM_ID_ZERO);
     if (stream->producers) {
         encode_signed(out, PRODUCERS_FOLLOW);
-        stream_producers_save(stream->producers, out);
+        stream_producers_save_head(stream->producers, out);
     }
+}
+
+void stream_save_entries_head(const struct stream *stream, struct buffer *out) {
     encode_signed(out, stream->entries_added);
     encode_unsigned(out, stream->entries.count);
 }
@@ -149,6 +152,10 @@ void stream_save_head(const struct stream *stream, struct buffer *out) {
 static void class_save(const void *object, struct buffer *out) {
     const struct stream *stream = object;
     stream_save_head(stream, out);
+    if (stream->producers)
+        ORDERED_FOREACH (struct stream_receipt, receipt, &stream->producers->receipts, by_age)
+            stream_receipt_save(receipt, out);
+    stream_save_entries_head(stream, out);
     struct stream_cursor cursor;
     struct stream_previous previous = {0};
     stream_cursor_start(&cursor, &stream->entries, STREAM_ID_ZERO, STREAM_ID_MAX, false);
@@ -213,7 +220,7 @@ static size_t class_blocks(const void *object) {
     size_t blocks = stream->entries.blocks.size;
     STREAM_GROUP_FOREACH (group, &stream->groups)
         blocks += 1 + group->consumers.size + group->pending.size;
-    return blocks + (stream->producers ? stream->producers->receipt_count : 0);
+    return blocks + (stream->producers ? stream->producers->receipts.size : 0);
 }
 
 static void class_set_journal(void *object, struct journal *journal) {

@@ -1,5 +1,6 @@
-// Entries are saved in order of ID, groups and consumers in order of name, and pending entries in
-// order of age. Each is a merge of what the stream still has with the originals that were kept.
+// Entries are saved in order of ID, groups and consumers in order of name, and receipts and pending
+// entries in order of age. Each is a merge of what the stream still has with the originals that
+// were kept.
 #include "types/stream/saver.h"
 
 #include <assert.h>
@@ -34,8 +35,16 @@ struct saved_group {
     struct zset *originals; // each member is a `struct age`, then the entry's saved form
 };
 
+struct saved_receipts {
+    size_t left;
+    uint64_t last, newest;  // ordinals: the last that was saved, and the highest at the start
+    struct zset *originals; // each member is a big-endian ordinal, then the receipt's saved form
+};
+
 struct stream_saver {
     struct saver saver;
+    struct saved_receipts receipts;
+    struct buffer entries_head; // until the receipts, which come before it, have been saved
     struct stream_originals originals;
     size_t entries_left, group_count;
     struct stream_previous previous;
@@ -124,6 +133,42 @@ static struct stream_age age_of_original(struct slice original) {
     memcpy(&age, original.data, sizeof age);
     return (struct stream_age){(int64_t)(be64toh(age.delivered_at) - ((uint64_t)1 << 63)),
                                be64toh(age.ordinal)};
+}
+
+static uint64_t ordinal_of_original(struct slice original) {
+    uint64_t ordinal;
+    memcpy(&ordinal, original.data, sizeof ordinal);
+    return be64toh(ordinal);
+}
+
+static void save_receipts(struct stream_saver *self, bool all) {
+    struct saved_receipts *saved = &self->receipts;
+    struct buffer *out = &self->saver.out;
+    struct zset_reader reader;
+    zset_reader_start(&reader, saved->originals, 0, zset_size(saved->originals), false);
+    const struct zset_entry *kept = zset_reader_next(&reader);
+    size_t restored = 0;
+    for (size_t seen = 0; saved->left && (all || !saver_slice_is_full(&self->saver, seen));
+         seen++, saved->left--) {
+        const struct stream_receipt *live =
+            stream_receipt_after(self->saver.value.stream->producers, saved->last);
+        if (kept && (!live || ordinal_of_original(kept->member) <= live->ordinal)) {
+            saved->last = ordinal_of_original(kept->member);
+            buffer_append(out, slice_skip(kept->member, sizeof saved->last));
+            restored++;
+            kept = zset_reader_next(&reader);
+        } else {
+            assert(live);
+            saved->last = live->ordinal;
+            stream_receipt_save(live, out);
+        }
+    }
+    if (restored)
+        zset_remove_ranks(&saved->originals, 0, restored);
+    if (saved->left)
+        return;
+    buffer_append(out, buffer_slice(&self->entries_head));
+    buffer_free(&self->entries_head);
 }
 
 static void save_entries(struct stream_saver *self, bool all) {
@@ -240,14 +285,19 @@ static bool save_groups(struct stream_saver *self) {
 
 static bool save_slice(struct saver *saver) {
     struct stream_saver *self = (struct stream_saver *)saver;
-    if (!self->entries_left)
+    if (self->receipts.left)
+        save_receipts(self, false);
+    else if (self->entries_left)
+        save_entries(self, false);
+    else
         return save_groups(self);
-    save_entries(self, false);
     return true;
 }
 
 static void free_saver(struct saver *saver) {
     struct stream_saver *self = (struct stream_saver *)saver;
+    zset_free(self->receipts.originals);
+    buffer_free(&self->entries_head);
     stream_entries_free(&self->originals.entries);
     while (self->groups.kept.size)
         drop_group(self, (struct saved_group *)walk_first_kept(&self->groups));
@@ -262,13 +312,37 @@ struct saver *stream_start_saver(const struct value *value) {
     self->group_count = stream->groups.size;
     self->ordinals = stream->ordinals;
     stream_save_head(stream, &self->saver.out);
+    if (stream->producers)
+        self->receipts = (struct saved_receipts){.left = stream->producers->receipts.size,
+                                                 .newest = stream->producers->ordinals};
+    struct buffer *out = self->receipts.left ? &self->entries_head : &self->saver.out;
+    stream_save_entries_head(stream, out);
     if (!self->entries_left)
-        encode_unsigned(&self->saver.out, self->group_count);
+        encode_unsigned(out, self->group_count);
     return &self->saver;
 }
 
 struct stream_originals *stream_saver_originals(struct saver *saver) {
     return saver ? &((struct stream_saver *)saver)->originals : NULL;
+}
+
+// Frees `original`.
+static void keep_in_order(struct zset **originals, struct buffer *original) {
+    enum memory_use use = memory_set_use(MEMORY_SCRATCH);
+    zset_put(originals, buffer_slice(original), &(double){0}, 0);
+    memory_set_use(use);
+    buffer_free(original);
+}
+
+void stream_saver_keep_receipt(struct saver *saver, const struct stream_receipt *receipt) {
+    struct saved_receipts *saved = &((struct stream_saver *)saver)->receipts;
+    if (receipt->ordinal <= saved->last || receipt->ordinal > saved->newest)
+        return;
+    uint64_t ordinal = htobe64(receipt->ordinal);
+    struct buffer original = {0};
+    buffer_append(&original, (struct slice){(const char *)&ordinal, sizeof ordinal});
+    stream_receipt_save(receipt, &original);
+    keep_in_order(&saved->originals, &original);
 }
 
 void stream_saver_keep_pending(const struct stream_group *group,
@@ -282,15 +356,17 @@ void stream_saver_keep_pending(const struct stream_group *group,
     struct buffer original = {0};
     buffer_append(&original, (struct slice){(const char *)&age, sizeof age});
     stream_save_pending(pending, &original);
-    enum memory_use use = memory_set_use(MEMORY_SCRATCH);
-    zset_put(&saved->originals, buffer_slice(&original), &(double){0}, 0);
-    memory_set_use(use);
-    buffer_free(&original);
+    keep_in_order(&saved->originals, &original);
 }
 
 // Only after XSETID has lowered the last ID can a new entry be taken for an original.
 void stream_saver_before_add(struct saver *saver, struct stream_id id) {
     struct stream_saver *self = (struct stream_saver *)saver;
-    if (self->entries_left && !stream_id_less(self->originals.high, id))
-        save_entries(self, true);
+    if (!self->entries_left || stream_id_less(self->originals.high, id))
+        return;
+    enum memory_use use = memory_set_use(MEMORY_SCRATCH);
+    if (self->receipts.left)
+        save_receipts(self, true);
+    save_entries(self, true);
+    memory_set_use(use);
 }
