@@ -34,7 +34,7 @@ static inline enum value_type entry_type(const struct entry *entry) {
 }
 
 // A table_key_fn.
-struct slice entry_name(const void *entry);
+struct slice entry_name(const void *item);
 // Fills in the value and deadline of a key that has its scope. An embedded string borrows from the
 // entry.
 void entry_unpack(const struct entry *entry, struct key *key);
