@@ -48,8 +48,8 @@ static const char *const rules[] = {
     "XACK @stream $group {$id}",
     "XCLAIM @stream $group c<1..3> 0 {$id} [IDLE <0..9>] [FORCE]",
     "XGROUP (SETID @stream $group $id|DELCONSUMER @stream $group c<1..3>)",
-    "(XADDGROUP @stream (g|h|a|z) $id|XDELGROUP @stream (h|a|z|workers)|XGROUP CREATECONSUMER "
-    "@stream $group (a|z))",
+    ("(XADDGROUP @stream (g|h|a|z) $id|XDELGROUP @stream (h|a|z|workers)|XGROUP CREATECONSUMER "
+     "@stream $group (a|z))"),
     "XFINISH @stream $group [DELETE] {$id}",
     "XCONSUME @stream (g|h|a|workers) c<1..3> <1..9> [CLAIM <0..9>] [CONNECTION <1..2>]",
     "JSON.SETAT @json $path (1|'[1,2,1]'|'{\"k1\":1,\"k2\":1}'|'\"'x^3000'\"')",
