@@ -367,6 +367,21 @@ static void a_small_request_cannot_ask_for_endless_work(void **state) {
     buffer_free(&line);
 }
 
+static void a_long_name_counts_as_work_for_each_change_below_it(void **state) {
+    struct buffer line = {0};
+    buffer_printf(&line, "JSON.SET k $ {`");
+    repeat(&line, "n", 500000);
+    buffer_printf(&line, "`:[[1],");
+    repeat(&line, "[],0,", 50000);
+    buffer_printf(&line, "0]}");
+    expect(line.data, "+OK");
+    expect_start("JSON.NUMINCRBY k $.*[*] 1", "-TOOLARGE that is too much work");
+    expect_start("JSON.ARRPOP k $.*[*]", "-TOOLARGE that is too much work");
+    expect("JSON.NUMINCRBY k $.*[2,4] 1", "[1,1]");
+    expect("JSON.GET k $.*[:3]", "[[1],[],1]");
+    buffer_free(&line);
+}
+
 static void memory_usage_is_near_what_a_document_takes(void **state) {
     struct buffer line = {0};
     buffer_printf(&line, "JSON.SET k $ [");
@@ -407,6 +422,7 @@ int main(void) {
         SESSION_TEST(matches_inside_matches_are_each_changed_as_they_were_found),
         SESSION_TEST(depth_stays_bounded_however_a_document_is_built),
         SESSION_TEST(a_small_request_cannot_ask_for_endless_work),
+        SESSION_TEST(a_long_name_counts_as_work_for_each_change_below_it),
         SESSION_TEST(memory_usage_is_near_what_a_document_takes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

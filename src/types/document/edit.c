@@ -6,6 +6,13 @@
 #include "types/document/builder.h"
 #include "types/document/run_tree.h"
 
+// Each change finds its place from the root, and so goes over every name on the way again.
+#define NAME_BYTES_PER_STEP 256
+
+static size_t steps_for_name(const struct document_node *place) {
+    return place->is_element ? 0 : place->name.len / NAME_BYTES_PER_STEP;
+}
+
 // Copies
 
 static struct document_value copy(struct document_work *work, struct document_value value,
@@ -77,11 +84,12 @@ bool document_check(struct document_edit *edit, const struct document_node *plac
 
 // Changes
 
-// Gives a place `value`, or removes it if that is no value. In an array, `elements` go.
+// Gives a place `value`, or removes it if that is no value. In an array, it first removes this many
+// `elements`: none for an insertion.
 struct change {
     struct document_value value;
     size_t elements;
-    bool is_first; // so the nodes on its path are up to date
+    bool is_first; // of its edit, so the values and positions in `path` are up to date
     unsigned depth;
     const struct document_node *path[DOCUMENT_MAX_DEPTH + 1];
     // A small container is written to one while its changed child is read from the other.
@@ -184,8 +192,10 @@ static void change_place(struct document_edit *edit, const struct document_node 
     change.elements = elements;
     change.is_first = !edit->changed;
     change.depth = place->depth;
-    for (; place->up; place = place->up)
+    for (; place->up; place = place->up) {
         change.path[place->depth - 1] = place;
+        edit->work->steps += steps_for_name(place); // the next change checks the total
+    }
 
     if (!edit->changed) {
         edit->changed = true;
@@ -208,6 +218,8 @@ struct document_value document_current(const struct document_edit *edit,
         return place->value;
     if (!place->up)
         return document_root(edit->root);
+    if (!edit->overwrote)
+        document_spend(edit->work, 1 + steps_for_name(place));
     struct document_value container = document_current(edit, place->up);
     return place->is_element ? document_element(container, place->index)
                              : document_member(container, place->name);

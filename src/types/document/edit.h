@@ -25,7 +25,7 @@ struct document_edit {
 // Returns whether there is a changed `root` to keep. After a fault it drops that.
 bool document_edit_end(struct document_edit *edit);
 
-// What the place holds now.
+// What the place holds now. Finding it counts as work, so there may be a fault afterwards.
 struct document_value document_current(const struct document_edit *edit,
                                        const struct document_node *place);
 // An equal value for another place, which lasts as long as the work and the original do. No value
