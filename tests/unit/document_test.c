@@ -277,6 +277,75 @@ static void removing_a_member_copies_only_the_blocks_on_its_path(void **state) {
     block_release(before);
 }
 
+static size_t allocated_for(const struct document *block) {
+    void *slots[BLOCK_MAX_CHILDREN];
+    size_t total = memory_size(block);
+    for (size_t i = block_list_children(block, slots); i > 0; i--)
+        total += allocated_for(block_in_slot(slots[i - 1]));
+    return total;
+}
+
+#define SHRINKING_ITEMS 20000
+
+// Item `number` of a container that had them all, and has lost `lost_before` of those before it.
+static void shrink_item(struct trial *trial, size_t number, size_t lost_before, bool removes) {
+    struct document_edit edit = {&trial->work, trial->root, .may_overwrite = true,
+                                 .is_last = number % 2};
+    struct document_node root = {document_root(trial->root)};
+    struct document_node place =
+        document_is(root.value, DOCUMENT_ARRAY)
+            ? document_element_node(&root, number - lost_before,
+                                    document_element(root.value, number - lost_before))
+            : document_find_member(&root, arena_printf(&trial->arena, "%zu", number));
+    assert_true(place.value.data);
+    assert_true(removes ? document_remove(&edit, &place)
+                        : document_put(&edit, &place, pack_string(SLICE("shorter"))));
+    if (document_edit_end(&edit) && !edit.overwrote)
+        block_release(trial->root);
+    trial->root = edit.root;
+}
+
+static void add_numbered(struct trial *trial, json_t *container, size_t number, const char *text) {
+    if (json_is_array(container))
+        json_array_append_new(container, json_string(text));
+    else
+        json_object_set_new(container, arena_printf(&trial->arena, "%zu", number).data,
+                            json_string(text));
+}
+
+// Either 49 of each 50 items are removed, or every item gets a much shorter value.
+static void check_shrinking(bool is_array, bool backwards, bool removes) {
+    struct trial trial = {.work = {.arena = &trial.arena}};
+    json_t *full = is_array ? json_array() : json_object();
+    trial.model = json_copy(full);
+    for (size_t i = 0; i < SHRINKING_ITEMS; i++) {
+        const char *text = arena_printf(&trial.arena, "%*zu", removes ? 7 : 600, i).data;
+        add_numbered(&trial, full, i, text);
+        if (!removes || i % 50 == 0)
+            add_numbered(&trial, trial.model, i, removes ? text : "shorter");
+    }
+    trial.root = document_hold(document_pack(&trial.work, full));
+    document_work_end(&trial.work);
+    json_decref(full);
+    for (size_t i = 0, lost = 0; i < SHRINKING_ITEMS; i++) {
+        size_t number = backwards ? SHRINKING_ITEMS - 1 - i : i;
+        if (removes && number % 50 == 0)
+            continue;
+        shrink_item(&trial, number, lost, removes);
+        lost += removes && !backwards;
+    }
+    struct buffer text = {0};
+    document_write(&(struct json_writer){.out = &text}, document_root(trial.root));
+    assert_in_range(allocated_for(trial.root), 1, 2 * text.len);
+    buffer_free(&text);
+    trial_end(&trial);
+}
+
+static void a_document_that_shrinks_stays_within_twice_its_text(void **state) {
+    for (unsigned i = 0; i < 8; i++)
+        check_shrinking(i & 1, i & 2, i & 4);
+}
+
 static void defragmentation_reaches_every_block_a_few_at_a_time(void **state) {
     struct value value = {.document = numbered_object(20000)};
     size_t allocated = large_of(document_root(value.document))->bytes;
@@ -328,6 +397,7 @@ int main(void) {
         cmocka_unit_test(large_documents_match_the_model_in_every_version),
         cmocka_unit_test(a_saver_gives_the_document_as_it_was_at_the_start),
         cmocka_unit_test(removing_a_member_copies_only_the_blocks_on_its_path),
+        cmocka_unit_test(a_document_that_shrinks_stays_within_twice_its_text),
         cmocka_unit_test(defragmentation_reaches_every_block_a_few_at_a_time),
         cmocka_unit_test(an_object_that_runs_out_of_positions_takes_new_members),
         cmocka_unit_test(a_real_keeps_every_bit),

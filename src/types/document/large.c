@@ -119,7 +119,7 @@ static void remove_elements(struct large *large, size_t position, size_t count) 
     large->end = large->count -= (uint32_t)count;
     for (size_t removed; count; count -= removed) {
         removed = discount(large, position, count);
-        run_tree_splice(&large->runs, (struct splice){position, removed}, false);
+        run_tree_splice(&large->runs, &large->index, (struct splice){position, removed}, false);
     }
 }
 
@@ -129,7 +129,7 @@ static void remove_member(struct large *large, size_t position) {
             &large->index,
             (struct name_entry){name_hash(item_at(large, position).name), (uint32_t)position});
     discount(large, position, 1);
-    run_tree_splice(&large->runs,
+    run_tree_splice(&large->runs, &large->index,
                     (struct splice){position, 1, &(struct document_item){.value = NO_VALUE}},
                     false);
     if (--large->count)
@@ -176,7 +176,7 @@ void large_splice(struct large *large, struct splice splice) {
         splice.at = large->end;
     }
     large->bytes += bytes_of(splice.added);
-    run_tree_splice(&large->runs, splice, splice.at == large->end);
+    run_tree_splice(&large->runs, &large->index, splice, splice.at == large->end);
     if (!splice.removed)
         extend(large, 1);
 }

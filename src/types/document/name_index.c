@@ -10,6 +10,7 @@
 #define FORK_WIDTH (1 << FORK_BITS)
 // A full bucket becomes a fork. Its parts then have enough entries to be worth their headers.
 #define BUCKET_MAX_ENTRIES 128
+#define JOINED_MAX_ENTRIES (BUCKET_MAX_ENTRIES / 2)
 
 uint32_t name_hash(struct slice name) {
     return (uint32_t)digest_keyed(name);
@@ -87,18 +88,68 @@ void name_index_add(struct document **index, struct name_entry entry) {
     add(index, entry, 0);
 }
 
-void name_index_remove(struct document **index, struct name_entry entry) {
-    unsigned used = 0;
-    struct document **slot = own_bucket(index, entry.hash, &used), *bucket = *slot;
+static struct name_entry *entry_in(struct document *bucket, struct name_entry entry,
+                                   unsigned used) {
     assert(bucket);
-    struct name_entry *entries = block_contents(bucket);
-    size_t at = lower_bound(bucket, entry.hash, used);
-    while (entries[at].position != entry.position)
-        at++;
+    struct name_entry *found = block_contents(bucket);
+    found += lower_bound(bucket, entry.hash, used);
+    while (found->position != entry.position)
+        found++;
+    return found;
+}
+
+void name_index_move(struct document **index, struct name_entry entry, uint32_t position) {
+    unsigned used = 0;
+    struct document *bucket = *own_bucket(index, entry.hash, &used);
+    entry_in(bucket, entry, used)->position = position;
+}
+
+static void remove_from_bucket(struct document **slot, struct name_entry entry, unsigned used) {
+    struct document *bucket = *slot;
+    struct name_entry *found = entry_in(bucket, entry, used);
     bucket->size -= sizeof entry;
-    memmove(entries + at, entries + at + 1, (entry_count(bucket) - at) * sizeof entry);
+    memmove(found, found + 1,
+            (size_t)((char *)block_contents(bucket) + bucket->size - (char *)found));
+    size_t size = sizeof *bucket + bucket->size;
     if (bucket->size == 0) {
         block_release(bucket);
         *slot = NULL;
+    } else if (size <= memory_size(bucket) * 3 / 4) {
+        *slot = memory_resize(bucket, size);
     }
+}
+
+// Turns a fork back into a bucket, if it has only buckets and few entries.
+static void join(struct document **slot) {
+    struct document *fork = *slot, **children = block_contents(fork);
+    size_t count = 0;
+    for (size_t i = 0; i < FORK_WIDTH; i++) {
+        count += children[i] ? entry_count(children[i]) : 0;
+        if (count > JOINED_MAX_ENTRIES || (children[i] && children[i]->kind == BLOCK_FORK))
+            return;
+    }
+    *slot = count ? block_new(BLOCK_BUCKET, count * sizeof(struct name_entry)) : NULL;
+    char *end = count ? block_contents(*slot) : NULL;
+    for (size_t i = 0; count && i < FORK_WIDTH; i++)
+        if (children[i])
+            end = slice_copy_to(end, document_string(block_bytes(children[i])));
+    block_release(fork);
+}
+
+static void remove_entry(struct document **slot, struct name_entry entry, unsigned used) {
+    assert(*slot);
+    if (block_own(slot)->kind == BLOCK_BUCKET) {
+        remove_from_bucket(slot, entry, used);
+        return;
+    }
+    struct document **child = child_for(*slot, entry.hash, used);
+    remove_entry(child, entry, used + FORK_BITS);
+    // The other children are worth a look only when this one is down to its share.
+    if (!*child ||
+        ((*child)->kind == BLOCK_BUCKET && entry_count(*child) <= JOINED_MAX_ENTRIES / FORK_WIDTH))
+        join(slot);
+}
+
+void name_index_remove(struct document **index, struct name_entry entry) {
+    remove_entry(index, entry, 0);
 }

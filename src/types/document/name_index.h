@@ -13,5 +13,6 @@ uint32_t name_hash(struct slice name);
 size_t name_index_find(const struct document *index, uint32_t hash,
                        const struct name_entry **first);
 void name_index_add(struct document **index, struct name_entry entry);
-// The entry must be there.
+// For these two the entry must be there.
+void name_index_move(struct document **index, struct name_entry entry, uint32_t position);
 void name_index_remove(struct document **index, struct name_entry entry);

@@ -121,12 +121,16 @@ static void set_start(char *out, size_t index, size_t start) {
         memcpy(out + 2 * index, &(uint16_t){(uint16_t)start}, sizeof(uint16_t));
 }
 
+static void set_header(char *out, bool named, size_t count) {
+    out[0] = (char)(named ? PACKED_OBJECT : PACKED_ARRAY);
+    out[1] = (char)count;
+}
+
 void run_splice(const struct run *run, struct splice splice, char *out) {
     size_t rest = splice.at + splice.removed, moved_to = splice.at + (splice.added != NULL);
     size_t count = moved_to + run->count - rest;
     size_t head = run_start(run, splice.at), tail = run_start(run, rest);
-    out[0] = (char)(run->named ? PACKED_OBJECT : PACKED_ARRAY);
-    out[1] = (char)count;
+    set_header(out, run->named, count);
     if (splice.at > 1)
         memcpy(out + 2, run->starts, 2 * (splice.at - 1));
     char *items = out + RUN_HEADER_SIZE(count);
@@ -138,4 +142,22 @@ void run_splice(const struct run *run, struct splice splice, char *out) {
     for (size_t i = rest; i < run->count; i++)
         set_start(out, moved_to + i - rest, run_start(run, i) - tail + (size_t)(end - items));
     slice_copy_to(end, (struct slice){run->items + tail, run->size - tail});
+}
+
+size_t run_filled_count(const struct run *run) {
+    size_t count = run->count;
+    for (size_t i = 0; run->named && i < run->count; i++)
+        count -= run_has_hole(run, i);
+    return count;
+}
+
+void run_concatenate(const struct run runs[static 2], size_t count, char *out) {
+    set_header(out, runs->named, count);
+    size_t index = 0, size = 0;
+    for (const struct run *run = runs; run < runs + 2; size += run++->size) {
+        for (size_t i = 0; i < run->count; i++)
+            if (!run_has_hole(run, i))
+                set_start(out, index++, size + run_start(run, i));
+        slice_copy_to(out + RUN_HEADER_SIZE(count) + size, (struct slice){run->items, run->size});
+    }
 }

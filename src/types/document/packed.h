@@ -189,3 +189,12 @@ struct splice {
 size_t run_spliced_size(const struct run *run, struct splice splice, bool *fits);
 // Writes the result, which must not overlap the run.
 void run_splice(const struct run *run, struct splice splice, char *out);
+
+static inline bool run_has_hole(const struct run *run, size_t index) {
+    return run->named && run_start(run, index) == run_start(run, index + 1);
+}
+
+// How many items are not holes.
+size_t run_filled_count(const struct run *run);
+// Writes one run with the items of two, without their holes. That leaves `count` items.
+void run_concatenate(const struct run runs[static 2], size_t count, char *out);

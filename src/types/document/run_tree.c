@@ -2,10 +2,17 @@
 
 #include <assert.h>
 
+#include "types/document/name_index.h"
+
+// Two neighbours are merged if the result has this much at most, so that it is not soon split
+// again.
+#define MERGED_MAX(bound) ((bound)*3 / 4)
+
 // One change on its way down to a run, and what comes back up.
 struct descent {
     struct splice splice;
     struct document *appended; // a whole run, in place of a splice
+    struct document **names;
     bool is_last;
     bool must_retry; // the run was full, and has only been split
     // A new block to put after the one that was changed, and its position from the start of that.
@@ -159,6 +166,91 @@ static void adopt_sibling(struct document *block, size_t index, struct descent *
         insert_child(block, index, child, start);
 }
 
+// Merging
+
+static bool is_sparse(const struct document *block) {
+    if (block->kind == BLOCK_BRANCH)
+        return block->children < MERGED_MAX(BRANCH_WIDTH);
+    struct run run = run_open(block_bytes(block));
+    return run.size < MERGED_MAX(RUN_MAX_BYTES) &&
+           run_filled_count(&run) < MERGED_MAX(RUN_MAX_ITEMS);
+}
+
+// For the members of a run at `from` that are now together from `to`. Returns where they end.
+static size_t reindex(struct document **names, const struct run *run, size_t from, size_t to) {
+    for (size_t i = 0; i < run->count; i++) {
+        if (run_has_hole(run, i))
+            continue;
+        if (from + i != to)
+            name_index_move(
+                names, (struct name_entry){name_hash(run_item(run, i).name), (uint32_t)(from + i)},
+                (uint32_t)to);
+        to++;
+    }
+    return to;
+}
+
+// These two give `pair[0]` the contents of both blocks, if they fit. `starts` has their positions.
+
+static bool merge_runs(struct document **pair, const size_t *starts, struct document **names) {
+    struct run runs[] = {run_open(block_bytes(pair[0])), run_open(block_bytes(pair[1]))};
+    size_t size = runs[0].size + runs[1].size;
+    if (size > MERGED_MAX(RUN_MAX_BYTES))
+        return false;
+    size_t count = run_filled_count(&runs[0]) + run_filled_count(&runs[1]);
+    if (count == 0 || count > MERGED_MAX(RUN_MAX_ITEMS))
+        return false;
+    if (*names)
+        reindex(names, &runs[1], starts[1], reindex(names, &runs[0], starts[0], starts[0]));
+    struct document *merged =
+        block_new(pair[0]->kind == BLOCK_PACKED ? pair[1]->kind : BLOCK_LINKING,
+                  RUN_HEADER_SIZE(count) + size);
+    run_concatenate(runs, count, block_contents(merged));
+    block_retain_children(merged);
+    replace(pair, merged);
+    return true;
+}
+
+static bool merge_branches(struct document **pair, const size_t *starts) {
+    if (pair[0]->children + pair[1]->children > MERGED_MAX(BRANCH_WIDTH))
+        return false;
+    struct document *merged = block_own(pair);
+    const struct branch *second = block_contents(pair[1]);
+    for (size_t i = 0; i < pair[1]->children; i++)
+        insert_child(merged, merged->children, block_retain(second->children[i]),
+                     starts[1] - starts[0] + second->starts[i]);
+    return true;
+}
+
+// Merges a child into the one before it, if there are both and they fit. The branch is at `start`.
+static bool merge_with_previous(struct document *block, size_t index, size_t start,
+                                struct document **names) {
+    if (index == 0 || index >= block->children)
+        return false;
+    struct branch *branch = block_contents(block);
+    struct document **pair = &branch->children[index - 1];
+    size_t starts[] = {start + branch->starts[index - 1], start + branch->starts[index]};
+    if (!(pair[0]->kind == BLOCK_BRANCH ? merge_branches(pair, starts)
+                                        : merge_runs(pair, starts, names)))
+        return false;
+    block_release(pair[1]);
+    remove_child(block, index);
+    return true;
+}
+
+// After child `index` may have shrunk, or has become NULL.
+static void compact(struct document *block, size_t index, size_t start, struct document **names) {
+    const struct document *child = ((struct branch *)block_contents(block))->children[index];
+    if (!child) {
+        remove_child(block, index);
+        merge_with_previous(block, index, start, names);
+    } else if (is_sparse(child) && !merge_with_previous(block, index, start, names)) {
+        merge_with_previous(block, index + 1, start, names);
+    }
+}
+
+// Changes
+
 static void descend(struct document **slot, size_t position, struct descent *descent) {
     if ((*slot)->kind != BLOCK_BRANCH) {
         change_run(slot, position, descent);
@@ -173,8 +265,8 @@ static void descend(struct document **slot, size_t position, struct descent *des
         branch->starts[i] += growth;
     if (descent->sibling)
         adopt_sibling(block, index + 1, descent);
-    else if (!branch->children[index])
-        remove_child(block, index);
+    else if (descent->splice.removed && !descent->must_retry)
+        compact(block, index, descent->splice.at - position, descent->names);
     if (block->children == 0)
         replace(slot, NULL);
 }
@@ -200,9 +292,10 @@ static void change(struct document **tree, struct descent *descent) {
         replace(tree, block_retain(((struct branch *)block_contents(*tree))->children[0]));
 }
 
-void run_tree_splice(struct document **tree, struct splice splice, bool is_last) {
+void run_tree_splice(struct document **tree, struct document **names, struct splice splice,
+                     bool is_last) {
     if (*tree)
-        change(tree, &(struct descent){.splice = splice, .is_last = is_last});
+        change(tree, &(struct descent){.splice = splice, .names = names, .is_last = is_last});
     else
         *tree = run_of_item(splice.added);
 }
