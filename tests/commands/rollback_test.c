@@ -121,6 +121,34 @@ static void encodings_and_sizes_in_memory_are_as_before(void **state) {
     assert_reply(session, "OBJECT ENCODING large:set", "\"intset\"");
 }
 
+static void popped_json_elements_are_put_back(void **state) {
+    struct session *session = *state;
+    session_ask(session, "JSON.SET k $ [{\"\":{\"a\":[]}}]");
+    for (int i = 0; i < 200; i++)
+        session_ask(session, "JSON.ARRAPPEND k $..a %d [%d] \"\\\"\\\"\"", i, i);
+    assert_reply(session, "JSON.ARRLEN k $..a", "[600]");
+    struct buffer before = {0};
+    describe(session, &before);
+    int64_t usage = usage_of(session, "k");
+    struct slice lines[] = {
+        SLICE("JSON.ARRPOP k $[0][''].a 2"),
+        SLICE("RENAME k other"),
+        SLICE("EVAL \"for i = 1, 599 do redis.call('json.arrpop', 'other', ARGV[1], i % 7 - 3) "
+              "end\" 0 $[0][''].a"),
+        SLICE("JSON.ARRAPPEND other $..a 1 2"),
+        SLICE("JSON.ARRPOP other $[0][''].a"),
+        SLICE("DEL other"),
+    };
+    for (size_t steps = 1; steps <= COUNT_OF(lines); steps++) {
+        assert_int_equal(run_as_batch(session, lines, steps, true), UNIT_STOPPED);
+        assert_unchanged(session, &before, lines, steps);
+        assert_int_equal(usage_of(session, "k"), usage);
+    }
+    assert_int_equal(run_as_batch(session, lines, COUNT_OF(lines) - 1, false), UNIT_DONE);
+    assert_reply(session, "JSON.GET other $..a", "\"[[1]]\"");
+    buffer_free(&before);
+}
+
 static size_t bytes_of_tables(struct session *session) {
     struct lock_scope *scope = &session->worker->dispatch.scope;
     size_t bytes = 0;
@@ -158,10 +186,10 @@ static void the_journal_grows_with_the_change_and_not_with_the_key(void **state)
     struct session *session = *state;
     random_writes_fill(session, 2000);
     struct dispatch *dispatch = &session->worker->dispatch;
-    const char *lines[] = {"HSET large:hash n 1",     "SADD large:set2 n",
-                           "ZADD large:zset 1 n",     "RPUSH large:list n",
-                           "SETRANGE large:text 5 n", "XADD large:stream * a 1",
-                           "DEL large:zset",          "RENAME large:hash other"};
+    const char *lines[] = {
+        "HSET large:hash n 1",          "SADD large:set2 n",       "ZADD large:zset 1 n",
+        "RPUSH large:list n",           "SETRANGE large:text 5 n", "XADD large:stream * a 1",
+        "JSON.ARRPOP large:json .long", "DEL large:zset",          "RENAME large:hash other"};
     struct arena arena = {0};
     struct reply reply = {0};
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
@@ -280,6 +308,7 @@ int main(void) {
         ROLLBACK_TEST(every_write_command_is_rolled_back),
         ROLLBACK_TEST(a_failure_after_any_step_of_a_random_batch_changes_nothing),
         ROLLBACK_TEST(encodings_and_sizes_in_memory_are_as_before),
+        ROLLBACK_TEST(popped_json_elements_are_put_back),
         ROLLBACK_TEST(tables_that_grew_give_their_buckets_back),
         ROLLBACK_TEST(the_journal_grows_with_the_change_and_not_with_the_key),
         ROLLBACK_TEST(only_a_batch_that_is_kept_wakes_a_watcher),

@@ -57,6 +57,7 @@ static const char *const rules[] = {
     "JSON.DEL @json ('$..k'<0..9>|'$..[0,2]')",
     "JSON.PATCH @json '[{\"op\":\"move\",\"from\":\"/o\",\"path\":\"\"}]'",
     "JSON.ARR(POP @json '$..*' <-1..1>|TRIM @json .long <0..9> <-9..-1>|INSERT @json .long 0 1 2)",
+    "JSON.ARRPOP @json .long <-99..99>",
     "VADD @vector VALUES 2 <1..99> <-99..99> $m [SETATTR '{\"n\":'<1..9>'}']",
     "VREM @vector $m",
     "(RENAME $any $any|COPY $any $any REPLACE|PEXPIRE $any <0..400>)",

@@ -1,6 +1,7 @@
 // JSON commands on arrays.
 #include "commands/json/job.h"
 #include "types/document/compare.h"
+#include "types/document/pop.h"
 
 struct array_arguments {
     struct document_value *values; // those to insert, or the one to find
@@ -76,7 +77,7 @@ static void pop(struct json_job *job, const struct document_node *array, void *i
     if (!json_job_write(job, document_element(document_current(&job->edit, array), at)))
         return;
     json_job_reply_text(job);
-    document_remove_elements(&job->edit, array, at, 1);
+    document_pop(&job->edit, job->key->value.journal, array, at);
 }
 
 static void arrpop_command(struct call *call) {

@@ -34,7 +34,7 @@ bool json_job_begin(struct json_job *job, struct call *call) {
 
 // A saver has its own references to what it needs. If the journal gave it the old version too, that
 // would keep each block alive that later writes replace.
-static void part_from_saver(struct journal *journal) {
+static void stop_sharing_with_saver(struct journal *journal) {
     if (!journal_saver(journal))
         return;
     journal->saver->entry = NULL;
@@ -49,7 +49,7 @@ void json_store(struct key *key, struct document_edit *edit) {
         key_changed(key);
     } else if (edit->root) {
         if (!edit->replaced_root)
-            part_from_saver(key->value.journal);
+            stop_sharing_with_saver(key->value.journal);
         key_replace(key, (struct value){.type = TYPE_JSON, .document = edit->root});
     } else {
         key_delete(key);
@@ -89,7 +89,7 @@ void json_job_end(struct json_job *job) {
     }
 }
 
-// A regular expression might select other places in replay, so the log gets these in its stead,
+// A regular expression might select other places in replay, so the log gets the places instead,
 // after a $ or a dot for the kind of path.
 static void log_matches(struct json_job *job) {
     const struct call *call = job->call;
@@ -262,8 +262,8 @@ static int deeper_first(const void *a, const void *b) {
 }
 
 // Moving an array's elements changes the paths of the arrays inside it, so those must be changed
-// first. But the answers are as if the outer came first, so they come from versions of the document
-// in which only one depth changes.
+// first. But each answer is about the array as it was found, so the answers come from versions of
+// the document in which only one depth changes.
 static void apply_to_nested(struct json_job *job, const struct json_action *action) {
     struct document_edit versions[DOCUMENT_MAX_DEPTH + 1];
     for (size_t i = 0; i < COUNT_OF(versions); i++)
