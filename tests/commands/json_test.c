@@ -314,6 +314,9 @@ static void matches_inside_matches_are_each_changed_as_they_were_found(void **st
     expect("JSON.ARRPOP k $..[?length(@)>0]", "[`[0,3,[0,4]]`, `2`, `[0,4]`, `4`]");
     expect("JSON.ARRAPPEND k $.a[1,1] 7", "[3, 4]");
     expect("JSON.GET k .a", "[0,[0,1,7,7]]");
+    expect("JSON.SET k $ [[[[1],[2]]]]", "+OK");
+    expect("JSON.ARRPOP k $[0,0]..* 0", "[`[1]`, `1`, `2`, nil, nil, `[2]`, nil, nil, nil, nil]");
+    expect("JSON.GET k", "[[[]]]");
     expect("JSON.SET k $ {`a`:{`b`:{`c`:1}}}", "+OK");
     expect("JSON.CLEAR k $..*", "3");
     expect("JSON.GET k", "{`a`:{}}");
