@@ -140,3 +140,54 @@ browserTest('a tree that is read again lists as many keys as before', async (vis
   await visit.page.getByRole('tree').press('End');
   await visit.row('201 more').waitFor();
 });
+
+browserTest('opening a key loses no change that was still on its way', async (visit) => {
+  // The first event stream has a backlog: once the second has opened it brings one event, and the
+  // rest only when the page has closed either.
+  await visit.page.addInitScript(`{
+    const real = fetch;
+    const [second, closing] = [Promise.withResolvers(), Promise.withResolvers()];
+    const turns = [second.promise, closing.promise];
+    let streams = 0;
+    window.fetch = async (address, options) => {
+      const response = await real(address, options);
+      if (!address.includes('/events?')) return response;
+      options.signal.addEventListener('abort', closing.resolve);
+      if (streams++) return setTimeout(second.resolve), response;
+      async function transform(text, output) {
+        for (const block of text.split(/(?<=\\n\\n)/)) {
+          if (block.includes('data:')) await turns.shift();
+          if (!options.signal.aborted) output.enqueue(new TextEncoder().encode(block));
+        }
+      }
+      const texts = response.body.pipeThrough(new TextDecoderStream());
+      return new Response(texts.pipeThrough(new TransformStream({ transform })));
+    };
+  }`);
+  visit.redis(['SET', 'opened', 'old']);
+  await visit.open();
+  await visit.sees('Live', visit.page.getByRole('banner'));
+  await visit.sees(/^1 key$/);
+  visit.curl('POST /strings/set', valuesFor(numbered(9, 'late')));
+  await visit.row('opened').click();
+  await visit.sees(/^10 keys$/);
+  visit.redis(['SET', 'opened', 'renewed']);
+  await visit.sees('renewed');
+});
+
+browserTest('a change is not lost while event streams are slow to open', async (visit) => {
+  visit.redis(['MSET', 'first', 'v', 'second', 'v']);
+  await visit.open();
+  await visit.sees('Live', visit.page.getByRole('banner'));
+  await visit.page.evaluate(`{
+    const real = fetch;
+    window.fetch = (address, options) =>
+      address.includes('/events?') ? new Promise(() => {}) : real(address, options);
+    undefined }`);
+  for (const key of ['first', 'second']) {
+    await visit.openKey(key);
+    await visit.page.waitForTimeout(1000);
+  }
+  visit.redis(['SET', 'late', 'v']);
+  await visit.row('late').waitFor();
+});

@@ -95,3 +95,21 @@ browserTest(
   },
   OPTIONS,
 );
+
+browserTest(
+  "a reader of an upstream's hash tries no write, and can edit once it may",
+  async (visit) => {
+    const bodies = [];
+    visit.page.on('request', (request) => bodies.push(request.postData()));
+    visit.curl('PUT /hash/shop:h/f', { value: 'old' }, '-H', `Authorization: Bearer ${admin}`);
+    await visit.open('keys?key=shop:h');
+    await signIn(visit, reader);
+    await visit.sees(/^old$/);
+    assert.doesNotMatch(bodies.join(), /HGETEX/);
+    reloadTokens(visit, [{ ...TOKENS[1], role: 'write' }]);
+    await visit.press('Edit f');
+    await visit.submit('Save', { Value: 'new' });
+    await visit.sees(/^new$/);
+  },
+  { ...OPTIONS, setting: ['upstream'], expects: /status of [45]01|ERR_INCOMPLETE_CHUNKED/ },
+);

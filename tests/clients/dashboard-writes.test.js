@@ -431,3 +431,27 @@ browserTest(
   },
   CONFLICTS,
 );
+
+browserTest(
+  'a rename can overwrite a key that keeps changing',
+  async (visit) => {
+    visit.redis(['MSET', 'a', 'mine', 'busy', 0]);
+    await visit.openKey('a');
+    await visit.press('Rename');
+    await visit.isRefused('Rename', '1 byte: 0', { 'New name': 'busy' });
+    visit.redis(['INCR', 'busy']);
+    await visit.isRefused('Overwrite', '1 byte: 1');
+    visit.redis(['INCR', 'busy']);
+    await visit.submit('Overwrite');
+    assert.deepEqual(visit.redis(['MGET', 'a', 'busy']), [[null, 'mine']]);
+  },
+  CONFLICTS,
+);
+
+browserTest('the key with an empty name is not called gone', async (visit) => {
+  visit.redis(['SET', '', 'v']);
+  await visit.open();
+  await visit.sees(/^1 key$/);
+  await visit.page.getByRole('tree').press('Delete');
+  await visit.sees('run DEL ""', visit.toast);
+});

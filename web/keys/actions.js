@@ -3,7 +3,7 @@ import { batchOf, query, url, walkKeys } from '../lib/api.js';
 import { h, render } from '../lib/dom.js';
 import { formatDuration, plural } from '../lib/format.js';
 import { go, here, linkToKey } from '../lib/route.js';
-import { absentKey, readSeenBusyKey, seenType } from '../lib/seen.js';
+import { absentKey, readSeenKey, seenType } from '../lib/seen.js';
 import { openAction, openAfter, seenBlock } from '../ui/action.js';
 import { toast } from '../ui/dialog.js';
 import { named, reportingTo } from '../ui/parts.js';
@@ -29,7 +29,7 @@ export const TTL_FIELD = {
  * @param {(seen: import('../lib/seen.js').Seen) => import('../ui/action.js').Action} actionFor
  */
 export function openKeyAction(key, actionFor) {
-  openAfter(readSeenBusyKey(key), (seen) => {
+  openAfter(readSeenKey(key), (seen) => {
     if (seen.text === null) return toast(h('span', {}, `${named(key)} has already gone.`));
     const action = actionFor(seen);
     openAction({
@@ -43,6 +43,7 @@ export function openKeyAction(key, actionFor) {
 
 /** @param {string} key */
 export function openDeleteKey(key) {
+  if (!key) return toast(h('span', {}, 'No path can name this key. In the console, run DEL "".'));
   openKeyAction(key, () => ({
     title: `Delete ${named(key)}?`,
     verb: 'Delete',

@@ -7,12 +7,13 @@ import { every, sleep, throttled } from './timing.js';
 
 /** @typedef {{key: string, type: string, isGone: boolean}} Change */
 /** @typedef {'connecting' | 'live' | 'polling'} LiveState Of the tree. */
+/** @typedef {{closing: AbortController, busyUntil: number}} Connection On the clock of Date.now(). */
 
 // Beyond this, following each change would cost both the page and the server more than it shows.
 const MOST_CHANGES_A_SECOND = 5000;
 const PAUSE_WHEN_BUSY = 15_000;
 const PAUSE_WHEN_CUT = 1000;
-// How long a connection outlives the opening of its successor, to deliver what is on its way.
+// How long a connection must be quiet, once its successor has opened, to have delivered everything.
 const OVERLAP = 500;
 
 /** @type {Topic<Change[]>} */
@@ -104,9 +105,10 @@ async function* eventsOf(response) {
  * Hands out what one connection brings, until it ends or has missed changes.
  * @param {Response} response
  * @param {Record<string, string>} subscriptions Paths, by name.
+ * @param {Connection} connection
  * @param {AbortSignal} signal
  */
-async function relay(response, subscriptions, signal) {
+async function relay(response, subscriptions, connection, signal) {
   let second = { start: 0, changes: 0 };
   for await (const events of eventsOf(response)) {
     for (const { name, data } of events) {
@@ -114,69 +116,87 @@ async function relay(response, subscriptions, signal) {
         const { subscription = 'watch', status } = JSON.parse(data);
         if (subscription !== 'watch') answered.delete(subscriptions[subscription]);
         else return status === NOT_IMPLEMENTED && pollFor(Infinity);
-      } else if (name.startsWith('read')) {
+      } else if (reads.includes(subscriptions[name])) {
         answered.add(subscriptions[name]);
         readChanges.tell();
       }
     }
     const watched = events.filter(({ name }) => name === 'watch');
+    if (!watched.length) continue;
     if (performance.now() - second.start > 1000) second = { start: performance.now(), changes: 0 };
     second.changes += watched.length;
     if (second.changes > MOST_CHANGES_A_SECOND) return pollFor(PAUSE_WHEN_BUSY);
+    connection.busyUntil = Infinity;
     await announce(
       watched.map(({ data }) => JSON.parse(data)),
       signal,
     );
+    connection.busyUntil = Date.now();
   }
 }
 
 /**
+ * Whether it brings changes in the next moment, and so may have more on their way.
+ * @param {Connection} connection
+ */
+async function provesBusy(connection) {
+  const start = Date.now();
+  await sleep(OVERLAP);
+  return connection.busyUntil >= start && !connection.closing.signal.aborted;
+}
+
+/**
  * Keeps a connection with the wanted subscriptions. A change of them takes a new connection, which
- * opens before the old one closes so that no change falls in between.
+ * opens before the old one closes so that no change falls in between. An old one that is busy stays
+ * instead: it may have a backlog, and its /watch tells of the open key too.
  * @param {AbortSignal} until
  */
 function stayConnected(until) {
-  /** @type {AbortController[]} The latest, and the one that it replaces. */
-  let connections = [];
+  /** @type {Connection | undefined} */
+  let serving;
+
+  async function recover() {
+    serving?.closing.abort();
+    serving = undefined;
+    answered.clear();
+    if (liveState === 'live') enter('connecting');
+    await sleep(PAUSE_WHEN_CUT);
+    if (!serving) reconnect();
+  }
 
   async function connect() {
-    const [previous, older] = connections;
-    const own = new AbortController();
-    const signal = AbortSignal.any([own.signal, until]);
-    connections = [own, previous];
-    older?.abort();
-    const isWatching = Date.now() >= watchResumesAt;
+    const isWatchWanted = () => Date.now() >= watchResumesAt;
+    const isWatching = isWatchWanted();
     const subscriptions = Object.fromEntries([
       ...(isWatching ? [['watch', '/watch']] : []),
       ...reads.map((path, at) => [`read${at}`, path]),
     ]);
+    if (!isWatching) serving?.closing.abort();
+    if (until.aborted || !Object.keys(subscriptions).length) return;
+    const own = { closing: new AbortController(), busyUntil: 0 };
+    const signal = AbortSignal.any([own.closing.signal, until]);
+    const fail = () => void (signal.aborted || recover());
     try {
-      if (!isWatching) previous?.abort();
-      if (!Object.keys(subscriptions).length) return;
       const call = {
         path: `/events${query(subscriptions)}`,
         headers: { Accept: 'text/event-stream' },
       };
       const response = await succeed(call, signal);
-      setTimeout(() => previous?.abort(), OVERLAP);
-      if (isWatching) enter('live');
-      await relay(response, subscriptions, signal);
+      const isRefused = serving && liveState === 'live' && (await provesBusy(serving));
+      if (isRefused || signal.aborted) return own.closing.abort();
+      serving?.closing.abort();
+      serving = own;
+      if (isWatching && isWatchWanted()) enter('live');
+      relay(response, subscriptions, own, signal).then(fail, fail);
     } catch (error) {
       // Any other failure is tried again, and the header tells of a server that is away.
       if (isWatching && error instanceof ApiError && error.status === NOT_IMPLEMENTED)
         pollFor(Infinity);
+      fail();
     }
-    if (signal.aborted) return;
-    own.abort();
-    if (connections[0] !== own) return liveState === 'live' && missedChanges.tell();
-    previous?.abort();
-    answered.clear();
-    if (liveState === 'live') enter('connecting');
-    await sleep(PAUSE_WHEN_CUT);
-    if (connections[0] === own && !until.aborted) connect();
   }
 
-  const reconnect = throttled(OVERLAP, () => void (until.aborted || connect()));
+  const reconnect = throttled(OVERLAP, connect);
   subscriptionChanges.listen(reconnect, until);
   every(
     PAUSE_WHEN_BUSY,

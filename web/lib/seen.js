@@ -138,7 +138,8 @@ async function readContent({ key, type, size, bytes }) {
 }
 
 /**
- * A whole key: its type, its size and the first page of its content.
+ * A whole key: its type, its size and the first page of its content. A second try requires only the
+ * type, or a busy key could never be written.
  * @param {string} key
  * @param {boolean} [isStrict] False to require only the type.
  * @returns {Promise<Seen>}
@@ -160,17 +161,8 @@ export async function readSeenKey(key, isStrict = true) {
       { path: url`/key/${key}`, body: { type, size } },
       ...(content ? [content.condition] : []),
     ],
-    reread: () => readSeenKey(key),
+    reread: seen.reread,
   };
-}
-
-/**
- * The same, but a second try requires only the type, or a busy key could never be written.
- * @param {string} key
- * @returns {Promise<Seen>}
- */
-export async function readSeenBusyKey(key) {
-  return { ...(await readSeenKey(key)), reread: () => readSeenKey(key, false) };
 }
 
 /**

@@ -2,7 +2,7 @@ import { NOT_IMPLEMENTED, batchOf, command, query, readJson, send, url } from '.
 import { decodeFields, toBase64 } from '../lib/bytes.js';
 import { compareNames } from '../lib/format.js';
 import { seenAt, seenTogether } from '../lib/seen.js';
-import { latestInfo } from '../lib/server.js';
+import { canWrite, latestInfo } from '../lib/server.js';
 import { ADDITIONS } from '../keys/additions.js';
 import { addButton } from '../keys/create.js';
 import { openEdit, openRemoval } from '../ui/action.js';
@@ -15,14 +15,17 @@ import { PAGE_SIZE, pagedView, searchBox } from './paging.js';
 let canKeepTtl;
 
 /**
- * HGETEX came with that ability, and without options it changes nothing.
+ * HGETEX came with that ability, and without options it changes nothing. Undefined if the server
+ * would not say.
  * @param {string} key
  * @param {AbortSignal} signal
  */
 async function probeKeepTtl(key, signal) {
   if (latestInfo().backend === 'embedded') return true;
+  if (!canWrite()) return undefined;
   const { responses } = await send(batchOf([command('HGETEX', key, 'FIELDS', 1, '')]), signal);
-  return responses[0].status !== NOT_IMPLEMENTED;
+  const { status } = responses[0];
+  return status === 200 || (status === NOT_IMPLEMENTED ? false : undefined);
 }
 
 /**
