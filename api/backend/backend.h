@@ -65,7 +65,7 @@ struct backend {
     // If set: whether the work of cancelled jobs has finished too.
     bool (*is_idle)(struct backend *backend);
     // If set: as engine_prefetch and engine_committed.
-    void (*prefetch)(struct backend *backend, struct slice key, bool again);
+    void (*prefetch)(struct backend *backend, struct slice key, bool with_value);
     uint64_t (*committed)(struct backend *backend);
     // Call it before each read of the keys: it may have had no effect while the data was loading.
     void (*observe)(struct backend *backend, struct observer *observer);
@@ -88,9 +88,9 @@ static inline void backend_cancel(struct backend *backend, struct job *job) {
         backend->cancel(backend, job);
 }
 
-static inline void backend_prefetch(struct backend *backend, struct slice key, bool again) {
+static inline void backend_prefetch(struct backend *backend, struct slice key, bool with_value) {
     if (backend->prefetch && key.data)
-        backend->prefetch(backend, key, again);
+        backend->prefetch(backend, key, with_value);
 }
 
 // Whether what was written at this position of the log may be shown to clients.

@@ -166,7 +166,7 @@ static void wake(struct waiter *waiter) {
 static size_t cost_of_waiting(const struct unit *unit) {
     size_t cost = 0;
     for (const struct step *step = unit->steps.first; step; step = step->next) {
-        struct key_positions keys = command_keys(step->command, step->argv, step->argc);
+        struct key_positions keys = command_named_keys(step->command, step->argv, step->argc);
         for (size_t i = 0; i < key_positions_total(&keys); i++)
             cost += WAIT_BYTES_PER_KEY + step->argv[key_positions_at(&keys, i)].len;
     }
@@ -227,8 +227,8 @@ static void unwatch(struct backend *backend, struct waiter *waiter) {
     engine_stop_waiting(embedded_of(backend)->worker, waiter);
 }
 
-static void prefetch_key(struct backend *backend, struct slice key, bool again) {
-    engine_prefetch(embedded_of(backend)->engine, key, again);
+static void prefetch_key(struct backend *backend, struct slice key, bool with_value) {
+    engine_prefetch(embedded_of(backend)->engine, key, with_value);
 }
 
 static uint64_t committed_position(struct backend *backend) {

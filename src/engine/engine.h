@@ -57,8 +57,8 @@ uint64_t engine_congested_until(const struct engine *engine, const struct unit *
 // Gives the position that the client's earlier units reached, before its next is run. A message
 // that it publishes may refer to those writes, so subscribers get it only once they are committed.
 void engine_continue_from(struct engine_worker *worker, uint64_t position);
-// Hints that a unit will soon need the key. A later call with `again` fetches its value too.
-void engine_prefetch(struct engine *engine, struct slice key, bool again);
+// Hints that a unit will soon need the key. A later call `with_value` fetches its value too.
+void engine_prefetch(struct engine *engine, struct slice key, bool with_value);
 // Queues a waiter that is woken by every change to the key. Returns whether the key exists.
 // While the data is loading any key may change, so the waiter is woken at once and not queued.
 bool engine_watch(struct engine_worker *worker, struct slice key, struct waiter *waiter);

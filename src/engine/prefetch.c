@@ -20,7 +20,7 @@ typedef void prefetch_round(const struct table *keys, const struct upcoming *nex
 static size_t first_key_of(const struct step *step) {
     if (LIKELY(step->command->keys.first))
         return (size_t)step->command->keys.first;
-    struct key_positions keys = command_keys(step->command, step->argv, step->argc);
+    struct key_positions keys = command_named_keys(step->command, step->argv, step->argc);
     return keys.count ? keys.first : 0;
 }
 
@@ -103,7 +103,7 @@ INLINE_CALLS const struct step *prefetch_steps(const struct lock_scope *scope,
     return step;
 }
 
-void engine_prefetch(struct engine *engine, struct slice key, bool again) {
+void engine_prefetch(struct engine *engine, struct slice key, bool with_value) {
     struct upcoming next = {.hash = digest_keyed(key)};
-    fetch(engine->keyspace, 0, again ? fetch_entry : fetch_bucket, &next, NULL);
+    fetch(engine->keyspace, 0, with_value ? fetch_entry : fetch_bucket, &next, NULL);
 }

@@ -125,6 +125,7 @@ static size_t extras_of(const struct search_call *search_call) {
 
 static bool check(const struct search_call *search_call) {
     struct call *call = search_call->call;
+    struct slice name = call->argv[0];
     bool by_options = search_call->form == BY_OPTIONS;
     if (search_call->destination && extras_of(search_call))
         reply_error(call->reply,
@@ -133,10 +134,10 @@ static bool check(const struct search_call *search_call) {
     else if (by_options && !search_call->from_member && !search_call->from_point)
         reply_error(call->reply,
                     "ERR exactly one of FROMMEMBER or FROMLONLAT can be specified for %.*s",
-                    SLICE_ARGS(call->argv[0]));
+                    SLICE_ARGS(name));
     else if (by_options && !search_call->by_radius && !search_call->by_box)
         reply_error(call->reply, "ERR exactly one of BYRADIUS and BYBOX can be specified for %.*s",
-                    SLICE_ARGS(call->argv[0]));
+                    SLICE_ARGS(name));
     else if (search_call->query.any && search_call->query.limit == SIZE_MAX)
         call_fail(call, "ERR the ANY argument requires COUNT argument");
     else
