@@ -72,14 +72,15 @@ uint64_t keyspace_scan(struct lock_scope *scope, uint64_t cursor, key_visitor *v
     return index % STRIPE_COUNT;
 }
 
-void keyspace_scan_stripe(struct lock_scope *scope, size_t index, key_visitor *visit,
-                          void *context) {
+void keyspace_scan_stripe(struct lock_scope *scope, size_t index, struct slice prefix,
+                          key_visitor *visit, void *context) {
     assert(scope->stripes == ALL_STRIPES);
     struct scan scan = {scope, visit, context};
     const struct stripe *stripe = &scope->keyspace->stripes[index];
     struct table_iterator iterator = {&stripe->tables[SPACE_KEYS]};
     for (void *entry; (entry = table_next(&iterator));)
-        visit_if_live(&scan, entry);
+        if (slice_starts_with(entry_name(entry), prefix))
+            visit_if_live(&scan, entry);
     visit_deferred(&scan);
     scope->position = MAX(scope->position, stripe->latest_stamp);
 }

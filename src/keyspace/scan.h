@@ -13,9 +13,9 @@ typedef void key_visitor(void *context, const struct key *key);
 // A scope that began with no stripes is extended to those that the walk reaches.
 uint64_t keyspace_scan(struct lock_scope *scope, uint64_t cursor, key_visitor *visit,
                        void *context);
-// Visits each live key of one stripe once, faster than a walk does.
-void keyspace_scan_stripe(struct lock_scope *scope, size_t index, key_visitor *visit,
-                          void *context);
+// Visits each live key of one stripe that begins with `prefix` once, faster than a walk does.
+void keyspace_scan_stripe(struct lock_scope *scope, size_t index, struct slice prefix,
+                          key_visitor *visit, void *context);
 // NULL if there are no keys.
 const struct key *keyspace_random_key(struct lock_scope *scope, struct random *random);
 // Expired keys count until they are swept.

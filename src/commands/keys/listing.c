@@ -29,13 +29,14 @@ static void run_scan(struct call *call) {
 
 struct listing {
     struct call *call;
+    struct slice prefix; // of every key that can match
     size_t count;
     struct slice chosen;
 };
 
 static void visit_all(struct listing *listing, key_visitor *visit) {
     for (size_t i = 0; i < STRIPE_COUNT && !reply_too_large(listing->call->reply); i++)
-        keyspace_scan_stripe(listing->call->scope, i, visit, listing);
+        keyspace_scan_stripe(listing->call->scope, i, listing->prefix, visit, listing);
 }
 
 static void list_key(void *context, const struct key *key) {
@@ -52,7 +53,7 @@ static void run_keys(struct call *call) {
         call_fail_as(call, ERROR_TOO_LARGE, ERROR_GLOB_TOO_LARGE);
         return;
     }
-    struct listing listing = {call};
+    struct listing listing = {call, glob_prefix(call->argv[1])};
     size_t opened = reply_open(call->reply, REPLY_ARRAY);
     visit_all(&listing, list_key);
     reply_close(call->reply, opened, listing.count);
