@@ -4447,7 +4447,10 @@ components:
           type: array
           items: {type: string}
           description: Add a stream entry, push on a list, or publish, and nothing else.
-        write: {type: array, items: {type: string}, description: 'Read, write and delete.'}
+        write:
+          type: array
+          items: {type: string}
+          description: Read, write and delete, but not copy, `store` or `dead_letter`.
         subject: {type: string, description: Written as `$by` into each entry that it appends.}
         ttl: {type: number, description: For how many seconds it works (3600).}
         max_bytes: {type: integer, minimum: 1, description: The size of one request (65536).}

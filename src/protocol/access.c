@@ -37,6 +37,15 @@ static bool only_appends(const struct command *command, const struct slice *argv
            (slice_is(name, "xdelay") && slice_is(argv[3], "*"));
 }
 
+// Whether it writes a copy of stored data, whose size the request does not show. These are the
+// commands that routes use, since a ticket can send no other. JSON.PATCH checks its own operations.
+static bool copies_data(const struct command *command, const struct key_positions *keys) {
+    struct slice name = slice_of(command->name);
+    bool has_dead_letter = slice_is(name, "xconsume") && keys->extra;
+    return has_dead_letter || slice_is(name, "copy") || slice_is(name, "bitop") ||
+           strstr(command->name, "store");
+}
+
 static const char *ticket_refusal(const struct ticket *ticket, const struct command *command,
                                   const struct slice *argv, struct slice key) {
     if (!(command->flags & COMMAND_WRITES))
@@ -81,5 +90,5 @@ const char *access_refusal(const struct access *access, const struct command *co
         else if (!access_may_see(access, key))
             refusal = "NOPERM this token's key patterns do not cover one of the keys";
     }
-    return refusal;
+    return !refusal && access->ticket && copies_data(command, &keys) ? ERROR_COPY_DENIED : refusal;
 }

@@ -35,6 +35,8 @@ struct access {
 };
 
 #define ERROR_CHANNEL_DENIED "NOPERM this token's key patterns do not cover the channel"
+#define ERROR_COPY_DENIED                                                                          \
+    "NOPERM a ticket may not copy data, as its max_bytes could not limit that; use a token"
 
 static inline bool access_is_scoped(const struct access *access) {
     return access && access->scoped;

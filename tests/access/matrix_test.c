@@ -220,6 +220,10 @@ static bool only_appends(const char *example) {
            !strstr(example, "max_len") && !strstr(example, "ttl");
 }
 
+static bool copies_data(const char *example) {
+    return strstr(example, "/copy ") || strstr(example, "store") || strstr(example, "dead_letter");
+}
+
 // All that must change nothing. Returns what a ticket that may write the keys gets.
 static enum verdict try_tickets(const struct trial *trial, const char *call, enum role role) {
     const char *example = trial->example;
@@ -237,7 +241,7 @@ static enum verdict try_tickets(const struct trial *trial, const char *call, enu
         try(trial, tickets.append, call, FORBIDDEN);
     try_each_key_out_of_scope(trial, tickets.write);
     try_each_key_out_of_scope(trial, tickets.beyond_its_token);
-    return SERVED;
+    return copies_data(example) ? FORBIDDEN : SERVED;
 }
 
 static void check(struct guarded *guarded, way_in *way, const char *example, enum role role) {

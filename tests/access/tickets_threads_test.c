@@ -181,6 +181,33 @@ static void writes_are_limited_in_size(void **state) {
     assert_with(ticket, "PUT /string/k?value=12345", 413);
 }
 
+static void nothing_is_copied_for_a_ticket(void **state) {
+    static const char *const copies[] = {
+        "POST /key/k/copy {'to':'k:copy'}",
+        "POST /bitmap/k/not {'store':'k:not'}",
+        "POST /set/k:set/union {'with':['k:none'],'store':'k:union'}",
+        "POST /zset/k:zset/diff {'with':['k:none'],'store':'k:diff'}",
+        "POST /stream/k:jobs/groups/g/read {'max_deliveries':1,'dead_letter':'k:dead'}",
+        ("GET /stream/k:jobs?group=g&max_deliveries=1&dead_letter=k:dead\n"
+         "Accept: text/event-stream"),
+        "PATCH /json/k:doc [{'op':'copy','from':'','path':'/a'}]",
+        "PATCH /json/k:doc [{'op':'remove','path':'/n'},{'op':'\\u0063opy','from':'','path':'/a'}]",
+    };
+    struct guarded *guarded = *state;
+    const char *ticket = guarded_ticket(guarded, "writer", "{'write':['k*'],'rate':1e6}");
+    assert_with(ticket, "PUT /string/k {'value':'v'}", 200);
+    assert_with(ticket, "PUT /json/k:doc {'n':1}", 200);
+    assert_with(ticket, "PUT /stream/k:jobs/groups/g", 200);
+    for (size_t i = 0; i < COUNT_OF(copies); i++)
+        assert_answer_problem(guarded_ask(guarded, ticket, copies[i]), 403, "forbidden", "copy");
+    assert_answer(guarded_ask(guarded, ticket, "GET /json/k:doc"), 200, "{'n':1}");
+
+    assert_with(ticket, "POST /key/k/rename {'to':'k:moved'}", 200);
+    assert_with(ticket, "POST /set/k:set/union {'with':['k:none']}", 200);
+    assert_with(ticket, "POST /stream/k:jobs/groups/g/read {'consumer':'deadletter'}", 200);
+    assert_with(ticket, "PATCH /json/k:doc [{'op':'move','from':'/n','path':'/copy'}]", 200);
+}
+
 static void each_line_of_a_bulk_load_is_limited(void **state) {
     static const char *const lines[] = {
         "{\"method\":\"PUT\",\"path\":\"/string/k\",\"body\":{\"value\":\"%0200d\"}}\n",
@@ -285,6 +312,7 @@ int main(void) {
         GUARDED_TEST(append_allows_nothing_that_removes_expires_or_blocks),
         GUARDED_TEST(writes_are_limited_in_rate),
         GUARDED_TEST(writes_are_limited_in_size),
+        GUARDED_TEST(nothing_is_copied_for_a_ticket),
         GUARDED_TEST(each_line_of_a_bulk_load_is_limited),
         GUARDED_TEST(users_do_not_share_idempotency_keys),
         GUARDED_TEST(a_subscription_outside_the_ticket_fails_alone),

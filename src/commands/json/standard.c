@@ -1,4 +1,5 @@
 // Our own JSON commands, for the routes: JSON Pointer, JSON Patch and strict JSONPath.
+#include "commands/dispatch.h"
 #include "commands/json/job.h"
 #include "types/document/compare.h"
 #include "types/document/patch.h"
@@ -57,7 +58,10 @@ static void increment_at(struct json_job *job) {
 // JSON.PATCH key operations
 static void patch(struct json_job *job) {
     json_t *operations = document_parse_tree(&job->work, job->call->argv[2]);
-    if (operations && document_patch(&job->edit, operations))
+    const struct access *access = job->call->dispatch->access;
+    if (access && access->ticket && document_patch_copies(operations))
+        call_fail_as(job->call, ERROR_FORBIDDEN, ERROR_COPY_DENIED);
+    else if (operations && document_patch(&job->edit, operations))
         reply_ok(job->call->reply);
     json_decref(operations);
 }

@@ -153,6 +153,15 @@ bool document_patch_check(struct document_work *work, const json_t *patch) {
     return read_operations(&(struct document_edit){.work = work}, patch);
 }
 
+bool document_patch_copies(const json_t *patch) {
+    for (size_t i = 0; i < json_array_size(patch); i++) {
+        const json_t *name = json_object_get(json_array_get(patch, i), "op");
+        if (slice_equal(json_string_slice(name), SLICE("copy")))
+            return true;
+    }
+    return false;
+}
+
 bool document_patch(struct document_edit *edit, const json_t *patch) {
     struct document_work *work = edit->work;
     struct operation *operations = read_operations(edit, patch);

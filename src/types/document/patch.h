@@ -9,6 +9,8 @@
 bool document_patch(struct document_edit *edit, const json_t *patch);
 // Whether a JSON Patch is well formed, whatever a document holds.
 bool document_patch_check(struct document_work *work, const json_t *patch);
+// Whether any of its operations is a "copy". It need not be well formed.
+bool document_patch_copies(const json_t *patch);
 // Merge patch, RFC 7396, of the value at `place`, which may be vacant. With `keeps_places`, it
 // removes members by document_mark_removed.
 bool document_merge(struct document_edit *edit, const struct document_node *place,
