@@ -3264,6 +3264,7 @@ paths:
       tags: [Messages]
       summary: Listen to a channel
       x-keywords: SUBSCRIBE, pubsub
+      description: With an upstream, `gap` events tell when it is lost and when it is restored.
       x-complexity: O(1)
       parameters: [{$ref: '#/components/parameters/Ticket'}]
       responses:
@@ -3282,6 +3283,7 @@ paths:
       tags: [Messages]
       summary: Listen to the channels that match
       x-keywords: PSUBSCRIBE, pubsub
+      description: With an upstream, `gap` events tell when it is lost and when it is restored.
       x-complexity: O(1)
       parameters:
         - {name: match, in: query, schema: {type: string}, example: 'room:*', description: A glob.}
@@ -3304,7 +3306,8 @@ paths:
       x-keywords: keyspace notifications
       description: >-
         `change` is `created`, `updated`, `deleted`, `expired` or `evicted`; or `flushed`, with a
-        null `key` and `type`, when every key went at once.
+        null `key` and `type`, when every key went at once. With an upstream, `gap` events tell
+        when it is lost and when it is restored.
       x-complexity: O(1)
       parameters:
         - {name: match, in: query, schema: {type: string}, example: 'user:*', description: A glob.}

@@ -100,7 +100,8 @@ static void wake(struct subscriber *subscriber) {
 }
 
 static void join_hub(struct listening *listening, const struct access *access) {
-    listening->subscriber = (struct subscriber){wake, access};
+    listening->subscriber =
+        (struct subscriber){wake, access, .wants_gaps = listening->form != FORM_UPSTASH};
     subscriber_start(&listening->subscriber, server_hub(listening->subscription.worker->server));
     subscriber_add(&listening->subscriber, listening->kind, topic_of(listening));
     listening->is_subscribed = true;
@@ -143,6 +144,12 @@ static void send_as_upstash(struct listening *listening, struct shared_bytes *te
     buffer_append(out, SLICE("\n\n"));
 }
 
+static void send_gap(struct subscription *subscription, enum message_gap gap) {
+    json_add_text(subscription_begin_own_event(subscription, "gap", false), "upstream",
+                  gap == GAP_BEGINS ? SLICE("lost") : SLICE("restored"));
+    subscription_finish_own_event(subscription);
+}
+
 static bool pull(struct subscription *subscription) {
     struct listening *listening = listening_of(subscription);
     if (!listening->is_subscribed) {
@@ -155,6 +162,11 @@ static bool pull(struct subscription *subscription) {
     const struct message *message = subscriber_peek(&listening->subscriber);
     if (!message || !subscription_is_committed(subscription, message->position))
         return false;
+    if (message->gap) {
+        send_gap(subscription, message->gap);
+        subscriber_pop(&listening->subscriber);
+        return true;
+    }
     struct shared_bytes *text = message_render(message, listening->form, render);
     if (!text) {
         report_loss(subscription);

@@ -151,6 +151,8 @@ static void deliver_to_topic(struct delivery *delivery, const struct topic *topi
     const struct subscription *subscription;
     TAILQ_FOREACH (subscription, &topic->subscriptions, siblings) {
         struct subscriber *subscriber = subscription->subscriber;
+        if (delivery->message->gap && !subscriber->wants_gaps)
+            continue;
         if (!name.data || access_may_see(subscriber->access, name))
             reached += !delivery->sends || enqueue(subscriber, copy, limit);
     }
@@ -159,11 +161,15 @@ static void deliver_to_topic(struct delivery *delivery, const struct topic *topi
     delivery->reached += reached;
 }
 
+static void deliver_to_all(struct delivery *delivery, enum topic_kind kind) {
+    ORDERED_FOREACH (struct topic, topic, &delivery->hub->topics[kind], node)
+        deliver_to_topic(delivery, topic, kind);
+}
+
 static void deliver_to_globs(struct delivery *delivery, enum topic_kind kind) {
     struct slice name = delivery->message->name;
     if (!name.data) {
-        ORDERED_FOREACH (struct topic, topic, &delivery->hub->topics[kind], node)
-            deliver_to_topic(delivery, topic, kind);
+        deliver_to_all(delivery, kind);
         return;
     }
     for (const struct prefix_node *node = NULL;
@@ -194,6 +200,15 @@ static size_t deliver(struct hub *hub, const struct message *message, bool sends
 
 void hub_send(struct hub *hub, const struct message *message) {
     deliver(hub, message, true);
+}
+
+void hub_send_gap(struct hub *hub, enum topic_kind kind, enum message_gap gap) {
+    struct delivery delivery = {hub, &(struct message){.gap = gap}, .sends = true};
+    pthread_rwlock_rdlock(&hub->lock);
+    deliver_to_all(&delivery, kind);
+    pthread_rwlock_unlock(&hub->lock);
+    if (delivery.first)
+        message_release(delivery.first, 1);
 }
 
 void hub_begin_publishing(struct hub *hub, size_t count) {

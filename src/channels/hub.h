@@ -22,6 +22,7 @@ struct subscriber {
     // locks held, so it must only post a task.
     void (*wake)(struct subscriber *subscriber);
     const struct access *access; // it gets only the names that this may see
+    bool wants_gaps;
 
     // The rest is the hub's.
     struct hub *hub;
@@ -41,6 +42,9 @@ void hub_free(struct hub *hub);
 
 // Uses the message's members down to `key`, and borrows them only during the call.
 void hub_send(struct hub *hub, const struct message *message);
+// Tells of a gap, in order with the messages, once for each subscription of this kind whose
+// subscriber `wants_gaps`.
+void hub_send_gap(struct hub *hub, enum topic_kind kind, enum message_gap gap);
 // Around the messages that one unit publishes, so that no other unit's come between them.
 void hub_begin_publishing(struct hub *hub, size_t count);
 void hub_end_publishing(struct hub *hub);
@@ -61,7 +65,7 @@ typedef void topic_visitor(void *context, struct slice topic);
 void hub_each_topic(struct hub *hub, enum topic_kind kind, topic_visitor *visit, void *context);
 size_t hub_count_subscribers(struct hub *hub, enum topic_kind kind, struct slice topic);
 
-// Set `wake` and `access` first, and zero the rest.
+// Set `wake`, `access` and `wants_gaps` first, and zero the rest.
 void subscriber_start(struct subscriber *subscriber, struct hub *hub);
 // Drops its subscriptions and its queue. It is not woken after this.
 void subscriber_stop(struct subscriber *subscriber);

@@ -15,14 +15,18 @@ enum topic_kind {
     TOPIC_KIND_COUNT
 };
 
-// A message on a channel, or a change to a key.
+// Since when, or until when, an upstream's messages are missed.
+enum message_gap { GAP_NONE, GAP_BEGINS, GAP_ENDS };
+
+// A message on a channel, a change to a key, or notice of a gap in either.
 struct message {
     struct slice name;    // of the channel or key; `data` is NULL for a change to every key
     struct blob *payload; // NULL for a change
     enum value_type type;
-    const char *change; // "created", "updated", "deleted", "expired", "evicted" or "flushed"
-    uint64_t position;  // nobody may be shown it until the log is committed this far
-    bool sharded;       // from SPUBLISH
+    const char *change;   // "created", "updated", "deleted", "expired", "evicted" or "flushed"
+    uint64_t position;    // nobody may be shown it until the log is committed this far
+    bool sharded;         // from SPUBLISH
+    enum message_gap gap; // if set, it has no name, payload or change
     // Of a keyspace notification: the key that a subscriber must be allowed to see, in place of
     // `name`. A subscriber's copy does not have it.
     struct slice key;

@@ -256,6 +256,18 @@ static void every_write_lands_once_while_its_slot_migrates(void **state) {
     assert_served(waiter, MOVING "q");
 }
 
+// Gaps come first if the front end was subscribed through the node that failed.
+static bool message_arrives(struct http_client *listener, const char *message) {
+    if (!http_arrives(listener, 0))
+        return false;
+    const char *event = http_receive_event(listener);
+    assert_non_null(event);
+    if (strstr(event, "event: gap"))
+        return false;
+    assert_string_equal(event, message);
+    return true;
+}
+
 static void a_failover_is_survived_and_repeats_no_write(void **state) {
     struct writer writers[] = {
         {STEADY "list", ""}, {DOOMED "once", ""}, {DOOMED "retried", "", true}};
@@ -277,8 +289,7 @@ static void a_failover_is_survived_and_repeats_no_write(void **state) {
     assert_http(fronts[1], "POST /string/" DOOMED "n/incr\nIdempotency-Key: n", "{'value':1}");
     assert_served(poll_open(fronts[0], "POST /list/" DOOMED "q/pop?wait=60"), DOOMED "q");
     AWAIT(http_ask(fronts[1], "POST /channel/news {'value':'on'}")->status == 200 &&
-          http_arrives(listener, 0));
-    assert_event(listener, "data: {'channel':'news','value':'on'}");
+          message_arrives(listener, "data: {\"channel\":\"news\",\"value\":\"on\"}"));
     http_client_close(listener);
 }
 

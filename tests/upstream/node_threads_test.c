@@ -172,11 +172,12 @@ static void an_upstream_that_is_down_is_a_503_until_it_is_back(void **state) {
     resp_client_close(&self->direct);
     process_stop(&self->redis, SIGKILL);
     assert_answer_problem(http_receive(waiter), 503, "unavailable", NULL);
+    assert_event(listener, "event: gap\ndata: {'upstream':'lost'}");
     assert_problem(self->a, "GET /health", 503, "unavailable", NULL);
     assert_problem(self->a, "POST /string/n/incr?ttl=9", 503, "unavailable", "Nothing was changed");
 
     start_redis(self);
-    await_answer(&self->direct, "CLIENT LIST TYPE pubsub", "\\nid=");
+    assert_event(listener, "event: gap\ndata: {'upstream':'restored'}");
     while (http_ask(self->a, "GET /health")->status != 200)
         usleep(1000);
     assert_http(self->a, "POST /string/n/incr?ttl=9", "{'value':1}");
@@ -513,6 +514,31 @@ static void a_watcher_gets_the_upstreams_notifications(void **state) {
     http_close(http);
 }
 
+static void subscribers_are_told_of_a_broken_connection(void **state) {
+    struct fixture *self = *state;
+    assert_resp(&self->direct, "CONFIG SET notify-keyspace-events KAn", "+OK");
+    struct http *http = http_open(config_of(self));
+    struct http_client *watcher = events_open(http, "GET /watch?match=user:*");
+    struct http_client *named = events_open(http, "GET /events?rooms=/channels?match=room:*");
+    struct http_client *upstash = events_open(http, "POST /redis/subscribe/room:1");
+    assert_event(upstash, "data: subscribe,room:1,1");
+    await_answer(&self->direct, "CLIENT KILL TYPE pubsub", "");
+
+    assert_event(watcher, "event: gap\ndata: {'upstream':'lost'}");
+    assert_event(watcher, "event: gap\ndata: {'upstream':'restored'}");
+    assert_event(named, "event: gap\ndata: {'upstream':'lost','subscription':'rooms'}");
+    assert_event(named, "event: gap\ndata: {'upstream':'restored','subscription':'rooms'}");
+    assert_resp(&self->direct, "SET user:1 x", "+OK");
+    assert_event(watcher, "data: {'key':'user:1','type':'string','change':'created'}");
+    await_answer(&self->direct, "PUBLISH room:1 on", "");
+    assert_event(named, "event: rooms\ndata: {'channel':'room:1','value':'on'}");
+    assert_event(upstash, "data: message,room:1,on"); // its SDK knows no other event
+    http_client_close(watcher);
+    http_client_close(named);
+    http_client_close(upstash);
+    http_close(http);
+}
+
 static void a_watcher_hears_nothing_of_a_rollback(void **state) {
     struct fixture *self = *state;
     assert_resp(&self->direct, "CONFIG SET notify-keyspace-events KAn", "+OK");
@@ -579,6 +605,7 @@ int main(void) {
         NODE_TEST(what_an_upstream_cannot_do_is_refused_with_the_reason),
         NODE_TEST(a_command_that_the_upstream_lacks_stops_a_unit_before_any_write),
         NODE_TEST(a_watcher_gets_the_upstreams_notifications),
+        NODE_TEST(subscribers_are_told_of_a_broken_connection),
         NODE_TEST(a_watcher_hears_nothing_of_a_rollback),
         NODE_TEST(notifications_are_detected_where_config_is_forbidden),
         NODE_TEST(redis_clients_are_served_in_resp2),

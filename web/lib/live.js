@@ -116,6 +116,8 @@ async function relay(response, subscriptions, connection, signal) {
         const { subscription = 'watch', status } = JSON.parse(data);
         if (subscription !== 'watch') answered.delete(subscriptions[subscription]);
         else return status === NOT_IMPLEMENTED && pollFor(Infinity);
+      } else if (name === 'gap') {
+        if (JSON.parse(data).upstream === 'restored') missedChanges.tell();
       } else if (reads.includes(subscriptions[name])) {
         answered.add(subscriptions[name]);
         readChanges.tell();

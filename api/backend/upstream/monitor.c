@@ -61,11 +61,21 @@ static void on_message(struct link *link, const struct resp_value *push) {
     blob_release(message.payload);
 }
 
+static void set_subscribed(struct monitor *monitor, bool is_subscribed) {
+    if (monitor->is_subscribed == is_subscribed || monitor->stopping)
+        return;
+    monitor->is_subscribed = is_subscribed;
+    enum message_gap gap = is_subscribed ? GAP_ENDS : GAP_BEGINS;
+    hub_send_gap(monitor->hub, TOPIC_CHANNEL, gap);
+    hub_send_gap(monitor->hub, TOPIC_CHANNELS, gap);
+}
+
 static void on_subscribed(struct link *link, const struct resp_value *reply, void *context) {
     struct monitor *monitor = context;
     if (reply && reply->type == REPLY_ERROR) {
         link_close(link, "its user needs the permissions +psubscribe and &*");
     } else if (reply) {
+        set_subscribed(monitor, true);
         monitor->lacks_channels = false;
         monitor->has_tried_channels = true;
         check_started(monitor);
@@ -79,6 +89,7 @@ static void channels_opened(struct link *link) {
 
 static void channels_closed(struct link *link, const char *why) {
     struct monitor *monitor = CONTAINER_OF(link, struct monitor, channels);
+    set_subscribed(monitor, false);
     if (monitor->control.state != LINK_READY || monitor->stopping)
         return;
     if (!monitor->lacks_channels) {

@@ -20,7 +20,7 @@ struct monitor {
     struct redis_url control_url; // Sentinels may have a password of their own
     struct link control, channels;
     size_t next_node;
-    bool polls_soon, is_down, has_tried_channels, lacks_channels, stopping;
+    bool polls_soon, is_down, has_tried_channels, is_subscribed, lacks_channels, stopping;
     struct timer poll_timer;
     struct task stop;
     pthread_t thread;

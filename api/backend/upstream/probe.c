@@ -29,6 +29,7 @@ struct probe {
     int online_before, unlisted_floor;
     int64_t floor_ends_ns;
     bool is_unreplicated;
+    bool is_subscribed;
     struct key_events events;
 };
 
@@ -120,7 +121,12 @@ static void ask(struct probe *probe) {
 }
 
 static void on_subscribed(struct link *link, const struct resp_value *reply, void *context) {
-    ((struct probe *)context)->refuses_subscription = reply && reply->type == REPLY_ERROR;
+    struct probe *probe = context;
+    probe->refuses_subscription = reply && reply->type == REPLY_ERROR;
+    probe->is_subscribed = reply && !probe->refuses_subscription;
+    // On a first connection too: a new primary may have taken writes before it was known here.
+    if (probe->is_subscribed)
+        hub_send_gap(probe->probes->hub, TOPIC_KEYS, GAP_ENDS);
 }
 
 static void on_push(struct link *link, const struct resp_value *push) {
@@ -153,6 +159,9 @@ static void on_closed(struct link *link, const char *why) {
     struct topology *topology = probe->probes->topology;
     if (!probe->is_needed || !probe->is_primary)
         return;
+    if (probe->is_subscribed)
+        hub_send_gap(probe->probes->hub, TOPIC_KEYS, GAP_BEGINS);
+    probe->is_subscribed = false;
     // One shard may be down when a front end starts, and the others are still worth serving.
     if (!probe->has_tried && topology->mode != MODE_CLUSTER)
         failure_set(&probe->probes->refusal, "its primary at " ENDPOINT_FORMAT ": %s",
