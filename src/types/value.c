@@ -141,6 +141,8 @@ static void rebuild(struct value *value, const void *first_block) {
         return;
     struct value original = *value;
     *value = value_copy(&original, NULL);
+    if (classes[value->type]->inherit)
+        classes[value->type]->inherit(value->object, original.object);
     defrag_discard(free_original, &original, bytes);
 }
 

@@ -59,6 +59,8 @@ struct value_class {
     // Passes some of its blocks through base/defrag.h, and returns a cursor for the next call; 0
     // starts and ends a walk. Any cursor is safe. Without this, only a small value is moved.
     uint64_t (*defrag)(struct value *value, uint64_t cursor);
+    // That move is a copy. This gives the copy whatever matters that the saved form leaves out.
+    void (*inherit)(void *copy, const void *original);
 
     // For a type whose items have deadlines: no later than the earliest, in constant time. And
     // removing those that are before `now`. It may free only `limit` of them, and hide the others,

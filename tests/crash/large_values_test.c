@@ -7,12 +7,12 @@
 #include "base/memory.h"
 #include "engine/snapshot_format.h"
 #include "engine/state.h"
-#include "keyspace/defrag_walk.h"
 #include "keyspace/load.h"
 #include "keyspace/reclaimer.h"
 #include "keyspace/store.h"
 #include "storage/file.h"
 #include "tests/support/contents.h"
+#include "tests/support/defragment.h"
 #include "tests/support/durable.h"
 #include "tests/support/examples/examples.h"
 #include "tests/support/random_writes.h"
@@ -20,18 +20,6 @@
 #define MOST_KEYS 64
 
 static struct defrag_walk walk;
-
-// Under the sanitizer every block moves. Returns false if the walk has ended.
-static bool defragment(struct keyspace *keyspace, size_t steps) {
-    bool goes_on = true;
-    while (goes_on && steps--) {
-        struct mutex *lock = &keyspace->stripes[walk.stripe].lock;
-        mutex_lock(lock);
-        goes_on = defrag_walk_step(&walk, keyspace);
-        mutex_unlock(lock);
-    }
-    return goes_on;
-}
 
 // Single commands, and batches of which half are rolled back.
 static void write_at_random(struct session *session, struct random *random, size_t batches) {
@@ -46,7 +34,7 @@ static void write_at_random(struct session *session, struct random *random, size
         if (random_below(random, rolls_back ? 4 : 1000) == 0) // or there would be little to save
             lines[random_below(random, count)] = SLICE("FLUSHALL");
         run_as_batch(session, lines, count, rolls_back);
-        defragment(session->engine->keyspace, 4);
+        defragment(&walk, session->engine->keyspace, 4);
     }
     arena_free(&arena);
 }
@@ -261,9 +249,9 @@ static void moving_every_block_changes_no_value(void **state) {
                           "redis.call('hsetex', 'timed', 'ex', i, 'fields', 1, i, i) end\" 0",
                           "");
         contents_describe(session->engine, &before);
-        defragment(keyspace, SIZE_MAX);
+        defragment(&walk, keyspace, SIZE_MAX);
         size_t moved = defrag_totals().moved;
-        defragment(keyspace, SIZE_MAX);
+        defragment(&walk, keyspace, SIZE_MAX);
         assert_true(defrag_totals().moved > moved + 100 * KIB);
         contents_describe(session->engine, &after);
         assert_same_contents(buffer_slice(&before), buffer_slice(&after), "moving");

@@ -230,6 +230,12 @@ static void class_set_journal(void *object, struct journal *journal) {
     stream->entries.originals = stream_saver_originals(journal_saver(journal));
 }
 
+static void class_inherit(void *copy, const void *original) {
+    STREAM_GROUP_FOREACH (group, &((struct stream *)copy)->groups)
+        stream_group_inherit(group, stream_group_find(&((const struct stream *)original)->groups,
+                                                      group->named.name));
+}
+
 static const struct value_class stream_class = {
     .info = {TYPE_STREAM, "stream", "stream", "xlen"},
     .outlives_items = true,
@@ -242,6 +248,7 @@ static const struct value_class stream_class = {
     .start_saver = stream_start_saver,
     .set_journal = class_set_journal,
     .blocks = class_blocks,
+    .inherit = class_inherit,
 };
 
 REGISTER_VALUE_CLASS(stream_class);

@@ -218,6 +218,15 @@ void stream_pending_set_connection(struct stream_group *group, struct stream_pen
     new->pending_count++;
 }
 
+void stream_group_inherit(struct stream_group *copy, const struct stream_group *original) {
+    copy->sweep_from = original->sweep_from;
+    const struct ordered_node *twin = ordered_first(&original->pending);
+    ORDERED_FOREACH (struct stream_pending, pending, &copy->pending, in_group) {
+        stream_pending_set_connection(copy, pending, PENDING_OF(twin, in_group)->connection);
+        twin = ordered_next(twin);
+    }
+}
+
 // A delivery can be older than others after a step of the clock, an XCLAIM or a rollback.
 static void keep_below(struct stream_age *known, struct stream_age age) {
     if (stream_age_compare(age, *known) <= 0)

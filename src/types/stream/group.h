@@ -96,6 +96,8 @@ void stream_group_remove(struct stream_group *group);
 void stream_group_move(struct stream_group *group, struct stream_id last_delivered,
                        int64_t entries_read);
 size_t stream_group_allocated(const struct stream_group *group);
+// For a copy that takes the original's place: gives it the fields that are not saved.
+void stream_group_inherit(struct stream_group *copy, const struct stream_group *original);
 
 struct stream_consumer *stream_consumer_find(const struct stream_group *group, struct slice name);
 struct stream_consumer *stream_consumer_add(struct stream_group *group, struct slice name,
