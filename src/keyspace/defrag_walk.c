@@ -5,11 +5,15 @@
 #include "keyspace/store.h"
 #include "types/saver.h"
 
+// A step meets a few dozen keys. Once it has looked at this much, each further value gets its own.
+#define STEP_BYTES (128 * KIB)
+
 struct step {
     struct defrag_walk *walk;
     struct keyspace *keyspace;
     struct stripe *stripe;
     struct lock_scope *scope; // only names the keyspace
+    size_t seen_before;
 };
 
 // A saver points at the entry and its value. A large value that has none is read by the snapshot
@@ -25,26 +29,23 @@ static bool snapshot_may_hold(const struct step *step, const struct key *key) {
            value_allocated(&key->value) > SAVER_LARGE_VALUE;
 }
 
-// Returns false if the key is to be left alone.
-static bool defrag_value(const struct step *step, struct entry *entry, uint64_t *cursor) {
-    struct key key = store_view(step->scope, step->walk->space, entry);
-    if (snapshot_may_hold(step, &key)) {
-        *cursor = 0;
-        return false;
-    }
-    if (key.value.type != TYPE_STRING || string_allocated(&key.value.string)) {
-        *cursor = value_defrag(&key.value, *cursor);
-        entry_pack(&key);
-    }
-    return true;
+static bool has_blocks(const struct value *value) {
+    return value->type != TYPE_STRING || string_allocated(&value->string);
+}
+
+static uint64_t defrag_value(struct key *key, uint64_t cursor) {
+    cursor = value_defrag(&key->value, cursor);
+    entry_pack(key);
+    return cursor;
 }
 
 static void *defrag_entry(void *context, void *entry) {
     const struct step *step = context;
-    uint64_t cursor = 0;
-    if (!defrag_value(step, entry, &cursor))
+    struct key key = store_view(step->scope, step->walk->space, entry);
+    if (snapshot_may_hold(step, &key))
         return entry;
-    if (cursor) {
+    if (has_blocks(&key.value) &&
+        (defrag_totals().seen - step->seen_before >= STEP_BYTES || defrag_value(&key, 0))) {
         struct slice name = entry_name(entry);
         buffer_append(&step->walk->large, name);
         buffer_append(&step->walk->large, (struct slice){(const char *)&name.len, sizeof name.len});
@@ -60,17 +61,16 @@ static void continue_large_value(const struct step *step, const struct table *ta
     memcpy(&name.len, walk->large.data + end, sizeof name.len);
     name.data = walk->large.data + end - name.len;
     struct entry *entry = table_find(table, name, digest_keyed(name));
-    if (entry)
-        defrag_value(step, entry, &walk->value_cursor);
-    if (!entry || !walk->value_cursor) {
+    struct key key = entry ? store_view(step->scope, walk->space, entry) : (struct key){0};
+    bool may_move = entry && has_blocks(&key.value) && !snapshot_may_hold(step, &key);
+    walk->value_cursor = may_move ? defrag_value(&key, walk->value_cursor) : 0;
+    if (!walk->value_cursor)
         walk->large.len = end - name.len;
-        walk->value_cursor = 0;
-    }
 }
 
 bool defrag_walk_step(struct defrag_walk *walk, struct keyspace *keyspace) {
     struct step step = {walk, keyspace, &keyspace->stripes[walk->stripe],
-                        &(struct lock_scope){keyspace}};
+                        &(struct lock_scope){keyspace}, defrag_totals().seen};
     struct table *table = &step.stripe->tables[walk->space];
     if (walk->large.len) {
         continue_large_value(&step, table);

@@ -46,6 +46,29 @@ static void the_sweep_of_finished_jobs_keeps_its_place(void **state) {
     assert_reply(session, "XLEN s", "55");
 }
 
+static void a_step_is_short_however_many_large_values_are_neighbours(void **state) {
+    struct session *session = *state;
+    for (int i = 0, made = 0; made < 20; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "%d", i);
+        if (stripes_of(slice_of(name)) != 1)
+            continue;
+        session_ask(session,
+                    "EVAL \"for i = 1, 300 do redis.call('rpush', KEYS[1], ('x'):rep(1000)) end\" "
+                    "1 %s",
+                    name);
+        made++;
+    }
+    struct defrag_walk walk = {0};
+    size_t start = defrag_totals().seen;
+    for (bool goes_on = true; goes_on;) {
+        size_t before = defrag_totals().seen;
+        goes_on = defragment(&walk, session->engine->keyspace, 1);
+        assert_in_range(defrag_totals().seen - before, 0, 512 * KIB);
+    }
+    assert_in_range(defrag_totals().seen - start, 20 * 300000, 20 * 400000);
+}
+
 static void a_string_stays_while_a_reply_shares_it(void **state) {
     struct session *session = *state;
     session_ask(session, "SET large %0*d", 100000, 7);
@@ -86,6 +109,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SESSION_TEST(a_connection_keeps_the_jobs_that_it_was_sent),
         SESSION_TEST(the_sweep_of_finished_jobs_keeps_its_place),
+        SESSION_TEST(a_step_is_short_however_many_large_values_are_neighbours),
         SESSION_TEST(a_string_stays_while_a_reply_shares_it),
         cmocka_unit_test(a_large_pack_stays_until_a_snapshot_has_saved_it),
     };
