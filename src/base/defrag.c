@@ -35,11 +35,37 @@ void defrag_purge(void) {
 #define TEXT_OF(number) #number
 #define OF_ARENAS(index, name) TEXT_OF(index) "." name
 
-static size_t query[3], query_len = COUNT_OF(query);
+// The second takes a lock, so it is asked only about pages that the first finds sparse.
+static struct query {
+    const char *name;
+    size_t path[3], len;
+} page_query = {"experimental.utilization.batch_query"},
+  class_query = {"experimental.utilization.query"};
 
-__attribute__((constructor)) static void look_up_query(void) {
-    if (mallctlnametomib("experimental.utilization.batch_query", query, &query_len) != 0)
-        query_len = 0;
+static void look_up(struct query *query) {
+    query->len = COUNT_OF(query->path);
+    if (mallctlnametomib(query->name, query->path, &query->len) != 0)
+        query->len = 0;
+}
+
+__attribute__((constructor)) static void look_up_queries(void) {
+    look_up(&page_query);
+    look_up(&class_query);
+}
+
+static bool ask(const struct query *query, const void *block, void *answer, size_t size) {
+    return query->len &&
+           mallctlbymib(query->path, query->len, answer, &size, &block, sizeof block) == 0;
+}
+
+// A block of that page would only move within it, in every walk, and so none would seem futile.
+static bool is_in_page_being_filled(const void *block) {
+    struct {
+        const void *being_filled;
+        size_t free, blocks, bytes, free_in_class, blocks_in_class;
+    } page;
+    return !ask(&class_query, block, &page, sizeof page) ||
+           (uintptr_t)block - (uintptr_t)page.being_filled < page.bytes;
 }
 
 bool defrag_is_due(const void *block) {
@@ -48,10 +74,8 @@ bool defrag_is_due(const void *block) {
     struct {
         size_t free, blocks, bytes;
     } page;
-    return query_len &&
-           mallctlbymib(query, query_len, &page, &(size_t){sizeof page}, &block, sizeof block) ==
-               0 &&
-           page.free * SLAB_SPARSE_DIVISOR > page.blocks;
+    return ask(&page_query, block, &page, sizeof page) &&
+           page.free * SLAB_SPARSE_DIVISOR > page.blocks && !is_in_page_being_filled(block);
 }
 
 // jemalloc fills its oldest pages first, so that the others empty.

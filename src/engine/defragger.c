@@ -109,6 +109,11 @@ void defragger_help(struct defragger *defragger, size_t growth) {
 }
 
 void defragger_catch_up(struct defragger *defragger) {
-    for (assess(defragger); defragger->is_urgent;)
+    for (assess(defragger); defragger->is_urgent;) {
+        size_t gaps = defragger->gaps;
+        int64_t started_at = defragger->started_at;
         take_step(defragger, true);
+        if (defragger->started_at != started_at && defragger->gaps >= gaps)
+            return; // a whole walk gained nothing, and neither would the next
+    }
 }

@@ -37,5 +37,5 @@ bool defragger_work_until(struct defragger *defragger, int64_t until_ns);
 // For a write that adds this many bytes while `is_urgent`.
 void defragger_help(struct defragger *defragger, size_t growth);
 // For recovery, which holds every stripe while no other thread uses this: walks for as long as that
-// is urgent.
+// is urgent and the gaps shrink.
 void defragger_catch_up(struct defragger *defragger);
