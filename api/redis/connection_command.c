@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #define MAX_COMMANDS 64
-#define INITIALS 32 // the low bits of a letter, in either case
+#define INITIALS 32 // a letter modulo this is the same in upper and lower case
 
 REGISTRY_DECLARE(connection_commands);
 
@@ -39,7 +39,7 @@ const struct connection_command *connection_command_at(size_t index) {
     return sorted[index];
 }
 
-static bool has_parent(const struct connection_command *command, struct slice name) {
+static bool has_first_word(const struct connection_command *command, struct slice name) {
     return command->name[0] == (name.data[0] | 0x20) &&
            command_first_word(command->name).len == name.len &&
            strncasecmp(command->name, name.data, name.len) == 0;
@@ -49,7 +49,7 @@ bool is_connection_command(struct slice name) {
     if (!name.len || name.len >= 32 || !(lengths[(uint8_t)name.data[0] % INITIALS] >> name.len & 1))
         return false;
     for (size_t i = 0; i < sorted_count; i++)
-        if (has_parent(sorted[i], name))
+        if (has_first_word(sorted[i], name))
             return true;
     return false;
 }
@@ -59,17 +59,17 @@ const struct connection_command *connection_command_resolve(const struct slice *
                                                             struct slice *error) {
     const struct connection_command *found = NULL;
     struct slice name = {0};
-    bool has_children = false;
+    bool has_subcommands = false;
     for (size_t i = 0; i < sorted_count; i++) {
-        if (!has_parent(sorted[i], argv[0]))
+        if (!has_first_word(sorted[i], argv[0]))
             continue;
         name = command_first_word(sorted[i]->name);
         const char *rest = sorted[i]->name + name.len;
-        has_children = *rest;
-        if (has_children ? argc > 1 && slice_is(argv[1], rest + 1) : true)
+        has_subcommands = *rest;
+        if (has_subcommands ? argc > 1 && slice_is(argv[1], rest + 1) : true)
             found = sorted[i];
     }
-    if (has_children && argc > 1 && (!found || !found->name[name.len]))
+    if (has_subcommands && argc > 1 && (!found || !found->name[name.len]))
         *error = command_unknown_subcommand(name, argv[1], arena);
     else if (!found || !command_arity_allows(found->arity, argc))
         *error = command_wrong_arity(found ? slice_of(found->name) : name, arena);

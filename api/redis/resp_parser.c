@@ -53,7 +53,7 @@ static inline enum resp_status read_argument(struct resp_parser *parser, struct 
     return RESP_COMMAND;
 }
 
-// Goes on from where the parser stopped. The arguments are noted only in a pass that begins at the
+// Goes on from where the parser stopped. It fills in `argv` only in a pass that begins at the
 // start, because the input may have moved since an earlier one.
 static enum resp_status scan_array(struct resp_parser *parser, struct slice input,
                                    const struct resp_limits *limits, struct arena *arena,
@@ -74,6 +74,7 @@ static enum resp_status scan_array(struct resp_parser *parser, struct slice inpu
     return status;
 }
 
+// A command that arrived in parts is scanned once more when it is whole, to fill in `argv`.
 static enum resp_status parse_array(struct resp_parser *parser, struct slice input,
                                     const struct resp_limits *limits, struct arena *arena,
                                     struct resp_command *command) {
@@ -101,7 +102,7 @@ static char unescape(struct slice *rest) {
     return letter ? meanings[letter - letters] : at[0];
 }
 
-static bool at_gap(struct slice rest) {
+static bool at_space_or_end(struct slice rest) {
     return !rest.len || isspace((uint8_t)rest.data[0]);
 }
 
@@ -109,11 +110,11 @@ static bool at_gap(struct slice rest) {
 // word.
 static char *take_word(struct slice *rest, char *out) {
     char quote = 0;
-    while (quote ? rest->len : !at_gap(*rest)) {
+    while (quote ? rest->len : !at_space_or_end(*rest)) {
         char byte = rest->data[0];
         *rest = slice_skip(*rest, 1);
         if (quote && byte == quote)
-            return at_gap(*rest) ? out : NULL;
+            return at_space_or_end(*rest) ? out : NULL;
         if (!quote && (byte == '"' || byte == '\''))
             quote = byte;
         else if (quote && byte == '\\' && rest->len && (quote == '"' || rest->data[0] == '\''))
@@ -149,7 +150,7 @@ static enum resp_status parse_line(struct resp_parser *parser, struct slice inpu
     command->argc = 0;
     command->argv = ARENA_ARRAY(arena, struct slice, rest.len / 2 + 1);
     for (char *word = arena_alloc(arena, rest.len); rest.len;) {
-        if (at_gap(rest)) {
+        if (at_space_or_end(rest)) {
             rest = slice_skip(rest, 1);
             continue;
         }

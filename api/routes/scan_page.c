@@ -8,7 +8,7 @@
 // Bounds how long one round holds its locks.
 #define LARGEST_BATCH 10000
 // While a filter matches few items, batches double up to this.
-#define LARGEST_SEARCH 1000
+#define LARGEST_FILTERED_BATCH 1000
 
 enum { CURSOR_FROM, CURSOR_COUNT, CURSOR_END, CURSOR_DIGEST };
 
@@ -44,7 +44,8 @@ static int compare_digests(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-// The least digest for which the page has no room, or 0 if all fit.
+// Where to cut a batch that overflows the page: the least digest that is left for the next page.
+// 0 if all its unsent items fit.
 static uint64_t find_cut(struct arena *arena, const struct scan_page *page,
                          struct reply_reader batch, size_t count, size_t width) {
     if (count <= page->room)
@@ -88,8 +89,8 @@ bool scan_page_read(struct request *request, struct scan_page *page, struct repl
     if (!cut) {
         page->from = end;
         page->finished = !end;
-        size_t search = MIN((size_t)1 << MIN(page->rounds, 32), LARGEST_SEARCH);
-        page->count = MIN(MAX(page->room, search), LARGEST_BATCH);
+        size_t doubled = MIN((size_t)1 << MIN(page->rounds, 32), LARGEST_FILTERED_BATCH);
+        page->count = MIN(MAX(page->room, doubled), LARGEST_BATCH);
     }
     page->rounds++;
     return page->finished || !page->room;

@@ -9,11 +9,12 @@
 #include "api/routes/page.h"
 
 struct scan_page {
-    uint64_t from;         // the command's cursor for the next batch
-    uint64_t count;        // its COUNT
-    uint64_t expected_end; // these two, if part of that batch has been sent
-    uint64_t least_digest;
-    size_t room;
+    uint64_t from;  // the command's cursor for the next batch
+    uint64_t count; // its COUNT
+    // If part of that batch has been sent: the cursor that SCAN answered with it, and the least
+    // digest that is still unsent. Otherwise `least_digest` is 0.
+    uint64_t expected_end, least_digest;
+    size_t room; // how many more items the page takes
     size_t rounds;
     bool resumed, finished;
 };
@@ -25,7 +26,8 @@ typedef void scan_visitor(struct request *request, struct slice name, struct rep
 bool scan_page_start(struct request *request, struct scan_page *page);
 // Adds the cursor and COUNT to a SCAN command that has its key.
 void scan_page_bind(struct request *request, const struct scan_page *page, struct step *step);
-// Visits the items of a batch, each `width` children long. Returns true if the page is complete.
+// Visits the items of a batch. Each is `width` elements of the reply, such as 2 for a field and its
+// value. Returns true if the page is complete.
 bool scan_page_read(struct request *request, struct scan_page *page, struct reply_reader *reply,
                     size_t width, scan_visitor *visit);
 void scan_page_write_next(struct request *request, const struct scan_page *page);
@@ -33,6 +35,6 @@ void scan_page_write_next(struct request *request, const struct scan_page *page)
 // Bind and shape for a page of the path's key, with its state in request->state.
 void scan_collection_bind(struct request *request, const char *size_command,
                           const char *scan_command);
-// Answers `name`, "size" and "next". Items of two children make an object, and of one an array.
+// Answers `name`, "size" and "next". A `width` of 2 makes an object, and of 1 an array.
 void scan_collection_shape(struct request *request, struct reply_reader *reply, const char *name,
                            size_t width, scan_visitor *visit);

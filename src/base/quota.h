@@ -8,7 +8,8 @@
 #include "base/memory.h"
 
 #define QUOTA_UNCOUNTED (64 * KIB)
-// All that a holder may have once the uncounted bytes of very many holders have added up.
+// Uncounted bytes add up when there are very many holders. While they keep scratch memory far above
+// its limit, each holder may have only this much.
 #define QUOTA_SMALLEST_ROOM (4 * KIB)
 
 struct quota {

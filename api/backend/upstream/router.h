@@ -22,15 +22,15 @@ struct node_request {
     void (*done)(struct node_request *request, const struct resp_value *reply);
     struct router *router;
     struct destination to;
-    bool has_user_script;      // which can answer a false redirection
+    bool has_user_script;      // whose own error may look like a redirection
     bool will_confirm;         // node_request_confirm is likely to follow
-    struct link_limits limits; // zero again when `done` is called.
+    struct link_limits limits; // reset to zero before `done` is called
 
     // Private, and zero at first.
     struct node_connection *connection;
     struct buffer commands;
     size_t count, awaited, redirections;
-    bool asking;
+    bool asking; // it is following an ASK redirection, so ASKING goes first
     int64_t deadline_ns;
     struct buffer error; // a redirection, or why the request failed
     TAILQ_ENTRY(node_request) siblings;
@@ -44,14 +44,15 @@ bool router_is_cluster(const struct router *router);
 size_t router_primary_count(struct router *router);
 
 void node_request_add(struct node_request *request, const struct slice *argv, size_t argc);
-// The same, from `argc` arguments that are in RESP already.
+// The same, from `argc` arguments that are already encoded as RESP, in any number of pieces.
 void node_request_add_written(struct node_request *request, size_t argc, const struct slice *pieces,
                               size_t piece_count);
 // The request is empty again when `done` is called, and holds no memory.
 void node_request_send(struct node_request *request);
-// From within `done`, for a request `with_writes` that the node has answered: as replica_wait_add.
+// Waits until replicas have what the request wrote, and returns as replica_wait_add does. Call it
+// from within `done`, for a request `with_writes` that the node has answered.
 bool node_request_confirm(struct node_request *request, struct unconfirmed_write *write);
-// These two are for the `done` of a write that was not confirmed. If its connection is still open,
-// `request` can go on it, ahead of all that was held back during the WAIT.
+// These two are for the `done` of a write that the replicas did not confirm. If its connection is
+// still open, send_next sends `request` on it, ahead of the commands that queued during the WAIT.
 bool node_request_is_connected(const struct node_request *request);
 void node_request_send_next(struct node_request *request, const struct node_request *unconfirmed);

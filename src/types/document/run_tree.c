@@ -4,17 +4,17 @@
 
 #include "types/document/name_index.h"
 
-// Two neighbours are merged if the result has this much at most, so that it is not soon split
-// again.
+// Two neighbours are merged only if the result is at most three quarters full, so that it is not
+// soon split again.
 #define MERGED_MAX(bound) ((bound)*3 / 4)
 
 // One change on its way down to a run, and what comes back up.
 struct descent {
     struct splice splice;
     struct document *appended; // a whole run, in place of a splice
-    struct document **names;
-    bool is_last;
-    bool must_retry; // the run was full, and has only been split
+    struct document **names;   // as for run_tree_splice
+    bool is_last;              // the same
+    bool must_retry;           // the run was full, and has only been split
     // A new block to put after the one that was changed, and its position from the start of that.
     struct document *sibling;
     size_t sibling_start;
@@ -143,8 +143,9 @@ static void remove_child(struct document *block, size_t index) {
     }
 }
 
-// Takes in the descent's sibling as child `index`, and leaves the branch's own if it has to split.
-static void adopt_sibling(struct document *block, size_t index, struct descent *descent) {
+// Inserts `descent->sibling` as child `index`. If the branch is full it splits, and its second part
+// becomes `descent->sibling`, for the parent to insert.
+static void insert_sibling(struct document *block, size_t index, struct descent *descent) {
     const struct branch *branch = block_contents(block);
     struct document *child = descent->sibling;
     size_t start = branch->starts[index - 1] + descent->sibling_start;
@@ -176,7 +177,8 @@ static bool is_sparse(const struct document *block) {
            run_filled_count(&run) < MERGED_MAX(RUN_MAX_ITEMS);
 }
 
-// For the members of a run at `from` that are now together from `to`. Returns where they end.
+// Updates the index of names for a run that was at position `from`, and whose members now start at
+// `to` with no holes between them. Returns the position after the last.
 static size_t reindex(struct document **names, const struct run *run, size_t from, size_t to) {
     for (size_t i = 0; i < run->count; i++) {
         if (run_has_hole(run, i))
@@ -238,7 +240,7 @@ static bool merge_with_previous(struct document *block, size_t index, size_t sta
     return true;
 }
 
-// After child `index` may have shrunk, or has become NULL.
+// After a removal from child `index`: drops it if it is now NULL, and merges sparse neighbours.
 static void compact(struct document *block, size_t index, size_t start, struct document **names) {
     const struct document *child = ((struct branch *)block_contents(block))->children[index];
     if (!child) {
@@ -264,7 +266,7 @@ static void descend(struct document **slot, size_t position, struct descent *des
     for (size_t i = index + 1; growth && !descent->must_retry && i < block->children; i++)
         branch->starts[i] += growth;
     if (descent->sibling)
-        adopt_sibling(block, index + 1, descent);
+        insert_sibling(block, index + 1, descent);
     else if (descent->splice.removed && !descent->must_retry)
         compact(block, index, descent->splice.at - position, descent->names);
     if (block->children == 0)
