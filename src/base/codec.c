@@ -47,6 +47,13 @@ struct slice decode_bytes(struct decoder *in) {
     return decode_raw(in, decode_unsigned(in));
 }
 
+void decode_into(struct decoder *in, char *out, size_t len) {
+    for (size_t done = 0; done < len; done += DECODER_DISCARD_BYTES) {
+        slice_copy_to(out + done, decode_raw(in, MIN(len - done, DECODER_DISCARD_BYTES)));
+        decoder_discard(in);
+    }
+}
+
 uint64_t decode_word(struct decoder *in) {
     uint64_t value = 0;
     slice_copy_to((char *)&value, decode_raw(in, sizeof value));

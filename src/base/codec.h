@@ -7,8 +7,10 @@
 
 #include "base/buffer.h"
 #include "base/format.h"
+#include "base/memory.h"
 
 #define VARINT_MAX_SIZE 10
+#define DECODER_DISCARD_BYTES (64 * KIB)
 
 // Returns the end of what it wrote.
 static inline char *varint_write(char *at, uint64_t value) {
@@ -65,10 +67,24 @@ struct decoder {
     struct slice rest;
     bool failed;
     uint8_t format; // that the bytes were written in; 0 stands for DATA_FORMAT
+    // A value that fills memory must not be there twice, so its saved form can be given back to the
+    // system as it is read.
+    bool is_disposable;
+    const char *kept_from; // see decoder_discard; NULL while something borrows from the input
 };
 
 static inline unsigned decoder_format(const struct decoder *in) {
     return in->format ?: DATA_FORMAT;
+}
+
+static inline bool decoder_can_discard(const struct decoder *in) {
+    return in->kept_from && (size_t)(in->rest.data - in->kept_from) >= DECODER_DISCARD_BYTES;
+}
+
+// Call between the items of a value, when none of what has been read is still borrowed.
+static inline void decoder_discard(struct decoder *in) {
+    if (UNLIKELY(decoder_can_discard(in)))
+        in->kept_from = memory_discard_pages(in->kept_from, in->rest.data);
 }
 
 uint64_t decode_unsigned(struct decoder *in);
@@ -78,6 +94,8 @@ double decode_double(struct decoder *in);
 // These borrow from the input.
 struct slice decode_bytes(struct decoder *in);
 struct slice decode_raw(struct decoder *in, size_t len);
+// Copies `len` bytes, and discards them as it goes.
+void decode_into(struct decoder *in, char *out, size_t len);
 // A number of items of at least one byte each: safe to allocate for and to loop over.
 size_t decode_count(struct decoder *in);
 // For a caller that finds the decoded values invalid.

@@ -154,11 +154,19 @@ void memory_free(void *block) {
     free(block);
 }
 
+const char *memory_discard_pages(const char *from, const char *to) {
+    size_t size = (size_t)(to - from), page = (size_t)getpagesize();
+    size_t before_page = -(uintptr_t)from % page;
+    if (size < before_page + 2 * page)
+        return from;
+    size = (size - before_page) / page * page;
+    madvise((char *)from + before_page, size, MADV_DONTNEED);
+    return from + before_page + size;
+}
+
 void memory_discard(void *block) {
-    size_t size = memory_size(block), page = (size_t)getpagesize();
-    size_t before_page = -(uintptr_t)block % page;
-    if (size >= before_page + 2 * page)
-        madvise((char *)block + before_page, (size - before_page) / page * page, MADV_DONTNEED);
+    if (block)
+        memory_discard_pages(block, (char *)block + memory_size(block));
     memory_free(block);
 }
 

@@ -23,6 +23,8 @@ __attribute__((returns_nonnull)) void *memory_resize(void *block, size_t size);
 void memory_free(void *block);
 // Frees a block and gives its pages straight back: for a size that will not be wanted soon.
 void memory_discard(void *block);
+// Gives back the whole pages within part of a block, whose bytes are then lost. Returns their end.
+const char *memory_discard_pages(const char *from, const char *to);
 // While this is set, the blocks that this thread frees go straight back to their pages.
 void memory_bypass_caches(bool bypass);
 

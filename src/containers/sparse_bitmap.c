@@ -191,6 +191,7 @@ struct sparse_bitmap *sparse_bitmap_load(struct decoder *in) {
             decoder_fail(in);
         insert_page(bitmap, bitmap->count, page);
         next = page.number + 1;
+        decoder_discard(in);
     }
     if (!in->failed && sparse_bitmap_count(bitmap, 8 * bitmap->len, end * BIT_PAGE_BITS) == 0)
         return bitmap;

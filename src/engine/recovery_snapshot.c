@@ -26,14 +26,14 @@ static void load_key(struct loader *loader, struct decoder *in) {
 }
 
 static bool load_part(struct loading *loading, struct loader *loader, struct snapshot_part part) {
-    struct buffer whole = {0};
-    if (!part_store_add(&loading->parts, part, &whole))
-        return false;
-    struct decoder in = {.rest = buffer_slice(&whole), .format = loading->reader.file->format};
-    if (whole.data)
+    struct slice whole = {0};
+    bool fits = part_store_add(&loading->parts, part, &whole);
+    struct decoder in = {
+        .rest = whole, .format = loading->reader.file->format, .is_disposable = true};
+    if (fits && whole.data)
         load_key(loader, &in);
-    buffer_free(&whole);
-    return !in.failed && !in.rest.len;
+    memory_discard((char *)whole.data);
+    return fits && !in.failed && !in.rest.len;
 }
 
 static bool load_block(struct loading *loading, struct loader *loader, struct snapshot_block block,
@@ -101,7 +101,7 @@ static size_t extra_threads_for(uint64_t bytes) {
 bool recovery_load_snapshot(struct recovery *recovery, const struct file *file,
                             struct failure *failure) {
     struct loading loading = {
-        .recovery = recovery, .parts = {PTHREAD_MUTEX_INITIALIZER, file->size}, .failure = failure};
+        .recovery = recovery, .parts = {PTHREAD_MUTEX_INITIALIZER}, .failure = failure};
     snapshot_reader_start(&loading.reader, file);
     recovery->snapshot_bytes = file->size;
     if (!load_summary(&loading))

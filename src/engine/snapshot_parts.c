@@ -1,17 +1,24 @@
 #include "engine/snapshot_parts.h"
 
 #include "base/memory.h"
-#include <sys/param.h>
+
+// Parts are kept apart until the last, because a buffer that grows is in memory twice as it moves.
+struct kept_part {
+    struct kept_part *next;
+    size_t offset, len;
+    char bytes[];
+};
 
 struct partial_key {
     struct partial_key *next;
     uint64_t number;
-    struct buffer bytes; // up to the end of the furthest part, with zeros in the gaps
-    size_t received;
-    bool has_last;
+    struct kept_part *parts;
+    size_t received, len; // the second is 0 until the last part has come
 };
 
-static bool add(struct part_store *store, struct snapshot_part part, struct buffer *whole) {
+// Returns the key, no longer in the store, if it now has all its parts.
+static struct partial_key *add(struct part_store *store, struct snapshot_part part,
+                               struct kept_part *kept) {
     struct partial_key **link = &store->keys;
     while (*link && (*link)->number != part.number)
         link = &(*link)->next;
@@ -19,37 +26,49 @@ static bool add(struct part_store *store, struct snapshot_part part, struct buff
         *link = memory_alloc_zeroed(sizeof **link);
     struct partial_key *key = *link;
     key->number = part.number;
-    if (part.offset > key->bytes.len + store->most_bytes)
-        return false;
-    size_t end = part.offset + part.bytes.len, growth = end - MIN(end, key->bytes.len);
-    if (growth > store->most_bytes)
-        return false;
-    store->most_bytes -= growth;
-    memset(buffer_extend(&key->bytes, growth), 0, growth - MIN(growth, part.bytes.len));
-    slice_copy_to(key->bytes.data + part.offset, part.bytes);
-    key->received += part.bytes.len;
-    key->has_last |= part.is_last;
-    if (key->has_last && key->received == key->bytes.len) {
-        *whole = key->bytes;
-        *link = key->next;
-        memory_free(key);
-    }
-    return true;
+    kept->next = key->parts;
+    key->parts = kept;
+    key->received += kept->len;
+    if (part.is_last)
+        key->len = kept->offset + kept->len;
+    if (!key->len || key->received != key->len)
+        return NULL;
+    *link = key->next;
+    return key;
 }
 
-bool part_store_add(struct part_store *store, struct snapshot_part part, struct buffer *whole) {
+// Frees the key, and copies its parts to `whole` unless that is NULL. False if one lies outside.
+static bool take_parts(struct partial_key *key, char *whole) {
+    bool fit = true;
+    for (struct kept_part *part; (part = key->parts);) {
+        fit &= part->offset <= key->len && part->len <= key->len - part->offset;
+        if (whole && fit)
+            memcpy(whole + part->offset, part->bytes, part->len);
+        key->parts = part->next;
+        memory_discard(part);
+    }
+    memory_free(key);
+    return fit;
+}
+
+bool part_store_add(struct part_store *store, struct snapshot_part part, struct slice *whole) {
+    struct kept_part *kept = memory_alloc(sizeof *kept + part.bytes.len);
+    *kept = (struct kept_part){.offset = part.offset, .len = part.bytes.len};
+    slice_copy_to(kept->bytes, part.bytes);
     pthread_mutex_lock(&store->lock);
-    bool possible = add(store, part, whole);
+    struct partial_key *key = add(store, part, kept);
     pthread_mutex_unlock(&store->lock);
-    return possible;
+    if (!key)
+        return true;
+    *whole = (struct slice){memory_alloc_zeroed(key->len), key->len};
+    return take_parts(key, (char *)whole->data);
 }
 
 bool part_store_free(struct part_store *store) {
     bool complete = !store->keys;
     for (struct partial_key *key; (key = store->keys);) {
         store->keys = key->next;
-        buffer_free(&key->bytes);
-        memory_free(key);
+        take_parts(key, NULL);
     }
     return complete;
 }

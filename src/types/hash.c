@@ -187,6 +187,7 @@ static void *load(struct decoder *in) {
         field.deadline = deadline ? (int64_t)deadline : NO_DEADLINE;
         if (deadline > HASH_MAX_DEADLINE || !hash_put(&hash, field))
             decoder_fail(in);
+        decoder_discard(in);
     }
     hash_share_names(&hash);
     return hash;

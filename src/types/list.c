@@ -39,6 +39,7 @@ static void *list_load(struct decoder *in) {
             decoder_fail(in);
         else
             deque_push(&list, DEQUE_BACK, item);
+        decoder_discard(in);
     }
     return list;
 }

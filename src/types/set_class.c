@@ -65,8 +65,10 @@ static struct intset *load_integers(struct decoder *in, size_t count) {
         }
         size_t index = i % INTSET_CHUNK_MAX;
         batch[index] = value;
-        if (index + 1 == INTSET_CHUNK_MAX || i + 1 == count)
+        if (index + 1 == INTSET_CHUNK_MAX || i + 1 == count) {
             intset_append(&integers, batch, index + 1);
+            decoder_discard(in);
+        }
     }
     return integers;
 }
@@ -81,9 +83,11 @@ static void *load(struct decoder *in) {
         decoder_fail(in);
     else if (count > packing_limits.set.items)
         set_make_table(&set, count);
-    for (size_t i = 0; i < count && !in->failed; i++)
+    for (size_t i = 0; i < count && !in->failed; i++) {
         if (!set_add(&set, decode_bytes(in)))
             decoder_fail(in);
+        decoder_discard(in);
+    }
     return set;
 }
 

@@ -210,8 +210,14 @@ struct string string_load(struct decoder *in) {
     uint64_t form = decode_unsigned(in);
     if (form == SAVED_SPARSE)
         return load_sparse(in);
-    struct slice bytes = decode_bytes(in);
-    if (form != SAVED_BYTES || bytes.len > STRING_MAX_LEN)
+    size_t len = decode_count(in);
+    if (form != SAVED_BYTES || len > STRING_MAX_LEN)
         decoder_fail(in);
-    return in->failed ? (struct string){0} : string_from_bytes(bytes);
+    if (in->failed)
+        return (struct string){0};
+    if (len <= DECODER_DISCARD_BYTES)
+        return string_from_bytes(decode_raw(in, len));
+    struct blob *blob = blob_alloc(len);
+    decode_into(in, blob->data, len);
+    return (struct string){.form = STRING_RAW, .blob = blob};
 }

@@ -105,6 +105,7 @@ void value_save(const struct value *value, struct buffer *out) {
 struct value value_load(struct decoder *in) {
     uint64_t type = decode_unsigned(in);
     struct value value = {.type = type < TYPE_COUNT ? (enum value_type)type : TYPE_NONE};
+    in->kept_from = in->is_disposable ? in->rest.data : NULL;
     if (value.type == TYPE_STRING)
         value.string = string_load(in);
     else if (value.type != TYPE_NONE)

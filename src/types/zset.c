@@ -55,29 +55,51 @@ static void item_free(struct zset *tree, struct ranked *item, uint64_t hash) {
     memory_free(item);
 }
 
-static struct zset *tree_build(const struct zset_entry *entries, size_t count) {
+// Makes a tree from entries that are added in order.
+struct tree_builder {
+    struct zset *tree;
+    struct ranked **items;
+    size_t count;
+};
+
+static struct tree_builder builder_start(size_t count) {
     struct zset *tree = memory_alloc_zeroed(sizeof *tree);
     table_init(&tree->index, key_of);
     table_reserve(&tree->index, count);
-    struct ranked **items = memory_alloc(count * sizeof *items);
+    return (struct tree_builder){tree, memory_alloc(count * sizeof(struct ranked *))};
+}
+
+// False if a member is there twice.
+static bool builder_add(struct tree_builder *builder, const struct zset_entry *entries,
+                        size_t count) {
+    struct zset *tree = builder->tree;
     uint64_t hashes[ZSET_BATCH];
-    size_t made = 0;
-    for (; made < count; made++) {
-        size_t place = made % ZSET_BATCH;
-        for (size_t i = 0; place == 0 && i < MIN(ZSET_BATCH, count - made); i++) {
-            hashes[i] = digest_keyed(entries[made + i].member);
+    for (size_t at = 0; at < count; at++) {
+        size_t place = at % ZSET_BATCH;
+        for (size_t i = 0; place == 0 && i < MIN(ZSET_BATCH, count - at); i++) {
+            hashes[i] = digest_keyed(entries[at + i].member);
             table_prefetch(&tree->index, hashes[i]);
         }
-        if (table_find(&tree->index, entries[made].member, hashes[place]))
-            break;
-        items[made] = item_new(tree, entries[made], hashes[place]);
+        if (table_find(&tree->index, entries[at].member, hashes[place]))
+            return false;
+        builder->items[builder->count++] = item_new(tree, entries[at], hashes[place]);
     }
-    rank_tree_build(&tree->order, items, made);
-    memory_free(items);
-    if (made == count)
-        return tree;
-    zset_free(tree);
+    return true;
+}
+
+// Returns NULL unless `is_valid`.
+static struct zset *builder_finish(struct tree_builder *builder, bool is_valid) {
+    rank_tree_build(&builder->tree->order, builder->items, builder->count);
+    memory_free(builder->items);
+    if (is_valid)
+        return builder->tree;
+    zset_free(builder->tree);
     return NULL;
+}
+
+static struct zset *tree_build(const struct zset_entry *entries, size_t count) {
+    struct tree_builder builder = builder_start(count);
+    return builder_finish(&builder, builder_add(&builder, entries, count));
 }
 
 // Of a set in either encoding.
@@ -360,21 +382,45 @@ static void save(const void *zset, struct buffer *out) {
     visit_in_order(zset, zset_save_entry, out);
 }
 
-static void *load(struct decoder *in) {
-    size_t count = decode_count(in);
-    struct buffer read = {0}; // grows with what is really there, whatever the count claims
-    for (size_t i = 0; i < count && !in->failed; i++) {
+// Fills `read` with up to `most` entries, which borrow from the input. It stops early once that can
+// be discarded, and grows with what is really there, whatever a count claims.
+static size_t load_entries(struct decoder *in, size_t most, struct buffer *read) {
+    size_t count = 0;
+    for (read->len = 0; count < most && !in->failed && !decoder_can_discard(in); count++) {
         struct zset_entry entry = {.member = decode_bytes(in)};
         int64_t doubled = decode_signed(in);
         entry.score = doubled == 1 ? decode_double(in) + 0.0 : (double)doubled / 2;
         if (isnan(entry.score))
             decoder_fail(in);
-        buffer_append(&read, (struct slice){(const char *)&entry, sizeof entry});
+        buffer_append(read, (struct slice){(const char *)&entry, sizeof entry});
     }
-    const struct zset_entry *entries = (const struct zset_entry *)read.data;
+    if (!count || !is_sorted((const struct zset_entry *)read->data, count))
+        decoder_fail(in);
+    return count;
+}
+
+// `read` has the first `batch` entries.
+static struct zset *load_in_batches(struct decoder *in, size_t count, struct buffer *read,
+                                    size_t batch) {
+    struct tree_builder builder = builder_start(count);
+    while (!in->failed && builder_add(&builder, (const struct zset_entry *)read->data, batch) &&
+           builder.count < count) {
+        struct zset_entry last = entry_of(builder.items[builder.count - 1]);
+        decoder_discard(in);
+        batch = load_entries(in, count - builder.count, read);
+        if (!in->failed && zset_entry_compare(&last, (const struct zset_entry *)read->data) > 0)
+            decoder_fail(in);
+    }
+    return builder_finish(&builder, builder.count == count);
+}
+
+static void *load(struct decoder *in) {
+    struct buffer read = {0};
+    size_t count = decode_count(in), batch = load_entries(in, count, &read);
     struct zset *zset = NULL;
-    if (!in->failed && entries && is_sorted(entries, count))
-        zset = zset_from_sorted(entries, count);
+    if (!in->failed)
+        zset = batch < count ? load_in_batches(in, count, &read, batch)
+                             : zset_from_sorted((const struct zset_entry *)read.data, count);
     if (!zset)
         decoder_fail(in);
     buffer_free(&read);

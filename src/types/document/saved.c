@@ -207,17 +207,25 @@ static struct slice load_text(struct decoder *in) {
 static struct document_value load_container(struct decoder *in, bool is_object, unsigned depth,
                                             struct document_builder *builder) {
     struct document_builder space;
+    struct buffer name_copy = {0};
     size_t count = decode_count(in);
     if (depth > DOCUMENT_MAX_DEPTH || count > LARGE_MAX_ITEMS)
         decoder_fail(in);
     builder_start(builder, is_object);
     for (size_t i = 0; i < count && !in->failed; i++) {
         struct slice name = is_object ? load_text(in) : SLICE("");
+        if (name.len && in->is_disposable) { // its value may discard the input
+            name_copy.len = 0;
+            buffer_append(&name_copy, name);
+            name = buffer_slice(&name_copy);
+        }
         if (is_object && (slice_has(name, 0) || builder_has_member(builder, name)))
             decoder_fail(in);
         else
             builder_take(builder, name, load_value(in, depth, &space));
+        decoder_discard(in);
     }
+    buffer_free(&name_copy);
     return builder_finish(builder);
 }
 

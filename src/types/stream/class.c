@@ -54,6 +54,7 @@ void stream_save_entry(struct stream_entry entry, struct stream_previous *previo
 
 static void load_entries(struct stream *stream, struct decoder *in) {
     struct slice *words = NULL;
+    struct arena names = {0}; // later entries use them again
     size_t field_count = 0;
     struct stream_id previous = STREAM_ID_ZERO;
     for (size_t left = decode_count(in); left && !in->failed; left--) {
@@ -62,9 +63,10 @@ static void load_entries(struct stream *stream, struct decoder *in) {
         if (name_count) {
             field_count = name_count;
             words = memory_resize(words, 2 * field_count * sizeof *words);
+            arena_reset(&names);
         }
         for (size_t i = 0; i < name_count; i++)
-            words[2 * i] = decode_bytes(in);
+            words[2 * i] = arena_copy(&names, decode_bytes(in));
         for (size_t i = 0; i < field_count; i++)
             words[2 * i + 1] = decode_bytes(in);
         if (!field_count || !stream_id_less(previous, id) || stream_id_less(stream->last_id, id))
@@ -72,8 +74,10 @@ static void load_entries(struct stream *stream, struct decoder *in) {
         else
             stream_entries_append(&stream->entries, id, words, field_count);
         previous = id;
+        decoder_discard(in);
     }
     memory_free(words);
+    arena_free(&names);
 }
 
 void stream_save_consumer(const struct stream_consumer *consumer, struct buffer *out) {
@@ -89,6 +93,7 @@ static void load_consumer(struct stream_group *group, struct decoder *in) {
         consumer->active_at = load_at_least(in, STREAM_UNKNOWN);
     else
         decoder_fail(in);
+    decoder_discard(in);
 }
 
 void stream_save_pending(const struct stream_pending *pending, struct buffer *out) {
@@ -110,6 +115,7 @@ static void load_pending(struct stream_group *group, struct decoder *in) {
         pending->deliveries = load_at_least(in, 0);
     else
         decoder_fail(in);
+    decoder_discard(in);
 }
 
 void stream_save_group_head(const struct stream_group *group, struct buffer *out) {

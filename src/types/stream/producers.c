@@ -179,6 +179,7 @@ struct stream_producers *stream_producers_load(struct decoder *in) {
         if (!stream_receipt_add(NULL, producers, producer, message,
                                 (struct stream_id){ms, sequence}))
             decoder_fail(in);
+        decoder_discard(in);
     }
     return producers;
 }

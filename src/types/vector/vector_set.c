@@ -238,9 +238,11 @@ static void *load(struct decoder *in) {
         return NULL;
     }
     struct vector_set *set = vector_set_new(shape);
-    for (size_t left = decode_count(in); left && !in->failed; left--)
+    for (size_t left = decode_count(in); left && !in->failed; left--) {
         if (!load_member(set, in))
             decoder_fail(in);
+        decoder_discard(in);
+    }
     hnsw_load_links(&set->graph, in);
     return set;
 }
