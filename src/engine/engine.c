@@ -21,7 +21,7 @@ struct engine *engine_open(const struct engine_options *options, struct failure 
     engine->hub = hub_new();
     engine->keyspace = keyspace_new(options->clock ? options->clock : &system_clock);
     engine->keyspace->counts_uses = options->eviction == EVICTION_LFU;
-    engine->keyspace->scratch_for_savers = engine->limits.bytes[MEMORY_SCRATCH] / 2;
+    engine->keyspace->scratch_limit = engine->limits.bytes[MEMORY_SCRATCH];
     defragger_init(&engine->defragger, engine);
     engine->persistent = options->durability.folder || options->durability.disk;
     engine->cron = cron_start(engine);

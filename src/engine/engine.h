@@ -48,8 +48,8 @@ void engine_worker_free(struct engine_worker *worker);
 // NULL for a unit that may not wait.
 //
 // If the waiter `gives_way`, it also returns false, with `gave_way_at` set, while the unit could
-// take what another waiter has been woken for. Run it again shortly: a pipeline goes on from that
-// step.
+// take what another waiter has been woken for, or would add to a snapshot that is behind. Run it
+// again shortly: a pipeline goes on from that step.
 bool engine_run(struct engine_worker *worker, struct unit *unit, struct waiter *waiter);
 // 0, unless the unit writes and the disk is too far behind. Then it should not run until the log
 // is committed up to the position that is returned, and must ask again.

@@ -223,10 +223,18 @@ static void save(struct persistence *persistence) {
     struct engine *engine = persistence->engine;
     struct snapshot_outcome outcome;
     struct failure failure;
-    size_t memory = memory_used();
-    int64_t work = engine->write_ns, cpu_before = clock_thread_cpu_ns();
-    bool taken = snapshot_take(engine->keyspace, engine->log, persistence->disk,
-                               &persistence->abandon, &outcome, &failure);
+    size_t memory;
+    int64_t work, cpu_before;
+    bool taken;
+    do {
+        memory = memory_used();
+        work = engine->write_ns;
+        cpu_before = clock_thread_cpu_ns();
+        taken = snapshot_take(engine->keyspace, engine->log, persistence->disk,
+                              &persistence->abandon, &outcome, &failure);
+        if (outcome.gave_up)
+            notice("the snapshot starts again, because %s", failure.message);
+    } while (outcome.gave_up);
     struct folder_contents current = {outcome.generation, outcome.generation};
     if (taken && !folder_remove_obsolete(persistence->disk, current, &failure))
         notice_warning("%s", failure.message);

@@ -3,6 +3,7 @@
 #include "engine/idempotency.h"
 #include "engine/memory_limit.h"
 #include "engine/prefetch.h"
+#include "engine/snapshot.h"
 #include "engine/step_limits.h"
 
 static uint64_t stripes_of_step(const struct step *step, bool lazily) {
@@ -180,6 +181,17 @@ static void leave_queues(struct engine_worker *worker, struct waiter *waiter) {
     worker->engine->waiters--;
 }
 
+// Whether the steps from `first` up to `end`, whose keys are locked, have to be tried again later.
+static inline bool must_give_way(const struct engine_worker *worker, const struct waiter *waiter,
+                                 const struct step *first, const struct step *end) {
+    const struct lock_scope *scope = &worker->dispatch.scope;
+    if (UNLIKELY(scope->stripes && scope->keyspace->preserve) && waiter && waiter->gives_way)
+        for (const struct step *step = first; step != end; step = step->next)
+            if (step->command->flags & COMMAND_WRITES && snapshot_is_behind(scope))
+                return true;
+    return fairness_forbids(worker, waiter, first, end);
+}
+
 static bool give_way(struct engine_worker *worker, struct unit *unit, struct step *step) {
     worker_commit(worker);
     unit->gave_way_at = step;
@@ -218,7 +230,7 @@ static bool run_atomically(struct engine_worker *worker, struct unit *unit, stru
     if (unit->idempotency.key.data)
         stripes |= stripes_of(unit->idempotency.key);
     worker_begin(worker, stripes);
-    if (UNLIKELY(fairness_forbids(worker, waiter, unit->steps.first, NULL)))
+    if (UNLIKELY(must_give_way(worker, waiter, unit->steps.first, NULL)))
         return give_way(worker, unit, unit->steps.first);
     bool waits = run_unit(worker, unit) && waiter;
     if (UNLIKELY(dispatch->needs_all_stripes)) {
@@ -268,7 +280,7 @@ static bool run_pipeline(struct engine_worker *worker, struct unit *unit, struct
         uint64_t stripes = stripes_of_step(step, !restarted || !is_same_script(step, restarted));
         worker_begin(worker, stripes);
         scope->continues_batch = stripes != 0; // only then has its time become the keyspace's
-        if (UNLIKELY(fairness_forbids(worker, waiter, step, step->next)))
+        if (UNLIKELY(must_give_way(worker, waiter, step, step->next)))
             return give_way(worker, unit, step);
         run_step(worker, unit, step);
         if (UNLIKELY(worker->dispatch.needs_all_stripes)) {
@@ -279,7 +291,7 @@ static bool run_pipeline(struct engine_worker *worker, struct unit *unit, struct
         }
         // Taking every lock costs more than most commands do.
         while (stripes == ALL_STRIPES && next != unfetched && shares_locks(worker, next) &&
-               !fairness_forbids(worker, waiter, next, next->next)) {
+               !must_give_way(worker, waiter, next, next->next)) {
             step = next;
             next = step->next;
             unit->applied++;

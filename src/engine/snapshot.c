@@ -30,7 +30,9 @@ struct snapshot {
     pthread_mutex_t large_value_lock; // held while that value is read; taken after its stripe
     _Atomic uint64_t savers_started;
     struct snapshot_summary summary;
-    _Atomic bool failed; // nothing more is saved, but every entry must still get the new epoch
+    // After either, nothing more is saved, but every entry must still get the new epoch.
+    _Atomic bool failed, gave_up;
+    size_t scratch_to_give_up;
 
     // Used only by the thread that walks the keyspace.
     struct lock_scope scope;
@@ -47,8 +49,12 @@ struct snapshot {
     uint64_t position_at_pause;
 };
 
+static bool has_ended(const struct snapshot *snapshot) {
+    return snapshot->failed || snapshot->gave_up;
+}
+
 static bool is_wanted(const struct snapshot *snapshot, const struct key *key) {
-    return key->deadline >= snapshot->summary.time && !snapshot->failed;
+    return key->deadline >= snapshot->summary.time && !has_ended(snapshot);
 }
 
 static void save(struct snapshot *snapshot, struct stripe_output *output, const struct key *key) {
@@ -71,6 +77,7 @@ static bool start_saver(struct snapshot *snapshot, size_t index, const struct ke
     if (!saver)
         return false;
     saver->entry = key->entry;
+    saver->scratch_limit = snapshot->scratch_to_give_up;
     saver->number = snapshot->savers_started++;
     LIST_INSERT_HEAD(&key->scope->keyspace->stripes[index].savers, saver, siblings);
     snapshot->outputs[index].keys += key->space == SPACE_KEYS;
@@ -82,6 +89,8 @@ static void preserve(void *context, const struct key *key) {
     size_t index = stripe_index(digest_keyed(key->name));
     struct stripe_output *output = &snapshot->outputs[index];
     if (key->entry != output->being_saved) {
+        if (output->saved.len && memory_scratch() > snapshot->scratch_to_give_up)
+            snapshot->gave_up = true;
         if (!is_large(snapshot, key) || !start_saver(snapshot, index, key))
             save(snapshot, output, key);
         return;
@@ -89,6 +98,23 @@ static void preserve(void *context, const struct key *key) {
     pthread_mutex_lock(&snapshot->large_value_lock);
     output->being_saved = NULL;
     pthread_mutex_unlock(&snapshot->large_value_lock);
+}
+
+bool snapshot_is_behind(const struct lock_scope *scope) {
+    const struct keyspace *keyspace = scope->keyspace;
+    const struct snapshot *snapshot = keyspace->preserve_context;
+    bool is_short = memory_scratch() > keyspace->scratch_limit / 4 * 3;
+    for (uint64_t left = scope->stripes; left; left &= left - 1) {
+        int index = __builtin_ctzll(left);
+        const struct saver *saver;
+        // A saver's output doubles as it grows, so it must be stopped well before the limit.
+        LIST_FOREACH (saver, &keyspace->stripes[index].savers, siblings)
+            if (saver->entry && (is_short || saver->out.len > keyspace->scratch_limit / 16))
+                return true;
+        if (is_short && snapshot->outputs[index].saved.len)
+            return true;
+    }
+    return false;
 }
 
 // Unlocks the stripe while it encodes the value, and locks it again. Meanwhile other keys can be
@@ -108,7 +134,7 @@ static void save_large(struct snapshot *snapshot, struct stripe *stripe, const s
 }
 
 static void write_block(struct snapshot *snapshot) {
-    if (!snapshot->failed && frame_payload_len(&snapshot->block))
+    if (!has_ended(snapshot) && frame_payload_len(&snapshot->block))
         snapshot->failed =
             !snapshot_writer_add(&snapshot->writer, &snapshot->block, snapshot->failure);
     if (snapshot->block.capacity > 4 * BLOCK_SIZE)
@@ -123,7 +149,8 @@ static void collect(struct snapshot *snapshot, size_t index) {
     struct buffer saved = snapshot->outputs[index].saved;
     snapshot->outputs[index].saved = (struct buffer){0};
     mutex_unlock(&stripe->lock);
-    buffer_append(&snapshot->block, buffer_slice(&saved));
+    if (!has_ended(snapshot))
+        buffer_append(&snapshot->block, buffer_slice(&saved));
     buffer_free(&saved);
     if (frame_payload_len(&snapshot->block) >= 2 * BLOCK_SIZE)
         write_block(snapshot);
@@ -181,6 +208,19 @@ static bool walk_slice(struct snapshot *snapshot, size_t index, uint64_t *cursor
     return !finished || next;
 }
 
+// One write can leave a saver with much of a value, which must not be copied all at once.
+static void add_part(struct snapshot *snapshot, struct snapshot_part part) {
+    for (; part.bytes.len > BLOCK_SIZE && !has_ended(snapshot); part.offset += BLOCK_SIZE) {
+        struct slice piece = {part.bytes.data, BLOCK_SIZE};
+        snapshot_encode_part((struct snapshot_part){part.number, part.offset, piece},
+                             &snapshot->block);
+        write_block(snapshot);
+        part.bytes = slice_skip(part.bytes, BLOCK_SIZE);
+    }
+    if (!has_ended(snapshot))
+        snapshot_encode_part(part, &snapshot->block);
+}
+
 // Adds the next part of one of the stripe's large values to the block. False if it has none.
 static bool advance_saver(struct snapshot *snapshot, struct stripe *stripe) {
     mutex_lock(&stripe->lock);
@@ -189,7 +229,9 @@ static bool advance_saver(struct snapshot *snapshot, struct stripe *stripe) {
         mutex_unlock(&stripe->lock);
         return false;
     }
-    bool is_last = snapshot->failed || !saver_advance(saver);
+    if (saver->gave_up)
+        snapshot->gave_up = true;
+    bool is_last = has_ended(snapshot) || !saver_advance(saver);
     struct buffer bytes = saver->out;
     struct snapshot_part part = {saver->number, saver->offset, buffer_slice(&bytes), is_last};
     saver->out = (struct buffer){0};
@@ -198,7 +240,7 @@ static bool advance_saver(struct snapshot *snapshot, struct stripe *stripe) {
         LIST_REMOVE(saver, siblings);
     mutex_unlock(&stripe->lock);
 
-    snapshot_encode_part(part, &snapshot->block);
+    add_part(snapshot, part);
     buffer_free(&bytes);
     if (is_last) {
         if (saver->owns_value)
@@ -217,7 +259,8 @@ static void throttle(struct snapshot *snapshot) {
     if (position != snapshot->position_at_pause)
         snapshot->pauses_end = now + WRITES_LINGER_NS;
     snapshot->position_at_pause = position;
-    if (now < snapshot->pauses_end)
+    if (now < snapshot->pauses_end &&
+        memory_scratch() <= snapshot->scope.keyspace->scratch_limit / 2)
         usleep(SLEEP_US);
     snapshot->work_ends = clock_monotonic_ns() + WORK_NS;
 }
@@ -285,7 +328,10 @@ static bool write_all(struct snapshot *snapshot, struct snapshot_outcome *outcom
     collect_and_write(snapshot);
     for (size_t index = 0; index < STRIPE_COUNT; index++)
         outcome->keys += snapshot->outputs[index].keys;
-    return !snapshot->failed && log_await_switch(snapshot->log, snapshot->failure) &&
+    outcome->gave_up = snapshot->gave_up && !snapshot->failed;
+    if (outcome->gave_up)
+        failure_set(snapshot->failure, "its copies of changed data did not fit in working memory");
+    return !has_ended(snapshot) && log_await_switch(snapshot->log, snapshot->failure) &&
            snapshot_writer_finish(&snapshot->writer, snapshot->failure);
 }
 
@@ -299,6 +345,7 @@ bool snapshot_take(struct keyspace *keyspace, struct log *log, struct disk *disk
     struct snapshot *snapshot = memory_alloc_aligned(_Alignof(struct snapshot), sizeof *snapshot);
     *snapshot = (struct snapshot){
         .large_value_lock = PTHREAD_MUTEX_INITIALIZER,
+        .scratch_to_give_up = MIN(keyspace->scratch_limit, SIZE_MAX / 2) / 4 * 5,
         .scope = {.keyspace = keyspace},
         .log = log,
         .writer = writer,

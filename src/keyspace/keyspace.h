@@ -43,7 +43,7 @@ struct keyspace {
     const struct clock *clock;
     struct reclaimer *reclaimer;
     _Atomic size_t hidden_bytes; // the memory of all hidden keys
-    size_t scratch_for_savers;   // see saver_adopt
+    size_t scratch_limit;        // of the process, which a snapshot's copies must keep to
     bool counts_uses;            // entries record how often they are used, and not only when
 
     // These change only under every lock. A snapshot flips `epoch`. An entry that still has the old

@@ -77,7 +77,7 @@ static void release_original(void *payload) {
         return;
     journal->value.journal = NULL;
     if (journal->saver)
-        saver_adopt(journal->saver, journal->value, original->keyspace->scratch_for_savers);
+        saver_adopt(journal->saver, journal->value, original->keyspace->scratch_limit / 2);
     else
         reclaim_value(original->keyspace->reclaimer, &journal->value);
 }

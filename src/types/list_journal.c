@@ -88,7 +88,7 @@ static void copy_front(struct list_saver *self, const struct deque *list, struct
     if (!count)
         return;
     struct deque_reader reader = deque_reader_at(list, DEQUE_FRONT, run->start);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && saver_has_room(&self->saver, 0); i++) {
         if (previous)
             deque_push(&previous->copies, DEQUE_BACK, deque_read(&reader));
         else
@@ -97,10 +97,11 @@ static void copy_front(struct list_saver *self, const struct deque *list, struct
     shorten_front(run, count);
 }
 
-static void copy_back(const struct deque *list, struct run *run, size_t count) {
+static void copy_back(struct saver *saver, const struct deque *list, struct run *run,
+                      size_t count) {
     struct deque_reader reader =
         deque_reader_at(list, DEQUE_BACK, deque_size(list) - (run->start + run->len));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && saver_has_room(saver, 0); i++)
         deque_push(&run->copies, DEQUE_FRONT, deque_read(&reader));
     run->len -= count;
 }
@@ -125,7 +126,7 @@ static void keep_runs_whole(struct saver *saver, const struct deque *list, size_
             copy_front(self, list, previous, run, front);
             run->start += added - removed;
         } else {
-            copy_back(list, run, back);
+            copy_back(saver, list, run, back);
         }
     }
     memory_set_use(use);

@@ -9,6 +9,7 @@ void *saver_new(size_t size, bool (*save_slice)(struct saver *), void (*free)(st
     struct saver *saver = memory_alloc_zeroed(size);
     saver->save_slice = save_slice;
     saver->free = free;
+    saver->scratch_limit = SIZE_MAX;
     return saver;
 }
 
@@ -54,8 +55,13 @@ void saver_free(struct saver *saver) {
     memory_free(saver);
 }
 
+bool saver_has_room(struct saver *saver, size_t bytes) {
+    saver->gave_up |= memory_scratch() + bytes > saver->scratch_limit;
+    return !saver->gave_up;
+}
+
 bool saver_keep(struct saver *saver, struct slice name, struct slice image) {
-    if (saver_find(saver, name, NULL))
+    if (saver_find(saver, name, NULL) || !saver_has_room(saver, name.len + image.len))
         return false;
     enum memory_use use = memory_set_use(MEMORY_SCRATCH);
     if (!saver->images)

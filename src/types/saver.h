@@ -23,6 +23,8 @@ struct saver {
     struct value value;
     struct buffer out;         // the next bytes of the saved form; the snapshot takes them away
     struct hash_table *images; // see saver_keep
+    size_t scratch_limit;      // see saver_has_room
+    bool gave_up;              // it lacks a before-image, so it must not be advanced
 
     // The keyspace's.
     LIST_ENTRY(saver) siblings;
@@ -46,7 +48,10 @@ void saver_free(struct saver *saver);
 
 // A zeroed struct of `size` bytes that begins with a saver.
 void *saver_new(size_t size, bool (*save_slice)(struct saver *), void (*free)(struct saver *));
-// Keeps a before-image under a name, unless it has one: only the first is the original.
+// Ask before keeping an image. The saver gives up if all scratch would pass its limit.
+bool saver_has_room(struct saver *saver, size_t bytes);
+// Keeps a before-image under a name, unless it has one: only the first is the original. False too
+// if it has no room.
 bool saver_keep(struct saver *saver, struct slice name, struct slice image);
 // `image` may be NULL.
 bool saver_find(const struct saver *saver, struct slice name, struct slice *image);

@@ -84,7 +84,8 @@ static void keep_member(struct saver *saver, const struct set *set, struct slice
             saver_keep(saver, member, SLICE("")) && exists)
             save_member(self, member);
     } else if (number_parse_integer(member, &number) && number >= self->next &&
-               !intset_contains(exists ? self->added : self->removed, number)) {
+               !intset_contains(exists ? self->added : self->removed, number) &&
+               saver_has_room(saver, 0)) {
         enum memory_use use = memory_set_use(MEMORY_SCRATCH);
         intset_add(exists ? &self->removed : &self->added, number);
         memory_set_use(use);

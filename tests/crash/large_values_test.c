@@ -74,6 +74,14 @@ static void start_saving(struct saving *saving) {
     lock_scope_end(&saving->scope);
 }
 
+static void end_saver(struct saving *saving, struct saver *saver) {
+    LIST_REMOVE(saver, siblings);
+    if (saver->owns_value)
+        reclaim_value(saving->keyspace->reclaimer, &saver->value);
+    saver_free(saver);
+    saving->unfinished--;
+}
+
 // Padding makes the slice full after `bytes`.
 static void save_a_little(struct saving *saving, struct saver *saver, size_t bytes) {
     struct buffer *saved = &saving->saved[saver->number];
@@ -83,13 +91,8 @@ static void save_a_little(struct saving *saving, struct saver *saver, size_t byt
     bool more = saver_advance(saver);
     buffer_append(saved, slice_skip(buffer_slice(&saver->out), SAVER_SLICE_BYTES - bytes));
     saver->out.len = 0;
-    if (more)
-        return;
-    LIST_REMOVE(saver, siblings);
-    if (saver->owns_value)
-        reclaim_value(saving->keyspace->reclaimer, &saver->value);
-    saver_free(saver);
-    saving->unfinished--;
+    if (!more)
+        end_saver(saving, saver);
 }
 
 static void advance_all(struct saving *saving, struct random *random) {
@@ -283,6 +286,39 @@ static void a_value_that_only_a_saver_holds_causes_no_eviction(void **state) {
     session_close(session);
 }
 
+static void a_saver_that_gives_up_leaves_its_value_whole(void **state) {
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        struct session *session =
+            session_open_checked((struct engine_options){.packing = &random_writes_packing});
+        struct saving saving = {session->engine->keyspace, {session->engine->keyspace}};
+        struct random random = {seed};
+        struct saver *saver;
+        random_writes_fill(session, 300);
+        start_saving(&saving);
+        write_at_random(session, &random, seed * 5);
+        lock_scope_begin(&saving.scope, ALL_STRIPES);
+        for (size_t i = 0; i < STRIPE_COUNT; i++)
+            LIST_FOREACH (saver, &saving.keyspace->stripes[i].savers, siblings)
+                saver->scratch_limit = 0;
+        lock_scope_end(&saving.scope);
+        write_at_random(session, &random, 300);
+
+        size_t gave_up = 0;
+        lock_scope_begin(&saving.scope, ALL_STRIPES);
+        for (size_t i = 0; i < STRIPE_COUNT; i++)
+            while ((saver = LIST_FIRST(&saving.keyspace->stripes[i].savers))) {
+                gave_up += saver->gave_up;
+                end_saver(&saving, saver);
+            }
+        saving.keyspace->preserve = NULL;
+        lock_scope_end(&saving.scope);
+        for (size_t i = 0; i < MOST_KEYS; i++)
+            buffer_free(&saving.saved[i]);
+        assert_true(gave_up > 0);
+        session_close(session);
+    }
+}
+
 static bool has_savers(struct keyspace *keyspace) {
     struct lock_scope scope = {keyspace};
     bool found = false;
@@ -378,6 +414,7 @@ int main(void) {
         cmocka_unit_test(a_change_copies_neither_half_a_list_nor_all_receipts),
         cmocka_unit_test(moving_every_block_changes_no_value),
         cmocka_unit_test(a_value_that_only_a_saver_holds_causes_no_eviction),
+        cmocka_unit_test(a_saver_that_gives_up_leaves_its_value_whole),
         cmocka_unit_test(a_snapshot_has_nothing_of_the_writes_and_rollbacks_beside_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

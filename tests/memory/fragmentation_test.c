@@ -13,12 +13,10 @@
 // Of these scripts, `id` names the item and `value` is its text.
 struct shape {
     const char *add, *remove;
-    bool is_one_value; // it runs without snapshots, whose before-images would add to the peak
     size_t lengths[6];
 };
 
 struct test {
-    bool is_ephemeral;
     struct process process;
     struct http http;
     struct resp_client client;
@@ -29,7 +27,7 @@ static void start(struct test *test) {
     process_start_structd(process, "build/slabs/structd",
                           ARGUMENTS("--resp-listen", process->ports[1].address, "--max-memory=32MB",
                                     "--max-buffered=2MB", "--max-connections=10", "--threads=1",
-                                    test->is_ephemeral ? "--ephemeral" : "--fsync=everysec"));
+                                    "--fsync=everysec"));
     test->http.client = http_client_open(process->ports[0].number);
     while (http_ask(&test->http, "GET /health")->status != 200)
         usleep(1000);
@@ -67,7 +65,7 @@ static bool run_on_items(struct test *test, const char *action, size_t first, si
 
 static void fill_and_thin_out(void **state) {
     const struct shape *shape = *state;
-    struct test test = {shape->is_one_value};
+    struct test test = {0};
     char thin_out[200];
     snprintf(thin_out, sizeof thin_out, "if id %% %d > 0 then %s end", KEEPS_ONE_IN, shape->remove);
     process_open(&test.process);
@@ -92,10 +90,10 @@ static void fill_and_thin_out(void **state) {
     process_close(&test.process);
 }
 
-#define SHAPE(name, add, remove, is_one_value, ...)                                                \
+#define SHAPE(name, add, remove, ...)                                                              \
     {                                                                                              \
         name, fill_and_thin_out, .initial_state = &(struct shape) {                                \
-            "redis.call(" add ")", "redis.call(" remove ")", is_one_value, {                       \
+            "redis.call(" add ")", "redis.call(" remove ")", {                                     \
                 __VA_ARGS__                                                                        \
             }                                                                                      \
         }                                                                                          \
@@ -103,15 +101,13 @@ static void fill_and_thin_out(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        SHAPE("short strings", "'set', id, value", "'del', id", false, 100, 120, 140, 160, 180),
-        SHAPE("long strings", "'set', id, value", "'del', id", false, 400, 600, 850, 1200, 1700),
-        SHAPE("short lists", "'rpush', id, value", "'del', id", false, 200, 300, 400, 600, 850),
-        SHAPE("short streams", "'xadd', id, '*', 'a', value", "'del', id", false, 10, 100, 300,
-              700),
-        SHAPE("one hash", "'hset', 'h', id, value", "'hdel', 'h', id", true, 140, 180, 220, 420,
-              600),
+        SHAPE("short strings", "'set', id, value", "'del', id", 100, 120, 140, 160, 180),
+        SHAPE("long strings", "'set', id, value", "'del', id", 400, 600, 850, 1200, 1700),
+        SHAPE("short lists", "'rpush', id, value", "'del', id", 200, 300, 400, 600, 850),
+        SHAPE("short streams", "'xadd', id, '*', 'a', value", "'del', id", 10, 100, 300, 700),
+        SHAPE("one hash", "'hset', 'h', id, value", "'hdel', 'h', id", 140, 180, 220, 420, 600),
         SHAPE("one sorted set", "'zadd', 'z', id, value .. id", "'zremrangebyscore', 'z', id, id",
-              true, 140, 180, 220, 420, 600),
+              140, 180, 220, 420, 600),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,6 +11,7 @@
 #include "types/stream/entries.h"
 
 #include "base/memory.h"
+#include "types/saver.h"
 
 #define BLOCK_MAX_SIZE 4096
 #define BLOCK_MIN_SIZE 128
@@ -113,7 +114,8 @@ static void keep_original(const struct stream_entries *entries, const struct str
     struct stream_id first = record_at(block, 0).id;
     const struct stream_block *kept = block_seek(&originals->entries, first);
     if (stream_id_less(block->last, originals->low) || stream_id_less(originals->high, first) ||
-        (kept && stream_id_equal(kept->base, block->base)))
+        (kept && stream_id_equal(kept->base, block->base)) ||
+        !saver_has_room(originals->saver, block_used(block)))
         return;
     enum memory_use use = memory_set_use(MEMORY_SCRATCH);
     struct stream_block *copy = memcpy(memory_alloc(block_used(block)), block, block_used(block));

@@ -23,6 +23,7 @@ struct stream_entries {
 struct stream_originals {
     struct stream_entries entries;
     struct stream_id low, high;
+    struct saver *saver;
 };
 
 struct stream_entry {

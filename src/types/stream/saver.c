@@ -86,10 +86,12 @@ static struct stream_saver *saver_of(const struct stream *stream) {
     return (struct stream_saver *)stream->journal->saver;
 }
 
-// NULL if it has been saved.
+// NULL if it has been saved, or the saver has given up.
 static struct saved_group *keep_group(struct stream_saver *self, const struct stream *stream,
                                       struct slice name) {
     struct saved_group *saved = stream_named_find(&self->groups.kept, name);
+    if (!saver_has_room(&self->saver, 0))
+        return NULL;
     if (saved || walk_has_passed(&self->groups, name))
         return saved;
     enum memory_use use = memory_set_use(MEMORY_SCRATCH);
@@ -308,6 +310,7 @@ struct saver *stream_start_saver(const struct value *value) {
     const struct stream *stream = value->stream;
     struct stream_saver *self = saver_new(sizeof *self, save_slice, free_saver);
     self->originals.high = stream_entries_last_id(&stream->entries);
+    self->originals.saver = &self->saver;
     self->entries_left = stream->entries.count;
     self->group_count = stream->groups.size;
     self->ordinals = stream->ordinals;
@@ -336,7 +339,8 @@ static void keep_in_order(struct zset **originals, struct buffer *original) {
 
 void stream_saver_keep_receipt(struct saver *saver, const struct stream_receipt *receipt) {
     struct saved_receipts *saved = &((struct stream_saver *)saver)->receipts;
-    if (receipt->ordinal <= saved->last || receipt->ordinal > saved->newest)
+    if (receipt->ordinal <= saved->last || receipt->ordinal > saved->newest ||
+        !saver_has_room(saver, 0))
         return;
     uint64_t ordinal = htobe64(receipt->ordinal);
     struct buffer original = {0};
@@ -362,7 +366,8 @@ void stream_saver_keep_pending(const struct stream_group *group,
 // Only after XSETID has lowered the last ID can a new entry be taken for an original.
 void stream_saver_before_add(struct saver *saver, struct stream_id id) {
     struct stream_saver *self = (struct stream_saver *)saver;
-    if (!self->entries_left || stream_id_less(self->originals.high, id))
+    if (!self->entries_left || stream_id_less(self->originals.high, id) ||
+        !saver_has_room(saver, value_allocated(&saver->value)))
         return;
     enum memory_use use = memory_set_use(MEMORY_SCRATCH);
     if (self->receipts.left)
