@@ -408,7 +408,7 @@ static struct zset *load_in_batches(struct decoder *in, size_t count, struct buf
         struct zset_entry last = entry_of(builder.items[builder.count - 1]);
         decoder_discard(in);
         batch = load_entries(in, count - builder.count, read);
-        if (!in->failed && zset_entry_compare(&last, (const struct zset_entry *)read->data) > 0)
+        if (batch && zset_entry_compare(&last, (const struct zset_entry *)read->data) > 0)
             decoder_fail(in);
     }
     return builder_finish(&builder, builder.count == count);
@@ -418,7 +418,7 @@ static void *load(struct decoder *in) {
     struct buffer read = {0};
     size_t count = decode_count(in), batch = load_entries(in, count, &read);
     struct zset *zset = NULL;
-    if (!in->failed)
+    if (batch && !in->failed)
         zset = batch < count ? load_in_batches(in, count, &read, batch)
                              : zset_from_sorted((const struct zset_entry *)read.data, count);
     if (!zset)
