@@ -196,9 +196,7 @@ static void *load(struct decoder *in) {
 static void *copy(const void *hash) {
     if (!hash_as_table(hash))
         return hash_packed_copy(pack_of(hash));
-    struct hash_table *table = hash_table_new(HASH_TABLE, hash_size(hash));
-    hash_each(hash, copy_to_table, table);
-    return table;
+    return hash_table_copy(hash_as_table(hash));
 }
 
 static struct table *table_of(void *object) {

@@ -102,6 +102,31 @@ struct hash_table *hash_table_new(uint8_t label, size_t count) {
     return hash;
 }
 
+// A few fields at a time, so that the cache misses on their buckets overlap.
+struct hash_table *hash_table_copy(const struct hash_table *hash) {
+    struct hash_table *copy = hash_table_new(hash->label, hash_table_size(hash));
+    struct table_iterator iterator = {&hash->fields};
+    char *items[PREFETCH_WINDOW];
+    uint64_t hashes[PREFETCH_WINDOW];
+    for (size_t count = PREFETCH_WINDOW; count == PREFETCH_WINDOW;) {
+        count = 0;
+        for (const char *item; count < PREFETCH_WINDOW && (item = table_next(&iterator));) {
+            struct hash_field field = field_of(item);
+            if (field.deadline < hash->expired_before)
+                continue;
+            items[count] = item_new(field);
+            hashes[count] = digest_keyed(field.name);
+            table_prefetch(&copy->fields, hashes[count++]);
+        }
+        for (size_t i = 0; i < count; i++) {
+            table_insert(&copy->fields, items[i], hashes[i]);
+            if (is_timed(items[i]))
+                add_timer(copy, items[i]);
+        }
+    }
+    return copy;
+}
+
 void hash_table_free(struct hash_table *hash) {
     rank_tree_clear(&hash->timed, NULL);
     table_free(&hash->fields, item_free);

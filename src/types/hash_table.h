@@ -11,6 +11,7 @@ struct hash_table *hash_as_table(const void *hash);
 
 // With room for `count` fields. `label` becomes its first byte.
 struct hash_table *hash_table_new(uint8_t label, size_t count);
+struct hash_table *hash_table_copy(const struct hash_table *hash);
 void hash_table_free(struct hash_table *hash);
 size_t hash_table_size(const struct hash_table *hash);
 size_t hash_table_allocated(const struct hash_table *hash);
