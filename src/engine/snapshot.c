@@ -1,9 +1,8 @@
 #include "engine/snapshot.h"
 
-#include <unistd.h>
-
 #include "base/memory.h"
 #include "engine/snapshot_format.h"
+#include "engine/snapshot_pace.h"
 #include "keyspace/entry.h"
 #include "keyspace/reclaimer.h"
 #include "keyspace/store.h"
@@ -12,11 +11,6 @@
 #define BLOCK_SIZE (256 * KIB)
 #define SLICE_BYTES (16 * KIB)
 #define SLICE_BUCKETS 24
-// While writes go on, the walk alternates between working and sleeping, to leave them the CPU.
-#define WORK_NS 200000
-#define SLEEP_US 800
-// Writes count as going on for this long after the last, as the next may be waiting for this core.
-#define WRITES_LINGER_NS (50 * NS_PER_MS)
 
 // Guarded by the stripe's lock.
 struct stripe_output {
@@ -33,6 +27,7 @@ struct snapshot {
     // After either, nothing more is saved, but every entry must still get the new epoch.
     _Atomic bool failed, gave_up;
     size_t scratch_to_give_up;
+    struct snapshot_pace pace;
 
     // Used only by the thread that walks the keyspace.
     struct lock_scope scope;
@@ -45,8 +40,6 @@ struct snapshot {
     struct stripe_output *output;
     struct buffer gathered; // pointers to entries
     uint64_t savers_finished;
-    int64_t work_ends, pauses_end;
-    uint64_t position_at_pause;
 };
 
 static bool has_ended(const struct snapshot *snapshot) {
@@ -111,7 +104,8 @@ bool snapshot_is_behind(const struct lock_scope *scope) {
         LIST_FOREACH (saver, &keyspace->stripes[index].savers, siblings)
             if (saver->entry && (is_short || saver->out.len > keyspace->scratch_limit / 16))
                 return true;
-        if (is_short && snapshot->outputs[index].saved.len)
+        if ((is_short && snapshot->outputs[index].saved.len) ||
+            pace_is_reserved(&snapshot->pace, (size_t)index))
             return true;
     }
     return false;
@@ -145,7 +139,7 @@ static void write_block(struct snapshot *snapshot) {
 // Adds what has been saved from a stripe, which must not be locked, to the block.
 static void collect(struct snapshot *snapshot, size_t index) {
     struct stripe *stripe = &snapshot->scope.keyspace->stripes[index];
-    mutex_lock(&stripe->lock);
+    pace_lock(&snapshot->pace, snapshot->scope.keyspace, index);
     struct buffer saved = snapshot->outputs[index].saved;
     snapshot->outputs[index].saved = (struct buffer){0};
     mutex_unlock(&stripe->lock);
@@ -197,7 +191,7 @@ static bool walk_slice(struct snapshot *snapshot, size_t index, uint64_t *cursor
     uint64_t next = *cursor;
     size_t buckets = 0;
     snapshot->gathered.len = 0;
-    mutex_lock(&stripe->lock);
+    pace_lock(&snapshot->pace, snapshot->scope.keyspace, index);
     do
         next = table_scan(&stripe->tables[snapshot->space], next, gather, &snapshot->gathered);
     while (next && ++buckets < SLICE_BUCKETS);
@@ -222,8 +216,9 @@ static void add_part(struct snapshot *snapshot, struct snapshot_part part) {
 }
 
 // Adds the next part of one of the stripe's large values to the block. False if it has none.
-static bool advance_saver(struct snapshot *snapshot, struct stripe *stripe) {
-    mutex_lock(&stripe->lock);
+static bool advance_saver(struct snapshot *snapshot, size_t index) {
+    struct stripe *stripe = &snapshot->scope.keyspace->stripes[index];
+    pace_lock(&snapshot->pace, snapshot->scope.keyspace, index);
     struct saver *saver = LIST_FIRST(&stripe->savers);
     if (!saver) {
         mutex_unlock(&stripe->lock);
@@ -251,33 +246,19 @@ static bool advance_saver(struct snapshot *snapshot, struct stripe *stripe) {
     return true;
 }
 
-static void throttle(struct snapshot *snapshot) {
-    int64_t now = clock_monotonic_ns();
-    if (now < snapshot->work_ends)
-        return;
-    uint64_t position = log_appended(snapshot->log);
-    if (position != snapshot->position_at_pause)
-        snapshot->pauses_end = now + WRITES_LINGER_NS;
-    snapshot->position_at_pause = position;
-    if (now < snapshot->pauses_end &&
-        memory_scratch() <= snapshot->scope.keyspace->scratch_limit / 2)
-        usleep(SLEEP_US);
-    snapshot->work_ends = clock_monotonic_ns() + WORK_NS;
-}
-
 static void after_slice(struct snapshot *snapshot) {
     if (frame_payload_len(&snapshot->block) >= BLOCK_SIZE)
         collect_and_write(snapshot);
-    throttle(snapshot);
+    if (memory_scratch() <= snapshot->scope.keyspace->scratch_limit / 2)
+        pace_pause(&snapshot->pace, log_appended(snapshot->log));
     if (*snapshot->stop && !snapshot->failed)
         snapshot->failed = !failure_set(snapshot->failure, "the server is stopping");
 }
 
 // Savers come before the rest of the walk, because their before-images grow while they last.
 static void finish_savers(struct snapshot *snapshot) {
-    struct stripe *stripes = snapshot->scope.keyspace->stripes;
     for (size_t turn = 0; snapshot->savers_finished < snapshot->savers_started; turn++)
-        if (advance_saver(snapshot, &stripes[turn % STRIPE_COUNT]))
+        if (advance_saver(snapshot, turn % STRIPE_COUNT))
             after_slice(snapshot);
 }
 
@@ -316,7 +297,7 @@ static void stop_preserving(struct snapshot *snapshot) {
 }
 
 static bool write_all(struct snapshot *snapshot, struct snapshot_outcome *outcome) {
-    outcome->position = snapshot->position_at_pause = cut(snapshot);
+    outcome->position = snapshot->pace.log_position = cut(snapshot);
     outcome->time = snapshot->summary.time;
     frame_begin(&snapshot->block);
     snapshot_encode_summary(&snapshot->summary, &snapshot->block);

@@ -23,6 +23,6 @@ struct snapshot_outcome {
 bool snapshot_take(struct keyspace *keyspace, struct log *log, struct disk *disk,
                    const _Atomic bool *stop, struct snapshot_outcome *outcome,
                    struct failure *failure);
-// Whether a write under this scope's locks should wait until the snapshot has written what it holds
-// for those stripes.
+// Whether a write under this scope's locks should wait for the snapshot that is under way: because
+// of what it holds for those stripes, or because it has been starved of them (snapshot_pace.h).
 bool snapshot_is_behind(const struct lock_scope *scope);
