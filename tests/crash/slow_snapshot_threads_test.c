@@ -138,6 +138,18 @@ static void a_snapshot_starts_again_after_a_flush(void **state) {
     one_write_makes_it_start_again("SET %d %0*d", "FLUSHALL");
 }
 
+static void a_stream_keeps_its_groups_while_clients_hold_all_working_memory(void **state) {
+    fill_and_stop_snapshot("XADD k * %d %0*d");
+    test.stops_disk = false;
+    while (!test.is_done)
+        usleep(100);
+    session_ask(test.session, "XGROUP CREATE k group 0");
+    int64_t held = 2 * (int64_t)quota_scratch_limit(&test.buffered);
+    memory_promise(held);
+    assert_true(engine_snapshot(test.session->engine, &(struct snapshot_request){0}));
+    memory_promise(-held);
+}
+
 #define TEST(name) cmocka_unit_test_teardown(name, finish_snapshot)
 
 int main(void) {
@@ -146,6 +158,7 @@ int main(void) {
         TEST(writes_to_small_values_wait_before_their_copies_fill_memory),
         TEST(a_snapshot_starts_again_after_most_of_a_large_value_is_removed),
         TEST(a_snapshot_starts_again_after_a_flush),
+        TEST(a_stream_keeps_its_groups_while_clients_hold_all_working_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

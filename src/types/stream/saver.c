@@ -86,12 +86,10 @@ static struct stream_saver *saver_of(const struct stream *stream) {
     return (struct stream_saver *)stream->journal->saver;
 }
 
-// NULL if it has been saved, or the saver has given up.
+// NULL if it has been saved.
 static struct saved_group *keep_group(struct stream_saver *self, const struct stream *stream,
                                       struct slice name) {
     struct saved_group *saved = stream_named_find(&self->groups.kept, name);
-    if (!saver_has_room(&self->saver, 0))
-        return NULL;
     if (saved || walk_has_passed(&self->groups, name))
         return saved;
     enum memory_use use = memory_set_use(MEMORY_SCRATCH);
@@ -107,13 +105,18 @@ static struct saved_group *keep_group(struct stream_saver *self, const struct st
     return saved;
 }
 
+// NULL too if the saver has given up. Only a change may cause that, and never a slice.
+static struct saved_group *keep_changing_group(const struct stream *stream, struct slice name) {
+    struct stream_saver *self = saver_of(stream);
+    return saver_has_room(&self->saver, 0) ? keep_group(self, stream, name) : NULL;
+}
+
 void stream_saver_keep_group(const struct stream *stream, struct slice name) {
-    keep_group(saver_of(stream), stream, name);
+    keep_changing_group(stream, name);
 }
 
 void stream_saver_keep_consumer(const struct stream_group *group, struct slice name) {
-    struct saved_group *saved =
-        keep_group(saver_of(group->stream), group->stream, group->named.name);
+    struct saved_group *saved = keep_changing_group(group->stream, group->named.name);
     if (!saved || saved->has_saved_consumers || walk_has_passed(&saved->consumers, name))
         return;
     enum memory_use use = memory_set_use(MEMORY_SCRATCH);
@@ -352,7 +355,7 @@ void stream_saver_keep_receipt(struct saver *saver, const struct stream_receipt 
 void stream_saver_keep_pending(const struct stream_group *group,
                                const struct stream_pending *pending) {
     struct stream_saver *self = saver_of(group->stream);
-    struct saved_group *saved = keep_group(self, group->stream, group->named.name);
+    struct saved_group *saved = keep_changing_group(group->stream, group->named.name);
     if (!saved || pending->ordinal > self->ordinals ||
         stream_age_compare(stream_pending_age(pending), saved->last) <= 0)
         return;
