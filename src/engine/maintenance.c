@@ -79,7 +79,7 @@ static bool save_as_loaded(struct recovery *recovery, struct failure *failure) {
         return false;
     struct snapshot_outcome outcome;
     _Atomic bool stop = false;
-    bool taken = snapshot_take(recovery->keyspace, log, disk, &stop, &outcome, failure);
+    bool taken = snapshot_take(recovery->keyspace, log, disk, &stop, true, &outcome, failure);
     log_close(log);
     struct folder_contents current = {outcome.generation, outcome.generation};
     return taken && folder_remove_obsolete(disk, current, failure);

@@ -19,6 +19,8 @@
 #define CHECK_EVERY_NS (100 * NS_PER_MS)
 // A recovery this short is waited for, so that a small server never answers that it is loading.
 #define SHORT_RECOVERY_NS (250 * NS_PER_MS)
+// The writes that made a snapshot give up may keep coming, so after this many they wait for it.
+#define MOST_RESTARTS 2
 #define FIRST_RETRY_NS (1000 * NS_PER_MS)
 #define LAST_RETRY_NS (64 * FIRST_RETRY_NS)
 
@@ -226,12 +228,14 @@ static void save(struct persistence *persistence) {
     size_t memory;
     int64_t work, cpu_before;
     bool taken;
+    int restarts = 0;
     do {
         memory = memory_used();
         work = engine->write_ns;
         cpu_before = clock_thread_cpu_ns();
-        taken = snapshot_take(engine->keyspace, engine->log, persistence->disk,
-                              &persistence->abandon, &outcome, &failure);
+        taken =
+            snapshot_take(engine->keyspace, engine->log, persistence->disk, &persistence->abandon,
+                          restarts++ == MOST_RESTARTS, &outcome, &failure);
         if (outcome.gave_up)
             notice("the snapshot starts again, because %s", failure.message);
     } while (outcome.gave_up);

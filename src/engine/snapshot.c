@@ -27,6 +27,7 @@ struct snapshot {
     // After either, nothing more is saved, but every entry must still get the new epoch.
     _Atomic bool failed, gave_up;
     size_t scratch_to_give_up;
+    bool holds_writes;
     struct snapshot_pace pace;
 
     // Used only by the thread that walks the keyspace.
@@ -96,6 +97,8 @@ static void preserve(void *context, const struct key *key) {
 bool snapshot_is_behind(const struct lock_scope *scope) {
     const struct keyspace *keyspace = scope->keyspace;
     const struct snapshot *snapshot = keyspace->preserve_context;
+    if (snapshot->holds_writes)
+        return true;
     bool is_short = memory_scratch() > keyspace->scratch_limit / 4 * 3;
     for (uint64_t left = scope->stripes; left; left &= left - 1) {
         int index = __builtin_ctzll(left);
@@ -317,7 +320,7 @@ static bool write_all(struct snapshot *snapshot, struct snapshot_outcome *outcom
 }
 
 bool snapshot_take(struct keyspace *keyspace, struct log *log, struct disk *disk,
-                   const _Atomic bool *stop, struct snapshot_outcome *outcome,
+                   const _Atomic bool *stop, bool holds_writes, struct snapshot_outcome *outcome,
                    struct failure *failure) {
     *outcome = (struct snapshot_outcome){.generation = log_prepare_switch(log, failure)};
     struct snapshot_writer writer;
@@ -326,7 +329,9 @@ bool snapshot_take(struct keyspace *keyspace, struct log *log, struct disk *disk
     struct snapshot *snapshot = memory_alloc_aligned(_Alignof(struct snapshot), sizeof *snapshot);
     *snapshot = (struct snapshot){
         .large_value_lock = PTHREAD_MUTEX_INITIALIZER,
-        .scratch_to_give_up = MIN(keyspace->scratch_limit, SIZE_MAX / 2) / 4 * 5,
+        .scratch_to_give_up =
+            holds_writes ? SIZE_MAX : MIN(keyspace->scratch_limit, SIZE_MAX / 2) / 4 * 5,
+        .holds_writes = holds_writes,
         .scope = {.keyspace = keyspace},
         .log = log,
         .writer = writer,

@@ -20,8 +20,9 @@ struct snapshot_outcome {
 };
 
 // One at a time. Once it has returned true, the snapshot is durable. Setting `stop` abandons it.
+// With `holds_writes`, every write waits for the walk, and the snapshot never gives up.
 bool snapshot_take(struct keyspace *keyspace, struct log *log, struct disk *disk,
-                   const _Atomic bool *stop, struct snapshot_outcome *outcome,
+                   const _Atomic bool *stop, bool holds_writes, struct snapshot_outcome *outcome,
                    struct failure *failure);
 // Whether a write under this scope's locks should wait for the snapshot that is under way: because
 // of what it holds for those stripes, or because it has been starved of them (snapshot_pace.h).

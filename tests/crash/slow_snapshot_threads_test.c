@@ -26,7 +26,7 @@ static int write_unless_stopped(struct disk *disk, int handle, struct slice byte
     pthread_getname_np(pthread_self(), thread, sizeof thread);
     if (test.stops_disk && strcmp(thread, "persistence") == 0 &&
         test.session->engine->keyspace->preserve)
-        for (test.is_stopped = true; test.stops_disk;)
+        for (test.is_stopped = true; test.stops_disk && test.is_stopped;)
             usleep(100);
     return test.plain_write(disk, handle, bytes, offset);
 }
@@ -150,6 +150,20 @@ static void a_stream_keeps_its_groups_while_clients_hold_all_working_memory(void
     memory_promise(-held);
 }
 
+static void writes_wait_for_a_snapshot_that_has_started_again_twice(void **state) {
+    fill_and_stop_snapshot("HSET k %d %0*d");
+    int64_t held = 2 * (int64_t)quota_scratch_limit(&test.buffered);
+    memory_promise(held); // so any copy is too much
+    int restarts = 0;
+    for (; restarts < 10 && try_command("HSET k %d %0*d", 1); restarts++)
+        for (test.is_stopped = false; !test.is_stopped;)
+            usleep(100);
+    bool could_read = try_command("HGET k %d", 1);
+    memory_promise(-held);
+    assert_int_equal(restarts, 2);
+    assert_true(could_read);
+}
+
 #define TEST(name) cmocka_unit_test_teardown(name, finish_snapshot)
 
 int main(void) {
@@ -159,6 +173,7 @@ int main(void) {
         TEST(a_snapshot_starts_again_after_most_of_a_large_value_is_removed),
         TEST(a_snapshot_starts_again_after_a_flush),
         TEST(a_stream_keeps_its_groups_while_clients_hold_all_working_memory),
+        TEST(writes_wait_for_a_snapshot_that_has_started_again_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
