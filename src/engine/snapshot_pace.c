@@ -15,15 +15,18 @@ void pace_lock(struct snapshot_pace *pace, struct keyspace *keyspace, size_t str
     struct mutex *lock = &keyspace->stripes[stripe].lock;
     if (mutex_try_lock(lock))
         return;
-    // Reserved already during a long wait, or a pipeline could keep taking the lock back.
     int64_t start = clock_monotonic_ns(), until = pace->reserved[stripe].until;
-    if (until < start)
-        pace->reserved[stripe].from = start + LONG_WAIT_NS;
+    if (start < until) { // then a read has it, and slow reads must not keep writes out for good
+        mutex_lock(lock);
+        return;
+    }
+    // Reserved already during a long wait, or a pipeline could keep taking the lock back.
+    pace->reserved[stripe].from = start + LONG_WAIT_NS;
     pace->reserved[stripe].until = INT64_MAX;
     mutex_lock(lock);
     int64_t now = clock_monotonic_ns(), waited = now - start;
     if (waited > LONG_WAIT_NS)
-        until = MAX(until, now + waited / 2);
+        until = now + waited / 2;
     pace->reserved[stripe].until = until;
     pace->work_ends = MAX(pace->work_ends, until);
 }

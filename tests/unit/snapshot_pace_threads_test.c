@@ -38,9 +38,25 @@ static void a_slow_write_leaves_its_stripe_to_the_snapshot_for_a_while(void **st
         usleep(100);
 }
 
+// Only reads can hold a reserved stripe, and slow ones in a row would keep writes out for good.
+static void a_wait_for_a_reserved_stripe_does_not_extend_its_reservation(void **state) {
+    int64_t until = INT64_MAX - 1;
+    pace.reserved[STRIPE].until = until;
+    mutex_lock(&keyspace.stripes[STRIPE].lock);
+    pthread_t snapshot = thread_start("snapshot", take_slice, NULL);
+    while (keyspace.stripes[STRIPE].lock.state != MUTEX_CONTENDED)
+        usleep(100);
+    int64_t while_waiting = pace.reserved[STRIPE].until;
+    mutex_unlock(&keyspace.stripes[STRIPE].lock);
+    pthread_join(snapshot, NULL);
+    assert_int_equal(while_waiting, until);
+    assert_int_equal(pace.reserved[STRIPE].until, until);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_slow_write_leaves_its_stripe_to_the_snapshot_for_a_while),
+        cmocka_unit_test(a_wait_for_a_reserved_stripe_does_not_extend_its_reservation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
