@@ -52,6 +52,8 @@ static bool take_parts(struct partial_key *key, char *whole) {
 }
 
 bool part_store_add(struct part_store *store, struct snapshot_part part, struct slice *whole) {
+    if (!part.bytes.len && !part.is_last) // its key may be whole already
+        return true;
     struct kept_part *kept = memory_alloc(sizeof *kept + part.bytes.len);
     *kept = (struct kept_part){.offset = part.offset, .len = part.bytes.len};
     slice_copy_to(kept->bytes, part.bytes);

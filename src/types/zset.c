@@ -386,7 +386,9 @@ static void save(const void *zset, struct buffer *out) {
 // be discarded, and grows with what is really there, whatever a count claims.
 static size_t load_entries(struct decoder *in, size_t most, struct buffer *read) {
     size_t count = 0;
-    for (read->len = 0; count < most && !in->failed && !decoder_can_discard(in); count++) {
+    // At least one, because where pages are large a discard may have given nothing back.
+    for (read->len = 0; count < most && !in->failed && !(count && decoder_can_discard(in));
+         count++) {
         struct zset_entry entry = {.member = decode_bytes(in)};
         int64_t doubled = decode_signed(in);
         entry.score = doubled == 1 ? decode_double(in) + 0.0 : (double)doubled / 2;
