@@ -5,6 +5,8 @@
 
 #include "api/config/memory_budget.h"
 #include "base/memory.h"
+#include "tests/support/await.h"
+#include "tests/support/nodes.h"
 
 #define PROGRAM "build/slabs/structd"
 #define LIMITS "--max-memory=16MB", "--max-buffered=4MB", "--max-connections=100", "--threads=2"
@@ -138,4 +140,8 @@ void limited_server_ignore_replies(struct limited_server *server, const struct p
     limited_server_check(server, example, "for clients that never read");
     for (size_t i = 0; i < IDLE_READERS; i++)
         close(sockets[i]);
+    // Until the server has noticed, they fill --max-buffered and it refuses large requests.
+    struct http http = {.client = http_client_open(server->process.ports[0].number)};
+    AWAIT(http_metric(&http, "structd_buffered_bytes") == 0);
+    http_client_close(http.client);
 }
