@@ -227,9 +227,10 @@ static bool advance_saver(struct snapshot *snapshot, size_t index) {
         mutex_unlock(&stripe->lock);
         return false;
     }
+    bool is_last = has_ended(snapshot) || saver->gave_up || !saver_advance(saver);
+    // Checked after the slice, so that a value that was cut short can never pass for a whole one.
     if (saver->gave_up)
         snapshot->gave_up = true;
-    bool is_last = has_ended(snapshot) || !saver_advance(saver);
     struct buffer bytes = saver->out;
     struct snapshot_part part = {saver->number, saver->offset, buffer_slice(&bytes), is_last};
     saver->out = (struct buffer){0};
