@@ -91,6 +91,8 @@ void dispatch_end(struct dispatch *dispatch) {
 void dispatch_rollback(struct dispatch *dispatch) {
     rollback_revert(&dispatch->scope);
     dispatch->effects.len = dispatch->effects_at_begin;
+    if (!dispatch->effects.len) // no commit will give its memory back
+        buffer_reset(&dispatch->effects);
     struct buffer *publications = &dispatch->publications;
     while (publications->len > dispatch->publications_at_begin) {
         publications->len -= sizeof(struct publication);

@@ -143,7 +143,8 @@ bool step_run_within_limits(struct engine_worker *worker, struct unit *unit, str
 
     bool changed = dispatch->scope.writes != writes_before;
     bool fits = !(changed ? reversible && guard.shortage.wanted : guard.gave_up);
-    if (UNLIKELY(!fits && (!reply->overflowed || guard.shortage.use == MEMORY_KEPT))) {
+    if (UNLIKELY(!fits && (!reply->overflowed || reply->memory_ran_out_first ||
+                           guard.shortage.use == MEMORY_KEPT))) {
         reply_limit(reply, 0);
         reply_rewind(reply, step->mark);
         refuse_memory(worker, reply, guard.shortage);

@@ -52,11 +52,12 @@ RARE static bool may_grow(struct reply *reply, size_t size) {
     struct buffer *items = &reply->items;
     if (!reply->limit)
         return true;
-    if (!reply->overflowed && items->len + reply->shared_len + size <= reply->limit &&
-        memory_reserve(MEMORY_SCRATCH, MAX(size, items->capacity)))
-        return true;
-    reply->overflowed = true;
-    return false;
+    if (reply->overflowed)
+        return false;
+    reply->memory_ran_out_first = memory_exhausted();
+    reply->overflowed = items->len + reply->shared_len + size > reply->limit ||
+                        !memory_reserve(MEMORY_SCRATCH, MAX(size, items->capacity));
+    return !reply->overflowed;
 }
 
 static inline bool has_room(struct reply *reply, size_t size) {

@@ -34,6 +34,7 @@ struct reply {
     size_t shared_len;    // bytes of shared strings, counted towards `limit`
     size_t limit;         // 0 for none: see reply_limit
     bool overflowed;
+    bool memory_ran_out_first;      // so an overflow says nothing of the reply's size
     size_t promised;                // scratch memory that is set aside to render it
     size_t measured, escaping_cost; // how much JSON adds to the strings before this mark
 };
