@@ -18,8 +18,9 @@ build/bench: $(call objects,release,$(BENCH_SOURCES)) build/hnswlib_peer.o
 	@echo "  LINK $@"
 	@$(CC) $(release_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ljemalloc -lstdc++ $(LIBRARIES)
 
+# Only the queue rows need npm's packages, for BullMQ. A whole run must not find that out halfway.
 .PHONY: bench
 bench:
 	@scripts/packages install build bench
-	@$(MAKE) -j$(JOBS) build/structd build/bench
+	@$(MAKE) -j$(JOBS) build/structd build/bench $(if $(ROWS),,$(NODE_TOOLS))
 	@REDIS8_SERVER=$$(scripts/peer redis) VALKEY_SERVER=$$(scripts/peer valkey) build/bench $(ROWS)
