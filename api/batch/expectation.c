@@ -27,6 +27,7 @@ static void ask(struct condition *condition, struct unit *unit) {
     item->problem = PROBLEM_NONE;
     item->status = 0;
     item->body_begun = false;
+    item->state = NULL; // or a page would go on from where the last judgement left it
     request_bind(item);
 }
 

@@ -205,6 +205,33 @@ static void repeats_at_the_same_moment_count_once(void **state) {
     }
 }
 
+// The busy counter makes the conditions be judged again, and each page must start over.
+static void a_condition_on_a_page_holds_under_contention(void **state) {
+    struct crowd *crowd = *state;
+    assert_ok(crowd->http, "PUT /string/n {'value':0}");
+    static const char *const pages[][2] = {
+        {"POST /set/s/add {'members':['a','b']}", "/set/s"},
+        {"PUT /hash/h {'fields':{'a':1,'b':2}}", "/hash/h"},
+        {"PUT /zset/z/a {'score':1}", "/zset/z"},
+        {"PUT /zset/z/b {'score':2}", "/zset/z?limit=1"},
+        {"POST /stream/x {'fields':{'a':1}}", "/stream/x"},
+        {"POST /stream/x {'fields':{'a':2}}", "/stream/x?limit=1"},
+    };
+    for (size_t page = 0; page < COUNT_OF(pages); page++) {
+        assert_ok(crowd->http, pages[page][0]);
+        const struct http_reply *seen = http_askf(crowd->http, "GET %s", pages[page][1]);
+        for (int round = 0; round < ROUNDS; round++) {
+            for (size_t i = 0; i < CLIENTS; i++)
+                send_from(crowd, i,
+                          "POST /batch {'atomic':true,'if':[{'path':'/string/n','body':{}},"
+                          "{'path':'%s','equals':%.*s}],"
+                          "'requests':[{'method':'POST','path':'/string/n/incr'}]}",
+                          pages[page][1], (int)seen->body.len - 1, seen->body.data);
+            assert_int_equal(collect(crowd), CLIENTS);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CROWD_TEST(a_lock_has_one_holder),
@@ -216,6 +243,7 @@ int main(void) {
         CROWD_TEST(counters_and_fields_lose_no_write),
         CROWD_TEST(a_job_or_a_ticket_goes_to_one_client),
         CROWD_TEST(transfers_keep_their_sum_and_contention_fails_none),
+        CROWD_TEST(a_condition_on_a_page_holds_under_contention),
         CROWD_TEST(repeats_at_the_same_moment_count_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
