@@ -129,6 +129,15 @@ static void loosen_guard(const struct expectation *expectation, const struct uni
     }
 }
 
+// An error, a null or an empty list shows no time, and stays guarded.
+static void unguard_timed_step(struct step *read, const struct unit *unit) {
+    if (!read)
+        return;
+    struct reply_reader answer = step_reply(unit, read);
+    if (reply_peek(answer).kind == REPLY_ARRAY && reply_read_count(&answer))
+        read->test = GUARD_NONE;
+}
+
 static void shape_answer(const struct condition *condition, const struct unit *unit) {
     const struct step *read = condition->reads;
     for (size_t i = 0; i < condition->read_count; i++, read = read->next) {
@@ -150,6 +159,7 @@ static void judge(struct condition *condition, const struct unit *unit, struct r
     json_t *body = json_loadb(text.data, text.len, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     item->json.out = NULL;
     buffer_free(&text);
+    unguard_timed_step(item->timed_step, unit);
 
     bool absent = item->problem == PROBLEM_NOT_FOUND;
     if (item->problem && !absent && item->status != expectation->status)

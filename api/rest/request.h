@@ -78,6 +78,9 @@ struct request {
     void *state;             // the route's, from the arena
 
     struct step *first_step;
+    // Set by a `bind`: a step whose answer shows a running time, and so never repeats. A condition
+    // is guarded by its other steps instead.
+    struct step *timed_step;
     struct requirement *requirements;
     struct condition *conditions, *last_condition;
     size_t idempotency_item,

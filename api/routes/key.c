@@ -26,6 +26,12 @@ static void write_ttl(struct json_writer *json, int64_t milliseconds) {
         json_write_double(json, (double)MAX(milliseconds, 0) / 1000);
 }
 
+static void bind_describe(struct request *request) {
+    request->timed_step = REQUEST_STEP(request, "DESCRIBE", request->key);
+    if (request->is_condition)
+        REQUEST_STEP(request, "DESCRIBE", request->key, SLICE("DEADLINE"));
+}
+
 static void shape_describe(struct request *request, struct reply_reader *reply) {
     if (!reply_read_count(reply)) {
         request_fail(request, PROBLEM_NOT_FOUND, NO_SUCH_KEY);
@@ -105,7 +111,7 @@ static void bind_copy(struct request *request) {
 
 // clang-format off
 static const struct route key_routes[] = {
-    {GET, "/key/{key}", TYPE_NONE, 0, bind_command, shape_describe, .command = "DESCRIBE"},
+    {GET, "/key/{key}", TYPE_NONE, 0, bind_describe, shape_describe},
     {DELETE, "/key/{key}", TYPE_NONE, ROUTE_WRITES, bind_delete, shape_deleted,
      .takes = PARAMS(&param_if_value)},
     {PUT, "/key/{key}/ttl", TYPE_NONE, ROUTE_WRITES, bind_set_ttl, shape_ttl,

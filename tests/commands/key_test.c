@@ -15,6 +15,11 @@ static void describe_gives_type_encoding_size_bytes_and_ttl(void **state) {
     char expected[64];
     snprintf(expected, sizeof expected, "[\"list\", \"listpack\", 3, %d, 1500]", (int)bytes);
     assert_reply(session, "DESCRIBE k", expected);
+    session_ask(session, "PEXPIREAT k 9000000000000");
+    snprintf(expected, sizeof expected, "[\"list\", \"listpack\", 3, %d, 9000000000000]",
+             (int)bytes);
+    assert_reply(session, "DESCRIBE k DEADLINE", expected);
+    assert_reply(session, "DESCRIBE k SOON", "-ERR syntax error");
 }
 
 static void a_scoped_caller_is_shown_only_its_own_keys(void **state) {

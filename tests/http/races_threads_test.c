@@ -205,6 +205,18 @@ static void repeats_at_the_same_moment_count_once(void **state) {
     }
 }
 
+static void a_condition_on_a_ttl_admits_one_client(void **state) {
+    struct crowd *crowd = *state;
+    for (int round = 0; round < ROUNDS; round++) {
+        assert_ok(crowd->http, "PUT /string/lease {'value':'v','ttl':10}");
+        for (size_t i = 0; i < CLIENTS; i++)
+            send_from(crowd, i,
+                      "POST /batch {'atomic':true,'if':[{'path':'/key/lease','below':{'ttl':60}}],"
+                      "'requests':[{'method':'PUT','path':'/key/lease/ttl?ttl=3600'}]}");
+        assert_int_equal(collect(crowd), 1);
+    }
+}
+
 // The busy counter makes the conditions be judged again, and each page must start over.
 static void a_condition_on_a_page_holds_under_contention(void **state) {
     struct crowd *crowd = *state;
@@ -243,6 +255,7 @@ int main(void) {
         CROWD_TEST(counters_and_fields_lose_no_write),
         CROWD_TEST(a_job_or_a_ticket_goes_to_one_client),
         CROWD_TEST(transfers_keep_their_sum_and_contention_fails_none),
+        CROWD_TEST(a_condition_on_a_ttl_admits_one_client),
         CROWD_TEST(a_condition_on_a_page_holds_under_contention),
         CROWD_TEST(repeats_at_the_same_moment_count_once),
     };

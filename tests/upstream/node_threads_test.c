@@ -585,6 +585,27 @@ static void notifications_are_detected_where_config_is_forbidden(void **state) {
     http_close(http);
 }
 
+// So many conditions take the upstream more than a millisecond, as a network would.
+static void a_condition_settles_though_its_answer_runs_with_the_clock(void **state) {
+    struct http *http = ((struct fixture *)*state)->a;
+    assert_ok(http, "POST /stream/s {'fields':{'a':1},'ttl':3600}");
+    assert_ok(http, "PUT /stream/s/groups/g {'start':'0'}");
+    assert_ok(http, "POST /stream/s/groups/g/read {'consumer':'c'}");
+    struct buffer conditions = {0};
+    for (int i = 0; i < 400; i++)
+        buffer_append(&conditions,
+                      SLICE("{'path':'/key/s','above':{'ttl':60}},"
+                            "{'path':'/stream/s/groups/g/pending','body':{'size':1}},"));
+    assert_answer(http_askf(http,
+                            "POST /batch {'atomic':true,'if':[%.*s"
+                            "{'path':'/stream/s/groups/none/pending','status':404}],"
+                            "'requests':[{'method':'DELETE','path':'/key/s'}]}",
+                            SLICE_ARGS(buffer_slice(&conditions))),
+                  200, NULL);
+    assert_not_found(http, "GET /key/s");
+    buffer_free(&conditions);
+}
+
 #define NODE_TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
 int main(void) {
@@ -613,6 +634,7 @@ int main(void) {
         NODE_TEST(a_blocked_pop_stays_so_while_its_key_has_another_type),
         NODE_TEST(a_deep_reply_does_not_disturb_the_command_behind_it),
         NODE_TEST(a_vector_filter_answers_as_on_the_embedded_engine),
+        NODE_TEST(a_condition_settles_though_its_answer_runs_with_the_clock),
     };
     signal(SIGPIPE, SIG_IGN);
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -142,6 +142,7 @@ static void bind_pending(struct request *request) {
                                      arena_integer(request->arena, limit + 1));
     if (request_argument(request, &param_consumer))
         STEP_ADD(request->unit, step, request_text(request, &param_consumer));
+    request->timed_step = step;
 }
 
 // From XPENDING's summary: the total, the two ends, and a count for each consumer.

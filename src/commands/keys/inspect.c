@@ -28,8 +28,14 @@ static const struct key *inspect_or_reply_null(struct call *call, size_t index) 
     return NULL;
 }
 
-// Answers [the type's name in REST paths, encoding, length, bytes of memory, TTL in ms or -1].
+// DESCRIBE key [DEADLINE] answers [the type's name in REST paths, encoding, length, bytes of
+// memory, TTL in ms or -1]. With DEADLINE, the moment of expiry takes the TTL's place.
 static void run_describe(struct call *call) {
+    bool wants_deadline = argument_is(call, 2, "deadline");
+    if (call->argc > 2U + wants_deadline) {
+        call_fail(call, ERROR_SYNTAX);
+        return;
+    }
     const struct key *key = inspect_or_reply_null(call, 1);
     if (!key)
         return;
@@ -38,7 +44,8 @@ static void run_describe(struct call *call) {
     reply_text(call->reply, value_encoding(&key->value));
     reply_integer(call->reply, (int64_t)value_size(&key->value));
     reply_integer(call->reply, (int64_t)key_allocated(key));
-    reply_integer(call->reply, key->deadline == NO_DEADLINE ? -1 : key->deadline - call->now);
+    int64_t since = wants_deadline ? 0 : call->now;
+    reply_integer(call->reply, key->deadline == NO_DEADLINE ? -1 : key->deadline - since);
 }
 
 static void run_object_encoding(struct call *call) {
@@ -98,7 +105,7 @@ static const struct command inspect_commands[] = {
     {"exists", run_exists, -2, 0, KEYS_REST, TYPE_NONE, "O(N) for N keys"},
     {"touch", run_touch, -2, 0, KEYS_REST, TYPE_NONE, "O(N) for N keys"},
     {"type", run_type, 2, 0, KEYS_ONE, TYPE_NONE, "O(1)"},
-    {"describe", run_describe, 2, COMMAND_OWN, KEYS_ONE, TYPE_NONE, "O(1)"},
+    {"describe", run_describe, -2, COMMAND_OWN, KEYS_ONE, TYPE_NONE, "O(1)"},
     {"object|encoding", run_object_encoding, 3, 0, KEYS_SECOND, TYPE_NONE, "O(1)"},
     {"object|refcount", run_object_refcount, 3, 0, KEYS_SECOND, TYPE_NONE, "O(1)"},
     {"object|idletime", run_object_idletime, 3, 0, KEYS_SECOND, TYPE_NONE, "O(1)"},

@@ -109,7 +109,10 @@ end
 emulated.incrbynumber, emulated.hincrbynumber = increment_number, increment_number
 
 function emulated.describe(words)
-    local key = words[2]
+    local key, option = words[2], words[3]
+    if option and (option:lower() ~= 'deadline' or words[4]) then
+        return {err = 'ERR syntax error'}
+    end
     local kind = call('type', key).ok
     if kind == 'none' then
         return false
@@ -117,7 +120,7 @@ function emulated.describe(words)
     local name, size_command = unpack(TYPES[kind] or {kind})
     return {name, call('object', 'encoding', key),
             size_command and call(size_command, key) or 0, call('memory', 'usage', key),
-            call('pttl', key)}
+            call(option and 'pexpiretime' or 'pttl', key)}
 end
 
 function emulated.bitopcount(words, plan)
