@@ -103,7 +103,10 @@ const TOKEN = 'the-token-of-an-admin';
 browserTest(
   "the reference's examples run from top to bottom on an empty server",
   async (visit) => {
-    await visit.page.addInitScript(`sessionStorage.setItem('structd.token', '${TOKEN}')`);
+    // Firefox also runs this on the blank page that it starts with, which has no storage.
+    await visit.page.addInitScript(
+      `if (location.host) sessionStorage.setItem('structd.token', '${TOKEN}')`,
+    );
     const headers = { Authorization: `Bearer ${TOKEN}` };
     await visit.open('api');
     await visit.page.getByRole('heading', { name: 'Hashes' }).waitFor();
